@@ -1,0 +1,1 @@
+"""Races between ogive and its peers. Run `python -m benchmarks --help` from the repository root."""

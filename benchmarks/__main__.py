@@ -1,0 +1,89 @@
+"""Race ogive at its defaults against its peers, and print a Markdown table of the ratios."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import cold_start
+from benchmarks.race import GAP
+from benchmarks.races import RACES
+from benchmarks.worker import save_data
+
+FIRST_LIMIT = 120  # seconds for one fit, until some peer has finished
+
+
+def run_worker(name, contender, folder, limit):
+    # A peer that needs its own environment is given one by, say, OGIVE_PYTHON_ADELIE.
+    python = os.environ.get(f"OGIVE_PYTHON_{contender.upper()}", sys.executable)
+    command = [python, "-m", "benchmarks.worker", name, contender, folder, str(limit)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == 0:
+        return json.loads(done.stdout.splitlines()[-1])
+    if "Timeout (" in done.stderr:
+        return {"failure": f"over {limit:.1f} s"}
+    return {"failure": (done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1]}
+
+
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def describe(outcome):
+    if "failure" in outcome:
+        return outcome["failure"]
+    setting = f" at {outcome['setting']:g}" if "setting" in outcome else ""
+    return f"{duration(outcome['seconds'])}{setting}, gap {outcome['gap']:.0e}"
+
+
+def run_race(name):
+    """Return ogive's outcome, and those of the peers that reached the gap."""
+    race, outcomes, limit = RACES[name], {}, FIRST_LIMIT
+    with tempfile.TemporaryDirectory() as folder:
+        save_data(Path(folder), *race.load())
+        for contender in ["ogive", *race.peers]:
+            outcome = run_worker(name, contender, folder, limit)
+            print(f"{name}: {contender}: {describe(outcome)}", file=sys.stderr, flush=True)
+            if "failure" not in outcome:
+                outcomes[contender] = outcome
+                if contender != "ogive":  # a peer far behind the leader need not finish
+                    limit = min(limit, 1 + 2 * outcome["seconds"])
+    ours = outcomes.pop("ogive", None)
+    if ours is None or ours["gap"] > GAP:
+        sys.exit(f"{name}: ogive did not reach the gap")
+    if race.goal is None and any(peer["gap"] < -GAP / 10 for peer in outcomes.values()):
+        sys.exit(f"{name}: a peer beat the objective that was taken as the optimum")
+    return ours, outcomes
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    known = [*RACES, "cold-start"]
+    parser.add_argument("races", nargs="*", metavar="RACE", help=f"default: {' '.join(known)}")
+    names = parser.parse_args().races or known
+    if unknown := set(names) - set(known):
+        parser.error(f"no race is called {', '.join(unknown)}")
+
+    lines = ["| Workload | ogive | Fastest peer | Ratio | Target |", "|---|---|---|---|---|"]
+    ratios = []
+    for name in (name for name in names if name in RACES):
+        ours, peers = run_race(name)
+        versus = "none reached the gap | –"
+        if peers:
+            fastest = min(peers, key=lambda peer: peers[peer]["seconds"])
+            ratios.append(peers[fastest]["seconds"] / ours["seconds"])
+            versus = f"{fastest}, {duration(peers[fastest]['seconds'])} | {ratios[-1]:.1f}"
+        race = RACES[name]
+        lines.append(f"| {race.title} | {duration(ours['seconds'])} | {versus} | {race.target} |")
+    if ratios:
+        print(*lines, f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}\n", sep="\n")
+    if "cold-start" in names:
+        print(*cold_start.table(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""What a race is, and how one contender is timed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+GAP = 1e-6
+TOLERANCES = tuple(10.0**-power for power in range(1, 13))
+
+
+@dataclass(frozen=True)
+class Race:
+    title: str
+    target: float  # the ratio to reach: fastest peer / ogive
+    load: Callable  # () -> (X, y)
+    ours: Callable  # (X, y, **settings) -> result; `tol` is passed only to find the optimum
+    peers: dict  # name -> (X, y, tol) -> result
+    objective: Callable  # (X, y, result) -> a number, or one for each point of a path
+    goal: float | None = None  # a fixed objective to reach, where there is no one optimum
+    settings: tuple = TOLERANCES  # what each peer tries, cheapest first
+
+
+def relative_gap(value, optimum):
+    return float(np.max((np.asarray(value) - optimum) / np.abs(optimum)))
+
+
+def timed(call):
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def best_time(call, budget=2.0, at_least=3):
+    """The shortest of the runs that fit in `budget` seconds."""
+    times = []
+    while len(times) < at_least or sum(times) < budget:
+        times.append(timed(call)[0])
+    return min(times)

@@ -1,0 +1,77 @@
+"""Time one contender in a process of its own, so that no other's idle threads slow it.
+
+usage: python -m benchmarks.worker RACE CONTENDER FOLDER SECONDS
+"""
+
+import faulthandler
+import json
+import pickle
+import sys
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+from benchmarks.race import GAP, best_time, relative_gap, timed
+from benchmarks.races import RACES
+
+
+def save_data(folder, X, y):
+    np.save(folder / "y.npy", y)
+    if scipy.sparse.issparse(X):
+        scipy.sparse.save_npz(folder / "X.npz", X, compressed=False)
+    elif isinstance(X, np.ndarray):
+        np.save(folder / "X.npy", X)
+    else:
+        (folder / "X.pickle").write_bytes(pickle.dumps(X))
+
+
+def load_data(folder):
+    readers = {
+        ".npz": scipy.sparse.load_npz,
+        ".npy": np.load,
+        ".pickle": lambda path: pickle.loads(path.read_bytes()),
+    }
+    (path,) = folder.glob("X.*")
+    return readers[path.suffix](path), np.load(folder / "y.npy")
+
+
+def time_ours(race, X, y, folder):
+    result = race.ours(X, y)
+    value = race.objective(X, y, result)
+    optimum = race.goal or np.minimum(value, race.objective(X, y, race.ours(X, y, tol=1e-8)))
+    np.save(folder / "optimum.npy", optimum)
+    return {"seconds": best_time(partial(race.ours, X, y)), "gap": relative_gap(value, optimum)}
+
+
+def time_peer(race, fit, X, y, folder, limit):
+    optimum = np.load(folder / "optimum.npy")
+    allowance = 60  # the first call imports, and may compile
+    for setting in race.settings:
+        call = partial(fit, X, y, setting)
+        faulthandler.dump_traceback_later(limit + allowance, exit=True)
+        seconds, result = timed(call)
+        faulthandler.cancel_dump_traceback_later()
+        gap = relative_gap(race.objective(X, y, result), optimum)
+        if gap <= GAP:
+            again = best_time(call, at_least=3 if seconds < 5 else 1)
+            return {"seconds": min(seconds, again), "gap": gap, "setting": setting}
+        allowance = 0
+    return {"failure": f"stops at a gap of {gap:.0e}"}
+
+
+def main(name, contender, folder, limit):
+    warnings.simplefilter("ignore")
+    race, folder = RACES[name], Path(folder)
+    X, y = load_data(folder)
+    if contender == "ogive":
+        outcome = time_ours(race, X, y, folder)
+    else:
+        outcome = time_peer(race, race.peers[contender], X, y, folder, float(limit))
+    print(json.dumps(outcome))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""The `ogive` command. It translates arguments and holds no numerics."""

@@ -1,0 +1,1 @@
+"""Blocks say how rows are stored. Sources say where they live."""

@@ -1,0 +1,132 @@
+"""Check what users pass as X, weights and other numbers for each row."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ogive.errors import InputError
+from ogive.types import Array
+
+# Squares of larger or smaller values would leave the range of float64.
+LARGEST, SMALLEST = 1e140, 1e-140
+
+
+def as_matrix(X: Any) -> Any:
+    """A 2-D NumPy array or a CSR matrix of real numbers, without a copy where possible.
+
+    Values are not read here. The first pass notices NaN, and `explain_bad_values` finds it.
+    """
+    if type(X) is np.ndarray or scipy.sparse.issparse(X):
+        matrix = X
+    else:
+        matrix = _as_array(X, "X")
+    if matrix.ndim != 2:
+        raise InputError(
+            f"X must be 2-D, a row for each sample, but its shape is {matrix.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    if 0 in matrix.shape:
+        missing = "feature(s)" if matrix.shape[0] else "sample(s)"
+        raise InputError(
+            f"X has 0 {missing} (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    if isinstance(matrix, np.ndarray):
+        return _as_real(matrix, "X")
+    matrix = scipy.sparse.csr_array(matrix)
+    if matrix.dtype not in (np.float32, np.float64):
+        matrix.data = _as_real(matrix.data, "X").astype(float)
+    return matrix
+
+
+def _as_array(values: Any, name: str) -> Array:
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Drop those rows or fill them in.")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The rows of {name} differ in length. Make them all alike.") from error
+
+
+def _as_real(values: Array, name: str) -> Array:
+    kind = values.dtype.kind
+    if kind == "c":
+        raise InputError(f"Complex data not supported: pass the real part of {name}.")
+    if kind == "b":
+        return values.view(np.uint8)
+    if values.dtype.isnative and (kind in "iu" or values.dtype.char in "fd"):
+        return values
+    try:
+        return values.astype(float)
+    except ValueError as error:
+        raise InputError(f"{name} must hold numbers, but {error}. Convert it first.") from error
+
+
+def as_row_values(values: Any, n_rows: int, name: str, columns: bool = False) -> Array:
+    """One finite float for each row, or with `columns` any number of them."""
+    array = np.asarray(_as_real(_as_array(values, name), name), float, order="C")
+    if array.ndim == 0:
+        array = np.full(n_rows, array)
+    if array.ndim > 1 + columns:
+        raise InputError(f"{name} has the shape {array.shape}. Give one number for each row.")
+    check_length(len(array), n_rows, name)
+    if not np.isfinite(array).all():
+        place = tuple(np.argwhere(~np.isfinite(array))[0])
+        raise InputError(
+            f"{name} contains {_spelled(array[place])} at row {place[0]}. "
+            "Drop that row or fill it in."
+        )
+    return array
+
+
+def check_length(length: int, n_rows: int, name: str) -> None:
+    if length != n_rows:
+        raise InputError(
+            f"X and {name} have inconsistent numbers of samples: {n_rows} and {length}. "
+            f"Give one value of {name} for each row of X."
+        )
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weight = as_row_values(sample_weight, n_rows, "sample_weight")
+    if weight.min() < 0:
+        row = int(np.argmax(weight < 0))
+        raise InputError(
+            f"sample_weight is negative at row {row} ({weight[row]:g}). "
+            "Use 0 to leave a row out, or more."
+        )
+    if not weight.any():
+        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
+    return weight
+
+
+def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
+    """Raise an error that locates the first NaN, infinite or overlarge value, if there is one."""
+    sparse = scipy.sparse.issparse(matrix)
+    values = matrix.data if sparse else matrix
+    for limit in (np.finfo(float).max, np.float64(LARGEST)):
+        good = (values >= -limit) & (values <= limit)
+        if good.all():
+            continue
+        place = np.unravel_index(np.argmin(good), values.shape)
+        if sparse:
+            row, column = (
+                np.searchsorted(matrix.indptr, place[0], "right") - 1,
+                matrix.indices[place],
+            )
+        else:
+            row, column = place
+        value = float(values[place])
+        mend = "Drop that row or fill it in."
+        if np.isfinite(value):
+            mend = f"The limit is {LARGEST:g}, so change the column's units."
+        raise InputError(
+            f"X contains {_spelled(value)} at row {row}, column {names[column]!r}. {mend}"
+        )
+
+
+def _spelled(value: float) -> str:
+    return "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"

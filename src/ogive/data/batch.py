@@ -1,0 +1,58 @@
+"""A block with its targets: the unit that a pass works on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.data.block import Block
+from ogive.types import Array, Rows
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Rows run along the last axis of `y`, `weight` and `offset`.
+
+    None stands for targets of 0, weights of 1 and offsets of 0. A row whose weight is 0 must
+    change nothing, whatever finite values it holds.
+    """
+
+    block: Block
+    y: Array | None
+    weight: Array | None = None
+    offset: Array | None = None
+
+    def rows(self, rows: Rows) -> "Batch":
+        if isinstance(rows, slice) and rows == slice(0, self.block.n_rows):
+            return self
+        y, weight, offset = (
+            None if values is None else values[..., rows]
+            for values in (self.y, self.weight, self.offset)
+        )
+        return Batch(self.block.rows(rows), y, weight, offset)
+
+    def tiles(self) -> Iterator["Batch"]:
+        return map(self.rows, self.block.tiles())
+
+    def product(self, theta: Array) -> Array:
+        """θ·Xᵀ for a tile."""
+        return self._masked(self.block.product(theta))
+
+    def margins(self, theta: Array) -> Array:
+        """θ·Xᵀ + offset for a batch of any size."""
+        return self.shifted(self._masked(self.block.margins(theta)))
+
+    def shifted(self, z: Array) -> Array:
+        return z if self.offset is None else z + self.offset
+
+    def _masked(self, z: Array) -> Array:
+        return z if self.weight is None else np.where(self.weight > 0, z, 0.0)
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weight is None else values * self.weight
+
+    def counted(self) -> "Batch":
+        """Without the rows that have no weight."""
+        if self.weight is None or self.weight.all():
+            return self
+        return self.rows(np.flatnonzero(self.weight))

@@ -1,0 +1,113 @@
+"""A block over a NumPy array of any numeric type and layout, which is never copied whole."""
+
+from functools import cached_property, reduce
+from operator import iadd
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ogive.data.block import COMPILE_FROM, TILE_VALUES, Block, ranges, tall_ranges
+from ogive.types import Array, Rows
+
+TILE_ROWS = 4096  # keeps the values for each row and class in the cache
+
+
+class DenseBlock(Block):
+    def __init__(
+        self, values: Array, centre: Array, constant: float, compiled: bool | None = None
+    ) -> None:
+        self.values, self.centre, self.constant = values, centre, constant
+        self.n_rows, self.width = values.shape[0], values.shape[1] + 1
+        self.compiled = values.size >= COMPILE_FROM if compiled is None else compiled
+
+    @property
+    def pass_cost(self) -> float:
+        return self.n_rows * (self.width + 16)
+
+    def gram_cost(self) -> float:
+        return self.n_rows * (60 + self.width * (2.5 + self.width / 80))
+
+    @property
+    def _row_major(self) -> bool:
+        return bool(self.values.strides[1] == self.values.itemsize)
+
+    def rows(self, rows: Rows) -> Self:
+        values = self.values[rows] if isinstance(rows, slice) else _take(self.values, rows, 0)
+        return type(self)(values, self.centre, self.constant, self.compiled)
+
+    def columns(self, columns: Array) -> Self:
+        values = _take(self.values, columns, 1)
+        return type(self)(values, self.centre[columns], self.constant, self.compiled)
+
+    def dense(self, dtype: Any = np.float64) -> Array:
+        if self.compiled:
+            return self._gather(np.arange(self.n_rows), np.ones(self.n_rows), dtype)
+        # NumPy's loops are slow along a short axis.
+        order: Any = "C" if self._row_major and self.width > 24 else "F"
+        design = np.empty((self.n_rows, self.width), dtype, order)
+        design[:, 0] = self.constant
+        np.subtract(self.values, self.centre, out=design[:, 1:], casting="same_kind", order=order)
+        return design
+
+    @cached_property
+    def _design(self) -> Array:
+        return self.dense()
+
+    def tiles(self) -> list[slice]:
+        if not self.compiled:
+            return super().tiles()
+        return ranges(self.n_rows, min(TILE_ROWS, 2 * TILE_VALUES // self.width))
+
+    def product(self, theta: Array) -> Array:
+        return theta @ self._design.T
+
+    def transposed_product(self, slopes: Array) -> Array:
+        return slopes @ self._design
+
+    def moments(self, h: Array) -> Array:
+        design = self._design
+        return np.stack([h @ design, h @ np.square(design * h.any(axis=0)[:, None])])
+
+    def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
+        root = np.sqrt(h)
+        if not self.compiled:
+            weighted = (self._design if rows is None else self._design[rows]) * root[:, None]
+            weighted = weighted.astype(dtype, copy=False)
+            return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
+        rows = np.arange(self.n_rows) if rows is None else rows
+        tiles = (self._gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
+        return reduce(iadd, (tile.T @ tile for tile in tiles))
+
+    def _gather(self, rows: Array, scale: Array, dtype: Any) -> Array:
+        from ogive.kernels.dense import gather_columns, gather_rows
+
+        out = np.empty((len(rows), self.width), dtype, "C" if self._row_major else "F")
+        gather, target = (gather_rows, out) if self._row_major else (gather_columns, out.T)
+        gather(*self._flat, rows, self.centre, self.constant, scale, target)
+        return out
+
+    @cached_property
+    def _flat(self) -> tuple[Array, int]:
+        """The stretch of memory that holds the values, and the step between rows (or columns)."""
+        values, size = self.values, self.values.itemsize
+        steps = np.array(values.strides) // size
+        span = 1 + max(0, np.dot(np.subtract(values.shape, 1), steps))
+        flat = as_strided(values, (span,), (size,), writeable=False)
+        return flat, int(steps[0 if self._row_major else 1])
+
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+        from ogive.kernels.dense import column_major_pass, row_major_pass
+
+        run = row_major_pass if self._row_major else column_major_pass
+        step = np.zeros_like(theta) if step is None else step
+        return run(*self._flat, self.n_rows, self.centre, theta, step, *loss)
+
+
+def _take(values: Array, index: Array, axis: int) -> Array:
+    """`take` is much faster than indexing, but would first copy an array that is not row-major."""
+    if values.flags.c_contiguous:
+        return values.take(index, axis)
+    if values.flags.f_contiguous:
+        return values.T.take(index, 1 - axis).T
+    return values[index] if axis == 0 else values[:, index]

@@ -1,0 +1,93 @@
+"""Where rows live. A pass is a function of one batch whose results add up."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.block import Block, ranges
+from ogive.data.threads import CORES, thread_map
+from ogive.types import Array
+
+Result = TypeVar("Result")
+
+_COST_PER_THREAD = 600_000  # less work than this does not pay for waking a thread
+
+
+class Batches(ABC):
+    @abstractmethod
+    def sum(self, function: Callable[[Batch], Result]) -> Result:
+        """Add up the function's results in a fixed order. Lists add up by joining."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Batch], Batch]) -> "Batches":
+        """Changed batches, to be summed over many times."""
+
+
+class Source(Batches):
+    """Batches whose size is known, and which can be sampled."""
+
+    n_rows: int
+    example: Block  # some of the rows, which tell the width, the centre and the costs
+
+    @abstractmethod
+    def sample(self, size: int) -> Batch:
+        """About `size` rows in memory. Each half of them spans the whole source."""
+
+    @property
+    def width(self) -> int:
+        return self.example.width
+
+    @cached_property
+    def pass_cost(self) -> float:
+        return self.example.pass_cost * self.n_rows / self.example.n_rows
+
+    @cached_property
+    def gram_cost(self) -> float:
+        return self.example.gram_cost() * self.n_rows / self.example.n_rows
+
+
+class ThreadedBatches(Batches):
+    def __init__(self, parts: list[Batch]) -> None:
+        self.parts = parts
+
+    def sum(self, function: Callable[[Batch], Result]) -> Result:
+        if len(self.parts) == 1:
+            return function(self.parts[0])
+        return total(thread_map(function, self.parts))
+
+    def map(self, function: Callable[[Batch], Batch]) -> Batches:
+        return ThreadedBatches(thread_map(function, self.parts))
+
+
+class MemorySource(ThreadedBatches, Source):
+    """One batch, cut into a range for each core."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.example, self.n_rows = batch, batch.block, batch.block.n_rows
+        count = int(min(CORES, max(1, batch.block.pass_cost // _COST_PER_THREAD)))
+        super().__init__(
+            [batch.rows(rows) for rows in ranges(self.n_rows, -(-self.n_rows // count))]
+        )
+
+    def sample(self, size: int) -> Batch:
+        return self.batch.rows(spread_rows(self.n_rows, size))
+
+
+def total(results: Iterable[Any]) -> Any:
+    return reduce(add, results)
+
+
+def spread_rows(n: int, size: int) -> Array:
+    """One row from each of `size` equal stretches: first the even stretches, then the odd.
+
+    Rows are often sorted or periodic, so the place within a stretch is random, but seeded.
+    """
+    size = min(size, n)
+    stretch = np.concatenate([np.arange(0, size, 2), np.arange(1, size, 2)])
+    first, end = stretch * n // size, (stretch + 1) * n // size
+    return first + (np.random.default_rng(0).random(size) * (end - first)).astype(np.intp)

@@ -1,0 +1,115 @@
+"""A block over a CSR matrix. Its columns are not centred, or were centred when it was built."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from ogive.data.block import COMPILE_FROM, Block, read_only
+from ogive.kernels.formulas import HESSIAN_PRODUCT
+from ogive.types import Array, Rows
+
+
+class SparseBlock(Block):
+    def __init__(
+        self, matrix: Any, centre: Array, constant: float, compiled: bool | None = None
+    ) -> None:
+        self.matrix, self.centre, self.constant = matrix, centre, constant
+        self.n_rows, self.width = matrix.shape[0], matrix.shape[1] + 1
+        self.compiled = 4 * matrix.nnz >= COMPILE_FROM if compiled is None else compiled
+
+    @property
+    def pass_cost(self) -> float:
+        return 4 * self.matrix.nnz + 40 * self.n_rows + 4 * self.width
+
+    def gram_cost(self) -> float:
+        pairs = np.square(np.diff(self.matrix.indptr), dtype=float).sum()
+        return (3 if self.compiled else 30) * pairs + 20 * self.width**2
+
+    def rows(self, rows: Rows) -> Self:
+        if isinstance(rows, slice):
+            matrix = _row_range(self.matrix, rows.start, rows.stop)
+        else:
+            matrix = self.matrix[rows]
+        return type(self)(matrix, self.centre, self.constant, self.compiled)
+
+    def columns(self, columns: Array) -> Self:
+        return type(self)(
+            self.matrix[:, columns], self.centre[columns], self.constant, self.compiled
+        )
+
+    def dense(self, dtype: Any = np.float64) -> Array:
+        design = np.empty((self.n_rows, self.width), dtype)
+        design[:, 0], design[:, 1:] = self.constant, self.matrix.toarray()
+        return design
+
+    def sparse(self) -> Any:
+        return hstack([csr_array(np.full((self.n_rows, 1), self.constant)), self.matrix], "csr")
+
+    def extremes(self) -> Array:
+        design = self.sparse().tocsc()
+        return np.vstack([design.min(axis=0).toarray(), design.max(axis=0).toarray()])
+
+    def product(self, theta: Array) -> Array:
+        margins = np.ascontiguousarray((self.matrix @ theta[:, 1:].T).T)
+        return margins + self.constant * theta[:, :1]
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.matrix.T
+
+    def transposed_product(self, slopes: Array) -> Array:
+        return self._with_constant(slopes, (self._transposed @ slopes.T).T)
+
+    def _with_constant(self, h: Array, sums: Array) -> Array:
+        return np.hstack([self.constant * h.sum(axis=1, keepdims=True), sums])
+
+    @cached_property
+    def _kernel_arrays(self) -> tuple[Array, Array, Array]:
+        data, indices, bounds = self.matrix.data, self.matrix.indices, self.matrix.indptr
+        return read_only(data), read_only(indices.view(f"u{indices.itemsize}")), read_only(bounds)
+
+    def moments(self, h: Array) -> Array:
+        if self.compiled and len(h) == 1:
+            from ogive.kernels.sparse import sparse_moments
+
+            sums = np.zeros((self.width, 2))
+            sums[0] = self.constant * h.sum()
+            sparse_moments(*self._kernel_arrays, read_only(h[0]), sums[1:])
+            return sums.T[:, None]
+        squares = self.matrix.astype(float).power(2).T @ h.T
+        return np.stack([self.transposed_product(h), self._with_constant(h, squares.T)])
+
+    def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
+        if rows is not None:
+            return self.rows(rows).gram(h)
+        gram = np.empty((self.width, self.width))
+        gram[0] = gram[:, 0] = self.constant * self.transposed_product(h[None])[0]
+        if self.compiled:
+            from ogive.kernels.sparse import sparse_gram
+
+            half = np.zeros((self.width - 1, self.width - 1))
+            sparse_gram(*self._kernel_arrays, read_only(h), half)
+            np.add(half, half.T, out=gram[1:, 1:])
+        else:
+            gram[1:, 1:] = (self._transposed @ self.matrix.multiply(h[:, None]).tocsr()).toarray()
+        return gram
+
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+        from ogive.kernels.sparse import sparse_hessian_product, sparse_pass
+
+        formula, _, h, _, out = loss
+        if formula == HESSIAN_PRODUCT:
+            sparse_hessian_product(*self._kernel_arrays, theta, h, out)
+            return np.zeros(3)
+        return sparse_pass(*self._kernel_arrays, theta, theta[:0] if step is None else step, *loss)
+
+
+def _row_range(matrix: Any, start: int, stop: int) -> Any:
+    """matrix[start:stop] as a view. SciPy's slicing and its constructor would both copy."""
+    first, last = matrix.indptr[start], matrix.indptr[stop]
+    view = csr_array((stop - start, matrix.shape[1]))
+    view.data, view.indices = matrix.data[first:last], matrix.indices[first:last]
+    view.indptr = matrix.indptr[start : stop + 1] - first
+    return view

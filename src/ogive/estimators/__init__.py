@@ -1,0 +1,1 @@
+"""scikit-learn estimators. They translate arguments and hold no numerics."""

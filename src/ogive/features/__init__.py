@@ -1,0 +1,1 @@
+"""From the columns that users have to the matrix that is fitted."""

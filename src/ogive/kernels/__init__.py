@@ -1,0 +1,1 @@
+"""Inner loops. The only package that imports Numba, and only for large data."""

@@ -1,0 +1,51 @@
+"""Loss formulas without branches, which serve both whole arrays and compiled loops.
+
+This module does not import Numba. `kernels.scoring` compiles these same functions.
+"""
+
+from typing import Any
+
+import numpy as np
+
+# What a compiled pass computes: one of two losses, the margins alone, or a Hessian-vector product,
+# which is the squared loss's gradient when there are no targets and the weights are the curvature.
+BINOMIAL, SQUARED, MARGINS, HESSIAN_PRODUCT = range(4)
+
+# Beyond this logit a probability is within 6e-6 of 0 or 1, well inside the accuracy promise.
+SATURATED = 12.0
+# A saturated row with huge values can still hold most of the curvature. Beyond this, none can.
+WEIGHTLESS = 80.0
+
+
+def exp_negative(a: Any) -> Any:
+    """exp(-a) for a ≥ 0."""
+    return np.exp(-a)
+
+
+def log1p_unit(e: Any) -> Any:
+    """log(1 + e) for 0 ≤ e ≤ 1."""
+    return np.log1p(e)
+
+
+def binomial(z: Any, y: Any) -> tuple[Any, Any]:
+    """The loss log(1 + eᶻ) − yz and its slope σ(z) − y, both accurate in the tails."""
+    sign = np.copysign(1.0, z)
+    e = exp_negative(sign * z)
+    side = (0.5 * sign + 0.5) - y  # the slope's limit on this side of zero
+    return side * z + log1p_unit(e), side - sign * e / (1.0 + e)
+
+
+def squared(z: Any, y: Any) -> tuple[Any, Any]:
+    """The loss (z − y)²/2 and its slope."""
+    residual = z - y
+    return 0.5 * residual * residual, residual
+
+
+def logit_movement(z: Any, change: Any) -> tuple[Any, Any]:
+    """How far a logit moved to reach z: its movement, and its swing.
+
+    The movement is zero if it was saturated all the way, and the swing if it was weightless.
+    """
+    distance = np.abs(change)
+    nearest = np.abs(z) - distance
+    return distance * (nearest < SATURATED), distance * (nearest < WEIGHTLESS)

@@ -1,0 +1,106 @@
+"""Loops over the rows of a CSR matrix, whose indices are unsigned.
+
+Coefficient-sized arrays have the intercept first, so column j sits at j + 1.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from ogive.kernels.compiler import helper, kernel
+from ogive.kernels.formulas import MARGINS
+from ogive.kernels.scoring import score
+from ogive.types import Array
+
+_TILE = 64
+
+
+@helper
+def _row_product(values: Array, columns: Array, first: int, end: int, slopes: Array) -> float:
+    """Four sums at once. On rows this short, that beats the compiler's own vector loop."""
+    k, stop = uint64(first), uint64(end)
+    a = b = c = d = 0.0
+    while k + uint64(4) <= stop:
+        a += values[k] * slopes[columns[k]]
+        b += values[k + uint64(1)] * slopes[columns[k + uint64(1)]]
+        c += values[k + uint64(2)] * slopes[columns[k + uint64(2)]]
+        d += values[k + uint64(3)] * slopes[columns[k + uint64(3)]]
+        k += uint64(4)
+    while k < stop:
+        a += values[k] * slopes[columns[k]]
+        k += uint64(1)
+    return a + b + c + d
+
+
+@helper
+def _add_row(
+    values: Array, columns: Array, first: int, end: int, factor: float, out: Array
+) -> None:
+    for k in range(uint64(first), uint64(end)):
+        out[columns[k]] += values[k] * factor
+
+
+@kernel
+def sparse_hessian_product(
+    values: Array, columns: Array, bounds: Array, vector: Array, h: Array, out: Array
+) -> None:
+    """Add Xᵀ·diag(h)·X·vector to `out`, visiting each row once."""
+    slopes, sums, total = vector[1:], out[1:], 0.0
+    for i in range(len(h)):
+        if h[i] > 0:
+            first, end = bounds[i], bounds[i + 1]
+            curved = h[i] * (vector[0] + _row_product(values, columns, first, end, slopes))
+            _add_row(values, columns, first, end, curved, sums)
+            total += curved
+    out[0] += total
+
+
+@kernel
+def sparse_pass(
+    values: Array,
+    columns: Array,
+    bounds: Array,
+    theta: Array,
+    step: Array,
+    formula: int,
+    y: Array,
+    weight: Array,
+    offset: Array,
+    out: Array,
+) -> Array:
+    """As `kernels.dense.row_major_pass`. An empty `step` skips the movement."""
+    n, slopes, steps, sums = len(bounds) - 1, theta[1:], step[1:], out[1:]
+    work, totals = np.zeros((3, _TILE)), np.zeros(3)
+    z, change = work[0], work[1]
+    for start in range(0, n, _TILE):
+        m = min(_TILE, n - start)
+        for i in range(m):
+            first, end = bounds[start + i], bounds[start + i + 1]
+            z[i] = theta[0] + _row_product(values, columns, first, end, slopes)
+            if len(step):
+                change[i] = step[0] + _row_product(values, columns, first, end, steps)
+        score(formula, work, m, y, weight, offset, start, out, totals)
+        for i in range(0 if formula == MARGINS else m):
+            _add_row(values, columns, bounds[start + i], bounds[start + i + 1], z[i], sums)
+    return totals
+
+
+@kernel
+def sparse_moments(values: Array, columns: Array, bounds: Array, h: Array, out: Array) -> None:
+    """Add Σᵢ hᵢxᵢⱼ to out[j, 0] and Σᵢ hᵢxᵢⱼ² to out[j, 1]."""
+    for i in range(len(h)):
+        for k in range(uint64(bounds[i]), uint64(bounds[i + 1])):
+            weighted = h[i] * values[k]
+            out[columns[k], 0] += weighted
+            out[columns[k], 1] += weighted * values[k]
+
+
+@kernel
+def sparse_gram(values: Array, columns: Array, bounds: Array, h: Array, out: Array) -> None:
+    """Add a matrix A for which A + Aᵀ = Xᵀ·diag(h)·X. A row's columns may be in any order."""
+    for i in range(len(h)):
+        first = uint64(bounds[i])
+        for k in range(first, uint64(bounds[i + 1])):
+            weighted, j = h[i] * values[k], columns[k]
+            for other in range(first, k):
+                out[j, columns[other]] += weighted * values[other]
+            out[j, j] += 0.5 * weighted * values[k]

@@ -1,0 +1,1 @@
+"""The fitted model: coefficients and a schema, with no training rows."""

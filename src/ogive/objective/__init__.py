@@ -1,0 +1,1 @@
+"""Losses and penalties, and the passes over a source that evaluate them."""

@@ -1,0 +1,121 @@
+"""Passes that give the loss's Hessian: exact, from sampled rows, or in part."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.block import Block
+from ogive.data.source import total
+from ogive.objective.losses import ModelLoss, softmax_parts
+from ogive.types import Array
+
+
+class Form(IntEnum):
+    """How much of a Hessian for several outputs is kept, from the cheapest to the exact."""
+
+    SHARED = 0  # the mean of the outputs' own blocks, for them all
+    SEPARATE = 1  # each output's own block
+    COUPLED = 2  # the blocks between outputs too
+
+
+@dataclass(frozen=True)
+class HessianPlan:
+    """How to build a Hessian. The default is the exact one."""
+
+    share: float = 1.0  # of the rows
+    form: Form = Form.COUPLED
+    dtype: Any = np.float64
+    basis: Array | None = None  # (width, rank): give the Hessian in these coordinates
+
+
+def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
+    """A stack of diagonal blocks, as the plan's form says."""
+    z = batch.margins(theta)
+    h = batch.weighted(loss.curvature(z))
+    if len(h) == 1:
+        return _gram(batch, h[0], plan, 0)[None]
+    if plan.form is Form.SHARED:
+        return _gram(batch, h.mean(axis=0), plan, 0)[None]
+    if plan.form is Form.SEPARATE:
+        return np.stack([_gram(batch, own, plan, output) for output, own in enumerate(h)])
+    return _coupled(batch, z, h, plan)[None]
+
+
+def _sample(batch: Batch, h: Array, share: float, seed: int) -> tuple[Array | None, Any]:
+    """Draw rows in proportion to their curvature, with the factors that make sums unbiased."""
+    if share >= 1:
+        whole = batch.weight is None or batch.weight.all()
+        return (None if whole else np.flatnonzero(h > 0)), 1.0
+    # The floor bounds how much a drawn row can be overcounted.
+    chance = np.clip(h * (share / h.mean()), share / 4, 1.0)
+    rows = np.flatnonzero(
+        (np.random.default_rng(seed).random(len(h), np.float32) < chance) & (h > 0)
+    )
+    return rows, 1 / chance[rows]
+
+
+def _gram(batch: Batch, h: Array, plan: HessianPlan, seed: int) -> Array:
+    rows, factor = _sample(batch, h, plan.share, seed)
+    h = h if rows is None else h[rows] * factor
+    if plan.basis is None:
+        return batch.block.gram(h, rows, plan.dtype)
+    block = batch.block if rows is None else batch.block.rows(rows)
+    tiles = (_design(block.rows(r), plan) * np.sqrt(h[r, None]) for r in block.dense_tiles())
+    return total(tile.T @ tile for tile in tiles)
+
+
+def _design(block: Block, plan: HessianPlan) -> Array:
+    return block.dense(plan.dtype) if plan.basis is None else block.dense() @ plan.basis
+
+
+def _coupled(batch: Batch, z: Array, h: Array, plan: HessianPlan) -> Array:
+    """Softmax's Σᵢ sᵢ·(diag(pᵢ) − pᵢpᵢᵀ) ⊗ xᵢxᵢᵀ."""
+    rows, factor = _sample(batch, h.sum(axis=0), plan.share, 0)
+    if rows is not None:
+        batch, z, h = batch.rows(rows), z[:, rows], h[:, rows] * factor
+    root = np.sqrt(batch.weighted(np.ones(z.shape[1])) * factor)
+    outer, own = (softmax_parts(z)[1] * root).astype(plan.dtype), h.astype(plan.dtype)
+
+    def of_tile(rows: slice) -> Array:
+        x = np.ascontiguousarray(_design(batch.block.rows(rows), plan).T)
+        outputs, width = len(z), len(x)
+        spread = (outer[:, None, rows] * x).reshape(outputs * width, -1)
+        part = -(spread @ spread.T)
+        # p − p² would cancel, so the diagonal blocks come from p·(1 − p).
+        diagonal = np.arange(outputs)
+        blocks = part.reshape(outputs, width, outputs, width)
+        blocks[diagonal, :, diagonal] = (own[:, None, rows] * x) @ x.T
+        return part
+
+    return total(map(of_tile, batch.block.dense_tiles(len(z))))
+
+
+def moments(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
+    """The first row and the diagonal of each output's block of the Hessian."""
+    h = batch.weighted(loss.curvature(batch.margins(theta)))
+    return total(batch.block.rows(rows).moments(h[:, rows]) for rows in batch.block.tiles())
+
+
+@dataclass
+class Triangle:
+    """The R of a QR factorisation. Adding two gives the R of their rows stacked."""
+
+    r: Array
+
+    def __add__(self, other: "Triangle") -> "Triangle":
+        return Triangle(np.linalg.qr(np.vstack([self.r, other.r]), mode="r"))
+
+
+def hessian_root(loss: ModelLoss, theta: Array, batch: Batch) -> Triangle:
+    """R with RᵀR the mean diagonal block, found without squaring its condition number."""
+    z = batch.margins(theta)
+    # A row saturated on the wrong side has no curvature, but its direction must stay open.
+    h = np.maximum(loss.curvature(z), 1e-6 * np.abs(loss.evaluate(z, batch.y)[1]))
+    root = np.sqrt(batch.weighted(h.mean(axis=0)))
+    return total(
+        Triangle(np.linalg.qr(batch.block.rows(rows).dense() * root[rows, None], mode="r"))
+        for rows in batch.block.dense_tiles()
+    )

@@ -1,0 +1,128 @@
+"""Losses. Each sees margins z of shape (outputs, rows) and targets, and never X."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.kernels import formulas
+from ogive.types import Array
+
+
+class Loss(ABC):
+    outputs = 1
+    formula: int | None = None  # its name in the fused kernels, if they know it
+
+    @abstractmethod
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        """Each row's loss, and its derivatives by z."""
+
+    def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
+        """How far margins moved to reach z: those that shape predictions, and curvature."""
+        return np.abs(change), np.zeros(1)
+
+
+class ModelLoss(Loss):
+    """The loss of a model, which also has curvature."""
+
+    @abstractmethod
+    def curvature(self, z: Array) -> Array:
+        """The second derivative by each margin."""
+
+    @abstractmethod
+    def link(self, mean: Array) -> Array:
+        """The constant margins that fit targets with this mean (for classes, these shares)."""
+
+    def expansion(self) -> Loss:
+        """The loss whose gradient on `expanded` batches is a Hessian-vector product."""
+        return _Expansion()
+
+    def expanded(self, batch: Batch, z: Array) -> Batch:
+        return Batch(batch.block, None, batch.weighted(self.curvature(z)[0]))
+
+
+class _Expansion(Loss):
+    """z²/2, for batches whose weights are the curvature."""
+
+    formula = formulas.HESSIAN_PRODUCT
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        return formulas.squared(z, 0.0)
+
+
+class Squared(ModelLoss):
+    def __init__(self, outputs: int = 1) -> None:
+        self.outputs, self.formula = outputs, formulas.SQUARED if outputs == 1 else None
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        return formulas.squared(z, y)
+
+    def curvature(self, z: Array) -> Array:
+        return np.ones_like(z)
+
+    def link(self, mean: Array) -> Array:
+        return mean
+
+
+class Binomial(ModelLoss):
+    formula = formulas.BINOMIAL
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        return formulas.binomial(z, y)
+
+    def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
+        return formulas.logit_movement(z, change)
+
+    def curvature(self, z: Array) -> Array:
+        return 0.5 / (1.0 + np.cosh(z))  # σ(z)·σ(−z)
+
+    def link(self, mean: Array) -> Array:
+        return np.log(mean[1:] / mean[0])
+
+
+def softmax_parts(z: Array) -> tuple[Array, Array, Array]:
+    """Log-probabilities, probabilities p, and 1 − p, all accurate when p is near 1."""
+    shifted = z - z.max(axis=0)
+    e = np.exp(shifted)
+    top = shifted == 0
+    rest = np.where(top, 0.0, e).sum(axis=0) + (top.sum(axis=0) - 1)  # Σe, less the largest term
+    total = 1.0 + rest
+    return shifted - np.log1p(rest), e / total, np.where(top, rest, total - e) / total
+
+
+class Softmax(ModelLoss):
+    """log Σₖ exp(zₖ) − z_y. Adding a number to every margin of a row changes nothing."""
+
+    def __init__(self, outputs: int) -> None:
+        self.outputs = outputs
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        log_p, slopes, complement = softmax_parts(z)
+        own = (y, np.arange(z.shape[1]))
+        slopes[own] = -complement[own]
+        return -log_p[own], slopes
+
+    def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
+        top = (z.argmax(axis=0), np.arange(z.shape[1]))
+        return formulas.logit_movement(z - z[top], change - change[top])
+
+    def curvature(self, z: Array) -> Array:
+        _, p, complement = softmax_parts(z)
+        return p * complement
+
+    def link(self, mean: Array) -> Array:
+        return np.log(mean) - np.log(mean).mean()
+
+    def expansion(self) -> Loss:
+        return _SoftmaxExpansion()
+
+    def expanded(self, batch: Batch, z: Array) -> Batch:
+        return Batch(batch.block, softmax_parts(z)[1], batch.weight)
+
+
+class _SoftmaxExpansion(Loss):
+    """zᵀ(diag(p) − ppᵀ)z / 2, with the probabilities p in the place of targets."""
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        slopes = y * (z - (y * z).sum(axis=0))
+        return 0.5 * (z * slopes).sum(axis=0), slopes

@@ -1,0 +1,56 @@
+"""The pass that gives loss, gradient and movement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.block import NO_LABELS, NO_NUMBERS, read_only
+from ogive.data.source import total
+from ogive.objective.losses import Loss
+from ogive.types import Array
+
+
+@dataclass(slots=True)
+class Evaluation:
+    loss: float
+    gradient: Array
+    movement: float = 0.0
+    swing: float = 0.0
+
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        moves = max(self.movement, other.movement), max(self.swing, other.swing)
+        return Evaluation(self.loss + other.loss, self.gradient + other.gradient, *moves)
+
+
+def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
+    """Evaluate at theta. With the step that led there, also measure how far margins moved."""
+    if not batch.block.compiled:
+        return _by_products(loss, theta, step, batch)
+    if loss.formula is not None:
+        return _fused(loss.formula, theta, step, batch)
+    return total(_by_products(loss, theta, step, tile) for tile in batch.tiles())
+
+
+def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
+    z = batch.shifted(batch.product(theta))
+    losses, slopes = loss.evaluate(z, batch.y)
+    moves = () if step is None else loss.movement(z, batch.product(step))
+    gradient = batch.block.transposed_product(batch.weighted(slopes))
+    return Evaluation(
+        float(batch.weighted(losses).sum()), gradient, *(float(move.max()) for move in moves)
+    )
+
+
+def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
+    gradient = np.zeros(theta.shape)
+    rows = (
+        absent if values is None else read_only(values.ravel())
+        for values, absent in zip(
+            (batch.y, batch.weight, batch.offset), (NO_LABELS, NO_NUMBERS, NO_NUMBERS), strict=True
+        )
+    )
+    step = None if step is None else step[0]
+    loss, *moves = batch.block.kernel_pass(theta[0], step, formula, *rows, gradient[0]).tolist()
+    gradient[0, 0] *= batch.block.constant
+    return Evaluation(loss, gradient, *moves)

@@ -1,0 +1,1 @@
+"""Minimisers. A method gives a direction; one loop steps along it and decides when to stop."""

@@ -1,0 +1,83 @@
+"""The loop under every automatic method: a direction, a line search and a stopping rule."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ogive.objective.objective import Objective, Point
+from ogive.solvers.line_search import LineSearch
+from ogive.solvers.result import Control, Solution, Status
+from ogive.solvers.stopping import StoppingRule
+from ogive.types import Array
+
+MAX_ITER = 1000
+_PATIENCE = 8  # iterations without visible progress
+
+
+class Method(ABC):
+    doubt = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
+    staleness = 0.0  # the swing since its Hessian was taken
+
+    @abstractmethod
+    def direction(self, point: Point) -> Array:
+        """An estimate of the step to the optimum."""
+
+    @abstractmethod
+    def try_harder(self) -> bool:
+        """Change to a more exact and costly direction, if there is one."""
+
+    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+        """Whether no direction that this method is blind to could hide a gap."""
+        return True
+
+    def observe(self, before: Point, after: Point, fraction: float) -> None:  # noqa: B027
+        """Learn from a step, which went this fraction of the way along the direction."""
+
+
+def descend(objective: Objective, method: Method, point: Point, control: Control) -> Solution:
+    point.require_finite()
+    rule = StoppingRule(objective, control.tol)
+    max_iter = MAX_ITER if control.max_iter is None else control.max_iter
+    history: list[float] = []
+    control.record(history, point.value / objective.total_weight)
+    idle, shortest = 0, math.inf
+
+    while True:
+        direction = method.direction(point)
+        decrement = -float(np.vdot(point.gradient, direction))
+        length = math.sqrt(abs(decrement))
+        may_step = len(history) <= max_iter
+        met = rule.is_met(point, length, method.doubt, method.staleness)
+        if met and (may_step or method.doubt) and method.vouches(point, rule):
+            if method.doubt:
+                return Solution(point.theta, history, Status.CONVERGED)
+            # So short a Newton step needs no pass to check it.
+            control.record(history, (point.value - decrement / 2) / objective.total_weight)
+            return Solution(point.theta + direction, history, Status.CONVERGED)
+        if not may_step:
+            return Solution(point.theta, history, Status.OUT_OF_ITERATIONS)
+
+        measure = rule.objective_is_near(point.value, length, 30 if method.doubt else 1e5)
+        trial = LineSearch(objective, point, direction, decrement, measure).run()
+        after, fraction = trial.point, trial.fraction
+        progress = length < 0.9 * shortest or after.value < point.value * (1 - 1e-12)
+        idle, shortest = 0 if progress else idle + 1, min(shortest, length)
+        if fraction == 0 or idle > _PATIENCE:
+            if not method.try_harder():
+                return Solution(point.theta, history, _at_rest(objective, method, point, direction))
+            idle = 0
+            continue
+        rule.record(length, after.movement / (fraction * length) if measure else None)
+        method.observe(point, after, fraction)
+        point = after
+        control.record(history, point.value / objective.total_weight)
+
+
+def _at_rest(objective: Objective, method: Method, point: Point, direction: Array) -> Status:
+    """Rounding error has ended the progress. That can fail a tiny `tol`, yet keep the promise."""
+    promise = StoppingRule(objective, Control().tol)
+    length = math.sqrt(abs(np.vdot(point.gradient, direction)))
+    kept = promise.objective_is_near(point.value, length) and method.vouches(point, promise)
+    kept = kept and objective.evaluate(point.theta + direction, direction).movement < promise.tol
+    return Status.CONVERGED if kept else Status.STALLED

@@ -1,0 +1,79 @@
+"""Choose how far to go along a direction. Each trial costs a pass, and the first usually does."""
+
+import math
+from dataclasses import dataclass
+
+from ogive.objective.objective import Objective, Point
+from ogive.types import Array
+
+_TRIALS = 40
+
+
+@dataclass(slots=True)
+class Trial:
+    fraction: float  # of the direction
+    point: Point
+    slope: float  # of the objective along the direction, on a scale where the start has −1
+
+
+class LineSearch:
+    def __init__(
+        self, objective: Objective, start: Point, direction: Array, decrement: float, measure: bool
+    ) -> None:
+        self.objective, self.start, self.direction = objective, start, direction
+        self.decrement, self.measure = decrement, measure
+
+    def run(self) -> Trial:
+        """A fraction of 0 means that no step lowers the objective."""
+        low = Trial(0.0, self.start, -1.0)
+        if not self.decrement > 0:
+            return low
+        high = self._at(1.0)
+        if self._is_lower(high):
+            return self._extend(high) if high.slope < -0.2 else high
+        trial = low
+        for _ in range(_TRIALS):
+            trial = self._at(self._between(low, high, bolder=trial is high))
+            if not self._is_lower(trial):
+                high = trial
+            elif trial.slope < -0.7:  # short of the bend, which the next Hessian needs to see
+                low = trial
+            else:
+                return trial
+        return low
+
+    def _at(self, fraction: float) -> Trial:
+        step = self.direction if fraction == 1 else fraction * self.direction
+        point = self.objective.evaluate(self.start.theta + step, step if self.measure else None)
+        return Trial(fraction, point, self.objective.slope(point, self.direction) / self.decrement)
+
+    def _is_lower(self, trial: Trial) -> bool:
+        rise = trial.point.value - self.start.value
+        if rise <= -1e-2 * trial.fraction * self.decrement:
+            return True
+        # Near the optimum, rounding hides a fall that the slope still shows.
+        return rise <= 1e-10 * self.start.value and trial.slope <= 0.8
+
+    def _between(self, low: Trial, high: Trial, bolder: bool) -> float:
+        width, bend = high.fraction - low.fraction, high.slope - low.slope
+        chord = (high.point.value - low.point.value) / (width * self.decrement or math.inf)
+        # Where the two tangents cross. That is the place of a sharp bend, or ½ for a parabola.
+        share = (high.slope - chord) / bend if 0 < bend < math.inf else 1e-3
+        if 0.4 < share < 0.6:
+            share = -low.slope / bend
+        elif bolder and 0.6 <= share < 1:
+            # Still too far: the bend is a row leaving saturation, whose loss rises exponentially.
+            share = max(1 - (1 - share) * math.log(math.e - bend / low.slope), 0.5)
+        return low.fraction + width * (min(share, 1 - 1e-12) if share > 1e-12 else 1e-12)
+
+    def _extend(self, best: Trial) -> Trial:
+        """Curvature falls as rows saturate, which makes steps too short. Try longer ones."""
+        gain = self.start.value - best.point.value
+        if gain > 0.05 * self.start.value:
+            trial = self._at(2.0)
+            return trial if trial.point.value < best.point.value else best
+        if gain < 1e-7 * self.start.value and 0.3 < best.point.swing < math.inf:
+            # The other rows have settled, and some are drifting to saturation.
+            while best.fraction < 32 and (trial := self._at(2 * best.fraction)).slope < 0:
+                best = trial
+        return best

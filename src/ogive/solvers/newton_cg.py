@@ -1,0 +1,110 @@
+"""Newton's direction by conjugate gradients, for Hessians too large to factor."""
+
+import numpy as np
+
+from ogive.objective.objective import Objective, Point
+from ogive.solvers.costs import hessian_cost, pass_cost
+from ogive.solvers.curvature import MAX_COUPLED
+from ogive.solvers.descent import Method
+from ogive.solvers.quasi_newton import QuasiNewton, first_plan
+from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
+from ogive.types import Array
+
+_FORCING = 0.25  # the share of the residual that a direction may leave
+_MAX_PRODUCTS = 2000  # for one direction
+
+
+class NewtonCG(Method):
+    """Hands over to `QuasiNewton` once it has spent what a factored Hessian would cost."""
+
+    def __init__(self, objective: Objective, tol: float) -> None:
+        self.objective, self.rule = objective, StoppingRule(objective, max(tol, 1e-7))
+        self.hidden = np.inf  # the gap that the last direction may have missed
+        self.successor: Method | None = None
+        self.diagonal: CentredDiagonal | None = None
+        self.fall = 0.0  # of the objective, since the diagonal was taken
+        self.can_factor = objective.source.width <= MAX_COUPLED
+        self.budget = np.inf
+        if self.can_factor:
+            self.budget = 3 * hessian_cost(objective, first_plan(objective)) / pass_cost(objective)
+
+    def direction(self, point: Point) -> Array:
+        if self.successor is None and self.budget <= 0:
+            self.try_harder()
+        if self.successor is not None:
+            direction = self.successor.direction(point)
+            self.doubt, self.staleness = self.successor.doubt, self.successor.staleness
+            return direction
+        return self._solve(point)
+
+    def _solve(self, point: Point) -> Array:
+        objective = self.objective
+        if self.diagonal is None:
+            self.diagonal = CentredDiagonal(objective, point.theta)
+        precondition = self.diagonal
+        product = objective.hessian_product(point.theta)
+        direction, residual = np.zeros_like(point.theta), -point.gradient
+        search = precondition(residual)
+        size = first_size = np.vdot(residual, search)
+        gain, self.hidden = 0.0, np.inf if size else 0.0
+        for _ in range(_MAX_PRODUCTS):
+            self.budget -= 1
+            curved = product(search)
+            curvature = np.vdot(search, curved)
+            if not curvature > 0:
+                break
+            direction += size / curvature * search
+            residual -= size / curvature * curved
+            gain += size**2 / curvature
+            scaled = precondition(residual)
+            previous, size = size, np.vdot(residual, scaled)
+            if size <= _FORCING**2 * first_size:
+                # CG finds flat directions last. Before the loop may stop, bound what they hide.
+                self.hidden = hidden_gap(residual, precondition.least_curvature)
+                last = self.rule.objective_is_near(point.value, np.sqrt(gain))
+                if not last or self.rule.allows_hidden(self.hidden, point.value):
+                    break
+            if self.budget <= 0:
+                break
+            search = scaled + size / previous * search
+        return direction
+
+    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+        if self.successor is not None:
+            return self.successor.vouches(point, rule)
+        return self.rule.allows_hidden(self.hidden, point.value)
+
+    def observe(self, before: Point, after: Point, fraction: float) -> None:
+        if self.successor is not None:
+            self.successor.observe(before, after, fraction)
+        self.fall += before.value - after.value
+        if self.fall > 0.05 * after.value or fraction != 1 or 1 < after.swing < np.inf:
+            self.diagonal, self.fall = None, 0.0
+
+    def try_harder(self) -> bool:
+        if self.successor is not None:
+            return self.successor.try_harder()
+        if self.can_factor:
+            self.successor = QuasiNewton(self.objective)
+        return self.can_factor
+
+
+class CentredDiagonal:
+    """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept."""
+
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        first, second = objective.hessian_moments(theta)
+        if not np.isfinite(second).all():
+            raise FloatingPointError("the Hessian is not finite")
+        l2 = objective.penalty.l2
+        self.mean = first / np.maximum(first[:, :1], 1e-300)
+        self.mean[:, 0] = 0
+        spread = np.maximum(second - self.mean * first, 1e-14 * second)
+        self.diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
+        self.diagonal[self.diagonal == 0] = np.inf
+        self.least_curvature = least_curvature(spread, l2)
+
+    def __call__(self, residual: Array) -> Array:
+        result = (residual - self.mean * residual[:, :1]) / self.diagonal
+        result[:, 0] -= np.vecdot(self.mean, result)
+        return result - result.mean(axis=0) if len(result) > 1 else result

@@ -1,0 +1,8 @@
+"""Type aliases shared by every layer."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Rows = slice | Array  # a range of rows, or their indices

@@ -1,0 +1,95 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from reference import problem
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from ogive import LogisticRegression
+from ogive.data.threads import computing, thread_map
+
+
+def coefficients(n_jobs=None):
+    X, y, _ = problem(0, rows=100_000, columns=12)
+    return LogisticRegression(n_jobs=n_jobs).fit(X, y).coef_.tobytes()
+
+
+def test_same_bits_from_any_number_of_threads_and_callers():
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(coefficients, [None, 1, 2, -1] * 2))) == 1
+    assert all(library in threadpool_info() for library in before)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_fit():
+    expected = coefficients()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(coefficients).get(60) == expected
+
+
+def test_parallel_grid_search():
+    X, y, _ = problem(0, rows=80_000, columns=12)
+    searches = [
+        GridSearchCV(LogisticRegression(), {"C": [1e-5, 1]}, cv=3, n_jobs=n) for n in (1, 2)
+    ]
+    assert np.array_equal(*(search.fit(X, y).cv_results_["mean_test_score"] for search in searches))
+
+
+def threads_used(n_jobs=None):
+    def identify(_):
+        threading.Event().wait(0.01)
+        return threading.get_ident()
+
+    with computing(n_jobs):
+        return len(set(thread_map(identify, range(8))))
+
+
+def test_thread_limits_are_obeyed(monkeypatch):
+    assert threads_used(1) == 1
+    with threadpool_limits(1):
+        assert threads_used() == 1
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert threads_used() == 1
+
+
+def test_an_error_in_a_thread_reaches_the_caller():
+    with computing(), pytest.raises(ZeroDivisionError):
+        thread_map(lambda x: 1 / x, [3, 2, 1, 0])
+
+
+def run(program, **environment):
+    command = [sys.executable, "-c", program]
+    return subprocess.check_output(command, env={**os.environ, **environment}, text=True).strip()
+
+
+def test_a_fit_needs_no_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    program = """
+import numpy as np, ogive
+from ogive.kernels.dense import row_major_pass
+X = np.random.default_rng(0).normal(size=(60_000, 10))
+print(ogive.LogisticRegression().fit(X, X[:, 0] > X[:, 1]).converged_, row_major_pass.stats.cache_path)
+"""
+    only_unwritable = {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+    }
+    assert run(program, **only_unwritable) == "True None"
+
+
+def test_import_is_lazy_and_small_fits_need_no_compiler():
+    program = """
+import sys, ogive
+print('sklearn' in sys.modules)
+ogive.LogisticRegression().fit([[1], [2]], [0, 1])
+print('numba' in sys.modules)
+"""
+    assert run(program).split() == ["False", "False"]
