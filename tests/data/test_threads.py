@@ -76,7 +76,8 @@ def test_a_fit_needs_no_writable_cache(tmp_path):
 import numpy as np, ogive
 from ogive.kernels.dense import row_major_pass
 X = np.random.default_rng(0).normal(size=(60_000, 10))
-print(ogive.LogisticRegression().fit(X, X[:, 0] > X[:, 1]).converged_, row_major_pass.stats.cache_path)
+model = ogive.LogisticRegression().fit(X, X[:, 0] > X[:, 1])
+print(model.converged_, row_major_pass.stats.cache_path)
 """
     only_unwritable = {
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",

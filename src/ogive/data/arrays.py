@@ -18,10 +18,7 @@ def as_matrix(X: Any) -> Any:
 
     Values are not read here. The first pass notices NaN, and `explain_bad_values` finds it.
     """
-    if type(X) is np.ndarray or scipy.sparse.issparse(X):
-        matrix = X
-    else:
-        matrix = _as_array(X, "X")
+    matrix = X if type(X) is np.ndarray or scipy.sparse.issparse(X) else _as_array(X, "X")
     if matrix.ndim != 2:
         raise InputError(
             f"X must be 2-D, a row for each sample, but its shape is {matrix.shape}. Reshape your "

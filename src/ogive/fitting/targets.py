@@ -31,6 +31,6 @@ def class_targets(y: Any, n_rows: int, sample_weight: Any, class_weight: Any) ->
         label = classes.tolist()[totals.argmax()]
         among = " among the rows that have weight" if len(classes) > 1 else ""
         raise InputError(
-            f"y has only one class{among}: {label!r}. A classifier needs rows of at least 2 classes."
+            f"y has only one class{among}: {label!r}. A classifier needs at least 2 classes."
         )
     return ClassTargets(classes, codes, weight, totals)

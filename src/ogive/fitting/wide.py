@@ -55,7 +55,7 @@ def minimise(objective: Objective, control: Control, start: Array | None = None)
         scale = 1 / np.where(size > 0, size, 1.0)
     else:
         scale = 1 / np.sqrt(objective.penalty.l2[1:])
-    for precision in (np.float32, np.float64):
+    for precision in (np.float32, np.float64) if block.compiled else (np.float64,):
         if factorisation := _by_gram(block, scale, precision):
             solution, margins = _solve(objective, batch, *factorisation, scale, control)
             # The solution is the exact one for margins that are off by this much.

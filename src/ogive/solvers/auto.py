@@ -28,9 +28,9 @@ def minimise(objective: Objective, control: Control, start: Array | None = None)
 
 
 def _method(objective: Objective, inverse: InverseHessian | None, control: Control) -> Method:
-    if objective.source.width <= MAX_COUPLED:
-        if hessian_cost(objective, first_plan(objective)) < 40 * pass_cost(objective):
-            return QuasiNewton(objective, inverse)
+    price = hessian_cost(objective, first_plan(objective)) / pass_cost(objective)
+    if objective.source.width <= MAX_COUPLED and price < 40:
+        return QuasiNewton(objective, inverse)
     return NewtonCG(objective, control.tol)
 
 

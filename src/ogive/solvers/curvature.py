@@ -45,6 +45,8 @@ def invert_hessian(
             f.is_sound and (not thorough or f.is_well_conditioned()) for f in factors
         ):
             return InverseHessian(factors, plan)
+        if plan.dtype == np.float64 and not all(np.isfinite(f.diagonal).all() for f in factors):
+            raise FloatingPointError("the Hessian is not finite")
         if fresh_basis:
             return InverseHessian([floored_inverse(block) for block in blocks], plan)
         if plan.dtype == np.float32:

@@ -43,7 +43,7 @@ def descend(objective: Objective, method: Method, point: Point, control: Control
     control.record(history, point.value / objective.total_weight)
     idle, shortest = 0, math.inf
 
-    while True:
+    while point.value > 1e-4 * rule.smallest_value:  # or else every row is fitted perfectly
         direction = method.direction(point)
         decrement = -float(np.vdot(point.gradient, direction))
         length = math.sqrt(abs(decrement))
@@ -72,6 +72,7 @@ def descend(objective: Objective, method: Method, point: Point, control: Control
         method.observe(point, after, fraction)
         point = after
         control.record(history, point.value / objective.total_weight)
+    return Solution(point.theta, history, Status.CONVERGED)
 
 
 def _at_rest(objective: Objective, method: Method, point: Point, direction: Array) -> Status:

@@ -31,9 +31,9 @@ class LineSearch:
         high = self._at(1.0)
         if self._is_lower(high):
             return self._extend(high) if high.slope < -0.2 else high
-        trial = low
+        trial = high
         for _ in range(_TRIALS):
-            trial = self._at(self._between(low, high, bolder=trial is high))
+            trial = self._at(self._between(low, high, too_far=trial is high))
             if not self._is_lower(trial):
                 high = trial
             elif trial.slope < -0.7:  # short of the bend, which the next Hessian needs to see
@@ -54,15 +54,15 @@ class LineSearch:
         # Near the optimum, rounding hides a fall that the slope still shows.
         return rise <= 1e-10 * self.start.value and trial.slope <= 0.8
 
-    def _between(self, low: Trial, high: Trial, bolder: bool) -> float:
+    def _between(self, low: Trial, high: Trial, too_far: bool) -> float:
         width, bend = high.fraction - low.fraction, high.slope - low.slope
         chord = (high.point.value - low.point.value) / (width * self.decrement or math.inf)
         # Where the two tangents cross. That is the place of a sharp bend, or ½ for a parabola.
         share = (high.slope - chord) / bend if 0 < bend < math.inf else 1e-3
-        if 0.4 < share < 0.6:
+        if too_far and 0.4 < share < 0.6:
             share = -low.slope / bend
-        elif bolder and 0.6 <= share < 1:
-            # Still too far: the bend is a row leaving saturation, whose loss rises exponentially.
+        elif too_far and 0.6 <= share < 1:
+            # The bend is a row leaving saturation, whose loss rises exponentially.
             share = max(1 - (1 - share) * math.log(math.e - bend / low.slope), 0.5)
         return low.fraction + width * (min(share, 1 - 1e-12) if share > 1e-12 else 1e-12)
 
