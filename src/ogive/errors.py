@@ -1,10 +1,24 @@
 """The errors and warnings that ogive raises, and the wording they share."""
 
+from importlib import import_module
+from types import ModuleType
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """The data or a setting cannot be used. The message names the cause and the mend."""
+
+
+class SeparationError(InputError):
+    """Some columns split the classes, so there are no estimates or standard errors to give."""
+
+
+class UnseenLevelWarning(UserWarning):
+    """Some rows have levels that the fit never saw. `counts` has them by column and level."""
+
+    def __init__(self, message: str, counts: dict[str, dict[str | None, int]] | None = None) -> None:
+        super().__init__(message)
+        self.counts = counts
 
 
 class SeparationWarning(UserWarning):
@@ -23,3 +37,21 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     quoted = [repr(str(name)) for name in names]
     rest = f" and {len(quoted) - limit:,} more" if len(quoted) > limit else ""
     return ", ".join(quoted[:limit]) + rest
+
+
+def nearest(name: object, known: Iterable[object], kind: str = "columns") -> str:
+    """A sentence that suggests what a mistyped name should be."""
+    from difflib import get_close_matches
+
+    names = {str(other).lower(): other for other in known}
+    close = get_close_matches(str(name).lower(), names, 1)
+    return f"Did you mean {names[close[0]]!r}?" if close else f"The {kind} are {listed(names.values())}."
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module}. Install ogive's {extra!r} extra: pip install '.[{extra}]' in its folder."
+        ) from error

@@ -1,5 +1,8 @@
 """Check what users pass as X, weights and other numbers for each row."""
 
+import os
+from functools import cache
+from pathlib import Path
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,12 +16,60 @@ from ogive.types import Array
 LARGEST, SMALLEST = 1e140, 1e-140
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def is_foreign(data: Any) -> bool:
+    """Whether this is an array of CuPy, PyTorch or another library that has the array API."""
+    kind = type(data)
+    has_api = hasattr(kind, "__array_namespace__") or kind.__module__.startswith(("torch", "cupy"))
+    return has_api and hasattr(kind, "__dlpack__") and not isinstance(data, np.ndarray)
+
+
+def is_on_device(data: Any) -> bool:
+    return type(data).__name__ == "DeviceArray"
+
+
+def on_host(values: Any) -> Any:
+    if not is_foreign(values):
+        return values
+    from ogive.data.device_array import DeviceArray
+
+    return np.asarray(DeviceArray(values))
+
+
+@cache
+def memory_limit() -> int:
+    """The bytes that this process may use: the machine's, or its container's if that is less."""
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 1 << 34
+    caps = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+    texts = [cap.read_text().strip() for cap in caps if cap.exists()]
+    return min([total, *(int(text) for text in texts if text.isdigit())])
+
+
+def require_room(n_rows: int, n_columns: int, cause: str = "", mend: str = "Use fewer terms, or ogive.scan.") -> None:
+    size = 8 * n_rows * n_columns
+    if size > 1e8 and size > memory_limit() // 2:
+        raise InputError(
+            f"{cause}{n_rows:,} rows of {n_columns:,} features would take {size // 10**9:,} GB, "
+            f"which is over half of the {memory_limit() / 1e9:.0f} GB of memory. {mend}"
+        )
+
+
 def as_matrix(X: Any) -> Any:
     """A 2-D NumPy array or a CSR matrix of real numbers, without a copy where possible.
 
     Values are not read here. The first pass notices NaN, and `explain_bad_values` finds it.
     """
-    matrix = X if type(X) is np.ndarray or scipy.sparse.issparse(X) else _as_array(X, "X")
+    matrix = X
+    if type(X) is not np.ndarray and not scipy.sparse.issparse(X) and not is_on_device(X):
+        if is_foreign(X):
+            from ogive.data.device_array import DeviceArray
+
+            matrix = DeviceArray(X)
+        else:
+            matrix = _as_array(X, "X")
     if matrix.ndim != 2:
         raise InputError(
             f"X must be 2-D, a row for each sample, but its shape is {matrix.shape}. Reshape your "
@@ -31,6 +82,8 @@ def as_matrix(X: Any) -> Any:
         )
     if isinstance(matrix, np.ndarray):
         return _as_real(matrix, "X")
+    if is_on_device(matrix):
+        return matrix
     matrix = scipy.sparse.csr_array(matrix)
     if matrix.dtype not in (np.float32, np.float64):
         matrix.data = _as_real(matrix.data, "X").astype(float)
@@ -41,7 +94,7 @@ def _as_array(values: Any, name: str) -> Array:
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked values. Drop those rows or fill them in.")
     try:
-        return np.asarray(values)
+        return np.asarray(on_host(values))
     except ValueError as error:
         raise InputError(f"The rows of {name} differ in length. Make them all alike.") from error
 
@@ -103,7 +156,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
 def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
     """Raise an error that locates the first NaN, infinite or overlarge value, if there is one."""
     sparse = scipy.sparse.issparse(matrix)
-    values = matrix.data if sparse else matrix
+    values = matrix.data if sparse else np.asarray(matrix)
     for limit in (np.finfo(float).max, np.float64(LARGEST)):
         good = (values >= -limit) & (values <= limit)
         if good.all():
@@ -117,7 +170,7 @@ def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
         else:
             row, column = place
         value = float(values[place])
-        mend = "Drop that row or fill it in."
+        mend = "Drop that row or fill it in" + ", or fit with missing='impute'" * (value != value) + "."
         if np.isfinite(value):
             mend = f"The limit is {LARGEST:g}, so change the column's units."
         raise InputError(

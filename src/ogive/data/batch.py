@@ -1,5 +1,6 @@
 """A block with its targets: the unit that a pass works on."""
 
+from dataclasses import replace
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,15 +22,16 @@ class Batch:
     y: Array | None
     weight: Array | None = None
     offset: Array | None = None
+    group: Array | None = None  # each row's cluster
 
     def rows(self, rows: Rows) -> "Batch":
         if isinstance(rows, slice) and rows == slice(0, self.block.n_rows):
             return self
-        y, weight, offset = (
-            None if values is None else values[..., rows]
-            for values in (self.y, self.weight, self.offset)
-        )
-        return Batch(self.block.rows(rows), y, weight, offset)
+        others = (self.y, self.weight, self.offset, self.group)
+        return Batch(self.block.rows(rows), *(v if v is None else v[..., rows] for v in others))
+
+    def columns(self, columns: Array) -> "Batch":
+        return replace(self, block=self.block.columns(columns))
 
     def tiles(self) -> Iterator["Batch"]:
         return map(self.rows, self.block.tiles())

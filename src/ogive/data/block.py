@@ -1,5 +1,6 @@
 """What the engine needs from a matrix of rows, however it is stored."""
 
+from dataclasses import dataclass
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -14,6 +15,26 @@ COMPILE_FROM = 500_000
 TILE_VALUES = 1 << 18
 
 
+@dataclass
+class Bordered:
+    """The symmetric matrix [[head, borderᵀ], [border, diag(tail)]]."""
+
+    head: Array
+    border: Array
+    tail: Array
+
+    def __add__(self, other: "Bordered") -> "Bordered":
+        return Bordered(self.head + other.head, self.border + other.border, self.tail + other.tail)
+
+    def __mul__(self, factor: float) -> "Bordered":
+        if factor == 1:
+            return self
+        return Bordered(factor * self.head, factor * self.border, factor * self.tail)
+
+    def dense(self) -> Array:
+        return np.block([[self.head, self.border.T], [self.border, np.diag(self.tail)]])
+
+
 class Block(ABC):
     """Rows of the design matrix [constant, X − centre].
 
@@ -26,6 +47,9 @@ class Block(ABC):
     constant: float
     centre: Array
     compiled: bool  # whether to use kernels: decided once, for the whole data
+    is_sparse = False
+    threaded = True  # whether ranges of its rows gain from our threads
+    tail = 0  # how many last columns are the levels of one large factor
 
     @property
     @abstractmethod
@@ -67,6 +91,18 @@ class Block(ABC):
     @abstractmethod
     def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
         """Run this storage's kernel. `loss` is (formula, y, weight, offset, array to fill)."""
+
+    def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:
+        """`gram` for a block that has a `tail`."""
+        raise NotImplementedError
+
+    def extended(self) -> "Block":
+        """A block whose products are in long doubles, where the storage allows."""
+        return self
+
+    def by_column(self) -> Any:
+        """X − centre in CSC form, with no entry given twice."""
+        return self.sparse().tocsc()[:, 1:]
 
     def margins(self, theta: Array) -> Array:
         """`product` for a block of any size."""

@@ -19,37 +19,57 @@ _PROBES = 15
 _SMALL = 100_000  # values: below this, dense products beat SciPy's overheads
 
 
-def as_block(matrix: Any, intercept: bool, weight: Array | None = None) -> Block:
+def as_block(
+    matrix: Any, intercept: bool, weight: Array | None = None, like: Block | None = None
+) -> Block:
+    """`like` is a block of other rows of the same data, whose centre must be shared."""
     n, p = matrix.shape
-    if scipy.sparse.issparse(matrix) and (n * p <= _SMALL or matrix.nnz > n * p / 3):
-        matrix = matrix.toarray()
-    if weight is None:
-        probes: Any = slice(None, None, max(1, n // _PROBES))
+    sparse = scipy.sparse.issparse(matrix)
+    if sparse and (n * p <= _SMALL or matrix.nnz > n * p / 3):
+        matrix, sparse = matrix.toarray(), False
+    if like is not None or not intercept:
+        centre = np.zeros(p) if like is None else like.centre
+    elif isinstance(matrix, np.ndarray):
+        centre = typical_values(matrix, weight)
     else:
-        counted = np.flatnonzero(weight)
-        probes = counted[:: max(1, len(counted) // _PROBES)].copy()
-    if scipy.sparse.issparse(matrix):
-        return _sparse_block(matrix, matrix[probes] if intercept else None)
+        centre = _far_centres(matrix, probe_rows(n, weight))
+    if isinstance(matrix, np.ndarray):
+        return dense_block(matrix, centre, intercept)
+    if not sparse:
+        from ogive.data.device import DeviceBlock
+
+        return DeviceBlock(matrix, centre, float(intercept))
+    if centre.any():
+        ones = scipy.sparse.csr_array(np.ones((n, 1)))
+        matrix = matrix - ones @ scipy.sparse.csr_array(centre[None])
+    return SparseBlock(matrix, centre, float(intercept))
+
+
+def dense_block(matrix: Array, centre: Array, intercept: bool, compiled: bool | None = None) -> DenseBlock:
     if not (matrix.itemsize in matrix.strides and min(matrix.strides) > 0 and matrix.flags.aligned):
         matrix = matrix.copy()  # the kernels step through memory one value at a time
-    if not intercept:
-        return DenseBlock(matrix, np.zeros(p), 0.0)
-    probe = np.sort(matrix[probes], axis=0)
-    return DenseBlock(matrix, probe[len(probe) // 2].astype(float), 1.0)
+    return DenseBlock(matrix, centre, float(intercept), compiled)
 
 
-def _sparse_block(matrix: Any, probe: Any) -> Block:
-    centre = np.zeros(matrix.shape[1])
-    if probe is None:
-        return SparseBlock(matrix, centre, 0.0)
-    # Centring fills a column in, so it is only for those that are full and far from zero.
+def probe_rows(n: int, weight: Array | None) -> Array:
+    if weight is None:
+        return np.arange(0, n, max(1, n // _PROBES))
+    counted = np.flatnonzero(weight > 0)
+    return counted[:: max(1, len(counted) // _PROBES)]
+
+
+def typical_values(matrix: Array, weight: Array | None) -> Array:
+    probe = np.sort(matrix[probe_rows(len(matrix), weight)], axis=0)
+    return probe[len(probe) // 2].astype(float) if len(probe) else np.zeros(matrix.shape[1])
+
+
+def _far_centres(matrix: Any, rows: Array) -> Array:
+    """Centring fills in a sparse column and copies one on a device, so do only those that need it."""
+    probe, centre = scipy.sparse.csr_array(matrix[rows]), np.zeros(matrix.shape[1])
     full = np.flatnonzero(np.bincount(probe.indices, minlength=len(centre)) > probe.shape[0] / 2)
     values = probe[:, full].toarray().astype(float)
     median = np.median(values, axis=0)
     far = np.abs(median) > 30 * np.median(np.abs(values - median), axis=0)
     far &= np.abs(median) > 1  # flags have no spread either, but lose no digits
-    if far.any():
-        centre[full[far]] = median[far]
-        ones = scipy.sparse.csr_array(np.ones((matrix.shape[0], 1)))
-        matrix = matrix - ones @ scipy.sparse.csr_array(centre[None])
-    return SparseBlock(matrix, centre, 1.0)
+    centre[full[far]] = median[far]
+    return centre

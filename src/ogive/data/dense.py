@@ -11,6 +11,7 @@ from ogive.data.block import COMPILE_FROM, TILE_VALUES, Block, ranges, tall_rang
 from ogive.types import Array, Rows
 
 TILE_ROWS = 4096  # keeps the values for each row and class in the cache
+_NOTHING_CARRIED = np.empty((0, 0))
 
 
 class DenseBlock(Block):
@@ -30,7 +31,7 @@ class DenseBlock(Block):
 
     @property
     def _row_major(self) -> bool:
-        return bool(self.values.strides[1] == self.values.itemsize)
+        return self.width == 1 or bool(self.values.strides[1] == self.values.itemsize)
 
     def rows(self, rows: Rows) -> Self:
         values = self.values[rows] if isinstance(rows, slice) else _take(self.values, rows, 0)
@@ -38,7 +39,8 @@ class DenseBlock(Block):
 
     def columns(self, columns: Array) -> Self:
         values = _take(self.values, columns, 1)
-        return type(self)(values, self.centre[columns], self.constant, self.compiled)
+        compiled = self.compiled and values.size >= TILE_VALUES // 8
+        return type(self)(values, self.centre[columns], self.constant, compiled)
 
     def dense(self, dtype: Any = np.float64) -> Array:
         if self.compiled:
@@ -52,7 +54,10 @@ class DenseBlock(Block):
 
     @cached_property
     def _design(self) -> Array:
-        return self.dense()
+        return self.dense(np.longdouble if self.values.dtype == np.longdouble else np.float64)
+
+    def extended(self) -> Self:
+        return type(self)(self.values.astype(np.longdouble), self.centre, self.constant, False)
 
     def tiles(self) -> list[slice]:
         if not self.compiled:
@@ -92,7 +97,7 @@ class DenseBlock(Block):
         """The stretch of memory that holds the values, and the step between rows (or columns)."""
         values, size = self.values, self.values.itemsize
         steps = np.array(values.strides) // size
-        span = 1 + max(0, np.dot(np.subtract(values.shape, 1), steps))
+        span = 1 + np.dot(np.subtract(values.shape, 1), steps) if values.size else 0
         flat = as_strided(values, (span,), (size,), writeable=False)
         return flat, int(steps[0 if self._row_major else 1])
 
@@ -101,7 +106,8 @@ class DenseBlock(Block):
 
         run = row_major_pass if self._row_major else column_major_pass
         step = np.zeros_like(theta) if step is None else step
-        return run(*self._flat, self.n_rows, self.centre, theta, step, *loss)
+        carried = () if len(loss) > 5 else (_NOTHING_CARRIED,)
+        return run(*self._flat, self.n_rows, self.centre, theta, step, *loss, *carried)
 
 
 def _take(values: Array, index: Array, axis: int) -> Array:

@@ -1,5 +1,10 @@
 """Class labels of any type, turned into small integer codes."""
 
+from dataclasses import dataclass
+from ogive.data.arrays import on_host
+from ogive.data.frames import is_series, read_series
+from ogive.data.table import Levels
+from ogive.types import Rows
 from typing import Any
 
 import numpy as np
@@ -9,9 +14,35 @@ from ogive.errors import InputError, listed
 from ogive.types import Array
 
 
-def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """Return the sorted classes, and each row's index among them."""
-    labels = np.asarray(y)
+@dataclass(frozen=True, eq=False)
+class Labels:
+    classes: Array  # sorted
+    codes: Array  # each row's index among them
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Rows) -> "Labels":
+        return Labels(self.classes, self.codes[rows])
+
+    def among(self, classes: Array) -> Array:
+        """The codes, for another list of classes that includes these."""
+        if classes is self.classes:
+            return self.codes
+        index = {label: code for code, label in enumerate(classes.tolist())}
+        mapping = [index[label] for label in self.classes.tolist()]
+        return np.array(mapping, np.min_scalar_type(len(classes)))[self.codes]
+
+
+def encode_labels(y: Any, n_rows: int) -> Labels:
+    if is_series(y) and not (isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind != "O"):
+        column, _ = read_series(y)
+        y = column if isinstance(column, Levels) else y
+    if isinstance(y, Levels):
+        return _from_levels(y, n_rows)
+    labels = np.asarray(on_host(y))
+    if not n_rows:
+        return Labels(labels, np.empty(0, np.uint8))
     if labels.ndim != 1:
         raise InputError(
             f"y should be a 1d array with one label for each row, but its shape is {labels.shape}."
@@ -28,7 +59,21 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     if classes.dtype.kind not in "biuUS":
         _refuse_missing(classes, labels)
         _refuse_continuous(classes)
-    return classes, codes
+    return Labels(classes, codes)
+
+
+def _from_levels(y: Levels, n_rows: int) -> Labels:
+    check_length(len(y), n_rows, "y")
+    totals = y.totals(None)
+    if totals[-1]:
+        _refuse_missing([None], np.where(y.codes < 0, np.nan, 0))
+    used = np.flatnonzero(totals)
+    values = np.fromiter((y.values[code] for code in used), object, len(used))
+    plain = {type(value) for value in values} in ({bool}, {int}, {float})
+    distinct = encode_labels(np.array(values.tolist()) if plain else values, len(used))
+    mapping = np.zeros(len(totals), distinct.codes.dtype)
+    mapping[used] = distinct.codes
+    return Labels(distinct.classes, mapping[y.codes])
 
 
 def _two_classes(labels: Array) -> tuple[Array, Array] | None:

@@ -33,10 +33,15 @@ class Source(Batches):
 
     n_rows: int
     example: Block  # some of the rows, which tell the width, the centre and the costs
+    in_memory = False
 
     @abstractmethod
     def sample(self, size: int) -> Batch:
         """About `size` rows in memory. Each half of them spans the whole source."""
+
+    @abstractmethod
+    def transformed(self, function: Callable[[Batch], Batch]) -> "Source":
+        """The same rows with other columns, targets or weights."""
 
     @property
     def width(self) -> int:
@@ -67,15 +72,21 @@ class ThreadedBatches(Batches):
 class MemorySource(ThreadedBatches, Source):
     """One batch, cut into a range for each core."""
 
+    in_memory = True
+
     def __init__(self, batch: Batch) -> None:
         self.batch, self.example, self.n_rows = batch, batch.block, batch.block.n_rows
         count = int(min(CORES, max(1, batch.block.pass_cost // _COST_PER_THREAD)))
+        count = count if batch.block.threaded else 1
         super().__init__(
             [batch.rows(rows) for rows in ranges(self.n_rows, -(-self.n_rows // count))]
         )
 
     def sample(self, size: int) -> Batch:
         return self.batch.rows(spread_rows(self.n_rows, size))
+
+    def transformed(self, function: Callable[[Batch], Batch]) -> Source:
+        return MemorySource(function(self.batch))
 
 
 def total(results: Iterable[Any]) -> Any:

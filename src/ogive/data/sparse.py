@@ -12,6 +12,8 @@ from ogive.types import Array, Rows
 
 
 class SparseBlock(Block):
+    is_sparse = True
+
     def __init__(
         self, matrix: Any, centre: Array, constant: float, compiled: bool | None = None
     ) -> None:
@@ -46,6 +48,11 @@ class SparseBlock(Block):
 
     def sparse(self) -> Any:
         return hstack([csr_array(np.full((self.n_rows, 1), self.constant)), self.matrix], "csr")
+
+    def by_column(self) -> Any:
+        matrix = self.matrix.tocsc()
+        matrix.sum_duplicates()
+        return matrix
 
     def extremes(self) -> Array:
         design = self.sparse().tocsc()

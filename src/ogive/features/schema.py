@@ -1,28 +1,90 @@
-"""What a model knows about its input columns."""
+"""What a model knows about its input columns, and how it turns them into features."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from ogive.data.arrays import as_matrix
-from ogive.errors import InputError, listed
+import numpy as np
+
+from ogive.data import frames
+from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, require_room
+from ogive.data.design import Design
+from ogive.data.table import Table
+from ogive.errors import InputError, listed, nearest
+from ogive.features.expressions import LEAVES, NUMPY, Expression, interpreter
+from ogive.features.inputs import Factor, Number
+from ogive.features.pictures import PictureShape, as_pixels
+from ogive.features.terms import Coded, Numeric, Term, Words, width
+from ogive.types import Array
 
 
 @dataclass(frozen=True)
 class Schema:
+    """With no `terms`, the input is a matrix of numbers and each column is a feature."""
+
     n_inputs: int
     input_names: tuple[str, ...] | None = None
+    terms: tuple[Term, ...] | None = None
+    numbers: tuple[Number, ...] = ()
+    factors: tuple[Factor, ...] = ()
+    offset: Expression | None = None
+    unseen: str = "mean"
+    picture: PictureShape | None = None
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.input_names or (f"x{j}" for j in range(self.n_inputs)))
 
     @property
     def names(self) -> list[str]:
         """A name for each coefficient."""
-        return list(self.input_names or (f"x{j}" for j in range(self.n_inputs)))
+        return self.inputs if self.terms is None else [n for t in self.terms for n in t.names]
+
+    @cached_property
+    def spans(self) -> list[tuple[Term, slice]]:
+        """Each term, and where its coefficients are."""
+        terms = self.terms
+        if terms is None:
+            terms = tuple(Numeric(name, (name,), (("number", name),)) for name in self.inputs)
+        ends = np.cumsum([0, *map(width, terms)]).tolist()
+        return [(term, slice(a, b)) for term, a, b in zip(terms, ends, ends[1:], strict=False)]
+
+    @property
+    def width(self) -> int:
+        return self.n_inputs if self.terms is None else sum(map(width, self.terms))
+
+    def of_kind(self, kind: type) -> list[tuple[Any, slice]]:
+        """The spans of one kind of term, in a design's order: larger factors come later."""
+        spans = [span for span in self.spans if isinstance(span[0], kind)]
+        return sorted(spans, key=lambda span: width(span[0])) if kind is Coded else spans
+
+    @cached_property
+    def order(self) -> Array:
+        """The coefficient that belongs to each column of a design."""
+        if self.terms is None:
+            return np.arange(self.n_inputs)
+        spans = [span for kind in (Numeric, Coded, Words) for _, span in self.of_kind(kind)]
+        return np.array([j for span in spans for j in range(span.start, span.stop)], np.intp)
+
+    @property
+    def n_numeric(self) -> int:
+        """How many of a design's first columns are numbers."""
+        if self.terms is None:
+            return self.n_inputs
+        return sum(width(term) for term in self.terms if isinstance(term, Numeric))
 
     def transform(self, data: Any, owner: str = "the model") -> Any:
-        if self.input_names and (names := _names(data)) and names != self.input_names:
-            if absent := [name for name in self.input_names if name not in names]:
-                raise InputError(f"X lacks the columns {listed(absent)}, which the fit used.")
-            data = data[list(self.input_names)]
-        matrix = as_matrix(data)
+        """Users' data as a matrix or a `Design`."""
+        if self.picture is not None:
+            data = as_pixels(data, self.picture)
+        if self.terms is not None:
+            return self.design(self.table(data, owner))
+        if type(data) is not np.ndarray and frames.is_frame(data):
+            data = self._matrix_of_frame(data, owner)
+        return self._counted(as_matrix(data), owner)
+
+    def _counted(self, matrix: Any, owner: str) -> Any:
         if matrix.shape[1] != self.n_inputs:
             raise InputError(
                 f"X has {matrix.shape[1]} features, but {owner} is expecting {self.n_inputs} "
@@ -30,12 +92,71 @@ class Schema:
             )
         return matrix
 
+    def _matrix_of_frame(self, frame: Any, owner: str) -> Any:
+        names = frames.column_names(frame)
+        by_position = self.input_names is None or not any(isinstance(n, str) for n in names)
+        if by_position or tuple(names) == self.input_names:
+            if (matrix := frames.plain_numbers(frame)) is not None:
+                return matrix
+        table = frames.as_table(frame) if by_position else self.table(frame, owner)
+        columns = table.columns if by_position else self.inputs
+        return np.array([Number(name).read(table) for name in columns], float).T
 
-def learn_schema(data: Any) -> tuple[Schema, Any]:
-    matrix = as_matrix(data)
-    return Schema(matrix.shape[1], _names(data)), matrix
+    def table(self, data: Any, owner: str = "the model") -> Table:
+        """The input columns: by name from a frame, and by position from an array."""
+        if not frames.is_frame(data) or self.input_names is None:
+            matrix = data if hasattr(data, "toarray") else np.asarray(data)
+            if matrix.ndim != 2 or self.input_names is None:
+                matrix = as_matrix(matrix)
+            return frames.table_of_array(self._counted(matrix, owner), self.inputs)
+        table = frames.as_table(data, self.inputs)
+        if absent := [name for name in self.inputs if name not in table.columns]:
+            others = [n for n in map(str, frames.column_names(data)) if n not in self.inputs]
+            hint = nearest(absent[0], others) if others else "Add them."
+            raise InputError(f"The data lacks the columns {listed(absent)}, which the fit used. {hint}")
+        return table
 
+    def design(self, table: Table) -> Design:
+        n, expressions = table.n_rows, [e for t, _ in self.of_kind(Numeric) for e in t.expressions]
+        require_room(n, len(expressions))
+        design = Design(np.empty((n, len(expressions)), order="F"))
+        codes = {}
+        for factor in self.factors:
+            codes[factor.name], unseen = factor.read(table)
+            if unseen:
+                design.unseen[factor.name] = unseen
+                rows = codes[factor.name] == len(factor.levels)
+                design.has_unseen = rows if design.has_unseen is None else rows | design.has_unseen
+        evaluate = self.evaluator(table, codes)
+        with np.errstate(all="ignore"):
+            for j, expression in enumerate(expressions):
+                design.numbers[:, j] = evaluate(expression)
+            design.offset = self.offset and evaluate(self.offset) + np.zeros(n)
+        if design.offset is not None:
+            explain_bad_values(design.offset[:, None], ["the offset"])
+        for term, _ in self.of_kind(Coded):
+            design.codes.append(codes[term.name])
+            design.sizes.append(len(term.factor.levels))
+            design.references.append(term.reference)
+        design.words = [term.text.read(table) for term, _ in self.of_kind(Words)]
+        return design
 
-def _names(data: Any) -> tuple[str, ...] | None:
-    names = tuple(getattr(data, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    def evaluator(self, table: Table, codes: dict[str, Array]) -> Callable[[Expression], Any]:
+        numbers = {number.name: number for number in self.numbers}
+        factors = {factor.name: factor for factor in self.factors}
+        meanings: dict[str, Any] = {
+            "constant": np.float64,
+            "number": lambda name: numbers[name].read(table).astype(float, copy=False),
+            "missing": lambda name: np.isnan(table.numbers(name, numbers[name].date)) * 1.0,
+            "lookup": lambda name, values: factors[name].with_mean(values)[codes[name]],
+        }
+        return interpreter(NUMPY | meanings, lambda e: e[0] == "power" and e[1][0] in LEAVES)
+
+    def explain_bad_values(self, features: Any) -> None:
+        """Raise an error that locates any value that cannot be used."""
+        if isinstance(features, Design):
+            if not np.abs(features.numbers).max(initial=0) <= LARGEST:
+                names = [name for term, _ in self.of_kind(Numeric) for name in term.names]
+                explain_bad_values(features.numbers, names)
+        else:
+            explain_bad_values(features, self.inputs)

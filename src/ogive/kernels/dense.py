@@ -2,7 +2,8 @@
 
 The matrix arrives flat, with the distance between its rows (or columns), so that any range of rows
 shares one compiled version. `theta` and `step` have the intercept first. `out` takes the gradient,
-or with the formula MARGINS the margins.
+or with the formula MARGINS the margins. `carried` may hold other columns' part of the margins and
+of their changes. Its first row is then overwritten with the weighted slopes.
 Unsigned indices spare Numba's test for negative ones, which would stop vectorisation.
 """
 
@@ -35,6 +36,19 @@ def _fetch(x: Array, start: int, count: int) -> None:
         prefetch(x, k)
 
 
+@helper
+def _take_in(carried: Array, start: int, m: int, work: Array) -> None:
+    for k in range(len(carried)):
+        for i in range(uint64(m)):
+            work[k, i] += carried[k, uint64(start) + i]
+
+
+@helper
+def _hand_back(carried: Array, start: int, m: int, work: Array) -> None:
+    for i in range(uint64(m if len(carried) else 0)):
+        carried[0, uint64(start) + i] = work[0, i]
+
+
 @kernel
 def row_major_pass(
     x: Array,
@@ -48,9 +62,10 @@ def row_major_pass(
     weight: Array,
     offset: Array,
     out: Array,
+    carried: Array,
 ) -> Array:
     p, one = len(centre), uint64(1)
-    tile = 8 * max(1, min(32, 512 // p))  # rows that stay in the nearest caches
+    tile = 8 * max(1, min(32, 512 // max(p, 1)))  # rows that stay in the nearest caches
     work, totals = np.zeros((3, tile)), np.zeros(3)
     z, change = work[0], work[1]
     for start in range(0, n, tile):
@@ -69,7 +84,9 @@ def row_major_pass(
             z[i], z[i + 1], z[i + 2], z[i + 3] = za, zb, zc, zd
             change[i], change[i + 1], change[i + 2], change[i + 3] = sa, sb, sc, sd
 
+        _take_in(carried, start, m, work)
         score(formula, work, m, y, weight, offset, start, out, totals)
+        _hand_back(carried, start, m, work)
 
         for i in range(0, 0 if formula == MARGINS else m, 4):
             _fetch(x, (start + tile + (tile + i) // 2) * stride, 2 * p)
@@ -95,6 +112,7 @@ def column_major_pass(
     weight: Array,
     offset: Array,
     out: Array,
+    carried: Array,
 ) -> Array:
     p, tile = len(centre), 4096
     padded = np.zeros((4, p + 4))  # columns go four at a time
@@ -122,7 +140,9 @@ def column_major_pass(
                 z[i] += xa * ta + xb * tb + xc * tc + xd * td
                 change[i] += xa * sa + xb * sb + xc * sc + xd * sd
 
+        _take_in(carried, start, m, work)
         score(formula, work, m, y, weight, offset, start, out, totals)
+        _hand_back(carried, start, m, work)
 
         for j in range(0, 0 if formula == MARGINS else p, 4):
             a, b, c, d = _group(j, p - 1, stride)

@@ -1,56 +1,137 @@
 """The one type of fitted model under every interface."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import warnings
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import explain_bad_values
-from ogive.data.block import TILE_VALUES, ranges
+from ogive.data.arrays import as_row_values, is_on_device
+from ogive.data.design import Design
+from ogive.errors import InputError, UnseenLevelWarning
+from ogive.features.inputs import MISSING
 from ogive.features.schema import Schema
-from ogive.model import links
+from ogive.model import links, margins
+from ogive.model.elsewhere import runs_where_the_data_is
 from ogive.types import Array
 
-Kind = Literal["binomial", "multinomial"]
+KINDS = ("binomial", "multinomial", "ovr", "linear")
 
 
 @dataclass(slots=True, eq=False)
 class Model:
-    """A fitted model. `coef` has a row for each output, in the columns' original units."""
+    """A fitted model. It holds no training rows.
 
-    kind: Kind
+    Attributes
+    ----------
+    kind : "binomial", "multinomial", "ovr" or "linear"
+    coef : ndarray of shape (outputs, features)
+        In the columns' original units. `names` says which is which.
+    intercept : ndarray of shape (outputs,)
+    classes : ndarray
+        Empty for a linear model. A binomial model gives the probability of the second.
+    threshold : float
+        A binomial model predicts the second class when its probability is above this.
+    layers : tuple of (weights, biases)
+        A network's later layers. Each takes the sigmoid of the one before.
+    target : str or None
+        The name of the column that it predicts.
+    about : dict
+        Plain facts about the fit, such as its penalty and its quality.
+    """
+
+    kind: str
     schema: Schema
     coef: Array
     intercept: Array
     classes: Array
+    threshold: float = 0.5
+    layers: tuple[tuple[Array, Array], ...] = ()
+    target: str | None = None
+    about: dict[str, Any] = field(default_factory=dict)
     title: str = "the model"  # what messages call it
 
-    def decision_function(self, data: Any) -> Array:
+    def __repr__(self) -> str:
+        return f"<ogive.Model: {self.kind}, {self.coef.size:,} coefficients>"
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each column of `coef`."""
+        return self.schema.names
+
+    @runs_where_the_data_is
+    def decision_function(self, data: Any, offset: Any = None) -> Any:
         """The margins: a vector for one output, otherwise a column for each."""
-        z = self.margins(self.schema.transform(data, self.title))
+        return self._scores(data, offset)
+
+    @runs_where_the_data_is
+    def predict_proba(self, data: Any, offset: Any = None) -> Any:
+        """A column of probabilities for each of `classes`."""
+        return links.probabilities(self.kind, self._scores(data, offset))
+
+    @runs_where_the_data_is
+    def predict_log_proba(self, data: Any, offset: Any = None) -> Any:
+        """Log-probabilities, which stay finite where a probability rounds to zero."""
+        return links.log_probabilities(self.kind, self._scores(data, offset))
+
+    @runs_where_the_data_is
+    def predict(self, data: Any, offset: Any = None) -> Any:
+        """The class, or for a linear model the value."""
+        return self.decide(self._scores(data, offset))
+
+    def decide(self, z: Array) -> Array:
+        """Predictions from margins."""
+        if self.kind == "linear":
+            return z
+        chosen = links.choices(z, self.threshold)
+        return chosen.pick(self.classes) if is_on_device(chosen) else self.classes.take(chosen)  # type: ignore[attr-defined]
+
+    def _scores(self, data: Any, offset: Any) -> Array:
+        features = self.schema.transform(data, self.title)
+        if isinstance(features, Design) and features.unseen:
+            self.report_unseen(features.unseen)
+        return self.margins(features, offset)
+
+    def margins(self, features: Any, offset: Any = None) -> Array:
+        """`decision_function` for features that the schema has made."""
+        z = margins.first_layer(features, self.coef, self.schema)
+        z += self.intercept
+        for weights, biases in self.layers:
+            z = links.sigmoid(z) @ weights.T + biases
+        if offset is not None:
+            z += as_row_values(offset, len(z), "offset", columns=True).reshape(len(z), -1)
         return z[:, 0] if z.shape[1] == 1 else z
 
-    def predict_proba(self, data: Any) -> Array:
-        """A column of probabilities for each of `classes`."""
-        return links.probabilities(self.kind, self.decision_function(data))
+    def report_unseen(self, unseen: dict[str, dict[str | None, int]]) -> None:
+        """Warn of levels that the fit never saw, or stop if the model is set to."""
+        found = "; ".join(_counted(name, counts) for name, counts in unseen.items())
+        if self.schema.unseen == "error":
+            raise InputError(f"Levels not seen in training: {found}. Correct them, or fit with unseen='mean'.")
+        message = f"Levels not seen in training get their column's mean effect: {found}."
+        warnings.warn(UnseenLevelWarning(message, unseen), stacklevel=5)
 
-    def predict_log_proba(self, data: Any) -> Array:
-        """Log-probabilities, which stay finite where a probability rounds to zero."""
-        return links.log_probabilities(self.kind, self.decision_function(data))
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON. `ogive.load` reads it back, with the same predictions."""
+        from ogive.model.file import save
 
-    def predict(self, data: Any) -> Array:
-        """The most probable class."""
-        z = self.decision_function(data)
-        return self.classes.take((z > 0).view(np.uint8) if z.ndim == 1 else z.argmax(axis=1))
+        save(self, path)
 
-    def margins(self, matrix: Any) -> Array:
-        """(rows, outputs), for a matrix that the schema has made."""
-        if isinstance(matrix, np.ndarray) and matrix.dtype != np.float64:
-            tiles = ranges(len(matrix), TILE_VALUES // matrix.shape[1])
-            z = np.concatenate([matrix[rows].astype(float) @ self.coef.T for rows in tiles])
-        else:
-            z = matrix @ self.coef.T
-        if not np.isfinite(z).all():
-            explain_bad_values(matrix, self.schema.names)
-        z += self.intercept
-        return z
+    def to_sql(self, dialect: str = "duckdb", table: str = "data", keep: tuple[str, ...] = ()) -> str:
+        """One SELECT that predicts for each row of a table, carrying the `keep` columns along."""
+        from ogive.export.sql import to_sql
+
+        return to_sql(self, dialect, table, keep)
+
+    def to_onnx(self) -> Any:
+        """An `onnx.ModelProto`, with the encoding of columns included."""
+        from ogive.export.onnx import to_onnx
+
+        return to_onnx(self)
+
+
+def _counted(column: str, counts: dict[str | None, int], limit: int = 5) -> str:
+    common = sorted(counts, key=lambda level: -counts[level])
+    shown = ", ".join(f"{MISSING if level is None else repr(level)} ×{counts[level]:,}" for level in common[:limit])
+    rest = f" and {len(common) - limit:,} more, in {sum(counts.values()):,} rows" * (len(common) > limit)
+    return f"{column!r} has {shown}{rest}"

@@ -29,11 +29,12 @@ class HessianPlan:
     form: Form = Form.COUPLED
     dtype: Any = np.float64
     basis: Array | None = None  # (width, rank): give the Hessian in these coordinates
+    bordered: bool = False  # keep the largest factor's block as the diagonal that it is
 
 
 def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
     """A stack of diagonal blocks, as the plan's form says."""
-    z = batch.margins(theta)
+    z = np.zeros((1, batch.block.n_rows)) if loss.is_quadratic else batch.margins(theta)
     h = batch.weighted(loss.curvature(z))
     if len(h) == 1:
         return _gram(batch, h[0], plan, 0)[None]
@@ -60,6 +61,8 @@ def _sample(batch: Batch, h: Array, share: float, seed: int) -> tuple[Array | No
 def _gram(batch: Batch, h: Array, plan: HessianPlan, seed: int) -> Array:
     rows, factor = _sample(batch, h, plan.share, seed)
     h = h if rows is None else h[rows] * factor
+    if plan.bordered:
+        return np.array(batch.block.bordered_gram(h, rows), object)
     if plan.basis is None:
         return batch.block.gram(h, rows, plan.dtype)
     block = batch.block if rows is None else batch.block.rows(rows)

@@ -25,6 +25,9 @@ class Loss(ABC):
 class ModelLoss(Loss):
     """The loss of a model, which also has curvature."""
 
+    is_quadratic = False
+    sums_to_zero = False  # whether only the differences between outputs matter
+
     @abstractmethod
     def curvature(self, z: Array) -> Array:
         """The second derivative by each margin."""
@@ -51,6 +54,8 @@ class _Expansion(Loss):
 
 
 class Squared(ModelLoss):
+    is_quadratic = True
+
     def __init__(self, outputs: int = 1) -> None:
         self.outputs, self.formula = outputs, formulas.SQUARED if outputs == 1 else None
 
@@ -93,18 +98,20 @@ def softmax_parts(z: Array) -> tuple[Array, Array, Array]:
 class Softmax(ModelLoss):
     """log Σₖ exp(zₖ) − z_y. Adding a number to every margin of a row changes nothing."""
 
+    sums_to_zero = True
+
     def __init__(self, outputs: int) -> None:
         self.outputs = outputs
 
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
         log_p, slopes, complement = softmax_parts(z)
-        own = (y, np.arange(z.shape[1]))
-        slopes[own] = -complement[own]
-        return -log_p[own], slopes
+        own = y == np.arange(len(z), dtype=np.int32)[:, None]
+        return -(log_p * own).sum(axis=0), np.where(own, -complement, slopes)
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
-        top = (z.argmax(axis=0), np.arange(z.shape[1]))
-        return formulas.logit_movement(z - z[top], change - change[top])
+        shifted = z - z.max(axis=0)
+        leader = np.where(shifted == 0, change, -np.inf).max(axis=0)
+        return formulas.logit_movement(shifted, change - leader)
 
     def curvature(self, z: Array) -> Array:
         _, p, complement = softmax_parts(z)

@@ -22,8 +22,8 @@ class Point:
     gradient: Array
     # The most that a margin moved on the way here: among the rows whose predictions it changes,
     # and among those whose curvature it changes. Both are infinite if they were not measured.
-    movement: float
-    swing: float
+    movement: float = np.inf
+    swing: float = np.inf
 
     def require_finite(self) -> None:
         """Any NaN or infinity in X reaches the gradient, so X needs no pass of its own."""
@@ -41,23 +41,42 @@ class Objective:
     total_weight: float
     origin: Array  # the best θ that has only an intercept
     scale: float = 1.0  # lets a sample stand for all the rows
+    unit: float = 1.0  # of a margin: 1 for logits, and the target's spread in a linear model
 
     def evaluate(self, theta: Array, step: Array | None = None) -> Point:
         result = self.source.sum(partial(passes.evaluate, self.loss, theta, step))
-        shrinkage = self.penalty.l2 * theta
-        value = self.scale * result.loss + 0.5 * float(np.vdot(shrinkage, theta))
+        value = self.scale * result.loss + self.penalty.value(theta)
         gradient = result.gradient if self.scale == 1 else self.scale * result.gradient
-        moves = (np.inf, np.inf) if step is None else (result.movement, result.swing)
-        return Point(theta, value, gradient + shrinkage, *moves)
+        moves = () if step is None else (result.movement / self.unit, result.swing)
+        return Point(theta, value, gradient + self.penalty.l2 * theta, *moves)
+
+    def start(self, theta: Array | None = None) -> Array:
+        """The nearest θ within the bounds, to this one or the origin."""
+        return self.penalty.clip(self.origin if theta is None else theta)
+
+    def repenalised(self, point: Point, old: Penalty) -> Point:
+        """A point that was evaluated under another penalty, at no pass over the data."""
+        theta, loss = point.theta, point.value - old.value(point.theta)
+        if not loss > 1e-3 * point.value:  # the subtraction has lost digits
+            return self.evaluate(theta)
+        gradient = point.gradient + (self.penalty.l2 - old.l2) * theta
+        return Point(theta, loss + self.penalty.value(theta), gradient)
 
     def slope(self, point: Point, direction: Array) -> float:
-        return float(np.vdot(point.gradient, direction))
+        """The derivative on arriving at a point along a direction."""
+        smooth, kinks = float(np.vdot(point.gradient, direction)), self.penalty.kinks
+        return smooth if kinks is None else smooth + kinks.slope(point.theta, direction)
+
+    def decrement(self, point: Point, step: Array) -> float:
+        """The fall that a step would bring if the smooth part had no curvature."""
+        smooth, kinks = -float(np.vdot(point.gradient, step)), self.penalty.kinks
+        return smooth if kinks is None else smooth - kinks.rise(point.theta, step)
 
     def margins(self, theta: Array) -> Array:
         return np.concatenate(self.source.sum(lambda batch: [batch.margins(theta)]), axis=1)
 
     def loss_hessian(self, theta: Array, plan: HessianPlan) -> Array:
-        """Diagonal blocks, without the penalty."""
+        """Diagonal blocks, without the penalty. Under a `bordered` plan they are `Bordered`."""
         blocks = self.source.sum(partial(hessian.hessian, self.loss, theta, plan))
         return blocks if self.scale == 1 else blocks * self.scale
 
@@ -77,6 +96,17 @@ class Objective:
             return self.scale * result.gradient + self.penalty.l2 * v
 
         return product
+
+    def with_penalty(self, penalty: Penalty) -> "Objective":
+        return replace(self, penalty=penalty)
+
+    def restricted(self, columns: Array) -> "Objective":
+        """With only these columns of the design, which are in order and begin with the constant."""
+        if len(columns) == self.source.width:
+            return self
+        source = self.source.transformed(partial(Batch.columns, columns=columns[1:] - 1))
+        penalty, origin = self.penalty.columns(columns), self.origin[:, columns]
+        return replace(self, source=source, penalty=penalty, origin=origin)
 
     def on_sample(self, sample: Batch) -> "Objective":
         """An estimate of this objective from some of its rows."""

@@ -1,4 +1,4 @@
-"""The penalty, with a strength for each column."""
+"""The penalty, with a strength and bounds for each column."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,49 @@ from ogive.types import Array
 
 
 @dataclass(frozen=True)
+class Kinks:
+    """The part that has no derivative everywhere: Σⱼ l1ⱼ·|θⱼ|, with lower ≤ θ ≤ upper."""
+
+    l1: Array
+    lower: Array
+    upper: Array
+
+    def columns(self, columns: Array) -> "Kinks":
+        return Kinks(self.l1[columns], self.lower[columns], self.upper[columns])
+
+    def clip(self, theta: Array) -> Array:
+        return np.minimum(np.maximum(theta, self.lower), self.upper)
+
+    def value(self, theta: Array) -> float:
+        return float((self.l1 * np.abs(theta)).sum())
+
+    def rise(self, theta: Array, step: Array) -> float:
+        """value(θ + step) − value(θ), without the cancellation."""
+        after = theta + step
+        crossed = np.abs(after) - np.abs(theta)
+        return float((self.l1 * np.where(theta * after > 0, np.sign(theta) * step, crossed)).sum())
+
+    def slope(self, theta: Array, direction: Array) -> float:
+        """The derivative on arriving at θ along the direction."""
+        side = np.where(theta == 0, -np.sign(direction), np.sign(theta))
+        return float((self.l1 * side * direction).sum())
+
+    def violation(self, theta: Array, gradient: Array) -> Array:
+        """The least subgradient of the whole objective, which is zero at the optimum."""
+        up = gradient + np.where(theta < 0, -self.l1, self.l1)
+        down = gradient + np.where(theta > 0, self.l1, -self.l1)
+        return np.minimum(up, 0) * (theta < self.upper) + np.maximum(down, 0) * (theta > self.lower)
+
+
+@dataclass(frozen=True)
 class Penalty:
-    """Σⱼ l2ⱼ·θⱼ²/2, summed over outputs. The intercept comes first.
+    """Σⱼ l2ⱼ·θⱼ²/2 plus any kinks, summed over outputs. The intercept comes first.
 
     A model without an intercept has a constant of 0 and a penalty that holds its θ₀ at 0.
     """
 
     l2: Array
+    kinks: Kinks | None = None
 
     @classmethod
     def ridge(cls, strength: float | Array, width: int, constant: float) -> "Penalty":
@@ -22,11 +58,23 @@ class Penalty:
         l2[0], l2[1:] = 1.0 - constant, strength
         return cls(l2)
 
+    def columns(self, columns: Array) -> "Penalty":
+        return Penalty(self.l2[columns], self.kinks and self.kinks.columns(columns))
+
+    def value(self, theta: Array) -> float:
+        smooth = 0.5 * float(np.vdot(self.l2 * theta, theta))
+        return smooth if self.kinks is None else smooth + self.kinks.value(theta)
+
+    def clip(self, theta: Array) -> Array:
+        return theta if self.kinks is None else self.kinks.clip(theta)
+
     @property
     def free(self) -> Array:
-        """Which coefficients nothing holds back."""
-        return self.l2 == 0
+        """Which coefficients could grow without limit at no cost."""
+        if self.kinks is None:
+            return self.l2 == 0
+        return (self.l2 + self.kinks.l1 == 0) & np.isinf(self.kinks.upper - self.kinks.lower)
 
     @property
     def leaves_columns_free(self) -> bool:
-        return not self.l2[1:].all()
+        return bool(self.free[1:].any())

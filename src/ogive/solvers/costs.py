@@ -24,4 +24,6 @@ def hessian_cost(objective: Objective, plan: HessianPlan) -> float:
         size = outputs * source.width
         return margins + plan.share * source.n_rows * size * (10 + size / 50) + size**3 / 40
     blocks = outputs if plan.form is Form.SEPARATE else 1
-    return margins + blocks * (plan.share * source.gram_cost + source.width**3 / 40)
+    tail = source.example.tail if plan.bordered else 0
+    factoring = (source.width - tail) ** 2 * (source.width + 2 * tail) / 40
+    return margins + blocks * (plan.share * source.gram_cost + factoring)

@@ -1,5 +1,6 @@
 """Build an inverse Hessian to a plan, turning to more exact plans where rounding demands it."""
 
+from typing import Any
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
@@ -9,46 +10,96 @@ import numpy as np
 from ogive.data.threads import thread_map
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
-from ogive.solvers.factor import Cholesky, Solve, floored_inverse, whitening_basis
+from ogive.solvers.factor import BorderedFactor, Cholesky, Factor, FlooredFactor, whitening_basis
 from ogive.types import Array
 
 MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
 
 
+def can_factor(objective: Objective) -> bool:
+    width = objective.source.width
+    return (width - objective.source.example.tail) * width <= MAX_COUPLED**2
+
+
+def exact_plan(objective: Objective) -> HessianPlan:
+    """The exact Hessian, except that with a large factor it leaves out the coupling of outputs."""
+    if not objective.source.example.tail:
+        return HessianPlan()
+    form = Form.COUPLED if objective.loss.outputs == 1 else Form.SEPARATE
+    return HessianPlan(form=form, bordered=True)
+
+
 class InverseHessian:
-    def __init__(self, solves: Sequence[Solve], plan: HessianPlan) -> None:
-        self.solves, self.plan = solves, plan
+    def __init__(
+        self, factors: Sequence[Factor], plan: HessianPlan, objective: Objective, kept: Any = None
+    ) -> None:
+        """`kept` is the loss's own Hessian, from which `repenalised` works."""
+        self.factors, self.plan, self.kept = factors, plan, kept
+        self.sums_to_zero = objective.loss.sums_to_zero
 
     def __call__(self, gradient: Array) -> Array:
+        return self.colour(self.whiten(gradient))
+
+    def whiten(self, gradient: Array) -> Array:
         basis = self.plan.basis
-        vectors = gradient if basis is None else gradient @ basis
+        return self._by_block("whiten", self._balanced(gradient if basis is None else gradient @ basis))
+
+    def colour(self, vector: Array) -> Array:
+        result = self._balanced(self._by_block("colour", vector))
+        return result if self.plan.basis is None else result @ self.plan.basis.T
+
+    def _balanced(self, vectors: Array) -> Array:
+        """Softmax's optimum sums to zero over the classes, so steps do too."""
+        return vectors - vectors.mean(axis=0) if self.sums_to_zero else vectors
+
+    def _by_block(self, half: str, vectors: Array) -> Array:
+        vectors = np.asarray(vectors, float)
         if self.plan.form is Form.COUPLED:
-            result = np.asarray(self.solves[0](vectors.ravel()), float).reshape(vectors.shape)
-        else:
-            result = np.array([solve(v) for solve, v in zip(cycle(self.solves), vectors)], float)
-        if len(result) > 1:  # softmax's optimum sums to zero over the classes, so steps do too
-            result -= result.mean(axis=0)
-        return result if basis is None else result @ basis.T
+            result = getattr(self.factors[0], half)(vectors.ravel())
+            return np.asarray(result, float).reshape(vectors.shape)
+        return np.array([getattr(f, half)(v) for f, v in zip(cycle(self.factors), vectors)], float)
+
+    def is_accurate(self) -> bool:
+        return self.plan.basis is None and all(factor.is_accurate() for factor in self.factors)
+
+    def repenalised(self, objective: Objective) -> "InverseHessian | None":
+        """The same Hessian of the loss with this objective's penalty, if that is sound."""
+        if self.kept is None or self.plan.basis is not None:
+            return None
+        if self.plan.bordered:
+            return _bordered_inverse(self.kept, objective, self.plan)
+        factors = thread_map(Cholesky, penalised(self.kept.copy(), objective, self.plan))
+        if all(f.is_sound and f.is_well_conditioned() for f in factors):
+            return InverseHessian(factors, self.plan, objective, self.kept)
+        return None
+
+
+def _bordered_inverse(blocks: Any, objective: Objective, plan: HessianPlan) -> InverseHessian:
+    factors = thread_map(lambda block: BorderedFactor(block, objective.penalty.l2), blocks)
+    return InverseHessian(factors, plan, objective, blocks)
 
 
 def invert_hessian(
-    objective: Objective, theta: Array, plan: HessianPlan, thorough: bool = True
+    objective: Objective, theta: Array, plan: HessianPlan, thorough: bool = True, keep: bool = False
 ) -> InverseHessian:
     """The result's own `plan` says what was needed."""
+    if plan.bordered:
+        return _bordered_inverse(objective.loss_hessian(theta, plan), objective, plan)
     fresh_basis = False
     while True:
-        blocks = penalised(objective.loss_hessian(theta, plan), objective, plan)
+        of_loss = objective.loss_hessian(theta, plan)
+        blocks = penalised(of_loss.copy() if keep else of_loss, objective, plan)
         factors = thread_map(lambda block: Cholesky(block, not fresh_basis), blocks)  # noqa: B023
         # In a basis, a tiny diagonal is rounding error and not a column's unit.
         scaled = plan.basis is None or min(f.pivots.min() for f in factors) > 1e-12
         if scaled and all(
             f.is_sound and (not thorough or f.is_well_conditioned()) for f in factors
         ):
-            return InverseHessian(factors, plan)
+            return InverseHessian(factors, plan, objective, of_loss if keep else None)
         if plan.dtype == np.float64 and not all(np.isfinite(f.diagonal).all() for f in factors):
             raise FloatingPointError("the Hessian is not finite")
         if fresh_basis:
-            return InverseHessian([floored_inverse(block) for block in blocks], plan)
+            return InverseHessian([FlooredFactor(block) for block in blocks], plan, objective)
         if plan.dtype == np.float32:
             plan = replace(plan, dtype=np.float64)
         elif plan.share < 1:
@@ -86,7 +137,7 @@ def sampled_inverse(sample: Objective, theta: Array) -> InverseHessian | None:
     batch, plan = sample.source.batch, HessianPlan()  # type: ignore[attr-defined]
     n = batch.block.n_rows
     halves = [batch.rows(rows) for rows in (slice(0, n // 2), slice(n // 2, n))]
-    if not all(half.weight is None or half.weight.any() for half in halves):
+    if batch.block.tail or not all(half.weight is None or half.weight.any() for half in halves):
         return None
     hessians = thread_map(lambda half: sample.on_sample(half).loss_hessian(theta, plan), halves)
     bare = replace(sample, penalty=sample.penalty.ridge(0.0, len(theta[0]), batch.block.constant))
@@ -98,4 +149,4 @@ def sampled_inverse(sample: Objective, theta: Array) -> InverseHessian | None:
     whole = Cholesky(penalised((hessians[0] + hessians[1]) / 2, sample, plan)[0])
     if not whole.is_well_conditioned():
         return None
-    return InverseHessian([whole], HessianPlan(share=0.0))
+    return InverseHessian([whole], HessianPlan(share=0.0), sample)

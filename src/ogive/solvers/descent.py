@@ -18,6 +18,7 @@ _PATIENCE = 8  # iterations without visible progress
 class Method(ABC):
     doubt = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
     staleness = 0.0  # the swing since its Hessian was taken
+    measures = False  # whether every step's movement is wanted, and not just the last steps'
 
     @abstractmethod
     def direction(self, point: Point) -> Array:
@@ -31,11 +32,16 @@ class Method(ABC):
         """Whether no direction that this method is blind to could hide a gap."""
         return True
 
+    def retarget(self, objective: Objective) -> bool:
+        """Turn to the same loss with another penalty, if this method can."""
+        return False
+
     def observe(self, before: Point, after: Point, fraction: float) -> None:  # noqa: B027
         """Learn from a step, which went this fraction of the way along the direction."""
 
 
-def descend(objective: Objective, method: Method, point: Point, control: Control) -> Solution:
+def descend(objective: Objective, method: Method, point: Point, control: Control) -> tuple[Solution, Point]:
+    """Also returns the last point that was evaluated."""
     point.require_finite()
     rule = StoppingRule(objective, control.tol)
     max_iter = MAX_ITER if control.max_iter is None else control.max_iter
@@ -45,40 +51,43 @@ def descend(objective: Objective, method: Method, point: Point, control: Control
 
     while point.value > 1e-4 * rule.smallest_value:  # or else every row is fitted perfectly
         direction = method.direction(point)
-        decrement = -float(np.vdot(point.gradient, direction))
+        decrement = objective.decrement(point, direction)
         length = math.sqrt(abs(decrement))
         may_step = len(history) <= max_iter
         met = rule.is_met(point, length, method.doubt, method.staleness)
         if met and (may_step or method.doubt) and method.vouches(point, rule):
-            if method.doubt:
-                return Solution(point.theta, history, Status.CONVERGED)
+            if method.doubt and (objective.penalty.kinks is None or not may_step):
+                break
             # So short a Newton step needs no pass to check it.
             control.record(history, (point.value - decrement / 2) / objective.total_weight)
-            return Solution(point.theta + direction, history, Status.CONVERGED)
+            theta = objective.penalty.clip(point.theta + direction)
+            return Solution(theta, history, Status.CONVERGED), point
         if not may_step:
-            return Solution(point.theta, history, Status.OUT_OF_ITERATIONS)
+            return Solution(point.theta, history, Status.OUT_OF_ITERATIONS), point
 
-        measure = rule.objective_is_near(point.value, length, 30 if method.doubt else 1e5)
+        slack = 30 if method.doubt else 1e5
+        measure = method.measures or rule.objective_is_near(point.value, length, slack)
         trial = LineSearch(objective, point, direction, decrement, measure).run()
         after, fraction = trial.point, trial.fraction
         progress = length < 0.9 * shortest or after.value < point.value * (1 - 1e-12)
         idle, shortest = 0 if progress else idle + 1, min(shortest, length)
         if fraction == 0 or idle > _PATIENCE:
             if not method.try_harder():
-                return Solution(point.theta, history, _at_rest(objective, method, point, direction))
+                status = _at_rest(objective, method, point, direction)
+                return Solution(point.theta, history, status), point
             idle = 0
             continue
         rule.record(length, after.movement / (fraction * length) if measure else None)
         method.observe(point, after, fraction)
         point = after
         control.record(history, point.value / objective.total_weight)
-    return Solution(point.theta, history, Status.CONVERGED)
+    return Solution(point.theta, history, Status.CONVERGED), point
 
 
 def _at_rest(objective: Objective, method: Method, point: Point, direction: Array) -> Status:
     """Rounding error has ended the progress. That can fail a tiny `tol`, yet keep the promise."""
     promise = StoppingRule(objective, Control().tol)
-    length = math.sqrt(abs(np.vdot(point.gradient, direction)))
+    length = math.sqrt(abs(objective.decrement(point, direction)))
     kept = promise.objective_is_near(point.value, length) and method.vouches(point, promise)
     kept = kept and objective.evaluate(point.theta + direction, direction).movement < promise.tol
     return Status.CONVERGED if kept else Status.STALLED

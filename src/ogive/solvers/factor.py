@@ -1,13 +1,14 @@
 """Factor a Hessian, and say when rounding error has made that useless."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from ogive.data.block import Bordered
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from ogive.types import Array
 
-Solve = Callable[[Array], Array]
 
 _ROUTINES = {"f": (lapack.spotrf, blas.strsv), "d": (lapack.dpotrf, blas.dtrsv)}
 _SMALLEST_PIVOT = {"f": 3e-4, "d": 1e-9}
@@ -17,7 +18,26 @@ _SMALLEST_EIGENVALUE = {"f": 1e-5, "d": 1e-12}
 RANK_TOLERANCE = 1e-12
 
 
-class Cholesky:
+class Factor(ABC):
+    """L with L·Lᵀ equal to a symmetric matrix. Calling it solves with that matrix."""
+
+    @abstractmethod
+    def whiten(self, vector: Array) -> Array:
+        """L⁻¹·vector."""
+
+    @abstractmethod
+    def colour(self, vector: Array) -> Array:
+        """L⁻ᵀ·vector."""
+
+    def __call__(self, vector: Array) -> Array:
+        return self.colour(self.whiten(vector))
+
+    def is_accurate(self) -> bool:
+        """Whether one solve is good to about ten digits."""
+        return False
+
+
+class Cholesky(Factor):
     """The factor of a symmetric matrix, in that matrix's precision."""
 
     def __init__(self, matrix: Array, overwrite: bool = False) -> None:
@@ -32,23 +52,71 @@ class Cholesky:
             and (self.pivots / self.diagonal).min() > _SMALLEST_PIVOT[self.precision]
         )
 
-    def __call__(self, vector: Array) -> Array:
-        half = self._triangular_solve(self.lower, vector, lower=1)
-        return self._triangular_solve(self.lower, half, lower=1, trans=1, overwrite_x=1)
+    def whiten(self, vector: Array) -> Array:
+        return self._triangular_solve(self.lower, vector, lower=1)
 
-    def is_well_conditioned(self) -> bool:
-        """Two steps of inverse iteration, since fair pivots can hide a tiny eigenvalue."""
+    def colour(self, vector: Array) -> Array:
+        return self._triangular_solve(self.lower, vector, lower=1, trans=1)
+
+    @cached_property
+    def least_eigenvalue(self) -> float:
+        """On a unit diagonal, by two steps of inverse iteration: fair pivots can hide a tiny one."""
         root = np.sqrt(self.diagonal)
         first = root * self(root * np.cos(np.arange(len(root)) ** 2))
         second = root * self(root * first)
-        return bool(first @ first > second @ second * _SMALLEST_EIGENVALUE[self.precision] ** 2)
+        return float(np.sqrt((first @ first) / (second @ second)))
+
+    def is_well_conditioned(self) -> bool:
+        return self.least_eigenvalue > _SMALLEST_EIGENVALUE[self.precision]
+
+    def is_accurate(self) -> bool:
+        return self.least_eigenvalue > 1e-4
 
 
-def floored_inverse(matrix: Array) -> Solve:
-    """Solve with a singular matrix whose norm is about 1, by raising its smallest eigenvalues."""
-    values, vectors = np.linalg.eigh(matrix)
-    root = vectors / np.sqrt(np.maximum(values, 1e-15 * max(values[-1], 1)))
-    return lambda vector: root @ (vector @ root)
+class FlooredFactor(Factor):
+    """For a matrix that may be singular and whose norm is about 1. It raises tiny eigenvalues."""
+
+    def __init__(self, matrix: Array, floor: float = 1e-15) -> None:
+        values, vectors = np.linalg.eigh(matrix)
+        self.root = vectors / np.sqrt(np.maximum(values, floor * max(values[-1], 1)))
+
+    def whiten(self, vector: Array) -> Array:
+        return vector @ self.root
+
+    def colour(self, vector: Array) -> Array:
+        return self.root @ vector
+
+
+def any_factor(matrix: Array, diagonal: Array, floor: float) -> Factor:
+    """Factor a matrix whose entries carry rounding error of the size of `diagonal`."""
+    factor = Cholesky(matrix)
+    if not factor.failed and (factor.pivots > floor * diagonal).all():
+        return factor
+    if not np.isfinite(diagonal).all():
+        raise FloatingPointError("the Hessian is not finite")
+    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    floored = FlooredFactor(matrix * scale * scale[:, None], floor)
+    floored.root *= scale[:, None]
+    return floored
+
+
+class BorderedFactor(Factor):
+    """Eliminates the diagonal tail, and factors what is left of the head (its Schur complement)."""
+
+    def __init__(self, matrix: Bordered, l2: Array) -> None:
+        self.size = size = len(matrix.head)
+        self.scale = 1 / np.sqrt(np.maximum(matrix.tail + l2[size:], 1e-200))
+        self.border = matrix.border * self.scale[:, None]
+        head = matrix.head + np.diag(l2[:size])
+        self.head = any_factor(head - self.border.T @ self.border, head.diagonal(), 1e-14)
+
+    def whiten(self, vector: Array) -> Array:
+        tail = vector[self.size :] * self.scale
+        return np.concatenate([self.head.whiten(vector[: self.size] - tail @ self.border), tail])
+
+    def colour(self, vector: Array) -> Array:
+        head = self.head.colour(vector[: self.size])
+        return np.concatenate([head, (vector[self.size :] - self.border @ head) * self.scale])
 
 
 def whitening_basis(root: Array, l2: Array, centre: Array) -> Array:

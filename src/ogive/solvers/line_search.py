@@ -30,7 +30,8 @@ class LineSearch:
             return low
         high = self._at(1.0)
         if self._is_lower(high):
-            return self._extend(high) if high.slope < -0.2 else high
+            smooth = self.objective.penalty.kinks is None  # a longer step would overrun kinks
+            return self._extend(high) if smooth and high.slope < -0.2 else high
         trial = high
         for _ in range(_TRIALS):
             trial = self._at(self._between(low, high, too_far=trial is high))
@@ -44,7 +45,8 @@ class LineSearch:
 
     def _at(self, fraction: float) -> Trial:
         step = self.direction if fraction == 1 else fraction * self.direction
-        point = self.objective.evaluate(self.start.theta + step, step if self.measure else None)
+        theta = self.objective.penalty.clip(self.start.theta + step)
+        point = self.objective.evaluate(theta, step if self.measure else None)
         return Trial(fraction, point, self.objective.slope(point, self.direction) / self.decrement)
 
     def _is_lower(self, trial: Trial) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
-from ogive.solvers.curvature import MAX_COUPLED
+from ogive.solvers.curvature import can_factor
 from ogive.solvers.descent import Method
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
@@ -23,7 +23,7 @@ class NewtonCG(Method):
         self.successor: Method | None = None
         self.diagonal: CentredDiagonal | None = None
         self.fall = 0.0  # of the objective, since the diagonal was taken
-        self.can_factor = objective.source.width <= MAX_COUPLED
+        self.can_factor = can_factor(objective)
         self.budget = np.inf
         if self.can_factor:
             self.budget = 3 * hessian_cost(objective, first_plan(objective)) / pass_cost(objective)
@@ -100,11 +100,17 @@ class CentredDiagonal:
         self.mean = first / np.maximum(first[:, :1], 1e-300)
         self.mean[:, 0] = 0
         spread = np.maximum(second - self.mean * first, 1e-14 * second)
-        self.diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
-        self.diagonal[self.diagonal == 0] = np.inf
+        diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
+        self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         self.least_curvature = least_curvature(spread, l2)
 
     def __call__(self, residual: Array) -> Array:
-        result = (residual - self.mean * residual[:, :1]) / self.diagonal
+        return self.colour(self.whiten(residual))
+
+    def whiten(self, gradient: Array) -> Array:
+        return (gradient - self.mean * gradient[:, :1]) * self.scale
+
+    def colour(self, vector: Array) -> Array:
+        result = vector * self.scale
         result[:, 0] -= np.vecdot(self.mean, result)
         return result - result.mean(axis=0) if len(result) > 1 else result

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
-from ogive.solvers.curvature import MAX_COUPLED, InverseHessian, invert_hessian
+from ogive.solvers.curvature import MAX_COUPLED, InverseHessian, exact_plan, invert_hessian
 from ogive.solvers.descent import Method
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
@@ -25,8 +25,9 @@ _CHEAP = 2.5  # passes: an exact Hessian at this price is built at every iterati
 def first_plan(objective: Objective) -> HessianPlan:
     """The cheapest plan that is likely to be of use."""
     source, one_pass = objective.source, pass_cost(objective)
-    if hessian_cost(objective, HessianPlan()) <= _CHEAP * one_pass:
-        return HessianPlan()
+    exact = exact_plan(objective)
+    if exact.bordered or hessian_cost(objective, exact) <= _CHEAP * one_pass:
+        return exact
     share = max(2 * source.width / source.n_rows, source.pass_cost / source.gram_cost)
     single = source.width > 32
     plan = HessianPlan(_rounded(share), Form.SHARED, np.float32 if single else np.float64)
@@ -38,7 +39,8 @@ def _rounded(share: float) -> float:
 
 
 def _coupled_within(objective: Objective, plan: HessianPlan, budget: float) -> HessianPlan:
-    coupled, outputs = replace(plan, form=Form.COUPLED), objective.loss.outputs
+    outputs = objective.loss.outputs
+    coupled = replace(plan, form=Form.COUPLED, bordered=plan.bordered and outputs == 1)
     fits = outputs * objective.source.width <= MAX_COUPLED
     return (
         coupled if outputs == 1 or (fits and hessian_cost(objective, coupled) <= budget) else plan
@@ -48,29 +50,32 @@ def _coupled_within(objective: Objective, plan: HessianPlan, budget: float) -> H
 class QuasiNewton(Method):
     """Builds a better Hessian when slow passes have cost as much, and as many more lie ahead."""
 
-    def __init__(self, objective: Objective, inverse: InverseHessian | None = None) -> None:
-        self.objective, self.inverse = objective, inverse
+    def __init__(self, objective: Objective, inverse: InverseHessian | None = None, keep: bool = False) -> None:
+        """`keep` saves each Hessian of the loss, for `retarget`."""
+        self.objective, self.inverse, self.keep = objective, inverse, keep
+        self.measures = self.measures or keep
         self.anchor: Array | None = None  # where the Hessian was taken
         self.plan = first_plan(objective)  # for the next Hessian
         self.pass_cost = pass_cost(objective)
-        self.always = hessian_cost(objective, HessianPlan()) <= _CHEAP * self.pass_cost
+        self.always = hessian_cost(objective, exact_plan(objective)) <= _CHEAP * self.pass_cost
+        self.always &= self.plan.form is Form.COUPLED
         self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
         self.decrements: list[float] = []  # since the last Hessian
         self.passes = self.builds = 0
+        self.has_moved = False  # since the last Hessian
         self.floor: Array | None = None
 
     def direction(self, point: Point) -> Array:
         if self.anchor is None:
             self.anchor = point.theta
-        if self.inverse is not None and not (self.always and self.builds):
-            direction = self._from_memory(self.inverse, point.gradient)
-            self.decrements.append(abs(float(np.vdot(direction, point.gradient))))
+        if self._has_hessian() and not (self.always and self.builds and self.has_moved):
+            direction = self._solve(point)
+            self.decrements.append(abs(self.objective.decrement(point, direction)))
             if not (self._has_earned_a_hessian(point.value) or self._is_too_stale(point)):
                 return direction
-        self.inverse = None  # free it first
-        self.inverse = self._rebuild(point.theta)
-        direction = -self.inverse(point.gradient)
-        self.decrements = [abs(float(np.vdot(direction, point.gradient)))]
+        self._rebuild(point.theta)
+        direction = self._solve(point)
+        self.decrements = [abs(self.objective.decrement(point, direction))]
         return direction
 
     def _has_earned_a_hessian(self, value: float) -> bool:
@@ -104,9 +109,9 @@ class QuasiNewton(Method):
             self.inverse = None
         return False
 
-    def _rebuild(self, theta: Array) -> InverseHessian:
-        inverse = invert_hessian(self.objective, theta, self.plan, thorough=not self.builds)
-        self.plan = plan = inverse.plan
+    def _rebuild(self, theta: Array) -> None:
+        self._discard()  # to free its memory first
+        self.plan = plan = self._build(theta)
         self.anchor, self.doubt, self.staleness = theta, 0.0, 0.0
         if plan.share < 1 or plan.form is not Form.COUPLED:
             self.doubt = max(1 / plan.share, _DOUBT[plan.form])
@@ -114,41 +119,71 @@ class QuasiNewton(Method):
             self.plan = replace(plan, form=Form.SEPARATE) if separate else plan
             self._take_more_rows(1.5 if separate else 3)
         self.pairs.clear()
-        self.builds += 1
-        return inverse
+        self.builds, self.has_moved = self.builds + 1, False
 
     def _take_more_rows(self, factor: float) -> None:
         self.plan = replace(self.plan, share=_rounded(factor * self.plan.share))
 
-    def _from_memory(self, inverse: InverseHessian, gradient: Array) -> Array:
+    def retarget(self, objective: Objective) -> bool:
+        rise = objective.penalty.l2 - self.objective.penalty.l2
+        self.objective, self.decrements, self.floor = objective, [], None
+        if self.doubt and hessian_cost(objective, exact_plan(objective)) < 25 * self.pass_cost:
+            self._discard()  # the fits to come will repay an exact one
+        self._repenalise(rise)
+        if not self._has_hessian():
+            self._take_more_rows(np.inf if self.plan.share > 0.02 else 3)
+        return True
+
+    # These six are all that `ProximalNewton` does differently.
+
+    def _has_hessian(self) -> bool:
+        return self.inverse is not None
+
+    def _discard(self) -> None:
+        self.inverse = None
+
+    def _build(self, theta: Array) -> HessianPlan:
+        self.inverse = invert_hessian(self.objective, theta, self.plan, not self.builds, self.keep)
+        return self.inverse.plan
+
+    def _learn(self, step: Array, change: Array) -> None:
+        if (curvature := float(np.vdot(step, change))) > 0:
+            self.pairs.append((step, change, curvature))
+
+    def _repenalise(self, rise: Array) -> None:
+        self.inverse = self.inverse and self.inverse.repenalised(self.objective)
+        pairs, self.pairs = self.pairs, deque(maxlen=_MEMORY)
+        for step, change, _ in list(pairs)[-3:]:
+            self._learn(step, change + rise * step)
+
+    def _solve(self, point: Point) -> Array:
         """L-BFGS's two loops, with the factored Hessian as the initial matrix."""
-        vector, amounts = -gradient, []
+        assert self.inverse is not None
+        vector, amounts = -point.gradient, []
         for step, change, curvature in reversed(self.pairs):
             amounts.append(np.vdot(step, vector) / curvature)
             vector = vector - amounts[-1] * change
-        vector = inverse(vector)
+        vector = self.inverse(vector)
         for (step, change, curvature), amount in zip(self.pairs, reversed(amounts), strict=True):
             vector += (amount - np.vdot(change, vector) / curvature) * step
         return vector
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
-        self.passes += 1
+        self.passes, self.has_moved = self.passes + 1, True
         self.staleness += after.swing
         if self.always and self.builds:
             return
-        step, change = after.theta - before.theta, after.gradient - before.gradient
-        curvature = float(np.vdot(step, change))
-        if curvature > 0:
-            self.pairs.append((step, change, curvature))
+        self._learn(after.theta - before.theta, after.gradient - before.gradient)
         if fraction < 0.1 or (fraction < 1 and not self.builds):  # this Hessian is far out
             self._take_more_rows(2)
-            self.inverse = None
+            self._discard()
 
     def try_harder(self) -> bool:
         exact = _coupled_within(
             self.objective, replace(self.plan, share=1.0, dtype=np.float64), np.inf
         )
-        if self.always and self.builds and self.inverse and self.plan.dtype == np.float64:
+        if self.always and self.builds and self._has_hessian() and self.plan.dtype == np.float64:
             return False
-        self.plan, self.inverse, self.always = exact, None, True
+        self.plan, self.always = exact, True
+        self._discard()
         return True

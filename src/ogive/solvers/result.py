@@ -1,5 +1,8 @@
 """What every solver is told, and what it returns."""
 
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from ogive.objective.objective import Objective
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -19,9 +22,16 @@ class Control:
             self.progress(len(history) - 1, cost)
 
 
+    def after(self, iterations: int) -> "Control":
+        """For an inner solve, which reports no progress, once these iterations are spent."""
+        left = None if self.max_iter is None else max(self.max_iter - iterations, 0)
+        return replace(self, max_iter=left, progress=None)
+
+
 class Status(Enum):
     CONVERGED = "converged"
     OUT_OF_ITERATIONS = "out of iterations"
+    DIVERGED = "diverged"  # a fixed learning rate is too large
     STALLED = "stalled"  # rounding error hides any further progress
 
 
@@ -30,3 +40,11 @@ class Solution:
     theta: Array
     history: list[float]  # the cost J at the start and after each iteration
     status: Status
+    safe_rate: float | None = None  # a learning rate that would not diverge
+
+
+class Solver(ABC):
+    """Solves objectives that differ only in their penalty, each from the last one's answer."""
+
+    @abstractmethod
+    def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution: ...

@@ -21,6 +21,8 @@ class StoppingRule:
         # On separated classes the objective falls to zero, and no relative gap can be reached.
         free = objective.penalty.leaves_columns_free
         self.smallest_value = free * 1e-2 * objective.total_weight / objective.source.n_rows
+        if objective.loss.is_quadratic:  # nor can one when a line goes through every point
+            self.smallest_value = 1e-14 * objective.total_weight * objective.unit**2
         self.lengths: list[float] = []
         self.reaches: list[float] = []
 

@@ -1,0 +1,176 @@
+"""A block of numbers and factors, whose levels stay integer codes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from ogive.data.block import NO_NUMBERS, Block, Bordered, ranges, read_only
+from ogive.data.dense import TILE_ROWS, DenseBlock
+from ogive.data.sparse import SparseBlock
+from ogive.kernels.formulas import MARGINS
+from ogive.types import Array, Rows
+
+_TAIL_FROM = 50  # levels
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Every level of every factor has a slot. All but reference levels also have a column."""
+
+    starts: Array  # each factor's first slot, and then the number of slots
+    has_column: Array
+
+    @classmethod
+    def of(cls, sizes: list[int], references: list[bool]) -> "Layout":
+        """A factor's reference level is its first."""
+        starts = np.cumsum([0, *sizes], dtype=np.uint64)
+        has_column = np.ones(starts[-1], bool)
+        has_column[starts[:-1][np.array(references, bool)]] = False
+        return cls(read_only(starts), has_column)
+
+    def indicators(self, codes: Array) -> Any:
+        """The columns in CSR form."""
+        factors, n = codes.shape
+        slots = (codes.T + self.starts[:-1].astype(np.int32)).astype(np.int32).ravel()
+        matrix = scipy.sparse.csr_array(
+            (np.ones(len(slots)), slots, np.arange(n + 1, dtype=np.int32) * factors),
+            shape=(n, len(self.has_column)),
+        )
+        return matrix if self.has_column.all() else matrix[:, np.flatnonzero(self.has_column)]
+
+
+class CodedBlock(Block):
+    """The design is [numbers, each factor's indicators]. The largest factor comes last."""
+
+    compiled = True
+
+    def __init__(self, numbers: DenseBlock, codes: Array, layout: Layout, first: int = 0) -> None:
+        """A range of rows shares `codes` with the whole, and begins at `first` in it."""
+        self.numbers, self.codes, self.layout, self.first = numbers, codes, layout, first
+        self.n_rows, self.constant = numbers.n_rows, numbers.constant
+        self.width = numbers.width + int(np.count_nonzero(layout.has_column))
+        last = int(np.count_nonzero(layout.has_column[layout.starts[-2] :]))
+        self.tail = last if last >= _TAIL_FROM else 0
+
+    @cached_property
+    def centre(self) -> Array:  # type: ignore[override]
+        return np.concatenate([self.numbers.centre, np.zeros(self.width - self.numbers.width)])
+
+    @property
+    def pass_cost(self) -> float:
+        return self.numbers.pass_cost + self.n_rows * (10 + 8 * len(self.codes)) + 4 * self.width
+
+    def gram_cost(self) -> float:
+        factors, head = len(self.codes), self.width - self.tail
+        pairs = factors * (self.numbers.width + 2 * factors)
+        return self.numbers.gram_cost() + self.n_rows * pairs + 10 * head * self.width
+
+    @property
+    def _own_codes(self) -> Array:
+        return self.codes[:, self.first : self.first + self.n_rows]
+
+    @property
+    def _coding(self) -> tuple[Array, int, Array]:
+        return read_only(self.codes), self.first, self.layout.starts
+
+    def rows(self, rows: Rows) -> Self:
+        if isinstance(rows, slice):
+            codes, first = self.codes, self.first + rows.start
+        else:
+            codes, first = self.codes.take(rows + self.first, axis=1), 0
+        return type(self)(self.numbers.rows(rows), codes, self.layout, first)
+
+    def _as_sparse(self) -> SparseBlock:
+        parts = [self.numbers.sparse()[:, 1:], self.layout.indicators(self._own_codes)]
+        return SparseBlock(scipy.sparse.hstack(parts, "csr"), self.centre, self.constant, True)
+
+    def columns(self, columns: Array) -> Block:
+        return self._as_sparse().columns(columns)
+
+    def dense(self, dtype: Any = np.float64) -> Array:
+        indicators = self.layout.indicators(self._own_codes).toarray()
+        return np.hstack([self.numbers.dense(dtype), indicators], dtype=dtype)
+
+    def sparse(self) -> Any:
+        return self._as_sparse().sparse()
+
+    def extremes(self) -> Array:
+        counts = self._level_sums(np.ones((1, self.n_rows)))
+        return np.hstack([self.numbers.extremes(), np.vstack([counts == self.n_rows, counts > 0])])
+
+    def tiles(self) -> list[slice]:
+        return ranges(self.n_rows, max(TILE_ROWS, self.width))
+
+    def _add_effects(self, theta: Array, z: Array) -> Array:
+        from ogive.kernels.coded import add_effects
+
+        effects = np.zeros((len(theta), len(self.layout.has_column)))
+        effects[:, self.layout.has_column] = theta[:, self.numbers.width :]
+        for own, margins in zip(effects, z, strict=True):
+            add_effects(*self._coding, own, margins)
+        return z
+
+    def _level_sums(self, values: Array) -> Array:
+        from ogive.kernels.coded import sum_by_level
+
+        sums = np.zeros((len(values), len(self.layout.has_column)))
+        for own, out in zip(np.ascontiguousarray(values), sums, strict=True):
+            sum_by_level(*self._coding, read_only(own), out)
+        return sums[:, self.layout.has_column]
+
+    def product(self, theta: Array) -> Array:
+        return self._add_effects(theta, self.numbers.product(theta[:, : self.numbers.width]))
+
+    def transposed_product(self, slopes: Array) -> Array:
+        return np.hstack([self.numbers.transposed_product(slopes), self._level_sums(slopes)])
+
+    def moments(self, h: Array) -> Array:
+        sums = self._level_sums(h)  # an indicator is its own square
+        return np.concatenate([self.numbers.moments(h), np.stack([sums, sums])], axis=2)
+
+    def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:
+        from ogive.kernels.coded import level_gram
+
+        if rows is not None:
+            return self.rows(rows).bordered_gram(h)
+        q, starts, has_column = self.numbers.width, self.layout.starts, self.layout.has_column
+        sums, gram = np.zeros((len(has_column), q + int(starts[-2]))), np.zeros((q, q))
+        ones = DenseBlock(self.numbers.values, self.numbers.centre, 1.0, True)
+        for part in ranges(self.n_rows, 4 * TILE_ROWS):
+            x = np.ascontiguousarray(ones.rows(part).dense())
+            level_gram(self._coding[0], self.first + part.start, starts, x, read_only(h[part]), sums)
+            gram += (x.T * h[part]) @ x
+        sums = sums[has_column][:, np.r_[np.ones(q, bool), has_column[: starts[-2]]]]
+        counts, size = sums[:, 0].copy(), sums.shape[1]
+        head = np.zeros((size, size))
+        head[q:] = sums[: size - q]
+        head += head.T
+        head[:q, :q] = gram
+        np.fill_diagonal(head[q:, q:], counts[: size - q])
+        for edge in (head[0], head[:, 0], sums[:, 0]):
+            edge *= self.constant
+        return Bordered(head, sums[size - q :], counts[size - q :])
+
+    def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
+        return self.bordered_gram(h, rows).dense()
+
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+        """The factors' effects enter the numbers' kernel as offsets."""
+        formula, y, weight, offset, out = loss
+        q = self.numbers.width
+        if formula == MARGINS:
+            self.numbers.kernel_pass(theta[:q], None, *loss)
+            self._add_effects(theta[None], out[None])
+            return np.zeros(3)
+        both = theta[None] if step is None else np.stack([theta, step])
+        carried = self._add_effects(both, np.zeros((len(both), self.n_rows)))
+        if offset is not NO_NUMBERS:
+            carried[0] += offset
+        totals = self.numbers.kernel_pass(
+            theta[:q], step if step is None else step[:q], formula, y, weight, NO_NUMBERS, out[:q], carried
+        )
+        out[q:] = self._level_sums(carried[:1])[0]
+        return totals

@@ -1,0 +1,62 @@
+"""Features that are ready to fit, and the block that suits them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ogive.data import dense
+from ogive.data.block import Block
+from ogive.data.centring import as_block, dense_block, typical_values
+from ogive.data.coded import CodedBlock, Layout
+from ogive.data.sparse import SparseBlock
+from ogive.types import Array
+
+
+@dataclass
+class Design:
+    """Its columns are the numbers, each factor's levels, and then each text's words."""
+
+    numbers: Array
+    codes: list[Array] = field(default_factory=list)  # an unseen level has the code after the last
+    sizes: list[int] = field(default_factory=list)
+    references: list[bool] = field(default_factory=list)  # whether the first level has no column
+    words: list[Any] = field(default_factory=list)
+    offset: Array | None = None
+    unseen: dict[str, dict[str | None, int]] = field(default_factory=dict)  # by column and level
+    has_unseen: Array | None = None  # by row
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        n, q = self.numbers.shape
+        return n, q + sum(self.sizes) - sum(self.references) + sum(w.shape[1] for w in self.words)
+
+
+def to_block(features: Any, intercept: bool, weight: Array | None, like: Block | None = None) -> Block:
+    """`like` is a block of other rows of the same data, whose centre and storage must be shared."""
+    if not isinstance(features, Design):
+        return as_block(features, intercept, weight, like)
+    numbers, (n, q) = features.numbers, features.numbers.shape
+    if not (features.codes or features.words):
+        return as_block(numbers, intercept, weight, like)
+    centre = typical_values(numbers, weight) * intercept if like is None else like.centre[:q]
+    parts = list(features.words)
+    if features.codes:
+        # Only rows without weight can have unseen levels here, so any level will do for them.
+        codes = np.empty((len(features.codes), n), np.uint32)
+        for row, own, size in zip(codes, features.codes, features.sizes, strict=True):
+            np.minimum(own, size - 1, out=row, casting="unsafe")
+        layout = Layout.of(features.sizes, features.references)
+        large = 4 * n * (q + len(codes)) >= dense.COMPILE_FROM
+        if not parts and (large if like is None else isinstance(like, CodedBlock)):
+            return CodedBlock(dense_block(numbers, centre, intercept, True), codes, layout)
+        parts.insert(0, layout.indicators(codes))
+    matrix = scipy.sparse.hstack([scipy.sparse.csr_array(numbers - centre), *parts], "csr")
+    centre = np.concatenate([centre, np.zeros(matrix.shape[1] - q)])
+    block = SparseBlock(matrix, centre, float(intercept))
+    if like is None and n * block.width <= dense.COMPILE_FROM and (block.width < 100 or block.width > n):
+        values = matrix.toarray()
+        values[:, :q] = numbers
+        return dense_block(values, centre, intercept)
+    return block

@@ -1,0 +1,151 @@
+"""Read pandas, Polars and Arrow frames, through narwhals."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive.data.table import Column, Levels, Table, as_days
+from ogive.errors import InputError, listed
+
+_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns") or isinstance(data, dict)
+
+
+def is_series(data: Any) -> bool:
+    return type(data).__name__ in ("Series", "ChunkedArray", "Categorical")
+
+
+def _is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc")
+
+
+def _eager(data: Any) -> Any:
+    """pandas as it is, since it may have names that are not text, and anything else as Polars."""
+    if _is_pandas(data):
+        return data
+    import narwhals as nw
+    import polars as pl
+
+    if isinstance(data, dict):
+        return pl.DataFrame(data, strict=False, nan_to_null=True)
+    frame = nw.from_native(data)
+    return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+
+
+def column_names(data: Any) -> list[Any]:
+    if hasattr(data, "collect_schema"):
+        return data.collect_schema().names()
+    return list(data if isinstance(data, dict) else getattr(data, "column_names" if hasattr(data, "num_rows") else "columns"))
+
+
+def plain_numbers(data: Any) -> Any:
+    """The frame as one matrix if it has only numbers and flags, as scikit-learn would see it."""
+    if isinstance(data, Table):
+        return None
+    frame = _eager(data)
+    if not _is_pandas(frame):
+        if all(t.is_integer() or t.is_float() or t.to_python() is bool for t in frame.dtypes):
+            return frame.to_numpy()
+        return None
+    types = set(frame.dtypes.tolist())
+    if not types or not all(dtype.kind in "biuf" for dtype in types):
+        return None
+    if hasattr(frame, "sparse"):
+        return frame.sparse.to_coo() if all(t.fill_value == 0 for t in types) else frame.to_numpy(float)
+    uniform = len(types) == 1 and isinstance(types.pop(), np.dtype)
+    return frame.to_numpy() if uniform else frame.to_numpy(float, na_value=np.nan)
+
+
+def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
+    """The frame's columns, or those of them that are wanted."""
+    if isinstance(data, Table):
+        return data
+    frame = _eager(data)
+    labels = {str(label): label for label in frame.columns}
+    chosen = list(labels) if wanted is None else [name for name in wanted if name in labels]
+    if len(labels) < len(frame.columns):
+        counts = Counter(map(str, frame.columns))
+        if twice := [name for name in chosen if counts[name] > 1]:
+            raise InputError(f"Two columns are both called {listed(twice)}. Rename one.")
+    read = {name: read_series(frame[labels[name]]) for name in chosen}
+    dates = frozenset(name for name, (_, is_date) in read.items() if is_date)
+    return Table({name: column for name, (column, _) in read.items()}, len(frame), dates)
+
+
+def read_series(series: Any) -> tuple[Column, bool]:
+    """A column, and whether it holds dates."""
+    if _is_pandas(series) or type(series).__name__ == "Categorical":
+        return _from_pandas(series)
+    import polars as pl
+
+    return _from_polars(series if isinstance(series, pl.Series) else pl.Series(series))
+
+
+def _from_pandas(series: Any) -> tuple[Column, bool]:
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = getattr(series, "array", series).codes
+        return Levels(codes, dtype.categories.tolist(), ordered=True), False
+    if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
+        return series.to_numpy(), False
+    inferred = pd.api.types.infer_dtype(series) if dtype.kind == "O" else ""
+    if dtype.kind in "iuf" or inferred in _NUMERIC_OBJECTS:
+        return series.to_numpy(float, na_value=np.nan), False
+    if isinstance(dtype, pd.PeriodDtype):
+        return _from_pandas(series.dt.to_timestamp())
+    if dtype.kind == "M" or inferred in ("date", "datetime", "datetime64"):
+        return as_days(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()), True
+    if dtype.kind == "m":
+        return as_days(pd.to_timedelta(series).to_numpy()), False
+    if dtype.kind == "c":
+        raise InputError(f"Complex data not supported: the column {series.name!r} is complex.")
+    try:
+        codes, values = series.factorize()
+    except (TypeError, NotImplementedError):
+        raise _unusable(series.name, "lists or other objects") from None
+    return Levels(codes, values.tolist()), False
+
+
+def _from_polars(series: Any) -> tuple[Column, bool]:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype.is_decimal() or dtype == pl.Null:
+        return series.cast(pl.Float64).to_numpy(), False
+    if dtype.is_numeric():
+        return series.to_numpy(), False
+    if dtype == pl.Time:
+        return series.cast(pl.Int64).to_numpy() / 86400e9, False
+    if dtype.is_temporal():
+        return as_days(series.to_numpy()), dtype != pl.Duration
+    if dtype == pl.Boolean:
+        return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True]), False
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        raise _unusable(series.name, f"{dtype} values")
+    ordered = dtype == pl.Enum
+    if not ordered:
+        values = series.drop_nulls().unique().cast(pl.String).sort()
+        series = series.cast(pl.Enum(values))
+    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return Levels(codes, series.dtype.categories.to_list(), ordered), False
+
+
+def _unusable(name: str, what: str) -> InputError:
+    return InputError(f"The column {name!r} holds {what}. Use numbers, text or dates, or drop it.")
+
+
+def table_of_array(values: Any, names: Sequence[str]) -> Table:
+    """Name an array's columns by their position."""
+    values = values.toarray() if hasattr(values, "toarray") else values
+    if values.dtype.kind in "OUS":
+        import pandas as pd
+
+        return as_table(pd.DataFrame(values, columns=names))
+    return Table(dict(zip(names, values.T, strict=True)), len(values))

@@ -1,0 +1,120 @@
+"""Learn a schema: decide what features a table's columns become."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.data.arrays import require_room
+from ogive.data.table import Table, level_name
+from ogive.errors import InputError, nearest
+from ogive.features.expressions import constant, product
+from ogive.features.inputs import Factor, Number, Text
+from ogive.features.schema import Schema
+from ogive.features.survey import LevelSurvey, NumberSurvey, Survey
+from ogive.features.terms import Coded, Numeric, Term, Words
+
+if TYPE_CHECKING:
+    from ogive.features.formula import Formula
+
+MAX_POWERS = 200_000  # columns
+_LEAST_ROWS_FOR_A_WORD = 2
+
+
+@dataclass(frozen=True)
+class Encoding:
+    degree: int = 1
+    missing: str = "error"
+    unseen: str = "mean"
+    reference: Mapping[str, Any] = field(default_factory=dict)
+    categorical: tuple[str, ...] = ()  # numeric columns to treat as factors
+    text: tuple[str, ...] = ()
+    formula: "Formula | None" = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a matrix of numbers needs no encoding."""
+        changes = self.categorical or self.text or self.formula or self.reference
+        return self.degree == 1 and self.missing == "error" and not changes
+
+    def number(self, name: str, survey: NumberSurvey) -> Number:
+        mean = survey.total / survey.weight if survey.weight else 0.0
+        return Number(name, survey.date, float(mean) if self.missing == "impute" else None)
+
+
+def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Factor:
+    levels: list[Any] = [level for level, weight in survey.weights.items() if weight and level is not None]
+    if not survey.ordered:
+        levels.sort(key=float if survey.numeric else None)
+    if survey.weights.get(None):
+        levels.append(None)
+    if reference is not None:
+        if (first := level_name(reference)) not in levels:
+            raise InputError(f"The column {name!r} has no level {first!r} to be the reference. {nearest(first, levels, 'levels')}")
+        levels.insert(0, levels.pop(levels.index(first)))
+    weights = np.array([survey.weights[level] for level in levels])
+    return Factor(name, tuple(levels), tuple((weights / weights.sum()).tolist()), survey.numeric)
+
+
+def learn_schema(
+    table: Table, survey: Survey, encoding: Encoding, n_rows: int, penalised: bool, intercept: bool
+) -> Schema:
+    """`table` has some of the rows, and `n_rows` is the most that will be encoded at once."""
+    for name in (*encoding.categorical, *encoding.text, *encoding.reference):
+        table.column(name)
+    if encoding.formula is not None:
+        return encoding.formula.schema(table, survey, encoding, penalised)
+    terms: list[Term] = []
+    numbers, factors = [], []
+    spans_constant = intercept
+    for name in table.columns:
+        if name in encoding.text:
+            terms.append(Words(_learn_text(name, survey.levels[name])))
+        elif name in survey.levels:
+            factors.append(learn_factor(name, survey.levels[name], encoding.reference.get(name)))
+            terms.append(Coded(factors[-1], spans_constant and not penalised))
+            spans_constant = True
+        else:
+            numbers.append(encoding.number(name, survey.numbers[name]))
+            terms.append(number_term(numbers[-1], survey))
+    terms += _powers([number.name for number in numbers], encoding.degree, n_rows)
+    names = tuple(table.columns)
+    return Schema(len(names), names, tuple(terms), tuple(numbers), tuple(factors), None, encoding.unseen)
+
+
+def number_term(number: Number, survey: Survey) -> Numeric:
+    name = number.name
+    if number.fill is None or not survey.numbers[name].missing:
+        return Numeric(name, (name,), (("number", name),))
+    return Numeric(name, (name, f"{name}[missing]"), (("number", name), ("missing", name)))
+
+
+def _learn_text(name: str, survey: LevelSurvey) -> Text:
+    rows = survey.weights[None]
+    words = sorted(w for w, n in survey.weights.items() if w and n >= _LEAST_ROWS_FOR_A_WORD)
+    if not words:
+        raise InputError(f"No word is in two rows of the column {name!r}. Is it free text?")
+    rarity = 1 + np.log((1 + rows) / (1 + np.array([survey.weights[word] for word in words])))
+    return Text(name, tuple(words), tuple(rarity.tolist()))
+
+
+def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:
+    """Every product of two to `degree` of the columns, in the lectures' order."""
+    count = math.comb(len(names) + degree, degree) - 1
+    if degree > 1:
+        expansion = f"degree={degree} turns {len(names):,} columns into {count:,}"
+        require_room(n_rows, count, f"{expansion}. ", "Lower the degree, or use fewer columns.")
+        if count > MAX_POWERS:
+            raise InputError(f"{expansion}, and the limit is {MAX_POWERS:,}. Lower the degree.")
+    terms = []
+    for size in range(2, degree + 1):
+        for chosen in combinations_with_replacement(names, size):
+            powers = Counter(chosen).items()
+            name = "*".join(name if k == 1 else f"{name}^{k}" for name, k in powers)
+            parts = [("number", n) if k == 1 else ("power", ("number", n), constant(k)) for n, k in powers]
+            terms.append(Numeric(name, (name,), (product(parts),)))
+    return terms

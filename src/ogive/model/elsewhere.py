@@ -1,0 +1,44 @@
+"""Predict for data that is not in this process's memory, and leave the results where it is."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+import numpy as np
+
+from ogive.data.arrays import is_dask, is_on_device
+from ogive.errors import InputError
+
+
+def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def anywhere(model: Any, data: Any, offset: Any = None) -> Any:
+        if type(data) is np.ndarray:
+            return method(model, data, offset)
+        if not (is_dask(data) or hasattr(data, "tables")):
+            result = method(model, data, offset)
+            return result.array if is_on_device(result) else result
+        if offset is not None:
+            raise InputError("Streamed and Dask data take no offset here. Use offset(…) in a formula.")
+        predict = partial(_in_one_part, model, method.__name__)
+        if is_dask(data):
+            from ogive.data.dask import lazily
+
+            return lazily(predict, data, _nothing(model, method.__name__))
+        return np.concatenate([predict(table) for table in data.tables(model.schema.inputs)])
+
+    return anywhere
+
+
+def _in_one_part(model: Any, name: str, part: Any) -> Any:
+    return getattr(model, name)(part) if part.shape[0] else _nothing(model, name)
+
+
+def _nothing(model: Any, name: str) -> Any:
+    """What a method returns for no rows."""
+    outputs = len(model.layers[-1][1] if model.layers else model.coef)
+    if name == "predict" and model.kind != "linear":
+        return model.classes[:0]
+    if "proba" in name:
+        return np.empty((0, len(model.classes)))
+    return np.empty((0, outputs) if outputs > 1 else 0)

@@ -1,0 +1,46 @@
+"""Features times coefficients, for prediction."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.data.block import TILE_VALUES, ranges
+from ogive.data.design import Design
+from ogive.data.threads import computing, thread_map
+from ogive.features.schema import Schema
+from ogive.features.terms import Coded, Words
+from ogive.types import Array
+
+
+def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
+    """(rows, outputs), without the intercept."""
+    if not isinstance(features, Design):
+        z = _product(features, coef)
+    else:
+        z = _product(features.numbers, coef[:, schema.order[: features.numbers.shape[1]]])
+        for codes, (term, span) in zip(features.codes, schema.of_kind(Coded), strict=True):
+            z += level_effects(term, coef[:, span]).take(codes, axis=0)
+        for words, (_, span) in zip(features.words, schema.of_kind(Words), strict=True):
+            z += words @ coef[:, span].T
+        if features.offset is not None:
+            z += features.offset[:, None]
+    if not np.isfinite(z).all():
+        schema.explain_bad_values(features)
+    return z
+
+
+def level_effects(term: Coded, coef: Array) -> Array:
+    """(levels + 1, outputs). The last row is for unseen levels."""
+    return term.factor.with_mean(np.vstack([np.zeros((int(term.reference), len(coef))), coef.T]))
+
+
+def _product(matrix: Any, coef: Array) -> Array:
+    if not isinstance(matrix, np.ndarray) or matrix.size <= TILE_VALUES:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return matrix @ coef.T
+    z = np.empty((len(matrix), len(coef)))
+    # Other types are widened a tile at a time, in the cache.
+    rows = TILE_VALUES // matrix.shape[1] * (8 if matrix.dtype == np.float64 else 1) // 2
+    with computing():
+        thread_map(lambda part: np.matmul(matrix[part].astype(float, copy=False), coef.T, out=z[part]), ranges(len(z), rows))
+    return z

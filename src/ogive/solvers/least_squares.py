@@ -1,0 +1,71 @@
+"""The regularised normal equation, refined until rounding error is all that is left."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ogive.data.source import MemorySource
+from ogive.objective.hessian import Form, HessianPlan
+from ogive.objective.objective import Objective
+from ogive.solvers.costs import hessian_cost, pass_cost
+from ogive.solvers.curvature import InverseHessian, can_factor, exact_plan, invert_hessian
+from ogive.solvers.result import Control, Solution, Solver, Status
+from ogive.types import Array
+
+_REFINEMENTS = 10
+
+
+def suits(objective: Objective) -> bool:
+    """Whether factoring is likely to beat conjugate gradients."""
+    if objective.penalty.kinks is not None or not can_factor(objective):
+        return False
+    cost = hessian_cost(objective, _plan(objective))
+    return not objective.source.example.is_sparse or cost < 100 * pass_cost(objective)
+
+
+def _plan(objective: Objective) -> HessianPlan:
+    return replace(exact_plan(objective), form=Form.SHARED)  # every target has the same Hessian
+
+
+class LeastSquaresSolver(Solver):
+    def __init__(self, continues: bool = False) -> None:
+        self.continues = continues
+        self.inverse: InverseHessian | None = None
+
+    def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        point = objective.evaluate(objective.origin)
+        point.require_finite()
+        self.inverse = inverse = (self.inverse and self.inverse.repenalised(objective)) or (
+            invert_hessian(objective, point.theta, _plan(objective), keep=self.continues)
+        )
+        history: list[float] = []
+        control.record(history, point.value / objective.total_weight)
+        step = -inverse(point.gradient)
+        theta, value = point.theta + step, point.value + np.vdot(point.gradient, step) / 2
+        size = objective.source.pass_cost * len(theta)
+        if size < 3000 or not inverse.is_accurate() or value < 1e-6 * point.value:
+            extended = size < (3000 if inverse.is_accurate() else 3e6)
+            theta, value = _refined(objective, inverse, theta, extended)
+        control.record(history, value / objective.total_weight)
+        return Solution(theta, history, Status.CONVERGED)
+
+
+def _refined(
+    objective: Objective, inverse: InverseHessian, theta: Array, extended: bool
+) -> tuple[Array, float]:
+    """More Newton steps. With `extended`, θ and the residuals are long doubles."""
+    source = objective.source
+    if extended and isinstance(source, MemorySource):
+        batch = replace(source.batch, block=source.batch.block.extended())
+        objective, theta = replace(objective, source=MemorySource(batch)), theta.astype(np.longdouble)
+    shortest = np.inf
+    for _ in range(_REFINEMENTS):
+        point = objective.evaluate(theta)
+        step = -inverse(point.gradient)
+        decrement = abs(float(np.vdot(point.gradient, step)))
+        if decrement >= shortest / 4:
+            break
+        theta, shortest = theta + step, decrement
+        if inverse.is_accurate() or (not extended and decrement < 1e-18 * point.value):
+            break
+    return theta, point.value

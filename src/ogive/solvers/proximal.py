@@ -1,0 +1,54 @@
+"""Proximal Newton, for penalties with kinks: each direction minimises a quadratic model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ogive.objective.hessian import Form, HessianPlan
+from ogive.objective.objective import Objective, Point
+from ogive.objective.penalty import Kinks
+from ogive.solvers.quadratic import DenseQuadratic
+from ogive.solvers.quasi_newton import QuasiNewton
+from ogive.types import Array
+
+
+class ProximalNewton(QuasiNewton):
+    """Rebuilds its Hessian when `QuasiNewton` would, and updates it by BFGS in between."""
+
+    measures = True
+
+    def __init__(self, objective: Objective) -> None:
+        super().__init__(objective)
+        self.plan = replace(self.plan, form=Form.COUPLED, dtype=np.float64)
+        self.model: DenseQuadratic | None = None
+
+    def _has_hessian(self) -> bool:
+        return self.model is not None
+
+    def _discard(self) -> None:
+        self.model = None
+
+    def _build(self, theta: Array) -> HessianPlan:
+        matrix = self.objective.loss_hessian(theta, self.plan)[0]
+        if not np.isfinite(matrix.diagonal()).all():
+            raise FloatingPointError("the Hessian is not finite")
+        if self.plan.share < 1:  # a column that the sample missed must not look flat
+            diagonal = self.objective.hessian_moments(theta)[1].ravel()
+            matrix.flat[:: len(matrix) + 1] += (matrix.diagonal() < diagonal / 4) * diagonal
+        self.model = DenseQuadratic(matrix, self.objective.source.example.compiled)
+        self.model.use(self.objective.penalty)
+        return self.plan
+
+    def _solve(self, point: Point) -> Array:
+        kinks = self.objective.penalty.kinks
+        assert self.model is not None
+        assert isinstance(kinks, Kinks)
+        return self.model.minimise(point, kinks) - point.theta
+
+    def _learn(self, step: Array, change: Array) -> None:
+        if self.model is not None:
+            self.model.learn(step, change)
+
+    def _repenalise(self, rise: Array) -> None:
+        if self.model is not None:
+            self.model.use(self.objective.penalty)

@@ -1,0 +1,82 @@
+"""With an L1 penalty most coefficients are zero, so solve on the columns that may not be.
+
+A pass over all columns then checks the optimality conditions of those left out.
+"""
+
+import numpy as np
+
+from ogive.objective.objective import Objective, Point
+from ogive.solvers.auto import AutoSolver
+from ogive.solvers.result import Control, Solution, Solver, Status
+from ogive.types import Array
+
+_FIRST = 100  # columns
+_ROUGHLY = Control(tol=10.0, max_iter=5)
+
+
+def suits(objective: Objective) -> bool:
+    kinks, width = objective.penalty.kinks, objective.source.width
+    return kinks is not None and width > 2 * _FIRST and np.count_nonzero(kinks.l1) > width / 2
+
+
+class WorkingSetSolver(Solver):
+    def __init__(self) -> None:
+        self.last: tuple[Objective, Point] | None = None
+        self.columns = np.empty(0, int)
+        self.inner = AutoSolver(continues=True)
+        self.small: Objective | None = None
+
+    def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        if start is None and self.last is not None:
+            point = objective.repenalised(self.last[1], self.last[0].penalty)
+        else:
+            point = objective.evaluate(objective.start(start))
+        point.require_finite()
+        history: list[float] = []
+        control.record(history, point.value / objective.total_weight)
+        finished, status = False, Status.CONVERGED
+        while True:
+            pull = _pull(objective, point)
+            outside = np.count_nonzero(np.delete(pull, self.columns) > 1 + 1e-9)
+            if (finished and not outside) or status is Status.OUT_OF_ITERATIONS:
+                break
+            held = np.count_nonzero(np.isinf(pull))
+            if outside or self.small is None:
+                self._choose(objective, pull, held, grow=len(history) > 1 and finished)
+            finished = outside <= held / 2 or len(history) > 60
+            remaining = control.after(len(history) - 1)
+            rough = not finished and control.max_iter is None
+            solution = self._solve_small(objective, point, _ROUGHLY if rough else remaining)
+            status = Status.CONVERGED if rough else solution.status
+            for cost in solution.history[1:]:
+                control.record(history, cost)
+            theta = np.zeros_like(point.theta)
+            theta[:, self.columns] = solution.theta
+            point = objective.evaluate(theta)
+        self.last = objective, point
+        return Solution(point.theta, history, status)
+
+    def _choose(self, objective: Objective, pull: Array, held: int, grow: bool) -> None:
+        """`grow` keeps the old columns too, so that the loop must end."""
+        wanted = np.count_nonzero(pull > 0.9) - held
+        size = min(held + min(max(wanted, 10), max(held, _FIRST)), len(pull))
+        if objective.source.example.is_sparse:  # where rare columns cost next to nothing
+            size = max(size, held + min(wanted, 10 * max(held, _FIRST)))
+        columns = np.argpartition(-pull, size - 1)[:size]
+        self.columns = np.union1d(columns, self.columns) if grow else np.sort(columns)
+        self.small, self.inner = objective.restricted(self.columns), AutoSolver(continues=True)
+
+    def _solve_small(self, objective: Objective, point: Point, control: Control) -> Solution:
+        assert self.small is not None
+        small = self.small.with_penalty(objective.penalty.columns(self.columns))
+        known = Point(point.theta[:, self.columns], point.value, point.gradient[:, self.columns])
+        return self.inner.resume(small, known, control)
+
+
+def _pull(objective: Objective, point: Point) -> Array:
+    """Each column's gradient over its L1 strength: above 1 it must join, and inf if it is in use."""
+    kinks = objective.penalty.kinks
+    assert kinks is not None
+    gradient = point.gradient
+    pull = np.maximum(-gradient * (kinks.upper > 0), gradient * (kinks.lower < 0)).max(axis=0)
+    return np.where(point.theta.any(axis=0) | (kinks.l1 == 0), np.inf, pull / kinks.l1)
