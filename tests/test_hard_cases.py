@@ -9,9 +9,6 @@ import pytest
 import ogive
 
 CASES = {p.stem: json.loads(p.read_text()) for p in Path(__file__).parent.glob("hard_cases/*.json")}
-CASES = {
-    k: c for k, c in CASES.items() if c["estimator"] != "Ridge" and "l1_ratio" not in c["params"]
-}
 
 
 @pytest.mark.parametrize("name", sorted(CASES))

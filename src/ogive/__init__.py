@@ -7,23 +7,62 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ogive.errors import ConvergenceWarning, InputError, SeparationWarning
-    from ogive.estimators.logistic import LogisticRegression
-    from ogive.model.model import Model
+    from ogive import plot as plot
+    from ogive import textbook as textbook
+    from ogive.data.files.scanning import scan as scan
+    from ogive.errors import ConvergenceWarning as ConvergenceWarning
+    from ogive.errors import InputError as InputError
+    from ogive.errors import SeparationError as SeparationError
+    from ogive.errors import SeparationWarning as SeparationWarning
+    from ogive.errors import UnseenLevelWarning as UnseenLevelWarning
+    from ogive.estimators.diagnosing import diagnose as diagnose
+    from ogive.estimators.logistic import LogisticRegression as LogisticRegression
+    from ogive.estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
+    from ogive.estimators.network import LogisticNetwork as LogisticNetwork
+    from ogive.estimators.reporting import write_report as write_report
+    from ogive.estimators.ridge import Ridge as Ridge
+    from ogive.estimators.ridge import RidgeCV as RidgeCV
+    from ogive.features.pictures import read_pictures as read_pictures
+    from ogive.inference.comparison import compare as compare
+    from ogive.inference.statistics import linear as linear
+    from ogive.inference.statistics import logistic as logistic
+    from ogive.model.file import load as load
+    from ogive.model.model import Model as Model
+    from ogive.selection.paths import path as path
+    from ogive.selection.stepwise import select_features as select_features
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "ConvergenceWarning": "errors",
     "InputError": "errors",
+    "LogisticNetwork": "estimators.network",
     "LogisticRegression": "estimators.logistic",
+    "LogisticRegressionCV": "estimators.logistic_cv",
     "Model": "model.model",
+    "Ridge": "estimators.ridge",
+    "RidgeCV": "estimators.ridge",
+    "SeparationError": "errors",
     "SeparationWarning": "errors",
+    "UnseenLevelWarning": "errors",
+    "compare": "inference.comparison",
+    "diagnose": "estimators.diagnosing",
+    "linear": "inference.statistics",
+    "load": "model.file",
+    "logistic": "inference.statistics",
+    "path": "selection.paths",
+    "read_pictures": "features.pictures",
+    "scan": "data.files.scanning",
+    "select_features": "selection.stepwise",
+    "write_report": "estimators.reporting",
 }
-__all__ = ["ConvergenceWarning", "InputError", "LogisticRegression", "Model", "SeparationWarning"]
+_MODULES = ("plot", "textbook")
+__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"ogive.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'ogive' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"ogive.{_HOMES[name]}"), name)

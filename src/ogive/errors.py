@@ -1,8 +1,8 @@
 """The errors and warnings that ogive raises, and the wording they share."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
-from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -16,13 +16,19 @@ class SeparationError(InputError):
 class UnseenLevelWarning(UserWarning):
     """Some rows have levels that the fit never saw. `counts` has them by column and level."""
 
-    def __init__(self, message: str, counts: dict[str, dict[str | None, int]] | None = None) -> None:
+    def __init__(
+        self, message: str, counts: dict[str, dict[str | None, int]] | None = None
+    ) -> None:
         super().__init__(message)
         self.counts = counts
 
 
 class SeparationWarning(UserWarning):
     """Some columns split the classes, so an unpenalised fit has no finite optimum."""
+
+    def __init__(self, message: str, columns: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = list(columns)
 
 
 class ConvergenceWarning(UserWarning):
@@ -39,13 +45,26 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     return ", ".join(quoted[:limit]) + rest
 
 
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that a terminal does not obey them."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
 def nearest(name: object, known: Iterable[object], kind: str = "columns") -> str:
     """A sentence that suggests what a mistyped name should be."""
     from difflib import get_close_matches
 
     names = {str(other).lower(): other for other in known}
     close = get_close_matches(str(name).lower(), names, 1)
-    return f"Did you mean {names[close[0]]!r}?" if close else f"The {kind} are {listed(names.values())}."
+    return (
+        f"Did you mean {names[close[0]]!r}?"
+        if close
+        else f"The {kind} are {listed(names.values())}."
+    )
 
 
 def require_extra(module: str, extra: str) -> ModuleType:

@@ -1,9 +1,9 @@
 """Check what users pass as X, weights and other numbers for each row."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,13 +42,19 @@ def on_host(values: Any) -> Any:
 @cache
 def memory_limit() -> int:
     """The bytes that this process may use: the machine's, or its container's if that is less."""
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 1 << 34
+    total = (
+        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if hasattr(os, "sysconf")
+        else 1 << 34
+    )
     caps = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
     texts = [cap.read_text().strip() for cap in caps if cap.exists()]
     return min([total, *(int(text) for text in texts if text.isdigit())])
 
 
-def require_room(n_rows: int, n_columns: int, cause: str = "", mend: str = "Use fewer terms, or ogive.scan.") -> None:
+def require_room(
+    n_rows: int, n_columns: int, cause: str = "", mend: str = "Use fewer terms, or ogive.scan."
+) -> None:
     size = 8 * n_rows * n_columns
     if size > 1e8 and size > memory_limit() // 2:
         raise InputError(
@@ -138,18 +144,15 @@ def check_length(length: int, n_rows: int, name: str) -> None:
         )
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    if sample_weight is None:
+def as_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
+    if values is None:
         return None
-    weight = as_row_values(sample_weight, n_rows, "sample_weight")
+    weight = as_row_values(values, n_rows, name)
     if weight.min() < 0:
         row = int(np.argmax(weight < 0))
         raise InputError(
-            f"sample_weight is negative at row {row} ({weight[row]:g}). "
-            "Use 0 to leave a row out, or more."
+            f"{name} is negative at row {row} ({weight[row]:g}). Use 0 to leave a row out, or more."
         )
-    if not weight.any():
-        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
     return weight
 
 
@@ -170,7 +173,11 @@ def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
         else:
             row, column = place
         value = float(values[place])
-        mend = "Drop that row or fill it in" + ", or fit with missing='impute'" * (value != value) + "."
+        mend = (
+            "Drop that row or fill it in"
+            + ", or fit with missing='impute'" * (value != value)
+            + "."
+        )
         if np.isfinite(value):
             mend = f"The limit is {LARGEST:g}, so change the column's units."
         raise InputError(

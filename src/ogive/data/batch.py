@@ -1,8 +1,7 @@
 """A block with its targets: the unit that a pass works on."""
 
-from dataclasses import replace
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,11 +22,12 @@ class Batch:
     weight: Array | None = None
     offset: Array | None = None
     group: Array | None = None  # each row's cluster
+    count: Array | None = None  # how many observations each row stands for
 
     def rows(self, rows: Rows) -> "Batch":
         if isinstance(rows, slice) and rows == slice(0, self.block.n_rows):
             return self
-        others = (self.y, self.weight, self.offset, self.group)
+        others = (self.y, self.weight, self.offset, self.group, self.count)
         return Batch(self.block.rows(rows), *(v if v is None else v[..., rows] for v in others))
 
     def columns(self, columns: Array) -> "Batch":

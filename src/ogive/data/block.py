@@ -1,7 +1,7 @@
 """What the engine needs from a matrix of rows, however it is stored."""
 
-from dataclasses import dataclass
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np

@@ -45,7 +45,9 @@ def as_block(
     return SparseBlock(matrix, centre, float(intercept))
 
 
-def dense_block(matrix: Array, centre: Array, intercept: bool, compiled: bool | None = None) -> DenseBlock:
+def dense_block(
+    matrix: Array, centre: Array, intercept: bool, compiled: bool | None = None
+) -> DenseBlock:
     if not (matrix.itemsize in matrix.strides and min(matrix.strides) > 0 and matrix.flags.aligned):
         matrix = matrix.copy()  # the kernels step through memory one value at a time
     return DenseBlock(matrix, centre, float(intercept), compiled)

@@ -141,7 +141,9 @@ class CodedBlock(Block):
         ones = DenseBlock(self.numbers.values, self.numbers.centre, 1.0, True)
         for part in ranges(self.n_rows, 4 * TILE_ROWS):
             x = np.ascontiguousarray(ones.rows(part).dense())
-            level_gram(self._coding[0], self.first + part.start, starts, x, read_only(h[part]), sums)
+            level_gram(
+                self._coding[0], self.first + part.start, starts, x, read_only(h[part]), sums
+            )
             gram += (x.T * h[part]) @ x
         sums = sums[has_column][:, np.r_[np.ones(q, bool), has_column[: starts[-2]]]]
         counts, size = sums[:, 0].copy(), sums.shape[1]
@@ -170,7 +172,14 @@ class CodedBlock(Block):
         if offset is not NO_NUMBERS:
             carried[0] += offset
         totals = self.numbers.kernel_pass(
-            theta[:q], step if step is None else step[:q], formula, y, weight, NO_NUMBERS, out[:q], carried
+            theta[:q],
+            step if step is None else step[:q],
+            formula,
+            y,
+            weight,
+            NO_NUMBERS,
+            out[:q],
+            carried,
         )
         out[q:] = self._level_sums(carried[:1])[0]
         return totals

@@ -33,7 +33,9 @@ class Design:
         return n, q + sum(self.sizes) - sum(self.references) + sum(w.shape[1] for w in self.words)
 
 
-def to_block(features: Any, intercept: bool, weight: Array | None, like: Block | None = None) -> Block:
+def to_block(
+    features: Any, intercept: bool, weight: Array | None, like: Block | None = None
+) -> Block:
     """`like` is a block of other rows of the same data, whose centre and storage must be shared."""
     if not isinstance(features, Design):
         return as_block(features, intercept, weight, like)
@@ -55,7 +57,11 @@ def to_block(features: Any, intercept: bool, weight: Array | None, like: Block |
     matrix = scipy.sparse.hstack([scipy.sparse.csr_array(numbers - centre), *parts], "csr")
     centre = np.concatenate([centre, np.zeros(matrix.shape[1] - q)])
     block = SparseBlock(matrix, centre, float(intercept))
-    if like is None and n * block.width <= dense.COMPILE_FROM and (block.width < 100 or block.width > n):
+    if (
+        like is None
+        and n * block.width <= dense.COMPILE_FROM
+        and (block.width < 100 or block.width > n)
+    ):
         values = matrix.toarray()
         values[:, :q] = numbers
         return dense_block(values, centre, intercept)

@@ -1,19 +1,22 @@
 """Read pandas, Polars and Arrow frames, through narwhals."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from ogive.data.arrays import as_matrix
 from ogive.data.table import Column, Levels, Table, as_days
-from ogive.errors import InputError, listed
+from ogive.errors import InputError, listed, nearest
 
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") or isinstance(data, dict)
+    return hasattr(data, "columns") or (isinstance(data, dict) and not hasattr(data, "tocsr"))
 
 
 def is_series(data: Any) -> bool:
@@ -32,15 +35,25 @@ def _eager(data: Any) -> Any:
     import polars as pl
 
     if isinstance(data, dict):
-        return pl.DataFrame(data, strict=False, nan_to_null=True)
+        lists = {name: _with_nulls(own) for name, own in data.items() if isinstance(own, list)}
+        return pl.DataFrame(data | lists, strict=False, nan_to_null=True)
     frame = nw.from_native(data)
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+
+
+def _with_nulls(values: list[Any]) -> list[Any]:
+    """Among text, a NaN would otherwise become the level "NaN"."""
+    return [None if isinstance(value, float) and value != value else value for value in values]
 
 
 def column_names(data: Any) -> list[Any]:
     if hasattr(data, "collect_schema"):
         return data.collect_schema().names()
-    return list(data if isinstance(data, dict) else getattr(data, "column_names" if hasattr(data, "num_rows") else "columns"))
+    return list(
+        data
+        if isinstance(data, dict)
+        else getattr(data, "column_names" if hasattr(data, "num_rows") else "columns")
+    )
 
 
 def plain_numbers(data: Any) -> Any:
@@ -56,7 +69,11 @@ def plain_numbers(data: Any) -> Any:
     if not types or not all(dtype.kind in "biuf" for dtype in types):
         return None
     if hasattr(frame, "sparse"):
-        return frame.sparse.to_coo() if all(t.fill_value == 0 for t in types) else frame.to_numpy(float)
+        return (
+            frame.sparse.to_coo()
+            if all(t.fill_value == 0 for t in types)
+            else frame.to_numpy(float)
+        )
     uniform = len(types) == 1 and isinstance(types.pop(), np.dtype)
     return frame.to_numpy() if uniform else frame.to_numpy(float, na_value=np.nan)
 
@@ -69,20 +86,60 @@ def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
     labels = {str(label): label for label in frame.columns}
     chosen = list(labels) if wanted is None else [name for name in wanted if name in labels]
     if len(labels) < len(frame.columns):
-        counts = Counter(map(str, frame.columns))
-        if twice := [name for name in chosen if counts[name] > 1]:
-            raise InputError(f"Two columns are both called {listed(twice)}. Rename one.")
+        refuse_repeats(list(map(str, frame.columns)), chosen)
     read = {name: read_series(frame[labels[name]]) for name in chosen}
     dates = frozenset(name for name, (_, is_date) in read.items() if is_date)
     return Table({name: column for name, (column, _) in read.items()}, len(frame), dates)
+
+
+def refuse_repeats(names: Sequence[str], used: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        counts = Counter(names)
+        if twice := [name for name in dict.fromkeys(used) if counts[name] > 1]:
+            raise InputError(f"Two columns are both called {listed(twice)}. Rename one.")
+
+
+def required_table(data: Any, names: Sequence[str]) -> Table:
+    """These columns, in this order."""
+    table = as_table(data, names)
+    for name in names:
+        if name not in table.columns:
+            raise InputError(f"There is no column {name!r}. {nearest(name, column_names(data))}")
+    return table.select(names)
+
+
+def without(data: Any, names: Sequence[str]) -> Any:
+    if isinstance(data, Table):
+        return data.without(names)
+    frame = _eager(data)
+    return frame.drop(columns=list(names)) if _is_pandas(frame) else frame.drop(set(names))
+
+
+def maker_like(data: Any) -> Callable[[dict[str, Any]], Any]:
+    """Makes frames of results: pandas for those who passed pandas, and otherwise Polars."""
+    return partial(_frame, "pandas" if _is_pandas(data) else "polars")
+
+
+def _frame(library: str, columns: dict[str, Any]) -> Any:
+    return import_module(library).DataFrame(columns)
+
+
+def row_count(data: Any) -> int:
+    if hasattr(data, "shape"):
+        return data.shape[0]
+    return len(_eager(data) if is_frame(data) else data)
 
 
 def read_series(series: Any) -> tuple[Column, bool]:
     """A column, and whether it holds dates."""
     if _is_pandas(series) or type(series).__name__ == "Categorical":
         return _from_pandas(series)
+    if isinstance(series, np.ndarray) and series.dtype.kind in "iuf":
+        return series, False
     import polars as pl
 
+    if isinstance(series, np.ndarray) and series.dtype.kind == "O":
+        series = pl.Series(_with_nulls(series.tolist()), strict=False)
     return _from_polars(series if isinstance(series, pl.Series) else pl.Series(series))
 
 
@@ -141,11 +198,17 @@ def _unusable(name: str, what: str) -> InputError:
     return InputError(f"The column {name!r} holds {what}. Use numbers, text or dates, or drop it.")
 
 
+def as_any_matrix(data: Any) -> Any:
+    """`as_matrix`, except that text and other objects are let through."""
+    matrix = data if hasattr(data, "toarray") else np.asarray(data)
+    if matrix.ndim == 2 and matrix.dtype.kind in "OUS":
+        return np.asarray(data, object)
+    return as_matrix(matrix)
+
+
 def table_of_array(values: Any, names: Sequence[str]) -> Table:
     """Name an array's columns by their position."""
     values = values.toarray() if hasattr(values, "toarray") else values
     if values.dtype.kind in "OUS":
-        import pandas as pd
-
-        return as_table(pd.DataFrame(values, columns=names))
+        return as_table(dict(zip(names, values.T.tolist(), strict=True)))
     return Table(dict(zip(names, values.T, strict=True)), len(values))

@@ -1,17 +1,16 @@
 """Class labels of any type, turned into small integer codes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from ogive.data.arrays import on_host
-from ogive.data.frames import is_series, read_series
-from ogive.data.table import Levels
-from ogive.types import Rows
 from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import check_length
+from ogive.data.arrays import check_length, on_host
+from ogive.data.frames import is_series, read_series
+from ogive.data.table import Levels
 from ogive.errors import InputError, listed
-from ogive.types import Array
+from ogive.types import Array, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +33,16 @@ class Labels:
         return np.array(mapping, np.min_scalar_type(len(classes)))[self.codes]
 
 
+def join_labels(parts: Sequence[Labels]) -> Labels:
+    every = np.concatenate([part.classes for part in parts])
+    classes = encode_labels(every, len(every)).classes
+    return Labels(classes, np.concatenate([part.among(classes) for part in parts]))
+
+
 def encode_labels(y: Any, n_rows: int) -> Labels:
-    if is_series(y) and not (isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind != "O"):
+    if is_series(y) and not (
+        isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind != "O"
+    ):
         column, _ = read_series(y)
         y = column if isinstance(column, Levels) else y
     if isinstance(y, Levels):

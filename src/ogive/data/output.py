@@ -37,4 +37,6 @@ def require_writable(path: str | os.PathLike[str]) -> None:
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not Path(path).parent.is_dir():
-        raise InputError(f"{path} cannot be written, as its folder does not exist. Create it first.")
+        raise InputError(
+            f"{path} cannot be written, as its folder does not exist. Create it first."
+        )

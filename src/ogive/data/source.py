@@ -34,6 +34,7 @@ class Source(Batches):
     n_rows: int
     example: Block  # some of the rows, which tell the width, the centre and the costs
     in_memory = False
+    has_offsets: bool
 
     @abstractmethod
     def sample(self, size: int) -> Batch:
@@ -42,6 +43,11 @@ class Source(Batches):
     @abstractmethod
     def transformed(self, function: Callable[[Batch], Batch]) -> "Source":
         """The same rows with other columns, targets or weights."""
+
+    def some_offsets(self) -> Array | None:
+        """A typical offset for each output, to start from."""
+        batch = self.sample(200) if self.has_offsets else None
+        return None if batch is None or batch.offset is None else np.median(batch.offset, axis=1)
 
     @property
     def width(self) -> int:
@@ -76,6 +82,7 @@ class MemorySource(ThreadedBatches, Source):
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.example, self.n_rows = batch, batch.block, batch.block.n_rows
+        self.has_offsets = batch.offset is not None
         count = int(min(CORES, max(1, batch.block.pass_cost // _COST_PER_THREAD)))
         count = count if batch.block.threaded else 1
         super().__init__(

@@ -103,7 +103,9 @@ class Table:
 
 def as_days(times: Any) -> Array:
     """Dates as days since 1970, or durations as days."""
-    return (times - np.datetime64(0, "D") if times.dtype.kind == "M" else times) / np.timedelta64(1, "D")
+    return (times - np.datetime64(0, "D") if times.dtype.kind == "M" else times) / np.timedelta64(
+        1, "D"
+    )
 
 
 def is_missing(column: Column) -> Array:

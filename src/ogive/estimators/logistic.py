@@ -3,31 +3,95 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+import scipy.sparse
 
-from ogive.estimators.shared import Estimator, show_progress, warn
-from ogive.fitting.logistic import fit_logistic
-from ogive.fitting.settings import Settings, is_count, require, require_flag
-from ogive.model.model import Model
-from ogive.types import Array
+from ogive.data.threads import computing
+from ogive.estimators import compatibility
+from ogive.estimators.compatibility import LOGISTIC_SOLVERS, UNSET
+from ogive.estimators.shared import Classifier, warn
+from ogive.fitting.fitter import Fit, Fitter, problem_of
+from ogive.fitting.reading import CLASSES
+from ogive.fitting.settings import Settings, require_flag
+from ogive.inference.estimates import Estimates, estimates_if_sound
+from ogive.inference.summary import Summary, summarise, summarise_model
 
 
-class LogisticRegression(ClassifierMixin, Estimator):
+class LinearClassifier(Classifier):
+    """What `LogisticRegression` shares with its cross-validated form."""
+
+    _estimates: Estimates | str  # or why there are none
+
+    def _settings(self, **changes: Any) -> Settings:
+        compatibility.check_unused(self)
+        solver = compatibility.solver_of(self.solver, LOGISTIC_SOLVERS)
+        return super()._settings(
+            solver=solver, multi_class=compatibility.multi_class_of(self.multi_class), **changes
+        )
+
+    def _keep_fit(self, fit: Fit) -> None:
+        self._keep(fit.model)
+        self.history_, self.converged_ = fit.history, fit.warning is None
+
+    def summary(self) -> Summary:
+        """The coefficients and odds ratios, with standard errors and tests if there is no penalty."""
+        model = self.model_
+        if isinstance(self._estimates, str):
+            return summarise_model(model, self._estimates)
+        return summarise(self._estimates)
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix."""
+        self.coef_ = scipy.sparse.csr_matrix(self.model_.coef)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array again."""
+        self.coef_ = self.model_.coef
+        return self
+
+
+class LogisticRegression(LinearClassifier):
     """Logistic regression that reaches the exact optimum, whatever the columns' units.
 
-    It minimises ``C·Σ sᵢ·lossᵢ + ‖W‖²/2``, where ``sᵢ`` is sample weight × class weight.
-    The intercept is not penalised. Three or more classes are fitted by softmax.
+    It minimises ``C·Σ sᵢ·lossᵢ + (1 − r)/2·‖W‖² + r·‖W‖₁``, where ``r`` is `l1_ratio` and ``sᵢ``
+    is sample weight × class weight. The intercept is not penalised.
 
     Parameters
     ----------
     C : float, default=1.0
         The inverse of the penalty's strength. ``np.inf`` means no penalty.
+    l1_ratio : float, default=0.0
+        0 is ridge, 1 is the lasso, and between them is the elastic net.
     fit_intercept : bool, default=True
-        Whether the model has an intercept.
     class_weight : dict or "balanced", default=None
         A factor for each class's rows. "balanced" gives every class the same total weight.
+    multi_class : "multinomial" or "ovr", default="multinomial"
+        Softmax, or one classifier for each class.
+    degree : int, default=1
+        Use all products of the numeric columns up to this degree.
+    standardize : bool, default=False
+        Penalise the coefficients of standardised columns. `coef_` stays in the original units.
+    penalty_factor : array or dict by name, default=None
+        Multiplies each coefficient's penalty. 0 leaves it free.
+    lower_bounds, upper_bounds : float, array or dict by name, default=None
+        Limits on the coefficients.
+    threshold : float, default=None
+        With two classes, predict the second when its probability is above this, and not 0.5.
+    costs : (float, float), default=None
+        The costs of a false positive and a false negative, which set the threshold.
+    missing : "error" or "impute", default="error"
+        "impute" fills a missing number with the training mean, and adds an indicator.
+    unseen : "mean" or "error", default="mean"
+        What a level that was not in the training data gets.
+    reference : dict, default=None
+        The reference level of some factors, for an unpenalised fit.
+    categorical, text : list of columns, default=None
+        Numeric columns that are factors, and columns of free text to turn into tf-idf features.
     solver : str, default="auto"
-        "auto" chooses a method from the data's shape.
+        "auto" chooses a method from the data's shape. The others are "gd", "cg", "bfgs", "lbfgs"
+        and "nelder-mead". scikit-learn's remaining names mean "auto".
+    learning_rate : float or "auto", default="auto"
+        With a number, "gd" makes the textbook's update from zero.
     tol : float, default=1e-4
         How far a fitted probability may be from the optimum's.
     max_iter : int, default=None
@@ -38,11 +102,16 @@ class LogisticRegression(ClassifierMixin, Estimator):
         The most threads to use. None means as many as BLAS is allowed.
     verbose : int, default=0
         Above zero, each iteration's cost is printed to standard error.
+    penalty : "l2", "l1", "elasticnet" or None
+        scikit-learn's older way to set `l1_ratio` and ``C=np.inf``.
+    dual, intercept_scaling, random_state
+        Accepted for scikit-learn's sake. They change nothing.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+    coef_names_ : list of str
     intercept_ : ndarray of shape (1,) or (n_classes,)
     converged_ : bool
         Whether the fit reached the optimum. If it did not, a warning said why.
@@ -54,74 +123,54 @@ class LogisticRegression(ClassifierMixin, Estimator):
 
     def __init__(
         self,
+        penalty: str | None = UNSET,
         *,
         C: float = 1.0,
+        l1_ratio: float | None = 0.0,
         fit_intercept: bool = True,
         class_weight: Any = None,
+        multi_class: str = "multinomial",
+        degree: int = 1,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        lower_bounds: Any = None,
+        upper_bounds: Any = None,
+        threshold: float | None = None,
+        costs: tuple[float, float] | None = None,
+        missing: str = "error",
+        unseen: str = "mean",
+        reference: dict[str, Any] | None = None,
+        categorical: Any = None,
+        text: Any = None,
         solver: str = "auto",
+        learning_rate: float | str = "auto",
         tol: float = 1e-4,
         max_iter: int | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
+        dual: bool = False,
+        intercept_scaling: float = 1,
+        random_state: Any = None,
     ) -> None:
-        self.C = C
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model. X, y and the weights are never changed."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit the model. Nothing that is passed is ever changed.
+
+        With a frame or a scan, y, the weights and the offset may be names of its columns.
+        """
         require_flag("warm_start", self.warm_start)
-        require(is_count(self.verbose), "verbose", self.verbose, "a whole number ≥ 0")
-        settings = Settings(
-            C=self.C,
-            fit_intercept=self.fit_intercept,
-            class_weight=self.class_weight,
-            solver=self.solver,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            n_jobs=self.n_jobs,
-            progress=show_progress if self.verbose else None,
+        C, l1_ratio = compatibility.penalty_of(self.penalty, self.C, self.l1_ratio)
+        settings = self._settings(C=C, l1_ratio=l1_ratio)
+        start = (
+            self.model_ if self.warm_start and getattr(self, "coef_", None) is not None else None
         )
-        start = self.model_ if self.warm_start and hasattr(self, "coef_") else None
-        fit = fit_logistic(X, self._target(y), settings, sample_weight, start)
-        self._keep_schema(fit.model.schema)
-        self.classes_, self.coef_, self.intercept_ = (
-            fit.model.classes,
-            fit.model.coef,
-            fit.model.intercept,
-        )
-        self.history_, self.n_iter_ = fit.history, np.array([len(fit.history) - 1])
-        self.converged_ = fit.warning is None
+        with computing(settings.n_jobs):
+            problem = problem_of(self._given(X, y, sample_weight, offset), CLASSES, settings)
+            fit = Fitter(problem).fit(C, l1_ratio, start)
+            self._estimates = estimates_if_sound(problem, fit)
+        self._keep_fit(fit)
+        self.n_iter_ = np.array([len(self.history_) - 1], np.int32)
         warn(fit.warning)
         return self
-
-    @property
-    def model_(self) -> Model:
-        self._require_fit()
-        kind: Any = "binomial" if len(self.coef_) == 1 else "multinomial"
-        return Model(
-            kind, self._schema, self.coef_, self.intercept_, self.classes_, type(self).__name__
-        )
-
-    def decision_function(self, X: Any) -> Array:
-        """The margins: a vector for two classes, otherwise a column for each class."""
-        return self.model_.decision_function(X)
-
-    def predict_proba(self, X: Any) -> Array:
-        """A column of probabilities for each of `classes_`."""
-        return self.model_.predict_proba(X)
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """Log-probabilities, which stay finite where a probability rounds to zero."""
-        return self.model_.predict_log_proba(X)
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class."""
-        return self.model_.predict(X)

@@ -12,7 +12,9 @@ from ogive.types import Array
 BASES = ("poly", "bs", "cr", "cs")
 
 
-def basis(name: str, x: Expression, values: Array, arguments: list[Any], options: dict[str, Any]) -> list[Expression]:
+def basis(
+    name: str, x: Expression, values: Array, arguments: list[Any], options: dict[str, Any]
+) -> list[Expression]:
     """Learn the basis from x's values. Beyond their range, its end pieces go on."""
     from formulaic.transforms import TRANSFORMS
 
@@ -25,7 +27,11 @@ def basis(name: str, x: Expression, values: Array, arguments: list[Any], options
 
     def evaluate(at: Array) -> Array:
         result = TRANSFORMS[name](at, *arguments, **options, _state=state)
-        return np.column_stack(list(result.values())) if isinstance(result, dict) else np.asarray(result)
+        return (
+            np.column_stack(list(result.values()))
+            if isinstance(result, dict)
+            else np.asarray(result)
+        )
 
     try:
         size = evaluate(values).shape[1]
@@ -51,5 +57,7 @@ def basis(name: str, x: Expression, values: Array, arguments: list[Any], options
         t = ("divide", ("subtract", x, constant(middle)), constant(half))
         own = [polynomial(t, coefficients) for coefficients in fitted.T]
         below = ("less", x, constant(high))
-        columns = [("choose", below, a, b) for a, b in zip(own, columns, strict=True)] if columns else own
+        columns = (
+            [("choose", below, a, b) for a, b in zip(own, columns, strict=True)] if columns else own
+        )
     return columns

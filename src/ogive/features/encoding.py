@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
@@ -41,20 +41,32 @@ class Encoding:
         changes = self.categorical or self.text or self.formula or self.reference
         return self.degree == 1 and self.missing == "error" and not changes
 
+    def for_columns(self, names: Collection[str]) -> "Encoding":
+        """Without what it says of other columns."""
+        categorical, text = (
+            tuple(n for n in own if n in names) for own in (self.categorical, self.text)
+        )
+        reference = {name: level for name, level in self.reference.items() if name in names}
+        return replace(self, categorical=categorical, text=text, reference=reference)
+
     def number(self, name: str, survey: NumberSurvey) -> Number:
         mean = survey.total / survey.weight if survey.weight else 0.0
         return Number(name, survey.date, float(mean) if self.missing == "impute" else None)
 
 
 def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Factor:
-    levels: list[Any] = [level for level, weight in survey.weights.items() if weight and level is not None]
+    levels: list[Any] = [
+        level for level, weight in survey.weights.items() if weight and level is not None
+    ]
     if not survey.ordered:
         levels.sort(key=float if survey.numeric else None)
     if survey.weights.get(None):
         levels.append(None)
     if reference is not None:
         if (first := level_name(reference)) not in levels:
-            raise InputError(f"The column {name!r} has no level {first!r} to be the reference. {nearest(first, levels, 'levels')}")
+            raise InputError(
+                f"The column {name!r} has no level {first!r} to be the reference. {nearest(first, levels, 'levels')}"
+            )
         levels.insert(0, levels.pop(levels.index(first)))
     weights = np.array([survey.weights[level] for level in levels])
     return Factor(name, tuple(levels), tuple((weights / weights.sum()).tolist()), survey.numeric)
@@ -83,7 +95,9 @@ def learn_schema(
             terms.append(number_term(numbers[-1], survey))
     terms += _powers([number.name for number in numbers], encoding.degree, n_rows)
     names = tuple(table.columns)
-    return Schema(len(names), names, tuple(terms), tuple(numbers), tuple(factors), None, encoding.unseen)
+    return Schema(
+        len(names), names, tuple(terms), tuple(numbers), tuple(factors), None, encoding.unseen
+    )
 
 
 def number_term(number: Number, survey: Survey) -> Numeric:
@@ -115,6 +129,9 @@ def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:
         for chosen in combinations_with_replacement(names, size):
             powers = Counter(chosen).items()
             name = "*".join(name if k == 1 else f"{name}^{k}" for name, k in powers)
-            parts = [("number", n) if k == 1 else ("power", ("number", n), constant(k)) for n, k in powers]
+            parts = [
+                ("number", n) if k == 1 else ("power", ("number", n), constant(k))
+                for n, k in powers
+            ]
             terms.append(Numeric(name, (name,), (product(parts),)))
     return terms

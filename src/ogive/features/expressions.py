@@ -23,7 +23,10 @@ def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
 OPERATIONS: dict[str, tuple[int, Callable[..., Any]]] = {
     **{name: (2, getattr(np, name)) for name in ("add", "subtract", "multiply", "divide", "power")},
     **{name: (2, _as_number(getattr(np, name))) for name in ("less", "less_equal", "equal")},
-    **{name: (1, getattr(np, name)) for name in ("log", "exp", "sqrt", "abs", "sin", "cos", "floor")},
+    **{
+        name: (1, getattr(np, name))
+        for name in ("log", "exp", "sqrt", "abs", "sin", "cos", "floor")
+    },
     "choose": (3, lambda test, a, b: np.where(test != 0, a, b)),
 }
 NUMPY = {name: function for name, (_, function) in OPERATIONS.items()}

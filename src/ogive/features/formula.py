@@ -20,7 +20,12 @@ from ogive.features.survey import Survey, survey_table
 from ogive.features.terms import Coded, Numeric, Term
 from ogive.types import Array
 
-_CONTRASTS = {"sum": "SumContrasts", "helmert": "HelmertContrasts", "poly": "PolyContrasts", "diff": "DiffContrasts"}
+_CONTRASTS = {
+    "sum": "SumContrasts",
+    "helmert": "HelmertContrasts",
+    "poly": "PolyContrasts",
+    "diff": "DiffContrasts",
+}
 
 Columns = list[tuple[str, Expression]]
 
@@ -43,9 +48,14 @@ class Formula:
         try:
             context = {"__formulaic_variables_available__": list(available)}
             parsed: Any = formulaic.Formula(text, _context=context)
-            left, right = ([tuple(_node(f) for f in t.factors) for t in side] for side in (parsed.lhs, parsed.rhs))
+            left, right = (
+                [tuple(_node(f) for f in t.factors) for t in side]
+                for side in (parsed.lhs, parsed.rhs)
+            )
         except (formulaic.errors.FormulaicError, SyntaxError, AttributeError) as error:
-            raise InputError(f"The formula {text!r} cannot be read: {str(error).splitlines()[0]}") from None
+            raise InputError(
+                f"The formula {text!r} cannot be read: {str(error).splitlines()[0]}"
+            ) from None
         outcomes = [node for term in left for node in term]
         if len(outcomes) == 1 and syntax.called(outcomes[0]) == "cbind":
             outcomes = outcomes[0].args
@@ -95,14 +105,18 @@ class Formula:
         for nodes in self.terms:
             labels = [_label(node) for node in nodes]
             # R's rule: a factor loses a level if the term without it is already in the model.
-            reduced = [not penalised and _is_spanned(set(labels) - {label}, earlier) for label in labels]
+            reduced = [
+                not penalised and _is_spanned(set(labels) - {label}, earlier) for label in labels
+            ]
             terms.append(builder.term(nodes, reduced))
             earlier.append(set(labels))
             if isinstance(terms[-1], Coded):
                 earlier.append(set())
         offset = None
         for node in self.offsets:
-            offset = ("add", offset, builder.expression(node)) if offset else builder.expression(node)
+            offset = (
+                ("add", offset, builder.expression(node)) if offset else builder.expression(node)
+            )
         return replace(builder.schema(), terms=tuple(terms), offset=offset, unseen=encoding.unseen)
 
 
@@ -111,7 +125,9 @@ def _is_spanned(rest: set[str], earlier: list[set[str]]) -> bool:
 
 
 def _node(factor: Any) -> Any:
-    return ast.Name(factor.expr) if factor.eval_method.value == "lookup" else syntax.parse(factor.expr)
+    return (
+        ast.Name(factor.expr) if factor.eval_method.value == "lookup" else syntax.parse(factor.expr)
+    )
 
 
 def _is_wrapped(node: ast.expr) -> bool:
@@ -119,7 +135,9 @@ def _is_wrapped(node: ast.expr) -> bool:
 
 
 def _label(node: Any) -> str:
-    return syntax.column_of(node.args[0] if _is_wrapped(node) else node) or ast.unparse(node).replace(" ** ", "^")
+    return syntax.column_of(node.args[0] if _is_wrapped(node) else node) or ast.unparse(
+        node
+    ).replace(" ** ", "^")
 
 
 class _Builder:
@@ -132,7 +150,9 @@ class _Builder:
 
     def schema(self) -> Schema:
         names = tuple(self.table.columns)
-        return Schema(len(names), names, (), tuple(self.numbers.values()), tuple(self.factors.values()))
+        return Schema(
+            len(names), names, (), tuple(self.numbers.values()), tuple(self.factors.values())
+        )
 
     def values(self, expression: Expression) -> Array:
         codes = {name: factor.read(self.table)[0] for name, factor in self.factors.items()}
@@ -158,22 +178,41 @@ class _Builder:
         if name := syntax.column_of(node):
             if factor := self.factor(node):
                 if not set(factor.levels) <= {"False", "True"}:
-                    raise InputError(f"The column {name!r} is a factor, so a formula cannot compute with it.")
+                    raise InputError(
+                        f"The column {name!r} is a factor, so a formula cannot compute with it."
+                    )
                 return ("lookup", name, tuple(float(level == "True") for level in factor.levels))
             self.numbers[name] = self.encoding.number(name, self.survey.numbers[name])
             return ("number", name)
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
             if factor := self.factor(node.left):
-                level, equal = level_name(syntax.literal(node.comparators[0])), isinstance(node.ops[0], ast.Eq)
+                level, equal = (
+                    level_name(syntax.literal(node.comparators[0])),
+                    isinstance(node.ops[0], ast.Eq),
+                )
                 if level not in factor.levels and len(self.table.columns) > 1:
-                    raise InputError(f"{factor.name!r} has no level {level!r}. {nearest(level, factor.labels, 'levels')}")
-                return ("lookup", factor.name, tuple(float((own == level) == equal) for own in factor.levels))
-        if syntax.called(node) in ("center", "scale", "standardize") and len(node.args) == 1 and not node.keywords:
+                    raise InputError(
+                        f"{factor.name!r} has no level {level!r}. {nearest(level, factor.labels, 'levels')}"
+                    )
+                return (
+                    "lookup",
+                    factor.name,
+                    tuple(float((own == level) == equal) for own in factor.levels),
+                )
+        if (
+            syntax.called(node) in ("center", "scale", "standardize")
+            and len(node.args) == 1
+            and not node.keywords
+        ):
             x = self.expression(node.args[0])
             values = self.values(x)
             centred = ("subtract", x, constant(values.mean()))
             spread = values.std(ddof=int(syntax.called(node) == "scale"))
-            return centred if syntax.called(node) == "center" else ("divide", centred, constant(spread))
+            return (
+                centred
+                if syntax.called(node) == "center"
+                else ("divide", centred, constant(spread))
+            )
         return None
 
     def term(self, nodes: Sequence[Any], reduced: list[bool]) -> Term:
@@ -205,7 +244,9 @@ class _Builder:
         if (name := syntax.called(node)) in BASES:
             x = self.expression(node.args[0])
             options = {keyword.arg: syntax.literal(keyword.value) for keyword in node.keywords}
-            columns = basis(name, x, self.values(x), list(map(syntax.literal, node.args[1:])), options)
+            columns = basis(
+                name, x, self.values(x), list(map(syntax.literal, node.args[1:])), options
+            )
             return [(f"{label}[{k}]", column) for k, column in enumerate(columns, 1)]
         return [(label, self.expression(node))]
 
@@ -224,7 +265,9 @@ def _coding(node: Any) -> tuple[str | None, Any]:
     if choice is None:
         return None, None
     name = (syntax.called(choice) or ast.unparse(choice).rpartition(".")[2]).lower()
-    given = [*choice.args, *(k.value for k in choice.keywords)] if isinstance(choice, ast.Call) else []
+    given = (
+        [*choice.args, *(k.value for k in choice.keywords)] if isinstance(choice, ast.Call) else []
+    )
     if name == "treatment":
         return None, syntax.literal(given[0]) if given else None
     if name not in _CONTRASTS or given:

@@ -110,7 +110,9 @@ class Text:
         known = np.array([self._index.get(word, -1) for word in words], np.int32)
         rows = np.flatnonzero(known >= 0).astype(np.int32)
         scores = np.array(self.rarity)[known[rows]]
-        matrix = counts[column.codes] @ csr_array((scores, (rows, known[rows])), (len(words), len(self.words)))
+        matrix = counts[column.codes] @ csr_array(
+            (scores, (rows, known[rows])), (len(words), len(self.words))
+        )
         matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
         return matrix
 

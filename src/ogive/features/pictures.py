@@ -47,7 +47,9 @@ def picture_files(folder: str | Path) -> list[Path]:
     """The pictures in a folder and below it, leaving out hidden files."""
     root = Path(folder)
     found = (p for p in root.rglob("*") if p.suffix.lower() in SUFFIXES and p.is_file())
-    files = sorted(p for p in found if not any(part[0] == "." for part in p.relative_to(root).parts))
+    files = sorted(
+        p for p in found if not any(part[0] == "." for part in p.relative_to(root).parts)
+    )
     if not files:
         raise InputError(f"There are no pictures in {root}. Use JPEG, PNG, GIF, BMP, TIFF or WebP.")
     return files
@@ -63,7 +65,9 @@ def read_pictures(folder: str | Path, size: int = 32) -> tuple[Pictures, Array]:
         raise InputError(f"A picture's size must be from 1 to {MAX_SIDE} pixels, not {size!r}.")
     files = picture_files(folder)
     if loose := [file for file in files if file.parent == Path(folder)]:
-        raise InputError(f"{loose[0]} has no class. Put each picture in a subfolder named for its class.")
+        raise InputError(
+            f"{loose[0]} has no class. Put each picture in a subfolder named for its class."
+        )
     shape = PictureShape(size)
     labels = np.array([file.relative_to(folder).parts[0] for file in files])
     return Pictures(_read_all(files, shape), shape), labels
@@ -101,7 +105,9 @@ def _read(picture: Any, side: int) -> Array:
                 raise Image.DecompressionBombError
             return _resized(image, side)
     except Image.DecompressionBombError:
-        raise InputError(f"{picture} has over {MAX_PIXELS:,} pixels, the limit. Shrink it.") from None
+        raise InputError(
+            f"{picture} has over {MAX_PIXELS:,} pixels, the limit. Shrink it."
+        ) from None
     except (OSError, SyntaxError) as error:
         raise InputError(f"{picture} cannot be read as a picture ({error}). Remove it.") from None
 

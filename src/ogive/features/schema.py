@@ -105,15 +105,15 @@ class Schema:
     def table(self, data: Any, owner: str = "the model") -> Table:
         """The input columns: by name from a frame, and by position from an array."""
         if not frames.is_frame(data) or self.input_names is None:
-            matrix = data if hasattr(data, "toarray") else np.asarray(data)
-            if matrix.ndim != 2 or self.input_names is None:
-                matrix = as_matrix(matrix)
-            return frames.table_of_array(self._counted(matrix, owner), self.inputs)
+            matrix = self._counted(frames.as_any_matrix(data), owner)
+            return frames.table_of_array(matrix, self.inputs)
         table = frames.as_table(data, self.inputs)
         if absent := [name for name in self.inputs if name not in table.columns]:
             others = [n for n in map(str, frames.column_names(data)) if n not in self.inputs]
             hint = nearest(absent[0], others) if others else "Add them."
-            raise InputError(f"The data lacks the columns {listed(absent)}, which the fit used. {hint}")
+            raise InputError(
+                f"The data lacks the columns {listed(absent)}, which the fit used. {hint}"
+            )
         return table
 
     def design(self, table: Table) -> Design:

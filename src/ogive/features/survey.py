@@ -99,5 +99,7 @@ def _levels(column: Levels, weight: Array | None) -> LevelSurvey:
 def _words(column: Levels, weight: Array | None) -> LevelSurvey:
     counts, words = word_counts(column)
     totals = column.totals(weight)
-    weights: dict[str | None, float] = dict(zip(words, (totals @ counts.sign()).tolist(), strict=True))
+    weights: dict[str | None, float] = dict(
+        zip(words, (totals @ counts.sign()).tolist(), strict=True)
+    )
     return LevelSurvey(weights | {None: totals.sum()})

@@ -53,7 +53,13 @@ def parse(code: str) -> ast.expr:
     """`a name in backticks` becomes Q("…"), and ^ means a power, as it does in R."""
     pieces = re.split(r"""(`[^`]*`|"[^"]*"|'[^']*')""", code)
     for i, piece in enumerate(pieces):
-        pieces[i] = f"Q({piece[1:-1]!r})" if piece[:1] == "`" else piece if i % 2 else piece.replace("^", "**")
+        pieces[i] = (
+            f"Q({piece[1:-1]!r})"
+            if piece[:1] == "`"
+            else piece
+            if i % 2
+            else piece.replace("^", "**")
+        )
     try:
         return ast.parse("".join(pieces).strip(), mode="eval").body
     except SyntaxError:

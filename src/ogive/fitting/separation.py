@@ -5,6 +5,7 @@ some direction of the free coefficients lowers no lead and raises at least one. 
 or 1 only raise the suspicion. The proof is such a direction, from the cheapest place that has one.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from ogive.data.batch import Batch
 from ogive.data.source import total
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.objective import Objective
+from ogive.objective.penalty import Penalty
 from ogive.solvers.curvature import MAX_COUPLED
 from ogive.solvers.factor import Cholesky
 from ogive.types import Array
@@ -28,7 +30,12 @@ _INFEASIBLE = 2  # linprog's status
 def separating_columns(objective: Objective, theta: Array) -> Array:
     """Indices of the columns of X that separate the classes. Empty if there is an optimum."""
     none = np.empty(0, int)
-    free = objective.penalty.free
+    free, kinks = objective.penalty.free, objective.penalty.kinks
+    if kinks is not None:  # a bound that holds a coefficient back gives it an optimum
+        free = free & ~((theta == kinks.lower) | (theta == kinks.upper)).any(axis=0)
+        objective = objective.with_penalty(Penalty(1.0 * ~free))
+    if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
+        objective = replace(objective, source=objective.source.transformed(_as_two_classes))
     least, greatest = _lead_range(objective, theta)
     if greatest < _SUSPICIOUS_LEAD:
         return none
@@ -51,6 +58,14 @@ def separating_columns(objective: Objective, theta: Array) -> Array:
     shares = (np.abs(direction).max(axis=0) * size)[1:]
     order = np.argsort(-shares, kind="stable")
     return order[shares[order] > 0.05 * shares.max()]
+
+
+def _as_two_classes(batch: Batch) -> Batch:
+    """A row whose y is a share becomes a row of each class."""
+    assert batch.y is not None
+    n = batch.block.n_rows
+    twice, shares = batch.rows(np.tile(np.arange(n), 2)), np.r_[1 - batch.y, batch.y]
+    return replace(twice, y=np.repeat(np.array([0, 1], np.uint8), n), weight=twice.weighted(shares))
 
 
 def _leads(theta: Array, batch: Batch) -> Array:

@@ -1,14 +1,21 @@
 """The settings of a fit, checked once for every interface."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from ogive.errors import InputError
+from ogive.errors import InputError, nearest
+from ogive.features.encoding import Encoding
+from ogive.fitting.reading import CLASSES, NUMBERS
+from ogive.solvers.named import NAMES
+from ogive.types import Array
+
+SOLVERS = ("auto", *NAMES)
+PLAIN = Encoding()
 
 
 def require(holds: object, name: str, value: Any, expected: str) -> None:
@@ -33,29 +40,146 @@ def require_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
         require(False, name, value, "one of " + ", ".join(map(repr, choices)))
 
 
+def positive_numbers(name: str, values: Any, zero: bool = False) -> Array:
+    array = np.atleast_1d(np.asarray(values)) if values is not None else np.empty(0)
+    valid = array.ndim == 1 and len(array) and array.dtype.kind in "iuf"
+    expected = f"numbers, each {'0 or more' if zero else 'above 0'}"
+    require(valid and (array >= 0 if zero else array > 0).all(), name, values, expected)
+    return array.astype(float)
+
+
+def encoding_of(
+    degree: int = 1,
+    missing: str = "error",
+    unseen: str = "mean",
+    reference: Mapping[str, Any] | None = None,
+    categorical: Any = None,
+    text: Any = None,
+) -> Encoding:
+    require(is_count(degree, 1), "degree", degree, "a whole number ≥ 1")
+    require_choice("missing", missing, ("error", "impute"))
+    require_choice("unseen", unseen, ("mean", "error"))
+    require(
+        reference is None or isinstance(reference, Mapping),
+        "reference",
+        reference,
+        "a dict of a level by column",
+    )
+    return Encoding(
+        degree,
+        missing,
+        unseen,
+        reference or {},
+        _columns("categorical", categorical),
+        _columns("text", text),
+    )
+
+
+def _columns(name: str, value: Any) -> tuple[str, ...]:
+    """An array's columns are given by position."""
+    if value is None:
+        return ()
+    chosen = [value] if isinstance(value, str) else value
+    require(np.iterable(chosen), name, value, "a list of columns")
+    return tuple(f"x{column}" if is_count(column) else str(column) for column in chosen)
+
+
 @dataclass(frozen=True)
 class Settings:
-    C: float = 1.0
+    C: Any = 1.0  # for a linear model 1/alpha, which may differ by target
+    l1_ratio: float = 0.0
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | str | None = None
     solver: str = "auto"
+    learning_rate: float | str = "auto"
+    multi_class: str = "multinomial"
+    standardize: bool = False
+    penalty_factor: Any = None
+    lower_bounds: Any = None
+    upper_bounds: Any = None
+    threshold: float | None = None
+    costs: Any = None  # of a false positive and of a false negative
+    positive: Any = None
     tol: float = 1e-4
     max_iter: int | None = None
     n_jobs: int | None = None
     progress: Callable[[int, float], None] | None = None
+    encoding: Encoding = field(default=PLAIN)
 
     def __post_init__(self) -> None:
-        require(is_number(self.C, 1e-300), "C", self.C, "above 0, or inf for no penalty")
+        if not isinstance(self.C, np.ndarray) or self.C.ndim != 1:
+            require(is_number(self.C, 1e-300), "C", self.C, "above 0, or inf for no penalty")
+        require(is_number(self.l1_ratio, 0, 1), "l1_ratio", self.l1_ratio, "from 0 to 1")
         require_flag("fit_intercept", self.fit_intercept)
-        require_choice("solver", self.solver, ("auto",))
-        require(is_number(self.tol, 0, 1e300), "tol", self.tol, "a number, 0 or more")
-        limit, jobs, weights = self.max_iter, self.n_jobs, self.class_weight
-        require(limit is None or is_count(limit), "max_iter", limit, "None or a whole number ≥ 0")
-        require(
-            jobs is None or (is_count(jobs, -inf) and jobs), "n_jobs", jobs, "None, -1 or a count"
-        )
+        require_flag("standardize", self.standardize)
+        require_choice("multi_class", self.multi_class, ("multinomial", "ovr"))
+        self._check_solver()
+        self._check_decision()
+        weights = self.class_weight
         if weights is not None and not (isinstance(weights, str) and weights == "balanced"):
             valid = isinstance(weights, Mapping) and all(
                 is_number(weight, 0, 1e300) for weight in weights.values()
             )
             require(valid, "class_weight", weights, "'balanced', or a dict of weights ≥ 0 by class")
+
+    def _check_solver(self) -> None:
+        limit, jobs, rate = self.max_iter, self.n_jobs, self.learning_rate
+        require_choice("solver", self.solver, SOLVERS)
+        require(is_number(self.tol, 0, 1e300), "tol", self.tol, "a number, 0 or more")
+        require(limit is None or is_count(limit), "max_iter", limit, "None or a whole number ≥ 0")
+        require(
+            jobs is None or (is_count(jobs, -inf) and jobs), "n_jobs", jobs, "None, -1 or a count"
+        )
+        if not (isinstance(rate, str) and rate == "auto"):
+            require(is_number(rate, 1e-300, 1e300), "learning_rate", rate, "'auto' or above 0")
+            require(self.solver == "gd", "solver", self.solver, "'gd' to use a learning_rate")
+
+    def _check_decision(self) -> None:
+        threshold, costs = self.threshold, self.costs
+        if threshold is not None:
+            require(
+                is_number(threshold) and 0 < threshold < 1,
+                "threshold",
+                threshold,
+                "between 0 and 1",
+            )
+            require(costs is None, "costs", costs, "None when a threshold is given")
+        if costs is not None:
+            valid = np.shape(costs) == (2,) and all(is_number(c, 1e-300, 1e300) for c in costs)
+            expected = "two costs above 0: of a false positive, and of a false negative"
+            require(valid and 0 < self.cut < 1, "costs", costs, expected)
+
+    @property
+    def cut(self) -> float:
+        """The threshold. Saying yes pays once p·(false negative) > (1 − p)·(false positive)."""
+        if self.costs is not None:
+            return float(self.costs[0] / (self.costs[0] + self.costs[1]))
+        return 0.5 if self.threshold is None else float(self.threshold)
+
+    @property
+    def is_penalised(self) -> bool:
+        return bool((inf > self.C).any() if isinstance(self.C, np.ndarray) else inf > self.C)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.lower_bounds is not None or self.upper_bounds is not None
+
+
+_OF_ENCODING = ("degree", "missing", "unseen", "reference", "categorical", "text")
+
+
+def settings_of(**options: Any) -> Settings:
+    """From options that have the estimators' names."""
+    if unknown := options.keys() - OPTIONS:
+        name = min(unknown)
+        raise InputError(f"There is no option {name!r}. {nearest(name, OPTIONS, 'options')}")
+    encoding = encoding_of(**{name: options.pop(name) for name in _OF_ENCODING if name in options})
+    return Settings(encoding=encoding, **options)
+
+
+OPTIONS = {*Settings.__dataclass_fields__, *_OF_ENCODING} - {"encoding"}
+
+
+def task_of(model: str) -> str:
+    require_choice("model", model, ("logistic", "linear"))
+    return CLASSES if model == "logistic" else NUMBERS

@@ -1,36 +1,107 @@
-"""Labels and weights, made ready for a loss."""
+"""What is known of y over all the rows, and how it is made ready for a loss."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import as_weights
-from ogive.data.labels import class_totals, class_weights, encode_labels
-from ogive.errors import InputError
+from ogive.data.labels import Labels, class_totals, class_weights, join_labels
+from ogive.data.records import Records
+from ogive.data.table import level_name
+from ogive.errors import InputError, listed, nearest
+from ogive.fitting.reading import CLASSES, SHARES
 from ogive.types import Array
 
 
+class OneClassError(InputError):
+    """The rows that have weight are all of one class."""
+
+
 @dataclass(frozen=True)
-class ClassTargets:
-    classes: Array
-    codes: Array
-    weight: Array | None  # sample weight × class weight
-    totals: Array  # of the weight, by class
+class Targets:
+    classes: Array  # empty for a linear model
+    totals: Array  # of sample weight × class weight: by class, or one number for a linear model
+    factors: Array | None = None  # the class weights
+    mean: Array | None = None  # of each numeric target
+    spread: Array | None = None
+
+    def encode(self, records: Records) -> tuple[Array, Array | None]:
+        """y and the weights. Only the classes that have weight get a code of their own."""
+        if not isinstance(records.y, Labels):
+            return np.ascontiguousarray(records.y.T), records.weight
+        codes, weight = records.y.among(self.classes), records.weight
+        if self.factors is not None:
+            weight = self.factors[codes] if weight is None else self.factors[codes] * weight
+        if not self.totals.all():
+            codes = np.maximum(np.cumsum(self.totals > 0) - 1, 0).astype(codes.dtype)[codes]
+        return codes, weight
 
 
-def class_targets(y: Any, n_rows: int, sample_weight: Any, class_weight: Any) -> ClassTargets:
-    classes, codes = encode_labels(y, n_rows)
-    weight = as_weights(sample_weight, n_rows)
-    totals = class_totals(codes, len(classes), weight)
-    if class_weight is not None:
-        factors = class_weights(class_weight, classes, totals)
-        weight = factors[codes] if weight is None else factors[codes] * weight
-        totals = totals * factors
-    if np.count_nonzero(totals) < 2:
-        label = classes.tolist()[totals.argmax()]
-        among = " among the rows that have weight" if len(classes) > 1 else ""
-        raise InputError(
+def tally(records: Records) -> list[tuple[Any, ...]]:
+    """One part's share of what `learn_targets` needs."""
+    y, weight = records.y, records.weight
+    if isinstance(y, Labels):
+        return [(y.classes, class_totals(y.codes, len(y.classes), weight))]
+    y = y.reshape(len(y), -1)
+    total = len(y) if weight is None else weight.sum()
+    mean = (y.sum(axis=0) if weight is None else weight @ y) / (total or 1)
+    squares = np.square(y - mean)
+    return [(total, mean, squares.sum(axis=0) if weight is None else weight @ squares)]
+
+
+def learn_targets(tallies: list[Any], task: str, class_weight: Any, positive: Any) -> Targets:
+    if task == CLASSES:
+        targets = _classes(tallies, class_weight, positive)
+    else:
+        weights, means, squares = map(np.array, zip(*tallies, strict=True))
+        _require_weight(total := float(weights.sum()))
+        mean = weights @ means / total
+        spread = np.sqrt((squares.sum(axis=0) + weights @ np.square(means - mean)) / total)
+        if task != SHARES:
+            return Targets(np.empty(0), np.array([total]), None, mean, spread)
+        targets = Targets(np.array([0, 1]), total * np.r_[1 - mean, mean])
+    if np.count_nonzero(targets.totals) < 2:
+        label = targets.classes.tolist()[targets.totals.argmax()]
+        among = " among the rows that have weight" if len(targets.classes) > 1 else ""
+        raise OneClassError(
             f"y has only one class{among}: {label!r}. A classifier needs at least 2 classes."
         )
-    return ClassTargets(classes, codes, weight, totals)
+    return targets
+
+
+def _require_weight(total: float) -> None:
+    if not total:
+        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
+
+
+def _classes(tallies: list[Any], class_weight: Any, positive: Any) -> Targets:
+    classes, totals = tallies[0]
+    if len(tallies) > 1:
+        joined = join_labels([Labels(own, np.arange(len(own))) for own, _ in tallies])
+        classes = joined.classes
+        totals = np.bincount(joined.codes, np.concatenate([own for _, own in tallies]))
+    _require_weight(totals.sum())
+    if positive is not None and len(classes) > 1:
+        if len(classes) > 2:
+            raise InputError(
+                f"A positive class needs two classes, but there are {listed(classes)}."
+            )
+        if class_index(classes, positive) == 0:
+            classes, totals = classes[::-1], totals[::-1]
+    if class_weight is None:
+        return Targets(classes, totals)
+    factors = class_weights(class_weight, classes, totals)
+    return Targets(classes, totals * factors, factors)
+
+
+def class_index(classes: Array, label: Any) -> int:
+    """Where a class is, given as itself or as it is typed."""
+    names = [level_name(own) for own in classes.tolist()]
+    for known, sought in (
+        (classes.tolist(), label),
+        (names, str(label)),
+        ([n.lower() for n in names], str(label).lower()),
+    ):
+        if known.count(sought) == 1:
+            return known.index(sought)
+    raise InputError(f"There is no class {label!r}. {nearest(label, names, 'classes')}")

@@ -10,21 +10,35 @@ from ogive.objective.objective import Objective
 from ogive.solvers.result import Solution, Status
 from ogive.types import Array
 
+_EPSILON = np.finfo(float).eps
 
-def verdict(objective: Objective, solution: Solution, schema: Schema) -> Warning | None:
+
+def verdict(
+    objective: Objective, solution: Solution, schema: Schema, rate: float | str = "auto"
+) -> Warning | None:
     def named(columns: Array) -> str:
-        return listed(np.array(schema.names, object)[columns])
+        return listed(np.array(schema.names, object)[schema.order[columns]])
 
+    if solution.status is Status.DIVERGED:
+        return too_fast(rate, solution)
+    if solution.status is Status.OUT_OF_ITERATIONS and not isinstance(rate, str):
+        return ConvergenceWarning(
+            f"Gradient descent was still short of the optimum after {len(solution.history) - 1:,} steps. "
+            "Raise max_iter, set standardize=True, or leave learning_rate at 'auto'."
+        )
     if objective.penalty.leaves_columns_free:
         if len(tiny := _vanishing_columns(objective)):
             raise InputError(
                 f"The values of {named(tiny)} vary by under {SMALLEST:g}. Use larger units."
             )
-        if len(columns := separating_columns(objective, solution.theta)):
+        if not objective.loss.is_quadratic and len(
+            columns := separating_columns(objective, solution.theta)
+        ):
             return SeparationWarning(
                 f"The classes are separated by {named(columns)}, so no finite coefficients are "
                 "best. Predictions are usable, but the coefficients' sizes mean nothing. "
-                "Add a penalty (a finite C), or drop what gives the class away."
+                "Add a penalty (a finite C), or drop what gives the class away.",
+                [schema.names[j] for j in schema.order[columns]],
             )
     if solution.status is Status.OUT_OF_ITERATIONS:
         return ConvergenceWarning(
@@ -32,7 +46,7 @@ def verdict(objective: Objective, solution: Solution, schema: Schema) -> Warning
         )
     # x·w + b is rounded at the size of its terms, however small their sum.
     terms = np.abs(solution.theta[:, 1:] * objective.source.example.centre).max(axis=0)
-    if terms.sum() * np.finfo(float).eps > 2e-4:
+    if terms.sum() * _EPSILON > 2e-4 * objective.unit:
         return ConvergenceWarning(
             f"The values of {named(np.flatnonzero(terms > 0.1 * terms.max()))} are so far from "
             "zero, for how little they vary, that rounding changes the predictions. "
@@ -47,6 +61,13 @@ def verdict(objective: Objective, solution: Solution, schema: Schema) -> Warning
             "or hold extreme values. Drop some of them, or lower C."
         )
     return None
+
+
+def too_fast(rate: float | str, solution: Solution) -> ConvergenceWarning:
+    return ConvergenceWarning(
+        f"The learning rate {rate} is too large: the cost rose, so gradient descent stopped after "
+        f"{len(solution.history) - 1:,} steps. Try {solution.safe_rate:g}, or standardise the columns."
+    )
 
 
 def _vanishing_columns(objective: Objective) -> Array:

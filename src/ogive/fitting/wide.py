@@ -4,7 +4,7 @@ Write A = X·diag(l2)^(-1/2). The optimum lies in the span of A's rows. If A = L
 orthonormal, the same problem on the n columns of L, with a penalty of 1, has the same margins.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,66 +24,105 @@ from ogive.objective.passes import evaluate
 from ogive.objective.penalty import Penalty
 from ogive.solvers import auto
 from ogive.solvers.factor import Cholesky
-from ogive.solvers.result import Control, Solution
+from ogive.solvers.result import Control, Solution, Solver
 from ogive.types import Array
 
 _MAX_ROWS = 3000  # beyond this, X·Xᵀ costs more than conjugate gradients do
+_MAX_FILLED = 30_000_000  # values, for a sparse matrix to be made dense
 
 Expand = Callable[[Array], Array]  # β ↦ β·Qᵀ
 
 
 def suits(objective: Objective) -> bool:
-    source = objective.source
+    source, penalty = objective.source, objective.penalty
     if not (source.n_rows <= _MAX_ROWS and source.width > 1.5 * source.n_rows):
         return False
-    in_memory = isinstance(source, MemorySource) and isinstance(source.example, DenseBlock)
-    free = objective.penalty.free[1:]
-    return in_memory and (free.all() or not free.any())
+    free, block = penalty.free[1:], source.example
+    if not source.in_memory or penalty.kinks is not None or (free.any() and not free.all()):
+        return False
+    if not block.is_sparse or source.n_rows * source.width > _MAX_FILLED:
+        return isinstance(block, DenseBlock)
+    # Conjugate gradients are quicker on sparse rows, unless the penalty is weak.
+    squares = objective.hessian_moments(objective.origin)[1, 0, 1:]
+    return bool(free.all() or (squares / penalty.l2[1:]).sum() > 1e4 * source.n_rows)
 
 
-def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:
-    if start is not None and control.max_iter is not None:  # the caller is stepping by hand
-        return auto.minimise(objective, control, start)
+class WideSolver(Solver):
+    def __init__(self, choose: Callable[[Objective], Solver]) -> None:
+        """`choose` gives the solver for the small problem."""
+        self.choose = choose
+        self.reduction: _Reduction | None = None
+
+    def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        if start is not None and control.max_iter is not None:  # the caller is stepping by hand
+            return auto.minimise(objective, control, start)
+        if self.reduction is None:
+            self.batch, self.scale = _prepare(objective)
+            self.factorisations = _factorisations(
+                self.batch.block, self.scale, objective.loss.is_quadratic
+            )
+        while True:
+            if self.reduction is None:
+                self.reduction = _Reduction(self.batch, self.scale, *next(self.factorisations))
+            solution, error = self.reduction.solve(objective, control, self.choose)
+            if error <= max(control.tol, 1e-10) / 2:
+                return solution
+            self.reduction = None
+
+
+def _prepare(objective: Objective) -> tuple[Batch, Array]:
+    """The rows that count as a dense block, and the scale of A's columns."""
     assert isinstance(objective.source, MemorySource)
     if objective.source.batch.weight is not None:  # rows without weight are checked too
         objective.evaluate(objective.origin).require_finite()
     batch = objective.source.batch.counted()
-    block = batch.block
-    assert isinstance(block, DenseBlock)
-    if objective.penalty.leaves_columns_free:  # any scale will do, so put the columns on a par
-        size = np.abs(block.extremes()).max(axis=0)[1:]
-        scale = 1 / np.where(size > 0, size, 1.0)
-    else:
-        scale = 1 / np.sqrt(objective.penalty.l2[1:])
-    for precision in (np.float32, np.float64) if block.compiled else (np.float64,):
+    if batch.block.is_sparse:
+        values = batch.block.dense()[:, 1:]
+        batch = replace(
+            batch, block=DenseBlock(values, np.zeros(values.shape[1]), batch.block.constant)
+        )
+    if not objective.penalty.leaves_columns_free:
+        return batch, 1 / np.sqrt(objective.penalty.l2[1:])
+    if objective.loss.is_quadratic:  # of the many exact fits, users expect the shortest
+        return batch, np.ones(batch.block.width - 1)
+    size = np.abs(batch.block.extremes()).max(axis=0)[1:]  # any will do, so put columns on a par
+    return batch, 1 / np.where(size > 0, size, 1.0)
+
+
+def _factorisations(block: Any, scale: Array, linear: bool) -> Iterator[tuple[Array, Expand, bool]]:
+    """From the quickest to the one that is always exact, which the flag marks."""
+    for precision in (np.float32, np.float64) if block.compiled and not linear else (np.float64,):
         if factorisation := _by_gram(block, scale, precision):
-            solution, margins = _solve(objective, batch, *factorisation, scale, control)
-            # The solution is the exact one for margins that are off by this much.
-            actual = replace(objective, source=MemorySource(batch)).margins(solution.theta)
-            if np.abs(actual - margins).max() <= max(control.tol, 1e-10) / 2:
-                return solution
-    return _solve(objective, batch, *_by_qr(block, scale), scale, control)[0]
+            yield *factorisation, False
+    yield *_by_qr(block, scale), True
 
 
-def _solve(
-    objective: Objective,
-    batch: Batch,
-    factor: Array,
-    expand: Expand,
-    scale: Array,
-    control: Control,
-) -> tuple[Solution, Array]:
-    """Also returns the margins that the small problem gave."""
-    width, constant = factor.shape[1] + 1, batch.block.constant
-    small = replace(batch, block=DenseBlock(factor, np.zeros(width - 1), constant))
-    penalty = Penalty.ridge(float(not objective.penalty.leaves_columns_free), width, constant)
-    reduced = replace(
-        objective, source=MemorySource(small), penalty=penalty, origin=objective.origin[:, :width]
-    )
-    solution = auto.minimise(reduced, control)
-    margins = small.margins(solution.theta)
-    solution.theta = np.hstack([solution.theta[:, :1], expand(solution.theta[:, 1:]) * scale])
-    return solution, margins
+class _Reduction:
+    def __init__(
+        self, batch: Batch, scale: Array, factor: Array, expand: Expand, exact: bool
+    ) -> None:
+        self.whole, self.scale, self.expand, self.exact = MemorySource(batch), scale, expand, exact
+        block = DenseBlock(factor, np.zeros(factor.shape[1]), batch.block.constant)
+        self.small = MemorySource(replace(batch, block=block))
+        self.solver: Solver | None = None
+
+    def solve(
+        self, objective: Objective, control: Control, choose: Callable[[Objective], Solver]
+    ) -> tuple[Solution, float]:
+        """The solution is the exact one for margins that are off by the error returned."""
+        width, strength = self.small.width, objective.penalty.l2[1] * self.scale[0] ** 2
+        penalty = Penalty.ridge(strength, width, self.small.example.constant)
+        reduced = replace(
+            objective, source=self.small, penalty=penalty, origin=objective.origin[:, :width]
+        )
+        self.solver = self.solver or choose(reduced)
+        solution = self.solver.solve(reduced, control)
+        theta = solution.theta.astype(float)
+        solution.theta = np.hstack([theta[:, :1], self.expand(theta[:, 1:]) * self.scale])
+        if self.exact:
+            return solution, 0.0
+        actual = replace(objective, source=self.whole).margins(solution.theta)
+        return solution, np.abs(actual - reduced.margins(theta)).max() / objective.unit
 
 
 def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Expand] | None:

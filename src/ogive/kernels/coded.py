@@ -28,7 +28,9 @@ def sum_by_level(codes: Array, first: int, starts: Array, values: Array, out: Ar
 
 
 @kernel
-def level_gram(codes: Array, first: int, starts: Array, numbers: Array, h: Array, out: Array) -> None:
+def level_gram(
+    codes: Array, first: int, starts: Array, numbers: Array, h: Array, out: Array
+) -> None:
     """Add, for each slot, Σh·[numbers, indicators of the earlier factors' slots] over its rows."""
     q = uint64(numbers.shape[1])
     for i in range(uint64(len(h))):

@@ -19,7 +19,9 @@ def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
             result = method(model, data, offset)
             return result.array if is_on_device(result) else result
         if offset is not None:
-            raise InputError("Streamed and Dask data take no offset here. Use offset(…) in a formula.")
+            raise InputError(
+                "Streamed and Dask data take no offset here. Use offset(…) in a formula."
+            )
         predict = partial(_in_one_part, model, method.__name__)
         if is_dask(data):
             from ogive.data.dask import lazily

@@ -35,9 +35,18 @@ def load(path: str | PathLike[str]) -> Model:
         _check(document["format"] == FORMAT, "it is another kind of file")
         if document["version"] <= VERSION:
             return from_json(document)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is damaged or is not an ogive model ({cause}). Save the model again.") from None
+        raise InputError(
+            f"{path} is damaged or is not an ogive model ({cause}). Save the model again."
+        ) from None
     raise InputError(
         f"{path} has format version {document['version']}, and this ogive reads up to {VERSION}. Upgrade ogive."
     )
@@ -48,7 +57,9 @@ def to_json(model: Model) -> dict[str, Any]:
     values = classes.astype(str) if classes.dtype.kind in "MmS" else classes
     labels = [label.item() if isinstance(label, np.generic) else label for label in values.tolist()]
     if not all(isinstance(label, str | int | float) for label in labels):
-        raise InputError("Only classes that are text, numbers or flags can be saved. Convert y first.")
+        raise InputError(
+            "Only classes that are text, numbers or flags can be saved. Convert y first."
+        )
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -101,7 +112,9 @@ def _finite(values: Any, ndim: int) -> Array:
 def from_json(document: dict[str, Any]) -> Model:
     kind, schema = document["kind"], _schema(document["schema"])
     _check(kind in KINDS, f"{kind!r} is not a kind of model")
-    layers = [(_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]]
+    layers = [
+        (_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]
+    ]
     size = schema.width
     for weights, biases in layers:
         _check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
@@ -113,34 +126,59 @@ def from_json(document: dict[str, Any]) -> Model:
     _check(classes.shape == (expected,), "the coefficients do not match the classes")
     _check(0 < document["threshold"] < 1, "the threshold is not a probability")
     return Model(
-        kind, schema, *layers[0], classes, document["threshold"], tuple(layers[1:]), document["target"], dict(document["about"])
+        kind,
+        schema,
+        *layers[0],
+        classes,
+        document["threshold"],
+        tuple(layers[1:]),
+        document["target"],
+        dict(document["about"]),
     )
 
 
 def _schema(part: dict[str, Any]) -> Schema:
     numbers = tuple(
-        Number(n["name"], n["date"], None if n["fill"] is None else float(_finite(n["fill"], 0))) for n in part["numbers"]
+        Number(n["name"], n["date"], None if n["fill"] is None else float(_finite(n["fill"], 0)))
+        for n in part["numbers"]
     )
     factors = {
-        f["name"]: Factor(f["name"], tuple(f["levels"]), tuple(_finite(f["shares"], 1).tolist()), f["numeric"])
+        f["name"]: Factor(
+            f["name"], tuple(f["levels"]), tuple(_finite(f["shares"], 1).tolist()), f["numeric"]
+        )
         for f in part["factors"]
     }
     for factor in factors.values():
         named = all(level is None or isinstance(level, str) for level in factor.levels)
         _check(named and len(factor.levels) == len(factor.shares), "a factor's levels are wrong")
     names, side = part["input_names"], part["picture_side"]
-    _check(names is None or [type(name) for name in names] == [str] * part["n_inputs"], "the columns' names are wrong")
-    _check(side is None or (side in range(1, MAX_SIDE + 1) and 3 * side**2 == part["n_inputs"]), "the picture size is wrong")
+    _check(
+        names is None or [type(name) for name in names] == [str] * part["n_inputs"],
+        "the columns' names are wrong",
+    )
+    _check(
+        side is None or (side in range(1, MAX_SIDE + 1) and 3 * side**2 == part["n_inputs"]),
+        "the picture size is wrong",
+    )
     _check(part["unseen"] in ("mean", "error"), "the rule for unseen levels is unknown")
     terms = None if part["terms"] is None else tuple(_term(term, factors) for term in part["terms"])
     offset = part["offset"] and expressions.from_json(part["offset"])
     used = [e for term in terms or () if isinstance(term, Numeric) for e in term.expressions]
     known = {number.name for number in numbers}
-    for kind, name, *table in {leaf for e in [*used, offset or ("constant", 0)] for leaf in expressions.leaves(e)}:
+    for kind, name, *table in {
+        leaf for e in [*used, offset or ("constant", 0)] for leaf in expressions.leaves(e)
+    }:
         matches = len(table[0]) == len(factors[name].levels) if table else name in known
         _check(matches or kind == "constant", f"the column {name!r} is not described")
     return Schema(
-        int(part["n_inputs"]), None if names is None else tuple(names), terms, numbers, tuple(factors.values()), offset, part["unseen"], side and PictureShape(side)
+        int(part["n_inputs"]),
+        None if names is None else tuple(names),
+        terms,
+        numbers,
+        tuple(factors.values()),
+        offset,
+        part["unseen"],
+        side and PictureShape(side),
     )
 
 
@@ -149,6 +187,13 @@ def _term(part: dict[str, Any], factors: dict[str, Factor]) -> Term:
         return Coded(factors[part["name"]], bool(part["reference"]))
     if part["type"] == "text":
         _check(len(part["words"]) == len(part["rarity"]), "a text's words are wrong")
-        return Words(Text(part["name"], tuple(part["words"]), tuple(_finite(part["rarity"], 1).tolist())))
-    _check(part["type"] == "numeric" and len(part["names"]) == len(part["expressions"]), "a term is wrong")
-    return Numeric(part["name"], tuple(part["names"]), tuple(map(expressions.from_json, part["expressions"])))
+        return Words(
+            Text(part["name"], tuple(part["words"]), tuple(_finite(part["rarity"], 1).tolist()))
+        )
+    _check(
+        part["type"] == "numeric" and len(part["names"]) == len(part["expressions"]),
+        "a term is wrong",
+    )
+    return Numeric(
+        part["name"], tuple(part["names"]), tuple(map(expressions.from_json, part["expressions"]))
+    )

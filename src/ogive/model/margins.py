@@ -42,5 +42,8 @@ def _product(matrix: Any, coef: Array) -> Array:
     # Other types are widened a tile at a time, in the cache.
     rows = TILE_VALUES // matrix.shape[1] * (8 if matrix.dtype == np.float64 else 1) // 2
     with computing():
-        thread_map(lambda part: np.matmul(matrix[part].astype(float, copy=False), coef.T, out=z[part]), ranges(len(z), rows))
+        thread_map(
+            lambda part: np.matmul(matrix[part].astype(float, copy=False), coef.T, out=z[part]),
+            ranges(len(z), rows),
+        )
     return z

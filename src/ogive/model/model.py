@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from ogive.data.arrays import as_row_values, is_on_device
 from ogive.data.design import Design
 from ogive.errors import InputError, UnseenLevelWarning
@@ -60,6 +58,10 @@ class Model:
         """A name for each column of `coef`."""
         return self.schema.names
 
+    def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
+        rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
+        return Model(self.kind, self.schema, coef, intercept, *rest)
+
     @runs_where_the_data_is
     def decision_function(self, data: Any, offset: Any = None) -> Any:
         """The margins: a vector for one output, otherwise a column for each."""
@@ -107,7 +109,9 @@ class Model:
         """Warn of levels that the fit never saw, or stop if the model is set to."""
         found = "; ".join(_counted(name, counts) for name, counts in unseen.items())
         if self.schema.unseen == "error":
-            raise InputError(f"Levels not seen in training: {found}. Correct them, or fit with unseen='mean'.")
+            raise InputError(
+                f"Levels not seen in training: {found}. Correct them, or fit with unseen='mean'."
+            )
         message = f"Levels not seen in training get their column's mean effect: {found}."
         warnings.warn(UnseenLevelWarning(message, unseen), stacklevel=5)
 
@@ -117,7 +121,9 @@ class Model:
 
         save(self, path)
 
-    def to_sql(self, dialect: str = "duckdb", table: str = "data", keep: tuple[str, ...] = ()) -> str:
+    def to_sql(
+        self, dialect: str = "duckdb", table: str = "data", keep: tuple[str, ...] = ()
+    ) -> str:
         """One SELECT that predicts for each row of a table, carrying the `keep` columns along."""
         from ogive.export.sql import to_sql
 
@@ -132,6 +138,11 @@ class Model:
 
 def _counted(column: str, counts: dict[str | None, int], limit: int = 5) -> str:
     common = sorted(counts, key=lambda level: -counts[level])
-    shown = ", ".join(f"{MISSING if level is None else repr(level)} ×{counts[level]:,}" for level in common[:limit])
-    rest = f" and {len(common) - limit:,} more, in {sum(counts.values()):,} rows" * (len(common) > limit)
+    shown = ", ".join(
+        f"{MISSING if level is None else repr(level)} ×{counts[level]:,}"
+        for level in common[:limit]
+    )
+    rest = f" and {len(common) - limit:,} more, in {sum(counts.values()):,} rows" * (
+        len(common) > limit
+    )
     return f"{column!r} has {shown}{rest}"

@@ -42,7 +42,9 @@ class AutoSolver(Solver):
         self.last = objective, reached
         return solution
 
-    def _method(self, objective: Objective, inverse: InverseHessian | None, control: Control) -> Method:
+    def _method(
+        self, objective: Objective, inverse: InverseHessian | None, control: Control
+    ) -> Method:
         source = objective.source
         if objective.penalty.kinks is not None:
             limit = 700 if source.example.is_sparse or objective.loss.outputs > 1 else 2000

@@ -1,9 +1,9 @@
 """Build an inverse Hessian to a plan, turning to more exact plans where rounding demands it."""
 
-from typing import Any
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +42,9 @@ class InverseHessian:
 
     def whiten(self, gradient: Array) -> Array:
         basis = self.plan.basis
-        return self._by_block("whiten", self._balanced(gradient if basis is None else gradient @ basis))
+        return self._by_block(
+            "whiten", self._balanced(gradient if basis is None else gradient @ basis)
+        )
 
     def colour(self, vector: Array) -> Array:
         result = self._balanced(self._by_block("colour", vector))

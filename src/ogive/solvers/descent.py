@@ -3,8 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 
-import numpy as np
-
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.line_search import LineSearch
 from ogive.solvers.result import Control, Solution, Status
@@ -40,7 +38,9 @@ class Method(ABC):
         """Learn from a step, which went this fraction of the way along the direction."""
 
 
-def descend(objective: Objective, method: Method, point: Point, control: Control) -> tuple[Solution, Point]:
+def descend(
+    objective: Objective, method: Method, point: Point, control: Control
+) -> tuple[Solution, Point]:
     """Also returns the last point that was evaluated."""
     point.require_finite()
     rule = StoppingRule(objective, control.tol)

@@ -1,14 +1,13 @@
 """Factor a Hessian, and say when rounding error has made that useless."""
 
 from abc import ABC, abstractmethod
-from ogive.data.block import Bordered
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from ogive.data.block import Bordered
 from ogive.types import Array
-
 
 _ROUTINES = {"f": (lapack.spotrf, blas.strsv), "d": (lapack.dpotrf, blas.dtrsv)}
 _SMALLEST_PIVOT = {"f": 3e-4, "d": 1e-9}

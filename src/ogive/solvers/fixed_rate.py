@@ -67,4 +67,6 @@ class FixedRateSolver(Solver):
 def _has_blown_up(history: list[float]) -> bool:
     if not history[-1] <= 1000 * history[0]:
         return True
-    return len(history) % _WINDOW == 0 and float(np.mean(history[-_WINDOW // 2 :])) > 1.2 * history[0]
+    return (
+        len(history) % _WINDOW == 0 and float(np.mean(history[-_WINDOW // 2 :])) > 1.2 * history[0]
+    )

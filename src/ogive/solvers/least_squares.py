@@ -57,7 +57,10 @@ def _refined(
     source = objective.source
     if extended and isinstance(source, MemorySource):
         batch = replace(source.batch, block=source.batch.block.extended())
-        objective, theta = replace(objective, source=MemorySource(batch)), theta.astype(np.longdouble)
+        objective, theta = (
+            replace(objective, source=MemorySource(batch)),
+            theta.astype(np.longdouble),
+        )
     shortest = np.inf
     for _ in range(_REFINEMENTS):
         point = objective.evaluate(theta)

@@ -116,7 +116,13 @@ def _gradient_descent(
         trial = u - rate * gradient
         trial_value, trial_gradient = function(trial)
         if trial_value < value - 0.25 * rate * (gradient @ gradient):
-            u, value, gradient, budget, rate = trial, trial_value, trial_gradient, budget - 1, 1.3 * rate
+            u, value, gradient, budget, rate = (
+                trial,
+                trial_value,
+                trial_gradient,
+                budget - 1,
+                1.3 * rate,
+            )
             report(value)
         else:
             rate /= 2
@@ -124,7 +130,12 @@ def _gradient_descent(
 
 
 def _by_scipy(
-    name: str, function: Function, u: Array, budget: int, gtol: float, report: Callable[[float], None]
+    name: str,
+    function: Function,
+    u: Array,
+    budget: int,
+    gtol: float,
+    report: Callable[[float], None],
 ) -> Array:
     from scipy.optimize import minimize
 

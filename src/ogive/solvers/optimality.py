@@ -21,6 +21,8 @@ class OptimalityCheck:
                 return False
             self.optimum = solution.theta, objective.evaluate(solution.theta).value
         theta, value = self.optimum
-        if point.value - value > 5e-3 * tol * max(value, StoppingRule(objective, tol).smallest_value):
+        if point.value - value > 5e-3 * tol * max(
+            value, StoppingRule(objective, tol).smallest_value
+        ):
             return False
         return objective.evaluate(theta, theta - point.theta).movement <= tol

@@ -74,7 +74,9 @@ class DenseQuadratic(Quadratic):
             from ogive.kernels.sweeps import gram_sweeps
 
             table = np.tile([kinks.l1, kinks.lower, kinks.upper], len(x))
-            gram_sweeps(self.matrix, self.ridge, table, x.ravel(), point.gradient.flatten(), 1e-6, 30)
+            gram_sweeps(
+                self.matrix, self.ridge, table, x.ravel(), point.gradient.flatten(), 1e-6, 30
+            )
         return finish(self, point, kinks, x)
 
 

@@ -50,7 +50,9 @@ def _coupled_within(objective: Objective, plan: HessianPlan, budget: float) -> H
 class QuasiNewton(Method):
     """Builds a better Hessian when slow passes have cost as much, and as many more lie ahead."""
 
-    def __init__(self, objective: Objective, inverse: InverseHessian | None = None, keep: bool = False) -> None:
+    def __init__(
+        self, objective: Objective, inverse: InverseHessian | None = None, keep: bool = False
+    ) -> None:
         """`keep` saves each Hessian of the loss, for `retarget`."""
         self.objective, self.inverse, self.keep = objective, inverse, keep
         self.measures = self.measures or keep

@@ -1,12 +1,11 @@
 """What every solver is told, and what it returns."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
-from ogive.objective.objective import Objective
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
+from ogive.objective.objective import Objective
 from ogive.types import Array
 
 
@@ -20,7 +19,6 @@ class Control:
         history.append(cost)
         if self.progress is not None:
             self.progress(len(history) - 1, cost)
-
 
     def after(self, iterations: int) -> "Control":
         """For an inner solve, which reports no progress, once these iterations are spent."""
@@ -47,4 +45,6 @@ class Solver(ABC):
     """Solves objectives that differ only in their penalty, each from the last one's answer."""
 
     @abstractmethod
-    def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution: ...
+    def solve(
+        self, objective: Objective, control: Control, start: Array | None = None
+    ) -> Solution: ...

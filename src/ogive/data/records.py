@@ -1,0 +1,70 @@
+"""Users' rows after they are checked, and before their columns are encoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ogive.data.labels import Labels, join_labels
+from ogive.data.table import Table, join_tables
+from ogive.types import Array, Rows
+
+_BY_ROW = ("X", "y", "weight", "offset", "group", "count", "fold", "places")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Given:
+    """What a user passed, or one partition of it. All but X may be the name of a column of X."""
+
+    X: Any
+    y: Any = None
+    weight: Any = None
+    offset: Any = None
+    group: Any = None
+    trials: Any = None
+    first: int = 0  # the place of its first row in the whole data
+
+    @property
+    def beside(self) -> tuple[Any, ...]:
+        return self.y, self.weight, self.offset, self.group, self.trials
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Records:
+    X: Any  # a Table or a matrix
+    y: Any  # Labels, or numbers with a row for each row of X
+    weight: Array | None = None
+    offset: Array | None = None
+    group: Array | None = None  # a number that stands for each row's cluster
+    count: Array | None = None  # how many observations each row stands for
+    fold: Array | None = None
+    places: Array | None = None  # of the rows among those given, if some were dropped
+    first: int = 0
+
+    def __len__(self) -> int:
+        return self.X.shape[0]
+
+    def __getitem__(self, rows: Rows) -> "Records":
+        fields = ((name, getattr(self, name)) for name in _BY_ROW)
+        return replace(self, **{name: v[rows] for name, v in fields if v is not None})
+
+    def only(self, chosen: Array) -> "Records":
+        """With no weight on the other rows. X is not copied."""
+        return replace(self, weight=chosen * (1.0 if self.weight is None else self.weight))
+
+
+def join_records(parts: Sequence[Records]) -> Records:
+    return Records(*(_join([getattr(part, name) for part in parts]) for name in _BY_ROW))
+
+
+def _join(pieces: list[Any]) -> Any:
+    if pieces[0] is None:
+        return None
+    if isinstance(pieces[0], Table):
+        return join_tables(pieces)
+    if isinstance(pieces[0], Labels):
+        return join_labels(pieces)
+    sparse = scipy.sparse.issparse(pieces[0])
+    return scipy.sparse.vstack(pieces, "csr") if sparse else np.concatenate(pieces)

@@ -1,0 +1,193 @@
+"""`LogisticRegressionCV`."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.data.threads import computing
+from ogive.estimators import compatibility
+from ogive.estimators.compatibility import UNSET
+from ogive.estimators.logistic import LinearClassifier
+from ogive.estimators.searching import Searching
+from ogive.estimators.shared import warn
+from ogive.fitting.fitter import Fit, problem_of
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import CLASSES
+from ogive.fitting.settings import is_count, positive_numbers, require, require_choice, require_flag
+from ogive.inference.estimates import PENALISED
+from ogive.selection.validation import Candidate, Search, choose, default_score, refit
+from ogive.types import Array
+
+
+class LogisticRegressionCV(Searching, LinearClassifier):
+    """`LogisticRegression`, with C chosen by cross-validation.
+
+    Standardising, imputing and encoding are learned inside each fold.
+
+    Parameters
+    ----------
+    Cs : int or array, default=None
+        None takes values from the data, and goes on until the best is not at an edge. A count
+        means that many values from 1e-4 to 1e4.
+    l1_ratios : array, default=None
+        The values of `l1_ratio` to try. None means L2 alone.
+    cv : int, splitter or iterable of (train, test), default=None
+        None is five shuffled, stratified folds, which keep any `groups` whole.
+    scoring : str or callable, default=None
+        None is minus the weighted log loss.
+    rule : "best" or "1se", default="best"
+        "1se" takes the strongest penalty whose score is within one standard error of the best.
+    refit : bool, default=True
+        False averages each fold's best coefficients, in place of a fit on all the rows.
+    random_state : int, default=None
+        Shuffles the default folds. None is a fixed seed.
+
+    The other parameters are `LogisticRegression`'s.
+
+    Attributes
+    ----------
+    C_, l1_ratio_ : float
+    Cs_, l1_ratios_ : ndarray
+    scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_cs)
+        A score is NaN for a fold that has only one class to learn from.
+    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_cs, n_outputs, n_features + 1)
+        The intercept, if there is one, comes last.
+    """
+
+    _usual_scoring = "accuracy"
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = None,
+        l1_ratios: Any = None,
+        cv: Any = None,
+        scoring: Any = None,
+        rule: str = "best",
+        refit: bool = True,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        multi_class: str = "multinomial",
+        degree: int = 1,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        lower_bounds: Any = None,
+        upper_bounds: Any = None,
+        threshold: float | None = None,
+        costs: tuple[float, float] | None = None,
+        missing: str = "error",
+        unseen: str = "mean",
+        reference: dict[str, Any] | None = None,
+        categorical: Any = None,
+        text: Any = None,
+        solver: str = "auto",
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+        penalty: str = UNSET,
+        dual: bool = False,
+        intercept_scaling: float = 1.0,
+        use_legacy_attributes: Any = False,
+    ) -> None:
+        self._store(locals())
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, **params: Any
+    ) -> Self:
+        """Choose C, and fit. `groups=` goes to the splitter."""
+        require_choice("rule", self.rule, ("best", "1se"))
+        require_flag("refit", self.refit)
+        legacy = self.use_legacy_attributes
+        require(
+            legacy in (False, "warn"),
+            "use_legacy_attributes",
+            legacy,
+            "False, since ogive has only the new shapes",
+        )
+        ratios, settings = self._ratios(), self._settings()
+        split, for_scorer = self._routed("fit", sample_weight, params)
+        with computing(settings.n_jobs):
+            problem = problem_of(self._given(X, y, sample_weight, offset), CLASSES, settings)
+            scorer = default_score if self.scoring is None else self._scoring(X, for_scorer)
+            grid = self._search(
+                Search(problem, self._folds(problem.dataset, split), scorer), ratios
+            )
+            candidates = [candidate for row in grid for candidate in row]
+            chosen = choose(candidates, self.rule)
+            self.C_, self.l1_ratio_ = float(chosen.C), float(chosen.l1_ratio)
+            fit = refit(problem, chosen) if self.refit else self._averaged(problem, candidates)
+        self._keep_fit(fit)
+        self._estimates = PENALISED
+        self.Cs_, self.l1_ratios_ = np.array([c.C for c in grid[0]]), np.array(ratios)
+        self.scores_ = np.array([[c.scores for c in row] for row in grid]).transpose(2, 0, 1)
+        fits = [[[c.fits[k] for c in row] for row in grid] for k in range(len(self.scores_))]
+        self.n_iter_ = np.array(
+            [[[len(f.history) - 1 if f else 0 for f in row] for row in fold] for fold in fits]
+        )
+        names = fit.model.names
+        paths = np.array(
+            [[[_aligned(f, names, len(self.coef_)) for f in row] for row in fold] for fold in fits]
+        )
+        self.coefs_paths_ = paths if self.fit_intercept else paths[..., :-1]
+        warn(fit.warning)
+        return self
+
+    def _ratios(self) -> list[float]:
+        given = (
+            None if isinstance(self.l1_ratios, str) and self.l1_ratios == "warn" else self.l1_ratios
+        )
+        require(self.penalty is not None, "penalty", None, "'l2', 'l1' or 'elasticnet'")
+        ratios = positive_numbers(
+            "l1_ratios", compatibility.penalty_of(self.penalty, 1.0, given)[1], zero=True
+        )
+        require(ratios.max() <= 1, "l1_ratios", given, "numbers from 0 to 1")
+        return ratios.tolist()
+
+    def _search(self, search: Search, ratios: list[float]) -> list[list[Candidate]]:
+        if self.Cs is not None:
+            Cs = (
+                np.logspace(-4, 4, self.Cs)
+                if is_count(self.Cs, 1)
+                else positive_numbers("Cs", self.Cs)
+            )
+            return [search.over(Cs.tolist(), ratio) for ratio in ratios]
+        found = [
+            {candidate.C: candidate for candidate in search.explore(ratio)} for ratio in ratios
+        ]
+        Cs = sorted({C for own in found for C in own})
+        return [
+            [own.get(C) or search.candidate(C, ratio) for C in Cs]
+            for own, ratio in zip(found, ratios, strict=True)
+        ]
+
+    def _averaged(self, problem: Problem, candidates: list[Candidate]) -> Fit:
+        folds = [k for k, fit in enumerate(candidates[0].fits) if fit]
+        best = [
+            max(candidates, key=lambda c: np.nan_to_num(c.scores[k], nan=-np.inf)) for k in folds
+        ]
+        fits: list[Any] = [candidate.fits[k] for candidate, k in zip(best, folds, strict=True)]
+        self.C_, self.l1_ratio_ = np.mean([(c.C, c.l1_ratio) for c in best], axis=0).tolist()
+        mean = np.mean([_aligned(fit, problem.schema.names, 0) for fit in fits], axis=0)
+        warning = next((fit.warning for fit in fits if fit.warning), None)
+        return Fit(problem.model_of(mean[:, :-1], mean[:, -1]), mean, fits[0].histories, warning)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
+        """The score that `scoring` names, or else the accuracy."""
+        extra = self._routed("score", sample_weight, score_params)[1]
+        if extra is None:
+            extra = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._scorer()(self, X, y, **extra)
+
+
+def _aligned(fit: Fit | None, names: list[str], outputs: int) -> Array:
+    """A fold's coefficients and then its intercept, with zeros for the levels that it lacks."""
+    if fit is None:
+        return np.full((outputs, len(names) + 1), np.nan)
+    model = fit.model
+    both = np.column_stack([model.coef, model.intercept, 0 * model.intercept])
+    if model.schema.terms is None:
+        return both[:, :-1]
+    places = {name: j for j, name in enumerate(model.names)}
+    return both[:, [*(places.get(name, -1) for name in names), -2]]

@@ -1,0 +1,81 @@
+"""`LogisticNetwork`."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.data.threads import computing
+from ogive.estimators.shared import Classifier, generator, warn
+from ogive.fitting.fitter import problem_of
+from ogive.fitting.network import fit_network
+from ogive.fitting.reading import CLASSES
+
+
+class LogisticNetwork(Classifier):
+    """Layers of sigmoid units under a logistic output, trained by back-propagation and L-BFGS.
+
+    It minimises ``C·Σ sᵢ·lossᵢ + Σ‖W‖²/2`` over all layers. The cost has many local minima, so
+    the accuracy promise holds only with no hidden layer, where this is `LogisticRegression`.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : tuple of int, default=(25,)
+    C : float, default=None
+        None is 1, or with a hidden layer and under 1,000 rows, 1,000 over their number.
+    tol : float, default=1e-4
+        Stop when ten iterations lower the cost by less than this share of its first value.
+    max_iter : int, default=None
+        None is 2,000.
+    random_state : int, default=None
+        Draws the first weights. None is a fixed seed.
+
+    The other parameters are `LogisticRegression`'s.
+
+    Attributes
+    ----------
+    coefs_ : list of ndarray of shape (inputs, units)
+    intercepts_ : list of ndarray of shape (units,)
+    coef_, intercept_ : ndarray
+        The first layer, in `LogisticRegression`'s shapes.
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (25,),
+        *,
+        C: float | None = None,
+        class_weight: Any = None,
+        standardize: bool = False,
+        threshold: float | None = None,
+        costs: tuple[float, float] | None = None,
+        missing: str = "error",
+        unseen: str = "mean",
+        reference: dict[str, Any] | None = None,
+        categorical: Any = None,
+        text: Any = None,
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the network."""
+        settings = self._settings(C=1.0 if self.C is None else self.C)
+        with computing(settings.n_jobs):
+            problem = problem_of(self._given(X, y, sample_weight), CLASSES, settings)
+            fit = fit_network(
+                problem, self.hidden_layer_sizes, self.C, generator(self.random_state)
+            )
+        self._keep(fit.model)
+        layers = [(self.coef_, self.intercept_), *fit.model.layers]
+        self.coefs_, self.intercepts_ = (
+            [weights.T for weights, _ in layers],
+            [biases for _, biases in layers],
+        )
+        self.history_, self.converged_ = np.array(fit.history), fit.warning is None
+        self.n_iter_ = len(self.history_) - 1
+        warn(fit.warning)
+        return self

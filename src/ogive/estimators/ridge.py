@@ -1,0 +1,233 @@
+"""`Ridge` and `RidgeCV`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from ogive.data.threads import computing
+from ogive.errors import InputError
+from ogive.estimators.compatibility import RIDGE_SOLVERS, solver_of
+from ogive.estimators.searching import Searching, takes_weights
+from ogive.estimators.shared import Regressor, warn
+from ogive.fitting.fitter import Fitter, problem_of
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import NUMBERS
+from ogive.fitting.settings import positive_numbers, require, require_flag
+from ogive.selection.leave_one_out import leave_one_out
+from ogive.selection.validation import Search
+from ogive.types import Array
+
+
+def _inverse(alpha: Array) -> Any:
+    """C, as one number unless it differs by target."""
+    with np.errstate(divide="ignore"):
+        return 1 / alpha if alpha.size > 1 else float(1 / alpha.ravel()[0])
+
+
+class Ridge(Regressor):
+    """Linear regression that minimises ``Σ sᵢ·(yᵢ − ŷᵢ)² + alpha·‖w‖²``.
+
+    Parameters
+    ----------
+    alpha : float, or an array with one for each target, default=1.0
+        0 is least squares, whose predictions are right even if the columns are collinear.
+    l1_ratio : float, default=0.0
+        Above 0 the penalty is ``alpha·((1 − r)·‖w‖² + 2r·‖w‖₁)``, the elastic net.
+    positive : bool, default=False
+        Keep every coefficient at 0 or more.
+    solver : str, default="auto"
+        "auto" solves the normal equation, by QR or its dual where that is needed. The other names
+        are `LogisticRegression`'s, and scikit-learn's remaining ones mean "auto".
+    tol : float, default=1e-4
+        For iterative methods, how far a prediction may be off, in standard deviations of y.
+    copy_X, random_state
+        Accepted for scikit-learn's sake. X is never changed.
+
+    The other parameters, and `converged_`, `history_` and `model_`, are `LogisticRegression`'s.
+    """
+
+    def __init__(
+        self,
+        alpha: Any = 1.0,
+        *,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        degree: int = 1,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        positive: bool = False,
+        lower_bounds: Any = None,
+        upper_bounds: Any = None,
+        missing: str = "error",
+        unseen: str = "mean",
+        reference: dict[str, Any] | None = None,
+        categorical: Any = None,
+        text: Any = None,
+        solver: str = "auto",
+        learning_rate: float | str = "auto",
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        copy_X: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit the model. y may have a column for each of several targets."""
+        require_flag("positive", self.positive)
+        alpha = positive_numbers("alpha", self.alpha, zero=True)
+        require(np.isfinite(alpha).all(), "alpha", self.alpha, "finite")
+        changes = {"solver": solver_of(self.solver, RIDGE_SOLVERS), "positive": None}
+        if self.positive:
+            require(
+                self.lower_bounds is None,
+                "lower_bounds",
+                self.lower_bounds,
+                "None with positive=True",
+            )
+            changes |= {"solver": "auto", "lower_bounds": 0.0}
+        settings = self._settings(C=_inverse(alpha), **changes)
+        with computing(settings.n_jobs):
+            problem = problem_of(self._given(X, y, sample_weight, offset), NUMBERS, settings)
+            fit = Fitter(problem).fit(settings.C, settings.l1_ratio)
+        self._keep_fit(fit, problem.sample.y.ndim)
+        steps = np.array([len(history) - 1 for history in fit.histories])
+        self.n_iter_ = np.broadcast_to(steps, len(fit.theta)).copy()
+        self.solver_ = self.solver
+        warn(fit.warning)
+        return self
+
+
+class RidgeCV(Searching, Regressor):
+    """`Ridge`, with alpha chosen by exact leave-one-out or by folds.
+
+    Parameters
+    ----------
+    alphas : array, default=(0.1, 1.0, 10.0)
+    cv : int, splitter or iterable of (train, test), default=None
+        None is leave-one-out, at about the cost of two fits.
+    scoring : str or callable, default=None
+        None is minus the mean squared error for leave-one-out, and R² for folds.
+    alpha_per_target : bool, default=False
+    store_cv_results : bool, default=False
+        Keep each row's weighted squared error, or with `scoring` its prediction, in `cv_results_`.
+    gcv_mode
+        Accepted for scikit-learn's sake. The data's shape decides.
+
+    The other parameters are `Ridge`'s.
+
+    Attributes
+    ----------
+    alpha_, best_score_ : float, or an array with one for each target
+    """
+
+    _usual_scoring = "r2"
+
+    def __init__(
+        self,
+        alphas: Any = (0.1, 1.0, 10.0),
+        *,
+        cv: Any = None,
+        scoring: Any = None,
+        alpha_per_target: bool = False,
+        store_cv_results: bool = False,
+        fit_intercept: bool = True,
+        degree: int = 1,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        missing: str = "error",
+        unseen: str = "mean",
+        reference: dict[str, Any] | None = None,
+        categorical: Any = None,
+        text: Any = None,
+        n_jobs: int | None = None,
+        gcv_mode: str | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose alpha, and fit. `groups=` goes to the splitter."""
+        alphas, settings = (
+            positive_numbers("alphas", self.alphas, zero=self.cv is not None),
+            self._settings(),
+        )
+        require(
+            self.gcv_mode in (None, "auto", "svd", "eigen"),
+            "gcv_mode",
+            self.gcv_mode,
+            "'auto', 'svd' or 'eigen'",
+        )
+        for name in ("alpha_per_target", "store_cv_results"):
+            require_flag(name, getattr(self, name))
+            if self.cv is not None and getattr(self, name):
+                raise InputError(
+                    f"cv!=None and {name}=True are incompatible. Leave out one of them."
+                )
+        split, for_scorer = self._routed("fit", sample_weight, params)
+        require(
+            self.cv is not None or split.get("groups") is None,
+            "cv",
+            None,
+            "a splitter, to use groups",
+        )
+        with computing(settings.n_jobs):
+            problem = problem_of(self._given(X, y, sample_weight), NUMBERS, settings)
+            if self.cv is None:
+                scores = self._leave_one_out(problem, alphas, for_scorer)
+            else:
+                search = Search(
+                    problem, self._folds(problem.dataset, split), self._scoring(X, for_scorer)
+                )
+                candidates = search.over(np.atleast_1d(_inverse(alphas)).tolist(), 0.0)
+                scores = np.array([candidate.score for candidate in candidates])
+            self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
+            fit = Fitter(problem).fit(_inverse(self.alpha_), 0.0)
+        self._keep_fit(fit, problem.sample.y.ndim)
+        warn(fit.warning)
+        return self
+
+    def _leave_one_out(
+        self, problem: Problem, alphas: Array, params: dict[str, Any] | None
+    ) -> Array:
+        """The score of each alpha, with a row for each target if each is to have its own."""
+        if problem.n_rows < 2:
+            raise InputError("Leave-one-out needs at least 2 rows, but n_samples=1.")
+        keep = self.store_cv_results or self.scoring is not None
+        sums, residuals = leave_one_out(problem, alphas, keep)
+        apart = self.alpha_per_target and len(sums) > 1
+        scores = -(sums if apart else sums.mean(axis=0)) / problem.n_rows
+        if not keep or residuals is None:
+            return scores
+        records = problem.dataset.records("A scoring, or store_cv_results,")
+        y, weight = records.y, records.weight
+        residuals = residuals.reshape(*y.shape, -1)
+        results = np.square(residuals) if weight is None else (np.square(residuals).T * weight).T
+        if self.scoring is not None:
+            results, scorer = y[..., None] - residuals, self._scorer()
+            if params is None:
+                params = (
+                    {"sample_weight": weight}
+                    if weight is not None and takes_weights(scorer)
+                    else {}
+                )
+            parts = (
+                [(results[:, k], y[:, k]) for k in range(len(sums))] if apart else [(results, y)]
+            )
+            found = [
+                [scorer(_Echo(), own[..., j], truth, **params) for j in range(len(alphas))]
+                for own, truth in parts
+            ]
+            scores = np.array(found if apart else found[0])
+        if self.store_cv_results:
+            self.cv_results_ = results
+        return scores
+
+
+class _Echo(RegressorMixin, BaseEstimator):
+    """Lets a scorer judge predictions that are already made."""
+
+    def predict(self, predictions: Array) -> Array:
+        return predictions

@@ -1,0 +1,137 @@
+"""The rows of a fit, whether they are in memory, in files or on a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive.data import frames
+from ogive.data.arrays import is_dask
+from ogive.data.batch import Batch
+from ogive.data.partitions import PartitionedSource, Partitions
+from ogive.data.records import Given, Records, join_records
+from ogive.data.source import MemorySource, Result, Source, spread_rows, total
+from ogive.errors import InputError
+from ogive.features.pictures import Pictures, PictureShape
+from ogive.fitting.reading import Reader
+
+_SAMPLE_VALUES, _SAMPLE_ROWS = 6_000_000, 200_000
+_NO_ROWS = "No row has all the values that the model needs. Drop the columns that are mostly empty."
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    parts: Records | Partitions
+    task: str
+    n_given: int  # rows, before any were dropped
+    n_inputs: int
+    input_names: tuple[str, ...] | None = None
+    target: str | None = None
+    picture: PictureShape | None = None
+
+    @property
+    def in_memory(self) -> bool:
+        return isinstance(self.parts, Records)
+
+    def records(self, purpose: str) -> Records:
+        if not isinstance(self.parts, Records):
+            raise InputError(f"{purpose} needs the rows in memory. Load them, or a sample of them.")
+        return self.parts
+
+    def sum(self, function: Callable[[Records], Result]) -> Result:
+        return function(self.parts) if isinstance(self.parts, Records) else self.parts.sum(function)
+
+    def map(self, function: Callable[[Records], Records]) -> "Dataset":
+        parts = self.parts
+        return replace(
+            self, parts=function(parts) if isinstance(parts, Records) else parts.map(function)
+        )
+
+    def first_pass(self, function: Callable[[Records], Result]) -> tuple[Result, Records, int]:
+        """`sum`, with as many rows as can be kept in memory, and the number of all rows."""
+        if isinstance(self.parts, Records):
+            return function(self.parts), self.parts, len(self.parts)
+        size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // max(self.n_inputs, 1), 1000))
+        found = self.parts.sum(partial(_with_sample, function, self.n_given, size))
+        if found is None:
+            raise InputError(_NO_ROWS)
+        return found.result, join_records(found.samples), found.n_rows
+
+    def source(self, encode: Callable[..., Batch], sample: Records, n_rows: int) -> Source:
+        batch = encode(sample)
+        if isinstance(self.parts, Records):
+            return MemorySource(batch)
+        like = batch.block.rows(np.arange(1))
+        return PartitionedSource(
+            self.parts.map(partial(encode, like=like), keep=True), batch, n_rows
+        )
+
+
+@dataclass
+class _FirstPass:
+    result: Any
+    samples: list[Records]
+    n_rows: int
+
+    def __add__(self, other: "_FirstPass") -> "_FirstPass":
+        result = total([self.result, other.result])
+        return _FirstPass(result, self.samples + other.samples, self.n_rows + other.n_rows)
+
+
+def _with_sample(
+    function: Callable[[Records], Any], n: int, size: int, records: Records
+) -> _FirstPass:
+    rows = spread_rows(n, size) - records.first
+    rows = np.sort(rows[(rows >= 0) & (rows < len(records))])
+    return _FirstPass(function(records), [records[rows]], len(records))
+
+
+def is_partitioned(data: Any) -> bool:
+    return type(data) is not np.ndarray and (is_dask(data) or hasattr(type(data), "partitions"))
+
+
+def as_partitions(given: Given, reader: Reader) -> Partitions:
+    if is_dask(given.X):
+        from ogive.data.dask import partitions
+
+        return partitions(given)
+    formula, columns = reader.encoding.formula, None
+    if formula is not None:
+        columns = [*formula.inputs, *formula.outcome_inputs]
+    return given.X.partitions(given, columns)
+
+
+def read_dataset(given: Given | Partitions, reader: Reader) -> Dataset:
+    if isinstance(given, Given) and is_partitioned(given.X):
+        given = as_partitions(given, reader)
+    parts: Records | Partitions | None
+    if isinstance(given, Given):
+        head, parts = given, reader(given)
+        if parts is None:
+            raise InputError(_NO_ROWS)
+        X, n_rows = parts.X, len(parts) if parts.places is None else frames.row_count(given.X)
+    else:
+        head, parts, n_rows = given.head, given.map(reader), given.n_rows
+        X = reader.split(head)[0]
+    picture = head.X.size if isinstance(head.X, Pictures) else None
+    formula, target = reader.encoding.formula, getattr(head.y, "name", head.y)
+    target = formula.outcome_name if formula else target if isinstance(target, str) else None
+    return Dataset(
+        parts, reader.task, n_rows, X.shape[1], _input_names(head, X), target or None, picture
+    )
+
+
+def _input_names(given: Given, X: Any) -> tuple[str, ...] | None:
+    """None when the columns are known only by position."""
+    if type(given.X) is np.ndarray or not frames.is_frame(given.X):
+        return None
+    if frames.is_frame(X):
+        return tuple(X.columns)
+    beside = [value for value in given.beside if isinstance(value, str)]
+    names = tuple(name for name in frames.column_names(given.X) if name not in beside)
+    if not all(isinstance(name, str) for name in names):
+        return None
+    frames.refuse_repeats(names, names)
+    return names

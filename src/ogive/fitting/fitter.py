@@ -1,0 +1,130 @@
+"""Choose solvers for a problem, and run them at one penalty or a series of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.data.records import Given
+from ogive.data.threads import thread_map
+from ogive.errors import InputError
+from ogive.fitting import wide
+from ogive.fitting.dataset import read_dataset
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import Reader
+from ogive.fitting.settings import Settings
+from ogive.fitting.verdict import verdict
+from ogive.model.model import Model
+from ogive.objective.objective import Objective
+from ogive.solvers import least_squares, working_set
+from ogive.solvers.auto import AutoSolver
+from ogive.solvers.fixed_rate import FixedRateSolver
+from ogive.solvers.named import NamedSolver
+from ogive.solvers.result import Control, Solution, Solver
+from ogive.types import Array
+
+
+@dataclass
+class Fit:
+    model: Model
+    theta: Array
+    histories: list[list[float]]  # one for each objective
+    warning: Warning | None  # why the accuracy promise does not hold
+
+    @property
+    def history(self) -> Array:
+        """The cost J, summed over the outputs that were fitted apart."""
+        if len(self.histories) == 1:
+            return np.array(self.histories[0])
+        longest = max(map(len, self.histories))
+        return np.sum(
+            [np.pad(own, (0, longest - len(own)), "edge") for own in self.histories], axis=0
+        )
+
+
+def automatic_solver(objective: Objective, continues: bool = False) -> Solver:
+    if wide.suits(objective):
+        return wide.WideSolver(lambda small: automatic_solver(small, continues))
+    if objective.loss.is_quadratic and least_squares.suits(objective):
+        return least_squares.LeastSquaresSolver(continues)
+    return working_set.WorkingSetSolver() if working_set.suits(objective) else AutoSolver(continues)
+
+
+class Fitter:
+    """Each fit starts from the one before. Call it inside `computing`."""
+
+    def __init__(self, problem: Problem, continues: bool = False) -> None:
+        self.problem, self.continues = problem, continues
+        self.solvers: dict[tuple[int, bool, bool], Solver] = {}
+
+    def fit(self, C: float | Array, l1_ratio: float, start: Model | None = None) -> Fit:
+        problem, settings = self.problem, self.problem.settings
+        objectives, first = self._objectives(C, l1_ratio), problem.theta(start)
+        control = Control(settings.tol, settings.max_iter, settings.progress)
+
+        def solve(k: int) -> tuple[Solution, Warning | None]:
+            own = first if first is None or len(objectives) == 1 else first[k : k + 1]
+            solution = self._solver(k, objectives[k]).solve(objectives[k], control, own)
+            return solution, verdict(
+                objectives[k], solution, problem.schema, settings.learning_rate
+            )
+
+        outputs = range(len(objectives))
+        try:
+            at_once = problem.source.in_memory and settings.progress is None
+            results = thread_map(solve, outputs) if at_once else list(map(solve, outputs))
+        except FloatingPointError:
+            problem.explain_bad_values()
+            raise InputError(
+                "The fit overflowed. Use smaller units for X, y or the weights."
+            ) from None
+        theta = np.concatenate([solution.theta for solution, _ in results])
+        warning = next((warning for _, warning in results if warning is not None), None)
+        return Fit(
+            problem.model(theta), theta, [solution.history for solution, _ in results], warning
+        )
+
+    def _objectives(self, C: float | Array, l1_ratio: float) -> list[Objective]:
+        problem = self.problem
+        if isinstance(C, np.ndarray):
+            if len(C) != len(problem.apart):
+                raise InputError(
+                    f"Number of targets and number of penalties do not correspond: {len(C)} != {len(problem.apart)}."
+                )
+            return [
+                o.with_penalty(problem.penalties.at(c, l1_ratio))
+                for o, c in zip(problem.apart, C, strict=True)
+            ]
+        penalty = problem.penalties.at(C, l1_ratio)
+        if problem.kind == "linear" and problem.settings.solver == "auto":
+            joint = problem.joint.with_penalty(penalty)
+            if wide.suits(joint) or least_squares.suits(joint):  # one factorisation serves all
+                return [joint]
+        return [objective.with_penalty(penalty) for objective in problem.apart]
+
+    def _solver(self, k: int, objective: Objective) -> Solver:
+        penalty = objective.penalty
+        key = k, penalty.kinks is None, penalty.leaves_columns_free
+        if key not in self.solvers:
+            self.solvers[key] = self._new_solver(objective)
+        return self.solvers[key]
+
+    def _new_solver(self, objective: Objective) -> Solver:
+        settings, solver = self.problem.settings, automatic_solver(objective, self.continues)
+        if settings.solver == "auto":
+            return solver
+        if objective.penalty.kinks is not None:
+            raise InputError(
+                f"Solver {settings.solver} supports only 'l2' or None penalties, with no bounds. "
+                "Use solver='auto' for an L1 penalty or bounds."
+            )
+        if isinstance(settings.learning_rate, str):
+            return NamedSolver(settings.solver, solver)
+        block = objective.source.example
+        mean, scale = self.problem.moments if settings.standardize else (0.0, 1.0)
+        return FixedRateSolver(
+            settings.learning_rate, block.constant * mean - block.centre, scale, solver
+        )
+
+
+def problem_of(given: Given, task: str, settings: Settings) -> Problem:
+    return Problem(read_dataset(given, Reader(task, settings.encoding, repeats=True)), settings)

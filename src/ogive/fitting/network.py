@@ -1,0 +1,137 @@
+"""Layers of logistic units, trained by back-propagation and L-BFGS."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ogive.data.arrays import require_room
+from ogive.data.batch import Batch
+from ogive.data.source import total
+from ogive.errors import ConvergenceWarning
+from ogive.fitting.fitter import Fit, Fitter
+from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
+from ogive.fitting.settings import is_count, require
+from ogive.model.model import Model
+from ogive.objective.losses import ModelLoss
+from ogive.solvers.result import Control
+from ogive.types import Array
+
+_MAX_ITER = 2000
+_WINDOW = 10  # iterations over which progress is judged
+
+
+class Network:
+    """Each layer is (units, 1 + inputs) with the bias first. The optimiser sees one flat vector,
+    in which the first layer works on standardised columns."""
+
+    def __init__(self, problem: Problem, hidden: tuple[int, ...], C: float) -> None:
+        self.objective = objective = problem.joint
+        sizes = (objective.source.width - 1, *hidden, objective.loss.outputs)
+        self.shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]
+        self.ends = np.cumsum([0, *(a * b for a, b in self.shapes)])
+        self.l2 = [problem.penalties.at(C, 0.0).l2, *(np.r_[0, np.full(n, 1 / C)] for n in hidden)]
+        block, (mean, spread) = objective.source.example, problem.moments
+        self.zero = block.constant * (mean - block.centre)
+        # A column that hardly varies is held by the penalty, and must not be blown up.
+        self.scale = 1 / np.sqrt(spread**2 + 1000 * self.l2[0][1:] / objective.total_weight)
+
+    def layers(self, vector: Array) -> list[Array]:
+        first, *rest = (
+            vector[a:b].reshape(shape)
+            for (a, b), shape in zip(pairwise(self.ends), self.shapes, strict=True)
+        )
+        weights = first[:, 1:] * self.scale
+        return [np.column_stack([first[:, 0] - weights @ self.zero, weights]), *rest]
+
+    def start(self, rng: Any) -> Array:
+        parts = [rng.normal(0, 1 / np.sqrt(shape[1]), shape) for shape in self.shapes]
+        for part in parts[1:]:  # each unit starts near ½
+            part[:, 0] = -part[:, 1:].sum(axis=1) / 2
+        parts[-1][:, 0] += self.objective.origin[:, 0]
+        return np.concatenate(parts, axis=None)
+
+    def cost(self, vector: Array) -> tuple[float, Array]:
+        """J and its gradient."""
+        layers = self.layers(vector)
+        sums = self.objective.source.sum(partial(_back_propagate, self.objective.loss, layers))
+        value, gradient = sums[0], sums[1:]
+        for layer, l2, (a, b) in zip(layers, self.l2, pairwise(self.ends), strict=True):
+            value += np.vdot(layer * l2, layer) / 2
+            gradient[a:b] += (layer * l2).ravel()
+        first = gradient[: self.ends[1]].reshape(self.shapes[0])
+        first[:, 1:] = (first[:, 1:] - first[:, :1] * self.zero) * self.scale
+        return value / self.objective.total_weight, gradient / self.objective.total_weight
+
+
+def _back_propagate(loss: ModelLoss, layers: list[Array], batch: Batch) -> Array:
+    """The summed loss, and then its gradient for each layer."""
+
+    def of_tile(tile: Batch) -> Array:
+        z, outputs = tile.product(layers[0]), []
+        for layer in layers[1:]:
+            outputs.append(np.reciprocal(np.exp(np.negative(z, out=z), out=z) + 1, out=z))
+            z = layer[:, 1:] @ outputs[-1] + layer[:, :1]
+        losses, slopes = loss.evaluate(z, tile.y)
+        slopes, gradients = tile.weighted(slopes), []
+        for layer, a in zip(layers[:0:-1], outputs[::-1], strict=True):
+            gradients.append(np.column_stack([slopes.sum(axis=1), slopes @ a.T]))
+            slopes = layer[:, 1:].T @ slopes
+            slopes *= a - a * a
+        gradients.append(tile.block.transposed_product(slopes))
+        return np.concatenate([tile.weighted(losses).sum(), *gradients[::-1]], axis=None)
+
+    return total(map(of_tile, batch.tiles()))
+
+
+def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
+    """It stops when ten iterations lower the cost by less than `tol` of where it began."""
+    from scipy.optimize import minimize
+
+    hidden = tuple(sizes) if np.iterable(sizes) else (sizes,)
+    require(all(is_count(n, 1) for n in hidden), "hidden_layer_sizes", sizes, "whole numbers ≥ 1")
+    if not hidden:
+        return Fitter(problem).fit(C or 1.0, 0.0)
+    require_room(
+        sum(a * b for a, b in pairwise((problem.source.width, *hidden))),
+        40,
+        "The optimiser's ",
+        "Use fewer units.",
+    )
+    # A few rows can outweigh the penalty on a hidden layer only if it is weak.
+    C = C or max(1.0, 1000 / problem.joint.total_weight)
+    settings, network = problem.settings, Network(problem, hidden, C)
+    control, vector = Control(progress=settings.progress), network.start(rng)
+    limit = _MAX_ITER if settings.max_iter is None else settings.max_iter
+    history: list[float] = []
+    control.record(history, network.cost(vector)[0])
+
+    def callback(intermediate_result: Any) -> None:
+        control.record(history, intermediate_result.fun)
+        if len(history) > _WINDOW and history[-1 - _WINDOW] - history[-1] < settings.tol * min(
+            history[0], 100 * (history[0] - history[-1])
+        ):
+            raise StopIteration
+
+    if limit:
+        options = {"maxiter": limit, "maxfun": 20 * limit, "ftol": 0.0, "gtol": 1e-10}
+        vector = minimize(
+            network.cost, vector, jac=True, method="L-BFGS-B", callback=callback, options=options
+        ).x
+    warning = None
+    if len(history) > limit:
+        warning = ConvergenceWarning(
+            f"The network was still learning after {limit:,} iterations. Raise max_iter."
+        )
+    return Fit(_model(problem, network.layers(vector)), vector, [history], warning)
+
+
+def _model(problem: Problem, layers: list[Array]) -> Model:
+    present = problem.targets.totals > 0
+    if not present.all():
+        last = np.zeros((len(present), layers[-1].shape[1]))
+        last[:, 0], last[present] = ABSENT_INTERCEPT, layers[-1]
+        layers[-1] = last
+    later = tuple((layer[:, 1:].copy(), layer[:, 0].copy()) for layer in layers[1:])
+    return problem.model_of(*problem.coefficients(layers[0]), later)

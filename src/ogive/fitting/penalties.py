@@ -1,0 +1,70 @@
+"""Build the penalty from settings that are given by coefficient."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ogive.errors import InputError, nearest
+from ogive.features.schema import Schema
+from ogive.fitting.settings import Settings, require
+from ogive.objective.penalty import Kinks, Penalty
+from ogive.types import Array
+
+
+class Penalties:
+    """The penalty at any strength. Its arrays are in the design's order, without the intercept."""
+
+    def __init__(self, settings: Settings, schema: Schema, scale: Array | None) -> None:
+        """`scale` has the columns' standard deviations, when they are to be standardised."""
+        self.width, self.constant = schema.width + 1, float(settings.fit_intercept)
+        factor: Any = 1.0
+        if settings.penalty_factor is not None:
+            factor = _by_coefficient("penalty_factor", settings.penalty_factor, 1.0, schema)
+            valid = np.isfinite(factor).all() and (factor >= 0).all()
+            require(valid, "penalty_factor", settings.penalty_factor, "finite, and 0 or more")
+        self.l1 = factor if scale is None else factor * scale
+        self.l2 = factor if scale is None else factor * scale**2
+        self.bounds = None
+        if settings.is_bounded:
+            lower = _by_coefficient("lower_bounds", settings.lower_bounds, -np.inf, schema)
+            upper = _by_coefficient("upper_bounds", settings.upper_bounds, np.inf, schema)
+            if not (valid := (lower <= upper) & (lower < np.inf) & (upper > -np.inf)).all():
+                name = schema.names[schema.order[valid.argmin()]]
+                raise InputError(
+                    f"The bounds on {name!r} leave it no value. Put the lower one below the upper."
+                )
+            self.bounds = np.r_[-np.inf, lower], np.r_[np.inf, upper]
+
+    def at(self, C: float, l1_ratio: float) -> Penalty:
+        smooth = Penalty.ridge((1 - l1_ratio) / C * self.l2, self.width, self.constant)
+        if not l1_ratio / C and self.bounds is None:
+            return smooth
+        l1, no_limit = np.zeros(self.width), np.full(self.width, np.inf)
+        l1[1:] = l1_ratio / C * self.l1
+        return Penalty(smooth.l2, Kinks(l1, *(self.bounds or (-no_limit, no_limit))))
+
+
+def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Array:
+    """From one number, one for each coefficient or input column, or a dict by either's name."""
+    values = np.full(schema.width, default)
+    try:
+        if not isinstance(value, Mapping) and np.shape(value) == (schema.n_inputs,) != values.shape:
+            value = dict(zip(schema.inputs, value, strict=True))
+        if isinstance(value, Mapping):
+            places: dict[str, Any] = {own: j for j, own in enumerate(schema.names)}
+            places |= {term.name: span for term, span in schema.spans}
+            for key, number in value.items():
+                if key not in places:
+                    raise InputError(
+                        f"{name} names {key!r}, which is not in the model. {nearest(key, places)}"
+                    )
+                values[places[key]] = number
+        elif value is not None:
+            values[:] = value
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        require(False, name, value, f"a number, {schema.width} numbers, or a dict by column")
+    require(not np.isnan(values).any(), name, value, "free of NaN and None (use inf for no bound)")
+    return values[schema.order]

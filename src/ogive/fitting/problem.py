@@ -1,0 +1,251 @@
+"""A dataset made ready to fit: its objectives at any penalty, and the model for any θ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.block import Block
+from ogive.data.design import Design, to_block
+from ogive.data.records import Records
+from ogive.data.source import Source, total
+from ogive.data.table import Table
+from ogive.errors import InputError
+from ogive.features.encoding import Encoding, learn_schema
+from ogive.features.schema import Schema
+from ogive.features.survey import Survey, survey_table
+from ogive.fitting.dataset import Dataset
+from ogive.fitting.penalties import Penalties
+from ogive.fitting.reading import NUMBERS
+from ogive.fitting.settings import Settings
+from ogive.fitting.targets import Targets, learn_targets, tally
+from ogive.model.model import Model
+from ogive.objective.losses import Binomial, ModelLoss, Softmax, Squared
+from ogive.objective.objective import Objective
+from ogive.objective.penalty import Penalty
+from ogive.types import Array
+
+# The intercept of a class that has no weight. Its exponential is exactly zero.
+ABSENT_INTERCEPT = -1000.0
+
+
+class Problem:
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        self.dataset, self.settings = dataset, settings
+        census, self.sample, self.n_rows = dataset.first_pass(partial(_census, settings.encoding))
+        self.targets = learn_targets(
+            census.tallies, dataset.task, settings.class_weight, settings.positive
+        )
+        self.schema = self._schema(census.survey)
+        self.kind = "linear" if dataset.task == NUMBERS else settings.multi_class
+        if len(self.targets.classes) == 2:
+            self.kind = "binomial"
+        elif settings.cut != 0.5:
+            raise InputError("A threshold or costs need a target with two classes. Leave them out.")
+        self.encoder = self._encoder(self.targets, settings.fit_intercept)
+        self.source = dataset.source(self.encoder, self.sample, self.n_rows)
+        self.penalties = Penalties(
+            settings, self.schema, self.moments[1] if settings.standardize else None
+        )
+
+    def _schema(self, survey: Survey | None) -> Schema:
+        dataset, settings = self.dataset, self.settings
+        if survey is None:
+            return Schema(dataset.n_inputs, dataset.input_names, picture=dataset.picture)
+        schema = learn_schema(
+            self.sample.X,
+            survey,
+            settings.encoding,
+            len(self.sample),
+            settings.is_penalised,
+            settings.fit_intercept,
+        )
+        return replace(schema, input_names=dataset.input_names, picture=dataset.picture)
+
+    def _encoder(self, targets: Targets, intercept: bool) -> Callable[..., Batch]:
+        outputs = (
+            1
+            if self.kind == "binomial"
+            else len(targets.classes if targets.mean is None else targets.mean)
+        )
+        return partial(_encode, self.schema, targets, intercept, outputs)
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """Each column's mean and standard deviation, or 0 and 1 for levels and words."""
+        source, q = self.source, self.schema.n_numeric
+        if self.targets.factors is not None or not self.settings.fit_intercept:
+            encoder = self._encoder(replace(self.targets, factors=None), True)
+            source = self.dataset.source(encoder, self.sample, self.n_rows)
+        sums = source.sum(_moments)[:, 0]
+        if not np.isfinite(sums).all():
+            self.explain_bad_values()
+        mean, squares = sums[:, 1:] / sums[0, 0]
+        variance = squares - mean**2
+        scale = np.sqrt(np.where(variance > 1e-13 * squares, variance, 1.0))
+        mean += source.example.centre
+        mean[q:], scale[q:] = 0.0, 1.0
+        return mean, scale
+
+    def explain_bad_values(self) -> None:
+        self.dataset.sum(partial(_explain, self.schema))
+
+    @cached_property
+    def joint(self) -> Objective:
+        """One objective for all the outputs, with no penalty."""
+        targets = self.targets
+        if self.kind == "linear":
+            assert targets.mean is not None
+            return self._objective(
+                self.source, Squared(len(targets.mean)), targets.mean, slice(None)
+            )
+        totals = targets.totals[targets.totals > 0]
+        return self._objective(
+            self.source, Binomial() if self.kind == "binomial" else Softmax(len(totals)), totals
+        )
+
+    @cached_property
+    def apart(self) -> list[Objective]:
+        """An objective for each output where they are fitted on their own, or else the joint one."""
+        targets, outputs = self.targets, range(self.joint.loss.outputs)
+        if self.kind == "ovr":
+            totals = targets.totals[targets.totals > 0]
+            shares = np.column_stack([totals.sum() - totals, totals])
+            return [
+                self._objective(
+                    self.source.transformed(partial(_one_class, k)), Binomial(), shares[k]
+                )
+                for k in outputs
+            ]
+        if self.kind != "linear" or len(outputs) == 1:
+            return [self.joint]
+        assert targets.mean is not None
+        return [
+            self._objective(
+                self.source.transformed(partial(_one_target, k)), Squared(), targets.mean[[k]], [k]
+            )
+            for k in outputs
+        ]
+
+    def _objective(
+        self, source: Source, loss: ModelLoss, mean: Array, outputs: Any = None
+    ) -> Objective:
+        block, unit = source.example, 1.0
+        origin = np.zeros((loss.outputs, block.width))
+        origin[:, 0] = block.constant * loss.link(mean)
+        if block.constant and (offset := source.some_offsets()) is not None:
+            origin[:, 0] -= offset - offset.mean() * loss.sums_to_zero
+        if self.targets.spread is not None:
+            unit = float(np.maximum(self.targets.spread[outputs], 1e-9 * np.abs(mean)).min()) or 1.0
+        penalty = Penalty.ridge(0.0, block.width, block.constant)
+        return Objective(source, loss, penalty, float(self.targets.totals.sum()), origin, unit=unit)
+
+    def coefficients(self, theta: Array) -> tuple[Array, Array]:
+        """θ as coefficients in the schema's order, and intercepts for columns that are not centred."""
+        block, coef = self.source.example, theta[:, 1:].astype(float)
+        if self.schema.terms is not None:
+            coef[:, self.schema.order] = theta[:, 1:]
+        return coef, np.asarray(block.constant * theta[:, 0] - theta[:, 1:] @ block.centre, float)
+
+    def model(self, theta: Array) -> Model:
+        coef, intercept = self.coefficients(theta)
+        if self.kind == "multinomial":
+            intercept -= intercept.mean()
+        if not self.targets.totals.all():
+            present, some = self.targets.totals > 0, (coef, intercept)
+            coef, intercept = (
+                np.zeros((len(present), coef.shape[1])),
+                np.full(len(present), ABSENT_INTERCEPT),
+            )
+            coef[present], intercept[present] = some
+        return self.model_of(coef, intercept)
+
+    def model_of(self, coef: Array, intercept: Array, layers: tuple[Any, ...] = ()) -> Model:
+        rest = self.targets.classes, self.settings.cut, layers, self.dataset.target
+        return Model(self.kind, self.schema, coef, intercept, *rest)
+
+    def theta(self, model: Model | None) -> Array | None:
+        """A warm start, if the model has this problem's shape."""
+        block = self.source.example
+        if model is None or model.coef.shape != (self.joint.loss.outputs, block.width - 1):
+            return None
+        coef = model.coef[:, self.schema.order]
+        theta = np.column_stack([block.constant * (model.intercept + coef @ block.centre), coef])
+        smooth = not (self.settings.l1_ratio or self.settings.is_bounded)
+        return theta - theta.mean(axis=0) if self.kind == "multinomial" and smooth else theta
+
+
+@dataclass
+class _Census:
+    tallies: list[Any]
+    survey: Survey | None
+
+    def __add__(self, other: "_Census") -> "_Census":
+        survey = self.survey + other.survey if self.survey and other.survey else None
+        return _Census(self.tallies + other.tallies, survey)
+
+
+def _census(encoding: Encoding, records: Records) -> _Census:
+    if not isinstance(records.X, Table):
+        return _Census(tally(records), None)
+    categorical = encoding.categorical + (encoding.formula.categorical if encoding.formula else ())
+    return _Census(
+        tally(records), survey_table(records.X, records.weight, categorical, encoding.text)
+    )
+
+
+def features_of(schema: Schema, records: Records) -> Any:
+    return schema.design(records.X) if isinstance(records.X, Table) else records.X
+
+
+def _explain(schema: Schema, records: Records) -> int:
+    schema.explain_bad_values(features_of(schema, records))
+    return 0
+
+
+def _encode(
+    schema: Schema,
+    targets: Targets,
+    intercept: bool,
+    outputs: int,
+    records: Records,
+    like: Block | None = None,
+) -> Batch:
+    features, (y, weight) = features_of(schema, records), targets.encode(records)
+    offset = None if records.offset is None else records.offset.reshape(len(records), -1).T
+    if isinstance(features, Design) and features.offset is not None:
+        offset = features.offset[None] + (0 if offset is None else offset)
+    if offset is not None:
+        if len(offset) != outputs and (len(offset) > 1 or len(targets.classes) > 2):
+            raise InputError(
+                f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
+            )
+        offset = np.ascontiguousarray(
+            offset if targets.totals.all() else offset[targets.totals > 0]
+        )
+    return Batch(
+        to_block(features, intercept, weight, like), y, weight, offset, records.group, records.count
+    )
+
+
+def _moments(batch: Batch) -> Array:
+    weight = batch.weighted(np.ones((1, batch.block.n_rows)))
+    return total(batch.block.rows(rows).moments(weight[:, rows]) for rows in batch.block.tiles())
+
+
+def _own_offset(k: int, batch: Batch) -> Array | None:
+    return (
+        batch.offset if batch.offset is None or len(batch.offset) == 1 else batch.offset[k : k + 1]
+    )
+
+
+def _one_class(k: int, batch: Batch) -> Batch:
+    return replace(batch, y=np.equal(batch.y, k).view(np.uint8), offset=_own_offset(k, batch))  # type: ignore[arg-type]
+
+
+def _one_target(k: int, batch: Batch) -> Batch:
+    assert batch.y is not None
+    return replace(batch, y=batch.y[k], offset=_own_offset(k, batch))

@@ -1,0 +1,85 @@
+"""The information matrix: which coefficients it identifies, and the root of its inverse."""
+
+import numpy as np
+import scipy.linalg
+
+from ogive.errors import InputError
+from ogive.objective.hessian import HessianPlan
+from ogive.objective.objective import Objective
+from ogive.solvers.factor import Cholesky
+from ogive.types import Array
+
+_ALIASED = 1e-11  # the share of a column that must be left after the earlier ones are taken out
+_PLAIN = 1e-6  # above this least eigenvalue, the Hessian itself gives ten digits
+
+
+def aliased_columns(objective: Objective, order: Array) -> Array:
+    """Flags for the design's columns that are combinations of those before them in `order`."""
+    root, centre = objective.hessian_root(objective.origin), objective.source.example.centre
+    # Values were rounded before they were centred, so a large offset brings more noise.
+    size = np.linalg.norm(root, axis=0) + 1e-4 * abs(root[0, 0]) * np.abs(np.r_[0, centre])
+    basis, aliased, rank = np.empty((len(order), len(root))), np.ones(len(order), bool), 0
+    for j in order:
+        rest = root[:, j]
+        for _ in range(2):  # twice makes Gram–Schmidt exact
+            rest = rest - (basis[:rank] @ rest) @ basis[:rank]
+        if (length := np.linalg.norm(rest)) > _ALIASED * size[j]:
+            basis[rank], aliased[j], rank = rest / length, False, rank + 1
+    return aliased
+
+
+class Information:
+    """Gives T, of the shape (θ.size, coefficients), for which T·Tᵀ is the inverse Hessian.
+
+    T has rows of zeros for an absent intercept, and for softmax's baseline class.
+    """
+
+    def __init__(self, objective: Objective, baseline: int = 0) -> None:
+        self.objective, width = objective, objective.source.width
+        outputs = np.arange(objective.loss.outputs)
+        self.outputs = np.delete(outputs, baseline) if objective.loss.sums_to_zero else outputs
+        self.columns = np.arange(1 - int(objective.source.example.constant), width)
+
+    def _free(self, columns: Array, width: int) -> Array:
+        return (self.outputs[:, None] * width + columns).ravel()
+
+    def plain_root(self, theta: Array) -> tuple[Array, float] | None:
+        """T and log det H from the Hessian itself, unless that would lose digits."""
+        free = self._free(self.columns, theta.shape[1])
+        if not len(free):
+            raise InputError("The model has no coefficients. Give it a term or an intercept.")
+        factor = Cholesky(self.objective.loss_hessian(theta, HessianPlan())[0][np.ix_(free, free)])
+        if not (factor.is_sound and factor.least_eigenvalue > _PLAIN):
+            return None
+        root = np.zeros((theta.size, len(free)))
+        root[free] = _inverse_transpose(factor)
+        return root, np.log(factor.pivots).sum()
+
+    def root(self, theta: Array) -> tuple[Array, float]:
+        """Raises LinAlgError if the Hessian is singular."""
+        return self.plain_root(theta) or self.careful_root(theta)
+
+    def careful_root(self, theta: Array) -> tuple[Array, float]:
+        """Take the Hessian in coordinates that QR has made nearly orthogonal."""
+        triangle = np.linalg.qr(self.objective.hessian_root(theta)[:, self.columns], mode="r")
+        rank = len(self.columns)
+        basis = np.zeros((theta.shape[1], rank))
+        basis[self.columns] = scipy.linalg.solve_triangular(
+            triangle, np.eye(rank), check_finite=False
+        )
+        free = self._free(np.arange(rank), rank)
+        factor = Cholesky(
+            self.objective.loss_hessian(theta, HessianPlan(basis=basis))[0][np.ix_(free, free)]
+        )
+        if factor.failed:
+            raise np.linalg.LinAlgError("the information matrix is singular")
+        spread = np.kron(np.eye(len(theta))[:, self.outputs], basis)
+        log_det = (
+            np.log(factor.pivots).sum()
+            + 2 * len(self.outputs) * np.log(np.abs(triangle.diagonal())).sum()
+        )
+        return spread @ _inverse_transpose(factor), log_det
+
+
+def _inverse_transpose(factor: Cholesky) -> Array:
+    return np.tril(scipy.linalg.lapack.dtrtri(factor.lower, lower=1)[0]).T

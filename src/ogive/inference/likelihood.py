@@ -1,0 +1,147 @@
+"""Maximise a likelihood, or Firth's penalised one, with some coefficients held fixed."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.source import total
+from ogive.errors import InputError
+from ogive.inference.information import Information
+from ogive.model.links import sigmoid
+from ogive.objective.losses import ModelLoss
+from ogive.objective.objective import Objective, Point
+from ogive.solvers.descent import Method, descend
+from ogive.solvers.result import Control, Status
+from ogive.types import Array
+
+_CONTROL = Control(tol=1e-7, max_iter=2000)
+
+
+@dataclass(frozen=True)
+class FirthObjective(Objective):
+    """The loss − ½·log det H, plus the constant that keeps the second term above zero."""
+
+    ceiling: float = 0.0  # log det H where every row's curvature is at its greatest
+
+    @classmethod
+    def of(cls, objective: Objective) -> "FirthObjective":
+        flat = replace(
+            objective, source=objective.source.transformed(partial(replace, offset=None))
+        )
+        return cls(**vars(objective), ceiling=Information(flat).root(0 * objective.origin)[1])
+
+    def evaluate(self, theta: Array, step: Array | None = None) -> Point:
+        point = super().evaluate(theta, step)
+        try:
+            root, log_det = Information(self).root(theta)
+        except np.linalg.LinAlgError:
+            point.value = np.inf
+            return point
+        point.value += (self.ceiling - log_det) / 2
+        point.gradient += self.source.sum(partial(_firth_gradient, self.loss, theta, root))
+        return point
+
+
+def _firth_gradient(loss: ModelLoss, theta: Array, root: Array, batch: Batch) -> Array:
+    """Σ leverage·(p − ½)·x."""
+
+    def of_tile(tile: Batch) -> Array:
+        x = tile.block.dense()
+        z = tile.shifted(theta @ x.T)
+        return (
+            tile.weighted(loss.curvature(z)) * np.square(x @ root).sum(axis=1) * (sigmoid(z) - 0.5)
+        ) @ x
+
+    return total(of_tile(batch.rows(rows)) for rows in batch.block.dense_tiles())
+
+
+class _Held(Method):
+    """Scoring steps that leave `held`·θ unchanged. It keeps its Hessian while steps shrink fast."""
+
+    doubt, measures = 1.0, True
+
+    def __init__(self, information: Information, root: Array, held: Array) -> None:
+        self.information, self.root, self.held = information, root, held
+        self.last = np.inf
+
+    def _step(self, gradient: Array) -> tuple[Array, float]:
+        fixed = np.linalg.qr((self.held @ self.root).T)[0]
+        whitened = gradient.ravel() @ self.root
+        whitened -= fixed @ (whitened @ fixed)
+        return -(self.root @ whitened).reshape(gradient.shape), whitened @ whitened
+
+    def direction(self, point: Point) -> Array:
+        step, decrement = self._step(point.gradient)
+        if decrement > 0.02 * self.last:
+            with suppress(np.linalg.LinAlgError):
+                self.root = self.information.root(point.theta)[0]
+            step, decrement = self._step(point.gradient)
+        self.last = decrement
+        return step if decrement > 1e-22 else 0 * step
+
+    def try_harder(self) -> bool:
+        return False
+
+
+@dataclass
+class Likelihood:
+    objective: Objective
+    information: Information
+    root: Array
+    best: Point
+
+    @classmethod
+    def of_firth(cls, objective: Objective, information: Information) -> "Likelihood":
+        firth, start = FirthObjective.of(objective), objective.origin
+        self = cls(firth, information, information.root(start)[0], firth.evaluate(start))
+        self.best = self._minimise(start, np.empty((0, start.size)))
+        self.root = information.root(self.best.theta)[0]
+        return self
+
+    def _minimise(self, start: Array, held: Array) -> Point:
+        method = _Held(self.information, self.root, held)
+        solution, point = descend(self.objective, method, self.objective.evaluate(start), _CONTROL)
+        if solution.status is not Status.CONVERGED and method.last > 1e-8:
+            raise InputError(
+                "The likelihood is too flat to be maximised. Drop sparse terms, or use Wald intervals."
+            )
+        return point
+
+    def holding(self, held: Array, values: Array, start: Point | None = None) -> Point:
+        """The optimum where `held`·θ has these values."""
+        start = start or self.best
+        while True:  # approach by steps that the quadratic guess can be trusted with
+            shift = np.linalg.lstsq(held @ self.root, values - held @ start.theta.ravel())[0]
+            step, share = (self.root @ shift).reshape(start.theta.shape), 1.0
+            limit = start.value + 2 * shift @ shift + 2 * abs(np.vdot(start.gradient, step)) + 1
+            while (
+                not self.objective.evaluate(start.theta + share * step).value < limit
+                and share > 1e-6
+            ):
+                share /= 2
+            start = self._minimise(start.theta + share * step, held)
+            if share == 1 or share <= 1e-6:
+                return start
+
+    def ratio(self, held: Array) -> float:
+        """The likelihood-ratio statistic for `held`·θ = 0."""
+        return max(2 * (self.holding(held, np.zeros(len(held))).value - self.best.value), 0.0)
+
+    def limit(self, row: Array, z: float) -> float:
+        """The value of row·θ at which the signed root of the likelihood ratio is z."""
+        whitened, centre = row @ self.root, row @ self.best.theta.ravel()
+        spread, point = np.linalg.norm(whitened), self.best
+        low, high, t = 0.0, np.inf, 1.0  # in units of the Wald interval's half-width
+        for _ in range(100):
+            point = self.holding(row[None], np.array([centre + t * z * spread]), point)
+            reached = np.sqrt(max(2 * (point.value - self.best.value), 1e-300))
+            slope = z * (point.gradient.ravel() @ self.root @ whitened) / spread / reached
+            low, high = (t, high) if reached < abs(z) else (low, t)
+            newton = t + (abs(z) - reached) / slope
+            if abs(newton - t) < 1e-5 * t:
+                return centre + newton * z * spread
+            t = newton if low < newton < min(high, 3 * t) else min((low + high) / 2, 3 * t)
+        return np.sign(z) * np.inf

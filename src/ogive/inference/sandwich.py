@@ -1,0 +1,100 @@
+"""Robust and clustered covariance, and leverage. The conventions are those of R's sandwich."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ogive.data.batch import Batch
+from ogive.data.source import total
+from ogive.errors import InputError
+from ogive.objective.losses import ModelLoss
+from ogive.objective.objective import Objective
+from ogive.types import Array
+
+KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")
+
+
+def leverage(loss: ModelLoss, z: Array, whitened: Array, tile: Batch) -> Array:
+    """Of one observation in each row, for a model with one output. `whitened` is X·T."""
+    return tile.weighted(loss.curvature(z))[0] * np.vecdot(whitened, whitened) / counts(tile)
+
+
+def counts(batch: Batch) -> Array | float:
+    return 1.0 if batch.count is None else np.where(batch.count > 0, batch.count, 1.0)
+
+
+@dataclass
+class _Clusters:
+    keys: Array
+    sums: Array
+
+    @classmethod
+    def of(cls, keys: Array, values: Array) -> "_Clusters":
+        distinct, index = np.unique(keys, return_inverse=True)
+        rows = np.arange(len(keys))
+        return cls(
+            distinct,
+            csr_array((np.ones(len(keys)), (index, rows)), (len(distinct), len(keys))) @ values,
+        )
+
+    @classmethod
+    def joined(cls, parts: list["_Clusters"]) -> "_Clusters":
+        return cls.of(
+            np.concatenate([p.keys for p in parts]), np.concatenate([p.sums for p in parts])
+        )
+
+    def __add__(self, other: "_Clusters") -> "_Clusters":
+        return self.joined([self, other])
+
+
+def _meat(loss: ModelLoss, theta: Array, root: Array, kind: str, batch: Batch) -> Array | _Clusters:
+    """Σ u·uᵀ over the scores u, in the coordinates where the Hessian is the identity."""
+    blocks = root.reshape(*theta.shape, -1)
+
+    def of_tile(tile: Batch) -> Array | _Clusters:
+        x = tile.block.dense()
+        z = tile.shifted(theta @ x.T)
+        slopes, whitened = tile.weighted(loss.evaluate(z, tile.y)[1]), x @ blocks
+        scores = np.einsum("kn,knp->np", slopes, whitened)
+        if kind == "cluster":
+            assert tile.group is not None
+            return _Clusters.of(tile.group, scores)
+        factor = 1 / counts(tile) + np.zeros(len(x))
+        if kind in ("HC2", "HC3"):
+            rest = 1 - leverage(loss, z, whitened[0], tile)
+            if rest.min(initial=1) < 1e-10:
+                raise InputError(
+                    f"{kind} is undefined, since a row alone decides its own fit (leverage 1). Use cov='HC1'."
+                )
+            factor /= rest if kind == "HC2" else rest**2
+        return (scores.T * factor) @ scores
+
+    batch = batch.counted()
+    parts = (of_tile(batch.rows(rows)) for rows in batch.block.dense_tiles(len(theta)))
+    return _Clusters.joined(list(parts)) if kind == "cluster" else total(parts)  # type: ignore[arg-type]
+
+
+def robust_root(
+    objective: Objective, theta: Array, root: Array, kind: str, n: float
+) -> tuple[Array, int | None]:
+    """The covariance's root, and the number of clusters."""
+    if len(theta) > 1 and kind in ("HC2", "HC3"):
+        raise InputError(f"{kind} is not defined for a multinomial model. Use cov='HC1'.")
+    meat, k, clusters = (
+        objective.source.sum(partial(_meat, objective.loss, theta, root, kind)),
+        root.shape[1],
+        None,
+    )
+    if isinstance(meat, _Clusters):
+        if (clusters := len(meat.keys)) < 2:
+            raise InputError("Clustered errors need at least two clusters.")
+        correction = (n - 1) / np.float64(n - k) if objective.loss.is_quadratic else 1.0
+        meat = meat.sums.T @ meat.sums * (clusters / (clusters - 1) * correction)
+    elif kind == "HC1":
+        meat = meat * (n / np.float64(n - k))
+    if not np.isfinite(meat).all():
+        return root * np.nan, clusters
+    values, vectors = np.linalg.eigh(meat)
+    return root @ (vectors * np.sqrt(np.maximum(values, 0))), clusters

@@ -1,0 +1,1 @@
+"""Choosing a penalty or features, and judging a choice."""

@@ -1,0 +1,114 @@
+"""The regularisation path."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive.data.records import Given
+from ogive.data.threads import computing
+from ogive.fitting.fitter import Fitter, problem_of
+from ogive.fitting.problem import Problem
+from ogive.fitting.settings import (
+    is_count,
+    is_number,
+    positive_numbers,
+    require,
+    settings_of,
+    task_of,
+)
+from ogive.model.model import Model
+from ogive.selection.grid import penalty_range
+from ogive.types import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path:
+    """Fits from the strongest penalty to the weakest. `models` has an `ogive.Model` for each."""
+
+    Cs: Array
+    models: list[Model]
+
+    def __repr__(self) -> str:
+        return f"<ogive path: {len(self.Cs)} fits, C from {self.Cs[0]:.3g} to {self.Cs[-1]:.3g}>"
+
+    @property
+    def lambdas(self) -> Array:
+        return 1 / self.Cs
+
+    @property
+    def names(self) -> list[str]:
+        return self.models[0].names
+
+    @property
+    def coef(self) -> Array:
+        """(penalties, outputs, features)."""
+        return np.array([model.coef for model in self.models])
+
+    @property
+    def intercept(self) -> Array:
+        return np.array([model.intercept for model in self.models])
+
+    @property
+    def n_nonzero(self) -> Array:
+        """How many features each fit uses."""
+        return np.array([np.count_nonzero(model.coef.any(axis=0)) for model in self.models])
+
+    def plot(self, ax: Any = None) -> Any:
+        from ogive.report.curves import path
+
+        return path(self, ax)
+
+
+def path(
+    X: Any,
+    y: Any,
+    l1_ratio: float = 1.0,
+    *,
+    Cs: Any = 100,
+    model: str = "logistic",
+    span: float | None = None,
+    sample_weight: Any = None,
+    offset: Any = None,
+    **options: Any,
+) -> Path:
+    """Fit at a series of penalties, each from the last, and each to the accuracy promise.
+
+    Parameters
+    ----------
+    Cs : int or array, default=100
+        The values of C, or how many to take from the data. With an L1 term they start where the
+        first coefficient is about to leave zero.
+    model : "logistic" or "linear"
+        The linear loss is half the squared error.
+    span : float, optional
+        The last C over the first. With an L1 term it is 10,000, or 100 if there are more
+        features than rows.
+    **options
+        Any of `LogisticRegression`'s, such as `standardize` or `penalty_factor`.
+    """
+    settings = settings_of(l1_ratio=l1_ratio, **options)
+    require(span is None or is_number(span, 1, 1e100), "span", span, "1 or more")
+    with computing(settings.n_jobs):
+        return walk(
+            problem_of(Given(X, y, sample_weight, offset), task_of(model), settings), Cs, span
+        )
+
+
+def walk(problem: Problem, Cs: Any, span: float | None = None) -> Path:
+    l1_ratio = problem.settings.l1_ratio
+    if is_count(Cs, 1):
+        low, high = penalty_range(problem, l1_ratio)
+        usual = 1e4 if problem.n_rows > problem.schema.width else 1e2
+        low, last = (low, low * usual) if l1_ratio else (low / 100, high * usual)
+        Cs = np.geomspace(low, last if span is None else low * span, Cs)
+    Cs, fitter = np.sort(positive_numbers("Cs", Cs)), Fitter(problem, continues=True)
+    models, warning = [], None
+    for C in Cs:
+        fit = fitter.fit(C, l1_ratio)
+        models.append(fit.model)
+        warning = warning or fit.warning
+    if warning is not None:
+        warnings.warn(warning, stacklevel=3)
+    return Path(Cs, models)

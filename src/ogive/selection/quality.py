@@ -1,0 +1,75 @@
+"""How good predictions are, beside a baseline that knows only the outcome's mean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ogive.model import links
+from ogive.model.model import Model
+from ogive.objective.losses import Binomial
+from ogive.types import Array
+
+
+def row_losses(kind: str, z: Array, y: Array) -> Array:
+    """Log loss, or for a linear model the squared error."""
+    if kind == "linear":
+        return np.square(z - y.reshape(z.shape)).reshape(len(z), -1).mean(axis=1)
+    if kind == "binomial":
+        return Binomial().evaluate(z, y)[0]
+    return -links.log_probabilities(kind, z)[np.arange(len(y)), y]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A model's margins for some rows, and their true classes (as codes) or values."""
+
+    model: Model
+    z: Array
+    y: Array
+    weight: Array
+
+    def mean(self, values: Array) -> float:
+        return float(self.weight @ values / self.weight.sum())
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return links.probabilities(self.model.kind, self.z)
+
+    @cached_property
+    def confusion(self) -> Array:
+        """The weight of each true class (rows) and predicted class (columns)."""
+        k, chosen = len(self.model.classes), links.choices(self.z, self.model.threshold)
+        return np.bincount(self.y.astype(int) * k + chosen, self.weight, k * k).reshape(k, k)
+
+    def quality(self) -> dict[str, dict[str, float]]:
+        """Each measure for the model and for the baseline."""
+        loss = self.mean(row_losses(self.model.kind, self.z, self.y))
+        if self.model.kind == "linear":
+            errors, spread = self.z - self.y, self.y - self.mean(self.y)
+            variance = self.mean(spread**2)
+            pairs = {
+                "rmse": (loss**0.5, variance**0.5),
+                "mae": (self.mean(np.abs(errors)), self.mean(np.abs(spread))),
+                "r2": (1 - loss / variance if variance else 0.0, 0.0),
+            }
+        else:
+            totals = self.confusion.sum(axis=1)
+            shares = totals[totals > 0] / totals.sum()
+            always = shares.max()
+            pairs = {
+                "accuracy": (self.confusion.trace() / totals.sum(), always),
+                "log_loss": (loss, -shares @ np.log(shares)),
+            }
+            if self.model.kind == "binomial" and len(shares) == 2:
+                false, true = self.curve()
+                pairs["auc"] = np.trapezoid(true, false) / (true[-1] * false[-1]), 0.5
+        return {name: {"model": float(a), "baseline": float(b)} for name, (a, b) in pairs.items()}
+
+    def curve(self, k: int = 1) -> tuple[Array, Array]:
+        """The weight of false and of true positives for class k, as the threshold falls."""
+        score = self.probabilities[:, k] if self.z.ndim > 1 else self.z if k else -self.z
+        order = np.argsort(-score)
+        weight, ends = self.weight[order], np.r_[np.diff(score[order]) != 0, True]
+        true = weight * (self.y[order] == k)
+        return np.r_[0, np.cumsum(weight - true)[ends]], np.r_[0, np.cumsum(true)[ends]]

@@ -1,0 +1,191 @@
+"""Feature selection. A feature is an input column, so a factor's levels come and go together."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ogive.data.records import Given
+from ogive.data.table import Table
+from ogive.data.threads import computing
+from ogive.fitting.fitter import Fit, Fitter, automatic_solver, problem_of
+from ogive.fitting.problem import Problem
+from ogive.fitting.settings import require, require_choice, settings_of, task_of
+from ogive.fitting.verdict import verdict
+from ogive.model.model import Model
+from ogive.selection.folds import stratified_folds
+from ogive.selection.paths import walk
+from ogive.selection.validation import default_score, trials_of
+from ogive.solvers.result import Control, Solution, Status
+from ogive.types import Array
+
+Chosen = frozenset[str]
+Criterion = Callable[[Chosen], float]  # lower is better
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`steps` has each set of features on the way, with its score. Lower is better."""
+
+    features: list[str]
+    support: Array  # a flag for each input column
+    score: float
+    steps: list[tuple[list[str], float]]
+    model: Model  # unpenalised, on the chosen features
+
+    def __repr__(self) -> str:
+        return f"<ogive selection: {self.features}, score {self.score:.6g}>"
+
+
+def select_features(
+    X: Any,
+    y: Any,
+    method: str = "backward",
+    criterion: str = "aic",
+    *,
+    model: str = "logistic",
+    sample_weight: Any = None,
+    cv: int = 5,
+    random_state: int = 0,
+    **options: Any,
+) -> Selection:
+    """Choose the columns for an unpenalised model.
+
+    Parameters
+    ----------
+    method : "backward", "forward" or "lasso"
+        "lasso" scores each set of columns that appears along the standardised lasso path.
+    criterion : "aic", "bic" or "cv"
+        "cv" is the mean held-out log loss or squared error over `cv` folds.
+    **options
+        `LogisticRegression`'s options for tables, such as `missing`, and `fit_intercept`.
+    """
+    require_choice("method", method, ("backward", "forward", "lasso"))
+    require_choice("criterion", criterion, ("aic", "bic", "cv"))
+    for name in options.keys() & {
+        "C",
+        "l1_ratio",
+        "degree",
+        "multi_class",
+        "lower_bounds",
+        "upper_bounds",
+    }:
+        require(False, name, options[name], "left out of feature selection")
+    settings = settings_of(C=np.inf, **options)
+    with computing(settings.n_jobs):
+        problem = problem_of(Given(X, y, sample_weight), task_of(model), settings)
+        names = problem.schema.inputs
+        score = cache(
+            _validated(problem, cv, random_state)
+            if criterion == "cv"
+            else _information(problem, criterion)
+        )
+        if method == "lasso":
+            sets = _lasso_sets(problem)
+        else:
+            sets = _greedy(names, score, frozenset(names if method == "backward" else ()))
+        best = min(sets, key=score)
+        fit = _final(problem, best)
+    if fit.warning is not None:
+        warnings.warn(fit.warning, stacklevel=2)
+    steps = [([name for name in names if name in chosen], score(chosen)) for chosen in sets]
+    support = np.array([name in best for name in names])
+    return Selection(
+        [name for name in names if name in best], support, score(best), steps, fit.model
+    )
+
+
+def _greedy(names: list[str], score: Criterion, start: Chosen) -> list[Chosen]:
+    sets = [start]
+    while moves := [sets[-1] ^ {name} for name in names if (name in sets[-1]) == bool(start)]:
+        if score(best := min(moves, key=score)) >= score(sets[-1]):
+            break
+        sets.append(best)
+    return sets
+
+
+def _lasso_sets(problem: Problem) -> list[Chosen]:
+    lasso = Problem(
+        problem.dataset, replace(problem.settings, C=1.0, l1_ratio=1.0, standardize=True)
+    )
+    models, spans = walk(lasso, 100).models, lasso.schema.spans
+    owners = np.array(
+        [term.name for term, span in spans for _ in range(span.start, span.stop)], object
+    )
+    supports = [model.coef.any(axis=0) for model in models]
+    # With nearly as many coefficients as rows, any criterion is fooled by a perfect fit.
+    return list(
+        dict.fromkeys(
+            frozenset(owners[used]) for used in supports if used.sum() <= problem.n_rows / 2
+        )
+    )
+
+
+def _subset_fit(problem: Problem, chosen: Chosen) -> tuple[Array, float, int]:
+    """θ with zeros for the other columns, its loss, and how many coefficients it has."""
+    used = np.zeros(problem.schema.width, bool)
+    for term, span in problem.schema.spans:
+        used[span] = term.name in chosen
+    columns = np.flatnonzero(np.r_[True, used[problem.schema.order]])
+    objective = problem.joint.restricted(columns)
+    try:
+        solution = automatic_solver(objective).solve(objective, Control())
+    except FloatingPointError:
+        problem.explain_bad_values()
+        raise
+    theta = np.zeros_like(problem.joint.origin)
+    theta[:, columns] = solution.theta
+    size = (len(columns) - 1 + problem.settings.fit_intercept) * (
+        len(theta) - objective.loss.sums_to_zero
+    )
+    return theta, solution.history[-1] * objective.total_weight, size
+
+
+def _information(problem: Problem, criterion: str) -> Criterion:
+    n, linear = problem.joint.total_weight, problem.kind == "linear"
+
+    def score(chosen: Chosen) -> float:
+        _, loss, size = _subset_fit(problem, chosen)
+        floor = 1e-20 * problem.joint.unit**2
+        misfit = n * (np.log(2 * np.pi * max(2 * loss / n, floor)) + 1) if linear else 2 * loss
+        return float(misfit + (size + linear) * (2 if criterion == "aic" else np.log(n)))
+
+    return score
+
+
+def _validated(problem: Problem, count: int, seed: int) -> Criterion:
+    trials = [
+        trial
+        for trial in trials_of(problem, stratified_folds(problem.dataset, count, seed))
+        if trial
+    ]
+
+    def score(chosen: Chosen) -> float:
+        models = [trial.problem.model(_subset_fit(trial.problem, chosen)[0]) for trial in trials]
+        return -float(np.mean(list(map(default_score, models, trials))))
+
+    return score
+
+
+def _final(problem: Problem, chosen: Chosen) -> Fit:
+    """Named columns that were not chosen are not needed to predict. An array keeps its width."""
+    dataset, settings = problem.dataset, problem.settings
+    if dataset.input_names is None or not chosen:
+        theta = _subset_fit(problem, chosen)[0]
+        warning = (
+            verdict(problem.joint, Solution(theta, [], Status.CONVERGED), problem.schema)
+            if chosen
+            else None
+        )
+        return Fit(problem.model(theta), theta, [], warning)
+    names = tuple(name for name in dataset.input_names if name in chosen)
+    places = [dataset.input_names.index(name) for name in names]
+    dataset = dataset.map(
+        lambda r: replace(r, X=r.X.select(names) if isinstance(r.X, Table) else r.X[:, places])
+    )
+    dataset = replace(dataset, input_names=names, n_inputs=len(names))
+    settings = replace(settings, encoding=settings.encoding.for_columns(names))
+    return Fitter(Problem(dataset, settings)).fit(np.inf, 0.0)

@@ -1,0 +1,196 @@
+"""Cross-validation over penalties. Each fold learns its own encoding, and walks its own path."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ogive.data.labels import Labels
+from ogive.data.threads import thread_map
+from ogive.errors import InputError
+from ogive.fitting.fitter import Fit, Fitter
+from ogive.fitting.problem import ABSENT_INTERCEPT, Problem, features_of
+from ogive.fitting.targets import OneClassError
+from ogive.model.model import Model
+from ogive.selection.folds import Fold
+from ogive.selection.grid import penalty_range
+from ogive.selection.quality import Predictions, row_losses
+from ogive.types import Array
+
+_MOST_POINTS = 60
+_FLAT = 1e-6  # a relative gain in the score that is too small to chase
+
+
+class Trial:
+    """One fold: its problem, and its held-out rows in that problem's encoding."""
+
+    def __init__(self, fold: Fold, whole: Problem) -> None:
+        targets, settings = whole.targets, whole.settings
+        if targets.factors is not None:  # "balanced" means the same in every fold
+            settings = replace(
+                settings,
+                class_weight=dict(zip(targets.classes.tolist(), targets.factors, strict=True)),
+            )
+        self.fold, self.targets = fold, targets
+        self.problem = Problem(fold.train, settings)
+        self.fitter = Fitter(self.problem, continues=True)
+
+    @cached_property
+    def features(self) -> Any:
+        return features_of(self.problem.schema, self.fold.held)
+
+    @cached_property
+    def y(self) -> Array:
+        y = self.fold.held.y
+        return y.among(self.targets.classes) if isinstance(y, Labels) else y
+
+    @cached_property
+    def weight(self) -> Array:
+        """A class that the training rows lack says nothing about the penalty, so it has none."""
+        held, own = self.fold.held, self.problem.targets
+        weight = np.ones(len(held)) if held.weight is None else held.weight
+        return weight * (own.totals > 0)[self.y] if isinstance(held.y, Labels) else weight
+
+    def margins(self, model: Model) -> Array:
+        return model.margins(self.features, self.fold.held.offset)
+
+
+Scorer = Callable[[Model, Trial], float]  # higher is better
+
+
+def default_score(model: Model, trial: Trial) -> float:
+    """Minus the mean loss, weighted as the fit is."""
+    factors = trial.targets.factors
+    weight = trial.weight if factors is None else trial.weight * factors[trial.y]
+    return -float(weight @ row_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
+
+
+def trials_of(problem: Problem, folds: Sequence[Fold]) -> list[Trial | None]:
+    """None stands for a fold that has only one class to learn from, or nothing to score."""
+
+    def trial(fold: Fold) -> Trial | None:
+        try:
+            made = Trial(fold, problem)
+        except OneClassError:
+            return None
+        return made if made.weight.any() else None
+
+    trials = _each(problem, trial, folds)
+    if not any(trials):
+        raise InputError(
+            "No fold has two classes to learn from and rows to score. Use more rows, or give C."
+        )
+    return trials
+
+
+def _each(problem: Problem, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Small fits would only fight over the interpreter."""
+    at_once = problem.source.in_memory and problem.source.pass_cost > 5e5
+    return thread_map(function, items) if at_once else list(map(function, items))
+
+
+@dataclass
+class Candidate:
+    C: float
+    l1_ratio: float
+    fits: list[Fit | None]  # by fold
+    scores: Array  # by fold, with NaN where there was no fit
+
+    @cached_property
+    def score(self) -> float:
+        known = self.scores[~np.isnan(self.scores)]
+        return float(known.mean()) if len(known) else -np.inf
+
+
+class Search:
+    def __init__(
+        self,
+        problem: Problem,
+        folds: Sequence[Fold],
+        scorer: Scorer = default_score,
+        tick: Callable[[], None] | None = None,
+    ) -> None:
+        """`tick` is called after each candidate."""
+        self.problem, self.scorer, self.tick = problem, scorer, tick
+        self.trials = trials_of(problem, folds)
+
+    def candidate(self, C: float, l1_ratio: float) -> Candidate:
+        fits = _each(self.problem, partial(_fit, C, l1_ratio), self.trials)
+        pairs = list(zip(fits, self.trials, strict=True))
+
+        def score(pair: tuple[Any, Any]) -> float:
+            return self.scorer(pair[0].model, pair[1]) if pair[0] else np.nan
+
+        scores = (
+            _each(self.problem, score, pairs)
+            if self.scorer is default_score
+            else list(map(score, pairs))
+        )
+        if self.tick:
+            self.tick()
+        return Candidate(C, l1_ratio, fits, np.array(scores, float))
+
+    def over(self, Cs: Sequence[float], l1_ratio: float) -> list[Candidate]:
+        found = {C: self.candidate(C, l1_ratio) for C in sorted(set(Cs))}
+        return [found[C] for C in Cs]
+
+    def explore(self, l1_ratio: float) -> list[Candidate]:
+        """Weaken the penalty until the best score is behind, or strengthen it if it is the first."""
+        low, high = penalty_range(self.problem, l1_ratio)
+        steps = 4 if l1_ratio else 2  # for each tenfold change. Every ratio's Cs lie on one ladder.
+        rung = int(np.floor(steps * np.log10(low)))
+        found = [self.candidate(10 ** (rung / steps), l1_ratio)]
+        while len(found) < _MOST_POINTS and (
+            high > found[-1].C or _still_gains(found, 3 if l1_ratio else 2)
+        ):
+            rung += 1 if high / 1e6 < found[-1].C else steps
+            found.append(self.candidate(10 ** (rung / steps), l1_ratio))
+        while not l1_ratio and len(found) < _MOST_POINTS + 10 and _still_gains(found[::-1], 1):
+            found.insert(0, self.candidate(found[0].C / 10, l1_ratio))
+        return found
+
+    def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
+        pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]
+        parts = [(trial.margins(fit.model), trial.y, trial.weight) for trial, fit in pairs]
+        return Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _fit(C: float, l1_ratio: float, trial: Trial | None) -> Fit | None:
+    return trial.fitter.fit(C, l1_ratio) if trial else None
+
+
+def _still_gains(found: list[Candidate], last: int) -> bool:
+    before = max((candidate.score for candidate in found[:-last]), default=-np.inf)
+    best = max(candidate.score for candidate in found[-last:])
+    return len(found) <= last or (
+        best - before > _FLAT * abs(best) and not -1e-6 < best / abs(found[0].score or 1) <= 0
+    )
+
+
+def choose(candidates: Sequence[Candidate], rule: str = "best") -> Candidate:
+    """Under "1se", the strongest penalty whose score is within a standard error of the best."""
+    best = max(candidates, key=lambda candidate: candidate.score)
+    if not np.isfinite(best.score):
+        raise InputError("No candidate has a finite score. Check the scoring, and the folds.")
+    scores = best.scores[~np.isnan(best.scores)]
+    if rule == "best" or len(scores) < 2:
+        return best
+    floor = best.score - scores.std(ddof=1) / np.sqrt(len(scores))
+    near = [c for c in candidates if c.l1_ratio == best.l1_ratio and c.score >= floor]
+    return min(near, key=lambda candidate: candidate.C)
+
+
+def refit(problem: Problem, chosen: Candidate) -> Fit:
+    """On all the rows. Its warning is also that of any fold that fell short."""
+    fits = [fit for fit in chosen.fits if fit]
+    whole = [
+        f.model
+        for f in fits
+        if f.model.intercept.min() > ABSENT_INTERCEPT or f.model.kind == "linear"
+    ]
+    usable = whole and problem.settings.solver == "auto" and whole[0].names == problem.schema.names
+    fit = Fitter(problem).fit(chosen.C, chosen.l1_ratio, whole[0] if usable else None)
+    fit.warning = fit.warning or next((own.warning for own in fits if own.warning), None)
+    return fit
