@@ -88,9 +88,9 @@ class Block(ABC):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         """Xᵀ·diag(h)·X over all rows, or these. `dtype` is the least precision that will do."""
 
-    @abstractmethod
     def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
         """Run this storage's kernel. `loss` is (formula, y, weight, offset, array to fill)."""
+        raise NotImplementedError
 
     def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:
         """`gram` for a block that has a `tail`."""

@@ -67,7 +67,10 @@ def typical_values(matrix: Array, weight: Array | None) -> Array:
 
 def _far_centres(matrix: Any, rows: Array) -> Array:
     """Centring fills in a sparse column and copies one on a device, so do only those that need it."""
-    probe, centre = scipy.sparse.csr_array(matrix[rows]), np.zeros(matrix.shape[1])
+    probe, centre = matrix[rows], np.zeros(matrix.shape[1])
+    probe = scipy.sparse.csr_array(
+        probe if scipy.sparse.issparse(probe) else np.asarray(probe, float)
+    )
     full = np.flatnonzero(np.bincount(probe.indices, minlength=len(centre)) > probe.shape[0] / 2)
     values = probe[:, full].toarray().astype(float)
     median = np.median(values, axis=0)

@@ -153,7 +153,7 @@ class CodedBlock(Block):
         head[:q, :q] = gram
         np.fill_diagonal(head[q:, q:], counts[: size - q])
         for edge in (head[0], head[:, 0], sums[:, 0]):
-            edge *= self.constant
+            edge[:] *= self.constant
         return Bordered(head, sums[size - q :], counts[size - q :])
 
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:

@@ -47,12 +47,12 @@ def _with_nulls(values: list[Any]) -> list[Any]:
 
 
 def column_names(data: Any) -> list[Any]:
-    if hasattr(data, "collect_schema"):
+    if hasattr(type(data), "collect_schema"):
         return data.collect_schema().names()
     return list(
         data
         if isinstance(data, dict)
-        else getattr(data, "column_names" if hasattr(data, "num_rows") else "columns")
+        else getattr(data, "column_names" if hasattr(type(data), "num_rows") else "columns")
     )
 
 
@@ -68,7 +68,7 @@ def plain_numbers(data: Any) -> Any:
     types = set(frame.dtypes.tolist())
     if not types or not all(dtype.kind in "biuf" for dtype in types):
         return None
-    if hasattr(frame, "sparse"):
+    if all(hasattr(dtype, "fill_value") for dtype in types):
         return (
             frame.sparse.to_coo()
             if all(t.fill_value == 0 for t in types)

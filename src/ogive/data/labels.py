@@ -29,6 +29,10 @@ class Labels:
         if classes is self.classes:
             return self.codes
         index = {label: code for code, label in enumerate(classes.tolist())}
+        if strange := [label for label in self.classes.tolist() if label not in index]:
+            raise InputError(
+                f"y has the classes {listed(strange)}, but the model's are {listed(classes)}."
+            )
         mapping = [index[label] for label in self.classes.tolist()]
         return np.array(mapping, np.min_scalar_type(len(classes)))[self.codes]
 

@@ -77,11 +77,10 @@ def diagnose(
             np.maximum((fitted.predict_proba(_safe_indexing(X, rows)) * own).sum(axis=1), 1e-15)
         )
 
-    knobs = {
-        "C": Knob.of_penalty(name, params[name])
-        for name in (prefix + "C", prefix + "alpha")
-        if isinstance(params.get(name), float | int)
-    }
+    strengths = [
+        n for n in (prefix + "C", prefix + "alpha") if isinstance(params.get(n), float | int)
+    ]
+    knobs = {"C": Knob.of_penalty(strengths[0], params[strengths[0]])} if strengths else {}
     if prefix + "degree" in params:
         knobs["degree"] = Knob.of_degree(
             prefix + "degree", params[prefix + "degree"], _count_numbers(X)

@@ -171,6 +171,7 @@ class LogisticRegression(LinearClassifier):
             fit = Fitter(problem).fit(C, l1_ratio, start)
             self._estimates = estimates_if_sound(problem, fit)
         self._keep_fit(fit)
+        self._remember(settings)
         self.n_iter_ = np.array([len(self.history_) - 1], np.int32)
         warn(fit.warning)
         return self

@@ -119,6 +119,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
             self.C_, self.l1_ratio_ = float(chosen.C), float(chosen.l1_ratio)
             fit = refit(problem, chosen) if self.refit else self._averaged(problem, candidates)
         self._keep_fit(fit)
+        self._remember(settings, C=self.C_, l1_ratio=self.l1_ratio_)
         self._estimates = PENALISED
         self.Cs_, self.l1_ratios_ = np.array([c.C for c in grid[0]]), np.array(ratios)
         self.scores_ = np.array([[c.scores for c in row] for row in grid]).transpose(2, 0, 1)

@@ -70,6 +70,7 @@ class LogisticNetwork(Classifier):
                 problem, self.hidden_layer_sizes, self.C, generator(self.random_state)
             )
         self._keep(fit.model)
+        self._remember(settings)
         layers = [(self.coef_, self.intercept_), *fit.model.layers]
         self.coefs_, self.intercepts_ = (
             [weights.T for weights, _ in layers],

@@ -94,6 +94,7 @@ class Ridge(Regressor):
             problem = problem_of(self._given(X, y, sample_weight, offset), NUMBERS, settings)
             fit = Fitter(problem).fit(settings.C, settings.l1_ratio)
         self._keep_fit(fit, problem.sample.y.ndim)
+        self._remember(settings)
         steps = np.array([len(history) - 1 for history in fit.histories])
         self.n_iter_ = np.broadcast_to(steps, len(fit.theta)).copy()
         self.solver_ = self.solver
@@ -186,6 +187,7 @@ class RidgeCV(Searching, Regressor):
             self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
             fit = Fitter(problem).fit(_inverse(self.alpha_), 0.0)
         self._keep_fit(fit, problem.sample.y.ndim)
+        self._remember(settings, C=_inverse(self.alpha_))
         warn(fit.warning)
         return self
 

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,10 @@ class Estimator(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         return Given(X, y, sample_weight, offset)
+
+    def _remember(self, settings: Settings, **chosen: Any) -> None:
+        """What a report needs to fit this model again."""
+        self._chosen = replace(settings, **chosen) if chosen else settings
 
     def _keep(self, model: Model) -> None:
         model.title = type(self).__name__

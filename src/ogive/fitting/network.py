@@ -1,5 +1,6 @@
 """Layers of logistic units, trained by back-propagation and L-BFGS."""
 
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -125,6 +126,19 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
             f"The network was still learning after {limit:,} iterations. Raise max_iter."
         )
     return Fit(_model(problem, network.layers(vector)), vector, [history], warning)
+
+
+@dataclass
+class NetworkFitter:
+    """Stands in for a `Fitter`."""
+
+    sizes: Any
+    seed: int
+    problem: Problem
+
+    def fit(self, C: float | None, l1_ratio: float) -> Fit:
+        require(not l1_ratio, "l1_ratio", l1_ratio, "0 for a network")
+        return fit_network(self.problem, self.sizes, C, np.random.default_rng(self.seed))
 
 
 def _model(problem: Problem, layers: list[Array]) -> Model:

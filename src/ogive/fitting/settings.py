@@ -1,10 +1,10 @@
 """The settings of a fit, checked once for every interface."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from ogive.features.encoding import Encoding
 from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.solvers.named import NAMES
 from ogive.types import Array
+
+if TYPE_CHECKING:
+    from ogive.features.formula import Formula
 
 SOLVERS = ("auto", *NAMES)
 PLAIN = Encoding()
@@ -148,6 +151,15 @@ class Settings:
             valid = np.shape(costs) == (2,) and all(is_number(c, 1e-300, 1e300) for c in costs)
             expected = "two costs above 0: of a false positive, and of a false negative"
             require(valid and 0 < self.cut < 1, "costs", costs, expected)
+
+    def with_formula(self, formula: "Formula") -> "Settings":
+        degree = self.encoding.degree
+        require(degree == 1, "degree", degree, "1 with a formula. Use poly(x, 2) in it")
+        require(not self.encoding.text, "text", self.encoding.text, "left out with a formula")
+        encoding = replace(self.encoding, formula=formula)
+        return replace(
+            self, encoding=encoding, fit_intercept=self.fit_intercept and formula.intercept
+        )
 
     @property
     def cut(self) -> float:

@@ -200,6 +200,18 @@ class Analysis:
         return objective.total_weight * special.entr(targets.totals / objective.total_weight).sum()
 
 
+@dataclass
+class FirthFitter:
+    """Stands in for a `Fitter`."""
+
+    problem: Problem
+
+    def fit(self, C: float, l1_ratio: float) -> Fit:
+        analysis = Analysis(self.problem, None)
+        theta = analysis.widened(analysis.theta)
+        return Fit(self.problem.model(theta), theta, [[]], None)
+
+
 def _optimum(objective: Objective) -> Array:
     return automatic_solver(objective).solve(objective, Control(1e-7)).theta
 

@@ -9,6 +9,7 @@ from scipy import special
 
 from ogive.data.threads import computing
 from ogive.errors import InputError
+from ogive.fitting.fitter import Fit
 from ogive.fitting.settings import require_choice
 from ogive.inference import influence, intervals
 from ogive.inference.effects import marginal_effects
@@ -40,7 +41,11 @@ class Regression:
     """
 
     def __init__(
-        self, analysis: Analysis, estimates: Estimates, frame: Callable[[dict[str, Any]], Any]
+        self,
+        analysis: Analysis,
+        estimates: Estimates,
+        fit: Fit | None,
+        frame: Callable[[dict[str, Any]], Any],
     ) -> None:
         self.analysis, self.estimates, self.frame, self.model = (
             analysis,
@@ -48,6 +53,7 @@ class Regression:
             frame,
             estimates.model,
         )
+        self.history, self.warning = (fit.history, fit.warning) if fit else (np.empty(0), None)
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
         vars(self).update(estimates.statistics)
 

@@ -14,7 +14,7 @@ from ogive.data.threads import computing
 from ogive.errors import InputError, SeparationError, SeparationWarning, listed
 from ogive.features.formula import Formula
 from ogive.fitting.dataset import as_partitions, is_partitioned, read_dataset
-from ogive.fitting.fitter import Fitter
+from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader, as_column
 from ogive.fitting.settings import Settings, require, require_choice, require_flag, settings_of
@@ -116,25 +116,12 @@ def _request(first: Any, second: Any, options: dict[str, Any]) -> tuple[Given, S
         return Given(first, second), settings
     if not frames.is_frame(second):
         raise InputError("A formula needs a data frame to go with it.")
-    return Given(second), with_formula(settings, first, list(map(str, frames.column_names(second))))
-
-
-def with_formula(settings: Settings, text: str, columns: list[str]) -> Settings:
-    require(
-        settings.encoding.degree == 1,
-        "degree",
-        settings.encoding.degree,
-        "1 with a formula. Use poly(x, 2) in it",
-    )
-    formula = Formula.parse(text, columns)
-    encoding = replace(settings.encoding, formula=formula)
-    return replace(
-        settings, encoding=encoding, fit_intercept=settings.fit_intercept and formula.intercept
-    )
+    columns = list(map(str, frames.column_names(second)))
+    return Given(second), settings.with_formula(Formula.parse(first, columns))
 
 
 def regress(
-    given: Given,
+    data: Given | Partitions,
     settings: Settings,
     linear: bool,
     weight_type: str | None = None,
@@ -143,16 +130,17 @@ def regress(
     baseline: Any = None,
 ) -> Regression:
     require_flag("firth", firth)
+    given = data if isinstance(data, Given) else data.head
     cov = _covariance(given, linear, weight_type, cov)
     reader = Reader(NUMBERS, settings.encoding, complete=True, repeats=weight_type == "frequency")
     with computing(settings.n_jobs):
         parts: Given | Partitions = (
-            as_partitions(given, reader) if is_partitioned(given.X) else given
+            as_partitions(given, reader) if is_partitioned(given.X) else data
         )
         if not linear:
             reader = _for_outcome(reader, parts if isinstance(parts, Given) else parts.head)
         problem = Problem(read_dataset(parts, reader), settings)
-        analysis = _analyse(problem, firth, cov, baseline)
+        analysis, fit = _analyse(problem, firth, cov, baseline)
         estimates = analysis.estimates(cov)
     if weight_type == "sampling":  # these would change with the weights' scale
         estimates.statistics |= dict.fromkeys(("log_likelihood", "aic", "bic"), np.nan)
@@ -173,7 +161,7 @@ def regress(
             + " With no trials given, use cov='HC0'."
             * (problem.sample.weight is None and cov == "classical")
         )
-    return Regression(analysis, estimates, frames.maker_like(given.X))
+    return Regression(analysis, estimates, fit, frames.maker_like(given.X))
 
 
 def _covariance(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:
@@ -220,7 +208,7 @@ def _for_outcome(reader: Reader, head: Given) -> Reader:
     return replace(reader, task=SHARES, repeats=False)  # a frequency is then the number of trials
 
 
-def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> Analysis:
+def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[Analysis, Fit | None]:
     targets, size = problem.targets, problem.joint.origin.size
     if size > MAX_COEFFICIENTS:
         raise InputError(
@@ -241,7 +229,7 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> Analysis
         )
         if not np.isfinite(problem.joint.evaluate(problem.joint.origin).gradient).all():
             problem.explain_bad_values()
-        return Analysis(problem, None)
+        return Analysis(problem, None), None
     fit = Fitter(problem).fit(np.inf, 0.0)
     if isinstance(fit.warning, SeparationWarning):
         raise SeparationError(
@@ -251,8 +239,5 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> Analysis
     if fit.warning is not None:
         warnings.warn(fit.warning, stacklevel=4)
     present = targets.classes[targets.totals > 0] if problem.kind == "multinomial" else None
-    return Analysis(
-        problem,
-        fit.theta,
-        0 if present is None or baseline is None else class_index(present, baseline),
-    )
+    index = 0 if present is None or baseline is None else class_index(present, baseline)
+    return Analysis(problem, fit.theta, index), fit

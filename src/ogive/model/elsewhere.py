@@ -15,7 +15,7 @@ def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
     def anywhere(model: Any, data: Any, offset: Any = None) -> Any:
         if type(data) is np.ndarray:
             return method(model, data, offset)
-        if not (is_dask(data) or hasattr(data, "tables")):
+        if not (is_dask(data) or hasattr(type(data), "tables")):
             result = method(model, data, offset)
             return result.array if is_on_device(result) else result
         if offset is not None:

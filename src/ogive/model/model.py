@@ -7,6 +7,7 @@ from typing import Any
 
 from ogive.data.arrays import as_row_values, is_on_device
 from ogive.data.design import Design
+from ogive.data.table import level_name
 from ogive.errors import InputError, UnseenLevelWarning
 from ogive.features.inputs import MISSING
 from ogive.features.schema import Schema
@@ -57,6 +58,13 @@ class Model:
     def names(self) -> list[str]:
         """A name for each column of `coef`."""
         return self.schema.names
+
+    @property
+    def result_names(self) -> list[str]:
+        """The columns that `ogive predict` and SQL give."""
+        if self.kind == "linear" and len(self.coef) > 1:
+            return [f"prediction_{k}" for k in range(len(self.coef))]
+        return ["prediction", *(f"p_{level_name(label)}" for label in self.classes.tolist())]
 
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title

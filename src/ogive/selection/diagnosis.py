@@ -37,9 +37,9 @@ class Knob:
     values: Sequence[float]
 
     @classmethod
-    def of_penalty(cls, name: str, current: float) -> "Knob":
+    def of_penalty(cls, name: str, current: float, decades: int = 4) -> "Knob":
         """`name` is "C", or "alpha" for its inverse."""
-        powers = np.arange(-4.0, 5) * (1 if name.endswith("C") else -1)
+        powers = np.arange(-decades, decades + 1.0) * (1 if name.endswith("C") else -1)
         usual = 0 < current < math.inf
         return cls(
             name,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,20 @@ from ogive.model import links
 from ogive.model.model import Model
 from ogive.objective.losses import Binomial
 from ogive.types import Array
+
+MEASURES = {
+    "accuracy": "The share of rows predicted rightly.",
+    "log_loss": "How surprising the outcomes were. Lower is better.",
+    "auc": "The chance that a positive row outranks a negative one.",
+    "rmse": "The root of the mean squared error.",
+    "mae": "The mean size of an error.",
+    "r2": "The share of the variance explained.",
+}
+
+
+def quality_columns(quality: dict[str, dict[str, float]]) -> dict[str, list[Any]]:
+    scores = {side: [own[side] for own in quality.values()] for side in ("model", "baseline")}
+    return {"measure": list(quality), **scores}
 
 
 def row_losses(kind: str, z: Array, y: Array) -> Array:

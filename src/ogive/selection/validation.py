@@ -12,6 +12,7 @@ from ogive.data.threads import thread_map
 from ogive.errors import InputError
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem, features_of
+from ogive.fitting.reading import SHARES
 from ogive.fitting.targets import OneClassError
 from ogive.model.model import Model
 from ogive.selection.folds import Fold
@@ -22,11 +23,15 @@ from ogive.types import Array
 _MOST_POINTS = 60
 _FLAT = 1e-6  # a relative gain in the score that is too small to chase
 
+# Makes something whose fit(C, l1_ratio) gives a `Fit`.
+Method = Callable[[Problem], Any]
+PATH: Method = partial(Fitter, continues=True)
+
 
 class Trial:
     """One fold: its problem, and its held-out rows in that problem's encoding."""
 
-    def __init__(self, fold: Fold, whole: Problem) -> None:
+    def __init__(self, fold: Fold, whole: Problem, method: Method) -> None:
         targets, settings = whole.targets, whole.settings
         if targets.factors is not None:  # "balanced" means the same in every fold
             settings = replace(
@@ -35,7 +40,7 @@ class Trial:
             )
         self.fold, self.targets = fold, targets
         self.problem = Problem(fold.train, settings)
-        self.fitter = Fitter(self.problem, continues=True)
+        self.fitter = method(self.problem)
 
     @cached_property
     def features(self) -> Any:
@@ -67,19 +72,19 @@ def default_score(model: Model, trial: Trial) -> float:
     return -float(weight @ row_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
 
 
-def trials_of(problem: Problem, folds: Sequence[Fold]) -> list[Trial | None]:
+def trials_of(problem: Problem, folds: Sequence[Fold], method: Method = PATH) -> list[Trial | None]:
     """None stands for a fold that has only one class to learn from, or nothing to score."""
 
     def trial(fold: Fold) -> Trial | None:
         try:
-            made = Trial(fold, problem)
+            made = Trial(fold, problem, method)
         except OneClassError:
             return None
         return made if made.weight.any() else None
 
     trials = _each(problem, trial, folds)
     if not any(trials):
-        raise InputError(
+        raise OneClassError(
             "No fold has two classes to learn from and rows to score. Use more rows, or give C."
         )
     return trials
@@ -110,11 +115,12 @@ class Search:
         problem: Problem,
         folds: Sequence[Fold],
         scorer: Scorer = default_score,
+        method: Method = PATH,
         tick: Callable[[], None] | None = None,
     ) -> None:
         """`tick` is called after each candidate."""
         self.problem, self.scorer, self.tick = problem, scorer, tick
-        self.trials = trials_of(problem, folds)
+        self.trials = trials_of(problem, folds, method)
 
     def candidate(self, C: float, l1_ratio: float) -> Candidate:
         fits = _each(self.problem, partial(_fit, C, l1_ratio), self.trials)
@@ -154,7 +160,14 @@ class Search:
     def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
         pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]
         parts = [(trial.margins(fit.model), trial.y, trial.weight) for trial, fit in pairs]
-        return Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+        z, y, weight = map(np.concatenate, zip(*parts, strict=True))
+        if self.problem.dataset.task == SHARES:  # a share is a row of each class
+            z, y, weight = (
+                np.r_[z, z],
+                np.repeat([0, 1], len(y)),
+                np.r_[weight * (1 - y), weight * y],
+            )
+        return Predictions(model, z, y, weight)
 
 
 def _fit(C: float, l1_ratio: float, trial: Trial | None) -> Fit | None:

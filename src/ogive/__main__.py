@@ -1,0 +1,5 @@
+"""`python -m ogive`."""
+
+from ogive.cli.main import script
+
+raise SystemExit(script())

@@ -1,0 +1,213 @@
+"""The commands and their options. Nothing slow is imported here, so --help is instant."""
+
+import argparse
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from ogive import __version__
+from ogive.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def _sizes(text: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in text.split(","))
+
+
+def _costs(text: str) -> tuple[float, ...]:
+    return tuple(float(part) for part in text.split(","))
+
+
+_sizes.__name__, _costs.__name__ = (
+    "list of whole numbers",
+    "pair of numbers",
+)  # for argparse's errors
+_COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
+_PAIRS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN=VALUE"}
+_FLAG: dict[str, Any] = {"action": "store_true"}
+
+
+def _file_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group(
+        "reading the file (needed only where it is ambiguous)"
+    ).add_argument
+    add("--separator", metavar="CHARACTER", help="between a row's values, or 'tab'")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row has names")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--dates", choices=["dmy", "mdy"], help="whether the day or the month comes first")
+    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+    add(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="WORD",
+        help="another spelling of a missing value",
+    )
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def _fit_options(fit: argparse.ArgumentParser) -> None:
+    add = fit.add_argument
+    add(
+        "data",
+        metavar="DATA",
+        help="CSV, TSV, Parquet, xlsx, svmlight, a glob, a folder of pictures, or - for standard input",
+    )
+    add(
+        "--target",
+        metavar="COLUMN",
+        help="the column to predict: a name, a position from 1, or a test such as 'claims > 0'",
+    )
+    add("--out", metavar="FILE", help="save the model as JSON")
+    add("--report", metavar="FILE", help="write an HTML report")
+    add("--json", **_FLAG, help="print the results as JSON")
+
+    add = fit.add_argument_group("columns (COLUMNS is a list with commas)").add_argument
+    add("--drop", **_COLUMNS, help="leave these out")
+    add("--use", **_COLUMNS, help="use these even if they look like identifiers")
+    add("--categorical", **_COLUMNS, help="treat these as factors")
+    add("--text", **_COLUMNS, help="turn this free text into tf-idf features")
+    add("--case", choices=["merge", "keep"], help="what to do with levels that differ only by case")
+    add("--weights", metavar="COLUMN", help="a weight for each row")
+    add(
+        "--picture-size",
+        type=int,
+        default=32,
+        metavar="PIXELS",
+        help="the side that pictures are resized to (default 32)",
+    )
+
+    add = fit.add_argument_group("the model").add_argument
+    add("--task", choices=["logistic", "linear"], help="default: linear for a continuous target")
+    add("--formula", help="such as 'y ~ age + I(age^2) + C(region)'")
+    add("--degree", type=int, default=1, help="use products of the numbers up to this degree")
+    add("--multiclass", choices=["multinomial", "ovr"], default="multinomial")
+    add(
+        "--hidden",
+        type=_sizes,
+        metavar="UNITS",
+        help="hidden layers of logistic units, such as 25 or 32,16",
+    )
+    add("--positive", metavar="CLASS", help="the class whose probability is modelled")
+    add("--balanced", **_FLAG, help="give every class the same total weight")
+    add(
+        "--costs",
+        type=_costs,
+        metavar="FP,FN",
+        help="of a false positive and a false negative, which set the threshold",
+    )
+    add("--threshold", type=float, help="predict the positive class above this probability")
+    add("--no-intercept", **_FLAG)
+
+    add = fit.add_argument_group("the penalty").add_argument
+    add(
+        "--lambda",
+        dest="strength",
+        type=float,
+        metavar="λ",
+        help="default: by cross-validation. 0 prints standard errors and tests",
+    )
+    add(
+        "--l1-ratio",
+        type=float,
+        default=0.0,
+        metavar="R",
+        help="0 is ridge (default), 1 is the lasso",
+    )
+    add("--no-standardize", **_FLAG, help="penalise coefficients in the columns' own units")
+    add("--penalty-factor", **_PAIRS, help="multiply a column's penalty")
+    add("--lower", **_PAIRS, help="a lower bound on a coefficient")
+    add("--upper", **_PAIRS, help="an upper bound on a coefficient")
+    add("--folds", type=int, default=5, help="for cross-validation (default 5), or 0 for none")
+    add("--one-se", **_FLAG, help="take the strongest penalty within a standard error of the best")
+    add("--seed", type=int, default=0)
+
+    add = fit.add_argument_group("statistics (with --lambda 0)").add_argument
+    add("--firth", **_FLAG, help="Firth's estimates, which are finite under separation")
+    add("--ci", choices=["wald", "profile"])
+    add("--cov", choices=["classical", "HC0", "HC1", "HC2", "HC3"])
+    add("--cluster", metavar="COLUMN", help="cluster the standard errors")
+    add("--weight-type", choices=["frequency", "sampling", "precision"])
+    add("--reference", **_PAIRS, help="a factor's reference level")
+    add("--baseline", metavar="CLASS", help="the class that the others are compared with")
+    add("--impute", **_FLAG, help="impute missing numbers, in place of dropping their rows")
+
+    add = fit.add_argument_group("computing").add_argument
+    add("--solver", default="auto", choices=["auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"])
+    add(
+        "--learning-rate",
+        type=float,
+        metavar="α",
+        help="the textbook's gradient descent, at this rate",
+    )
+    add("--max-iter", type=int, metavar="N")
+    add("--tol", type=float, default=1e-4)
+    add("--jobs", type=int, metavar="N", help="the most threads to use")
+    add(
+        "--stream",
+        **_FLAG,
+        help="read the file again on each pass, as is done when it is too large for memory",
+    )
+    add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
+
+
+def parse(arguments: list[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="ogive", description="Logistic regression, from a table to a deployed model."
+    )
+    parser.add_argument("--version", action="version", version=f"ogive {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, *positional: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(
+            name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False
+        )
+        for argument in positional:
+            own.add_argument(argument, metavar=argument.upper())
+        return own
+
+    fit = command("fit", "fit a model, and say how good it is")
+    _fit_options(fit)
+    predict = command("predict", "write a prediction for each row", "model", "data")
+    predict.add_argument(
+        "--out", metavar="FILE", help="CSV, TSV or Parquet (default: CSV on standard output)"
+    )
+    evaluate = command("evaluate", "score a model on rows whose outcome is known", "model", "data")
+    evaluate.add_argument("--target", metavar="COLUMN", help="default: the model's")
+    evaluate.add_argument("--weights", metavar="COLUMN")
+    show = command("show", "print a saved model", "model")
+    export = command("export", "write a model as SQL or ONNX", "model")
+    export.add_argument("--to", required=True, choices=["sql", "onnx"])
+    export.add_argument(
+        "--dialect", default="duckdb", help="duckdb (default), postgresql or sqlite"
+    )
+    export.add_argument(
+        "--table", default="data", help="the table that the SQL reads (default: data)"
+    )
+    export.add_argument("--out", metavar="FILE", help="default: standard output")
+    for own in (predict, export):
+        own.add_argument(
+            "--keep", **_COLUMNS, help="carry these columns along, such as identifiers"
+        )
+    for own in (evaluate, show):
+        own.add_argument("--json", **_FLAG, help="print the results as JSON")
+    for own in (fit, predict, evaluate):
+        _file_options(own)
+
+    options, unknown = parser.parse_known_args(arguments)
+    if options.command is None and not unknown:
+        parser.print_help()
+        parser.exit(2)
+    if unknown:
+        own = commands.choices.get(options.command, parser)
+        close = get_close_matches(unknown[0].partition("=")[0], own._option_string_actions, 1)
+        hint = (
+            f"Did you mean {close[0]}?"
+            if close
+            else "Put quotes around a glob, or a name that has spaces."
+        )
+        raise InputError(f"{unknown[0]!r} is not understood. {hint} See {own.prog} --help.")
+    return options

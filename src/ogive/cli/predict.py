@@ -1,0 +1,105 @@
+"""`ogive predict`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ogive.cli import inputs
+from ogive.cli.printing import Progress
+from ogive.cli.scoring import Scored, Scorer
+from ogive.data.files.scanning import find_files
+from ogive.data.output import replacing
+from ogive.errors import InputError
+from ogive.model import links
+from ogive.model.file import load
+from ogive.model.model import Model
+
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".gz", ".bz2", ".xz", ".zip", ".zst")
+
+
+def run(options: Namespace) -> None:
+    inputs.check_outputs([options.out], [options.model, *find_files(options.data)])
+    suffix = Path(options.out or "").suffix.lower()
+    if suffix in _NOT_WRITTEN:
+        raise InputError(
+            f"Predictions cannot be written as {suffix}. End the name in .csv, .tsv or .parquet."
+        )
+    model = load(options.model)
+    scorer = Scorer(model, options)
+    keep = inputs.columns(
+        options.keep + ["file"] * (model.schema.picture is not None), scorer.names
+    )
+    names = [*keep, *model.result_names, *["unseen"] * bool(model.schema.factors)]
+    if len(set(names)) < len(names):
+        raise InputError(
+            "A column to keep has the name of a result, such as 'prediction'. Rename it."
+        )
+    with (
+        replacing(options.out) if options.out else nullcontext(sys.stdout.buffer) as file,
+        Progress(bool(options.out)) as progress,
+    ):
+        progress.stage("Predicting")
+        frames = (
+            _frame(model, part, keep, names, progress)
+            for part in scorer.parts(keep, as_written=True)
+        )
+        frames = chain([next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))], frames)  # type: ignore[assignment]
+        if suffix in (".parquet", ".pq"):
+            _write_parquet(frames, file)
+        else:
+            _write_text(frames, file, "\t" if suffix == ".tsv" else ",")
+
+
+def _frame(
+    model: Model, part: Scored, keep: list[str], names: list[str], progress: Progress
+) -> pl.DataFrame:
+    results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
+    if model.kind != "linear":
+        labels = pl.Series(model.classes.tolist()).gather(links.choices(part.z, model.threshold))
+        results = [labels, *links.probabilities(model.kind, part.z).T]
+    flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
+    progress.tick(len(part.z))
+    return pl.DataFrame(
+        dict(zip(names, [*(part.beside[name] for name in keep), *results, *flags], strict=True))
+    )
+
+
+def _inert(text: pl.Series) -> pl.Series:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    risky = text.str.contains(r"^(\s*[-=+@]|[\t\r])")
+    if not risky.any():
+        return text
+    return (
+        ("'" + text)
+        .zip_with(risky & ~text.str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"), text)
+        .alias(text.name)
+    )
+
+
+def _write_text(frames: Iterator[pl.DataFrame], file: Any, separator: str) -> None:
+    for k, frame in enumerate(frames):
+        if k == 0:
+            header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
+            file.write(header.write_csv(separator=separator, include_header=False).encode())
+        safe = frame.with_columns(
+            _inert(s.cast(pl.String))
+            for s in frame
+            if s.dtype in (pl.String, pl.Categorical, pl.Enum)
+        )
+        file.write(safe.write_csv(separator=separator, include_header=False).encode())
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: Any) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames).to_arrow()
+    with ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], map(pl.DataFrame.to_arrow, frames)):
+            writer.write_table(table.cast(first.schema))

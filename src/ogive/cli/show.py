@@ -1,0 +1,35 @@
+"""`ogive show`."""
+
+from argparse import Namespace
+
+from ogive.cli.printing import as_json, model_as_json, print_blocks
+from ogive.errors import printable
+from ogive.inference.summary import aligned, coefficient_columns, shown, title_of
+from ogive.model.file import load
+from ogive.selection.quality import quality_columns
+
+
+def run(options: Namespace) -> None:
+    model = load(options.model)
+    if options.json:
+        print(as_json(model_as_json(model)))
+        return
+    about = model.about | ({"threshold": model.threshold} if model.kind == "binomial" else {})
+    facts = [
+        f"{name}: {shown(value)}" for name, value in about.items() if type(value) in (int, float)
+    ]
+    layers = [
+        f"Hidden units: {', '.join(str(w.shape[1]) for w, _ in model.layers)}. The first layer's weights follow."
+    ] * bool(model.layers)
+    quality = (
+        ["On held-out rows", *aligned(quality_columns(about["quality"]))]
+        if about.get("quality")
+        else []
+    )
+    print_blocks(
+        [
+            [printable(title_of(model)), printable("; ".join(facts)), *layers],
+            aligned(coefficient_columns(model)),
+            quality,
+        ]
+    )

@@ -1,0 +1,159 @@
+"""Dask collections: one task for each partition a pass, and a tree that adds their results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import dask
+import numpy as np
+from dask.delayed import Delayed, delayed
+
+from ogive.data.arrays import check_length, is_dask
+from ogive.data.partitions import Partitions, Step, add_present, through
+from ogive.data.records import Given
+from ogive.data.source import Result
+from ogive.data.threads import computing
+from ogive.errors import InputError
+
+_FAN_IN = 16
+_HEAD_ROWS = 1000
+
+
+@dataclass
+class _Held:
+    """Tells Dask a partition's size, so that it sends tasks to the data and not the reverse."""
+
+    value: Any
+    size: int
+
+    def __sizeof__(self) -> int:
+        return self.size
+
+
+def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
+    call = delayed(function, name=f"{name}-{uuid4().hex}", pure=False, traverse=False)
+    return lambda *arguments: call(*arguments, dask_key_name=f"ogive-{name}-{uuid4().hex}")
+
+
+def _run(steps: tuple[Step, ...], held: _Held, first: int) -> Any:
+    part = replace(held.value, first=first) if isinstance(held.value, Given) else held.value
+    with computing(1):
+        return through(steps, part)
+
+
+def _stored(steps: tuple[Step, ...], held: _Held, first: int) -> _Held:
+    return _Held(_run(steps, held, first), held.size)
+
+
+@dataclass
+class DaskPartitions(Partitions):
+    parts: Sequence[Delayed]
+    firsts: Sequence[int]
+    n_rows: int
+    head: Any
+    steps: tuple[Step, ...] = ()
+
+    def sum(self, function: Callable[[Any], Result]) -> Result:
+        results = list(
+            map(_task(partial(_run, (*self.steps, function)), "pass"), self.parts, self.firsts)
+        )
+        add = _task(add_present, "sum")
+        while len(results) > _FAN_IN:
+            results = [add(*results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
+        return add_present(*dask.compute(*results, optimize_graph=False))
+
+    def map(self, function: Step, keep: bool = False) -> Partitions:
+        steps = (*self.steps, function)
+        if not keep:
+            return replace(self, steps=steps)
+        parts = map(_task(partial(_stored, steps), "encode"), self.parts, self.firsts)
+        return replace(self, parts=dask.persist(*parts, optimize_graph=False), steps=())
+
+
+def _pieces(collection: Any) -> list[Delayed]:
+    if hasattr(collection, "chunks"):
+        whole_rows = collection.rechunk({1: -1}) if collection.numblocks[1:] > (1,) else collection
+        return list(whole_rows.to_delayed().ravel())
+    return collection.to_delayed()
+
+
+def _assemble(names: tuple[Any, ...], X: Any, *beside: Any) -> _Held:
+    values = [name if value is None else value for name, value in zip(names, beside, strict=True)]
+    return _Held(Given(X, *values), 8 * X.nnz if hasattr(X, "nnz") else 8 * X.shape[0] * X.shape[1])
+
+
+def _lengths(held: _Held) -> int:
+    return held.value.X.shape[0]
+
+
+def _first_rows(held: _Held) -> Given:
+    given = held.value
+    cut = [
+        v if v is None or isinstance(v, str) else getattr(v, "iloc", v)[:_HEAD_ROWS]
+        for v in (given.X, *given.beside)
+    ]
+    return Given(*cut)
+
+
+def partitions(given: Given) -> Partitions:
+    if len(getattr(given.X, "chunks", "..")) != 2:
+        raise InputError("X must be 2-D, a row for each sample.")
+    pieces = _pieces(given.X)
+    return from_pieces(pieces, given, [_alongside(value, pieces) for value in given.beside])
+
+
+def from_pieces(
+    pieces: Sequence[Any], given: Given, beside: Sequence[Sequence[Any]] | None = None
+) -> Partitions:
+    names = tuple(value if isinstance(value, str) else None for value in given.beside)
+    beside = beside or [[None] * len(pieces)] * len(names)
+    parts = dask.persist(*map(_task(partial(_assemble, names), "read"), pieces, *beside))
+    lengths, head = dask.compute(
+        list(map(_task(_lengths, "count"), parts)), _task(_first_rows, "head")(parts[0])
+    )
+    kept = np.flatnonzero(lengths)
+    if not len(kept):
+        raise InputError("X has no rows to learn from.")
+    head = _task(_first_rows, "head")(parts[kept[0]]).compute() if kept[0] else head
+    firsts = np.cumsum([0, *lengths])
+    return DaskPartitions([parts[i] for i in kept], firsts[kept].tolist(), int(firsts[-1]), head)
+
+
+def _alongside(value: Any, pieces: list[Delayed]) -> Sequence[Any]:
+    """Cut y or the weights as X is cut."""
+    if value is None or isinstance(value, str):
+        return [None] * len(pieces)
+    if is_dask(value) and not hasattr(value, "chunks"):
+        return (
+            _pieces(value)
+            if value.npartitions == len(pieces)
+            else _recut(value.to_dask_array(lengths=True), pieces)
+        )
+    if is_dask(value) and np.isnan(value.shape[0]) and value.numblocks[0] == len(pieces):
+        return _pieces(value)
+    return _recut(value, pieces)
+
+
+def _recut(values: Any, pieces: list[Delayed]) -> list[Delayed]:
+    import dask.array as da
+
+    lengths = dask.compute(*(piece.shape[0] for piece in pieces))
+    values = values if is_dask(values) else da.from_array(np.asarray(values), chunks=-1)
+    values = values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
+    check_length(len(values), sum(lengths), "y or the weights")
+    return _pieces(values.rechunk({0: lengths}))
+
+
+def lazily(function: Callable[[Any], Any], data: Any, empty: Any) -> Any:
+    """A Dask array of the function's results. `empty` is its result for no rows."""
+    import dask.array as da
+
+    lengths = data.chunks[0] if hasattr(data, "chunks") else [np.nan] * data.npartitions
+    results = map(_task(function, "predict"), _pieces(data))
+    blocks = [
+        da.from_delayed(r, (n, *empty.shape[1:]), meta=empty)
+        for r, n in zip(results, lengths, strict=True)
+    ]
+    return da.concatenate(blocks)

@@ -1,0 +1,105 @@
+"""An array of another library that NumPy's functions can work on, where it lives.
+
+This is how the losses and links, which are written once for NumPy, run on a GPU.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from ogive.errors import require_extra
+from ogive.types import Array
+
+_RENAMED = {"absolute": "abs", "power": "pow", "true_divide": "divide"}
+
+
+class DeviceArray(NDArrayOperatorsMixin):
+    """Arithmetic is in float64, and never in place."""
+
+    def __init__(self, array: Any) -> None:
+        compat = require_extra("array_api_compat", "gpu")
+        self.array = array.detach() if hasattr(array, "detach") else array
+        self.xp, self.device = compat.array_namespace(array), compat.device(array)
+        self.shape, self.ndim = tuple(array.shape), array.ndim
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        array = self.array
+        if hasattr(array, "cpu"):  # PyTorch, where NumPy has no type for some of the floats
+            return np.asarray(
+                (
+                    array.float() if array.is_floating_point() and array.itemsize < 4 else array
+                ).cpu(),
+                dtype,
+            )
+        return np.asarray(np.from_dlpack(array, device="cpu"), dtype)
+
+    def __float__(self) -> float:
+        return float(self.array)
+
+    def __bool__(self) -> bool:
+        return bool(self.array)
+
+    def beside(self, value: Any, kind: str | None = "float64") -> Any:
+        """Any value as an array on this device."""
+        array = (
+            value.array
+            if isinstance(value, DeviceArray)
+            else self.xp.asarray(np.array(value), device=self.device)
+        )
+        return array if kind is None else self.xp.astype(array, getattr(self.xp, kind), copy=False)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **_: Any) -> Any:
+        function = getattr(self.xp, _RENAMED.get(ufunc.__name__, ufunc.__name__))
+        return (
+            DeviceArray(function(*map(self.beside, inputs)))
+            if method == "__call__"
+            else NotImplemented
+        )
+
+    def __array_function__(self, function: Any, _types: Any, arguments: Any, _options: Any) -> Any:
+        if function is np.where:
+            test, *choices = arguments
+            return DeviceArray(self.xp.where(self.beside(test, "bool"), *map(self.beside, choices)))
+        if function is np.zeros_like or function is np.ones_like:
+            return DeviceArray(getattr(self.xp, function.__name__)(self.array))
+        return NotImplemented
+
+    def __getitem__(self, index: Any) -> "DeviceArray":
+        if isinstance(index, np.ndarray):
+            return self.take(index, 0)
+        return DeviceArray(self.array[index if isinstance(index, tuple) else (index, ...)])
+
+    def take(self, index: Any, axis: int) -> "DeviceArray":
+        return DeviceArray(self.xp.take(self.array, self.beside(index, "int64"), axis=axis))
+
+    @property
+    def T(self) -> "DeviceArray":
+        return DeviceArray(self.array.T) if self.ndim == 2 else self
+
+    def copy(self) -> "DeviceArray":
+        return self
+
+    def astype(self, dtype: Any) -> "DeviceArray":
+        return DeviceArray(self.beside(self, np.dtype(dtype).name))
+
+    def sum(self, axis: int | None = None) -> "DeviceArray":
+        return DeviceArray(self.xp.sum(self.beside(self), axis=axis))
+
+    def max(self, axis: int | None = None) -> "DeviceArray":
+        return DeviceArray(self.xp.max(self.array, axis=axis))
+
+    def argmax(self, axis: int) -> "DeviceArray":
+        return DeviceArray(self.xp.argmax(self.array, axis=axis))
+
+    def all(self) -> bool:
+        return bool(self.xp.all(self.array))
+
+    def pick(self, values: Array) -> Any:
+        """values[self]. Labels that are not numbers cannot live on a device."""
+        if values.dtype.kind not in "biuf":
+            return values[np.asarray(self)]
+        return DeviceArray(self.beside(values, None)).take(self, 0)

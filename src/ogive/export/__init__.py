@@ -1,0 +1,1 @@
+"""Models for other engines to run, with their encoding included."""

@@ -1,0 +1,74 @@
+"""The decision boundary over two features."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgb
+
+from ogive.data import frames
+from ogive.data.labels import encode_labels
+from ogive.data.source import spread_rows
+from ogive.data.table import Table
+from ogive.errors import InputError
+from ogive.model import links
+from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
+
+_SIDE, _MOST_POINTS = 250, 2000
+
+
+def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
+    """The boundary over the data, with deeper shading where the model is surer."""
+    model = model_of(fitted)
+    schema, names = model.schema, model.schema.inputs
+    if len(names) != 2 or schema.factors or model.kind == "linear":
+        raise InputError(
+            f"A decision boundary needs a classifier of two numeric columns, and this model has {len(names)} columns."
+        )
+    table = schema.table(X)
+    points = np.column_stack([table.numbers(name) for name in names]).astype(float)
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    pad = 0.06 * np.where(high > low, high - low, 1.0)
+    start = np.where((low > 0) & (low <= pad), low / 2, low - pad)  # a logarithm must stay defined
+    u, v = np.meshgrid(*np.linspace(start, high + pad, _SIDE).T)
+    z = model.decision_function(
+        Table(dict(zip(names, (u.ravel(), v.ravel()), strict=True)), u.size)
+        if schema.input_names
+        else np.column_stack([u.ravel(), v.ravel()])
+    )
+
+    shown = schema.input_names or (frames.column_names(X) if frames.is_frame(X) else names)
+    ax, k = axes(ax, "Decision boundary", *shown), len(model.classes)
+    p = links.probabilities(model.kind, z)
+    depth = 0.35 * (p.max(axis=1, keepdims=True) - 1 / k) / (1 - 1 / k)
+    shade = 1 - depth * (1 - np.array([to_rgb(colour(j)) for j in range(k)])[p.argmax(axis=1)])
+    ax.imshow(
+        shade.reshape(_SIDE, _SIDE, 3).clip(0, 1),
+        extent=(u.min(), u.max(), v.min(), v.max()),
+        origin="lower",
+        aspect="auto",
+    )
+    leads = (
+        [z - links.threshold_margin(model.threshold)]
+        if z.ndim == 1
+        else [z[:, j] - np.delete(z, j, 1).max(axis=1) for j in range(k)]
+    )
+    for lead in leads:
+        if lead.min() < 0 < lead.max():
+            ax.contour(u, v, lead.reshape(u.shape), [0], colors="black", linewidths=1.2)
+
+    rows = spread_rows(len(points), _MOST_POINTS)
+    if y is None:
+        ax.scatter(*points[rows].T, s=12, color="black")
+        return ax
+    codes = encode_labels(y, len(points)).among(model.classes)
+    for j, label in enumerate(model.classes):
+        own = points[rows[codes[rows] == j]]
+        style = {
+            "color": colour(j),
+            "marker": MARKERS[j % len(MARKERS)],
+            "edgecolors": "white",
+            "linewidths": 0.4,
+        }
+        ax.scatter(*own.T, s=26 if len(rows) < 500 else 12, label=plain(label), **style)
+    ax.legend(title=plain(model.target or "class"), loc="upper right")
+    return ax
