@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import cold_start
 from benchmarks.race import GAP
-from benchmarks.races import RACES
+from benchmarks.races import RACES, USUAL
 from benchmarks.worker import save_data
 
 FIRST_LIMIT = 120  # seconds for one fit, until some peer has finished
@@ -21,7 +21,8 @@ def run_worker(name, contender, folder, limit):
     # A peer that needs its own environment is given one by, say, OGIVE_PYTHON_ADELIE.
     python = os.environ.get(f"OGIVE_PYTHON_{contender.upper()}", sys.executable)
     command = [python, "-m", "benchmarks.worker", name, contender, folder, str(limit)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    environment = os.environ | ({"SCIPY_ARRAY_API": "1"} if name.startswith("gpu") else {})
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode == 0:
         return json.loads(done.stdout.splitlines()[-1])
     if "Timeout (" in done.stderr:
@@ -30,6 +31,8 @@ def run_worker(name, contender, folder, limit):
 
 
 def duration(seconds):
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.3g} µs"
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
@@ -63,8 +66,13 @@ def run_race(name):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     known = [*RACES, "cold-start"]
-    parser.add_argument("races", nargs="*", metavar="RACE", help=f"default: {' '.join(known)}")
-    names = parser.parse_args().races or known
+    parser.add_argument(
+        "races",
+        nargs="*",
+        metavar="RACE",
+        help=f"default: all but those for a GPU, of {' '.join(known)}",
+    )
+    names = parser.parse_args().races or [*USUAL, "cold-start"]
     if unknown := set(names) - set(known):
         parser.error(f"no race is called {', '.join(unknown)}")
 

@@ -84,3 +84,17 @@ def news_paragraphs():
     table = table[table["text"].str.len() > 20]
     X = TfidfVectorizer(min_df=2).fit_transform(table["text"])
     return X, table["group"].str.match("comp|sci").to_numpy(int)
+
+
+def news():
+    """tf-idf of the 20 Newsgroups training posts, and their groups."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    table = news_table().query("split == 'train'")
+    return TfidfVectorizer(min_df=2).fit_transform(table["text"]), table["group"].factorize()[0]
+
+
+def flight_factors():
+    table = flights_table()
+    columns = ["carrier", "origin", "dest", "month", "hour", "tailnum"]
+    return table[columns].astype("category"), (table["arr_delay"] > 15).to_numpy(int)

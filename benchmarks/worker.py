@@ -39,9 +39,12 @@ def load_data(folder):
 
 
 def time_ours(race, X, y, folder):
+    if race.goal:  # there is no one optimum, so it too takes the cheapest setting that will do
+        np.save(folder / "optimum.npy", race.goal)
+        return time_peer(race, race.ours, X, y, folder, 60)
     result = race.ours(X, y)
     value = race.objective(X, y, result)
-    optimum = race.goal or np.minimum(value, race.objective(X, y, race.ours(X, y, tol=1e-8)))
+    optimum = np.minimum(value, race.objective(X, y, race.ours(X, y, tol=1e-8)))
     np.save(folder / "optimum.npy", optimum)
     return {"seconds": best_time(partial(race.ours, X, y)), "gap": relative_gap(value, optimum)}
 

@@ -1,6 +1,14 @@
+import json
+import os
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 import pytest
 
 from ogive.data import dense, sparse
+
+plt.switch_backend("Agg")
+SHARED = Path(os.environ.get("OGIVE_DATA", Path(__file__).parents[2] / "shared"))
 
 
 @pytest.fixture(params=["numpy", "compiled"])
@@ -11,3 +19,36 @@ def engine(request, monkeypatch):
         monkeypatch.setattr(sparse, "COMPILE_FROM", 0)
         monkeypatch.setattr("ogive.data.source._COST_PER_THREAD", 1)
     monkeypatch.setattr("ogive.data.centring._SMALL", 0)
+
+
+def _third_party(name):
+    if not (SHARED / name).is_dir():
+        pytest.skip(f"needs third-party data that cannot be redistributed, in $OGIVE_DATA/{name}")
+    return SHARED / name
+
+
+@pytest.fixture
+def published():
+    return _third_party("published")
+
+
+@pytest.fixture
+def real():
+    return _third_party("real")
+
+
+@pytest.fixture
+def expected(published):
+    """Published values, by data set and then by name."""
+    sets = json.loads((published / "expected.json").read_text())
+    return {
+        name: {key: check["published"] for key, check in own["checks"].items()} | own
+        for name, own in sets.items()
+        if name != "_about"
+    }
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")

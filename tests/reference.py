@@ -1,8 +1,9 @@
 """Independent answers, in plain NumPy. Nothing here imports ogive."""
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
 
 def dense(X):
@@ -79,3 +80,47 @@ def problem(seed, rows=200, columns=4, classes=2):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns))
     return X, labels_for(X, rng, classes), rng
+
+
+def assert_optimal(
+    model, X, y, C, l1_ratio, weight=None, factor=1.0, lower=-np.inf, upper=np.inf, offset=0.0
+):
+    """The optimality conditions of the elastic net, for a classifier or for squared loss."""
+    X, coef = dense(X), np.atleast_2d(model.coef if hasattr(model, "coef") else model.coef_)
+    intercept = model.intercept if hasattr(model, "coef") else model.intercept_
+    classes = getattr(model, "classes_", getattr(model, "classes", []))
+    z = X @ coef.T + intercept + offset
+    if not len(classes):
+        slopes = z - np.reshape(y, z.shape)
+    elif len(coef) == 1 or getattr(model, "multi_class", "") == "ovr":
+        slopes = expit(z) - (y[:, None] == classes[-len(coef) :])
+    else:
+        slopes = softmax(z, axis=1) - (y[:, None] == classes)
+    slopes *= 1.0 if weight is None else weight[:, None]
+    if np.any(intercept):
+        assert np.abs(slopes.sum(axis=0)).max() <= 1e-4 * np.abs(slopes).sum()
+        X = X - X.mean(axis=0)
+    gradient = slopes.T @ X + (1 - l1_ratio) / C * factor * coef
+    l1 = l1_ratio / C * factor
+    up = (gradient + np.where(coef < 0, -l1, l1)) * (coef < upper)
+    down = (gradient + np.where(coef > 0, l1, -l1)) * (coef > lower)
+    noise = np.sqrt(np.square(slopes).T @ np.square(X))  # the gradient's size at random
+    assert np.all(np.maximum(-up, down) <= 2e-3 * l1 + 5e-4 * noise + 1e-12)
+    assert np.all((coef >= lower) & (coef <= upper))
+
+
+def table(seed=0, rows=400, classes=2):
+    """A pandas frame with numbers, factors, a flag and a date, and labels that depend on them."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "income": rng.lognormal(10, 0.5, rows).round(2),
+            "region": rng.choice(["north", "south", "east", "west"], rows),
+            "age": rng.integers(18, 80, rows),
+            "shop": rng.choice([f"s{k:02}" for k in range(60)], rows),
+            "member": rng.random(rows) < 0.4,
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
+        }
+    )
+    signal = np.column_stack([frame.income, frame.age, frame.region == "north", frame.member])
+    return frame, np.array(["no", "yes", "maybe", "never"])[labels_for(signal, rng, classes)]

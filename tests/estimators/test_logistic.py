@@ -5,11 +5,13 @@ from numpy.testing import assert_allclose
 from reference import assert_promise, exact_fit, problem
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ogive import LogisticRegression
+from ogive import LogisticNetwork, LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
 
 
 @pytest.mark.filterwarnings("default")
-@parametrize_with_checks([LogisticRegression()])
+@parametrize_with_checks(
+    [LogisticRegression(), LogisticRegressionCV(), Ridge(), RidgeCV(), LogisticNetwork((5,))]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

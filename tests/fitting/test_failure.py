@@ -109,7 +109,7 @@ def test_vanishing_units_are_refused():
         ([0.5, 1, 2], None, "continuous.*Ridge"),
         ([0, 1, 1], [1, -2, 1], "negative at row 1"),
         ([0, 1, 1], [1, np.nan, 1], "sample_weight contains NaN at row 1"),
-        ([0, 1, 1], [1, 1], "sample_weight.*3 and 2"),
+        ([0, 1, 1], [1, 1], "3 and 2.*sample_weight"),
     ],
 )
 def test_bad_labels_and_weights(y, weight, message):

@@ -256,7 +256,7 @@ def _blocks(found: Assessment, options: Namespace, quality: dict[str, Any]) -> l
             blocks.append(
                 [
                     *aligned(effects),
-                    "An effect is that of one standard deviation, or of a level.",
+                    "An estimate is for one unit. The rest are for a standard deviation, or a level.",
                     *rest,
                 ]
             )

@@ -21,7 +21,8 @@ def reason_to_set_aside(name: str, column: Column, is_date: bool, whole: bool) -
     """`whole` says that the column has all the rows, and not only the first."""
     present = ~is_missing(column)
     values = column.codes if isinstance(column, Levels) else column
-    if whole and (not present.any() or (present.all() and (values == values[0]).all())):
+    judged = whole or name.startswith("unnamed_")
+    if judged and (not present.any() or (present.all() and (values == values[0]).all())):
         return "the same in every row" if present.any() else "empty"
     if len(values) < 10 or is_date or 2 * present.sum() < len(values):
         return None

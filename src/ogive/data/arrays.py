@@ -139,7 +139,7 @@ def as_row_values(values: Any, n_rows: int, name: str, columns: bool = False) ->
 def check_length(length: int, n_rows: int, name: str) -> None:
     if length != n_rows:
         raise InputError(
-            f"X and {name} have inconsistent numbers of samples: {n_rows} and {length}. "
+            f"Found input variables with inconsistent numbers of samples: {n_rows} and {length}. "
             f"Give one value of {name} for each row of X."
         )
 
@@ -181,7 +181,7 @@ def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
         if np.isfinite(value):
             mend = f"The limit is {LARGEST:g}, so change the column's units."
         raise InputError(
-            f"X contains {_spelled(value)} at row {row}, column {names[column]!r}. {mend}"
+            f"Input X contains {_spelled(value)} at row {row}, column {names[column]!r}. {mend}"
         )
 
 

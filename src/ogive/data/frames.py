@@ -16,7 +16,11 @@ _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "em
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") or (isinstance(data, dict) and not hasattr(data, "tocsr"))
+    return (
+        hasattr(type(data), "columns")
+        or hasattr(data, "columns")
+        or (isinstance(data, dict) and not hasattr(data, "tocsr"))
+    )
 
 
 def is_series(data: Any) -> bool:

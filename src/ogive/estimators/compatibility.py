@@ -1,5 +1,6 @@
 """What scikit-learn's own parameters mean here."""
 
+import warnings
 from math import inf
 from typing import Any
 
@@ -19,10 +20,17 @@ def solver_of(name: Any, theirs: tuple[str, ...]) -> str:
 def penalty_of(penalty: Any, C: Any, l1_ratio: Any) -> tuple[Any, Any]:
     """C and l1_ratio, once `penalty` has had its say."""
     if penalty is None or (isinstance(penalty, str) and penalty == "none"):
+        if C != 1:
+            warnings.warn(
+                "Setting penalty=None will ignore the C and l1_ratio parameters.", stacklevel=3
+            )
         return inf, 0.0
     require_choice("penalty", penalty, (UNSET, "l1", "l2", "elasticnet"))
     if penalty == "elasticnet" and l1_ratio is None:
         raise InputError("l1_ratio must be specified when penalty is elasticnet.")
+    if penalty in ("l1", "l2") and is_number(l1_ratio) and l1_ratio not in (0, penalty == "l1"):
+        message = f"l1_ratio parameter is only used when penalty is 'elasticnet'. Got (penalty={penalty})."
+        warnings.warn(message, stacklevel=3)
     return C, {"l1": 1.0, "l2": 0.0}.get(penalty, 0.0 if l1_ratio is None else l1_ratio)
 
 

@@ -23,7 +23,13 @@ class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.Convergen
     """Caught by a filter for either library's warning."""
 
 
+class SeparationWarning(errors.SeparationWarning, sklearn.exceptions.ConvergenceWarning):
+    """scikit-learn reports separation, when it does, as a failure to converge."""
+
+
 def warn(warning: Warning | None) -> None:
+    if isinstance(warning, errors.SeparationWarning):
+        warning = SeparationWarning(str(warning), warning.columns)
     if isinstance(warning, errors.ConvergenceWarning):
         warning = ConvergenceWarning(*warning.args)
     if warning is not None:

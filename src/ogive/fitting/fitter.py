@@ -59,14 +59,14 @@ class Fitter:
     def fit(self, C: float | Array, l1_ratio: float, start: Model | None = None) -> Fit:
         problem, settings = self.problem, self.problem.settings
         objectives, first = self._objectives(C, l1_ratio), problem.theta(start)
+        if settings.max_iter == 0 and first is None:
+            first = np.zeros_like(problem.joint.origin)
         control = Control(settings.tol, settings.max_iter, settings.progress)
 
         def solve(k: int) -> tuple[Solution, Warning | None]:
             own = first if first is None or len(objectives) == 1 else first[k : k + 1]
             solution = self._solver(k, objectives[k]).solve(objectives[k], control, own)
-            return solution, verdict(
-                objectives[k], solution, problem.schema, settings.learning_rate
-            )
+            return solution, verdict(objectives[k], solution, problem.schema, settings)
 
         outputs = range(len(objectives))
         try:

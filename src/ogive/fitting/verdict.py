@@ -6,6 +6,7 @@ from ogive.data.arrays import SMALLEST
 from ogive.errors import ConvergenceWarning, InputError, SeparationWarning, listed
 from ogive.features.schema import Schema
 from ogive.fitting.separation import separating_columns
+from ogive.fitting.settings import Settings
 from ogive.objective.objective import Objective
 from ogive.solvers.result import Solution, Status
 from ogive.types import Array
@@ -14,11 +15,12 @@ _EPSILON = np.finfo(float).eps
 
 
 def verdict(
-    objective: Objective, solution: Solution, schema: Schema, rate: float | str = "auto"
+    objective: Objective, solution: Solution, schema: Schema, settings: Settings
 ) -> Warning | None:
     def named(columns: Array) -> str:
         return listed(np.array(schema.names, object)[schema.order[columns]])
 
+    rate = settings.learning_rate
     if solution.status is Status.DIVERGED:
         return too_fast(rate, solution)
     if solution.status is Status.OUT_OF_ITERATIONS and not isinstance(rate, str):
@@ -41,8 +43,9 @@ def verdict(
                 [schema.names[j] for j in schema.order[columns]],
             )
     if solution.status is Status.OUT_OF_ITERATIONS:
+        name = "The fit" if settings.solver == "auto" else settings.solver
         return ConvergenceWarning(
-            f"The fit did not converge in {len(solution.history) - 1} iterations. Raise max_iter."
+            f"{name} failed to converge in {len(solution.history) - 1} iterations. Raise max_iter."
         )
     # x·w + b is rounded at the size of its terms, however small their sum.
     terms = np.abs(solution.theta[:, 1:] * objective.source.example.centre).max(axis=0)

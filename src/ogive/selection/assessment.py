@@ -152,11 +152,11 @@ def largest_effects(assessment: Assessment, most: int) -> dict[str, Any]:
     chosen = np.argsort(-np.abs(effects), kind="stable")[:most]
     outputs, places = np.divmod(chosen, model.coef.shape[1])
     names, estimates = model.names, model.coef.ravel()[chosen]
-    columns = {"term": [names[j] for j in places], "effect": effects[chosen], "estimate": estimates}
+    columns = {"term": [names[j] for j in places], "estimate": estimates, "effect": effects[chosen]}
     if len(model.coef) > 1:
         return {"outcome": [str(model.classes[k]) for k in outputs]} | columns
     return columns | (
-        {"odds_ratio": np.exp(estimates.clip(max=700))} if model.kind == "binomial" else {}
+        {"odds_ratio": np.exp(effects[chosen].clip(max=700))} if model.kind == "binomial" else {}
     )
 
 

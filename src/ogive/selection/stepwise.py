@@ -165,7 +165,7 @@ def _validated(problem: Problem, count: int, seed: int) -> Criterion:
 
     def score(chosen: Chosen) -> float:
         models = [trial.problem.model(_subset_fit(trial.problem, chosen)[0]) for trial in trials]
-        return -float(np.mean(list(map(default_score, models, trials))))
+        return -float(np.nanmean(list(map(default_score, models, trials))))
 
     return score
 
@@ -176,7 +176,7 @@ def _final(problem: Problem, chosen: Chosen) -> Fit:
     if dataset.input_names is None or not chosen:
         theta = _subset_fit(problem, chosen)[0]
         warning = (
-            verdict(problem.joint, Solution(theta, [], Status.CONVERGED), problem.schema)
+            verdict(problem.joint, Solution(theta, [], Status.CONVERGED), problem.schema, settings)
             if chosen
             else None
         )

@@ -69,24 +69,23 @@ def default_score(model: Model, trial: Trial) -> float:
     """Minus the mean loss, weighted as the fit is."""
     factors = trial.targets.factors
     weight = trial.weight if factors is None else trial.weight * factors[trial.y]
+    if not weight.any():
+        return np.nan
     return -float(weight @ row_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
 
 
 def trials_of(problem: Problem, folds: Sequence[Fold], method: Method = PATH) -> list[Trial | None]:
-    """None stands for a fold that has only one class to learn from, or nothing to score."""
+    """None stands for a fold that has only one class to learn from."""
 
     def trial(fold: Fold) -> Trial | None:
         try:
-            made = Trial(fold, problem, method)
+            return Trial(fold, problem, method)
         except OneClassError:
             return None
-        return made if made.weight.any() else None
 
     trials = _each(problem, trial, folds)
     if not any(trials):
-        raise OneClassError(
-            "No fold has two classes to learn from and rows to score. Use more rows, or give C."
-        )
+        raise OneClassError("No fold has two classes to learn from. Use more rows, or give C.")
     return trials
 
 
@@ -123,24 +122,28 @@ class Search:
         self.trials = trials_of(problem, folds, method)
 
     def candidate(self, C: float, l1_ratio: float) -> Candidate:
-        fits = _each(self.problem, partial(_fit, C, l1_ratio), self.trials)
-        pairs = list(zip(fits, self.trials, strict=True))
-
-        def score(pair: tuple[Any, Any]) -> float:
-            return self.scorer(pair[0].model, pair[1]) if pair[0] else np.nan
-
-        scores = (
-            _each(self.problem, score, pairs)
-            if self.scorer is default_score
-            else list(map(score, pairs))
-        )
-        if self.tick:
-            self.tick()
-        return Candidate(C, l1_ratio, fits, np.array(scores, float))
+        return self.over([C], l1_ratio)[0]
 
     def over(self, Cs: Sequence[float], l1_ratio: float) -> list[Candidate]:
-        found = {C: self.candidate(C, l1_ratio) for C in sorted(set(Cs))}
-        return [found[C] for C in Cs]
+        rising = sorted(set(Cs))
+
+        def walk(trial: Trial | None) -> dict[float, tuple[Any, float]]:
+            if trial is None:
+                return dict.fromkeys(rising, (None, np.nan))
+            fits = {C: trial.fitter.fit(C, l1_ratio) for C in rising}
+            return {C: (fit, self.scorer(fit.model, trial)) for C, fit in fits.items()}
+
+        # A user's scorer may not be safe on threads.
+        ours = self.scorer is default_score
+        paths = _each(self.problem, walk, self.trials) if ours else list(map(walk, self.trials))
+        if self.tick:
+            self.tick()
+        return [
+            Candidate(
+                C, l1_ratio, [p[C][0] for p in paths], np.array([p[C][1] for p in paths], float)
+            )
+            for C in Cs
+        ]
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
         """Weaken the penalty until the best score is behind, or strengthen it if it is the first."""
@@ -168,10 +171,6 @@ class Search:
                 np.r_[weight * (1 - y), weight * y],
             )
         return Predictions(model, z, y, weight)
-
-
-def _fit(C: float, l1_ratio: float, trial: Trial | None) -> Fit | None:
-    return trial.fitter.fit(C, l1_ratio) if trial else None
 
 
 def _still_gains(found: list[Candidate], last: int) -> bool:

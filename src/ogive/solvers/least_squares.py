@@ -13,6 +13,7 @@ from ogive.solvers.result import Control, Solution, Solver, Status
 from ogive.types import Array
 
 _REFINEMENTS = 10
+_FEW = 100
 
 
 def suits(objective: Objective) -> bool:
@@ -55,8 +56,13 @@ def _refined(
 ) -> tuple[Array, float]:
     """More Newton steps. With `extended`, θ and the residuals are long doubles."""
     source = objective.source
-    if extended and isinstance(source, MemorySource):
-        batch = replace(source.batch, block=source.batch.block.extended())
+    block = source.example.extended() if extended else source.example
+    if isinstance(source, MemorySource) and block is not source.example:
+        batch = replace(source.batch, block=block)
+        if (
+            batch.y is not None and batch.y.size <= _FEW
+        ):  # 1.1 is then 1.1, and not its nearest double
+            batch = replace(batch, y=batch.y.astype(str).astype(np.longdouble))
         objective, theta = (
             replace(objective, source=MemorySource(batch)),
             theta.astype(np.longdouble),

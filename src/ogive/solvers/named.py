@@ -62,6 +62,8 @@ class NamedSolver(Solver):
             theta = self._round(objective, point.theta, point.value, budget, control, history)
             point = objective.evaluate(theta)
             idle = 0 if point.value < before else idle + 1
+            if idle == 3 and budget < per_round:  # too few iterations were left to get anywhere
+                break
             if check.passes(point) or idle == 3:
                 status = Status.CONVERGED if idle < 3 else Status.STALLED
                 break

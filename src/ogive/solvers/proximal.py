@@ -19,7 +19,7 @@ class ProximalNewton(QuasiNewton):
 
     def __init__(self, objective: Objective) -> None:
         super().__init__(objective)
-        self.plan = replace(self.plan, form=Form.COUPLED, dtype=np.float64)
+        self.plan = replace(self.plan, form=Form.COUPLED, dtype=np.float64, bordered=False)
         self.model: DenseQuadratic | None = None
 
     def _has_hessian(self) -> bool:

@@ -74,15 +74,12 @@ def open_bytes(path: str) -> IO[bytes]:
                     f"It holds {len(members)} files: {listed(members)}. Unpack the one to read."
                 )
             return archive.open(members[0])
-    if suffix != ".zst" and path != "-" and Path(path).is_file():
-        return open(path, "rb")
-    source = (
-        sys.stdin.buffer
-        if path == "-"
-        else import_module("pyarrow").input_stream(path)
-        if suffix == ".zst"
-        else open(path, "rb")
-    )
+    if suffix == ".zst":
+        source = import_module("pyarrow").input_stream(path)
+    else:
+        source = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+        if path != "-" and source.seekable():
+            return source
     spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with source:
         shutil.copyfileobj(source, spool)
@@ -195,14 +192,12 @@ def _sheet_as_csv(stream: IO[bytes], sheet: str | None) -> IO[bytes]:
             raise InputError(
                 f"It has no sheet {sheet!r}. {nearest(sheet, book.sheet_names, 'sheets')}"
             )
-        filled = [
-            name
-            for name in ([sheet] if sheet else book.sheet_names)
-            if book.get_sheet_by_name(name).height > 1
-        ]
+        names = [sheet] if sheet else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        filled = [name for name in names if sheets[name].height > 1]
         if len(filled) > 1:
             raise InputError(f"It has the sheets {listed(filled)}. Choose one with --sheet.")
-        rows = book.get_sheet_by_name(filled[0]).to_python() if filled else []
+        rows = sheets[filled[0]].to_python() if filled else []
     except CalamineError as error:
         raise ValueError(error) from None
     text = io.StringIO()
