@@ -1,4 +1,4 @@
-# Writes patients.csv, which is simulated, and R's results on it. Run it in this folder.
+# Writes examples/patients.csv, which is simulated, and R's results on it. Run it in this folder.
 library(sandwich); library(MASS); library(nnet)
 set.seed(1); n <- 240
 d <- data.frame(age = round(runif(n, 18, 80)), dose = round(rlnorm(n), 2),
@@ -9,7 +9,7 @@ z <- with(d, 0.04 * (age - 50) + 0.5 * log(dose) + 0.8 * (smoke == "yes") - 0.6 
 d$sick <- rbinom(n, 1, plogis(z)); d$hits <- rbinom(n, d$trials, plogis(z))
 d$score <- round(z + rnorm(n) * (1 + d$dose / 2), 3)
 d$grade <- c("a", "b", "c")[1 + (z + rlogis(n) > -0.5) + (runif(n) < 0.4)]
-write.csv(d, "patients.csv", row.names = FALSE, quote = FALSE)
+write.csv(d, "../../examples/patients.csv", row.names = FALSE, quote = FALSE)
 
 out <- list(); tight <- glm.control(epsilon = 1e-14, maxit = 100)
 new <- data.frame(age = c(30, 70), dose = c(1, 2), race = c("white", "black"), smoke = c("no", "yes"))

@@ -11,7 +11,10 @@ from numpy.testing import assert_allclose
 import ogive
 
 HERE = Path(__file__).parent
-DATA, R = pd.read_csv(HERE / "patients.csv"), json.loads((HERE / "r_reference.json").read_text())
+DATA, R = (
+    pd.read_csv(HERE.parents[1] / "examples/patients.csv"),
+    json.loads((HERE / "r_reference.json").read_text()),
+)
 RIGHT = " ~ age + log(dose) + race + smoke"
 NEW = pd.DataFrame(
     {"age": [30, 70], "dose": [1, 2], "race": ["white", "black"], "smoke": ["no", "yes"]}

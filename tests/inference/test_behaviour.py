@@ -12,7 +12,7 @@ from scipy.special import expit
 import ogive
 from ogive import InputError
 
-DATA = pd.read_csv(Path(__file__).parent / "patients.csv")
+DATA = pd.read_csv(Path(__file__).parents[2] / "examples/patients.csv")
 
 
 def test_the_modelled_class_is_printed_and_can_be_set():
