@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cold_start
+from benchmarks.processes import TABLES
 from benchmarks.race import GAP
 from benchmarks.races import RACES, USUAL
 from benchmarks.worker import save_data
@@ -65,14 +65,14 @@ def run_race(name):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    known = [*RACES, "cold-start"]
+    known = [*RACES, *TABLES]
     parser.add_argument(
         "races",
         nargs="*",
         metavar="RACE",
         help=f"default: all but those for a GPU, of {' '.join(known)}",
     )
-    names = parser.parse_args().races or [*USUAL, "cold-start"]
+    names = parser.parse_args().races or [*USUAL, *TABLES]
     if unknown := set(names) - set(known):
         parser.error(f"no race is called {', '.join(unknown)}")
 
@@ -89,8 +89,8 @@ def main():
         lines.append(f"| {race.title} | {duration(ours['seconds'])} | {versus} | {race.target} |")
     if ratios:
         print(*lines, f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}\n", sep="\n")
-    if "cold-start" in names:
-        print(*cold_start.table(), sep="\n")
+    for name in (name for name in names if name in TABLES):
+        print(*TABLES[name](), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ from ogive.inference.summary import aligned, title_of
 from ogive.selection.assessment import Assessment, describe_columns, held_out, largest_effects
 from ogive.selection.folds import stratified_folds
 from ogive.selection.quality import quality_columns
-from ogive.selection.validation import PATH, Method, Search, choose, refit
+from ogive.selection.validation import PATH, SCORING_TOL, Method, Search, choose, refit
 
 _SHOWN = 25  # coefficients and columns
 _STATISTICAL = ("ci", "cov", "cluster", "baseline", "reference")
@@ -150,7 +150,7 @@ def _settings(options: Namespace, loaded: Loaded) -> Settings:
         threshold=options.threshold,
         costs=options.costs,
         positive=options.positive,
-        tol=min(options.tol, 1e-6) if statistical and options.solver == "auto" else options.tol,
+        tol=min(options.tol, 1e-5) if statistical and options.solver == "auto" else options.tol,
         max_iter=options.max_iter,
         n_jobs=options.jobs,
         degree=options.degree,
@@ -178,6 +178,7 @@ def _train(
             problem,
             stratified_folds(problem.dataset, options.folds, options.seed),
             tick=progress.tick,
+            tol=SCORING_TOL,
         )
         chosen = choose(search.explore(ratio), "1se" if options.one_se else "best")
         C, fit = chosen.C, refit(problem, chosen)

@@ -46,7 +46,7 @@ class DenseBlock(Block):
         if self.compiled:
             return self._gather(np.arange(self.n_rows), np.ones(self.n_rows), dtype)
         # NumPy's loops are slow along a short axis.
-        order: Any = "C" if self._row_major and self.width > 24 else "F"
+        order: Any = "C" if self._row_major and self.width > max(24, min(64, self.n_rows)) else "F"
         design = np.empty((self.n_rows, self.width), dtype, order)
         design[:, 0] = self.constant
         np.subtract(self.values, self.centre, out=design[:, 1:], casting="same_kind", order=order)
@@ -72,7 +72,10 @@ class DenseBlock(Block):
 
     def moments(self, h: Array) -> Array:
         design = self._design
-        return np.stack([h @ design, h @ np.square(design * h.any(axis=0)[:, None])])
+        squares = h @ np.square(design)
+        if not np.isfinite(squares).all():  # a row without weight may hold anything
+            squares = h @ np.square(design * np.any(h, axis=0, keepdims=True).T)
+        return np.stack([h @ design, squares])
 
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         root = np.sqrt(h)

@@ -60,6 +60,9 @@ class DeviceArray(NDArrayOperatorsMixin):
             else NotImplemented
         )
 
+    def __invert__(self) -> "DeviceArray":
+        return DeviceArray(~self.array)
+
     def __array_function__(self, function: Any, _types: Any, arguments: Any, _options: Any) -> Any:
         if function is np.where:
             test, *choices = arguments

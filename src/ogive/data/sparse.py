@@ -59,6 +59,13 @@ class SparseBlock(Block):
         return np.vstack([design.min(axis=0).toarray(), design.max(axis=0).toarray()])
 
     def product(self, theta: Array) -> Array:
+        if self.compiled:
+            from ogive.kernels.sparse import sparse_products
+
+            by_column = _interleaved(theta)
+            z = np.tile(self.constant * by_column[0], (self.n_rows, 1))
+            sparse_products(*self._kernel_arrays, z.shape[1], by_column[1:].ravel(), z.ravel())
+            return _transposed(z, len(theta), self.n_rows)
         margins = np.ascontiguousarray((self.matrix @ theta[:, 1:].T).T)
         return margins + self.constant * theta[:, :1]
 
@@ -67,7 +74,18 @@ class SparseBlock(Block):
         return self.matrix.T
 
     def transposed_product(self, slopes: Array) -> Array:
+        if self.compiled:
+            return self._sums(slopes, square=False)
         return self._with_constant(slopes, (self._transposed @ slopes.T).T)
+
+    def _sums(self, h: Array, square: bool) -> Array:
+        from ogive.kernels.sparse import sparse_sums
+
+        by_row = _interleaved(h)
+        sums = np.zeros((self.width, by_row.shape[1]))
+        sums[0, : len(h)] = self.constant * h.sum(axis=1)
+        sparse_sums(*self._kernel_arrays, sums.shape[1], by_row.ravel(), square, sums[1:].ravel())
+        return _transposed(sums, len(h), self.width)
 
     def _with_constant(self, h: Array, sums: Array) -> Array:
         return np.hstack([self.constant * h.sum(axis=1, keepdims=True), sums])
@@ -85,6 +103,8 @@ class SparseBlock(Block):
             sums[0] = self.constant * h.sum()
             sparse_moments(*self._kernel_arrays, read_only(h[0]), sums[1:])
             return sums.T[:, None]
+        if self.compiled:
+            return np.stack([self._sums(h, square) for square in (False, True)])
         squares = self.matrix.astype(float).power(2).T @ h.T
         return np.stack([self.transposed_product(h), self._with_constant(h, squares.T)])
 
@@ -111,6 +131,20 @@ class SparseBlock(Block):
             sparse_hessian_product(*self._kernel_arrays, theta, h, out)
             return np.zeros(3)
         return sparse_pass(*self._kernel_arrays, theta, theta[:0] if step is None else step, *loss)
+
+
+def _transposed(source: Array, rows: int, columns: int) -> Array:
+    """Cut or padded with zeros to this shape."""
+    from ogive.kernels.sparse import transpose
+
+    out = np.empty((rows, columns))
+    out[:, len(source) :] = 0
+    transpose(read_only(np.ascontiguousarray(source, float)), out)
+    return out
+
+
+def _interleaved(by_output: Array) -> Array:
+    return _transposed(by_output, by_output.shape[1], -(-len(by_output) // 4) * 4)
 
 
 def _row_range(matrix: Any, start: int, stop: int) -> Any:

@@ -15,7 +15,14 @@ from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES
 from ogive.fitting.settings import is_count, positive_numbers, require, require_choice, require_flag
 from ogive.inference.estimates import PENALISED
-from ogive.selection.validation import Candidate, Search, choose, default_score, refit
+from ogive.selection.validation import (
+    Candidate,
+    Search,
+    choose,
+    default_score,
+    log_loss_score,
+    refit,
+)
 from ogive.types import Array
 
 
@@ -111,6 +118,12 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         with computing(settings.n_jobs):
             problem = problem_of(self._given(X, y, sample_weight, offset), CLASSES, settings)
             scorer = default_score if self.scoring is None else self._scoring(X, for_scorer)
+            if (
+                isinstance(self.scoring, str)
+                and self.scoring == "neg_log_loss"
+                and for_scorer is None
+            ):
+                scorer = log_loss_score
             grid = self._search(
                 Search(problem, self._folds(problem.dataset, split), scorer), ratios
             )

@@ -54,6 +54,7 @@ class Dataset:
         if isinstance(self.parts, Records):
             return function(self.parts), self.parts, len(self.parts)
         size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // max(self.n_inputs, 1), 1000))
+        size = min(size, max(self.n_given // 16, 50_000))
         found = self.parts.sum(partial(_with_sample, function, self.n_given, size))
         if found is None:
             raise InputError(_NO_ROWS)

@@ -34,6 +34,8 @@ def separating_columns(objective: Objective, theta: Array) -> Array:
     if kinks is not None:  # a bound that holds a coefficient back gives it an optimum
         free = free & ~((theta == kinks.lower) | (theta == kinks.upper)).any(axis=0)
         objective = objective.with_penalty(Penalty(1.0 * ~free))
+    if _sample_is_curved(objective, theta):
+        return none
     if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
     least, greatest = _lead_range(objective, theta)
@@ -58,6 +60,23 @@ def separating_columns(objective: Objective, theta: Array) -> Array:
     shares = (np.abs(direction).max(axis=0) * size)[1:]
     order = np.argsort(-shares, kind="stable")
     return order[shares[order] > 0.05 * shares.max()]
+
+
+def _sample_is_curved(objective: Objective, theta: Array) -> bool:
+    """A separating direction is one for any sample too, and leaves it next to no curvature there."""
+    size = 1000 + 20 * theta.size
+    if objective.source.n_rows < 4 * size or theta.size > 2000:
+        return False
+    batch = objective.source.sample(size)
+    if batch.weight is not None and not batch.weight.any():
+        return False
+    sample, free = objective.on_sample(batch), np.tile(objective.penalty.free, (len(theta), 1))
+    free[0] &= not objective.loss.sums_to_zero
+    (now,), (before,) = (sample.loss_hessian(t, HessianPlan()) for t in (theta, objective.origin))
+    return (
+        bool(free.any())
+        and Cholesky((now - 4e-3 * before)[np.ix_(free.ravel(), free.ravel())]).is_sound
+    )
 
 
 def _as_two_classes(batch: Batch) -> Batch:

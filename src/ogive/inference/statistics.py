@@ -111,7 +111,7 @@ def _request(first: Any, second: Any, options: dict[str, Any]) -> tuple[Given, S
             options[name],
             "left out, since it voids standard errors. Use LogisticRegression",
         )
-    settings = settings_of(**({"tol": 1e-6, "C": np.inf} | options))
+    settings = settings_of(**({"tol": 1e-5, "C": np.inf} | options))
     if not isinstance(first, str):
         return Given(first, second), settings
     if not frames.is_frame(second):

@@ -49,6 +49,14 @@ def _hand_back(carried: Array, start: int, m: int, work: Array) -> None:
         carried[0, uint64(start) + i] = work[0, i]
 
 
+@helper
+def _is_held_out(weight: Array, start: int, m: int) -> bool:
+    for i in range(start, start + m):  # noqa: SIM110 (Numba has no generator expressions)
+        if weight[i]:
+            return False
+    return True
+
+
 @kernel
 def row_major_pass(
     x: Array,
@@ -70,6 +78,8 @@ def row_major_pass(
     z, change = work[0], work[1]
     for start in range(0, n, tile):
         m = min(tile, n - start)
+        if len(weight) and not len(carried) and _is_held_out(weight, start, m):
+            continue
         for i in range(0, m, 4):
             # Each of the two loops fetches half of the next tile, so memory is never idle.
             _fetch(x, (start + tile + i // 2) * stride, 2 * p)

@@ -87,14 +87,17 @@ def column_sweeps(
     enough: float,
     most: int,
 ) -> bool:
-    """Moving coordinate c by 1 moves the `intercepts` by −shift[c], which keeps them optimal."""
+    """Moving coordinate c by 1 moves the `intercepts` by −shift[c], which keeps them optimal.
+
+    The slow coordinates are often a few short columns that are nearly alike. So each full sweep is
+    followed by sweeps over only those whose last visit gained more than its share for its work.
+    """
     start, moved, mean = x.copy(), np.zeros(own.shape), np.zeros(own.shape[1])
-    gained = 0.0
-    for sweep in range(most):
-        gain = 0.0
-        for c in range(len(x)):
-            if x[c] == 0 and sweep % 4:  # most zeros stay, so look at them less often
-                continue
+    queue, worth = np.arange(len(x)), np.zeros(len(x))
+    queued, gained, gain, work, full_work, bar = len(x), 0.0, 0.0, 0.0, 0.0, 0.0
+    while most:
+        for place in range(queued):
+            c = queue[place]
             k, j = places[0, c], places[1, c]
             first, end = uint64(bounds[j]), uint64(bounds[j + 1])
             z, h = moved[k], own[k]
@@ -108,6 +111,9 @@ def column_sweeps(
                 for at in range(first, end):
                     slope += values[at] * h[rows[at]] * z[rows[at]]
             value = _best(x[c], slope, curvature[c], kinks, c)
+            cost = 10.0 + (end - first)
+            work, worth[c] = work + cost, curvature[c] * (value - x[c]) ** 2 / cost
+            gain += worth[c] * cost
             if value != x[c]:
                 change, x[c] = value - x[c], value
                 for at in range(first, end):
@@ -117,8 +123,18 @@ def column_sweeps(
                         mean[rows[at]] += change * values[at] * p[k, rows[at]]
                 for other in range(len(intercepts)):
                     intercepts[other] -= change * shift[c, other]
-                gain += curvature[c] * change**2
-        gained += gain
-        if gain <= enough * gained:
-            return True
+        if not full_work:
+            full_work, bar = work, 0.05 * gain / max(work, 1.0)
+        kept = 0
+        for place in range(queued):
+            if worth[queue[place]] > bar:
+                queue[kept], kept = queue[place], kept + 1
+        queued = kept
+        if not queued or work > 2 * full_work:
+            gained += gain
+            if gain <= enough * gained:
+                return True
+            for c in range(len(x)):
+                queue[c] = c
+            queued, gain, work, full_work, most = len(x), 0.0, 0.0, 0.0, most - 1
     return False

@@ -23,7 +23,12 @@ def _logits(kind: str, z: Array) -> Array:
 
 def probabilities(kind: str, z: Array) -> Array:
     if kind == "binomial":
-        return sigmoid(z * _SIGNS).T
+        if type(z) is not np.ndarray or len(z) < 100:
+            return sigmoid(z * _SIGNS).T
+        p = np.empty((2, len(z)))  # one exponential serves both classes
+        odds = np.exp(np.clip(z, -709.0, 709.0, out=p[1]), out=p[1])
+        odds *= np.reciprocal(np.add(odds, 1.0, out=p[0]), out=p[0])
+        return p.T
     e = _logits(kind, z)
     e = np.exp(e - e.max(axis=0))
     return (e / e.sum(axis=0)).T

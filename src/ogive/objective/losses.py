@@ -90,9 +90,9 @@ def softmax_parts(z: Array) -> tuple[Array, Array, Array]:
     shifted = z - z.max(axis=0)
     e = np.exp(shifted)
     top = shifted == 0
-    rest = np.where(top, 0.0, e).sum(axis=0) + (top.sum(axis=0) - 1)  # Σe, less the largest term
-    total = 1.0 + rest
-    return shifted - np.log1p(rest), e / total, np.where(top, rest, total - e) / total
+    rest = (e * ~top).sum(axis=0) + (top.sum(axis=0) - 1)  # Σe, less the largest term
+    share = 1 / (1.0 + rest)
+    return shifted - np.log1p(rest), e * share, ((1 - e) + rest) * share
 
 
 class Softmax(ModelLoss):
@@ -104,9 +104,12 @@ class Softmax(ModelLoss):
         self.outputs = outputs
 
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
-        log_p, slopes, complement = softmax_parts(z)
-        own = y == np.arange(len(z), dtype=np.int32)[:, None]
-        return -(log_p * own).sum(axis=0), np.where(own, -complement, slopes)
+        # The other classes' terms are summed apart, to keep their digits when they are tiny.
+        shifted, own = z - z.max(axis=0), y == np.arange(len(z), dtype=np.int32)[:, None]
+        others, lead = np.exp(shifted) * ~own, (shifted * own).sum(axis=0)
+        rest = others.sum(axis=0)
+        excess = rest + np.expm1(lead)  # Σ exp(shifted) − 1
+        return np.log1p(excess) - lead, (others - own * rest) * (1 / (1 + excess))
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
         shifted = z - z.max(axis=0)

@@ -93,7 +93,9 @@ class Objective:
 
         def product(v: Array) -> Array:
             result = expanded.sum(partial(passes.evaluate, self.loss.expansion(), v, None))
-            return self.scale * result.gradient + self.penalty.l2 * v
+            curved = self.penalty.l2 * v
+            curved += result.gradient if self.scale == 1 else self.scale * result.gradient
+            return curved
 
         return product
 

@@ -33,9 +33,14 @@ def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Eval
 
 
 def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
-    z = batch.shifted(batch.product(theta))
+    if step is None or batch.block.is_sparse:
+        z, change = batch.product(theta), step if step is None else batch.product(step)
+    else:  # one product reads X once for both
+        both = batch.product(np.concatenate([theta, step]))
+        z, change = both[: len(theta)], both[len(theta) :]
+    z = batch.shifted(z)
     losses, slopes = loss.evaluate(z, batch.y)
-    moves = () if step is None else loss.movement(z, batch.product(step))
+    moves = () if change is None else loss.movement(z, change)
     gradient = batch.block.transposed_product(batch.weighted(slopes))
     return Evaluation(
         float(batch.weighted(losses).sum()), gradient, *(float(move.max()) for move in moves)

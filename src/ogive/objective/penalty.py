@@ -1,6 +1,7 @@
 """The penalty, with a strength and bounds for each column."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Kinks:
         return np.minimum(np.maximum(theta, self.lower), self.upper)
 
     def value(self, theta: Array) -> float:
-        return float((self.l1 * np.abs(theta)).sum())
+        return float((np.abs(theta) @ self.l1).sum())
 
     def rise(self, theta: Array, step: Array) -> float:
         """value(θ + step) − value(θ), without the cancellation."""
@@ -68,12 +69,16 @@ class Penalty:
     def clip(self, theta: Array) -> Array:
         return theta if self.kinks is None else self.kinks.clip(theta)
 
-    @property
+    @cached_property
     def free(self) -> Array:
         """Which coefficients could grow without limit at no cost."""
         if self.kinks is None:
             return self.l2 == 0
-        return (self.l2 + self.kinks.l1 == 0) & np.isinf(self.kinks.upper - self.kinks.lower)
+        return (
+            (self.l2 == 0)
+            & (self.kinks.l1 == 0)
+            & ((self.kinks.upper == np.inf) | (self.kinks.lower == -np.inf))
+        )
 
     @property
     def leaves_columns_free(self) -> bool:

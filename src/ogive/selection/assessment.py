@@ -18,7 +18,7 @@ from ogive.model.model import Model
 from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, diagnose, shuffled_splits
 from ogive.selection.folds import stratified_folds
 from ogive.selection.quality import Predictions, row_losses
-from ogive.selection.validation import Method, Search
+from ogive.selection.validation import SCORING_TOL, Method, Search
 from ogive.types import Array
 
 _DIAGNOSED_ROWS = 100_000
@@ -80,7 +80,13 @@ class Assessment:
                 part = replace(part, X=table_of_array(part.X, problem.schema.inputs))
             own = Problem(
                 replace(problem.dataset, parts=part),
-                replace(settings, C=C or 1.0, encoding=encoding, progress=None),
+                replace(
+                    settings,
+                    C=C or 1.0,
+                    encoding=encoding,
+                    progress=None,
+                    tol=settings.tol if self.model.layers else max(settings.tol, SCORING_TOL),
+                ),
             )
             model = self.method(own).fit(C, self.l1_ratio).model
 
@@ -137,7 +143,9 @@ def held_out(
     if not folds or problem.n_rows < 2 * folds:
         return None
     try:
-        search = Search(problem, stratified_folds(problem.dataset, folds, seed), method=method)
+        search = Search(
+            problem, stratified_folds(problem.dataset, folds, seed), method=method, tol=SCORING_TOL
+        )
     except OneClassError:
         return None
     return search.out_of_fold(search.candidate(C, l1_ratio), model)

@@ -21,6 +21,8 @@ from ogive.selection.quality import Predictions, row_losses
 from ogive.types import Array
 
 _MOST_POINTS = 60
+# Logits this near the optimum's leave a mean loss right to about five digits.
+SCORING_TOL = 1e-2
 _FLAT = 1e-6  # a relative gain in the score that is too small to chase
 
 # Makes something whose fit(C, l1_ratio) gives a `Fit`.
@@ -31,8 +33,10 @@ PATH: Method = partial(Fitter, continues=True)
 class Trial:
     """One fold: its problem, and its held-out rows in that problem's encoding."""
 
-    def __init__(self, fold: Fold, whole: Problem, method: Method) -> None:
+    def __init__(self, fold: Fold, whole: Problem, method: Method, tol: float) -> None:
         targets, settings = whole.targets, whole.settings
+        if method is PATH and tol > settings.tol:
+            settings = replace(settings, tol=tol)
         if targets.factors is not None:  # "balanced" means the same in every fold
             settings = replace(
                 settings,
@@ -74,12 +78,22 @@ def default_score(model: Model, trial: Trial) -> float:
     return -float(weight @ row_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
 
 
-def trials_of(problem: Problem, folds: Sequence[Fold], method: Method = PATH) -> list[Trial | None]:
+def log_loss_score(model: Model, trial: Trial) -> float:
+    """scikit-learn's "neg_log_loss", which clips probabilities and ignores class weights."""
+    losses = row_losses(model.kind, trial.margins(model), trial.y).clip(
+        max=-np.log(np.finfo(float).eps)
+    )
+    return -float(np.average(losses, weights=trial.fold.held.weight))
+
+
+def trials_of(
+    problem: Problem, folds: Sequence[Fold], method: Method = PATH, tol: float = 0.0
+) -> list[Trial | None]:
     """None stands for a fold that has only one class to learn from."""
 
     def trial(fold: Fold) -> Trial | None:
         try:
-            return Trial(fold, problem, method)
+            return Trial(fold, problem, method, tol)
         except OneClassError:
             return None
 
@@ -116,10 +130,12 @@ class Search:
         scorer: Scorer = default_score,
         method: Method = PATH,
         tick: Callable[[], None] | None = None,
+        tol: float = 0.0,
     ) -> None:
-        """`tick` is called after each candidate."""
+        """`tick` is called after each candidate. `tol` is for folds whose fits only give scores."""
         self.problem, self.scorer, self.tick = problem, scorer, tick
-        self.trials = trials_of(problem, folds, method)
+        self.trials = trials_of(problem, folds, method, tol)
+        self.flat = max(_FLAT, tol / 100)
 
     def candidate(self, C: float, l1_ratio: float) -> Candidate:
         return self.over([C], l1_ratio)[0]
@@ -134,7 +150,7 @@ class Search:
             return {C: (fit, self.scorer(fit.model, trial)) for C, fit in fits.items()}
 
         # A user's scorer may not be safe on threads.
-        ours = self.scorer is default_score
+        ours = self.scorer in (default_score, log_loss_score)
         paths = _each(self.problem, walk, self.trials) if ours else list(map(walk, self.trials))
         if self.tick:
             self.tick()
@@ -146,19 +162,38 @@ class Search:
         ]
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
-        """Weaken the penalty until the best score is behind, or strengthen it if it is the first."""
+        """Weaken the penalty until the best score is behind, or strengthen it if it is the first.
+
+        Then halve the steps beside the best. All values of C are powers of 10 to the ¼.
+        """
         low, high = penalty_range(self.problem, l1_ratio)
-        steps = 4 if l1_ratio else 2  # for each tenfold change. Every ratio's Cs lie on one ladder.
-        rung = int(np.floor(steps * np.log10(low)))
-        found = [self.candidate(10 ** (rung / steps), l1_ratio)]
-        while len(found) < _MOST_POINTS and (
-            high > found[-1].C or _still_gains(found, 3 if l1_ratio else 2)
-        ):
-            rung += 1 if high / 1e6 < found[-1].C else steps
-            found.append(self.candidate(10 ** (rung / steps), l1_ratio))
-        while not l1_ratio and len(found) < _MOST_POINTS + 10 and _still_gains(found[::-1], 1):
-            found.insert(0, self.candidate(found[0].C / 10, l1_ratio))
-        return found
+        stride, found = 2 if l1_ratio else 4, {}
+
+        def visit(rung: int) -> None:
+            found[rung] = self.candidate(10 ** (rung / 4), l1_ratio)
+
+        def gains(at_edge: int) -> bool:
+            scores = [candidate.score for candidate in found.values()]
+            score, rest = found[at_edge].score, [c.score for r, c in found.items() if r != at_edge]
+            perfect = -1e-6 * abs(scores[0]) < score <= 0
+            return (
+                len(found) < _MOST_POINTS
+                and not perfect
+                and score - max(rest) > self.flat * abs(score)
+            )
+
+        first = stride * int(np.floor(4 * np.log10(low) / stride))
+        for rung in (first, first + stride):
+            visit(rung)
+        while len(found) < _MOST_POINTS and (high > found[max(found)].C or gains(max(found))):
+            visit(max(found) + stride)
+        while not l1_ratio and gains(min(found)):
+            visit(min(found) - stride)
+        best = max(found, key=lambda rung: found[rung].score)
+        for rung in (best + stride // 2, best - stride // 2):
+            if min(found) < rung < max(found):
+                visit(rung)
+        return [found[rung] for rung in sorted(found)]
 
     def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
         pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]
@@ -171,14 +206,6 @@ class Search:
                 np.r_[weight * (1 - y), weight * y],
             )
         return Predictions(model, z, y, weight)
-
-
-def _still_gains(found: list[Candidate], last: int) -> bool:
-    before = max((candidate.score for candidate in found[:-last]), default=-np.inf)
-    best = max(candidate.score for candidate in found[-last:])
-    return len(found) <= last or (
-        best - before > _FLAT * abs(best) and not -1e-6 < best / abs(found[0].score or 1) <= 0
-    )
 
 
 def choose(candidates: Sequence[Candidate], rule: str = "best") -> Candidate:

@@ -1,6 +1,7 @@
 """Newton's direction by conjugate gradients, for Hessians too large to factor."""
 
 import numpy as np
+from scipy.linalg import blas
 
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
@@ -43,7 +44,7 @@ class NewtonCG(Method):
             self.diagonal = CentredDiagonal(objective, point.theta)
         precondition = self.diagonal
         product = objective.hessian_product(point.theta)
-        direction, residual = np.zeros_like(point.theta), -point.gradient
+        direction, residual = np.zeros(point.theta.shape), np.negative(point.gradient, order="C")
         search = precondition(residual)
         size = first_size = np.vdot(residual, search)
         gain, self.hidden = 0.0, np.inf if size else 0.0
@@ -53,8 +54,8 @@ class NewtonCG(Method):
             curvature = np.vdot(search, curved)
             if not curvature > 0:
                 break
-            direction += size / curvature * search
-            residual -= size / curvature * curved
+            blas.daxpy(search.ravel(), direction.ravel(), a=size / curvature)  # in place
+            blas.daxpy(curved.ravel(), residual.ravel(), a=-size / curvature)
             gain += size**2 / curvature
             scaled = precondition(residual)
             previous, size = size, np.vdot(residual, scaled)
@@ -66,7 +67,8 @@ class NewtonCG(Method):
                     break
             if self.budget <= 0:
                 break
-            search = scaled + size / previous * search
+            search *= size / previous
+            search += scaled
         return direction
 
     def vouches(self, point: Point, rule: StoppingRule) -> bool:
@@ -105,12 +107,20 @@ class CentredDiagonal:
         self.least_curvature = least_curvature(spread, l2)
 
     def __call__(self, residual: Array) -> Array:
-        return self.colour(self.whiten(residual))
+        return self._colour(self.whiten(residual))
 
     def whiten(self, gradient: Array) -> Array:
-        return (gradient - self.mean * gradient[:, :1]) * self.scale
+        result = self.mean * -gradient[:, :1]
+        result += gradient
+        result *= self.scale
+        return result
 
     def colour(self, vector: Array) -> Array:
-        result = vector * self.scale
+        return self._colour(vector.copy())
+
+    def _colour(self, result: Array) -> Array:
+        result *= self.scale
         result[:, 0] -= np.vecdot(self.mean, result)
-        return result - result.mean(axis=0) if len(result) > 1 else result
+        if len(result) > 1:
+            result -= result.mean(axis=0)
+        return result

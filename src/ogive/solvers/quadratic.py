@@ -75,7 +75,7 @@ class DenseQuadratic(Quadratic):
 
             table = np.tile([kinks.l1, kinks.lower, kinks.upper], len(x))
             gram_sweeps(
-                self.matrix, self.ridge, table, x.ravel(), point.gradient.flatten(), 1e-6, 30
+                self.matrix, self.ridge, table, x.ravel(), point.gradient.flatten(), 1e-4, 12
             )
         return finish(self, point, kinks, x)
 

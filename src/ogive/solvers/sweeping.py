@@ -105,6 +105,8 @@ class SweepingNewton(Method):
 
     def vouches(self, point: Point, rule: StoppingRule) -> bool:
         """Sweeps are slow along flat directions, so also ask the optimality conditions."""
+        if rule.tol >= 1:  # only a rough answer is wanted
+            return True
         violation = self.kinks.violation(point.theta, point.gradient)
         violation[np.abs(violation) <= 10 * rule.tol * self.kinks.l1] = 0
         diagonal = self.objective.hessian_moments(point.theta)[1]

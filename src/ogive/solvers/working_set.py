@@ -11,12 +11,12 @@ from ogive.solvers.result import Control, Solution, Solver, Status
 from ogive.types import Array
 
 _FIRST = 100  # columns
-_ROUGHLY = Control(tol=10.0, max_iter=5)
+_ROUGHLY = Control(tol=10.0, max_iter=4)
 
 
 def suits(objective: Objective) -> bool:
     kinks, width = objective.penalty.kinks, objective.source.width
-    return kinks is not None and width > 2 * _FIRST and np.count_nonzero(kinks.l1) > width / 2
+    return kinks is not None and width > 2 * _FIRST and bool(np.count_nonzero(kinks.l1) > width / 2)
 
 
 class WorkingSetSolver(Solver):
@@ -37,10 +37,11 @@ class WorkingSetSolver(Solver):
         finished, status = False, Status.CONVERGED
         while True:
             pull = _pull(objective, point)
-            outside = np.count_nonzero(np.delete(pull, self.columns) > 1 + 1e-9)
+            joining = pull > 1 + 1e-9
+            outside = int(np.count_nonzero(joining) - np.count_nonzero(joining[self.columns]))
             if (finished and not outside) or status is Status.OUT_OF_ITERATIONS:
                 break
-            held = np.count_nonzero(np.isinf(pull))
+            held = int(np.count_nonzero(np.isinf(pull[self.columns] if self.small else pull)))
             if outside or self.small is None:
                 self._choose(objective, pull, held, grow=len(history) > 1 and finished)
             finished = outside <= held / 2 or len(history) > 60
@@ -48,17 +49,20 @@ class WorkingSetSolver(Solver):
             rough = not finished and control.max_iter is None
             solution = self._solve_small(objective, point, _ROUGHLY if rough else remaining)
             status = Status.CONVERGED if rough else solution.status
-            for cost in solution.history[1:]:
-                control.record(history, cost)
             theta = np.zeros_like(point.theta)
             theta[:, self.columns] = solution.theta
             point = objective.evaluate(theta)
+            # The inner solver may only have estimated its last cost.
+            for cost in [*solution.history[1:-1], point.value / objective.total_weight][
+                : len(solution.history) - 1
+            ]:
+                control.record(history, cost)
         self.last = objective, point
         return Solution(point.theta, history, status)
 
     def _choose(self, objective: Objective, pull: Array, held: int, grow: bool) -> None:
         """`grow` keeps the old columns too, so that the loop must end."""
-        wanted = np.count_nonzero(pull > 0.9) - held
+        wanted = int(np.count_nonzero(pull > (0.9 if self.last is None else 0.8))) - held
         size = min(held + min(max(wanted, 10), max(held, _FIRST)), len(pull))
         if objective.source.example.is_sparse:  # where rare columns cost next to nothing
             size = max(size, held + min(wanted, 10 * max(held, _FIRST)))
