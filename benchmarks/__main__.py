@@ -14,7 +14,7 @@ from benchmarks.race import GAP
 from benchmarks.races import RACES, USUAL
 from benchmarks.worker import save_data
 
-FIRST_LIMIT = 120  # seconds for one fit, until some peer has finished
+FIRST_LIMIT = 45  # seconds for one fit, until some peer has finished
 
 
 def run_worker(name, contender, folder, limit):
@@ -54,7 +54,7 @@ def run_race(name):
             if "failure" not in outcome:
                 outcomes[contender] = outcome
                 if contender != "ogive":  # a peer far behind the leader need not finish
-                    limit = min(limit, 1 + 2 * outcome["seconds"])
+                    limit = min(limit, 0.5 + 1.5 * outcome["seconds"])
     ours = outcomes.pop("ogive", None)
     if ours is None or ours["gap"] > GAP:
         sys.exit(f"{name}: ogive did not reach the gap")

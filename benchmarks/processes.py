@@ -27,7 +27,10 @@ data = ogive.scan(sys.argv[1])
 assert ogive.LogisticRegression().fit(data, "label").converged_
 print(data.passes)
 """
-PEAK = "import atexit; atexit.register(lambda: print(*(l for l in open('/proc/self/status') if 'VmHWM' in l), file=sys.stderr))"
+PEAK = (
+    "import atexit; atexit.register(lambda: "
+    "print(*(l for l in open('/proc/self/status') if 'VmHWM' in l), file=sys.stderr))"
+)
 OGIVE = ("-c", f"import sys; {PEAK}; from ogive.cli.main import script; sys.exit(script())")
 SCRIPTS = Path(__file__).with_name("scripts.py")
 
@@ -62,7 +65,8 @@ def cold_start():
         )
         with tempfile.TemporaryDirectory() as cache:
             first, later = (run("-c", ours, repeats=n, NUMBA_CACHE_DIR=cache)[0] for n in (1, 5))
-        yield f"| one fit, {rows:,} × 30 | {first:.2f} s | {later:.2f} s | {run('-c', theirs, repeats=5)[0]:.2f} s |"
+        other = run("-c", theirs, repeats=5)[0]
+        yield f"| one fit, {rows:,} × 30 | {first:.2f} s | {later:.2f} s | {other:.2f} s |"
 
 
 def _write_customers(path, rows=1_250_000):
@@ -82,14 +86,18 @@ def _write_customers(path, rows=1_250_000):
 
 
 def command_line():
-    yield "| Whole process | ogive | Peer | Ratio | Target | ogive's memory |\n|---|---|---|---|---|---|"
+    yield "| Whole process | ogive | Peer | Ratio | Target | ogive's memory |"
+    yield "|---|---|---|---|---|---|"
 
     def row(title, target, ours, theirs, repeats):
         (seconds, done), other = (
             run(*OGIVE, *ours, repeats=repeats + 1),
             run(*theirs, repeats=repeats)[0],
         )
-        return f"| {title} | {seconds:.2f} s | {other:.2f} s | {other / seconds:.1f} | {target} | {peak(done)} |"
+        return (
+            f"| {title} | {seconds:.2f} s | {other:.2f} s | {other / seconds:.1f} | {target} | "
+            f"{peak(done)} |"
+        )
 
     yield row("`--help`, against importing NumPy", "⅓", ["--help"], ["-c", "import numpy"], 5)
     with tempfile.TemporaryDirectory() as folder:
@@ -132,7 +140,8 @@ def streaming():
             if k in (5, 52):
                 seconds, done = run("-c", f"{STREAM}\n{PEAK}", folder)
                 size = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e9
-                yield f"| {k / 2:g}M rows, {size:.1f} GB | {seconds:.1f} s | {done.stdout.strip()} | {peak(done)} |"
+                figures = f"{seconds:.1f} s | {done.stdout.strip()} | {peak(done)}"
+                yield f"| {k / 2:g}M rows, {size:.1f} GB | {figures} |"
 
 
 TABLES = {"cold-start": cold_start, "command-line": command_line, "streaming": streaming}

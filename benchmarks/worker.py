@@ -49,9 +49,9 @@ def time_ours(race, X, y, folder):
     return {"seconds": best_time(partial(race.ours, X, y)), "gap": relative_gap(value, optimum)}
 
 
-def time_peer(race, fit, X, y, folder, limit):
+def time_peer(race, fit, X, y, folder, limit, compiles=True):
     optimum = np.load(folder / "optimum.npy")
-    allowance = 60  # the first call imports, and may compile
+    allowance = 60 if compiles else 4  # for the first call, which imports
     for setting in race.settings:
         call = partial(fit, X, y, setting)
         faulthandler.dump_traceback_later(limit + allowance, exit=True)
@@ -59,7 +59,7 @@ def time_peer(race, fit, X, y, folder, limit):
         faulthandler.cancel_dump_traceback_later()
         gap = relative_gap(race.objective(X, y, result), optimum)
         if gap <= GAP:
-            again = best_time(call, at_least=3 if seconds < 5 else 1)
+            again = best_time(call, 1.0, 3 if seconds < 2 else 1)
             return {"seconds": min(seconds, again), "gap": gap, "setting": setting}
         allowance = 0
     return {"failure": f"stops at a gap of {gap:.0e}"}
@@ -72,7 +72,15 @@ def main(name, contender, folder, limit):
     if contender == "ogive":
         outcome = time_ours(race, X, y, folder)
     else:
-        outcome = time_peer(race, race.peers[contender], X, y, folder, float(limit))
+        outcome = time_peer(
+            race,
+            race.peers[contender],
+            X,
+            y,
+            folder,
+            float(limit),
+            contender.startswith(("skglm", "dask")),
+        )
     print(json.dumps(outcome))
 
 

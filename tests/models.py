@@ -20,7 +20,10 @@ def _untidy(classes):
 
 
 OPTIONS = {"missing": "impute", "categorical": ["shop"], "standardize": True}
-FORMULA = "bs(age, df=4) + poly(joined, 2) + C(region, contr.sum) + member:log(age) + I(age > 40) + cos(age) + offset(age / 90)"
+FORMULA = (
+    "bs(age, df=4) + poly(joined, 2) + C(region, contr.sum) + member:log(age) + I(age > 40) + "
+    "cos(age) + offset(age / 90)"
+)
 MAKERS = {
     "binomial": lambda: (
         LogisticRegression(threshold=0.3, degree=2, **OPTIONS).fit(*_untidy(2)).model_

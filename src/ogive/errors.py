@@ -46,7 +46,7 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so that a terminal does not obey them."""
+    """Users' text with control characters spelled out, so that a terminal does not obey them."""
     return (
         text
         if text.isprintable()
@@ -72,5 +72,6 @@ def require_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"This needs {module}. Install ogive's {extra!r} extra: pip install '.[{extra}]' in its folder."
+            f"This needs {module}. Install ogive's {extra!r} extra: "
+            f"pip install '.[{extra}]' in its folder."
         ) from error

@@ -134,7 +134,8 @@ def _objective(X: Any, y: Any, lam: float, model: str) -> Objective:
 def _as_theta(theta: Any, objective: Objective) -> Array:
     if np.size(theta) != (columns := objective.source.width - 1):
         raise InputError(
-            f"θ has {np.size(theta)} values, but X has {columns} columns. X must include the column of ones."
+            f"θ has {np.size(theta)} values, but X has {columns} columns. "
+            "X must include the column of ones."
         )
     return np.r_[0.0, np.ravel(theta)][None]
 

@@ -8,7 +8,7 @@ from ogive.cli.main import main
 
 @pytest.fixture
 def ogive(capsys, tmp_path, monkeypatch):
-    """Run a command in an empty folder. It must succeed unless `fails` gives words of its message."""
+    """Run a command in an empty folder. It must succeed, or fail with the words in `fails`."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, fails=None):

@@ -62,12 +62,24 @@ def test_from_a_file_to_predictions(ogive, frame):
 @pytest.mark.parametrize(
     "options",
     [
-        "--lambda 2 --l1-ratio 1", "--degree 2 --one-se", "--solver bfgs --lambda 1", "--learning-rate 1 --lambda 9",
-        "--hidden 4", "--costs 1,5 --positive no", "--weights age --balanced", "--categorical age --no-standardize",
-        "--lambda 0 --drop shop --impute --ci profile", "--firth --drop shop --impute", "--lower age=0 --penalty-factor region=0",
-        "--target region --multiclass ovr", "--target age", "--target age>50", "--stream", "--lambda 0 --impute --cluster shop",
+        "--lambda 2 --l1-ratio 1",
+        "--degree 2 --one-se",
+        "--solver bfgs --lambda 1",
+        "--learning-rate 1 --lambda 9",
+        "--hidden 4",
+        "--costs 1,5 --positive no",
+        "--weights age --balanced",
+        "--categorical age --no-standardize",
+        "--lambda 0 --drop shop --impute --ci profile",
+        "--firth --drop shop --impute",
+        "--lower age=0 --penalty-factor region=0",
+        "--target region --multiclass ovr",
+        "--target age",
+        "--target age>50",
+        "--stream",
+        "--lambda 0 --impute --cluster shop",
     ],
-)  # fmt: skip
+)
 def test_each_option_leads_to_a_report_and_predictions(ogive, frame, options):
     assert "On held-out rows" in ogive(*FIT, *options.split(), "--report", "r.html").out
     assert Path("r.html").read_text().count("<img") >= 3

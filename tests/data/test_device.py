@@ -1,4 +1,4 @@
-"""The GPU code, on a strict CPU implementation of the array API, and on PyTorch where it is installed."""
+"""The GPU code, on a strict CPU implementation of the array API, and on any PyTorch."""
 
 import array_api_strict
 import numpy as np

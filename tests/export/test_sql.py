@@ -65,7 +65,8 @@ def query(request):
                 for row in frame.astype(object).to_numpy().tolist()
             ]
             cursor.executemany(
-                f"INSERT INTO data VALUES ({', '.join(['?' if connect else '%s'] * frame.shape[1])})",
+                "INSERT INTO data VALUES "
+                f"({', '.join(['?' if connect else '%s'] * frame.shape[1])})",
                 rows,
             )
             cursor.execute(fitted.to_sql(dialect, **options))

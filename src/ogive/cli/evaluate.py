@@ -76,10 +76,7 @@ def _truth(model: Model, y: Column, name: str) -> Array:
     if model.kind == "linear":
         return table.numbers(name).astype(float)
     levels: Levels = table.levels(name)
-    used = levels.totals(None)[:-1] > 0
-    return np.array(
-        [
-            class_index(model.classes, label) if own else 0
-            for label, own in zip(levels.names, used, strict=True)
-        ]
-    )[levels.codes]
+    codes = np.zeros(len(levels.values), int)
+    for code in levels.used():
+        codes[code] = class_index(model.classes, levels.names[code])
+    return codes[levels.codes]

@@ -24,7 +24,7 @@ from ogive.fitting.settings import Settings, is_number, require, settings_of
 from ogive.inference.summary import aligned, title_of
 from ogive.selection.assessment import Assessment, describe_columns, held_out, largest_effects
 from ogive.selection.folds import stratified_folds
-from ogive.selection.quality import quality_columns
+from ogive.selection.quality import Predictions, quality_columns
 from ogive.selection.validation import PATH, SCORING_TOL, Method, Search, choose, refit
 
 _SHOWN = 25  # coefficients and columns
@@ -99,7 +99,8 @@ def _check(options: Namespace) -> None:
         or options.task == "linear"
     ):
         raise InputError(
-            "--firth is its own penalty on a plain logistic model. Leave out --lambda and the other kinds of model."
+            "--firth is its own penalty on a plain logistic model. "
+            "Leave out --lambda and the other kinds of model."
         )
     for name in _STATISTICAL:
         if getattr(options, name) and not _is_statistical(options):
@@ -114,7 +115,8 @@ def _check(options: Namespace) -> None:
         or options.upper
     ):
         raise InputError(
-            "--hidden has its own solver and a softmax output. Leave out --solver, --multiclass and bounds."
+            "--hidden has its own solver and a softmax output. "
+            "Leave out --solver, --multiclass and bounds."
         )
 
 
@@ -133,7 +135,8 @@ def _settings(options: Namespace, loaded: Loaded) -> Settings:
     for name in ("positive", "balanced", "hidden", "baseline") if loaded.linear else ():
         if getattr(options, name):
             raise InputError(
-                f"--{name} needs classes, but {loaded.target!r} is taken as an amount. Add --task logistic."
+                f"--{name} needs classes, but {loaded.target!r} is taken as an amount. "
+                "Add --task logistic."
             )
     settings = settings_of(
         C=math.inf if options.strength == 0 or options.firth else 1.0,
@@ -172,6 +175,8 @@ def _train(
         partial(NetworkFitter, options.hidden, options.seed) if options.hidden else PATH
     )
     ratio = options.l1_ratio
+    C: float | None
+    predictions: Predictions | None
     if options.strength is None and not options.hidden:
         progress.stage("Choosing λ by cross-validation")
         search = Search(
@@ -257,7 +262,8 @@ def _blocks(found: Assessment, options: Namespace, quality: dict[str, Any]) -> l
             blocks.append(
                 [
                     *aligned(effects),
-                    "An estimate is for one unit. The rest are for a standard deviation, or a level.",
+                    "An estimate is for one unit. "
+                    "The rest are for a standard deviation, or a level.",
                     *rest,
                 ]
             )

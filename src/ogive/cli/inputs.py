@@ -118,6 +118,7 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
                 exists and os.path.samefile(output, other)
             ):
                 raise InputError(
-                    f"{output} is also an input or another output, and would be overwritten. Choose another name."
+                    f"{output} is also an input or another output, and would be overwritten. "
+                    "Choose another name."
                 )
         taken.append(output)

@@ -11,17 +11,17 @@ import numpy as np
 import polars as pl
 
 from ogive.cli import inputs, screening
+from ogive.cli.tidying import Tidier, census
 from ogive.data.arrays import memory_limit
 from ogive.data.files.scanning import Scan, find_files
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
 from ogive.data.partitions import Partitions
 from ogive.data.records import Given
-from ogive.data.table import Levels, Table, is_missing
+from ogive.data.table import Levels, Table
 from ogive.errors import InputError, listed
 from ogive.features.formula import Formula
 from ogive.features.pictures import read_pictures
-from ogive.features.survey import Survey, survey_table
 
 _MOST_NUMBERED_CLASSES, MAX_CLASSES = 20, 1000
 
@@ -55,130 +55,143 @@ def load(options: Namespace, resources: ExitStack) -> Loaded:
 
 
 def _is_linear(task: str | None, y: Any, name: str, notes: list[str]) -> bool:
-    distinct = (
-        np.flatnonzero(y.totals(None)[:-1]) if isinstance(y, Levels) else np.unique(y[y == y])
-    )
+    distinct = np.array(y.used()) if isinstance(y, Levels) else np.unique(y[y == y])
     many = len(distinct) > _MOST_NUMBERED_CLASSES or (
         len(distinct) > 2 and ((distinct % 1).any() or 2 * len(distinct) > len(y))
     )
     linear = task == "linear" or (task is None and many and not isinstance(y, Levels))
     if not linear and len(distinct) > MAX_CLASSES:
         raise InputError(
-            f"{name!r} has {len(distinct):,} classes, and the limit is {MAX_CLASSES:,}. Is it the right --target?"
+            f"{name!r} has {len(distinct):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Is it the right --target?"
         )
     if task is None and not linear and len(distinct) > 2 and not isinstance(y, Levels):
         notes.append(
-            f"The {len(distinct)} values of {name!r} are taken as classes. If they are amounts, add --task linear."
+            f"The {len(distinct)} values of {name!r} are taken as classes. "
+            "If they are amounts, add --task linear."
         )
     return linear
 
 
-def _load_table(options: Namespace, resources: ExitStack) -> Loaded:
-    scan = Scan(find_files(options.data), inputs.file_options(options))
-    names = scan.columns
-    drop, use, categorical, text = (
-        inputs.columns(own, names)
-        for own in (options.drop, options.use, options.categorical, options.text)
-    )
-    weights, cluster = (
-        name and inputs.column(name, names) for name in (options.weights, options.cluster)
-    )
-    others = [name for name in names if name not in (*drop, weights, cluster)]
-    if bool(options.formula) == bool(options.target):
-        if not options.formula:
+class _Roles:
+    """What the options say of each column."""
+
+    def __init__(self, options: Namespace, names: list[str]) -> None:
+        lists = options.drop, options.use, options.categorical, options.text
+        drop, self.use, self.categorical, self.text = (inputs.columns(own, names) for own in lists)
+        self.weights, self.cluster = (
+            n and inputs.column(n, names) for n in (options.weights, options.cluster)
+        )
+        roles = {self.weights: "the weights", self.cluster: "the clusters"}
+        self.set_aside = dict.fromkeys(drop, "dropped") | {
+            n: role for n, role in roles.items() if n
+        }
+        others = [name for name in names if name not in self.set_aside]
+        self.formula, self.target = None, None
+        if options.formula:
+            self.formula = Formula.parse(_whole_formula(options, names), others)
+            self.name, self.outcome = self.formula.outcome_name, self.formula.outcome_inputs
+            self.predictors = self.formula.inputs
+        elif options.target:
+            self.target = inputs.Target(options.target, names)
+            self.name, self.outcome = self.target.name, self.target.columns
+            self.predictors = [name for name in others if name not in self.outcome]
+        else:
             raise InputError(
                 f"Name the column to predict with --target. The columns are {listed(names)}."
             )
-        if not options.formula.lstrip().startswith(("~", options.target)):
-            raise InputError("--formula already names its outcome, so leave out --target.")
-    formula = None
-    if options.formula:
-        text_of_formula = (
-            f"`{inputs.column(options.target, names)}` "
-            if options.formula.lstrip()[0] == "~" and options.target
-            else ""
-        ) + options.formula
-        formula = Formula.parse(text_of_formula, others)
-    target = None if formula else inputs.Target(options.target, names)
-    outcome = formula.outcome_inputs if formula else target.columns  # type: ignore[union-attr]
-    predictors = formula.inputs if formula else [name for name in others if name not in outcome]
-    wanted = list(dict.fromkeys(name for name in (*predictors, *outcome, weights, cluster) if name))
-    labels = (
-        outcome
-        if options.task == "logistic" and len(outcome) == 1 and not (target and target.formula)
-        else []
-    )
+
+    @property
+    def wanted(self) -> list[str]:
+        names = (*self.predictors, *self.outcome, self.weights, self.cluster)
+        return list(dict.fromkeys(filter(None, names)))
+
+    def coded(self, task: str | None) -> tuple[str, ...]:
+        """The columns in which numbers are only codes."""
+        labels = [self.name] if task == "logistic" else []
+        in_formula = self.formula.categorical if self.formula else ()
+        return (*self.categorical, *labels, *filter(None, [self.cluster]), *in_formula)
+
+    def screen(self, table: Table, whole: bool) -> None:
+        for name in set(self.predictors) - {*self.use, *self.categorical, *self.text}:
+            column = table.columns[name]
+            reason = screening.reason_to_set_aside(name, column, name in table.dates, whole)
+            only_number = len(self.predictors) == 1 and not isinstance(column, Levels)
+            if reason and not (reason == "an identifier" and only_number):
+                self.set_aside[name] = f"set aside: {reason}"
+        self.predictors = [name for name in self.predictors if name not in self.set_aside]
+        if not self.predictors:
+            reasons = "; ".join(f"{n!r} is {why}" for n, why in sorted(self.set_aside.items())[:5])
+            raise InputError(
+                f"No column is left to predict from. {reasons or 'Check the --separator'}."
+            )
+
+
+def _whole_formula(options: Namespace, names: list[str]) -> str:
+    text = options.formula.strip()
+    if options.target and text.startswith("~"):
+        return f"`{inputs.column(options.target, names)}` {text}"
+    if options.target and text.partition("~")[0].strip() != options.target:
+        raise InputError("--formula already names its outcome, so leave out --target.")
+    return text
+
+
+def _load_table(options: Namespace, resources: ExitStack) -> Loaded:
+    scan = Scan(find_files(options.data), inputs.file_options(options))
+    roles = _Roles(options, scan.columns)
     scan.options = replace(
-        scan.options,
-        categorical=(
-            *categorical,
-            *labels,
-            *filter(None, [cluster]),
-            *(formula.categorical if formula else ()),
-        ),
-        text=tuple(text),
+        scan.options, categorical=roles.coded(options.task), text=tuple(roles.text)
     )
-
-    raw = _rows(scan, wanted, options, resources)
+    raw = _rows(scan, roles.wanted, options, resources)
     head = raw if isinstance(raw, Given) else raw.head
-    table = as_table(whole_numbers(head.X, outcome[0]))
-    set_aside = dict.fromkeys(drop, "dropped") | {
-        name: use for name, use in ((weights, "the weights"), (cluster, "the clusters")) if name
-    }
-    for name in (
-        () if formula else (name for name in predictors if name not in (*use, *categorical, *text))
-    ):
-        reason = screening.reason_to_set_aside(
-            name, table.columns[name], name in table.dates, isinstance(raw, Given)
-        )
-        if reason and not (
-            reason == "an identifier"
-            and len(predictors) == 1
-            and not isinstance(table.columns[name], Levels)
-        ):
-            set_aside[name] = f"set aside: {reason}"
-    predictors = [name for name in predictors if name not in set_aside or formula]
-    if not predictors and not formula:
-        reasons = "; ".join(f"{name!r} is {why}" for name, why in list(set_aside.items())[:5])
-        raise InputError(
-            f"No column is left to predict from. {reasons or 'Check the --separator'}."
-        )
+    head = replace(head, X=as_table(whole_numbers(head.X, roles.outcome[0])))
+    if roles.formula is None:
+        roles.screen(head.X, whole=isinstance(raw, Given))
 
-    tidy = _Tidier(target, outcome, predictors, weights, cluster)
+    tidy = Tidier(roles.target, roles.outcome, roles.predictors, roles.weights, roles.cluster)
+    linear, notes = _judge_target(roles, tidy(head), options)
+    count = partial(
+        census, tidy, [n for n in (*roles.predictors, *roles.outcome) if n not in roles.text]
+    )
+    found = count(head) if isinstance(raw, Given) else raw.sum(count)
+    if found.unlabelled:
+        notes.append(f"{found.unlabelled:,} rows have no {roles.name!r}, and were left out.")
+    spellings = {} if options.case == "keep" else screening.spellings(found.survey, options.case)
+    tidy = replace(tidy, as_classes=not linear, spellings=spellings)
+
+    data: Any = tidy(head)
+    if isinstance(raw, Partitions):
+        head, data = data, raw.map(tidy)
+        data.head = head
+    categorical, text = (
+        tuple(n for n in own if n in roles.predictors) for own in (roles.categorical, roles.text)
+    )
+    return Loaded(
+        data,
+        linear,
+        roles.name,
+        scan.columns,
+        categorical,
+        text,
+        roles.formula,
+        roles.set_aside,
+        notes,
+    )
+
+
+def _judge_target(roles: _Roles, rows: Given | None, options: Namespace) -> tuple[bool, list[str]]:
+    """Whether it is an amount, and what the user should know about it."""
+    if rows is None:
+        raise InputError(f"The column {roles.outcome[0]!r} has no values to learn from.")
+    y, *failures = roles.formula.outcome_values(rows.X) if roles.formula else [rows.y]
     notes: list[str] = []
-    first = tidy(replace(head, X=table))
-    if first is None:
-        raise InputError(f"The column {outcome[0]!r} has no values to learn from.")
-    values = formula.outcome_values(first.X) if formula else [first.y]
-    name = formula.outcome_name if formula else target.name  # type: ignore[union-attr]
-    linear = (
-        len(values) == 1 and not options.firth and _is_linear(options.task, values[0], name, notes)
-    )
-    if leaks := screening.give_aways(first.X.select(predictors), values[0], linear):
+    linear = not (failures or options.firth) and _is_linear(options.task, y, roles.name, notes)
+    if leaks := screening.give_aways(rows.X.select(roles.predictors), y, linear):
         notes.append(
-            f"The target is given away by {listed(leaks)}. If that is not known at the time of a prediction, use --drop."
+            f"The target is given away by {listed(leaks)}. "
+            "If that is not known at the time of a prediction, use --drop."
         )
-    tidy = replace(tidy, as_classes=not linear and target is not None)
-    census = partial(_census, tidy, [name for name in (*predictors, *outcome) if name not in text])
-    whole = replace(head, X=table)
-    survey, unlabelled = (
-        (found := census(whole) if isinstance(raw, Given) else raw.sum(census)).survey,
-        found.unlabelled,
-    )
-    if unlabelled:
-        notes.append(f"{unlabelled:,} rows have no {name!r}, and were left out.")
-    tidy = replace(
-        tidy, spellings={} if options.case == "keep" else screening.spellings(survey, options.case)
-    )
-    data = tidy(whole) if isinstance(raw, Given) else raw.map(tidy)
-    assert data is not None
-    if isinstance(data, Partitions):
-        data.head = tidy(whole)
-    used = (
-        tuple(name for name in categorical if name in predictors),
-        tuple(name for name in text if name in predictors),
-    )
-    return Loaded(data, linear, name, names, *used, formula, set_aside, notes)
+    return linear, notes
 
 
 def _rows(
@@ -210,66 +223,3 @@ def _size_in_memory(scan: Scan) -> float:
         * (60 if path.endswith((".gz", ".bz2", ".xz", ".zip", ".zst")) else 15)
         for path in scan.paths
     )
-
-
-@dataclass(frozen=True)
-class _Tidier:
-    """Turns a part of the file into the rows that have an outcome, and the columns to use."""
-
-    target: inputs.Target | None  # None with a formula, which reads its own
-    outcome: list[str]
-    predictors: list[str]
-    weights: str | None
-    cluster: str | None
-    as_classes: bool = False
-    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
-
-    def table(self, given: Given) -> Table:
-        return (
-            given.X
-            if isinstance(given.X, Table)
-            else as_table(whole_numbers(given.X, self.outcome[0]))
-        )
-
-    def labelled(self, table: Table) -> np.ndarray:
-        return ~np.any([is_missing(table.column(name)) for name in self.outcome], axis=0)
-
-    def __call__(self, given: Given) -> Given | None:
-        table = self.table(given)
-        if not (labelled := self.labelled(table)).all():
-            table = table[np.flatnonzero(labelled)]
-        if not table.n_rows:
-            return None
-        table = replace(
-            table,
-            columns={
-                name: screening.respelled(c, self.spellings.get(name))
-                for name, c in table.columns.items()
-            },
-        )
-        weights, cluster = (
-            self.weights and table.numbers(self.weights),
-            self.cluster and table.column(self.cluster),
-        )
-        if self.target is None:
-            return replace(given, X=table, weight=weights, group=cluster)
-        y = self.target.read(table)
-        if self.as_classes and not isinstance(y, Levels) and y.dtype.kind == "f":
-            levels = Levels.of_numbers(y)
-            y = Levels(levels.codes, levels.names) if (y % 1).any() else y.astype(int)
-        return replace(given, X=table.select(self.predictors), y=y, weight=weights, group=cluster)
-
-
-@dataclass
-class _Census:
-    survey: Survey
-    unlabelled: int
-
-    def __add__(self, other: "_Census") -> "_Census":
-        return _Census(self.survey + other.survey, self.unlabelled + other.unlabelled)
-
-
-def _census(tidy: _Tidier, names: list[str], given: Given) -> _Census:
-    table = tidy.table(given)
-    factors = table.select([name for name in names if isinstance(table.columns[name], Levels)])
-    return _Census(survey_table(factors, None, (), ()), np.count_nonzero(~tidy.labelled(table)))

@@ -18,7 +18,7 @@ _FLAGS = {
     r"missing='impute'": "--impute",
     r"weight_type='(\w+)'": r"--weight-type \1",
     r"\b(cov|ci|solver)='([\w-]+)'": r"--\1 \2",
-    r"Raise max_iter, set standardize=True, or leave learning_rate at 'auto'": "Raise --max-iter, or leave out --learning-rate",
+    r"set standardize=True, or leave learning_rate at 'auto'": "or leave out --learning-rate",
     r"\bmax_iter\b(?!')": "--max-iter",
     r"^The '(\w+)' parameter": lambda match: (
         "--"

@@ -54,7 +54,7 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add(
         "data",
         metavar="DATA",
-        help="CSV, TSV, Parquet, xlsx, svmlight, a glob, a folder of pictures, or - for standard input",
+        help="CSV, TSV, Parquet, xlsx, svmlight, a glob, a folder of pictures, or - for a pipe",
     )
     add(
         "--target",

@@ -1,4 +1,4 @@
-"""Look over a table before fitting: identifiers, give-aways, and levels that differ only by case."""
+"""Look over a table for identifiers, give-aways, and levels that differ only by case."""
 
 import re
 from collections.abc import Mapping
@@ -83,7 +83,8 @@ def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
         for group in (sorted(group) for group in groups.values() if len(group) > 1):
             if case is None:
                 raise InputError(
-                    f"The column {name!r} has the levels {listed(group)}, which differ only by case or spaces. "
+                    f"The column {name!r} has the levels {listed(group)}, which differ only by "
+                    "case or spaces. "
                     "Add --case merge if they are one level, or --case keep if they are not."
                 )
             merged.setdefault(name, {}).update(

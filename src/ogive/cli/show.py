@@ -1,6 +1,7 @@
 """`ogive show`."""
 
 from argparse import Namespace
+from typing import Any
 
 from ogive.cli.printing import as_json, model_as_json, print_blocks
 from ogive.errors import printable
@@ -14,12 +15,15 @@ def run(options: Namespace) -> None:
     if options.json:
         print(as_json(model_as_json(model)))
         return
-    about = model.about | ({"threshold": model.threshold} if model.kind == "binomial" else {})
+    about: dict[str, Any] = model.about | (
+        {"threshold": model.threshold} if model.kind == "binomial" else {}
+    )
     facts = [
         f"{name}: {shown(value)}" for name, value in about.items() if type(value) in (int, float)
     ]
     layers = [
-        f"Hidden units: {', '.join(str(w.shape[1]) for w, _ in model.layers)}. The first layer's weights follow."
+        f"Hidden units: {', '.join(str(w.shape[1]) for w, _ in model.layers)}. "
+        "The first layer's weights follow."
     ] * bool(model.layers)
     quality = (
         ["On held-out rows", *aligned(quality_columns(about["quality"]))]

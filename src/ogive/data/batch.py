@@ -33,8 +33,8 @@ class Batch:
     def columns(self, columns: Array) -> "Batch":
         return replace(self, block=self.block.columns(columns))
 
-    def tiles(self) -> Iterator["Batch"]:
-        return map(self.rows, self.block.tiles())
+    def tiles(self, outputs: int = 1) -> Iterator["Batch"]:
+        return map(self.rows, self.block.tiles(outputs))
 
     def product(self, theta: Array) -> Array:
         """θ·Xᵀ for a tile."""

@@ -109,7 +109,9 @@ class Block(ABC):
         if not self.compiled:
             return self.product(theta)
         if len(theta) > 1:
-            return np.concatenate([self.rows(rows).product(theta) for rows in self.tiles()], axis=1)
+            return np.concatenate(
+                [self.rows(rows).product(theta) for rows in self.tiles(len(theta))], axis=1
+            )
         z = np.empty((1, self.n_rows))
         self.kernel_pass(theta[0], None, MARGINS, NO_LABELS, NO_NUMBERS, NO_NUMBERS, z[0])
         return z
@@ -124,7 +126,7 @@ class Block(ABC):
         ends = np.array([(tile.min(axis=0), tile.max(axis=0)) for tile in tiles])
         return np.stack([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
 
-    def tiles(self) -> list[slice]:
+    def tiles(self, outputs: int = 1) -> list[slice]:
         """Ranges of rows that are small enough for `product` and its kin."""
         return [slice(0, self.n_rows)]
 

@@ -66,7 +66,7 @@ def typical_values(matrix: Array, weight: Array | None) -> Array:
 
 
 def _far_centres(matrix: Any, rows: Array) -> Array:
-    """Centring fills in a sparse column and copies one on a device, so do only those that need it."""
+    """Centring fills in a sparse column and copies one on a device, so do only those in need."""
     probe, centre = matrix[rows], np.zeros(matrix.shape[1])
     probe = scipy.sparse.csr_array(
         probe if scipy.sparse.issparse(probe) else np.asarray(probe, float)

@@ -101,7 +101,7 @@ class CodedBlock(Block):
         counts = self._level_sums(np.ones((1, self.n_rows)))
         return np.hstack([self.numbers.extremes(), np.vstack([counts == self.n_rows, counts > 0])])
 
-    def tiles(self) -> list[slice]:
+    def tiles(self, outputs: int = 1) -> list[slice]:
         return ranges(self.n_rows, max(TILE_ROWS, self.width))
 
     def _add_effects(self, theta: Array, z: Array) -> Array:

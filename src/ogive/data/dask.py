@@ -90,7 +90,7 @@ def _lengths(held: _Held) -> int:
 
 def _first_rows(held: _Held) -> Given:
     given = held.value
-    cut = [
+    cut: list[Any] = [
         v if v is None or isinstance(v, str) else getattr(v, "iloc", v)[:_HEAD_ROWS]
         for v in (given.X, *given.beside)
     ]

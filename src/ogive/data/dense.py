@@ -59,10 +59,13 @@ class DenseBlock(Block):
     def extended(self) -> Self:
         return type(self)(self.values.astype(np.longdouble), self.centre, self.constant, False)
 
-    def tiles(self) -> list[slice]:
+    def tiles(self, outputs: int = 1) -> list[slice]:
         if not self.compiled:
             return super().tiles()
-        return ranges(self.n_rows, min(TILE_ROWS, 2 * TILE_VALUES // self.width))
+        return ranges(
+            self.n_rows,
+            min(TILE_ROWS, max(4 * TILE_ROWS // outputs, 256), 2 * TILE_VALUES // self.width),
+        )
 
     def product(self, theta: Array) -> Array:
         return theta @ self._design.T

@@ -78,8 +78,8 @@ def _from_levels(y: Levels, n_rows: int) -> Labels:
     totals = y.totals(None)
     if totals[-1]:
         _refuse_missing([None], np.where(y.codes < 0, np.nan, 0))
-    used = np.flatnonzero(totals)
-    values = np.fromiter((y.values[code] for code in used), object, len(used))
+    used = y.used()
+    values = np.fromiter((y.values[code] for code in used), np.object_, len(used))
     plain = {type(value) for value in values} in ({bool}, {int}, {float})
     distinct = encode_labels(np.array(values.tolist()) if plain else values, len(used))
     mapping = np.zeros(len(totals), distinct.codes.dtype)

@@ -26,14 +26,24 @@ class Levels:
         return replace(self, codes=self.codes[rows])
 
     @property
+    def types(self) -> set[type]:
+        return set(map(type, self.values))
+
+    @property
     def names(self) -> list[str]:
         if "names" not in self.cache:
-            self.cache["names"] = [v if type(v) is str else level_name(v) for v in self.values]
+            self.cache["names"] = list(
+                map(str if self.types <= {str, int} else level_name, self.values)
+            )
         return self.cache["names"]
 
     def totals(self, weight: Array | None) -> Array:
         """The weight of each value, and last that of the missing rows."""
         return np.roll(np.bincount(self.codes + np.intp(1), weight, len(self.values) + 1), -1)
+
+    def used(self) -> list[int]:
+        """The codes that some row has."""
+        return np.flatnonzero(self.totals(None)[:-1]).tolist()
 
     @classmethod
     def of_numbers(cls, numbers: Array) -> "Levels":
@@ -89,7 +99,7 @@ class Table:
         if not isinstance(column, Levels):
             return column
         numbers = np.full(len(column.values) + 1, np.nan)
-        for code in np.flatnonzero(column.totals(None)[:-1]):
+        for code in column.used():
             value = column.values[code]
             try:
                 numbers[code] = as_days(np.datetime64(value)) if date else float(value)
@@ -112,7 +122,7 @@ def is_missing(column: Column) -> Array:
     return column.codes < 0 if isinstance(column, Levels) else column != column
 
 
-def join_columns(columns: Sequence[Column]) -> Column:
+def join_columns(columns: Sequence[Any]) -> Column:
     """The rows of several columns, end to end."""
     if not any(isinstance(column, Levels) for column in columns):
         return np.concatenate(columns)
@@ -120,7 +130,7 @@ def join_columns(columns: Sequence[Column]) -> Column:
     codes = []
     for column in (c if isinstance(c, Levels) else Levels.of_numbers(c) for c in columns):
         mapping = np.full(len(column.values) + 1, -1, np.int32)
-        for code in np.flatnonzero(column.totals(None)[:-1]):
+        for code in column.used():
             mapping[code] = index.setdefault(column.values[code], len(index))
         codes.append(mapping[column.codes])
     return Levels(np.concatenate(codes), list(index))

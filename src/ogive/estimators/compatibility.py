@@ -29,7 +29,10 @@ def penalty_of(penalty: Any, C: Any, l1_ratio: Any) -> tuple[Any, Any]:
     if penalty == "elasticnet" and l1_ratio is None:
         raise InputError("l1_ratio must be specified when penalty is elasticnet.")
     if penalty in ("l1", "l2") and is_number(l1_ratio) and l1_ratio not in (0, penalty == "l1"):
-        message = f"l1_ratio parameter is only used when penalty is 'elasticnet'. Got (penalty={penalty})."
+        message = (
+            "l1_ratio parameter is only used when penalty is 'elasticnet'. "
+            f"Got (penalty={penalty})."
+        )
         warnings.warn(message, stacklevel=3)
     return C, {"l1": 1.0, "l2": 0.0}.get(penalty, 0.0 if l1_ratio is None else l1_ratio)
 

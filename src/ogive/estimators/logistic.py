@@ -33,7 +33,7 @@ class LinearClassifier(Classifier):
         self.history_, self.converged_ = fit.history, fit.warning is None
 
     def summary(self) -> Summary:
-        """The coefficients and odds ratios, with standard errors and tests if there is no penalty."""
+        """The coefficients and odds ratios, with standard errors if there is no penalty."""
         model = self.model_
         if isinstance(self._estimates, str):
             return summarise_model(model, self._estimates)

@@ -170,9 +170,9 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         found = [
             {candidate.C: candidate for candidate in search.explore(ratio)} for ratio in ratios
         ]
-        Cs = sorted({C for own in found for C in own})
+        tried = sorted({C for own in found for C in own})
         return [
-            [own.get(C) or search.candidate(C, ratio) for C in Cs]
+            [own.get(C) or search.candidate(C, ratio) for C in tried]
             for own, ratio in zip(found, ratios, strict=True)
         ]
 

@@ -46,7 +46,8 @@ def write_report(
             method = partial(NetworkFitter, fitted.hidden_layer_sizes, 0) if model.layers else PATH
         else:
             raise InputError(
-                "Give a result of ogive.logistic or ogive.linear, or a fitted estimator with its X and y."
+                "Give a result of ogive.logistic or ogive.linear, or a fitted estimator with its "
+                "X and y."
             )
         warning = (
             None

@@ -80,7 +80,10 @@ class Ridge(Regressor):
         require_flag("positive", self.positive)
         alpha = positive_numbers("alpha", self.alpha, zero=True)
         require(np.isfinite(alpha).all(), "alpha", self.alpha, "finite")
-        changes = {"solver": solver_of(self.solver, RIDGE_SOLVERS), "positive": None}
+        changes: dict[str, Any] = {
+            "solver": solver_of(self.solver, RIDGE_SOLVERS),
+            "positive": None,
+        }
         if self.positive:
             require(
                 self.lower_bounds is None,

@@ -45,7 +45,8 @@ class Searching(Estimator):
         if not sklearn.get_config()["enable_metadata_routing"]:
             if params.keys() - {"groups"}:
                 raise InputError(
-                    f"Passing extra keyword arguments to {type(self).__name__}.{method} is only supported "
+                    f"Passing extra keyword arguments to {type(self).__name__}.{method} is only "
+                    "supported "
                     "if enable_metadata_routing=True. Set that with sklearn.set_config."
                 )
             return params, None

@@ -76,7 +76,7 @@ class Estimator(BaseEstimator):
 
     def _store(self, parameters: dict[str, Any]) -> None:
         """Keep a constructor's arguments under their own names, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in parameters.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,7 +108,7 @@ class Estimator(BaseEstimator):
         if model.schema.input_names:
             self.feature_names_in_ = np.array(model.schema.input_names, object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
 
     def _fitted(self) -> Model:
         if "_model" not in vars(self):

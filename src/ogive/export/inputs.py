@@ -13,7 +13,8 @@ def require_columns(model: Model, target: str) -> None:
         )
     for term, _ in model.schema.of_kind(Words):
         raise InputError(
-            f"{target} cannot express the free-text column {term.name!r}. Use ogive predict, or fit without it."
+            f"{target} cannot express the free-text column {term.name!r}. "
+            "Use ogive predict, or fit without it."
         )
 
 

@@ -46,7 +46,8 @@ class _Graph:
     def output(self, name: str, value: str, dtype: Any, *width: int) -> None:
         if any(own.name == name for own in self.inputs):
             raise InputError(
-                f"ONNX cannot express an input called {name!r}, as an output has that name. Rename it."
+                f"ONNX cannot express an input called {name!r}, as an output has that name. "
+                "Rename it."
             )
         self.nodes.append(onnx.helper.make_node("Identity", [value], [name]))
         kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

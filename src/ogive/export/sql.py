@@ -112,7 +112,8 @@ class _Query:
     def name(self, name: str) -> str:
         if len(name.encode()) > self.dialect.longest_name:
             raise InputError(
-                f"{self.title} would cut the name {name!r} to {self.dialect.longest_name} bytes. Shorten it."
+                f"{self.title} would cut the name {name!r} to {self.dialect.longest_name} bytes. "
+                "Shorten it."
             )
         return _quoted(name, '"')
 
@@ -166,7 +167,9 @@ class _Query:
             | {a: self._code(f) for a, f in factors.values()}
             or {"one": "1"}
         )
-        meanings = {name: template.format for name, template in _TEMPLATES.items()} | {
+        meanings: dict[str, Any] = {
+            name: template.format for name, template in _TEMPLATES.items()
+        } | {
             "constant": _real,
             "number": lambda name: (
                 "{}".format(*numbers[name])

@@ -65,7 +65,8 @@ def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Facto
     if reference is not None:
         if (first := level_name(reference)) not in levels:
             raise InputError(
-                f"The column {name!r} has no level {first!r} to be the reference. {nearest(first, levels, 'levels')}"
+                f"The column {name!r} has no level {first!r} to be the reference. "
+                f"{nearest(first, levels, 'levels')}"
             )
         levels.insert(0, levels.pop(levels.index(first)))
     weights = np.array([survey.weights[level] for level in levels])

@@ -192,7 +192,8 @@ class _Builder:
                 )
                 if level not in factor.levels and len(self.table.columns) > 1:
                     raise InputError(
-                        f"{factor.name!r} has no level {level!r}. {nearest(level, factor.labels, 'levels')}"
+                        f"{factor.name!r} has no level {level!r}. "
+                        f"{nearest(level, factor.labels, 'levels')}"
                     )
                 return (
                     "lookup",

@@ -25,13 +25,14 @@ class Number:
             return values
         missing = np.isnan(values)
         if self.fill is None:
-            raise missing_numbers(self.name, np.count_nonzero(missing), int(missing.argmax()))
+            raise missing_numbers(self.name, int(missing.sum()), int(missing.argmax()))
         return np.where(missing, np.float64(self.fill), values)
 
 
 def missing_numbers(name: str, count: int, row: int) -> InputError:
     return InputError(
-        f"The column {name!r} contains NaN or is missing at row {row} ({count:,} in all). Drop those "
+        f"The column {name!r} contains NaN or is missing at row {row} ({count:,} in all). "
+        "Drop those "
         "rows, or fit with missing='impute' to use the column's mean and an indicator."
     )
 
@@ -68,6 +69,8 @@ class Factor:
     def read(self, table: Table) -> tuple[Array, dict[str | None, int]]:
         """Each row's level, or len(levels) if it is unseen, and the counts of the unseen."""
         column, unseen = table.levels(self.name), len(self.levels)
+        if tuple(column.names) == self.levels and column.codes.min(initial=0) >= 0:
+            return column.codes, {}
         names = [*column.names, None]
         mapping = np.array([self.exact.get(name, unseen) for name in names], np.int32)
         strange = np.flatnonzero(mapping == unseen)

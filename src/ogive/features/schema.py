@@ -131,7 +131,7 @@ class Schema:
         with np.errstate(all="ignore"):
             for j, expression in enumerate(expressions):
                 design.numbers[:, j] = evaluate(expression)
-            design.offset = self.offset and evaluate(self.offset) + np.zeros(n)
+            design.offset = evaluate(self.offset) + np.zeros(n) if self.offset else None
         if design.offset is not None:
             explain_bad_values(design.offset[:, None], ["the offset"])
         for term, _ in self.of_kind(Coded):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class NumberSurvey:
 
 @dataclass
 class LevelSurvey:
-    """The weight of each level. For free text, of the rows that have each word, and None for all."""
+    """The weight of each level. For text, of the rows that have each word, and None for all."""
 
     weights: dict[str | None, float]
     ordered: bool = False
@@ -80,20 +81,26 @@ def survey_table(
 
 
 def _numbers(values: Array, weight: Array | None, date: bool) -> NumberSurvey:
-    total = values.sum(dtype=float) if weight is None else weight @ values
+    total: Any = values.sum(dtype=float) if weight is None else weight @ values
     if not np.isnan(total):
         return NumberSurvey(len(values) if weight is None else weight.sum(), total, 0, date)
     counted, missing = np.ones(len(values)) if weight is None else weight, np.isnan(values)
     total = counted @ np.where(np.isfinite(values), values, 0.0)
-    return NumberSurvey(counted @ ~missing, total, np.count_nonzero(counted[missing]), date)
+    return NumberSurvey(
+        float(counted @ ~missing), total, int(np.count_nonzero(counted[missing])), date
+    )
 
 
 def _levels(column: Levels, weight: Array | None) -> LevelSurvey:
-    weights: dict[str | None, float] = {}
-    for name, total in zip([*column.names, None], column.totals(weight).tolist(), strict=True):
-        weights[name] = weights.get(name, 0.0) + total
-    numeric = bool(column.values) and all(type(value) in (int, float) for value in column.values)
-    return LevelSurvey(weights, column.ordered, numeric)
+    names, totals = [*column.names, None], column.totals(weight).astype(float).tolist()
+    weights = dict(zip(names, totals, strict=True))
+    if len(weights) < len(names):  # such as 1 and "1"
+        weights = dict.fromkeys(names, 0.0)
+        for name, total in zip(names, totals, strict=True):
+            weights[name] += total
+    return LevelSurvey(
+        weights, column.ordered, bool(column.values) and column.types <= {int, float}
+    )
 
 
 def _words(column: Levels, weight: Array | None) -> LevelSurvey:

@@ -83,7 +83,7 @@ def columns_in(node: Any) -> list[str]:
     if name := column_of(node):
         return [name]
     if isinstance(node, ast.Call):
-        children = node.args[:1] if called(node) in ("C", "factor") else node.args
+        children: list[Any] = node.args[:1] if called(node) in ("C", "factor") else node.args
     else:
         children = [] if isinstance(node, ast.Attribute) else list(ast.iter_child_nodes(node))
     return [name for child in children for name in columns_in(child)]
@@ -116,6 +116,7 @@ def translate(node: Any, special: Callable[[Any], Expression | None]) -> Express
     if make is None or len(arguments) != make.__code__.co_argcount:
         raise InputError(
             f"A formula cannot compute {ast.unparse(node)!r}. Make it a column of the data, or use "
-            f"arithmetic, comparisons, C, poly, bs, cr, center, scale, offset, {', '.join(FUNCTIONS)}."
+            "arithmetic, comparisons, C, poly, bs, cr, center, scale, offset, "
+            f"{', '.join(FUNCTIONS)}."
         )
     return make(*(translate(argument, special) for argument in arguments))

@@ -88,7 +88,8 @@ class Fitter:
         if isinstance(C, np.ndarray):
             if len(C) != len(problem.apart):
                 raise InputError(
-                    f"Number of targets and number of penalties do not correspond: {len(C)} != {len(problem.apart)}."
+                    "Number of targets and number of penalties do not correspond: "
+                    f"{len(C)} != {len(problem.apart)}."
                 )
             return [
                 o.with_penalty(problem.penalties.at(c, l1_ratio))

@@ -109,7 +109,7 @@ class Problem:
 
     @cached_property
     def apart(self) -> list[Objective]:
-        """An objective for each output where they are fitted on their own, or else the joint one."""
+        """An objective for each output where they are fitted apart, or else the joint one."""
         targets, outputs = self.targets, range(self.joint.loss.outputs)
         if self.kind == "ovr":
             totals = targets.totals[targets.totals > 0]
@@ -144,7 +144,7 @@ class Problem:
         return Objective(source, loss, penalty, float(self.targets.totals.sum()), origin, unit=unit)
 
     def coefficients(self, theta: Array) -> tuple[Array, Array]:
-        """θ as coefficients in the schema's order, and intercepts for columns that are not centred."""
+        """θ as coefficients in the schema's order, and intercepts for uncentred columns."""
         block, coef = self.source.example, theta[:, 1:].astype(float)
         if self.schema.terms is not None:
             coef[:, self.schema.order] = theta[:, 1:]

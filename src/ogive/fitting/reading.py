@@ -40,8 +40,7 @@ class Reader:
             y = encode_labels(y, n)
         else:
             y = as_row_values(_numbers(y, "y"), n, "y", columns=self.task == NUMBERS)
-        if trials is not None:
-            trials = as_weights(trials, n, "The number of trials")
+        if (trials := as_weights(trials, n, "The number of trials")) is not None:
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
         if self.task == SHARES and not (inside := (y >= 0) & (y <= 1)).all():

@@ -63,7 +63,7 @@ def separating_columns(objective: Objective, theta: Array) -> Array:
 
 
 def _sample_is_curved(objective: Objective, theta: Array) -> bool:
-    """A separating direction is one for any sample too, and leaves it next to no curvature there."""
+    """A separating direction separates any sample too, and leaves it no curvature that way."""
     size = 1000 + 20 * theta.size
     if objective.source.n_rows < 4 * size or theta.size > 2000:
         return False
@@ -111,7 +111,7 @@ def _class_extremes(n_classes: int, batch: Batch) -> list[Array]:
     ends = np.empty((n_classes, 2, batch.block.width))
     ends[:, 0], ends[:, 1] = np.inf, -np.inf
     for k in range(n_classes):
-        rows = np.flatnonzero(batch.weighted(batch.y == k))
+        rows = np.flatnonzero(batch.weighted(np.asarray(batch.y) == k))
         for part in np.array_split(rows, 8 if batch.block.compiled else 1):  # to copy less at once
             if len(part):
                 low, high = batch.block.rows(part).extremes()

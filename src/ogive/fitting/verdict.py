@@ -25,7 +25,8 @@ def verdict(
         return too_fast(rate, solution)
     if solution.status is Status.OUT_OF_ITERATIONS and not isinstance(rate, str):
         return ConvergenceWarning(
-            f"Gradient descent was still short of the optimum after {len(solution.history) - 1:,} steps. "
+            f"Gradient descent was still short of the optimum after {len(solution.history) - 1:,} "
+            "steps. "
             "Raise max_iter, set standardize=True, or leave learning_rate at 'auto'."
         )
     if objective.penalty.leaves_columns_free:
@@ -69,7 +70,8 @@ def verdict(
 def too_fast(rate: float | str, solution: Solution) -> ConvergenceWarning:
     return ConvergenceWarning(
         f"The learning rate {rate} is too large: the cost rose, so gradient descent stopped after "
-        f"{len(solution.history) - 1:,} steps. Try {solution.safe_rate:g}, or standardise the columns."
+        f"{len(solution.history) - 1:,} steps. "
+        f"Try {solution.safe_rate:g}, or standardise the columns."
     )
 
 

@@ -23,7 +23,8 @@ def compare(*fits: Regression) -> Any:
         raise InputError("compare takes two or more results of ogive.logistic or ogive.linear.")
     if any(fit.analysis.firth or fit.estimates.cov != "classical" for fit in fits):
         raise InputError(
-            "A likelihood ratio does not hold with robust errors, or between Firth fits. Use drop1() on the larger fit."
+            "A likelihood ratio does not hold with robust errors, or between Firth fits. "
+            "Use drop1() on the larger fit."
         )
     ordered = sorted(fits, key=lambda fit: -fit.estimates.statistics["df_residual"])
     known = [fit.estimates.statistics for fit in ordered]
@@ -46,14 +47,14 @@ def compare(*fits: Regression) -> Any:
             tests.append((df, ratio, special.fdtrc(df, known[-1]["df_residual"], ratio)))
         else:
             tests.append((df, fall, special.chdtrc(df, fall)))
-    columns = {
+    columns: dict[str, Any] = {
         "model": [
             " + ".join(term.name for term, _ in fit.model.schema.spans) or "1" for fit in ordered
         ]
     }
     columns |= {
         name: [own[name] for own in known] for name in ("df_residual", "deviance", "aic", "bic")
-    }  # type: ignore[misc]
+    }
     return fits[0].frame(
         columns | dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
     )

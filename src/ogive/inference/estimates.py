@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -20,7 +21,10 @@ from ogive.types import Array
 
 MAX_COEFFICIENTS = 6000
 _UNASKED = 1000  # coefficients: the most that an estimator finds standard errors for
-PENALISED = "A penalised fit has no classical standard errors or p-values. Use C=inf or ogive.logistic for them."
+PENALISED = (
+    "A penalised fit has no classical standard errors or p-values. "
+    "Use C=inf or ogive.logistic for them."
+)
 
 
 @dataclass(eq=False)
@@ -127,7 +131,7 @@ class Analysis:
         return wide
 
     def reported(self, directions: Array) -> Array:
-        """Turn columns of the shape θ.size into columns with a row for each reported coefficient."""
+        """Turn columns of length θ.size into columns with a row for each reported coefficient."""
         stacked = directions.T.reshape(-1, self.theta.shape[1])
         coef, intercept = self.problem.coefficients(self.widened(stacked))
         both = np.column_stack([intercept, coef] if self.problem.settings.fit_intercept else [coef])
@@ -151,7 +155,7 @@ class Analysis:
         self.root = root
         terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
         estimate = self.reported(self.theta.reshape(-1, 1))[:, 0]
-        aliased = ~self.reported(self.likelihood.root).any(axis=1)
+        aliased: Any = ~self.reported(self.likelihood.root).any(axis=1)
         estimate[aliased] = np.nan
         notes = []
         if aliased.any():
@@ -241,12 +245,15 @@ def _row_terms(linear: bool, batch: Batch) -> Array:
 
 
 def estimates_if_sound(problem: Problem, fit: Fit) -> Estimates | str:
-    """For an estimator's `summary`, since it will not keep the rows. Otherwise, why there are none."""
+    """For an estimator's `summary`, since it will not keep the rows. Or why there are none."""
     settings = problem.settings
     if settings.is_penalised:
         return PENALISED
     if isinstance(fit.warning, SeparationWarning):
-        return f"There are no standard errors, since {listed(fit.warning.columns)} separate the classes. Try ogive.logistic(..., firth=True)."
+        return (
+            f"There are no standard errors, since {listed(fit.warning.columns)} separate the "
+            "classes. Try ogive.logistic(..., firth=True)."
+        )
     if fit.warning or settings.is_bounded or settings.class_weight or problem.kind == "ovr":
         return "Standard errors need a converged fit with no bounds, class weights or one-vs-rest."
     if fit.theta.size > min(_UNASKED, problem.n_rows) or not problem.source.in_memory:

@@ -8,6 +8,7 @@ from ogive.errors import InputError
 from ogive.fitting.settings import require_choice
 from ogive.inference.estimates import Analysis
 from ogive.inference.sandwich import counts, leverage
+from ogive.objective.hessian import triangle
 from ogive.types import Array
 
 
@@ -56,12 +57,11 @@ def inflation(root: Array, groups: list[Array]) -> list[float]:
     root = root / np.linalg.norm(root, axis=1, keepdims=True).clip(1e-300)
 
     def log_det(rows: Array) -> float:
-        return 2 * np.log(np.abs(np.linalg.qr(root[rows].T, mode="r").diagonal())).sum()
+        return 2 * np.log(np.abs(triangle(root[rows].T).diagonal())).sum()
 
     every = np.concatenate(groups)
-    triangle = np.linalg.qr(root[every].T, mode="r")
     precision = np.zeros((len(root), len(every)))
-    precision[every] = np.linalg.inv(triangle)  # its product with its transpose is the inverse
+    precision[every] = np.linalg.inv(triangle(root[every].T))  # a root of the inverse
     return [
         np.exp(log_det(g) + np.linalg.slogdet(precision[g] @ precision[g].T)[1])
         if len(g)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from ogive.errors import InputError
-from ogive.objective.hessian import HessianPlan
+from ogive.objective.hessian import HessianPlan, triangle
 from ogive.objective.objective import Objective
 from ogive.solvers.factor import Cholesky
 from ogive.types import Array
@@ -61,12 +61,10 @@ class Information:
 
     def careful_root(self, theta: Array) -> tuple[Array, float]:
         """Take the Hessian in coordinates that QR has made nearly orthogonal."""
-        triangle = np.linalg.qr(self.objective.hessian_root(theta)[:, self.columns], mode="r")
+        upper = triangle(self.objective.hessian_root(theta)[:, self.columns])
         rank = len(self.columns)
         basis = np.zeros((theta.shape[1], rank))
-        basis[self.columns] = scipy.linalg.solve_triangular(
-            triangle, np.eye(rank), check_finite=False
-        )
+        basis[self.columns] = scipy.linalg.solve_triangular(upper, np.eye(rank), check_finite=False)
         free = self._free(np.arange(rank), rank)
         factor = Cholesky(
             self.objective.loss_hessian(theta, HessianPlan(basis=basis))[0][np.ix_(free, free)]
@@ -76,7 +74,7 @@ class Information:
         spread = np.kron(np.eye(len(theta))[:, self.outputs], basis)
         log_det = (
             np.log(factor.pivots).sum()
-            + 2 * len(self.outputs) * np.log(np.abs(triangle.diagonal())).sum()
+            + 2 * len(self.outputs) * np.log(np.abs(upper.diagonal())).sum()
         )
         return spread @ _inverse_transpose(factor), log_det
 

@@ -106,7 +106,8 @@ class Likelihood:
         solution, point = descend(self.objective, method, self.objective.evaluate(start), _CONTROL)
         if solution.status is not Status.CONVERGED and method.last > 1e-8:
             raise InputError(
-                "The likelihood is too flat to be maximised. Drop sparse terms, or use Wald intervals."
+                "The likelihood is too flat to be maximised. "
+                "Drop sparse terms, or use Wald intervals."
             )
         return point
 

@@ -53,7 +53,8 @@ class Regression:
             frame,
             estimates.model,
         )
-        self.history, self.warning = (fit.history, fit.warning) if fit else (np.empty(0), None)
+        self.history = fit.history if fit else np.empty(0)
+        self.warning = fit.warning if fit else None
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
         vars(self).update(estimates.statistics)
 
@@ -72,7 +73,9 @@ class Regression:
     @property
     def rows(self) -> Array:
         """The places in the data of the rows that were used, and so of each residual."""
-        return np.concatenate(self.analysis.problem.dataset.sum(lambda r: [r.first + r.places]))
+        return np.concatenate(
+            self.analysis.problem.dataset.sum(lambda r: [r.first + np.asarray(r.places)])
+        )
 
     @cached_property
     def _rows_of_theta(self) -> Array:

@@ -66,7 +66,8 @@ def _meat(loss: ModelLoss, theta: Array, root: Array, kind: str, batch: Batch) -
             rest = 1 - leverage(loss, z, whitened[0], tile)
             if rest.min(initial=1) < 1e-10:
                 raise InputError(
-                    f"{kind} is undefined, since a row alone decides its own fit (leverage 1). Use cov='HC1'."
+                    f"{kind} is undefined, since a row alone decides its own fit (leverage 1). "
+                    "Use cov='HC1'."
                 )
             factor /= rest if kind == "HC2" else rest**2
         return (scores.T * factor) @ scores

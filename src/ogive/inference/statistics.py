@@ -153,7 +153,8 @@ def regress(
         notes.append(f"{weight_type} weights: {_WEIGHTS[weight_type or '']}.".capitalize())
     if firth:
         notes.append(
-            "Firth's estimates. Standard errors are from (X'WX)⁻¹, as in brglm. Profile intervals and their tests use the penalised likelihood."
+            "Firth's estimates. Standard errors are from (X'WX)⁻¹, as in brglm. "
+            "Profile intervals and their tests use the penalised likelihood."
         )
     if reader.task == SHARES:
         notes.append(
@@ -167,7 +168,8 @@ def regress(
 def _covariance(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:
     if given.weight is not None and weight_type is None:
         raise InputError(
-            "Say what the weights are, since the standard errors differ: weight_type='frequency' if a row "
+            "Say what the weights are, since the standard errors differ: "
+            "weight_type='frequency' if a row "
             "stands for that many observations, or 'sampling' for survey weights"
             + ", or 'precision' for inverse variances" * linear
             + "."
@@ -212,7 +214,8 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
     targets, size = problem.targets, problem.joint.origin.size
     if size > MAX_COEFFICIENTS:
         raise InputError(
-            f"Standard errors are limited to {MAX_COEFFICIENTS:,} coefficients, and this model has {size:,}. Group rare levels, or use a penalised fit."
+            f"Standard errors are limited to {MAX_COEFFICIENTS:,} coefficients, and this model "
+            f"has {size:,}. Group rare levels, or use a penalised fit."
         )
     if (
         problem.kind == "binomial"
@@ -233,8 +236,10 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
     fit = Fitter(problem).fit(np.inf, 0.0)
     if isinstance(fit.warning, SeparationWarning):
         raise SeparationError(
-            f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates exist. "
-            "Use firth=True, merge or drop what separates them, or add a penalty with LogisticRegression."
+            f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates "
+            "exist. "
+            "Use firth=True, merge or drop what separates them, or add a penalty with "
+            "LogisticRegression."
         )
     if fit.warning is not None:
         warnings.warn(fit.warning, stacklevel=4)

@@ -58,7 +58,8 @@ class Summary:
         rows = "".join(row("td", cells) for cells in zip(*self.columns.values(), strict=True))
         facts = "".join(row("td", fact) for fact in self.facts)
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f"<p><b>{escape(self.title)}</b></p><table>{row('th', self.columns)}{rows}</table><table>{facts}</table>{notes}"
+        tables = f"<table>{row('th', self.columns)}{rows}</table><table>{facts}</table>"
+        return f"<p><b>{escape(self.title)}</b></p>{tables}{notes}"
 
 
 def shown(value: Any) -> str:
@@ -88,7 +89,10 @@ def title_of(model: Model) -> str:
     name = "Network of logistic units" if model.layers else "Logistic regression"
     if model.kind == "binomial":
         return f"{name} for the probability that {target} is {labels[1]}, and not {labels[0]}"
-    return f"{name} for the {len(labels)} classes of {target} ({'one against the rest' if model.kind == 'ovr' else 'multinomial'})"
+    return (
+        f"{name} for the {len(labels)} classes of {target} "
+        f"({'one against the rest' if model.kind == 'ovr' else 'multinomial'})"
+    )
 
 
 def odds_ratios(columns: Mapping[str, Any]) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def sparse_gram(values: Array, columns: Array, bounds: Array, h: Array, out: Arr
             out[j, j] += 0.5 * weighted * values[k]
 
 
-# With several outputs, an array has a row of `size` values, a multiple of 4, for each row or column.
+# With several outputs, an array has `size` values, a multiple of 4, for each row or column.
 
 
 @kernel

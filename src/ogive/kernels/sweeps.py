@@ -13,7 +13,7 @@ from ogive.types import Array
 
 @helper
 def _best(x: float, slope: float, curvature: float, kinks: Array, c: int) -> float:
-    """The soft-thresholded Newton step on coordinate c. The rows of `kinks` are l1, lower, upper."""
+    """The soft-thresholded Newton step on coordinate c. `kinks` has the rows l1, lower, upper."""
     target, threshold = x - slope / curvature, kinks[0, c] / curvature
     shrunk = max(target - threshold, 0.0) + min(target + threshold, 0.0)
     return min(max(shrunk, kinks[1, c]), kinks[2, c])

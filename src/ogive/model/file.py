@@ -48,7 +48,8 @@ def load(path: str | PathLike[str]) -> Model:
             f"{path} is damaged or is not an ogive model ({cause}). Save the model again."
         ) from None
     raise InputError(
-        f"{path} has format version {document['version']}, and this ogive reads up to {VERSION}. Upgrade ogive."
+        f"{path} has format version {document['version']}, and this ogive reads up to {VERSION}. "
+        "Upgrade ogive."
     )
 
 

@@ -102,14 +102,19 @@ def moments(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
     return total(batch.block.rows(rows).moments(h[:, rows]) for rows in batch.block.tiles())
 
 
+def triangle(matrix: Array) -> Any:
+    """The R of its QR factorisation."""
+    return np.linalg.qr(matrix, mode="r")
+
+
 @dataclass
 class Triangle:
-    """The R of a QR factorisation. Adding two gives the R of their rows stacked."""
+    """Adding two gives the R of their rows stacked."""
 
     r: Array
 
     def __add__(self, other: "Triangle") -> "Triangle":
-        return Triangle(np.linalg.qr(np.vstack([self.r, other.r]), mode="r"))
+        return Triangle(triangle(np.vstack([self.r, other.r])))
 
 
 def hessian_root(loss: ModelLoss, theta: Array, batch: Batch) -> Triangle:
@@ -119,6 +124,6 @@ def hessian_root(loss: ModelLoss, theta: Array, batch: Batch) -> Triangle:
     h = np.maximum(loss.curvature(z), 1e-6 * np.abs(loss.evaluate(z, batch.y)[1]))
     root = np.sqrt(batch.weighted(h.mean(axis=0)))
     return total(
-        Triangle(np.linalg.qr(batch.block.rows(rows).dense() * root[rows, None], mode="r"))
+        Triangle(triangle(batch.block.rows(rows).dense() * root[rows, None]))
         for rows in batch.block.dense_tiles()
     )

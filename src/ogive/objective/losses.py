@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ogive.data.batch import Batch
+from ogive.data.block import ranges
 from ogive.kernels import formulas
 from ogive.types import Array
 
@@ -117,8 +118,10 @@ class Softmax(ModelLoss):
         return formulas.logit_movement(shifted, change - leader)
 
     def curvature(self, z: Array) -> Array:
-        _, p, complement = softmax_parts(z)
-        return p * complement
+        h = np.empty(z.shape)
+        for rows in ranges(z.shape[1], max(20_000 // len(z), 256)):  # to stay in the cache
+            np.multiply(*softmax_parts(z[:, rows])[1:], out=h[:, rows])
+        return h
 
     def link(self, mean: Array) -> Array:
         return np.log(mean) - np.log(mean).mean()

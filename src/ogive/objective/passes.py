@@ -29,7 +29,7 @@ def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Eval
         return _by_products(loss, theta, step, batch)
     if loss.formula is not None:
         return _fused(loss.formula, theta, step, batch)
-    return total(_by_products(loss, theta, step, tile) for tile in batch.tiles())
+    return total(_by_products(loss, theta, step, tile) for tile in batch.tiles(len(theta)))
 
 
 def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:

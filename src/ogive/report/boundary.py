@@ -22,7 +22,8 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
     schema, names = model.schema, model.schema.inputs
     if len(names) != 2 or schema.factors or model.kind == "linear":
         raise InputError(
-            f"A decision boundary needs a classifier of two numeric columns, and this model has {len(names)} columns."
+            "A decision boundary needs a classifier of two numeric columns, and this model has "
+            f"{len(names)} columns."
         )
     table = schema.table(X)
     points = np.column_stack([table.numbers(name) for name in names]).astype(float)

@@ -50,7 +50,7 @@ def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
 
 
 def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> Any:
-    """Odds ratios with 95% intervals, for a result of `ogive.logistic`. For `ogive.linear`, estimates."""
+    """Odds ratios with 95% intervals from `ogive.logistic`, or estimates from `ogive.linear`."""
     if not hasattr(fit, "estimates"):
         raise InputError(
             "A forest plot needs intervals, so fit with ogive.logistic or ogive.linear."

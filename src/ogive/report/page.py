@@ -115,7 +115,10 @@ def _effect_figures(assessment: Assessment) -> list[dict[str, str]]:
         else names
     )
     measure = "effect" if model.kind == "linear" else "effect on the log-odds"
-    caption = "For a number, the effect of one standard deviation. These are associations, and not causes."
+    caption = (
+        "For a number, the effect of one standard deviation. "
+        "These are associations, and not causes."
+    )
 
     def draw(ax: Any) -> Any:
         effects.bars(names, values["effect"], measure, ax, 20).set_title("The largest effects")
@@ -147,11 +150,18 @@ def _top_words(assessment: Assessment) -> dict[str, list[str]]:
 def _headline(scores: dict[str, dict[str, float]]) -> str:
     if "r2" in scores:
         rmse = scores["rmse"]
-        return f"On rows that it had not seen, the model's typical error is {shown(rmse['model'])}, against {shown(rmse['baseline'])} for always guessing the mean."
+        return (
+            f"On rows that it had not seen, the model's typical error is {shown(rmse['model'])}, "
+            f"against {shown(rmse['baseline'])} for always guessing the mean."
+        )
     accuracy = scores["accuracy"]
-    text = f"On rows that it had not seen, the model is right {accuracy['model']:.1%} of the time, against {accuracy['baseline']:.1%} for always guessing the commonest class."
+    text = (
+        f"On rows that it had not seen, the model is right {accuracy['model']:.1%} of the time, "
+        f"against {accuracy['baseline']:.1%} for always guessing the commonest class."
+    )
     if "auc" in scores:
-        text += f" Given one row of each class, it ranks them correctly {scores['auc']['model']:.0%} of the time."
+        auc = scores["auc"]["model"]
+        text += f" Given one row of each class, it ranks them correctly {auc:.0%} of the time."
     return text
 
 

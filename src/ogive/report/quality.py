@@ -46,7 +46,10 @@ def precision_recall(found: Predictions, ax: Any = None) -> Any:
     for j, k in enumerate(_classes(found)):
         false, true = found.curve(k)
         precision, recall = true[1:] / np.maximum(true + false, 1e-300)[1:], true / true[-1]
-        label = f"{plain(found.model.classes[k], 24)} (average precision {precision @ np.diff(recall):.3f})"
+        label = (
+            f"{plain(found.model.classes[k], 24)} (average precision "
+            f"{precision @ np.diff(recall):.3f})"
+        )
         ax.step(_thin(recall), _thin(np.r_[precision[0], precision]), label=label, **line(j))
     ax.set_ylim(0, 1.03)
     ax.legend(fontsize="small")

@@ -52,7 +52,8 @@ class Assessment:
                 self.l1_ratio, f"elastic net, L1 ratio {self.l1_ratio:g}"
             )
             facts["Penalty"] = (
-                f"λ = {1 / self.C:.4g} ({kind}{', standardised' * self.problem.settings.standardize})"
+                f"λ = {1 / self.C:.4g} "
+                f"({kind}{', standardised' * self.problem.settings.standardize})"
             )
         if model.layers:
             facts["Hidden units"] = ", ".join(str(weights.shape[1]) for weights, _ in model.layers)

@@ -10,7 +10,7 @@ import numpy as np
 from ogive.errors import InputError
 from ogive.types import Array
 
-# Given training rows, held-out rows and changed settings, it returns the loss of each of those rows.
+# Given training rows, held-out rows and changed settings, it returns each of those rows' loss.
 Learner = Callable[[Array, Array, Mapping[str, Any]], tuple[Array, Array]]
 
 _WORTH_HAVING = 0.03  # of the held-out loss
@@ -72,8 +72,14 @@ class Diagnosis:
     validation_curve: Curve | None
 
     def __repr__(self) -> str:
-        losses = f"{self.training_loss:.4g} in training, {self.validation_loss:.4g} held out, {self.baseline_loss:.4g} for the baseline"
-        return f"Verdict: {self.verdict}. {self.reason}\n{self.measure.capitalize()}: {losses}.\nNext: {self.advice}"
+        losses = (
+            f"{self.training_loss:.4g} in training, {self.validation_loss:.4g} held out, "
+            f"{self.baseline_loss:.4g} for the baseline"
+        )
+        return (
+            f"Verdict: {self.verdict}. {self.reason}\n{self.measure.capitalize()}: "
+            f"{losses}.\nNext: {self.advice}"
+        )
 
     def plot(self, axes: Any = None) -> Any:
         """The learning curve and the validation curve, side by side."""
@@ -83,7 +89,7 @@ class Diagnosis:
 
 
 def shuffled_splits(y: Array, classify: bool, cv: Any, rng: Any) -> list[tuple[Array, Array]]:
-    """`cv` is a count or the splits. Any first share of the training rows is a stratified sample."""
+    """`cv` is a count or the splits. Any first share of the training rows is stratified."""
     order, rank = rng.permutation(len(y)), np.empty(len(y))
     for rows in (order[y[order] == k] for k in np.unique(y)) if classify else [order]:
         rank[rows] = np.arange(len(rows)) / len(rows)
@@ -164,7 +170,10 @@ def _verdict(
 ) -> tuple[str, str, str]:
     if better is not None:
         gain, flexible, setting = better
-        reason = f"A {'more flexible' if flexible else 'simpler'} model has a {gain / validation:.0%} lower held-out loss."
+        reason = (
+            f"A {'more flexible' if flexible else 'simpler'} model has a {gain / validation:.0%} "
+            "lower held-out loss."
+        )
         if flexible:
             return (
                 "underfitting",
@@ -177,7 +186,8 @@ def _verdict(
         return (
             "overfitting",
             reason,
-            "Get more rows, or use fewer features. No other setting that was tried is clearly better.",
+            "Get more rows, or use fewer features. "
+            "No other setting that was tried is clearly better.",
         )
     reason = "No simpler or more flexible model that was tried predicts clearly better."
     if validation > 0.99 * baseline:

@@ -49,7 +49,8 @@ def stratified_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fo
     if isinstance(dataset.parts, Records):
         fold = _dealt(count, seed, {}, dataset.parts).fold
         return given_folds(dataset, ((fold != k, fold == k) for k in range(count)))
-    starts, seen = {}, {}
+    starts = {}
+    seen: dict[Any, int] = {}
     for first, counts in dataset.sum(_class_counts):
         starts[first] = dict(seen)
         seen |= {label: seen.get(label, 0) + n for label, n in counts.items()}
@@ -106,4 +107,4 @@ def _thinned(share: float, records: Records) -> list[Records]:
 
 
 def _without(k: int, records: Records) -> Records:
-    return records.only(records.fold != k)
+    return records.only(np.asarray(records.fold) != k)

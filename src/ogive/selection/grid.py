@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ogive.data.source import total
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.types import Array
@@ -10,7 +11,7 @@ from ogive.types import Array
 def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
     """Two values of C: where the first column starts to count, and where nearly all of them do."""
     objective, penalties = problem.apart[0], problem.penalties
-    sums = sum(own.hessian_moments(own.origin).mean(axis=1) for own in problem.apart[:3])
+    sums = total(own.hessian_moments(own.origin).mean(axis=1) for own in problem.apart[:3])
     first, second = sums / min(len(problem.apart), 3)
     if not np.isfinite(second).all():
         problem.explain_bad_values()

@@ -59,7 +59,7 @@ class Cholesky(Factor):
 
     @cached_property
     def least_eigenvalue(self) -> float:
-        """On a unit diagonal, by two steps of inverse iteration: fair pivots can hide a tiny one."""
+        """On a unit diagonal, by inverse iteration, since fair pivots can hide a tiny one."""
         root = np.sqrt(self.diagonal)
         first = root * self(root * np.cos(np.arange(len(root)) ** 2))
         second = root * self(root * first)

@@ -42,7 +42,7 @@ class LeastSquaresSolver(Solver):
         history: list[float] = []
         control.record(history, point.value / objective.total_weight)
         step = -inverse(point.gradient)
-        theta, value = point.theta + step, point.value + np.vdot(point.gradient, step) / 2
+        theta, value = point.theta + step, point.value + float(np.vdot(point.gradient, step)) / 2
         size = objective.source.pass_cost * len(theta)
         if size < 3000 or not inverse.is_accurate() or value < 1e-6 * point.value:
             extended = size < (3000 if inverse.is_accurate() else 3e6)

@@ -55,7 +55,7 @@ class NewtonCG(Method):
             if not curvature > 0:
                 break
             blas.daxpy(search.ravel(), direction.ravel(), a=size / curvature)  # in place
-            blas.daxpy(curved.ravel(), residual.ravel(), a=-size / curvature)
+            blas.daxpy(curved.ravel(), residual.ravel(), a=-float(size / curvature))
             gain += size**2 / curvature
             scaled = precondition(residual)
             previous, size = size, np.vdot(residual, scaled)

@@ -78,7 +78,7 @@ class WorkingSetSolver(Solver):
 
 
 def _pull(objective: Objective, point: Point) -> Array:
-    """Each column's gradient over its L1 strength: above 1 it must join, and inf if it is in use."""
+    """Each column's gradient over its L1 strength: above 1 it must join, and inf if in use."""
     kinks = objective.penalty.kinks
     assert kinks is not None
     gradient = point.gradient

@@ -16,7 +16,11 @@ NO_NUMBER = {*map(str.lower, NO_LEVEL), "none", "nil", "n.a.", "-", "--", "–",
 _MOSTLY = 0.8
 _AFFIX = r"[$€£¥₹]\s*|\s*[$€£¥₹%]$"
 _STYLES = {
-    mark: rf"^[-+]?(([1-9]\d{{0,2}}([{group}\s'’]\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+    mark: (
+        rf"^[-+]?(([1-9]\d{{0,2}}([{group}\s'’]\d{{3}})+"  # 1,234,567
+        rf"|[1-9]\d?({group}\d\d)+{group}\d{{3}}"  # 12,34,567
+        rf"|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+    )
     for mark, group in ((".", ","), (",", r"\."))
 }
 _DAYS = {
@@ -34,7 +38,7 @@ _DAYS = {
     "mdy": [f"%m{s}%d{s}{year}" for s in "/-" for year in ("%y", "%Y")],
 }
 _TIMES = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S%.f%#z", " %H:%M%#z"]
-_DATE_SHAPE = r"^(\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})([T ]\d.*)?$"
+_DATE_SHAPE = r"^(\d{1,4}[-/. ](\d\d?|\pL{3,9})[-/. ]\d{1,4}|\pL{3,9} \d\d?,? \d{4})([T ]\d.*)?$"
 
 
 def looks_numeric(cell: str) -> bool:
@@ -43,7 +47,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 class Typer:
-    """Decides each column's kind from the first rows that have values, and holds later rows to it."""
+    """Decides each column's kind from its first values, and holds later rows to that."""
 
     def __init__(self, options: FileOptions, separator: str, kinds: Mapping[str, str]) -> None:
         self.options, self.separator, self.decimal, self.order = (
@@ -95,26 +99,28 @@ class Typer:
     def _column(
         self, text: pl.Series, values: pl.Series | None, readings: dict[str, pl.Series] | None
     ) -> pl.Series:
-        name, kind = text.name, self.kinds.get(text.name)
-        if values is not None and kind is None and not values.count():
-            return values.cast(pl.Float64)
-        if name in self.options.categorical and values is not None:
-            plain = values.cast(pl.Float64, strict=False)
-            if plain.count() == values.count() and not values.str.contains(r"^0\d|\d{16}").any():
-                self.kinds[name] = NUMBER
-                return plain
-        elif values is not None:
-            for own, read in ((NUMBER, readings and self._numbers(values, readings)), (DATE, None)):
-                if own == DATE and kind != NUMBER:
-                    read = self._dates(values)  # noqa: PLW2901
-                if read is not None and (kind == own or _is_mostly(values, read)):
-                    self._refuse_strays(values, read, own)
-                    self.kinds[name] = own
-                    return read
-        if kind == NUMBER and values is not None:
-            self._refuse_strays(values, values.cast(pl.Float64, strict=False), NUMBER)
+        name, known = text.name, self.kinds.get(text.name)
+        if values is not None:
+            if known is None and not values.count():
+                return values.cast(pl.Float64)
+            kind, read = self._reading(values, readings)
+            if read is not None and (kind == known or _is_mostly(values, read)):
+                self._refuse_strays(values, read, kind)
+                self.kinds[name] = kind
+                return read
         self.kinds[name] = LEVEL
         return self._levels(text)
+
+    def _reading(
+        self, values: pl.Series, readings: dict[str, pl.Series] | None
+    ) -> tuple[str, pl.Series | None]:
+        if values.name in self.options.categorical:  # codes such as 01 must keep their digits
+            plain = values.cast(pl.Float64, strict=False)
+            safe = plain.count() == values.count() and not values.str.contains(r"^0\d|\d{16}").any()
+            return NUMBER, plain if safe or values.name in self.kinds else None
+        return (
+            (NUMBER, self._numbers(values, readings)) if readings else (DATE, self._dates(values))
+        )
 
     def _levels(self, text: pl.Series) -> pl.Series:
         name, distinct = text.name, text.unique()
@@ -142,7 +148,8 @@ class Typer:
         ):
             row = differ.arg_max() or 0
             raise InputError(
-                f"In the column {values.name!r}, {values[row]!r} could be {point[row]:g} or {comma[row]:g}. "
+                f"In the column {values.name!r}, {values[row]!r} could be {point[row]:g} or "
+                f"{comma[row]:g}. "
                 "Say which mark is decimal: --decimal . or --decimal ,"
             )
         return readings[self.decimal or "."]
@@ -162,7 +169,8 @@ class Typer:
             self.order = best
         elif len(found) > 1 and (differ := (found["dmy"] != found["mdy"]).fill_null(False)).any():
             raise InputError(
-                f"In the column {values.name!r}, {distinct[differ.arg_max() or 0]!r} could have the day or "
+                f"In the column {values.name!r}, {distinct[differ.arg_max() or 0]!r} could have "
+                "the day or "
                 "the month first. Say which: --dates dmy or --dates mdy."
             )
         return values.replace_strict(
@@ -176,8 +184,10 @@ class Typer:
                 "" if values.name in self.kinds else ", or --categorical if the column has levels"
             )
             raise InputError(
-                f"The column {values.name!r} holds {kind}s, but data row {self.rows_before + row + 1:,} has "
-                f"{values[row][:60]!r}. Correct it, or name it in --missing if it means no value{other}."
+                f"The column {values.name!r} holds {kind}s, but data row "
+                f"{self.rows_before + row + 1:,} has "
+                f"{values[row][:60]!r}. "
+                f"Correct it, or name it in --missing if it means no value{other}."
             )
 
 

@@ -41,7 +41,8 @@ class Delimited:
     def _read(self, size: int) -> str:
         """Whole rows: a line's end inside quotes does not end one."""
         text = self.text.read(size) + self.text.readline()
-        is_open, rest = '"' in text and text.count('"') % 2, []
+        is_open = '"' in text and text.count('"') % 2
+        rest: list[str] = []
         while is_open and len(rest) < 100_000 and (line := self.text.readline()):
             rest.append(line)
             is_open ^= line.count('"') % 2
@@ -118,8 +119,10 @@ class Delimited:
         for line, row in rows:
             if len(row) < width or "".join(row[width:]).strip():
                 raise InputError(
-                    f"Line {lines_before + line:,} has {len(row)} values, where {width} are expected. "
-                    f"Complete or remove it, and put quotes around text that has a {self.layout.separator!r}."
+                    f"Line {lines_before + line:,} has {len(row)} values, where {width} are "
+                    "expected. "
+                    "Complete or remove it, and put quotes around text that has a "
+                    f"{self.layout.separator!r}."
                 )
         return pl.DataFrame(
             [row[:width] for _, row in rows], dict.fromkeys(names, pl.String), orient="row"

@@ -48,23 +48,11 @@ def find_layout(text: str, options: FileOptions) -> Layout:
     width = _usual_width(rows)
     if width > MAX_COLUMNS:
         raise InputError(
-            f"It has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Use svmlight for wide data."
+            f"It has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Use svmlight for wide data."
         )
-    filled = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
-    used = max(count for count, (_, row) in zip(filled, rows, strict=True) if len(row) == width)
-    # A title fills few of its row's cells, and a header all but those of an index.
-    is_table = [
-        count >= max(used - 1, 0.7 * used if used > 2 else used)
-        or (count > 1 and count > used / 2)
-        or any(map(looks_numeric, row[:1]))
-        or (count == used - 1 and not row[0].strip())
-        for count, (_, row) in zip(filled, rows, strict=True)
-    ]
-    start = next(
-        i
-        for i, (_, row) in enumerate(rows)
-        if is_table[i] and not (row[0].startswith("# ") and len(row) != width)
-    )
+    used = max(_filled(row) for _, row in rows if len(row) == width)
+    start = next(i for i, (_, row) in enumerate(rows) if not _is_title(row, used, width))
     (line, first), body = rows[start], [row for _, row in rows[start + 1 :] if len(row) == width]
     if len(first) == width - 1 and all(
         cell.strip() for cell in first
@@ -85,6 +73,22 @@ def find_layout(text: str, options: FileOptions) -> Layout:
     names = [" ".join(cell.split()) or f"unnamed_{j + 1}" for j, cell in enumerate(first)]
     refuse_repeats(names, names)
     return Layout(separator, line, names, True, body)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_title(row: list[str], used: int, width: int) -> bool:
+    """A title fills few of the cells that the table uses, and a header all but an index's."""
+    filled = _filled(row)
+    if len(row) != width and (row[0].startswith("#") or len(row) < min(used, width - 1)):
+        return True
+    if filled == used or (filled == used - 1 and not row[0].strip()):
+        return False
+    return not (
+        filled > max(1, used / 2) or (len(row) == width and looks_numeric(row[0]) and filled > 1)
+    )
 
 
 def _usual_width(rows: list[tuple[int, list[str]]]) -> int:

@@ -81,13 +81,15 @@ class Scan:
             with first or TableFile(path, self.options) as file:
                 if differing := set(file.names) ^ set(self.columns):
                     raise InputError(
-                        f"{path} and {self.paths[0]} disagree on the columns {listed(sorted(differing))}. Give all files the same columns."
+                        f"{path} and {self.paths[0]} disagree on the columns "
+                        f"{listed(sorted(differing))}. Give all files the same columns."
                     )
                 file.options = self.options
                 yield file
 
     def frames(self, wanted: Sequence[str]) -> Iterator[tuple[str, pl.DataFrame]]:
-        typer, kinds = None, {}
+        typer = None
+        kinds: dict[str, str] = {}
         for file in self.files():
             typer = typer or file.typer()
             typer.rows_before = 0
@@ -102,7 +104,8 @@ class Scan:
                     )
                     if s.count() and kinds.setdefault(s.name, kind) != kind:
                         raise InputError(
-                            f"{file.path} has {kind} in the column {s.name!r}, where earlier files have {kinds[s.name]}. Give it one type."
+                            f"{file.path} has {kind} in the column {s.name!r}, where earlier "
+                            f"files have {kinds[s.name]}. Give it one type."
                         )
                 yield file.path, frame
 
@@ -187,7 +190,8 @@ class _Stream(Partitions):
 
     def sum(self, function: Callable[[Any], Result]) -> Result:
         self.owner.passes += 1
-        result, first, starts = None, 0, {}
+        result, first = None, 0
+        starts: dict[str, int] = {}
         try:
             self._require_unchanged()
             with closing(read_ahead(self.frames())) as parts:  # type: ignore[type-var]

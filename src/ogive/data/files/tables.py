@@ -37,7 +37,8 @@ def naming(path: object) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError as error:
         raise InputError(
-            f"{path}: Its text cannot be decoded ({error}). Save it as UTF-8, or name its --encoding."
+            f"{path}: Its text cannot be decoded ({error}). "
+            "Save it as UTF-8, or name its --encoding."
         ) from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path}: {error.strerror or 'No such file'}.") from None
@@ -53,7 +54,8 @@ def naming(path: object) -> Iterator[None]:
         pl.exceptions.PolarsError,
     ) as error:
         raise InputError(
-            f"{path} is damaged or cannot be read ({str(error).strip().partition(chr(10))[0]}). Save it again."
+            f"{path} is damaged or cannot be read ({str(error).strip().partition(chr(10))[0]}). "
+            "Save it again."
         ) from None
 
 
@@ -145,7 +147,8 @@ class TableFile:
                 "" if self.has_header else " It seems to have no header. If it has, add --header."
             )
             raise InputError(
-                f"{self.path} has no column {listed(absent)}. {nearest(absent[0], self.names)}{hint}"
+                f"{self.path} has no column {listed(absent)}. "
+                f"{nearest(absent[0], self.names)}{hint}"
             )
 
     def frames(
