@@ -27,7 +27,6 @@ def fit(data, target, model):
     )
     search = LogisticRegressionCV(
         scoring="neg_log_loss",
-        solver="newton-cholesky",
         l1_ratios=(0,),
         use_legacy_attributes=False,
     )

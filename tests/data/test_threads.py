@@ -94,3 +94,16 @@ ogive.LogisticRegression().fit([[1], [2]], [0, 1])
 print('numba' in sys.modules)
 """
     assert run(program).split() == ["False", "False"]
+
+
+def test_ctrl_c_stops_a_fit_and_restores_blas():
+    X, y, _ = problem(0, 20_000, 60, classes=20)
+    before = [library["num_threads"] for library in threadpool_info()]
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        LogisticRegression(solver="gd", learning_rate=1e-6, max_iter=10**9, multi_class="ovr").fit(
+            X, y
+        )
+    assert [library["num_threads"] for library in threadpool_info()] == before
+    assert LogisticRegression().fit(X[:500], y[:500]).converged_

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from unicodedata import normalize
 
 import numpy as np
 
@@ -79,12 +80,12 @@ def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
         for level in (
             level for level, weight in levels.weights.items() if level is not None and weight
         ):
-            groups.setdefault(folded(level), []).append(level)
+            groups.setdefault(folded(normalize("NFKC", level)).removesuffix("."), []).append(level)
         for group in (sorted(group) for group in groups.values() if len(group) > 1):
             if case is None:
                 raise InputError(
                     f"The column {name!r} has the levels {listed(group)}, which differ only by "
-                    "case or spaces. "
+                    "case or spacing. "
                     "Add --case merge if they are one level, or --case keep if they are not."
                 )
             merged.setdefault(name, {}).update(

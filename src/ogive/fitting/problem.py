@@ -90,6 +90,11 @@ class Problem:
         mean[q:], scale[q:] = 0.0, 1.0
         return mean, scale
 
+    @property
+    def spreads(self) -> Array:
+        """The standard deviations, in the coefficients' order."""
+        return self.moments[1][np.argsort(self.schema.order)]
+
     def explain_bad_values(self) -> None:
         self.dataset.sum(partial(_explain, self.schema))
 

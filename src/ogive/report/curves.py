@@ -50,6 +50,9 @@ def _label(fitted: Any) -> str:
 def path(found: Any, ax: Any = None, output: int = 0) -> Any:
     """Each coefficient against C, for a result of `ogive.path`. The first to enter are named."""
     ax, coef = axes(ax, "Regularisation path", "C = 1/λ", "coefficient"), found.coef[:, output]
+    if found.scale is not None:
+        coef = coef * found.scale
+        ax.set_ylabel("standardised coefficient")
     order = np.lexsort((-np.abs(coef[-1]), -np.count_nonzero(coef, axis=0)))
     order = order[coef[:, order].any(axis=0)]
     ax.plot(found.Cs, coef[:, order[_NAMED:300]], color="#cccccc", linewidth=0.7)
@@ -57,7 +60,7 @@ def path(found: Any, ax: Any = None, output: int = 0) -> Any:
         ax.plot(found.Cs, coef[:, j], label=plain(found.names[j]), **line(k))
     ax.set_xscale("log")
     if len(order):
-        ax.legend(fontsize="small")
+        ax.legend(fontsize="small", loc="upper left")
     return ax
 
 

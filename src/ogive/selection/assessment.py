@@ -41,9 +41,7 @@ class Assessment:
 
     def effects(self) -> Array:
         """Coefficients for one standard deviation of each number, so that they can be compared."""
-        scale = np.empty(self.problem.schema.width)
-        scale[self.problem.schema.order] = self.problem.moments[1]
-        return self.model.coef * scale
+        return self.model.coef * self.problem.spreads
 
     def facts(self) -> dict[str, str]:
         model, facts = self.model, {"Rows": f"{self.problem.n_rows:,}"}

@@ -29,6 +29,7 @@ class Path:
 
     Cs: Array
     models: list[Model]
+    scale: Array | None = None  # the features' standard deviations, if they were standardised
 
     def __repr__(self) -> str:
         return f"<ogive path: {len(self.Cs)} fits, C from {self.Cs[0]:.3g} to {self.Cs[-1]:.3g}>"
@@ -111,4 +112,4 @@ def walk(problem: Problem, Cs: Any, span: float | None = None) -> Path:
         warning = warning or fit.warning
     if warning is not None:
         warnings.warn(warning, stacklevel=3)
-    return Path(Cs, models)
+    return Path(Cs, models, problem.spreads if problem.settings.standardize else None)

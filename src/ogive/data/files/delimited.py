@@ -14,7 +14,7 @@ from ogive.data.files.options import FileOptions
 from ogive.errors import InputError
 
 _HEAD = 1 << 20  # bytes
-CHUNK = 1 << 24
+CHUNK = 1 << 23
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PLAIN_NUMBER = re.compile(r"\s*([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|)")
 
