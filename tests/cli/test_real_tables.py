@@ -45,7 +45,7 @@ def test_real_table(ogive, real, name, target, rows):
     X, losses = train.drop(columns=["IDpol", target.split()[0]], errors="ignore"), []
     for C in (0.01, 0.1, 1, 10):  # the pipeline may choose its C on the held-out rows themselves
         pipeline = make_pipeline(columns, LogisticRegression(C=C, solver="newton-cholesky")).fit(
-            X, train.eval(target)
+            X, train.eval(target, engine="python")
         )
-        losses.append(log_loss(data.eval(target), pipeline.predict_proba(data)))
-    assert log_loss(data.eval(target), predicted) <= 1.005 * np.min(losses)
+        losses.append(log_loss(data.eval(target, engine="python"), pipeline.predict_proba(data)))
+    assert log_loss(data.eval(target, engine="python"), predicted) <= 1.005 * np.min(losses)

@@ -1,8 +1,10 @@
+import _thread
 import multiprocessing
 import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -96,6 +98,23 @@ print('numba' in sys.modules)
     assert run(program).split() == ["False", "False"]
 
 
+def test_a_hold_on_blas_can_end_on_another_thread():
+    before, inside, done = threadpool_info(), threading.Event(), threading.Event()
+
+    def outlast():
+        with computing():
+            inside.set()
+            done.wait(5)
+
+    other = threading.Thread(target=outlast)
+    with computing():
+        other.start()
+        inside.wait(5)
+    done.set()
+    other.join()
+    assert threadpool_info() == before
+
+
 def test_ctrl_c_stops_a_fit_and_restores_blas():
     X, y, _ = problem(0, 20_000, 60, classes=20)
     before = [library["num_threads"] for library in threadpool_info()]
@@ -106,4 +125,7 @@ def test_ctrl_c_stops_a_fit_and_restores_blas():
             X, y
         )
     assert [library["num_threads"] for library in threadpool_info()] == before
-    assert LogisticRegression().fit(X[:500], y[:500]).converged_
+    time.sleep(0.1)
+    idle = time.process_time()
+    time.sleep(0.3)
+    assert time.process_time() - idle < 0.2  # no helper thread is still fitting its class

@@ -25,7 +25,7 @@ def test_each_kind(kind):
     fitted, frame = model(kind), new_rows()
     columns = {name: frame[name].to_numpy(float) for name in frame.select_dtypes("number")}
     columns |= {
-        name: frame[name].astype(str).fillna("").to_numpy(object) for name in ("region", "member")
+        name: frame[name].fillna("").astype(str).to_numpy(object) for name in ("region", "member")
     }
     columns["joined"] = ((frame.joined - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
     found = run(fitted, columns)

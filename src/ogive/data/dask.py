@@ -101,7 +101,7 @@ def partitions(given: Given) -> Partitions:
     if len(getattr(given.X, "chunks", "..")) != 2:
         raise InputError("X must be 2-D, a row for each sample.")
     pieces = _pieces(given.X)
-    return from_pieces(pieces, given, [_alongside(value, pieces) for value in given.beside])
+    return from_pieces(pieces, given, [_alongside(v, pieces, given.X) for v in given.beside])
 
 
 def from_pieces(
@@ -109,9 +109,13 @@ def from_pieces(
 ) -> Partitions:
     names = tuple(value if isinstance(value, str) else None for value in given.beside)
     beside = beside or [[None] * len(pieces)] * len(names)
-    parts = dask.persist(*map(_task(partial(_assemble, names), "read"), pieces, *beside))
+    parts = dask.persist(
+        *map(_task(partial(_assemble, names), "read"), pieces, *beside), optimize_graph=False
+    )
     lengths, head = dask.compute(
-        list(map(_task(_lengths, "count"), parts)), _task(_first_rows, "head")(parts[0])
+        list(map(_task(_lengths, "count"), parts)),
+        _task(_first_rows, "head")(parts[0]),
+        optimize_graph=False,
     )
     kept = np.flatnonzero(lengths)
     if not len(kept):
@@ -121,10 +125,16 @@ def from_pieces(
     return DaskPartitions([parts[i] for i in kept], firsts[kept].tolist(), int(firsts[-1]), head)
 
 
-def _alongside(value: Any, pieces: list[Delayed]) -> Sequence[Any]:
+def _alongside(value: Any, pieces: list[Delayed], X: Any) -> Sequence[Any]:
     """Cut y or the weights as X is cut."""
     if value is None or isinstance(value, str):
         return [None] * len(pieces)
+    if (
+        is_dask(value)
+        and hasattr(value, "chunks")
+        and value.chunks[:1] == getattr(X, "chunks", ())[:1]
+    ):
+        return _pieces(value)
     if is_dask(value) and not hasattr(value, "chunks"):
         return (
             _pieces(value)

@@ -90,10 +90,21 @@ class DenseBlock(Block):
         tiles = (self._gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
         return reduce(iadd, (tile.T @ tile for tile in tiles))
 
-    def _gather(self, rows: Array, scale: Array, dtype: Any) -> Array:
+    def gram_beside(self, h: Array, others: Array) -> Array:
+        """`gram` of the design with these rows as further columns, in one read of X."""
+        root, every = np.sqrt(h), np.arange(self.n_rows)
+
+        def of_tile(rows: slice) -> Array:
+            tile = self._gather(every[rows], root[rows], np.float64, len(others))
+            tile[:, self.width :] = (others[:, rows] * root[rows]).T
+            return tile.T @ tile
+
+        return reduce(iadd, map(of_tile, tall_ranges(self.n_rows, self.width)))
+
+    def _gather(self, rows: Array, scale: Array, dtype: Any, spare: int = 0) -> Array:
         from ogive.kernels.dense import gather_columns, gather_rows
 
-        out = np.empty((len(rows), self.width), dtype, "C" if self._row_major else "F")
+        out = np.empty((len(rows), self.width + spare), dtype, "C" if self._row_major else "F")
         gather, target = (gather_rows, out) if self._row_major else (gather_columns, out.T)
         gather(*self._flat, rows, self.centre, self.constant, scale, target)
         return out

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.block import Block, ranges
-from ogive.data.threads import CORES, thread_map
+from ogive.data.threads import CORES, stop_if_abandoned, thread_map
 from ogive.types import Array
 
 Result = TypeVar("Result")
@@ -67,6 +67,7 @@ class ThreadedBatches(Batches):
         self.parts = parts
 
     def sum(self, function: Callable[[Batch], Result]) -> Result:
+        stop_if_abandoned()
         if len(self.parts) == 1:
             return function(self.parts[0])
         return total(thread_map(function, self.parts))

@@ -6,7 +6,7 @@ Work is cut into the same pieces whatever the number of threads, so results have
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 @cache
@@ -56,7 +57,12 @@ class _Shared:
     @staticmethod
     def set_blas(counts: list[int]) -> None:
         for library, count in zip(_blas_libraries(), counts, strict=True):
+            # threadpoolctl may ignore all but the first thread to set a limit, and a hold can end
+            # on another thread than it began on.
+            release = getattr(library, "clear_controlling_thread", lambda force: None)
+            release(force=True)
             library.set_num_threads(count)
+            release(force=True)
 
 
 _shared = _Shared()
@@ -104,8 +110,11 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     results: list[Any] = [None] * len(items)
     waiting = list(reversed(range(len(items))))
 
+    abandoned = threading.Event()
+
     def work() -> None:
         _threads.set(1)
+        _abandoned.set(abandoned)
         try:
             while True:
                 try:
@@ -117,8 +126,17 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
 
     futures = [_shared.pool.submit(copy_context().run, work) for _ in range(helpers)]
-    copy_context().run(work)
-    for future in futures:
-        if not future.cancel():
-            future.result()
+    try:
+        copy_context().run(work)
+        for future in futures:
+            if not future.cancel():
+                future.result()
+    finally:
+        abandoned.set()
     return results
+
+
+def stop_if_abandoned() -> None:
+    """End a helper's long item, such as a whole fit, once its caller has had an error or Ctrl-C."""
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise CancelledError

@@ -182,16 +182,27 @@ class Search:
                 and score - max(rest) > self.flat * abs(score)
             )
 
+        def may_hide_more() -> bool:
+            """Columns in small units have yet to count, and overfitting has not set in."""
+            last, best = found[max(found)], max(candidate.score for candidate in found.values())
+            # With more columns than rows, the first columns to count are enough to overfit.
+            slipping = last.score < best and self.problem.schema.width > self.problem.n_rows
+            return high > last.C and last.score > best - 0.05 * abs(best) and not slipping
+
         first = stride * int(np.floor(4 * np.log10(low) / stride))
         for rung in (first, first + stride):
             visit(rung)
-        while len(found) < _MOST_POINTS and (high > found[max(found)].C or gains(max(found))):
-            visit(max(found) + stride)
+        while len(found) < _MOST_POINTS and (may_hide_more() or gains(max(found))):
+            visit(edge := max(found) + stride)
+            # Weak penalties cost the most, so look inside first if the rise has all but ended.
+            rises = np.diff([found[edge - k * stride].score for k in (2, 1, 0)])
+            if 0 < 3 * rises[1] < rises[0]:
+                visit(edge - stride // 2)
         while not l1_ratio and gains(min(found)):
             visit(min(found) - stride)
         best = max(found, key=lambda rung: found[rung].score)
         for rung in (best + stride // 2, best - stride // 2):
-            if min(found) < rung < max(found):
+            if min(found) < rung < max(found) and rung not in found:
                 visit(rung)
         return [found[rung] for rung in sorted(found)]
 

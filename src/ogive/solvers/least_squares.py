@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ogive.data.batch import Batch
+from ogive.data.dense import DenseBlock
 from ogive.data.source import MemorySource
 from ogive.objective.hessian import Form, HessianPlan
-from ogive.objective.objective import Objective
+from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import InverseHessian, can_factor, exact_plan, invert_hessian
 from ogive.solvers.result import Control, Solution, Solver, Status
@@ -34,10 +36,12 @@ class LeastSquaresSolver(Solver):
         self.inverse: InverseHessian | None = None
 
     def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        point = objective.evaluate(objective.origin)
+        point, inverse = _in_one_pass(objective) if self.inverse is None else (None, None)
+        point = point or objective.evaluate(objective.origin)
         point.require_finite()
-        self.inverse = inverse = (self.inverse and self.inverse.repenalised(objective)) or (
-            invert_hessian(objective, point.theta, _plan(objective), keep=self.continues)
+        inverse = inverse or (self.inverse and self.inverse.repenalised(objective))
+        self.inverse = inverse = inverse or invert_hessian(
+            objective, point.theta, _plan(objective), keep=self.continues
         )
         history: list[float] = []
         control.record(history, point.value / objective.total_weight)
@@ -49,6 +53,29 @@ class LeastSquaresSolver(Solver):
             theta, value = _refined(objective, inverse, theta, extended)
         control.record(history, value / objective.total_weight)
         return Solution(theta, history, Status.CONVERGED)
+
+
+def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | None]:
+    """The Gram matrix of a dense [X, residuals] holds both the gradient and the Hessian."""
+    source, origin, width = objective.source, objective.origin, objective.source.width
+    if (
+        not (
+            source.in_memory and isinstance(source.example, DenseBlock) and source.example.compiled
+        )
+        or len(origin) > width
+    ):
+        return None, None
+
+    def of_batch(batch: Batch) -> Array:
+        assert isinstance(batch.block, DenseBlock)
+        residuals = batch.shifted(origin[:, :1]) - np.atleast_2d(np.asarray(batch.y))
+        return batch.block.gram_beside(batch.weighted(np.ones(batch.block.n_rows)), residuals)
+
+    gram = source.sum(of_batch)
+    point = Point(origin, gram[width:, width:].trace() / 2, gram[width:, :width])
+    return point, InverseHessian(
+        [], _plan(objective), objective, gram[None, :width, :width]
+    ).repenalised(objective)
 
 
 def _refined(

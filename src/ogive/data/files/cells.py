@@ -230,14 +230,16 @@ def _decimal_mark(frame: pl.DataFrame, readings: dict[str, dict[str, pl.Series]]
 def _as_dates(text: pl.Series, days: list[str]) -> pl.Series:
     text = text.str.replace(r"(\d)T(\d)", "$1 $2")
     dates = pl.Series(text.name, [None] * len(text), pl.Datetime("us"))
+    without_time = text.str.replace(r" \d+:.*", "")
     for day in days:
-        if text.str.to_date(day, strict=False, exact=False).count():
+        if without_time.str.to_date(day, strict=False).count():
             for time in _TIMES:
                 own = text.str.to_datetime(
                     day + time, time_unit="us", strict=False
                 ).dt.replace_time_zone(None)
                 dates = dates.zip_with(
-                    dates.is_not_null(), own.set((own.dt.year() < 1000).fill_null(False), None)
+                    dates.is_not_null(),
+                    pl.select(pl.when(own.dt.year() >= 1000).then(own)).to_series(),
                 )
                 if not dates.null_count():
                     return dates
