@@ -75,3 +75,10 @@ def test_sorted_rows_rare_classes_and_the_one_standard_error_rule():
     assert_array_equal(best.coef_, again.coef_)
     means, top = best.scores_[:, 0].mean(axis=0), best.scores_[:, 0, list(best.Cs_).index(best.C_)]
     assert best.Cs_[means >= top.mean() - top.std(ddof=1) / 5**0.5].min() == simple.C_ < best.C_
+
+
+def test_accuracy_is_followed_past_its_plateau():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    y = 4 * X[:, 0] + rng.logistic(size=600) > 7
+    assert LogisticRegressionCV(scoring="accuracy").fit(X, y).score(X, y) > np.mean(~y) + 0.02

@@ -1,5 +1,6 @@
 """scikit-learn's splitters, scorers and metadata routing, for the estimators that search."""
 
+import warnings
 from copy import copy
 from inspect import signature
 from typing import Any
@@ -10,7 +11,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from ogive.data.labels import Labels
-from ogive.errors import InputError
+from ogive.errors import InputError, UnseenLevelWarning
 from ogive.estimators.shared import Estimator, generator
 from ogive.fitting.dataset import Dataset
 from ogive.fitting.settings import is_count
@@ -88,7 +89,8 @@ class Searching(Estimator):
                 )
             if held.offset is not None:
                 fitted._held_offset = held.offset
-            return _with_labels(scorer, model.classes)(fitted, own, y, **extra)
+            with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
+                return _with_labels(scorer, model.classes)(fitted, own, y, **extra)
 
         return score
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.data.table import level_name
 from ogive.errors import printable
 from ogive.model.model import Model
 
@@ -83,7 +84,7 @@ def aligned(columns: Mapping[str, Sequence[Any]]) -> list[str]:
 
 def title_of(model: Model) -> str:
     """What is modelled, with the class."""
-    target, labels = model.target or "y", [repr(str(label)) for label in model.classes]
+    target, labels = model.target or "y", [repr(level_name(label)) for label in model.classes]
     if model.kind == "linear":
         return f"Linear regression of {target}"
     name = "Network of logistic units" if model.layers else "Logistic regression"

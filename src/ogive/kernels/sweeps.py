@@ -124,13 +124,13 @@ def column_sweeps(
                 for other in range(len(intercepts)):
                     intercepts[other] -= change * shift[c, other]
         if not full_work:
-            full_work, bar = work, 0.05 * gain / max(work, 1.0)
+            full_work, bar = work, 0.5 * gain / max(work, 1.0)
         kept = 0
         for place in range(queued):
             if worth[queue[place]] > bar:
                 queue[kept], kept = queue[place], kept + 1
         queued = kept
-        if not queued or work > 2 * full_work:
+        if not queued or work > 1.5 * full_work:
             gained += gain
             if gain <= enough * gained:
                 return True

@@ -35,6 +35,8 @@ class Trial:
 
     def __init__(self, fold: Fold, whole: Problem, method: Method, tol: float) -> None:
         targets, settings = whole.targets, whole.settings
+        if settings.encoding.unseen == "error":  # a rare level is bound to be new to some fold
+            settings = replace(settings, encoding=replace(settings.encoding, unseen="mean"))
         if method is PATH and tol > settings.tol:
             settings = replace(settings, tol=tol)
         if targets.factors is not None:  # "balanced" means the same in every fold
@@ -167,6 +169,8 @@ class Search:
         Then halve the steps beside the best. All values of C are powers of 10 to the ¼.
         """
         low, high = penalty_range(self.problem, l1_ratio)
+        if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
+            high *= 100
         stride, found = 2 if l1_ratio else 4, {}
 
         def visit(rung: int) -> None:
