@@ -90,6 +90,11 @@ def grid_search(X, y, model):
     )
 
 
+def grid_objective(X, y, model):
+    """The last two values make a gap unless the same C was chosen."""
+    return [l2.objective(X, y, model, model.C), model.C, 1 / model.C]
+
+
 FORMULA = "late ~ log(distance) + air_time + carrier + origin + C(month)"
 
 
@@ -156,7 +161,7 @@ RACES = {
         "grid search on two processes, 200k × 40",
         partial(datasets.correlated, 200_000, 40),
         grid_search,
-        lambda X, y, model: l2.objective(X, y, model, model.C),
+        grid_objective,
     ),
     "formula": Race(
         "formula with standard errors, flights, 327k × 31",

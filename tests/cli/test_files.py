@@ -135,3 +135,26 @@ def test_codes_and_places_are_not_mangled(ogive):
     assert {"zip[01]", "zip[1]", "area[NA]"} <= coefficients(
         ogive, "f.csv", "--categorical", "zip"
     ).keys()
+
+
+def test_a_separator_inside_every_row_is_only_text(ogive):
+    Path("f.csv").write_text(csv(FRAME.assign(region=["a|b", "c|d"] * 60)))
+    assert "region[a|b]" in coefficients(ogive, "f.csv")
+
+
+def test_a_column_of_levels_that_starts_with_digits(ogive, monkeypatch):
+    monkeypatch.setattr("ogive.data.files.delimited.CHUNK", 200)
+    monkeypatch.setattr("ogive.data.files.delimited._HEAD", 2000)
+    Path("f.csv").write_text(csv(FRAME.assign(region=["1", "2"] * 35 + ["1", "A"] * 25)))
+    assert [name for name in coefficients(ogive, "f.csv") if "region" in name] == [
+        "region[1]",
+        "region[2]",
+        "region[A]",
+    ]
+
+
+def test_a_first_row_that_is_mostly_empty_is_not_a_title(ogive):
+    Path("f.csv").write_text(
+        ",,,1\n" + "".join(f"{k % 7},{k % 3},{k % 5},{k % 2}\n" for k in range(30))
+    )
+    assert ogive("fit", "f.csv", *FIT, "--target", 4).json["rows"] == 31

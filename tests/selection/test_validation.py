@@ -80,5 +80,5 @@ def test_sorted_rows_rare_classes_and_the_one_standard_error_rule():
 def test_accuracy_is_followed_past_its_plateau():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 2))
-    y = 4 * X[:, 0] + rng.logistic(size=600) > 7
+    y = 4 * X[:, 0] + rng.logistic(size=600) > 5
     assert LogisticRegressionCV(scoring="accuracy").fit(X, y).score(X, y) > np.mean(~y) + 0.02

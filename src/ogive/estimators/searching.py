@@ -47,8 +47,7 @@ class Searching(Estimator):
             if params.keys() - {"groups"}:
                 raise InputError(
                     f"Passing extra keyword arguments to {type(self).__name__}.{method} is only "
-                    "supported "
-                    "if enable_metadata_routing=True. Set that with sklearn.set_config."
+                    "supported if enable_metadata_routing=True. Set that with sklearn.set_config."
                 )
             return params, None
         routed = process_routing(self, method, sample_weight=sample_weight, **params)

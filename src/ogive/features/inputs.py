@@ -31,9 +31,8 @@ class Number:
 
 def missing_numbers(name: str, count: int, row: int) -> InputError:
     return InputError(
-        f"The column {name!r} contains NaN or is missing at row {row} ({count:,} in all). "
-        "Drop those "
-        "rows, or fit with missing='impute' to use the column's mean and an indicator."
+        f"The column {name!r} contains NaN or is missing at row {row} ({count:,} in all). Drop "
+        "those rows, or fit with missing='impute' to use the column's mean and an indicator."
     )
 
 

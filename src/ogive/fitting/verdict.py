@@ -26,8 +26,7 @@ def verdict(
     if solution.status is Status.OUT_OF_ITERATIONS and not isinstance(rate, str):
         return ConvergenceWarning(
             f"Gradient descent was still short of the optimum after {len(solution.history) - 1:,} "
-            "steps. "
-            "Raise max_iter, set standardize=True, or leave learning_rate at 'auto'."
+            "steps. Raise max_iter, set standardize=True, or leave learning_rate at 'auto'."
         )
     if objective.penalty.leaves_columns_free:
         if len(tiny := _vanishing_columns(objective)):

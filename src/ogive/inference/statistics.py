@@ -168,9 +168,8 @@ def regress(
 def _covariance(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:
     if given.weight is not None and weight_type is None:
         raise InputError(
-            "Say what the weights are, since the standard errors differ: "
-            "weight_type='frequency' if a row "
-            "stands for that many observations, or 'sampling' for survey weights"
+            "Say what the weights are, since the standard errors differ: weight_type='frequency' "
+            "if a row stands for that many observations, or 'sampling' for survey weights"
             + ", or 'precision' for inverse variances" * linear
             + "."
         )
@@ -237,8 +236,7 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
     if isinstance(fit.warning, SeparationWarning):
         raise SeparationError(
             f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates "
-            "exist. "
-            "Use firth=True, merge or drop what separates them, or add a penalty with "
+            "exist. Use firth=True, merge or drop what separates them, or add a penalty with "
             "LogisticRegression."
         )
     if fit.warning is not None:

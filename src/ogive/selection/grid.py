@@ -1,4 +1,6 @@
-"""The range of penalties that suits a problem, taken from its data."""
+"""Which penalties to try: their range from the data, and a search along it."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -6,6 +8,8 @@ from ogive.data.source import total
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.types import Array
+
+_MOST_RUNGS = 60
 
 
 def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
@@ -46,3 +50,50 @@ def _all_zero(problem: Problem, counted: Array) -> float:
             1 - 1e-3
         )
     return C
+
+
+class Ladder:
+    """Looks for the best score among the values C = 10^(rung/4)."""
+
+    def __init__(
+        self, score: Callable[[float], float], sparse: bool, wide: bool, flat: float
+    ) -> None:
+        """`sparse` says that there is an L1 term. A relative gain below `flat` is not chased."""
+        self.score, self.sparse, self.wide, self.flat = score, sparse, wide, flat
+        self.stride = 2 if sparse else 4
+        self.scores: dict[int, float] = {}
+
+    def climb(self, low: float, high: float) -> None:
+        """Go on until the best is at neither edge, and then halve the steps beside it."""
+        scores, stride = self.scores, self.stride
+        first = stride * int(np.floor(4 * np.log10(low) / stride))
+        self._visit(first, first + stride)
+        while len(scores) < _MOST_RUNGS and (self._may_hide_more(high) or self._gains(max(scores))):
+            self._visit(edge := max(scores) + stride)
+            # Weak penalties cost the most, so look inside first if the rise has all but ended.
+            rises = np.diff([scores[edge - k * stride] for k in (2, 1, 0)])
+            if 0 < 3 * rises[1] < rises[0]:
+                self._visit(edge - stride // 2)
+        while not self.sparse and len(scores) < _MOST_RUNGS and self._gains(min(scores)):
+            self._visit(min(scores) - stride)
+        best = max(scores, key=scores.__getitem__)
+        beside = (best + stride // 2, best - stride // 2)
+        self._visit(*(r for r in beside if min(scores) < r < max(scores) and r not in scores))
+
+    def _visit(self, *rungs: int) -> None:
+        for rung in rungs:
+            self.scores[rung] = self.score(10 ** (rung / 4))
+
+    def _gains(self, edge: int) -> bool:
+        score, rest = self.scores[edge], [own for rung, own in self.scores.items() if rung != edge]
+        perfect = -1e-6 * abs(rest[0]) < score <= 0
+        return not perfect and score - max(rest) > self.flat * abs(score)
+
+    def _may_hide_more(self, high: float) -> bool:
+        """Columns in small units have yet to count, and overfitting has not set in.
+
+        With more columns than rows, the first columns to count are enough to overfit.
+        """
+        edge, best = max(self.scores), max(self.scores.values())
+        allowed = 0.0 if self.wide else 0.05 * abs(best)
+        return 10 ** (edge / 4) < high and self.scores[edge] >= best - allowed

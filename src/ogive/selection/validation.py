@@ -16,11 +16,10 @@ from ogive.fitting.reading import SHARES
 from ogive.fitting.targets import OneClassError
 from ogive.model.model import Model
 from ogive.selection.folds import Fold
-from ogive.selection.grid import penalty_range
+from ogive.selection.grid import Ladder, penalty_range
 from ogive.selection.quality import Predictions, row_losses
 from ogive.types import Array
 
-_MOST_POINTS = 60
 # Logits this near the optimum's leave a mean loss right to about five digits.
 SCORING_TOL = 1e-2
 _FLAT = 1e-6  # a relative gain in the score that is too small to chase
@@ -164,51 +163,19 @@ class Search:
         ]
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
-        """Weaken the penalty until the best score is behind, or strengthen it if it is the first.
-
-        Then halve the steps beside the best. All values of C are powers of 10 to the ¼.
-        """
+        """Candidates on a grid that is taken from the data."""
         low, high = penalty_range(self.problem, l1_ratio)
         if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
             high *= 100
-        stride, found = 2 if l1_ratio else 4, {}
+        found: dict[float, Candidate] = {}
 
-        def visit(rung: int) -> None:
-            found[rung] = self.candidate(10 ** (rung / 4), l1_ratio)
+        def score(C: float) -> float:
+            found[C] = self.candidate(C, l1_ratio)
+            return found[C].score
 
-        def gains(at_edge: int) -> bool:
-            scores = [candidate.score for candidate in found.values()]
-            score, rest = found[at_edge].score, [c.score for r, c in found.items() if r != at_edge]
-            perfect = -1e-6 * abs(scores[0]) < score <= 0
-            return (
-                len(found) < _MOST_POINTS
-                and not perfect
-                and score - max(rest) > self.flat * abs(score)
-            )
-
-        def may_hide_more() -> bool:
-            """Columns in small units have yet to count, and overfitting has not set in."""
-            last, best = found[max(found)], max(candidate.score for candidate in found.values())
-            # With more columns than rows, the first columns to count are enough to overfit.
-            slipping = last.score < best and self.problem.schema.width > self.problem.n_rows
-            return high > last.C and last.score > best - 0.05 * abs(best) and not slipping
-
-        first = stride * int(np.floor(4 * np.log10(low) / stride))
-        for rung in (first, first + stride):
-            visit(rung)
-        while len(found) < _MOST_POINTS and (may_hide_more() or gains(max(found))):
-            visit(edge := max(found) + stride)
-            # Weak penalties cost the most, so look inside first if the rise has all but ended.
-            rises = np.diff([found[edge - k * stride].score for k in (2, 1, 0)])
-            if 0 < 3 * rises[1] < rises[0]:
-                visit(edge - stride // 2)
-        while not l1_ratio and gains(min(found)):
-            visit(min(found) - stride)
-        best = max(found, key=lambda rung: found[rung].score)
-        for rung in (best + stride // 2, best - stride // 2):
-            if min(found) < rung < max(found) and rung not in found:
-                visit(rung)
-        return [found[rung] for rung in sorted(found)]
+        wide = self.problem.schema.width > self.problem.n_rows
+        Ladder(score, bool(l1_ratio), wide, self.flat).climb(low, high)
+        return [found[C] for C in sorted(found)]
 
     def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
         pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]

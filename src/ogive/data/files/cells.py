@@ -149,8 +149,7 @@ class Typer:
             row = differ.arg_max() or 0
             raise InputError(
                 f"In the column {values.name!r}, {values[row]!r} could be {point[row]:g} or "
-                f"{comma[row]:g}. "
-                "Say which mark is decimal: --decimal . or --decimal ,"
+                f"{comma[row]:g}. Say which mark is decimal: --decimal . or --decimal ,"
             )
         return readings[self.decimal or "."]
 
@@ -170,8 +169,7 @@ class Typer:
         elif len(found) > 1 and (differ := (found["dmy"] != found["mdy"]).fill_null(False)).any():
             raise InputError(
                 f"In the column {values.name!r}, {distinct[differ.arg_max() or 0]!r} could have "
-                "the day or "
-                "the month first. Say which: --dates dmy or --dates mdy."
+                "the day or the month first. Say which: --dates dmy or --dates mdy."
             )
         return values.replace_strict(
             distinct, found[best], default=None, return_dtype=pl.Datetime("us")
@@ -185,9 +183,8 @@ class Typer:
             )
             raise InputError(
                 f"The column {values.name!r} holds {kind}s, but data row "
-                f"{self.rows_before + row + 1:,} has "
-                f"{values[row][:60]!r}. "
-                f"Correct it, or name it in --missing if it means no value{other}."
+                f"{self.rows_before + row + 1:,} has {values[row][:60]!r}. Correct it, or name it "
+                f"in --missing if it means no value{other}."
             )
 
 

@@ -16,7 +16,7 @@ from ogive.errors import InputError
 _HEAD = 1 << 20  # bytes
 CHUNK = 1 << 23
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_PLAIN_NUMBER = re.compile(r"\s*([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|)")
+_PLAIN_NUMBER = re.compile(r"\s*([-+]?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|)")
 
 
 class Delimited:
@@ -120,8 +120,7 @@ class Delimited:
             if len(row) < width or "".join(row[width:]).strip():
                 raise InputError(
                     f"Line {lines_before + line:,} has {len(row)} values, where {width} are "
-                    "expected. "
-                    "Complete or remove it, and put quotes around text that has a "
+                    "expected. Complete or remove it, and put quotes around text that has a "
                     f"{self.layout.separator!r}."
                 )
         return pl.DataFrame(

@@ -43,7 +43,7 @@ def find_layout(text: str, options: FileOptions) -> Layout:
     if not splits[0][1]:
         raise InputError("It is empty.")
     separator, rows = max(splits, key=lambda split: _regularity(split[1]))
-    if not _regularity(rows):
+    if not _regularity(rows)[0]:
         separator, rows = splits[0]
     width = _usual_width(rows)
     if width > MAX_COLUMNS:
@@ -54,9 +54,7 @@ def find_layout(text: str, options: FileOptions) -> Layout:
     used = max(_filled(row) for _, row in rows if len(row) == width)
     start = next(i for i, (_, row) in enumerate(rows) if not _is_title(row, used, width))
     (line, first), body = rows[start], [row for _, row in rows[start + 1 :] if len(row) == width]
-    if len(first) == width - 1 and all(
-        cell.strip() for cell in first
-    ):  # R leaves row names unnamed
+    if len(first) == _filled(first) == width - 1:  # R leaves row names unnamed
         first = [*first, ""] if all(not row[-1].strip() for row in body) else ["", *first]
     first += [""] * (width - len(first))
     if not (_is_header(first, body) if options.header is None else options.header):
@@ -86,9 +84,9 @@ def _is_title(row: list[str], used: int, width: int) -> bool:
         return True
     if filled == used or (filled == used - 1 and not row[0].strip()):
         return False
-    return not (
-        filled > max(1, used / 2) or (len(row) == width and looks_numeric(row[0]) and filled > 1)
-    )
+    numbers = sum(map(looks_numeric, row)) if len(row) == width else 0
+    is_data = numbers == filled and (filled > 1 or not row[0].strip())
+    return not is_data and filled <= max(1, used / 2)
 
 
 def _usual_width(rows: list[tuple[int, list[str]]]) -> int:
@@ -96,11 +94,13 @@ def _usual_width(rows: list[tuple[int, list[str]]]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _regularity(rows: list[tuple[int, list[str]]]) -> float:
-    """The share of rows that split into the usual number of cells, from the first that does."""
+def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[float, int]:
+    """The share of rows with the usual number of cells, from the first such, and their count."""
     width = _usual_width(rows) if rows else 1
     usual = [len(row) == width for _, row in rows]
-    return 0.0 if width == 1 else round(sum(usual) / (len(usual) - usual.index(True)), 1)
+    if width == 1:
+        return 0.0, 0
+    return round(sum(usual) / (len(usual) - usual.index(True)), 1), sum(usual)
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:

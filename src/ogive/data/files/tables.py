@@ -181,8 +181,17 @@ class TableFile:
         with naming(self.path):
             if not parts:
                 raise InputError("It has no rows of data.")
-            whole = pl.concat(parts, how="vertical_relaxed", rechunk=False)
+            texts = {s.name for part in parts for s in part if s.dtype == pl.String}
+            whole = pl.concat(
+                [_as_text(part, texts) for part in parts], how="vertical_relaxed", rechunk=False
+            )
             return self.typer()(whole) if self.delimited else whole
+
+
+def _as_text(part: pl.DataFrame, names: set[str]) -> pl.DataFrame:
+    """A column may be all digits in one chunk only. Its 1 must not become the level "1.0"."""
+    numbers = (s for s in part if s.name in names and s.dtype == pl.Float64)
+    return part.with_columns(s.cast(pl.String).str.strip_suffix(".0") for s in numbers)
 
 
 def _sheet_as_csv(stream: IO[bytes], sheet: str | None) -> IO[bytes]:
