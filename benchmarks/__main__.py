@@ -3,10 +3,12 @@
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.processes import TABLES
@@ -17,12 +19,28 @@ from benchmarks.worker import save_data
 FIRST_LIMIT = 45  # seconds for one fit, until some peer has finished
 
 
+def run_alone(command, environment):
+    """A contender that is stopped may leave worker processes, which would slow the next one."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = subprocess.Popen(
+            command, env=environment, stdout=out, stderr=err, process_group=0
+        )
+        try:
+            process.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(command, process.returncode, out.read(), err.read())
+
+
 def run_worker(name, contender, folder, limit):
     # A peer that needs its own environment is given one by, say, OGIVE_PYTHON_ADELIE.
     python = os.environ.get(f"OGIVE_PYTHON_{contender.upper()}", sys.executable)
     command = [python, "-m", "benchmarks.worker", name, contender, folder, str(limit)]
     environment = os.environ | ({"SCIPY_ARRAY_API": "1"} if name.startswith("gpu") else {})
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    done = run_alone(command, environment)
     if done.returncode == 0:
         return json.loads(done.stdout.splitlines()[-1])
     if "Timeout (" in done.stderr:
