@@ -161,7 +161,7 @@ def _headline(scores: dict[str, dict[str, float]]) -> str:
     )
     if "auc" in scores:
         auc = scores["auc"]["model"]
-        text += f" Given one row of each class, it ranks them correctly {auc:.0%} of the time."
+        text += f" Given one row of each class, it ranks them correctly {auc:.1%} of the time."
     return text
 
 
