@@ -28,7 +28,7 @@ def reason_to_set_aside(name: str, column: Column, is_date: bool, whole: bool) -
     if len(values) < 10 or is_date or 2 * present.sum() < len(values):
         return None
     if isinstance(column, Levels):
-        if np.count_nonzero(column.totals(None)[:-1]) < 0.9 * present.sum():
+        if len(column.used()) < 0.9 * present.sum():
             return None
         wordy = np.mean([text.count(" ") for text in column.names[:100]]) >= 3
         return "free text, which --text would use" if wordy else "an identifier"
@@ -77,9 +77,8 @@ def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
     merged: dict[str, dict[str, str]] = {}
     for name, levels in survey.levels.items():
         groups: dict[str, list[str]] = {}
-        for level in (
-            level for level, weight in levels.weights.items() if level is not None and weight
-        ):
+        weights = dict(zip(levels.levels, levels.weights.tolist(), strict=True))
+        for level in filter(weights.get, weights):
             groups.setdefault(folded(normalize("NFKC", level)).removesuffix("."), []).append(level)
         for group in (sorted(group) for group in groups.values() if len(group) > 1):
             if case is None:
@@ -89,7 +88,7 @@ def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
                     "Add --case merge if they are one level, or --case keep if they are not."
                 )
             merged.setdefault(name, {}).update(
-                dict.fromkeys(group, max(group, key=levels.weights.__getitem__))
+                dict.fromkeys(group, max(group, key=weights.__getitem__))
             )
     return merged
 

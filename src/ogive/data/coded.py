@@ -10,7 +10,7 @@ import scipy.sparse
 from ogive.data.block import NO_NUMBERS, Block, Bordered, ranges, read_only
 from ogive.data.dense import TILE_ROWS, DenseBlock
 from ogive.data.sparse import SparseBlock
-from ogive.kernels.formulas import MARGINS
+from ogive.kernels.formulas import HESSIAN_PRODUCT, MARGINS
 from ogive.types import Array, Rows
 
 _TAIL_FROM = 50  # levels
@@ -31,6 +31,18 @@ class Layout:
         has_column[starts[:-1][np.array(references, bool)]] = False
         return cls(read_only(starts), has_column)
 
+    @cached_property
+    def is_full(self) -> bool:
+        return bool(self.has_column.all())
+
+    def by_slot(self, coefficients: Array) -> Array:
+        """With zeros for the reference levels."""
+        if self.is_full:
+            return np.ascontiguousarray(coefficients)
+        effects = np.zeros((len(coefficients), len(self.has_column)))
+        effects[:, self.has_column] = coefficients
+        return effects
+
     def indicators(self, codes: Array) -> Any:
         """The columns in CSR form."""
         factors, n = codes.shape
@@ -39,7 +51,7 @@ class Layout:
             (np.ones(len(slots)), slots, np.arange(n + 1, dtype=np.int32) * factors),
             shape=(n, len(self.has_column)),
         )
-        return matrix if self.has_column.all() else matrix[:, np.flatnonzero(self.has_column)]
+        return matrix if self.is_full else matrix[:, np.flatnonzero(self.has_column)]
 
 
 class CodedBlock(Block):
@@ -107,10 +119,9 @@ class CodedBlock(Block):
     def _add_effects(self, theta: Array, z: Array) -> Array:
         from ogive.kernels.coded import add_effects
 
-        effects = np.zeros((len(theta), len(self.layout.has_column)))
-        effects[:, self.layout.has_column] = theta[:, self.numbers.width :]
+        effects = self.layout.by_slot(theta[:, self.numbers.width :])
         for own, margins in zip(effects, z, strict=True):
-            add_effects(*self._coding, own, margins)
+            add_effects(*self._coding, read_only(own), margins)
         return z
 
     def _level_sums(self, values: Array) -> Array:
@@ -119,7 +130,7 @@ class CodedBlock(Block):
         sums = np.zeros((len(values), len(self.layout.has_column)))
         for own, out in zip(np.ascontiguousarray(values), sums, strict=True):
             sum_by_level(*self._coding, read_only(own), out)
-        return sums[:, self.layout.has_column]
+        return sums if self.layout.is_full else sums.compress(self.layout.has_column, axis=1)
 
     def product(self, theta: Array) -> Array:
         return self._add_effects(theta, self.numbers.product(theta[:, : self.numbers.width]))
@@ -166,6 +177,14 @@ class CodedBlock(Block):
         if formula == MARGINS:
             self.numbers.kernel_pass(theta[:q], None, *loss)
             self._add_effects(theta[None], out[None])
+            return np.zeros(3)
+        if formula == HESSIAN_PRODUCT and q == 1:
+            from ogive.kernels.coded import level_hessian_product
+
+            effects = read_only(self.layout.by_slot(theta[None, 1:])[0])
+            sums = np.zeros(len(effects))
+            out[0] = level_hessian_product(*self._coding, theta[0], effects, weight, sums)
+            out[1:] = sums if self.layout.is_full else sums[self.layout.has_column]
             return np.zeros(3)
         both = theta[None] if step is None else np.stack([theta, step])
         carried = self._add_effects(both, np.zeros((len(both), self.n_rows)))

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ogive.data.block import COMPILE_FROM, TILE_VALUES, Block, ranges, tall_ranges
+from ogive.data.block import COMPILE_FROM, TILE_VALUES, Block, ranges, read_only, tall_ranges
 from ogive.types import Array, Rows
 
 TILE_ROWS = 4096  # keeps the values for each row and class in the cache
+_FEW_OUTPUTS = 48  # with more, BLAS is as fast as our kernels
 _NOTHING_CARRIED = np.empty((0, 0))
 
 
@@ -35,7 +36,11 @@ class DenseBlock(Block):
 
     def rows(self, rows: Rows) -> Self:
         values = self.values[rows] if isinstance(rows, slice) else _take(self.values, rows, 0)
-        return type(self)(values, self.centre, self.constant, self.compiled)
+        block = type(self)(values, self.centre, self.constant, self.compiled)
+        if self.compiled and isinstance(rows, slice):  # passes make many tiles
+            flat, stride = self._flat
+            block._flat = flat[rows.start * (stride if self._row_major else 1) :], stride
+        return block
 
     def columns(self, columns: Array) -> Self:
         values = _take(self.values, columns, 1)
@@ -64,21 +69,42 @@ class DenseBlock(Block):
             return super().tiles()
         return ranges(
             self.n_rows,
-            min(TILE_ROWS, max(4 * TILE_ROWS // outputs, 256), 2 * TILE_VALUES // self.width),
+            min(TILE_ROWS, max(4 * TILE_ROWS // outputs, 1024), 2 * TILE_VALUES // self.width),
         )
 
+    def _by_kernel(self, values: Array, along_rows: bool, square: bool = False) -> Array:
+        """`product` if the values go `along_rows`, and otherwise `transposed_product`."""
+        from ogive.kernels.products import dot_lines, sum_lines
+
+        design = *self._flat, self.n_rows, self._row_major, self.centre, self.constant
+        outputs, length = len(values), self.width if self._row_major else self.n_rows
+        padded = np.zeros((outputs + outputs % 2, -(-length // 4) * 4))
+        if along_rows != self._row_major:
+            sum_lines(design, square, read_only(np.ascontiguousarray(values, float)), padded)
+            return padded[:outputs, :length]
+        padded[:outputs, :length] = values
+        out = np.empty((outputs, self.n_rows if along_rows else self.width))
+        dot_lines(design, square, padded, out)
+        return out
+
     def product(self, theta: Array) -> Array:
+        if self.compiled and len(theta) <= _FEW_OUTPUTS:
+            return self._by_kernel(theta, along_rows=True)
         return theta @ self._design.T
 
     def transposed_product(self, slopes: Array) -> Array:
+        if self.compiled and len(slopes) <= _FEW_OUTPUTS:
+            return self._by_kernel(slopes, along_rows=False)
         return slopes @ self._design
 
     def moments(self, h: Array) -> Array:
-        design = self._design
-        squares = h @ np.square(design)
+        if self.compiled and len(h) <= _FEW_OUTPUTS:
+            squares = self._by_kernel(h, along_rows=False, square=True)
+        else:
+            squares = h @ np.square(self._design)
         if not np.isfinite(squares).all():  # a row without weight may hold anything
-            squares = h @ np.square(design * np.any(h, axis=0, keepdims=True).T)
-        return np.stack([h @ design, squares])
+            squares = h @ np.square(self._design * np.any(h, axis=0, keepdims=True).T)
+        return np.stack([self.transposed_product(h), squares])
 
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         root = np.sqrt(h)
@@ -113,10 +139,10 @@ class DenseBlock(Block):
     def _flat(self) -> tuple[Array, int]:
         """The stretch of memory that holds the values, and the step between rows (or columns)."""
         values, size = self.values, self.values.itemsize
-        steps = np.array(values.strides) // size
-        span = 1 + np.dot(np.subtract(values.shape, 1), steps) if values.size else 0
+        (n, p), (down, across) = values.shape, (stride // size for stride in values.strides)
+        span = 1 + (n - 1) * down + (p - 1) * across if values.size else 0
         flat = as_strided(values, (span,), (size,), writeable=False)
-        return flat, int(steps[0 if self._row_major else 1])
+        return flat, down if self._row_major else across
 
     def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
         from ogive.kernels.dense import column_major_pass, row_major_pass

@@ -27,18 +27,23 @@ class Levels:
 
     @property
     def types(self) -> set[type]:
-        return set(map(type, self.values))
+        if "types" not in self.cache:
+            self.cache["types"] = set(map(type, self.values))
+        return self.cache["types"]
 
     @property
     def names(self) -> list[str]:
         if "names" not in self.cache:
-            self.cache["names"] = list(
-                map(str if self.types <= {str, int} else level_name, self.values)
-            )
+            # For whole numbers, repr is str without the cost of calling a class.
+            spell: Any = repr if self.types == {int} else level_name
+            spelled = self.values if self.types == {str} else map(spell, self.values)
+            self.cache["names"] = list(spelled)
         return self.cache["names"]
 
     def totals(self, weight: Array | None) -> Array:
         """The weight of each value, and last that of the missing rows."""
+        if self.codes.min(initial=0) >= 0:
+            return np.bincount(self.codes, weight, len(self.values) + 1)
         return np.roll(np.bincount(self.codes + np.intp(1), weight, len(self.values) + 1), -1)
 
     def used(self) -> list[int]:

@@ -55,21 +55,23 @@ class Encoding:
 
 
 def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Factor:
-    levels: list[Any] = [
-        level for level, weight in survey.weights.items() if weight and level is not None
-    ]
+    places = np.flatnonzero(survey.weights)
     if not survey.ordered:
-        levels.sort(key=float if survey.numeric else None)
-    if survey.weights.get(None):
-        levels.append(None)
+        keys = list(map(float, survey.levels)) if survey.numeric else survey.levels
+        places = np.array(sorted(places.tolist(), key=keys.__getitem__), np.intp)
+    levels: list[Any] = np.array(survey.levels, object)[places].tolist()
+    weights = survey.weights[places]
+    if survey.rest:
+        levels, weights = [*levels, None], np.r_[weights, survey.rest]
     if reference is not None:
         if (first := level_name(reference)) not in levels:
             raise InputError(
                 f"The column {name!r} has no level {first!r} to be the reference. "
                 f"{nearest(first, levels, 'levels')}"
             )
-        levels.insert(0, levels.pop(levels.index(first)))
-    weights = np.array([survey.weights[level] for level in levels])
+        place = levels.index(first)
+        levels.insert(0, levels.pop(place))
+        weights = np.r_[weights[place], np.delete(weights, place)]
     return Factor(name, tuple(levels), tuple((weights / weights.sum()).tolist()), survey.numeric)
 
 
@@ -109,11 +111,11 @@ def number_term(number: Number, survey: Survey) -> Numeric:
 
 
 def _learn_text(name: str, survey: LevelSurvey) -> Text:
-    rows = survey.weights[None]
-    words = sorted(w for w, n in survey.weights.items() if w and n >= _LEAST_ROWS_FOR_A_WORD)
+    rows = dict(zip(survey.levels, survey.weights.tolist(), strict=True))
+    words = sorted(word for word, n in rows.items() if n >= _LEAST_ROWS_FOR_A_WORD)
     if not words:
         raise InputError(f"No word is in two rows of the column {name!r}. Is it free text?")
-    rarity = 1 + np.log((1 + rows) / (1 + np.array([survey.weights[word] for word in words])))
+    rarity = 1 + np.log((1 + survey.rest) / (1 + np.array([rows[word] for word in words])))
     return Text(name, tuple(words), tuple(rarity.tolist()))
 
 

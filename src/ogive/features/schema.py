@@ -65,7 +65,7 @@ class Schema:
         if self.terms is None:
             return np.arange(self.n_inputs)
         spans = [span for kind in (Numeric, Coded, Words) for _, span in self.of_kind(kind)]
-        return np.array([j for span in spans for j in range(span.start, span.stop)], np.intp)
+        return np.concatenate([np.empty(0, np.intp), *(np.arange(s.start, s.stop) for s in spans)])
 
     @property
     def n_numeric(self) -> int:

@@ -28,17 +28,27 @@ class NumberSurvey:
 
 @dataclass
 class LevelSurvey:
-    """The weight of each level. For text, of the rows that have each word, and None for all."""
+    """The weight of each level. For text, of the rows that have each word."""
 
-    weights: dict[str | None, float]
+    levels: list[str]
+    weights: Array
+    rest: float  # the weight of the rows with no level. For text, of all the rows.
     ordered: bool = False
     numeric: bool = False
 
     def __add__(self, other: "LevelSurvey") -> "LevelSurvey":
-        weights = self.weights.copy()
-        for level, weight in other.weights.items():
-            weights[level] = weights.get(level, 0.0) + weight
-        return LevelSurvey(weights, self.ordered and other.ordered, self.numeric or other.numeric)
+        return LevelSurvey(
+            *_distinct(self.levels + other.levels, np.r_[self.weights, other.weights]),
+            self.rest + other.rest,
+            self.ordered and other.ordered,
+            self.numeric or other.numeric,
+        )
+
+
+def _distinct(levels: list[str], weights: Array) -> tuple[list[str], Array]:
+    index: dict[str, int] = {}
+    codes = [index.setdefault(level, len(index)) for level in levels]
+    return list(index), np.bincount(np.array(codes, np.intp), weights, len(index))
 
 
 @dataclass
@@ -53,7 +63,7 @@ class Survey:
 
     def check(self) -> None:
         for name, survey in self.levels.items():
-            if len(survey.weights) > MAX_LEVELS:
+            if len(survey.levels) > MAX_LEVELS:
                 raise InputError(
                     f"The column {name!r} has more than {MAX_LEVELS:,} levels or words, which is "
                     "the limit. Drop it if it is an identifier, or group its values."
@@ -92,21 +102,15 @@ def _numbers(values: Array, weight: Array | None, date: bool) -> NumberSurvey:
 
 
 def _levels(column: Levels, weight: Array | None) -> LevelSurvey:
-    names, totals = [*column.names, None], column.totals(weight).astype(float).tolist()
-    weights = dict(zip(names, totals, strict=True))
-    if len(weights) < len(names):  # such as 1 and "1"
-        weights = dict.fromkeys(names, 0.0)
-        for name, total in zip(names, totals, strict=True):
-            weights[name] += total
-    return LevelSurvey(
-        weights, column.ordered, bool(column.values) and column.types <= {int, float}
-    )
+    totals = column.totals(weight).astype(float)
+    levels = column.names, totals[:-1]
+    if column.types not in ({str}, {int}):  # 1 and "1" are one level
+        levels = _distinct(*levels)
+    numeric = bool(column.values) and column.types <= {int, float}
+    return LevelSurvey(*levels, totals[-1], column.ordered, numeric)
 
 
 def _words(column: Levels, weight: Array | None) -> LevelSurvey:
     counts, words = word_counts(column)
     totals = column.totals(weight)
-    weights: dict[str | None, float] = dict(
-        zip(words, (totals @ counts.sign()).tolist(), strict=True)
-    )
-    return LevelSurvey(weights | {None: totals.sum()})
+    return LevelSurvey(words, totals @ counts.sign(), totals.sum())

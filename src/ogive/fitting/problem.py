@@ -23,6 +23,7 @@ from ogive.fitting.reading import NUMBERS
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import Targets, learn_targets, tally
 from ogive.model.model import Model
+from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
 from ogive.objective.losses import Binomial, ModelLoss, Softmax, Squared
 from ogive.objective.objective import Objective
 from ogive.objective.penalty import Penalty
@@ -109,7 +110,7 @@ class Problem:
             )
         totals = targets.totals[targets.totals > 0]
         return self._objective(
-            self.source, Binomial() if self.kind == "binomial" else Softmax(len(totals)), totals
+            self.source, self._loss(1 if self.kind == "binomial" else len(totals)), totals
         )
 
     @cached_property
@@ -121,7 +122,7 @@ class Problem:
             shares = np.column_stack([totals.sum() - totals, totals])
             return [
                 self._objective(
-                    self.source.transformed(partial(_one_class, k)), Binomial(), shares[k]
+                    self.source.transformed(partial(_one_class, k)), self._loss(1), shares[k]
                 )
                 for k in outputs
             ]
@@ -134,6 +135,11 @@ class Problem:
             )
             for k in outputs
         ]
+
+    def _loss(self, outputs: int) -> ModelLoss:
+        if self.source.example.compiled:
+            return CompiledBinomial() if outputs == 1 else CompiledSoftmax(outputs)
+        return Binomial() if outputs == 1 else Softmax(outputs)
 
     def _objective(
         self, source: Source, loss: ModelLoss, mean: Array, outputs: Any = None

@@ -49,7 +49,7 @@ class Information:
         if not len(free):
             raise InputError("The model has no coefficients. Give it a term or an intercept.")
         factor = Cholesky(self.objective.loss_hessian(theta, HessianPlan())[0][np.ix_(free, free)])
-        if not (factor.is_sound and factor.least_eigenvalue > _PLAIN):
+        if not (factor.is_sound and factor.exceeds(_PLAIN)):
             return None
         root = np.zeros((theta.size, len(free)))
         root[free] = _inverse_transpose(factor)

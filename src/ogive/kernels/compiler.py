@@ -37,6 +37,14 @@ def float_from_bits(_context: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def bits_from_float(_context: Any, value: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return numba.int64(numba.float64), generate
+
+
+@intrinsic
 def prefetch(_context: Any, array: Any, index: Any) -> Any:
     """Start to load array[index] into the cache. An index past the end is harmless."""
 

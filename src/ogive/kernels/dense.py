@@ -74,7 +74,7 @@ def row_major_pass(
 ) -> Array:
     p, one = len(centre), uint64(1)
     tile = 8 * max(1, min(32, 512 // max(p, 1)))  # rows that stay in the nearest caches
-    work, totals = np.zeros((3, tile)), np.zeros(3)
+    work, totals = np.zeros((4, tile)), np.zeros(3)
     z, change = work[0], work[1]
     for start in range(0, n, tile):
         m = min(tile, n - start)
@@ -129,7 +129,7 @@ def column_major_pass(
     mid, t, s, gradient = padded[0], padded[1], padded[2], padded[3]
     for j in range(p):
         mid[j], t[j], s[j] = centre[j], theta[j + 1], step[j + 1]
-    work, totals = np.zeros((3, tile)), np.zeros(3)
+    work, totals = np.zeros((4, tile)), np.zeros(3)
     z, change = work[0], work[1]
     for start in range(0, n, tile):
         m, rest = min(tile, n - start), x[start:]

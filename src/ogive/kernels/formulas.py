@@ -27,12 +27,33 @@ def log1p_unit(e: Any) -> Any:
     return np.log1p(e)
 
 
+def log1p_positive(x: Any) -> Any:
+    """log(1 + x) for x ≥ 0."""
+    return np.log1p(x)
+
+
 def binomial(z: Any, y: Any) -> tuple[Any, Any]:
     """The loss log(1 + eᶻ) − yz and its slope σ(z) − y, both accurate in the tails."""
     sign = np.copysign(1.0, z)
     e = exp_negative(sign * z)
     side = (0.5 * sign + 0.5) - y  # the slope's limit on this side of zero
     return side * z + log1p_unit(e), side - sign * e / (1.0 + e)
+
+
+def binomial_curvature(z: Any) -> Any:
+    """σ(z)·σ(−z)."""
+    e = exp_negative(np.abs(z))
+    return e / np.square(1.0 + e)
+
+
+def softmax_loss(lead: Any, rest: Any) -> tuple[Any, Any]:
+    """The loss, and 1/Σ exp(z), for margins whose greatest is 0.
+
+    `lead` is the true class's margin. `rest` is Σ exp(z) over the others, which is summed apart to
+    keep its digits when it is tiny.
+    """
+    excess = rest + (exp_negative(-lead) - 1.0) * (lead < 0)
+    return log1p_positive(excess) - lead, 1.0 / (1.0 + excess)
 
 
 def squared(z: Any, y: Any) -> tuple[Any, Any]:

@@ -7,18 +7,35 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from ogive.kernels import formulas
-from ogive.kernels.compiler import OPTIONS, float_from_bits, helper
-from ogive.kernels.formulas import BINOMIAL, MARGINS, binomial, logit_movement, squared
+from ogive.kernels.compiler import OPTIONS, bits_from_float, float_from_bits, helper, kernel
+from ogive.kernels.formulas import (
+    BINOMIAL,
+    MARGINS,
+    SQUARED,
+    binomial,
+    binomial_curvature,
+    logit_movement,
+    squared,
+)
 from ogive.types import Array
 
-for _formula in (binomial, squared, logit_movement):
+for _formula in (binomial, binomial_curvature, formulas.softmax_loss, squared, logit_movement):
     register_jitable(forceinline=True, **OPTIONS)(_formula)
 
 # A call to the C library's exp or log1p would stop the loop from vectorising. These series agree
 # with them to about 1e-15.
-_EXP_SERIES = np.array([1 / math.factorial(k) for k in range(12, -1, -1)])
+_EXP_SERIES = np.array([1 / math.factorial(k) for k in range(13, -1, -1)])
 _ATANH_SERIES = np.array([2 / k for k in range(31, 0, -2)])
 _INLINED = {"forceinline": True, **OPTIONS}
+
+
+@helper
+def _polynomial(series: Array, length: int, x: float) -> float:
+    """Horner's rule on the odd and the even powers apart, so that neither waits for the other."""
+    odd, even = series[0], series[1]
+    for i in range(2, length, 2):
+        odd, even = odd * (x * x) + series[i], even * (x * x) + series[i + 1]
+    return odd * x + even
 
 
 @overload(formulas.exp_negative, jit_options=_INLINED, strict=False)
@@ -28,10 +45,7 @@ def _exp_negative(a: Any) -> Any:
         a = a if a < 500.0 else 500.0
         k = np.int32(a * (1 / math.log(2)) + 0.5)
         r = k * math.log(2) - a
-        total = 0.0
-        for i in range(13):
-            total = total * r + _EXP_SERIES[i]
-        return total * float_from_bits((1023 - np.int64(k)) << 52)
+        return _polynomial(_EXP_SERIES, 14, r) * float_from_bits((1023 - np.int64(k)) << 52)
 
     return series
 
@@ -40,12 +54,19 @@ def _exp_negative(a: Any) -> Any:
 def _log1p_unit(e: Any) -> Any:
     def series(e: Any) -> Any:
         s = e / (2.0 + e)  # log(1 + e) = 2·atanh(s)
-        total = 0.0
-        for i in range(16):
-            total = total * (s * s) + _ATANH_SERIES[i]
-        return total * s
+        return _polynomial(_ATANH_SERIES, 16, s * s) * s
 
     return series
+
+
+@overload(formulas.log1p_positive, jit_options=_INLINED, strict=False)
+def _log1p_positive(x: Any) -> Any:
+    def reduced(x: Any) -> Any:
+        power = np.int32(bits_from_float(1.0 + x) >> 52) - np.int32(1023)  # 1 + x = 2ᵖ·(1 + e)
+        e = (1.0 + x) * float_from_bits((1023 - np.int64(power)) << 52) - 1.0
+        return np.int32(power) * math.log(2) + formulas.log1p_unit(e if power else x)
+
+    return reduced
 
 
 @helper
@@ -64,40 +85,50 @@ def score(
 
     The margins become weighted slopes, padded with zeros, and their sum is added to out[0].
     `totals` gathers the sum of losses, the largest movement and the largest swing.
-    An empty `y`, `weight` or `offset` stands for zeros, ones and zeros.
+    An empty `weight` or `offset` stands for ones and zeros.
     """
-    z, change, swings = work[0], work[1], work[2]
-    first, loss_sum, slope_sum = np.uint64(start), 0.0, 0.0
+    z, change, swings, losses = work[0], work[1], work[2], work[3]
+    first, rows, loss_sum, slope_sum = np.uint64(start), np.uint64(m), 0.0, 0.0
     if formula == MARGINS:
-        for i in range(np.uint64(m)):
+        for i in range(rows):
             out[first + i] = z[i]
         return
     for i in range(m, len(z)):
         z[i] = 0.0
-    for i in range(np.uint64(m)):
-        w = weight[first + i] if len(weight) else 1.0
-        target = np.float64(y[first + i]) if len(y) else 0.0
-        margin = z[i] + (offset[first + i] if len(offset) else 0.0)
-        if formula == BINOMIAL:
-            loss, slope = binomial(margin, target)
-            moved, swing = logit_movement(margin, change[i])
-        else:
-            loss, slope = squared(margin, target)
-            moved, swing = abs(change[i]), 0.0
-        counts = w > 0  # a row without weight may hold anything
-        loss_sum += w * loss if counts else 0.0
-        z[i] = w * slope if counts else 0.0
-        slope_sum += z[i]
-        change[i], swings[i] = (moved, swing) if counts else (0.0, 0.0)
+    # One loop with these tests inside it would work out every branch for every row.
+    for i in range(rows if len(offset) else np.uint64(0)):
+        z[i] += offset[first + i]
+    if formula == BINOMIAL:
+        for i in range(rows):
+            change[i], swings[i] = logit_movement(z[i], change[i])
+        for i in range(rows):
+            losses[i], z[i] = binomial(z[i], np.float64(y[first + i]))
+    elif formula == SQUARED:
+        for i in range(rows):
+            losses[i], z[i] = squared(z[i], np.float64(y[first + i]))
+            change[i] = abs(change[i])
+    for i in range(rows if len(weight) else np.uint64(0)):
+        w = weight[first + i]  # a row without weight may hold anything
+        losses[i], z[i] = (w * losses[i], w * z[i]) if w > 0 else (0.0, 0.0)
+        change[i], swings[i] = (change[i], swings[i]) if w > 0 else (0.0, 0.0)
+    for i in range(rows):
+        loss_sum, slope_sum = loss_sum + losses[i], slope_sum + z[i]
     out[0] += slope_sum
     totals[0] += loss_sum
-    totals[1], totals[2] = max(totals[1], _largest(change, m)), max(totals[2], _largest(swings, m))
+    totals[1], totals[2] = max(totals[1], largest(change, m)), max(totals[2], largest(swings, m))
 
 
 @helper
-def _largest(values: Array, m: int) -> float:
+def largest(values: Array, m: int) -> float:
     """Non-negative floats sort as their bits do, and only an integer maximum vectorises."""
-    bits, largest = values.view(np.int64), 0
+    bits = 0
     for i in range(np.uint64(m)):
-        largest = max(largest, bits[i])
-    return float_from_bits(largest)
+        bits = max(bits, bits_from_float(values[i]))
+    return float_from_bits(bits)
+
+
+@kernel
+def to_curvature(z: Array) -> None:
+    """Replace logits with the binomial loss's curvature."""
+    for i in range(np.uint64(len(z))):
+        z[i] = binomial_curvature(z[i])

@@ -69,7 +69,7 @@ def sparse_pass(
 ) -> Array:
     """As `kernels.dense.row_major_pass`. An empty `step` skips the movement."""
     n, slopes, steps, sums = len(bounds) - 1, theta[1:], step[1:], out[1:]
-    work, totals = np.zeros((3, _TILE)), np.zeros(3)
+    work, totals = np.zeros((4, _TILE)), np.zeros(3)
     z, change = work[0], work[1]
     for start in range(0, n, _TILE):
         m = min(_TILE, n - start)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import Block
+from ogive.data.block import TILE_VALUES, Block, ranges
+from ogive.data.dense import DenseBlock
 from ogive.data.source import total
-from ogive.objective.losses import ModelLoss, softmax_parts
+from ogive.objective.losses import ModelLoss, Softmax
 from ogive.types import Array
 
 
@@ -34,15 +35,20 @@ class HessianPlan:
 
 def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
     """A stack of diagonal blocks, as the plan's form says."""
-    z = np.zeros((1, batch.block.n_rows)) if loss.is_quadratic else batch.margins(theta)
+    block, outputs = batch.block, len(theta)
+    if plan.form is Form.SEPARATE and plan.basis is None and isinstance(block, DenseBlock):
+        if block.width <= min(4 * outputs, 100):
+            return _own_blocks(loss, theta, plan, batch)
+    z = np.zeros((1, block.n_rows)) if loss.is_quadratic else batch.margins(theta)
     h = batch.weighted(loss.curvature(z))
     if len(h) == 1:
         return _gram(batch, h[0], plan, 0)[None]
     if plan.form is Form.SHARED:
         return _gram(batch, h.mean(axis=0), plan, 0)[None]
-    if plan.form is Form.SEPARATE:
-        return np.stack([_gram(batch, own, plan, output) for output, own in enumerate(h)])
-    return _coupled(batch, z, h, plan)[None]
+    if plan.form is Form.COUPLED:
+        assert isinstance(loss, Softmax)
+        return _coupled(batch, loss.probabilities(z), h, plan)[None]
+    return np.stack([_gram(batch, own, plan, output) for output, own in enumerate(h)])
 
 
 def _sample(batch: Batch, h: Array, share: float, seed: int) -> tuple[Array | None, Any]:
@@ -74,17 +80,40 @@ def _design(block: Block, plan: HessianPlan) -> Array:
     return block.dense(plan.dtype) if plan.basis is None else block.dense() @ plan.basis
 
 
-def _coupled(batch: Batch, z: Array, h: Array, plan: HessianPlan) -> Array:
+def _by_column(block: Block, rows: slice, plan: HessianPlan) -> Array:
+    return np.ascontiguousarray(_design(block.rows(rows), plan).T)
+
+
+def _own_blocks(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
+    """With many outputs, multiply each pair of columns once, and weight that for them all."""
+    width = batch.block.width
+    first, second = np.triu_indices(width)
+
+    def of_tile(rows: slice) -> Array:
+        tile, x = batch.rows(rows), _by_column(batch.block, rows, plan)
+        h = tile.weighted(loss.curvature(tile.margins(theta))).astype(plan.dtype)
+        pairs = np.empty((len(first), x.shape[1]), plan.dtype)
+        for j, start in enumerate(np.flatnonzero(first == second)):
+            np.multiply(x[j], x[j:], out=pairs[start : start + width - j])
+        return h @ pairs.T
+
+    blocks = np.empty((len(theta), width, width), plan.dtype)
+    sums = total(map(of_tile, ranges(batch.block.n_rows, 4 * TILE_VALUES // len(first))))
+    blocks[:, first, second] = blocks[:, second, first] = sums
+    return blocks
+
+
+def _coupled(batch: Batch, p: Array, h: Array, plan: HessianPlan) -> Array:
     """Softmax's Σᵢ sᵢ·(diag(pᵢ) − pᵢpᵢᵀ) ⊗ xᵢxᵢᵀ."""
     rows, factor = _sample(batch, h.sum(axis=0), plan.share, 0)
     if rows is not None:
-        batch, z, h = batch.rows(rows), z[:, rows], h[:, rows] * factor
-    root = np.sqrt(batch.weighted(np.ones(z.shape[1])) * factor)
-    outer, own = (softmax_parts(z)[1] * root).astype(plan.dtype), h.astype(plan.dtype)
+        batch, p, h = batch.rows(rows), p[:, rows], h[:, rows] * factor
+    root = np.sqrt(batch.weighted(np.ones(p.shape[1])) * factor)
+    outer, own = (p * root).astype(plan.dtype), h.astype(plan.dtype)
 
     def of_tile(rows: slice) -> Array:
-        x = np.ascontiguousarray(_design(batch.block.rows(rows), plan).T)
-        outputs, width = len(z), len(x)
+        x = _by_column(batch.block, rows, plan)
+        outputs, width = len(p), len(x)
         spread = (outer[:, None, rows] * x).reshape(outputs * width, -1)
         part = -(spread @ spread.T)
         # p − p² would cancel, so the diagonal blocks come from p·(1 − p).
@@ -93,7 +122,7 @@ def _coupled(batch: Batch, z: Array, h: Array, plan: HessianPlan) -> Array:
         blocks[diagonal, :, diagonal] = (own[:, None, rows] * x) @ x.T
         return part
 
-    return total(map(of_tile, batch.block.dense_tiles(len(z))))
+    return total(map(of_tile, batch.block.dense_tiles(len(p))))
 
 
 def moments(loss: ModelLoss, theta: Array, batch: Batch) -> Array:

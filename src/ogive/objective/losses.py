@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import ranges
 from ogive.kernels import formulas
 from ogive.types import Array
 
@@ -80,7 +79,7 @@ class Binomial(ModelLoss):
         return formulas.logit_movement(z, change)
 
     def curvature(self, z: Array) -> Array:
-        return 0.5 / (1.0 + np.cosh(z))  # σ(z)·σ(−z)
+        return formulas.binomial_curvature(z)
 
     def link(self, mean: Array) -> Array:
         return np.log(mean[1:] / mean[0])
@@ -105,12 +104,11 @@ class Softmax(ModelLoss):
         self.outputs = outputs
 
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
-        # The other classes' terms are summed apart, to keep their digits when they are tiny.
         shifted, own = z - z.max(axis=0), y == np.arange(len(z), dtype=np.int32)[:, None]
-        others, lead = np.exp(shifted) * ~own, (shifted * own).sum(axis=0)
+        others = np.where(own, 0.0, np.exp(shifted))
         rest = others.sum(axis=0)
-        excess = rest + np.expm1(lead)  # Σ exp(shifted) − 1
-        return np.log1p(excess) - lead, (others - own * rest) * (1 / (1 + excess))
+        losses, share = formulas.softmax_loss(np.where(own, shifted, 0.0).sum(axis=0), rest)
+        return losses, np.where(own, -rest, others) * share
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
         shifted = z - z.max(axis=0)
@@ -118,10 +116,11 @@ class Softmax(ModelLoss):
         return formulas.logit_movement(shifted, change - leader)
 
     def curvature(self, z: Array) -> Array:
-        h = np.empty(z.shape)
-        for rows in ranges(z.shape[1], max(20_000 // len(z), 256)):  # to stay in the cache
-            np.multiply(*softmax_parts(z[:, rows])[1:], out=h[:, rows])
-        return h
+        return np.multiply(*softmax_parts(z)[1:])
+
+    def probabilities(self, z: Array) -> Array:
+        e = np.exp(z - z.max(axis=0))
+        return e / e.sum(axis=0)
 
     def link(self, mean: Array) -> Array:
         return np.log(mean) - np.log(mean).mean()
@@ -130,7 +129,7 @@ class Softmax(ModelLoss):
         return _SoftmaxExpansion()
 
     def expanded(self, batch: Batch, z: Array) -> Batch:
-        return Batch(batch.block, softmax_parts(z)[1], batch.weight)
+        return Batch(batch.block, self.probabilities(z), batch.weight)
 
 
 class _SoftmaxExpansion(Loss):

@@ -45,10 +45,13 @@ class Objective:
 
     def evaluate(self, theta: Array, step: Array | None = None) -> Point:
         result = self.source.sum(partial(passes.evaluate, self.loss, theta, step))
-        value = self.scale * result.loss + self.penalty.value(theta)
-        gradient = result.gradient if self.scale == 1 else self.scale * result.gradient
-        moves = () if step is None else (result.movement / self.unit, result.swing)
-        return Point(theta, value, gradient + self.penalty.l2 * theta, *moves)
+        pull, kinks = self.penalty.l2 * theta, self.penalty.kinks
+        value = self.scale * result.loss + 0.5 * float(np.vdot(pull, theta))
+        gradient = pull + (result.gradient if self.scale == 1 else self.scale * result.gradient)
+        value = value if kinks is None else value + kinks.value(theta)
+        if step is None:
+            return Point(theta, value, gradient)
+        return Point(theta, value, gradient, result.movement / self.unit, result.swing)
 
     def start(self, theta: Array | None = None) -> Array:
         """The nearest θ within the bounds, to this one or the origin."""
@@ -100,7 +103,7 @@ class Objective:
         return product
 
     def with_penalty(self, penalty: Penalty) -> "Objective":
-        return replace(self, penalty=penalty)
+        return type(self)(**vars(self) | {"penalty": penalty})  # much quicker than `replace`
 
     def restricted(self, columns: Array) -> "Objective":
         """With only these columns of the design, which are in order and begin with the constant."""

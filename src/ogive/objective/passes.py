@@ -40,11 +40,12 @@ def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> 
         z, change = both[: len(theta)], both[len(theta) :]
     z = batch.shifted(z)
     losses, slopes = loss.evaluate(z, batch.y)
-    moves = () if change is None else loss.movement(z, change)
+    value = float(batch.weighted(losses).sum())
     gradient = batch.block.transposed_product(batch.weighted(slopes))
-    return Evaluation(
-        float(batch.weighted(losses).sum()), gradient, *(float(move.max()) for move in moves)
-    )
+    if change is None:
+        return Evaluation(value, gradient)
+    movement, swing = loss.movement(z, change)
+    return Evaluation(value, gradient, float(movement.max()), float(swing.max()))
 
 
 def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Evaluation:

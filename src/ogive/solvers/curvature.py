@@ -38,6 +38,8 @@ class InverseHessian:
         self.sums_to_zero = objective.loss.sums_to_zero
 
     def __call__(self, gradient: Array) -> Array:
+        if len(gradient) == 1 and self.plan.basis is None:
+            return self.factors[0](gradient[0])[None].astype(float, copy=False)
         return self.colour(self.whiten(gradient))
 
     def whiten(self, gradient: Array) -> Array:
@@ -116,18 +118,19 @@ def penalised(blocks: Array, objective: Objective, plan: HessianPlan) -> list[Ar
     """Add the penalty in place, and make softmax's Hessian invertible."""
     l2, basis = objective.penalty.l2, plan.basis
     outputs = objective.loss.outputs if plan.form is Form.COUPLED else 1
-    for block in blocks:
+    result = [blocks[k] for k in range(len(blocks))]
+    for block in result:
         width = len(block) // outputs
         if basis is None:
-            diagonal = block.ravel()[:: len(block) + 1].reshape(outputs, width)
-            diagonal += l2
+            diagonal = block.ravel()[:: len(block) + 1]
+            diagonal += l2 if outputs == 1 else np.tile(l2, outputs)
         else:
             block += np.kron(np.eye(outputs), (basis.T * l2) @ basis)  # noqa: PLW2901
         if outputs > 1:
             # Moving every class alike changes no probability. Curvature that way alters no step.
             by_output = block.reshape(outputs, width, outputs, width)
             by_output += np.einsum("kikj->ij", by_output)[:, None] / outputs**2
-    return list(blocks)
+    return result
 
 
 def sampled_inverse(sample: Objective, theta: Array) -> InverseHessian | None:

@@ -43,19 +43,19 @@ class Cholesky(Factor):
         self.precision = matrix.dtype.char
         factor, self._triangular_solve = _ROUTINES[self.precision]
         self.diagonal = matrix.diagonal().copy()
-        self.lower, self.failed = factor(matrix.T, lower=1, clean=0, overwrite_a=overwrite)
-        self.pivots = self.lower.diagonal() ** 2
-        # Dividing by the diagonal makes this blind to the columns' units.
-        self.is_sound = bool(
-            not self.failed
-            and (self.pivots / self.diagonal).min() > _SMALLEST_PIVOT[self.precision]
+        # The flags (lower, clean, overwrite) go by position, which SciPy parses much faster.
+        self.lower, self.failed = factor(matrix.T, 1, 0, overwrite)
+        self.pivots = np.square(self.lower.diagonal())
+        self.shares = self.pivots / self.diagonal  # which are blind to the columns' units
+        self.is_sound = not self.failed and bool(
+            np.minimum.reduce(self.shares) > _SMALLEST_PIVOT[self.precision]
         )
 
     def whiten(self, vector: Array) -> Array:
-        return self._triangular_solve(self.lower, vector, lower=1)
+        return self._triangular_solve(self.lower, vector, 1, 0, 1, 0)  # …, lower, transposed
 
     def colour(self, vector: Array) -> Array:
-        return self._triangular_solve(self.lower, vector, lower=1, trans=1)
+        return self._triangular_solve(self.lower, vector, 1, 0, 1, 1)
 
     @cached_property
     def least_eigenvalue(self) -> float:
@@ -65,11 +65,15 @@ class Cholesky(Factor):
         second = root * self(root * first)
         return float(np.sqrt((first @ first) / (second @ second)))
 
+    def exceeds(self, eigenvalue: float) -> bool:
+        """The least eigenvalue is above the determinant over e, which often settles it."""
+        return bool(self.shares.prod() > 3 * eigenvalue or self.least_eigenvalue > eigenvalue)
+
     def is_well_conditioned(self) -> bool:
-        return self.least_eigenvalue > _SMALLEST_EIGENVALUE[self.precision]
+        return self.exceeds(_SMALLEST_EIGENVALUE[self.precision])
 
     def is_accurate(self) -> bool:
-        return self.least_eigenvalue > 1e-4
+        return self.exceeds(1e-4)
 
 
 class FlooredFactor(Factor):

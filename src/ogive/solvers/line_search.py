@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ogive.objective.losses import Binomial
 from ogive.objective.objective import Objective, Point
 from ogive.types import Array
 
@@ -28,7 +29,7 @@ class LineSearch:
         low = Trial(0.0, self.start, -1.0)
         if not self.decrement > 0:
             return low
-        high = self._at(1.0)
+        high = self._at(self._first_fraction())
         if self._is_lower(high):
             smooth = self.objective.penalty.kinks is None  # a longer step would overrun kinks
             return self._extend(high) if smooth and high.slope < -0.2 else high
@@ -42,6 +43,18 @@ class LineSearch:
             else:
                 return trial
         return low
+
+    def _first_fraction(self) -> float:
+        """From the origin, a step that explains R² of two balanced classes' variance leaves only
+        1 − R² of the curvature, and so falls short. (This is linear discriminant analysis.)"""
+        objective, direction = self.objective, self.direction
+        if self.start.theta is not objective.origin or not isinstance(objective.loss, Binomial):
+            return 1.0
+        source = objective.source  # many columns would inflate R²
+        if abs(objective.origin[0, 0]) > 1.2 or source.has_offsets or source.width > 100:
+            return 1.0
+        of_loss = max(self.decrement - 2 * objective.penalty.value(direction), 0.0)
+        return 1 / max(1 - of_loss**2 / (objective.total_weight * self.decrement), 1 / 3)
 
     def _at(self, fraction: float) -> Trial:
         step = self.direction if fraction == 1 else fraction * self.direction
@@ -72,7 +85,7 @@ class LineSearch:
         """Curvature falls as rows saturate, which makes steps too short. Try longer ones."""
         gain = self.start.value - best.point.value
         if gain > 0.05 * self.start.value:
-            trial = self._at(2.0)
+            trial = self._at(2 * best.fraction)
             return trial if trial.point.value < best.point.value else best
         if gain < 1e-7 * self.start.value and 0.3 < best.point.swing < math.inf:
             # The other rows have settled, and some are drifting to saturation.

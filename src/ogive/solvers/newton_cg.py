@@ -1,8 +1,12 @@
 """Newton's direction by conjugate gradients, for Hessians too large to factor."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import blas
 
+from ogive.data.rounded import RoundedCopy, can_round
+from ogive.data.source import MemorySource
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import can_factor
@@ -13,6 +17,8 @@ from ogive.types import Array
 
 _FORCING = 0.25  # the share of the residual that a direction may leave
 _MAX_PRODUCTS = 2000  # for one direction
+_BEFORE_ROUNDING = 2  # products: an easy fit would not repay a rounded copy
+_MOST_NOISE = 0.3  # the curvature that rounding may add, over the penalty's
 
 
 class NewtonCG(Method):
@@ -24,6 +30,10 @@ class NewtonCG(Method):
         self.successor: Method | None = None
         self.diagonal: CentredDiagonal | None = None
         self.fall = 0.0  # of the objective, since the diagonal was taken
+        self.products = 0
+        self.rounded: RoundedCopy | None = None
+        self.may_round = objective.loss.outputs == 1 and can_round(objective.source)
+        self.may_round &= not objective.penalty.leaves_columns_free
         self.can_factor = can_factor(objective)
         self.budget = np.inf
         if self.can_factor:
@@ -43,13 +53,15 @@ class NewtonCG(Method):
         if self.diagonal is None:
             self.diagonal = CentredDiagonal(objective, point.theta)
         precondition = self.diagonal
-        product = objective.hessian_product(point.theta)
+        rough = self._rough_product(point.theta)
+        product = rough or objective.hessian_product(point.theta)
         direction, residual = np.zeros(point.theta.shape), np.negative(point.gradient, order="C")
         search = precondition(residual)
         size = first_size = np.vdot(residual, search)
         gain, self.hidden = 0.0, np.inf if size else 0.0
         for _ in range(_MAX_PRODUCTS):
-            self.budget -= 1
+            self.budget -= 0.25 if rough else 1
+            self.products += 1
             curved = product(search)
             curvature = np.vdot(search, curved)
             if not curvature > 0:
@@ -69,7 +81,24 @@ class NewtonCG(Method):
                 break
             search *= size / previous
             search += scaled
+        if rough:  # its residual proves nothing, and the gradient is exact
+            self.hidden = hidden_gap(point.gradient, precondition.least_curvature)
         return direction
+
+    def _rough_product(self, theta: Array) -> Callable[[Array], Array] | None:
+        """The Hessian of a rounded copy of X, if the penalty outweighs the rounding error."""
+        objective, source = self.objective, self.objective.source
+        if not self.may_round or self.products < _BEFORE_ROUNDING:
+            return None
+        assert isinstance(source, MemorySource)
+        copy = self.rounded = self.rounded or RoundedCopy(source)
+        z = source.batch.shifted(copy.product(theta[0])[None])
+        h = objective.scale * source.batch.weighted(objective.loss.curvature(z))[0]
+        l2 = objective.penalty.l2
+        noise = (copy.errors / l2[1:]).max() * h.sum() / objective.total_weight
+        if not noise <= _MOST_NOISE:
+            return None
+        return lambda v: copy.gram_product(h, v[0]) + l2 * v
 
     def vouches(self, point: Point, rule: StoppingRule) -> bool:
         if self.successor is not None:

@@ -17,8 +17,9 @@ _MEMORY = 20
 _FAST = 0.15  # while steps shrink by this factor, the Hessian is good enough
 _LAST_DECREMENT = 1e-13  # of the objective: about where fits end
 _NEARLY = 1e-5  # of the objective: a decrement at which the Hessian's age starts to matter
-_STALE = 4.0
+_FRESH, _STALE = 0.1, 4.0  # swings since a Hessian was taken
 _DOUBT = {Form.SHARED: 30.0, Form.SEPARATE: 6.0, Form.COUPLED: 1.0}
+_MORE_ROWS = {Form.SHARED: 1.5, Form.SEPARATE: 2.0, Form.COUPLED: 3.0}  # for the next Hessian
 _CHEAP = 2.5  # passes: an exact Hessian at this price is built at every iteration
 
 
@@ -64,13 +65,12 @@ class QuasiNewton(Method):
         self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
         self.decrements: list[float] = []  # since the last Hessian
         self.passes = self.builds = 0
-        self.has_moved = False  # since the last Hessian
         self.floor: Array | None = None
 
     def direction(self, point: Point) -> Array:
         if self.anchor is None:
             self.anchor = point.theta
-        if self._has_hessian() and not (self.always and self.builds and self.has_moved):
+        if self._has_hessian() and not (self.always and self.builds and self.staleness > _FRESH):
             direction = self._solve(point)
             self.decrements.append(abs(self.objective.decrement(point, direction)))
             if not (self._has_earned_a_hessian(point.value) or self._is_too_stale(point)):
@@ -119,9 +119,9 @@ class QuasiNewton(Method):
             self.doubt = max(1 / plan.share, _DOUBT[plan.form])
             separate = plan.form is Form.SHARED and theta.size * theta.shape[1] <= MAX_COUPLED**2
             self.plan = replace(plan, form=Form.SEPARATE) if separate else plan
-            self._take_more_rows(1.5 if separate else 3)
+            self._take_more_rows(_MORE_ROWS[plan.form])
         self.pairs.clear()
-        self.builds, self.has_moved = self.builds + 1, False
+        self.builds += 1
 
     def _take_more_rows(self, factor: float) -> None:
         self.plan = replace(self.plan, share=_rounded(factor * self.plan.share))
@@ -171,7 +171,7 @@ class QuasiNewton(Method):
         return vector
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
-        self.passes, self.has_moved = self.passes + 1, True
+        self.passes += 1
         self.staleness += after.swing
         if self.always and self.builds:
             return
@@ -184,7 +184,8 @@ class QuasiNewton(Method):
         exact = _coupled_within(
             self.objective, replace(self.plan, share=1.0, dtype=np.float64), np.inf
         )
-        if self.always and self.builds and self._has_hessian() and self.plan.dtype == np.float64:
+        is_exact = self.always and self.builds and self.plan.dtype == np.float64
+        if is_exact and self._has_hessian():
             return False
         self.plan, self.always = exact, True
         self._discard()

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.data.block import read_only
 from ogive.data.source import MemorySource
-from ogive.objective.losses import softmax_parts
+from ogive.objective.losses import Softmax
 from ogive.objective.objective import Objective, Point
 from ogive.objective.penalty import Kinks
 from ogive.solvers.descent import Method
@@ -82,7 +82,8 @@ class SweepingNewton(Method):
             own, p = batch.weighted(self.objective.loss.curvature(z)), np.empty((0, 0))
             corner = own.sum(keepdims=True)
         else:
-            p = softmax_parts(z)[1]
+            assert isinstance(self.objective.loss, Softmax)
+            p = self.objective.loss.probabilities(z)
             own = batch.weighted(p).copy()
             corner = np.diag(own.sum(axis=1)) - own @ p.T
         chosen = (theta != 0) | (np.abs(point.gradient) > 0.95 * kinks.l1)

@@ -1,0 +1,85 @@
+"""A copy of a dense block at one byte a value, for products that only steer a solver.
+
+A pass over a large matrix waits on memory, so this one is about five times as quick. The error in
+each column is measured, and callers judge from it whether the copy will do.
+"""
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.block import read_only
+from ogive.data.dense import DenseBlock
+from ogive.data.source import MemorySource, Source, total
+from ogive.data.threads import thread_map
+from ogive.types import Array
+
+_PROBES = 200  # rows that set each column's step
+_NOTHING = np.empty(0, np.float32)
+
+
+def can_round(source: Source) -> bool:
+    block = source.example
+    large = (
+        isinstance(block, DenseBlock) and block.values.nbytes > 2e7 and block.values.itemsize > 2
+    )
+    return large and isinstance(source, MemorySource)
+
+
+class RoundedCopy:
+    """X − centre is near `steps` times the bytes. Rows without weight are zeros."""
+
+    def __init__(self, source: Source) -> None:
+        assert isinstance(source, MemorySource)
+        self.constant = source.example.constant
+        probe = source.sample(min(_PROBES, source.n_rows // 16 + 1)).block
+        reach = 1.8 * np.abs(probe.dense()[:, 1:]).max(axis=0)
+        self.steps = np.where(reach > 0, reach, 1.0) / 127
+        self.parts, errors = zip(*thread_map(self._rounded, source.parts), strict=True)
+        self.errors: Array = total(errors) * self.steps**2  # Σ weight·error², by column
+        self.ends = np.cumsum([0, *map(len, self.parts)])
+
+    def _rounded(self, batch: Batch) -> tuple[Array, Array]:
+        from ogive.kernels.rounded import round_rows
+
+        block = batch.block
+        assert isinstance(block, DenseBlock)
+        values, errors = np.zeros(block.values.shape, np.int8), np.zeros(len(self.steps))
+        weight = batch.weighted(np.ones(block.n_rows))
+        round_rows(read_only(block.values), block.centre, 1 / self.steps, weight, values, errors)
+        return values, errors
+
+    def _pass(self, vector: Array | None, h: Array, z: Array, summed: bool) -> Array:
+        """Callers scale their values to about 1, to stay in single precision's range."""
+        from ogive.kernels.rounded import rounded_pass
+
+        first, slopes = 0.0, _NOTHING
+        if vector is not None:
+            first, slopes = self.constant * vector[0], (vector[1:] * self.steps).astype(np.float32)
+
+        def of_part(k: int) -> Array:
+            rows = slice(*self.ends[k : k + 2])
+            sums = np.zeros(len(self.steps) * summed, np.float32)
+            rounded_pass(self.parts[k], first, slopes, h[rows], z[rows], sums)
+            return sums
+
+        sums = total(thread_map(of_part, range(len(self.parts))))
+        return np.concatenate([[self.constant * z.sum()], sums * self.steps]) if summed else z
+
+    def _size(self, vector: Array) -> float:
+        return float(max(np.abs(vector[1:] * self.steps).max(), abs(vector[0]))) or 1.0
+
+    def product(self, theta: Array) -> Array:
+        """X·θ."""
+        size, n = self._size(theta), self.ends[-1]
+        return self._pass(theta / size, np.full(n, size), np.empty(n), summed=False)
+
+    def transposed_product(self, slopes: Array) -> Array:
+        """slopes·X."""
+        size = np.abs(slopes).max() or 1.0
+        return size * self._pass(None, slopes, slopes / size, summed=True)
+
+    def gram_product(self, h: Array, vector: Array) -> Array:
+        """Xᵀ·diag(h)·X·vector."""
+        size, heaviest = self._size(vector), h.max() or 1.0
+        sums = self._pass(vector / size, h / heaviest, np.empty(len(h)), summed=True)
+        return size * heaviest * sums
