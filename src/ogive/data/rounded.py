@@ -4,6 +4,8 @@ A pass over a large matrix waits on memory, so this one is about five times as q
 each column is measured, and callers judge from it whether the copy will do.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from ogive.data.batch import Batch
@@ -13,7 +15,6 @@ from ogive.data.source import MemorySource, Source, total
 from ogive.data.threads import thread_map
 from ogive.types import Array
 
-_PROBES = 200  # rows that set each column's step
 _NOTHING = np.empty(0, np.float32)
 
 
@@ -31,11 +32,11 @@ class RoundedCopy:
     def __init__(self, source: Source) -> None:
         assert isinstance(source, MemorySource)
         self.constant = source.example.constant
-        probe = source.sample(min(_PROBES, source.n_rows // 16 + 1)).block
-        reach = 1.8 * np.abs(probe.dense()[:, 1:]).max(axis=0)
+        reach = np.max(thread_map(_reach, source.parts), axis=0)
         self.steps = np.where(reach > 0, reach, 1.0) / 127
         self.parts, errors = zip(*thread_map(self._rounded, source.parts), strict=True)
         self.errors: Array = total(errors) * self.steps**2  # Σ weight·error², by column
+        self.total_weight = source.batch.weighted(np.ones(source.n_rows)).sum()
         self.ends = np.cumsum([0, *map(len, self.parts)])
 
     def _rounded(self, batch: Batch) -> tuple[Array, Array]:
@@ -73,13 +74,29 @@ class RoundedCopy:
         size, n = self._size(theta), self.ends[-1]
         return self._pass(theta / size, np.full(n, size), np.empty(n), summed=False)
 
-    def transposed_product(self, slopes: Array) -> Array:
-        """slopes·X."""
+    def gradient(self, slopes: Array, weight: Array | None) -> tuple[Array, Array]:
+        """slopes·X, where the slopes are already weighted, and a bound on each entry's error."""
         size = np.abs(slopes).max() or 1.0
-        return size * self._pass(None, slopes, slopes / size, summed=True)
+        gradient = size * self._pass(None, slopes, slopes / size, summed=True)
+        bare = slopes if weight is None else slopes / np.where(weight > 0, weight, 1.0)
+        return gradient, self._error_lengths * np.sqrt(slopes @ bare)
+
+    @cached_property
+    def _error_lengths(self) -> Array:
+        """For Cauchy–Schwarz, with room for sums in single precision."""
+        summing = 127 * 6e-8 * (self.ends[-1] / 4 + 8) * np.sqrt(self.total_weight) * self.steps
+        return np.concatenate([[0.0], np.sqrt(self.errors) + summing])
 
     def gram_product(self, h: Array, vector: Array) -> Array:
         """Xᵀ·diag(h)·X·vector."""
         size, heaviest = self._size(vector), h.max() or 1.0
         sums = self._pass(vector / size, h / heaviest, np.empty(len(h)), summed=True)
         return size * heaviest * sums
+
+
+def _reach(batch: Batch) -> Array:
+    block = batch.block
+    assert isinstance(block, DenseBlock)
+    return np.maximum(
+        block.values.max(axis=0) - block.centre, block.centre - block.values.min(axis=0)
+    )

@@ -25,7 +25,8 @@ class Penalties:
             require(valid, "penalty_factor", settings.penalty_factor, "finite, and 0 or more")
         self.l1 = factor if scale is None else factor * scale
         self.l2 = factor if scale is None else factor * scale**2
-        self.bounds = None
+        self.is_bounded, no_limit = settings.is_bounded, np.full(self.width, np.inf)
+        self.bounds = -no_limit, no_limit
         if settings.is_bounded:
             lower = _by_coefficient("lower_bounds", settings.lower_bounds, -np.inf, schema)
             upper = _by_coefficient("upper_bounds", settings.upper_bounds, np.inf, schema)
@@ -38,11 +39,11 @@ class Penalties:
 
     def at(self, C: float, l1_ratio: float) -> Penalty:
         smooth = Penalty.ridge((1 - l1_ratio) / C * self.l2, self.width, self.constant)
-        if not l1_ratio / C and self.bounds is None:
+        if not l1_ratio / C and not self.is_bounded:
             return smooth
-        l1, no_limit = np.zeros(self.width), np.full(self.width, np.inf)
+        l1 = np.zeros(self.width)
         l1[1:] = l1_ratio / C * self.l1
-        return Penalty(smooth.l2, Kinks(l1, *(self.bounds or (-no_limit, no_limit))))
+        return Penalty(smooth.l2, Kinks(l1, *self.bounds, self.is_bounded))
 
 
 def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Array:

@@ -11,12 +11,12 @@ from ogive.types import Array
 def round_rows(
     x: Array, centre: Array, per_step: Array, weight: Array, out: Array, errors: Array
 ) -> None:
-    """out = (x − centre)·per_step, rounded and clipped. `errors` gathers Σ weight·error²."""
+    """out = (x − centre)·per_step, rounded. `errors` gathers Σ weight·error²."""
     for i in range(uint64(len(x))):
         w = weight[i]
         for j in range(uint64(len(centre) if w else 0)):
             steps = (x[i, j] - centre[j]) * per_step[j]
-            nearest = np.rint(min(max(steps, -127.0), 127.0))
+            nearest = np.rint(steps)
             out[i, j] = np.int32(nearest)
             errors[j] += w * (steps - nearest) ** 2
 

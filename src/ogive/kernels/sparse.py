@@ -6,7 +6,7 @@ Coefficient-sized arrays have the intercept first, so column j sits at j + 1.
 import numpy as np
 from numpy import uint64
 
-from ogive.kernels.compiler import add_four, helper, kernel
+from ogive.kernels.compiler import add_four, helper, kernel, prefetch
 from ogive.kernels.formulas import MARGINS
 from ogive.kernels.scoring import score
 from ogive.types import Array
@@ -20,6 +20,8 @@ def _row_product(values: Array, columns: Array, first: int, end: int, slopes: Ar
     k, stop = uint64(first), uint64(end)
     a = b = c = d = 0.0
     while k + uint64(4) <= stop:
+        prefetch(values, k + uint64(256))
+        prefetch(columns, k + uint64(256))
         a += values[k] * slopes[columns[k]]
         b += values[k + uint64(1)] * slopes[columns[k + uint64(1)]]
         c += values[k + uint64(2)] * slopes[columns[k + uint64(2)]]

@@ -7,7 +7,7 @@ returns whether that happened in time.
 import numpy as np
 from numpy import uint64
 
-from ogive.kernels.compiler import helper, kernel
+from ogive.kernels.compiler import helper, kernel, prefetch
 from ogive.types import Array
 
 
@@ -42,40 +42,79 @@ def gram_sweeps(
     return False
 
 
-# Below, X is in CSC form and coordinate c is output places[0, c] of column places[1, c].
-# One output has the curvature `own`. For softmax `own` is weight·p, and `p` is not empty.
+# Below, X is in CSC form, and coordinate c is output places[0, c] of column places[1, c].
+# For one output `root` is √curvature by row. For softmax it is √(weight·p), and `p` is not empty.
 
 
 @kernel
-def column_curvatures(
-    values: Array, rows: Array, bounds: Array, places: Array, own: Array, p_by_row: Array
-) -> tuple[Array, Array]:
-    """Each coordinate's diagonal entry of the Hessian, and its entries against the intercepts."""
-    diagonal, cross = np.zeros(places.shape[1]), np.zeros((places.shape[1], len(own)))
-    for c in range(places.shape[1]):
-        k, j = places[0, c], places[1, c]
-        first = second = 0.0
-        for at in range(uint64(bounds[j]), uint64(bounds[j + 1])):
-            i = rows[at]
-            curved = values[at] * own[k, i]
-            if len(p_by_row):
-                for other in range(uint64(len(own))):
-                    cross[c, other] -= curved * p_by_row[i, other]
-                curved *= 1.0 - p_by_row[i, k]
-            first += curved
-            second += curved * values[at]
-        cross[c, k], diagonal[c] = first, second
-    return diagonal, cross
-
-
-@kernel
-def column_sweeps(
+def weigh_columns(
     values: Array,
     rows: Array,
     bounds: Array,
     places: Array,
-    own: Array,
-    p: Array,
+    root: Array,
+    p_by_row: Array,
+    typical_root: float,
+    begins: Array,
+    weighted: Array,
+) -> tuple[Array, Array, Array]:
+    """Store each coordinate's values times `root` in `weighted`, from begins[c]. Sweeps wait on
+    memory, so that is in single precision, and each has a unit that keeps it in range.
+
+    Returns those units, the Hessian's diagonal, and its entries against the intercepts.
+    """
+    count = places.shape[1]
+    units, diagonal, cross = np.empty(count), np.empty(count), np.zeros((count, len(root)))
+    for c in range(count):
+        k, j = places[0, c], places[1, c]
+        first, end = uint64(bounds[j]), uint64(bounds[j + 1])
+        size = 1e-200
+        for at in range(first, end):
+            size += abs(values[at])
+        units[c] = unit = size * typical_root
+        skip, against, own = begins[c] - first, 0.0, 0.0
+        for at in range(first, end):
+            i = rows[at]
+            weighted[skip + at] = values[at] * root[k, i] * (1 / unit)
+            rounded = curved = weighted[skip + at] * unit
+            if len(p_by_row):
+                for other in range(uint64(len(root))):
+                    cross[c, other] -= rounded * root[k, i] * p_by_row[i, other]
+                curved *= 1.0 - p_by_row[i, k]
+            against, own = against + curved * root[k, i], own + curved * rounded
+        cross[c, k], diagonal[c] = against, own
+    return units, diagonal, cross
+
+
+@helper
+def _dot(values: Array, skip: int, rows: Array, first: int, end: int, z: Array) -> float:
+    """Four sums at once, which beats the processor's own gathers."""
+    a = b = c = d = 0.0
+    at, one = first, uint64(1)
+    while at + uint64(4) <= end:
+        prefetch(values, skip + at + uint64(256))
+        prefetch(rows, at + uint64(256))
+        a += values[skip + at] * z[0, rows[at]]
+        b += values[skip + at + one] * z[0, rows[at + one]]
+        c += values[skip + at + uint64(2)] * z[0, rows[at + uint64(2)]]
+        d += values[skip + at + uint64(3)] * z[0, rows[at + uint64(3)]]
+        at += uint64(4)
+    while at < end:
+        a += values[skip + at] * z[0, rows[at]]
+        at += one
+    return a + b + c + d
+
+
+@kernel
+def column_sweeps(
+    rows: Array,
+    bounds: Array,
+    places: Array,
+    begins: Array,
+    weighted: Array,
+    units: Array,
+    n: int,
+    root_p: Array,
     cross: Array,
     shift: Array,
     curvature: Array,
@@ -85,6 +124,7 @@ def column_sweeps(
     gradient: Array,
     intercepts: Array,
     enough: float,
+    least_gain: float,
     most: int,
 ) -> bool:
     """Moving coordinate c by 1 moves the `intercepts` by −shift[c], which keeps them optimal.
@@ -92,7 +132,7 @@ def column_sweeps(
     The slow coordinates are often a few short columns that are nearly alike. So each full sweep is
     followed by sweeps over only those whose last visit gained more than its share for its work.
     """
-    start, moved, mean = x.copy(), np.zeros(own.shape), np.zeros(own.shape[1])
+    start, moved, mean = x.copy(), np.zeros((len(intercepts), n)), np.zeros(n)
     queue, worth = np.arange(len(x)), np.zeros(len(x))
     queued, gained, gain, work, full_work, bar = len(x), 0.0, 0.0, 0.0, 0.0, 0.0
     while most:
@@ -100,27 +140,28 @@ def column_sweeps(
             c = queue[place]
             k, j = places[0, c], places[1, c]
             first, end = uint64(bounds[j]), uint64(bounds[j + 1])
-            z, h = moved[k], own[k]
-            slope = gradient[c] + l2[c] * (x[c] - start[c])
+            skip = begins[c] - first
+            slope = 0.0
+            if len(root_p):
+                for at in range(first, end):
+                    i = rows[at]
+                    slope += weighted[skip + at] * (moved[k, i] - root_p[k, i] * mean[i])
+            else:
+                slope = _dot(weighted, skip, rows, first, end, moved)
+            slope = slope * units[c] + gradient[c] + l2[c] * (x[c] - start[c])
             for other in range(len(intercepts)):
                 slope += cross[c, other] * intercepts[other]
-            if len(p):
-                for at in range(first, end):
-                    slope += values[at] * h[rows[at]] * (z[rows[at]] - mean[rows[at]])
-            else:
-                for at in range(first, end):
-                    slope += values[at] * h[rows[at]] * z[rows[at]]
             value = _best(x[c], slope, curvature[c], kinks, c)
             cost = 10.0 + (end - first)
             work, worth[c] = work + cost, curvature[c] * (value - x[c]) ** 2 / cost
             gain += worth[c] * cost
             if value != x[c]:
                 change, x[c] = value - x[c], value
+                step = change * units[c]
                 for at in range(first, end):
-                    z[rows[at]] += change * values[at]
-                if len(p):
-                    for at in range(first, end):
-                        mean[rows[at]] += change * values[at] * p[k, rows[at]]
+                    moved[k, rows[at]] += step * weighted[skip + at]
+                for at in range(first, end if len(root_p) else first):
+                    mean[rows[at]] += step * weighted[skip + at] * root_p[k, rows[at]]
                 for other in range(len(intercepts)):
                     intercepts[other] -= change * shift[c, other]
         if not full_work:
@@ -132,7 +173,7 @@ def column_sweeps(
         queued = kept
         if not queued or work > 1.5 * full_work:
             gained += gain
-            if gain <= enough * gained:
+            if gain <= max(enough * gained, least_gain):
                 return True
             for c in range(len(x)):
                 queue[c] = c

@@ -15,12 +15,20 @@ class Kinks:
     l1: Array
     lower: Array
     upper: Array
+    is_bounded: bool = True  # False spares the work where every bound is infinite
 
     def columns(self, columns: Array) -> "Kinks":
-        return Kinks(self.l1[columns], self.lower[columns], self.upper[columns])
+        return Kinks(self.l1[columns], self.lower[columns], self.upper[columns], self.is_bounded)
 
     def clip(self, theta: Array) -> Array:
-        return np.minimum(np.maximum(theta, self.lower), self.upper)
+        return np.minimum(np.maximum(theta, self.lower), self.upper) if self.is_bounded else theta
+
+    def resting(self, theta: Array) -> Array:
+        """Which coefficients sit on a kink."""
+        at_zero = (theta == 0) & (self.l1 > 0)
+        return (
+            at_zero | (theta == self.lower) | (theta == self.upper) if self.is_bounded else at_zero
+        )
 
     def value(self, theta: Array) -> float:
         return float((np.abs(theta) @ self.l1).sum())
@@ -36,8 +44,17 @@ class Kinks:
         side = np.where(theta == 0, -np.sign(direction), np.sign(theta))
         return float((self.l1 * side * direction).sum())
 
+    def pull(self, gradient: Array) -> Array:
+        """How hard the gradient pulls each coefficient from zero, in a direction that is open."""
+        if not self.is_bounded:
+            return np.abs(gradient)
+        return np.maximum(-gradient * (self.upper > 0), gradient * (self.lower < 0))
+
     def violation(self, theta: Array, gradient: Array) -> Array:
         """The least subgradient of the whole objective, which is zero at the optimum."""
+        if not self.is_bounded:
+            held = np.minimum(np.maximum(-gradient, -self.l1), self.l1)
+            return gradient + np.where(theta, np.copysign(self.l1, theta), held)
         up = gradient + np.where(theta < 0, -self.l1, self.l1)
         down = gradient + np.where(theta > 0, self.l1, -self.l1)
         return np.minimum(up, 0) * (theta < self.upper) + np.maximum(down, 0) * (theta > self.lower)
@@ -74,10 +91,11 @@ class Penalty:
         """Which coefficients could grow without limit at no cost."""
         if self.kinks is None:
             return self.l2 == 0
+        free, kinks = (self.l2 == 0) & (self.kinks.l1 == 0), self.kinks
         return (
-            (self.l2 == 0)
-            & (self.kinks.l1 == 0)
-            & ((self.kinks.upper == np.inf) | (self.kinks.lower == -np.inf))
+            free & ((kinks.upper == np.inf) | (kinks.lower == -np.inf))
+            if kinks.is_bounded
+            else free
         )
 
     @property

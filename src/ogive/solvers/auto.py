@@ -8,7 +8,7 @@ from ogive.solvers.newton_cg import NewtonCG
 from ogive.solvers.proximal import ProximalNewton
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.result import Control, Solution, Solver, Status
-from ogive.solvers.sweeping import SweepingNewton
+from ogive.solvers.sweeping import SweepingNewton, sweeps_suit
 from ogive.types import Array
 
 _SAMPLE_SHARE = 1 / 16
@@ -48,9 +48,11 @@ class AutoSolver(Solver):
         source = objective.source
         if objective.penalty.kinks is not None:
             limit = 700 if source.example.is_sparse or objective.loss.outputs > 1 else 2000
-            if objective.origin.size <= (limit if source.in_memory else 3000):
+            if objective.origin.size <= (limit if source.in_memory else 3000) and not sweeps_suit(
+                objective
+            ):
                 return ProximalNewton(objective)
-            return SweepingNewton(objective)
+            return SweepingNewton(objective, min(control.tol, 1e-4))
         price = hessian_cost(objective, first_plan(objective)) / pass_cost(objective)
         if can_factor(objective) and price < 40:
             return QuasiNewton(objective, inverse, self.continues)

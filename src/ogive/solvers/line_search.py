@@ -48,7 +48,8 @@ class LineSearch:
         """From the origin, a step that explains R² of two balanced classes' variance leaves only
         1 − R² of the curvature, and so falls short. (This is linear discriminant analysis.)"""
         objective, direction = self.objective, self.direction
-        if self.start.theta is not objective.origin or not isinstance(objective.loss, Binomial):
+        is_first = self.start.theta is objective.origin and objective.penalty.kinks is None
+        if not (is_first and isinstance(objective.loss, Binomial)):
             return 1.0
         source = objective.source  # many columns would inflate R²
         if abs(objective.origin[0, 0]) > 1.2 or source.has_offsets or source.width > 100:

@@ -35,8 +35,8 @@ class ProximalNewton(QuasiNewton):
         if self.plan.share < 1:  # a column that the sample missed must not look flat
             diagonal = self.objective.hessian_moments(theta)[1].ravel()
             matrix.flat[:: len(matrix) + 1] += (matrix.diagonal() < diagonal / 4) * diagonal
-        self.model = DenseQuadratic(matrix, self.objective.source.example.compiled)
-        self.model.use(self.objective.penalty)
+        objective = self.objective
+        self.model = DenseQuadratic(matrix, objective.penalty, objective.source.example.compiled)
         return self.plan
 
     def _solve(self, point: Point) -> Array:

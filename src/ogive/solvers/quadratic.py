@@ -11,12 +11,11 @@ from scipy.linalg import blas
 
 from ogive.objective.objective import Point
 from ogive.objective.penalty import Kinks, Penalty
-from ogive.solvers.factor import Factor, any_factor
+from ogive.solvers.face import DAMPING, Face, UpdatedFace
 from ogive.types import Array
 
 _ROUNDS = 300
 _SWEEP_FROM = 150  # coefficients: fewer do not pay for loading Numba
-DAMPING = 1e-13  # of the diagonal: makes collinear columns solvable
 
 
 class Quadratic(ABC):
@@ -31,16 +30,19 @@ class Quadratic(ABC):
 
 
 class DenseQuadratic(Quadratic):
-    def __init__(self, matrix: Array, compiled: bool) -> None:
-        """`matrix` is the loss's part. `use` adds the penalty's."""
+    def __init__(self, matrix: Array, penalty: Penalty, compiled: bool) -> None:
+        """`matrix` is the loss's part."""
         self.matrix, self.sweeps = matrix, len(matrix) >= (16 if compiled else _SWEEP_FROM)
-        self.ridge = np.zeros(len(matrix))
-        self.factored: tuple[Array, Factor] | None = None
+        self.damping = DAMPING * matrix.diagonal() + 1e-100
+        self.l2 = np.empty(0)
+        self.use(penalty)
 
     def use(self, penalty: Penalty) -> None:
-        l2, diagonal = penalty.l2, self.matrix.diagonal()
-        ridge = np.tile(l2, len(diagonal) // len(l2)) + DAMPING * diagonal
-        self.ridge, self.factored = np.where(ridge > 0, ridge, 1e-100), None
+        if not np.array_equal(penalty.l2, self.l2):  # along a lasso's path the factor lives on
+            self.l2 = penalty.l2
+            self.ridge = (self.damping.reshape(-1, len(self.l2)) + self.l2).ravel()
+            kind = UpdatedFace if self.sweeps and len(self.matrix) > 60 else Face
+            self.face = kind(self.matrix, self.ridge)
 
     def learn(self, step: Array, change: Array) -> None:
         """The BFGS update, from a step and the change that it made to the gradient."""
@@ -50,27 +52,17 @@ class DenseQuadratic(Quadratic):
         if 0.1 * modelled < actual < 10 * modelled:
             for vector, factor in ((change, 1 / actual), (expected, -1 / modelled)):
                 blas.dger(factor, vector, vector, a=self.matrix.T, overwrite_a=1)
-            self.factored = None
+                self.face.add_outer(vector, factor)
 
     def times(self, vector: Array) -> Array:
         return (self.matrix @ vector.ravel() + self.ridge * vector.ravel()).reshape(vector.shape)
 
     def solve(self, moving: Array, slope: Array) -> Array:
-        index = np.flatnonzero(moving)
-        if self.factored is None or not np.array_equal(index, self.factored[0]):
-            self.factored = index, self._factor(index)
-        step = np.zeros(slope.shape)
-        step.flat[index] = -self.factored[1](slope.flat[index])
-        return step
-
-    def _factor(self, index: Array) -> Factor:
-        face = self.matrix.take(index, 0).take(index, 1)
-        face.flat[:: len(index) + 1] += self.ridge[index]
-        return any_factor(face, face.diagonal(), DAMPING / 10)
+        return -self.face.solve(moving.ravel(), slope.ravel()).reshape(slope.shape)
 
     def minimise(self, point: Point, kinks: Kinks) -> Array:
         x = point.theta.copy()
-        if self.sweeps:
+        if self.sweeps and np.count_nonzero(kinks.violation(x, point.gradient)[x == 0]) > 2:
             from ogive.kernels.sweeps import gram_sweeps
 
             table = np.tile([kinks.l1, kinks.lower, kinks.upper], len(x))
@@ -84,8 +76,9 @@ def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int =
     """The active-set method, from x."""
     solved = False
     for _ in range(rounds):
-        slope = kinks.violation(x, point.gradient + model.times(x - point.theta))
-        resting = ((x == 0) & (kinks.l1 > 0)) | (x == kinks.lower) | (x == kinks.upper)
+        moved = x - point.theta
+        gradient = point.gradient + model.times(moved) if moved.any() else point.gradient
+        slope, resting = kinks.violation(x, gradient), kinks.resting(x)
         joining = resting & (np.abs(slope) > 1e-10 * kinks.l1)
         if solved and not joining.any():
             break
@@ -97,12 +90,12 @@ def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int =
         while True:
             step = model.solve(moving, slope)
             room = np.where(step == 0, np.inf, (np.where(step > 0, high, low) - x) / step)
-            if room.min() > 0:
+            if (least := room.min()) > 0:
                 break
             moving = moving & (room > 0)
         if solved and not (moving & joining).any():
             break
-        solved = bool(room.min() >= 1)
+        solved = bool(least >= 1)
         fraction = 1.0 if solved else _best_fraction(model, slope, step, room)
         x = np.where(room <= fraction, np.where(step > 0, high, low), x + fraction * step)
     return x

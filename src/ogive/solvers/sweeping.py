@@ -14,12 +14,22 @@ from ogive.objective.losses import Softmax
 from ogive.objective.objective import Objective, Point
 from ogive.objective.penalty import Kinks
 from ogive.solvers.descent import Method
-from ogive.solvers.quadratic import DAMPING, Quadratic, finish
+from ogive.solvers.face import DAMPING
+from ogive.solvers.quadratic import Quadratic, finish
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
 _SWEEPS = 60
+_LOOSE, _CLOSE = 0.1, 3e-3  # the range of the kernels' `enough`
 _PRODUCTS = 500
+
+
+def sweeps_suit(objective: Objective) -> bool:
+    """Whether a sweep over sparse columns costs less than one over a dense Hessian would."""
+    source = objective.source
+    if not (source.in_memory and source.example.is_sparse):
+        return False
+    return objective.origin.size > 700
 
 
 class ImplicitQuadratic(Quadratic):
@@ -48,10 +58,16 @@ class ImplicitQuadratic(Quadratic):
 class SweepingNewton(Method):
     measures = True
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, tol: float) -> None:
         self.objective = objective
+        # One typical row's margin moving by a tenth of `tol` would gain about this.
+        self.least_gain = (
+            1e-3 * (tol * objective.unit) ** 2 * objective.total_weight / objective.source.n_rows
+        )
         self.exact = not isinstance(objective.source, MemorySource)  # whether to finish by CG
-        self.enough = 1e-2
+        self.enough = _LOOSE
+        self.weighted = np.empty(0, np.float32)
+        self.fall = np.inf  # of the objective, in the last step
 
     @property
     def kinks(self) -> Kinks:
@@ -68,41 +84,54 @@ class SweepingNewton(Method):
         x, settled = point.theta, False
         if isinstance(self.objective.source, MemorySource):
             x, settled = self._sweep(self.objective.source, point)
-            self.enough = max(self.enough / 3, 3e-4)
         if self.exact or not settled:
             x = finish(ImplicitQuadratic(self.objective, point.theta), point, self.kinks, x, 8)
         return x - point.theta
 
     def _sweep(self, source: MemorySource, point: Point) -> tuple[Array, bool]:
-        from ogive.kernels.sweeps import column_curvatures, column_sweeps
+        from ogive.kernels.sweeps import column_sweeps, weigh_columns
 
-        theta, kinks, batch = point.theta, self.kinks, source.batch
-        z = self.objective.margins(theta)
-        if len(z) == 1:
-            own, p = batch.weighted(self.objective.loss.curvature(z)), np.empty((0, 0))
-            corner = own.sum(keepdims=True)
-        else:
-            assert isinstance(self.objective.loss, Softmax)
-            p = self.objective.loss.probabilities(z)
-            own = batch.weighted(p).copy()
-            corner = np.diag(own.sum(axis=1)) - own @ p.T
-        chosen = (theta != 0) | (np.abs(point.gradient) > 0.95 * kinks.l1)
-        outputs, columns = np.nonzero(chosen[:, 1:])
+        theta, kinks, (values, rows, bounds) = point.theta, self.kinks, self._columns
+        root, p, corner = self._by_row(source, theta)
+        outputs, columns = np.nonzero(_chosen(point, kinks)[:, 1:])
         at, places = (outputs, columns + 1), np.array([outputs, columns])
-
-        diagonal, cross = column_curvatures(*self._columns, places, own, p.T.copy())
-        inverse = batch.block.constant * np.linalg.pinv(corner, 1e-12, hermitian=True)
+        begins = np.cumsum(np.r_[0, bounds[columns + 1] - bounds[columns]], dtype=np.uint64)
+        if len(self.weighted) < begins[-1]:
+            self.weighted = np.empty(2 * int(begins[-1]), np.float32)
+        units, diagonal, cross = weigh_columns(
+            values, rows, bounds, places, root, p.T.copy(), root.mean() + 1e-100, begins,
+            self.weighted,
+        )  # fmt: skip
+        inverse = source.example.constant * np.linalg.pinv(corner, 1e-12, hermitian=True)
         shift, l2 = cross @ inverse, self.objective.penalty.l2[at[1]]
         curvature = np.maximum(diagonal - np.vecdot(cross, shift), 1e-10 * diagonal) + l2 + 1e-100
         table = np.array([kinks.l1[at[1]], kinks.lower[at[1]], kinks.upper[at[1]]])
-        x, values, intercepts = theta.copy(), theta[at], -inverse @ point.gradient[:, 0]
+        x, own, intercepts = theta.copy(), theta[at], -inverse @ point.gradient[:, 0]
         settled = column_sweeps(
-            *self._columns, places, own, p, cross, shift, curvature, l2, table,
-            values, point.gradient[at], intercepts, self.enough, _SWEEPS,
+            rows, bounds, places, begins, self.weighted, units, source.n_rows, np.sqrt(p),
+            cross, shift, curvature, l2, table, own, point.gradient[at], intercepts,
+            self.enough, self.least_gain, _SWEEPS,
         )  # fmt: skip
-        x[at] = values
+        x[at] = own
         x[:, 0] += intercepts
         return x, settled
+
+    def _by_row(self, source: MemorySource, theta: Array) -> tuple[Array, Array, Array]:
+        """The kernels' `root` and `p`, and the intercepts' block of the Hessian."""
+        loss, z = self.objective.loss, self.objective.margins(theta)
+        if not isinstance(loss, Softmax):
+            h = source.batch.weighted(loss.curvature(z))
+            return np.sqrt(h), np.empty((0, 0)), h.sum(keepdims=True)
+        p = loss.probabilities(z)
+        own = source.batch.weighted(p)
+        return np.sqrt(own), p, np.diag(own.sum(axis=1)) - own @ p.T
+
+    def observe(self, before: Point, after: Point, fraction: float) -> None:
+        """While Newton's own error slows the fall, closer sweeps would be wasted."""
+        fall = max(before.value - after.value, 0.0)
+        if 0 < self.fall < np.inf and self.enough >= _CLOSE:
+            self.enough = min(max(0.3 * fall / self.fall, _CLOSE), _LOOSE)
+        self.fall = fall
 
     def vouches(self, point: Point, rule: StoppingRule) -> bool:
         """Sweeps are slow along flat directions, so also ask the optimality conditions."""
@@ -114,13 +143,20 @@ class SweepingNewton(Method):
         floor = least_curvature(diagonal, self.objective.penalty.l2)
         met = rule.allows_hidden(hidden_gap(violation, floor), point.value)
         self.exact |= not met and self.enough < 1e-4
-        self.enough = self.enough if met else 1e-5
+        self.enough, self.least_gain = (self.enough, self.least_gain) if met else (1e-5, 0.0)
         return met
 
     def retarget(self, objective: Objective) -> bool:
-        self.objective, self.enough = objective, 3e-3
+        self.objective, self.enough = objective, _CLOSE
         return True
 
     def try_harder(self) -> bool:
         was_exact, self.exact = self.exact, True
         return not was_exact
+
+
+def _chosen(point: Point, kinks: Kinks) -> Array:
+    """The coefficients in use, and the likeliest to join. Far from the optimum, most would."""
+    held, pull = (point.theta != 0) | (kinks.l1 == 0), kinks.pull(point.gradient) / kinks.l1
+    outside, most = pull[~held & (pull > 0.95)], 10 * max(np.count_nonzero(held), 100)
+    return held | (pull >= (np.partition(outside, -most)[-most] if len(outside) > most else 0.95))

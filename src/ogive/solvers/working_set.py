@@ -5,17 +5,25 @@ A pass over all columns then checks the optimality conditions of those left out.
 
 import numpy as np
 
+from ogive.data.rounded import RoundedCopy, can_round
+from ogive.data.source import MemorySource
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.auto import AutoSolver
 from ogive.solvers.result import Control, Solution, Solver, Status
+from ogive.solvers.sweeping import sweeps_suit
 from ogive.types import Array
 
 _FIRST = 100  # columns
+_BEFORE_ROUNDING = 8  # checks of all the columns: a single fit seldom makes as many
 _ROUGHLY = Control(tol=10.0, max_iter=4)
 
 
 def suits(objective: Objective) -> bool:
     kinks, width = objective.penalty.kinks, objective.source.width
+    if (
+        sweeps_suit(objective) and objective.loss.outputs == 1
+    ):  # they choose their own columns, and copy none
+        return False
     return kinks is not None and width > 2 * _FIRST and bool(np.count_nonzero(kinks.l1) > width / 2)
 
 
@@ -25,6 +33,9 @@ class WorkingSetSolver(Solver):
         self.columns = np.empty(0, int)
         self.inner = AutoSolver(continues=True)
         self.small: Objective | None = None
+        self.checks = 0
+        self.rounded: RoundedCopy | None = None
+        self.exact = self.columns  # with a rounded copy, only these have an exact gradient
 
     def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         if start is None and self.last is not None:
@@ -49,13 +60,10 @@ class WorkingSetSolver(Solver):
             rough = not finished and control.max_iter is None
             solution = self._solve_small(objective, point, _ROUGHLY if rough else remaining)
             status = Status.CONVERGED if rough else solution.status
-            theta = np.zeros_like(point.theta)
-            theta[:, self.columns] = solution.theta
-            point = objective.evaluate(theta)
+            point = self._check(objective, solution.theta)
             # The inner solver may only have estimated its last cost.
-            for cost in [*solution.history[1:-1], point.value / objective.total_weight][
-                : len(solution.history) - 1
-            ]:
+            costs = [*solution.history[1:-1], point.value / objective.total_weight]
+            for cost in costs[: len(solution.history) - 1]:
                 control.record(history, cost)
         self.last = objective, point
         return Solution(point.theta, history, status)
@@ -70,17 +78,44 @@ class WorkingSetSolver(Solver):
         self.columns = np.union1d(columns, self.columns) if grow else np.sort(columns)
         self.small, self.inner = objective.restricted(self.columns), AutoSolver(continues=True)
 
-    def _solve_small(self, objective: Objective, point: Point, control: Control) -> Solution:
+    def _small(self, objective: Objective) -> Objective:
         assert self.small is not None
-        small = self.small.with_penalty(objective.penalty.columns(self.columns))
-        known = Point(point.theta[:, self.columns], point.value, point.gradient[:, self.columns])
+        return self.small.with_penalty(objective.penalty.columns(self.columns))
+
+    def _solve_small(self, objective: Objective, point: Point, control: Control) -> Solution:
+        small, theta = self._small(objective), point.theta.take(self.columns, 1)
+        if self.rounded is not None and self.exact is not self.columns:
+            return self.inner.resume(small, small.evaluate(theta), control)
+        known = Point(theta, point.value, point.gradient.take(self.columns, 1))
         return self.inner.resume(small, known, control)
+
+    def _check(self, objective: Objective, own: Array) -> Point:
+        """Evaluate on all the columns: along a path, those left out come from a rounded copy."""
+        theta, source = np.zeros(objective.origin.shape), objective.source
+        theta[:, self.columns] = own
+        self.checks += 1
+        if self.checks < _BEFORE_ROUNDING or len(theta) > 1 or not can_round(source):
+            return objective.evaluate(theta)
+        assert isinstance(source, MemorySource)
+        assert objective.penalty.kinks is not None
+        small, batch = self._small(objective), source.batch
+        self.rounded, self.exact = self.rounded or RoundedCopy(source), self.columns
+        slopes = batch.weighted(objective.loss.evaluate(small.margins(own), batch.y)[1])
+        gradient, slack = self.rounded.gradient(slopes[0], batch.weight)
+        in_doubt = np.abs(gradient) + slack >= objective.penalty.kinks.l1
+        in_doubt[self.columns] = False
+        if len(doubted := in_doubt.nonzero()[0]) > source.width / 30:
+            return objective.evaluate(theta)
+        gradient[doubted] = batch.block.columns(doubted - 1).transposed_product(slopes)[0, 1:]
+        point = small.evaluate(own)
+        gradient[self.columns] = point.gradient[0]
+        return Point(theta, point.value, gradient[None])
 
 
 def _pull(objective: Objective, point: Point) -> Array:
     """Each column's gradient over its L1 strength: above 1 it must join, and inf if in use."""
     kinks = objective.penalty.kinks
     assert kinks is not None
-    gradient = point.gradient
-    pull = np.maximum(-gradient * (kinks.upper > 0), gradient * (kinks.lower < 0)).max(axis=0)
-    return np.where(point.theta.any(axis=0) | (kinks.l1 == 0), np.inf, pull / kinks.l1)
+    pull = kinks.pull(point.gradient).max(axis=0) / kinks.l1
+    pull[point.theta.any(axis=0) | (kinks.l1 == 0)] = np.inf
+    return pull

@@ -1,0 +1,108 @@
+"""Solve with the rows and columns of a matrix that belong to the coefficients now moving."""
+
+import numpy as np
+
+from ogive.solvers.factor import Cholesky, Factor, any_factor
+from ogive.types import Array
+
+DAMPING = 1e-13  # of the diagonal: makes collinear columns solvable
+
+
+class Face:
+    """Factors matrix + diag(ridge) afresh for each new set of members."""
+
+    def __init__(self, matrix: Array, ridge: Array) -> None:
+        self.matrix, self.ridge = matrix, ridge
+        self.members = np.empty(0, np.intp)
+        self.factor: Factor | None = None
+
+    def solve(self, moving: Array, vector: Array) -> Array:
+        members = moving.nonzero()[0]
+        if self.factor is None or members.tobytes() != self.members.tobytes():
+            self.members, self.factor = members, self._factor(members)
+        result = np.zeros(len(vector))
+        result[members] = self.factor(vector[members])
+        return result
+
+    def _factor(self, members: Array) -> Factor:
+        part = self.matrix.take(members, 0).take(members, 1)
+        part.ravel()[:: len(members) + 1] += self.ridge[members]
+        return any_factor(part, part.diagonal(), DAMPING / 10)
+
+    def add_outer(self, vector: Array, factor: float) -> None:
+        """The matrix has just gained factor·v·vᵀ."""
+        self.factor = None
+
+
+class UpdatedFace(Face):
+    """Changes its Cholesky factor as members come and go, at m² each where a new one takes m³/3.
+
+    A member that leaves keeps its slot, which is cut off from the others.
+    """
+
+    def __init__(self, matrix: Array, ridge: Array) -> None:
+        super().__init__(matrix, ridge)
+        self.upper = np.empty((0, 0))  # has room for more members
+        self.slots = np.full(len(matrix), -1)  # each coefficient's, if it is a member
+        self.live = np.empty(0, bool)  # by slot
+        self.is_current = False
+
+    def solve(self, moving: Array, vector: Array) -> Array:
+        from ogive.kernels.triangle import backward_solve, forward_solve
+
+        if not (self.is_current and self._follow(moving)) and not self._start(moving):
+            return super().solve(moving, vector)
+        own, result = vector[self.members] * self.live, np.zeros(len(vector))
+        forward_solve(self.upper, own)
+        backward_solve(self.upper, own)
+        result[self.members[self.live]] = own[self.live]
+        return result
+
+    def _start(self, moving: Array) -> bool:
+        self.members = members = moving.nonzero()[0]
+        self.factor, size = self._factor(members), len(members)
+        self.is_current = isinstance(self.factor, Cholesky)
+        if isinstance(self.factor, Cholesky):
+            if len(self.upper) < size + size // 8 + 10:
+                self.upper = np.empty((size + size // 3 + 20,) * 2)
+            self.upper[:size, :size] = self.factor.lower.T
+            self.slots[:], self.live, self.factor = -1, np.ones(size, bool), None
+            self.slots[members] = np.arange(size)
+        return self.is_current
+
+    def _follow(self, moving: Array) -> bool:
+        changed = (moving != (self.slots >= 0)).nonzero()[0]
+        joining, leaving = changed[moving[changed]], changed[~moving[changed]]
+        size = len(self.members)
+        if len(changed) > size / 16 or size + len(joining) > len(self.upper):
+            return False
+        return all(map(self._remove, leaving)) and all(map(self._append, joining))
+
+    def _remove(self, member: int) -> bool:
+        from ogive.kernels.triangle import add_outer
+
+        slot, size = self.slots[member], len(self.members)
+        row = self.upper[slot, :size].copy()
+        self.upper[slot, :size] = self.upper[:size, slot] = 0.0
+        self.upper[slot, slot], self.slots[member], self.live[slot] = 1.0, -1, False
+        return add_outer(self.upper, slot + 1, row, 1.0)
+
+    def _append(self, member: int) -> bool:
+        from ogive.kernels.triangle import forward_solve
+
+        column, size = self.matrix[member].take(self.members) * self.live, len(self.members)
+        forward_solve(self.upper, column)
+        diagonal = self.matrix[member, member] + self.ridge[member]
+        pivot = diagonal - column @ column
+        self.upper[:size, size], self.upper[size, size] = column, np.sqrt(pivot)
+        self.members = np.concatenate([self.members, [member]])
+        self.slots[member], self.live = size, np.concatenate([self.live, [True]])
+        return bool(pivot > DAMPING / 10 * diagonal)
+
+    def add_outer(self, vector: Array, factor: float) -> None:
+        from ogive.kernels.triangle import add_outer
+
+        self.factor = None
+        if self.is_current:
+            own = vector[self.members] * self.live * np.sqrt(abs(factor))
+            self.is_current = add_outer(self.upper, 0, own, np.sign(factor))
