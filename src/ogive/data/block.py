@@ -14,6 +14,8 @@ from ogive.types import Array, Rows
 COMPILE_FROM = 500_000
 TILE_VALUES = 1 << 18
 
+Totals = tuple[float, float, float]  # of a pass: the loss, the movement and the swing
+
 
 @dataclass
 class Bordered:
@@ -88,7 +90,7 @@ class Block(ABC):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         """Xᵀ·diag(h)·X over all rows, or these. `dtype` is the least precision that will do."""
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
         """Run this storage's kernel. `loss` is (formula, y, weight, offset, array to fill)."""
         raise NotImplementedError
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from ogive.data.block import NO_NUMBERS, Block, Bordered, ranges, read_only
+from ogive.data.block import NO_NUMBERS, Block, Bordered, Totals, ranges, read_only
 from ogive.data.dense import TILE_ROWS, DenseBlock
 from ogive.data.sparse import SparseBlock
 from ogive.kernels.formulas import HESSIAN_PRODUCT, MARGINS
@@ -170,14 +170,14 @@ class CodedBlock(Block):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         return self.bordered_gram(h, rows).dense()
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
         """The factors' effects enter the numbers' kernel as offsets."""
         formula, y, weight, offset, out = loss
         q = self.numbers.width
         if formula == MARGINS:
             self.numbers.kernel_pass(theta[:q], None, *loss)
             self._add_effects(theta[None], out[None])
-            return np.zeros(3)
+            return 0.0, 0.0, 0.0
         if formula == HESSIAN_PRODUCT and q == 1:
             from ogive.kernels.coded import level_hessian_product
 
@@ -185,7 +185,7 @@ class CodedBlock(Block):
             sums = np.zeros(len(effects))
             out[0] = level_hessian_product(*self._coding, theta[0], effects, weight, sums)
             out[1:] = sums if self.layout.is_full else sums[self.layout.has_column]
-            return np.zeros(3)
+            return 0.0, 0.0, 0.0
         both = theta[None] if step is None else np.stack([theta, step])
         carried = self._add_effects(both, np.zeros((len(both), self.n_rows)))
         if offset is not NO_NUMBERS:

@@ -7,7 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ogive.data.block import COMPILE_FROM, TILE_VALUES, Block, ranges, read_only, tall_ranges
+from ogive.data.block import (
+    COMPILE_FROM,
+    TILE_VALUES,
+    Block,
+    Totals,
+    ranges,
+    read_only,
+    tall_ranges,
+)
 from ogive.types import Array, Rows
 
 TILE_ROWS = 4096  # keeps the values for each row and class in the cache
@@ -144,7 +152,7 @@ class DenseBlock(Block):
         flat = as_strided(values, (span,), (size,), writeable=False)
         return flat, down if self._row_major else across
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
         from ogive.kernels.dense import column_major_pass, row_major_pass
 
         run = row_major_pass if self._row_major else column_major_pass

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from ogive.data.block import COMPILE_FROM, Block, read_only
+from ogive.data.block import COMPILE_FROM, Block, Totals, read_only
 from ogive.kernels.formulas import HESSIAN_PRODUCT
 from ogive.types import Array, Rows
 
@@ -123,13 +123,13 @@ class SparseBlock(Block):
             gram[1:, 1:] = (self._transposed @ self.matrix.multiply(h[:, None]).tocsr()).toarray()
         return gram
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Array:
+    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
         from ogive.kernels.sparse import sparse_hessian_product, sparse_pass
 
         formula, _, h, _, out = loss
         if formula == HESSIAN_PRODUCT:
             sparse_hessian_product(*self._kernel_arrays, theta, h, out)
-            return np.zeros(3)
+            return 0.0, 0.0, 0.0
         return sparse_pass(*self._kernel_arrays, theta, theta[:0] if step is None else step, *loss)
 
 

@@ -14,7 +14,11 @@ OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a serial loop that releases the GIL. `data.threads` supplies the threads."""
+    """Compile a serial loop that releases the GIL. `data.threads` supplies the threads.
+
+    It must not return an array. Numba runs Python code to hand one back, and a Ctrl-C that arrives
+    there comes out as a SystemError.
+    """
     try:
         return numba.njit(nogil=True, cache=True, **OPTIONS)(function)
     except RuntimeError:  # no folder is writable, so compile in each process

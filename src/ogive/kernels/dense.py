@@ -71,7 +71,7 @@ def row_major_pass(
     offset: Array,
     out: Array,
     carried: Array,
-) -> Array:
+) -> tuple[float, float, float]:
     p, one = len(centre), uint64(1)
     tile = 8 * max(1, min(32, 512 // max(p, 1)))  # rows that stay in the nearest caches
     work, totals = np.zeros((4, tile)), np.zeros(3)
@@ -106,7 +106,7 @@ def row_major_pass(
                 mid = centre[j]
                 xa, xb, xc, xd = x[a + j] - mid, x[b + j] - mid, x[c + j] - mid, x[d + j] - mid
                 out[j + one] += xa * za + xb * zb + xc * zc + xd * zd
-    return totals
+    return totals[0], totals[1], totals[2]
 
 
 @kernel
@@ -123,7 +123,7 @@ def column_major_pass(
     offset: Array,
     out: Array,
     carried: Array,
-) -> Array:
+) -> tuple[float, float, float]:
     p, tile = len(centre), 4096
     padded = np.zeros((4, p + 4))  # columns go four at a time
     mid, t, s, gradient = padded[0], padded[1], padded[2], padded[3]
@@ -164,7 +164,7 @@ def column_major_pass(
             gradient[j], gradient[j + 1], gradient[j + 2], gradient[j + 3] = ga, gb, gc, gd
     for j in range(0 if formula == MARGINS else p):
         out[j + 1] = gradient[j]
-    return totals
+    return totals[0], totals[1], totals[2]
 
 
 @kernel

@@ -68,7 +68,7 @@ def sparse_pass(
     weight: Array,
     offset: Array,
     out: Array,
-) -> Array:
+) -> tuple[float, float, float]:
     """As `kernels.dense.row_major_pass`. An empty `step` skips the movement."""
     n, slopes, steps, sums = len(bounds) - 1, theta[1:], step[1:], out[1:]
     work, totals = np.zeros((4, _TILE)), np.zeros(3)
@@ -83,7 +83,7 @@ def sparse_pass(
         score(formula, work, m, y, weight, offset, start, out, totals)
         for i in range(0 if formula == MARGINS else m):
             _add_row(values, columns, bounds[start + i], bounds[start + i + 1], z[i], sums)
-    return totals
+    return totals[0], totals[1], totals[2]
 
 
 @kernel

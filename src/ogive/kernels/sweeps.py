@@ -1,7 +1,6 @@
 """Coordinate descent on a quadratic with an L1 term and bounds.
 
-Each loop ends once a sweep gains less than `enough` times what all the sweeps have gained, and
-returns whether that happened in time.
+Each loop ends once a sweep gains less than `enough` times what all the sweeps have gained.
 """
 
 import numpy as np
@@ -22,7 +21,7 @@ def _best(x: float, slope: float, curvature: float, kinks: Array, c: int) -> flo
 @kernel
 def gram_sweeps(
     matrix: Array, ridge: Array, kinks: Array, x: Array, slope: Array, enough: float, most: int
-) -> bool:
+) -> None:
     """The Hessian is matrix + diag(ridge). `slope` is the gradient at x, and both are updated."""
     gained = 0.0
     for _ in range(most):
@@ -38,8 +37,7 @@ def gram_sweeps(
                 gain += curvature * change**2
         gained += gain
         if gain <= enough * gained:
-            return True
-    return False
+            return
 
 
 # Below, X is in CSC form, and coordinate c is output places[0, c] of column places[1, c].
@@ -57,15 +55,16 @@ def weigh_columns(
     typical_root: float,
     begins: Array,
     weighted: Array,
-) -> tuple[Array, Array, Array]:
-    """Store each coordinate's values times `root` in `weighted`, from begins[c]. Sweeps wait on
-    memory, so that is in single precision, and each has a unit that keeps it in range.
+    units: Array,
+    diagonal: Array,
+    cross: Array,
+) -> None:
+    """Store each coordinate's values times `root` in `weighted`, from begins[c]. That is in single
+    precision, so each has one of `units` to keep it in range.
 
-    Returns those units, the Hessian's diagonal, and its entries against the intercepts.
+    Also fills in the Hessian's `diagonal`, and adds its entries against the intercepts to `cross`.
     """
-    count = places.shape[1]
-    units, diagonal, cross = np.empty(count), np.empty(count), np.zeros((count, len(root)))
-    for c in range(count):
+    for c in range(len(units)):
         k, j = places[0, c], places[1, c]
         first, end = uint64(bounds[j]), uint64(bounds[j + 1])
         size = 1e-200
@@ -83,7 +82,6 @@ def weigh_columns(
                 curved *= 1.0 - p_by_row[i, k]
             against, own = against + curved * root[k, i], own + curved * rounded
         cross[c, k], diagonal[c] = against, own
-    return units, diagonal, cross
 
 
 @helper
@@ -126,16 +124,18 @@ def column_sweeps(
     enough: float,
     least_gain: float,
     most: int,
-) -> bool:
+) -> int:
     """Moving coordinate c by 1 moves the `intercepts` by −shift[c], which keeps them optimal.
 
     The slow coordinates are often a few short columns that are nearly alike. So each full sweep is
     followed by sweeps over only those whose last visit gained more than its share for its work.
+    Returns how many full sweeps fell short, which is `most` if all did.
     """
     start, moved, mean = x.copy(), np.zeros((len(intercepts), n)), np.zeros(n)
     queue, worth = np.arange(len(x)), np.zeros(len(x))
     queued, gained, gain, work, full_work, bar = len(x), 0.0, 0.0, 0.0, 0.0, 0.0
-    while most:
+    done = 0
+    while done < most:
         for place in range(queued):
             c = queue[place]
             k, j = places[0, c], places[1, c]
@@ -174,8 +174,8 @@ def column_sweeps(
         if not queued or work > 1.5 * full_work:
             gained += gain
             if gain <= max(enough * gained, least_gain):
-                return True
+                break
             for c in range(len(x)):
                 queue[c] = c
-            queued, gain, work, full_work, most = len(x), 0.0, 0.0, 0.0, most - 1
-    return False
+            queued, gain, work, full_work, done = len(x), 0.0, 0.0, 0.0, done + 1
+    return done

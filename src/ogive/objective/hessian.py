@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import TILE_VALUES, Block, ranges
+from ogive.data.block import TILE_VALUES, Block, ranges, tall_ranges
 from ogive.data.dense import DenseBlock
 from ogive.data.source import total
 from ogive.objective.losses import ModelLoss, Softmax
@@ -123,6 +124,27 @@ def _coupled(batch: Batch, p: Array, h: Array, plan: HessianPlan) -> Array:
         return part
 
     return total(map(of_tile, batch.block.dense_tiles(len(p))))
+
+
+def chosen_hessian(
+    loss: ModelLoss, z: Array, outputs: Array, columns: Array, batch: Batch
+) -> Array:
+    """The exact Hessian of the coefficients θ[outputs, columns], which are in order of output."""
+    used, places = np.unique(np.r_[0, columns], return_inverse=True)
+    block, ends = batch.block.columns(used[1:] - 1), np.searchsorted(outputs, range(len(z) + 1))
+    own, matrix = np.sqrt(batch.weighted(loss.curvature(z))), np.zeros((len(columns),) * 2)
+    for rows in tall_ranges(block.n_rows, len(columns)):
+        x = block.rows(rows).dense().T[places[1:]]
+        parts = [x[a:b] * own[k, rows] for k, (a, b) in enumerate(pairwise(ends))]
+        between = np.zeros(matrix.shape)
+        if isinstance(loss, Softmax):
+            root = np.sqrt(batch.rows(rows).weighted(np.ones(x.shape[1])))
+            x *= (loss.probabilities(z[:, rows]) * root)[outputs]
+            np.matmul(x, x.T, out=between)
+        for part, (a, b) in zip(parts, pairwise(ends), strict=True):
+            between[a:b, a:b] = -(part @ part.T)
+        matrix -= between
+    return matrix
 
 
 def moments(loss: ModelLoss, theta: Array, batch: Batch) -> Array:

@@ -57,6 +57,6 @@ def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Eval
         )
     )
     step = None if step is None else step[0]
-    loss, *moves = batch.block.kernel_pass(theta[0], step, formula, *rows, gradient[0]).tolist()
+    loss, *moves = batch.block.kernel_pass(theta[0], step, formula, *rows, gradient[0])
     gradient[0, 0] *= batch.block.constant
     return Evaluation(loss, gradient, *moves)

@@ -1,6 +1,6 @@
 """The penalty, with a strength and bounds for each column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,6 +78,11 @@ class Penalty:
 
     def columns(self, columns: Array) -> "Penalty":
         return Penalty(self.l2[columns], self.kinks and self.kinks.columns(columns))
+
+    def times(self, factor: float) -> "Penalty":
+        return Penalty(
+            factor * self.l2, self.kinks and replace(self.kinks, l1=factor * self.kinks.l1)
+        )
 
     def value(self, theta: Array) -> float:
         smooth = 0.5 * float(np.vdot(self.l2 * theta, theta))

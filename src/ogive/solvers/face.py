@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.solvers.factor import Cholesky, Factor, any_factor
+from ogive.solvers.factor import Cholesky
 from ogive.types import Array
 
 DAMPING = 1e-13  # of the diagonal: makes collinear columns solvable
@@ -14,7 +14,7 @@ class Face:
     def __init__(self, matrix: Array, ridge: Array) -> None:
         self.matrix, self.ridge = matrix, ridge
         self.members = np.empty(0, np.intp)
-        self.factor: Factor | None = None
+        self.factor: Cholesky | None = None
 
     def solve(self, moving: Array, vector: Array) -> Array:
         members = moving.nonzero()[0]
@@ -24,10 +24,17 @@ class Face:
         result[members] = self.factor(vector[members])
         return result
 
-    def _factor(self, members: Array) -> Factor:
+    def _factor(self, members: Array) -> Cholesky:
+        """Where rounding has outweighed the damping, more of it only shortens the step."""
         part = self.matrix.take(members, 0).take(members, 1)
-        part.ravel()[:: len(members) + 1] += self.ridge[members]
-        return any_factor(part, part.diagonal(), DAMPING / 10)
+        diagonal = part.ravel()[:: len(members) + 1]
+        diagonal += self.ridge[members]
+        for damping in (1e-12, 1e-10, 1e-8, 1e-5, 1e-2, 1.0):
+            factor = Cholesky(part)
+            if not factor.failed and factor.shares.min() > DAMPING / 10:
+                return factor
+            diagonal *= 1 + damping
+        raise FloatingPointError("the Hessian is not finite")
 
     def add_outer(self, vector: Array, factor: float) -> None:
         """The matrix has just gained factor·v·vᵀ."""
@@ -50,31 +57,28 @@ class UpdatedFace(Face):
     def solve(self, moving: Array, vector: Array) -> Array:
         from ogive.kernels.triangle import backward_solve, forward_solve
 
-        if not (self.is_current and self._follow(moving)) and not self._start(moving):
-            return super().solve(moving, vector)
+        if not (self.is_current and self._follow(moving)):
+            self._start(moving)
         own, result = vector[self.members] * self.live, np.zeros(len(vector))
         forward_solve(self.upper, own)
         backward_solve(self.upper, own)
         result[self.members[self.live]] = own[self.live]
         return result
 
-    def _start(self, moving: Array) -> bool:
-        self.members = members = moving.nonzero()[0]
-        self.factor, size = self._factor(members), len(members)
-        self.is_current = isinstance(self.factor, Cholesky)
-        if isinstance(self.factor, Cholesky):
-            if len(self.upper) < size + size // 8 + 10:
-                self.upper = np.empty((size + size // 3 + 20,) * 2)
-            self.upper[:size, :size] = self.factor.lower.T
-            self.slots[:], self.live, self.factor = -1, np.ones(size, bool), None
-            self.slots[members] = np.arange(size)
-        return self.is_current
+    def _start(self, moving: Array) -> None:
+        self.members = moving.nonzero()[0]
+        size = len(self.members)
+        if len(self.upper) < size + size // 8 + 10:
+            self.upper = np.empty((size + size // 3 + 20,) * 2)
+        self.upper[:size, :size] = self._factor(self.members).lower.T
+        self.slots[:], self.live, self.is_current = -1, np.ones(size, bool), True
+        self.slots[self.members] = np.arange(size)
 
     def _follow(self, moving: Array) -> bool:
         changed = (moving != (self.slots >= 0)).nonzero()[0]
         joining, leaving = changed[moving[changed]], changed[~moving[changed]]
         size = len(self.members)
-        if len(changed) > size / 16 or size + len(joining) > len(self.upper):
+        if len(changed) > size / 12 or size + len(joining) > len(self.upper):
             return False
         return all(map(self._remove, leaving)) and all(map(self._append, joining))
 
@@ -94,15 +98,17 @@ class UpdatedFace(Face):
         forward_solve(self.upper, column)
         diagonal = self.matrix[member, member] + self.ridge[member]
         pivot = diagonal - column @ column
-        self.upper[:size, size], self.upper[size, size] = column, np.sqrt(pivot)
+        self.upper[:size, size], self.upper[size, size] = (
+            column,
+            np.sqrt(max(pivot, DAMPING * diagonal)),
+        )
         self.members = np.concatenate([self.members, [member]])
         self.slots[member], self.live = size, np.concatenate([self.live, [True]])
-        return bool(pivot > DAMPING / 10 * diagonal)
+        return bool(pivot > -1e3 * DAMPING * diagonal)
 
     def add_outer(self, vector: Array, factor: float) -> None:
         from ogive.kernels.triangle import add_outer
 
-        self.factor = None
         if self.is_current:
             own = vector[self.members] * self.live * np.sqrt(abs(factor))
             self.is_current = add_outer(self.upper, 0, own, np.sign(factor))

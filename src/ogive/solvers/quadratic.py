@@ -28,6 +28,10 @@ class Quadratic(ABC):
     def solve(self, moving: Array, slope: Array) -> Array:
         """Newton's step when only the `moving` coefficients may change."""
 
+    def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
+        """Those of the `joining` coefficients to let in at once."""
+        return joining
+
 
 class DenseQuadratic(Quadratic):
     def __init__(self, matrix: Array, penalty: Penalty, compiled: bool) -> None:
@@ -60,6 +64,14 @@ class DenseQuadratic(Quadratic):
     def solve(self, moving: Array, slope: Array) -> Array:
         return -self.face.solve(moving.ravel(), slope.ravel()).reshape(slope.shape)
 
+    def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
+        """Many at once would often undo each other, and cost a new factor at each try."""
+        most = max(np.count_nonzero(moving) // 24, 4)
+        if not self.sweeps or np.count_nonzero(joining) <= most:
+            return joining
+        gain = (joining * slope).ravel() ** 2 / (self.matrix.diagonal() + self.ridge)
+        return (gain >= np.partition(gain, -most)[-most]).reshape(joining.shape) & joining
+
     def minimise(self, point: Point, kinks: Kinks) -> Array:
         x = point.theta.copy()
         if self.sweeps and np.count_nonzero(kinks.violation(x, point.gradient)[x == 0]) > 2:
@@ -86,7 +98,7 @@ def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int =
         side = np.where(x == 0, -slope, x) * kinks.l1
         low = np.where(side > 0, np.maximum(kinks.lower, 0), kinks.lower)
         high = np.where(side < 0, np.minimum(kinks.upper, 0), kinks.upper)
-        moving = joining | ~resting
+        moving = model.admitted(joining, slope, ~resting) | ~resting
         while True:
             step = model.solve(moving, slope)
             room = np.where(step == 0, np.inf, (np.where(step > 0, high, low) - x) / step)

@@ -10,12 +10,14 @@ import numpy as np
 
 from ogive.data.block import read_only
 from ogive.data.source import MemorySource
+from ogive.objective.hessian import chosen_hessian
 from ogive.objective.losses import Softmax
 from ogive.objective.objective import Objective, Point
 from ogive.objective.penalty import Kinks
+from ogive.solvers.curvature import MAX_COUPLED
 from ogive.solvers.descent import Method
 from ogive.solvers.face import DAMPING
-from ogive.solvers.quadratic import Quadratic, finish
+from ogive.solvers.quadratic import DenseQuadratic, Quadratic, finish
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
@@ -67,6 +69,7 @@ class SweepingNewton(Method):
         self.exact = not isinstance(objective.source, MemorySource)  # whether to finish by CG
         self.enough = _LOOSE
         self.weighted = np.empty(0, np.float32)
+        self.spent, self.is_dense = 0.0, False
         self.fall = np.inf  # of the objective, in the last step
 
     @property
@@ -81,40 +84,67 @@ class SweepingNewton(Method):
         return read_only(matrix.data), read_only(rows), read_only(matrix.indptr)
 
     def direction(self, point: Point) -> Array:
-        x, settled = point.theta, False
-        if isinstance(self.objective.source, MemorySource):
-            x, settled = self._sweep(self.objective.source, point)
+        source, x, settled = self.objective.source, point.theta, False
+        if isinstance(source, MemorySource):
+            chosen = _chosen(point, self.kinks)
+            if self._has_earned_a_hessian(chosen):
+                return self._by_hessian(source, point, chosen) - point.theta
+            x, settled = self._sweep(source, point, chosen)
+            settled = settled or np.count_nonzero(chosen) <= MAX_COUPLED  # a Hessian can follow
         if self.exact or not settled:
             x = finish(ImplicitQuadratic(self.objective, point.theta), point, self.kinks, x, 8)
         return x - point.theta
 
-    def _sweep(self, source: MemorySource, point: Point) -> tuple[Array, bool]:
+    def _has_earned_a_hessian(self, chosen: Array) -> bool:
+        """Sweeps crawl along correlated columns. Give up on them once they have cost as much as
+        a few exact steps would. The costs are in the units of `solvers.costs`."""
+        size, source = np.count_nonzero(chosen), self.objective.source
+        filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
+        price = source.n_rows * size**2 * min(0.1, 3 * filled**2) + size**3 / 8
+        self.is_dense = size <= MAX_COUPLED and (self.exact or self.spent > 2 * price)
+        return self.is_dense
+
+    def _by_hessian(self, source: MemorySource, point: Point, chosen: Array) -> Array:
+        """Minimise the model exactly, on the Hessian of the chosen coefficients alone."""
+        loss, (outputs, columns) = self.objective.loss, np.nonzero(chosen)
+        matrix = chosen_hessian(
+            loss, self.objective.margins(point.theta), outputs, columns, source.batch
+        )
+        penalty, x = self.objective.penalty.columns(columns), point.theta.copy()
+        own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
+        assert penalty.kinks is not None
+        x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.kinks)[0]
+        return x
+
+    def _sweep(self, source: MemorySource, point: Point, chosen: Array) -> tuple[Array, bool]:
         from ogive.kernels.sweeps import column_sweeps, weigh_columns
 
         theta, kinks, (values, rows, bounds) = point.theta, self.kinks, self._columns
         root, p, corner = self._by_row(source, theta)
-        outputs, columns = np.nonzero(_chosen(point, kinks)[:, 1:])
+        outputs, columns = np.nonzero(chosen[:, 1:])
         at, places = (outputs, columns + 1), np.array([outputs, columns])
         begins = np.cumsum(np.r_[0, bounds[columns + 1] - bounds[columns]], dtype=np.uint64)
         if len(self.weighted) < begins[-1]:
             self.weighted = np.empty(2 * int(begins[-1]), np.float32)
-        units, diagonal, cross = weigh_columns(
+        (units, diagonal), cross = np.empty((2, len(columns))), np.zeros((len(columns), len(root)))
+        weigh_columns(
             values, rows, bounds, places, root, p.T.copy(), root.mean() + 1e-100, begins,
-            self.weighted,
+            self.weighted, units, diagonal, cross,
         )  # fmt: skip
         inverse = source.example.constant * np.linalg.pinv(corner, 1e-12, hermitian=True)
         shift, l2 = cross @ inverse, self.objective.penalty.l2[at[1]]
         curvature = np.maximum(diagonal - np.vecdot(cross, shift), 1e-10 * diagonal) + l2 + 1e-100
         table = np.array([kinks.l1[at[1]], kinks.lower[at[1]], kinks.upper[at[1]]])
         x, own, intercepts = theta.copy(), theta[at], -inverse @ point.gradient[:, 0]
-        settled = column_sweeps(
+        sweeps = column_sweeps(
             rows, bounds, places, begins, self.weighted, units, source.n_rows, np.sqrt(p),
             cross, shift, curvature, l2, table, own, point.gradient[at], intercepts,
             self.enough, self.least_gain, _SWEEPS,
         )  # fmt: skip
         x[at] = own
         x[:, 0] += intercepts
-        return x, settled
+        self.spent += 15.0 * (sweeps + 2) * begins[-1]
+        return x, sweeps < _SWEEPS
 
     def _by_row(self, source: MemorySource, theta: Array) -> tuple[Array, Array, Array]:
         """The kernels' `root` and `p`, and the intercepts' block of the Hessian."""
@@ -135,7 +165,7 @@ class SweepingNewton(Method):
 
     def vouches(self, point: Point, rule: StoppingRule) -> bool:
         """Sweeps are slow along flat directions, so also ask the optimality conditions."""
-        if rule.tol >= 1:  # only a rough answer is wanted
+        if rule.tol >= 1 or self.is_dense:
             return True
         violation = self.kinks.violation(point.theta, point.gradient)
         violation[np.abs(violation) <= 10 * rule.tol * self.kinks.l1] = 0
@@ -147,7 +177,8 @@ class SweepingNewton(Method):
         return met
 
     def retarget(self, objective: Objective) -> bool:
-        self.objective, self.enough = objective, _CLOSE
+        self.objective, self.enough, self.fall = objective, _CLOSE, np.inf
+        self.spent *= self.is_dense
         return True
 
     def try_harder(self) -> bool:

@@ -15,6 +15,8 @@ from ogive.types import Array
 
 _FIRST = 100  # columns
 _BEFORE_ROUNDING = 8  # checks of all the columns: a single fit seldom makes as many
+_STAGE = 3.0  # from one strength of the penalty to the next
+_BY_STAGE = Control(tol=1000.0, max_iter=6)
 _ROUGHLY = Control(tol=10.0, max_iter=4)
 
 
@@ -43,6 +45,26 @@ class WorkingSetSolver(Solver):
         else:
             point = objective.evaluate(objective.start(start))
         point.require_finite()
+        if control.max_iter != 0 and start is None:
+            point = self._approach(objective, point)
+        return self._solve_from(objective, point, control)
+
+    def _approach(self, objective: Objective, point: Point) -> Point:
+        """Come down to a weak penalty by stages. In one leap, more columns would join than the
+        rows can tell apart, and the solver would have to weed them out one at a time."""
+        source, pull = objective.source, _pull(objective, point)
+        factor = pull[np.isfinite(pull)].max(initial=0) / _STAGE**2
+        if source.n_rows > 10 * source.width or not source.in_memory:
+            return point
+        last = objective
+        while factor > _STAGE**0.5:
+            stage = objective.with_penalty(objective.penalty.times(factor))
+            self._solve_from(stage, stage.repenalised(point, last.penalty), _BY_STAGE)
+            assert self.last is not None
+            (last, point), factor = self.last, factor / _STAGE
+        return point if last is objective else objective.repenalised(point, last.penalty)
+
+    def _solve_from(self, objective: Objective, point: Point, control: Control) -> Solution:
         history: list[float] = []
         control.record(history, point.value / objective.total_weight)
         finished, status = False, Status.CONVERGED
