@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.processes import TABLES
-from benchmarks.race import GAP
+from benchmarks.race import GAP, duration
 from benchmarks.races import RACES, USUAL
 from benchmarks.worker import save_data
 
@@ -46,12 +46,6 @@ def run_worker(name, contender, folder, limit):
     if "Timeout (" in done.stderr:
         return {"failure": f"over {limit:.1f} s"}
     return {"failure": (done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1]}
-
-
-def duration(seconds):
-    if seconds < 1e-4:
-        return f"{seconds * 1e6:.3g} µs"
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
 def describe(outcome):

@@ -38,3 +38,9 @@ def best_time(call, budget=1.5, at_least=3):
     while len(times) < at_least or sum(times) < budget:
         times.append(timed(call)[0])
     return min(times)
+
+
+def duration(seconds):
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.3g} µs"
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

@@ -43,6 +43,8 @@ def to_block(
     if not (features.codes or features.words):
         return as_block(numbers, intercept, weight, like)
     centre = typical_values(numbers, weight) * intercept if like is None else like.centre[:q]
+    p = features.shape[1]
+    whole_centre = np.concatenate([centre, np.zeros(p - q)])
     parts = list(features.words)
     if features.codes:
         # Only rows without weight can have unseen levels here, so any level will do for them.
@@ -54,15 +56,8 @@ def to_block(
         if not parts and (large if like is None else isinstance(like, CodedBlock)):
             return CodedBlock(dense_block(numbers, centre, intercept, True), codes, layout)
         parts.insert(0, layout.indicators(codes))
+    if like is None and n * (p + 1) <= dense.COMPILE_FROM and (p < 99 or p >= n):
+        values = np.vstack([numbers.T, *(part.T.toarray("C") for part in parts)]).T
+        return dense_block(values, whole_centre, intercept)
     matrix = scipy.sparse.hstack([scipy.sparse.csr_array(numbers - centre), *parts], "csr")
-    centre = np.concatenate([centre, np.zeros(matrix.shape[1] - q)])
-    block = SparseBlock(matrix, centre, float(intercept))
-    if (
-        like is None
-        and n * block.width <= dense.COMPILE_FROM
-        and (block.width < 100 or block.width > n)
-    ):
-        values = matrix.toarray()
-        values[:, :q] = numbers
-        return dense_block(values, centre, intercept)
-    return block
+    return SparseBlock(matrix, whole_centre, float(intercept))

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import as_matrix
+from ogive.data.arrays import as_matrix, is_dask
 from ogive.data.table import Column, Levels, Table, as_days
 from ogive.errors import InputError, listed, nearest
+from ogive.types import Array
 
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
@@ -53,6 +54,8 @@ def _with_nulls(values: list[Any]) -> list[Any]:
 def column_names(data: Any) -> list[Any]:
     if hasattr(type(data), "collect_schema"):
         return data.collect_schema().names()
+    if _is_pandas(data) and not is_dask(data):
+        return data.columns.tolist()
     return list(
         data
         if isinstance(data, dict)
@@ -87,13 +90,31 @@ def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
     if isinstance(data, Table):
         return data
     frame = _eager(data)
-    labels = {str(label): label for label in frame.columns}
+    labels = {str(label): label for label in column_names(frame)}
     chosen = list(labels) if wanted is None else [name for name in wanted if name in labels]
     if len(labels) < len(frame.columns):
         refuse_repeats(list(map(str, frame.columns)), chosen)
-    read = {name: read_series(frame[labels[name]]) for name in chosen}
+    floats = _float_columns(frame) if _is_pandas(frame) and len(chosen) > 8 else {}
+    read = {
+        name: (floats[name], False) if name in floats else read_series(frame[labels[name]])
+        for name in chosen
+    }
     dates = frozenset(name for name, (_, is_date) in read.items() if is_date)
     return Table({name: column for name, (column, _) in read.items()}, len(frame), dates)
+
+
+def _float_columns(frame: Any) -> dict[str, Array]:
+    """In a short pandas frame, one copy of them all is quicker than a Series for each."""
+    if len(frame) > 500:
+        return {}
+    floats = frame.select_dtypes("float64")
+    return dict(
+        zip(
+            map(str, floats.columns.tolist()),
+            floats.to_numpy(float, na_value=np.nan).T,
+            strict=True,
+        )
+    )
 
 
 def refuse_repeats(names: Sequence[str], used: Sequence[str]) -> None:

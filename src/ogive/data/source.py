@@ -1,7 +1,7 @@
 """Where rows live. A pass is a function of one batch whose results add up."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import add
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.block import Block, ranges
-from ogive.data.threads import CORES, stop_if_abandoned, thread_map
+from ogive.data.threads import CORES, map_jobs, stop_if_abandoned, thread_map
 from ogive.types import Array
 
 Result = TypeVar("Result")
@@ -48,6 +48,12 @@ class Source(Batches):
         """A typical offset for each output, to start from."""
         batch = self.sample(200) if self.has_offsets else None
         return None if batch is None or batch.offset is None else np.median(batch.offset, axis=1)
+
+    def each(self, function: Callable[[Any], Result], jobs: Sequence[Any]) -> list[Result]:
+        """Run whole fits on these rows. Small ones would only fight over the interpreter."""
+        if not self.in_memory or self.pass_cost < _COST_PER_THREAD / 4:
+            return list(map(function, jobs))
+        return (map_jobs if self.pass_cost > 8 * _COST_PER_THREAD else thread_map)(function, jobs)
 
     @property
     def width(self) -> int:

@@ -30,10 +30,7 @@ class SparseBlock(Block):
         return (3 if self.compiled else 30) * pairs + 20 * self.width**2
 
     def rows(self, rows: Rows) -> Self:
-        if isinstance(rows, slice):
-            matrix = _row_range(self.matrix, rows.start, rows.stop)
-        else:
-            matrix = self.matrix[rows]
+        matrix = row_range(self.matrix, rows) if isinstance(rows, slice) else self.matrix[rows]
         return type(self)(matrix, self.centre, self.constant, self.compiled)
 
     def columns(self, columns: Array) -> Self:
@@ -147,8 +144,9 @@ def _interleaved(by_output: Array) -> Array:
     return _transposed(by_output, by_output.shape[1], -(-len(by_output) // 4) * 4)
 
 
-def _row_range(matrix: Any, start: int, stop: int) -> Any:
-    """matrix[start:stop] as a view. SciPy's slicing and its constructor would both copy."""
+def row_range(matrix: Any, rows: slice) -> Any:
+    """matrix[rows] as a view. SciPy's slicing and its constructor would both copy."""
+    start, stop = rows.start, rows.stop
     first, last = matrix.indptr[start], matrix.indptr[stop]
     view = csr_array((stop - start, matrix.shape[1]))
     view.data, view.indices = matrix.data[first:last], matrix.indices[first:last]

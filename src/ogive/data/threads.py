@@ -136,6 +136,17 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     return results
 
 
+def map_jobs(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`thread_map` for jobs that can use threads themselves, such as large fits.
+
+    Those of a last round that would leave half of the threads idle go one at a time.
+    """
+    threads = _threads.get() or 1
+    left = len(items) % threads
+    whole = len(items) - (left if 2 * left <= threads else 0)
+    return thread_map(function, items[:whole]) + [function(item) for item in items[whole:]]
+
+
 def stop_if_abandoned() -> None:
     """End a helper's long item, such as a whole fit, once its caller has had an error or Ctrl-C."""
     if (abandoned := _abandoned.get()) is not None and abandoned.is_set():

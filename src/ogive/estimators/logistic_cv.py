@@ -16,11 +16,12 @@ from ogive.fitting.reading import CLASSES
 from ogive.fitting.settings import is_count, positive_numbers, require, require_choice, require_flag
 from ogive.inference.estimates import PENALISED
 from ogive.selection.validation import (
+    NAMED_SCORES,
     Candidate,
+    Scorer,
     Search,
     choose,
     default_score,
-    log_loss_score,
     refit,
 )
 from ogive.types import Array
@@ -117,15 +118,9 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         split, for_scorer = self._routed("fit", sample_weight, params)
         with computing(settings.n_jobs):
             problem = problem_of(self._given(X, y, sample_weight, offset), CLASSES, settings)
-            scorer = default_score if self.scoring is None else self._scoring(X, for_scorer)
-            if (
-                isinstance(self.scoring, str)
-                and self.scoring == "neg_log_loss"
-                and for_scorer is None
-            ):
-                scorer = log_loss_score
+            folds = self._folds(problem.dataset, split)
             grid = self._search(
-                Search(problem, self._folds(problem.dataset, split), scorer), ratios
+                Search(problem, folds, self._fold_scorer(problem, X, for_scorer)), ratios
             )
             candidates = [candidate for row in grid for candidate in row]
             chosen = choose(candidates, self.rule)
@@ -147,6 +142,14 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         self.coefs_paths_ = paths if self.fit_intercept else paths[..., :-1]
         warn(fit.warning)
         return self
+
+    def _fold_scorer(self, problem: Problem, X: Any, params: dict[str, Any] | None) -> Scorer:
+        if self.scoring is None:
+            return default_score
+        name = self.scoring if isinstance(self.scoring, str) and params is None else ""
+        if name in NAMED_SCORES and (name != "roc_auc" or problem.kind == "binomial"):
+            return NAMED_SCORES[name]
+        return self._scoring(X, params)
 
     def _ratios(self) -> list[float]:
         given = (

@@ -56,8 +56,14 @@ class Schema:
 
     def of_kind(self, kind: type) -> list[tuple[Any, slice]]:
         """The spans of one kind of term, in a design's order: larger factors come later."""
-        spans = [span for span in self.spans if isinstance(span[0], kind)]
-        return sorted(spans, key=lambda span: width(span[0])) if kind is Coded else spans
+        return self._by_kind[kind]
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[tuple[Any, slice]]]:
+        kinds = Numeric, Coded, Words
+        spans = {kind: [s for s in self.spans if isinstance(s[0], kind)] for kind in kinds}
+        spans[Coded].sort(key=lambda span: width(span[0]))
+        return spans
 
     @cached_property
     def order(self) -> Array:
@@ -67,7 +73,7 @@ class Schema:
         spans = [span for kind in (Numeric, Coded, Words) for _, span in self.of_kind(kind)]
         return np.concatenate([np.empty(0, np.intp), *(np.arange(s.start, s.stop) for s in spans)])
 
-    @property
+    @cached_property
     def n_numeric(self) -> int:
         """How many of a design's first columns are numbers."""
         if self.terms is None:
@@ -150,7 +156,11 @@ class Schema:
             "missing": lambda name: np.isnan(table.numbers(name, numbers[name].date)) * 1.0,
             "lookup": lambda name, values: factors[name].with_mean(values)[codes[name]],
         }
-        return interpreter(NUMPY | meanings, lambda e: e[0] == "power" and e[1][0] in LEAVES)
+        # Keeping a converted column takes memory, which only pays where products use it again.
+        reused = ("number",) if self.n_numeric > 2 * len(numbers) else ()
+        return interpreter(
+            NUMPY | meanings, lambda e: e[0] in reused or (e[0] == "power" and e[1][0] in LEAVES)
+        )
 
     def explain_bad_values(self, features: Any) -> None:
         """Raise an error that locates any value that cannot be used."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.data.records import Given
-from ogive.data.threads import thread_map
 from ogive.errors import InputError
 from ogive.fitting import wide
 from ogive.fitting.dataset import read_dataset
@@ -70,8 +69,8 @@ class Fitter:
 
         outputs = range(len(objectives))
         try:
-            at_once = problem.source.in_memory and settings.progress is None
-            results = thread_map(solve, outputs) if at_once else list(map(solve, outputs))
+            at_once = len(outputs) > 1 and settings.progress is None
+            results = problem.source.each(solve, outputs) if at_once else list(map(solve, outputs))
         except FloatingPointError:
             problem.explain_bad_values()
             raise InputError(

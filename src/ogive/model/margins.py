@@ -6,7 +6,8 @@ import numpy as np
 
 from ogive.data.block import TILE_VALUES, ranges
 from ogive.data.design import Design
-from ogive.data.threads import computing, thread_map
+from ogive.data.sparse import row_range
+from ogive.data.threads import CORES, computing, thread_map
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Words
 from ogive.types import Array
@@ -35,9 +36,15 @@ def level_effects(term: Coded, coef: Array) -> Array:
 
 
 def _product(matrix: Any, coef: Array) -> Array:
-    if not isinstance(matrix, np.ndarray) or matrix.size <= TILE_VALUES:
+    is_sparse = hasattr(matrix, "indptr")
+    if not (is_sparse or isinstance(matrix, np.ndarray)) or matrix.size <= TILE_VALUES:
         with np.errstate(invalid="ignore", over="ignore"):
             return matrix @ coef.T
+    if is_sparse:
+        by_column, n = np.ascontiguousarray(coef.T), matrix.shape[0]
+        with computing():
+            parts = [row_range(matrix, part) for part in ranges(n, -(-n // CORES))]
+            return np.concatenate(thread_map(lambda part: part @ by_column, parts))
     z = np.empty((len(matrix), len(coef)))
     # Other types are widened a tile at a time, in the cache.
     rows = TILE_VALUES // matrix.shape[1] * (8 if matrix.dtype == np.float64 else 1) // 2

@@ -77,9 +77,14 @@ class Predictions:
                 "log_loss": (loss, -shares @ np.log(shares)),
             }
             if self.model.kind == "binomial" and len(shares) == 2:
-                false, true = self.curve()
-                pairs["auc"] = np.trapezoid(true, false) / (true[-1] * false[-1]), 0.5
+                pairs["auc"] = self.auc(), 0.5
         return {name: {"model": float(a), "baseline": float(b)} for name, (a, b) in pairs.items()}
+
+    def auc(self) -> float:
+        """For two classes. NaN unless both are present."""
+        false, true = self.curve()
+        pairs = true[-1] * false[-1]
+        return float(np.trapezoid(true, false) / pairs) if pairs else np.nan
 
     def curve(self, k: int = 1) -> tuple[Array, Array]:
         """The weight of false and of true positives for class k, as the threshold falls."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ogive.data.labels import Labels
-from ogive.data.threads import thread_map
 from ogive.errors import InputError
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem, features_of
 from ogive.fitting.reading import SHARES
 from ogive.fitting.targets import OneClassError
+from ogive.model import links
 from ogive.model.model import Model
 from ogive.selection.folds import Fold
 from ogive.selection.grid import Ladder, penalty_range
@@ -87,6 +87,19 @@ def log_loss_score(model: Model, trial: Trial) -> float:
     return -float(np.average(losses, weights=trial.fold.held.weight))
 
 
+def accuracy_score(model: Model, trial: Trial) -> float:
+    right = links.choices(trial.margins(model), model.threshold) == trial.y
+    return float(np.average(right, weights=trial.fold.held.weight))
+
+
+def auc_score(model: Model, trial: Trial) -> float:
+    return Predictions(model, trial.margins(model), trial.y, trial.weight).auc()
+
+
+# scikit-learn's own scorers check their input anew for each fit, which can take longer than it.
+NAMED_SCORES = {"neg_log_loss": log_loss_score, "accuracy": accuracy_score, "roc_auc": auc_score}
+
+
 def trials_of(
     problem: Problem, folds: Sequence[Fold], method: Method = PATH, tol: float = 0.0
 ) -> list[Trial | None]:
@@ -98,16 +111,10 @@ def trials_of(
         except OneClassError:
             return None
 
-    trials = _each(problem, trial, folds)
+    trials = problem.source.each(trial, folds)
     if not any(trials):
         raise OneClassError("No fold has two classes to learn from. Use more rows, or give C.")
     return trials
-
-
-def _each(problem: Problem, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """Small fits would only fight over the interpreter."""
-    at_once = problem.source.in_memory and problem.source.pass_cost > 5e5
-    return thread_map(function, items) if at_once else list(map(function, items))
 
 
 @dataclass
@@ -151,8 +158,10 @@ class Search:
             return {C: (fit, self.scorer(fit.model, trial)) for C, fit in fits.items()}
 
         # A user's scorer may not be safe on threads.
-        ours = self.scorer in (default_score, log_loss_score)
-        paths = _each(self.problem, walk, self.trials) if ours else list(map(walk, self.trials))
+        ours = self.scorer in (default_score, *NAMED_SCORES.values())
+        paths = (
+            self.problem.source.each(walk, self.trials) if ours else list(map(walk, self.trials))
+        )
         if self.tick:
             self.tick()
         return [
