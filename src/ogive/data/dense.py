@@ -1,7 +1,6 @@
 """A block over a NumPy array of any numeric type and layout, which is never copied whole."""
 
-from functools import cached_property, reduce
-from operator import iadd
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from ogive.data.block import (
     read_only,
     tall_ranges,
 )
+from ogive.data.threads import total
 from ogive.types import Array, Rows
 
 TILE_ROWS = 4096  # keeps the values for each row and class in the cache
@@ -122,7 +122,7 @@ class DenseBlock(Block):
             return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
         rows = np.arange(self.n_rows) if rows is None else rows
         tiles = (self._gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
-        return reduce(iadd, (tile.T @ tile for tile in tiles))
+        return total((tile.T @ tile for tile in tiles), in_place=True)
 
     def gram_beside(self, h: Array, others: Array) -> Array:
         """`gram` of the design with these rows as further columns, in one read of X."""
@@ -133,7 +133,7 @@ class DenseBlock(Block):
             tile[:, self.width :] = (others[:, rows] * root[rows]).T
             return tile.T @ tile
 
-        return reduce(iadd, map(of_tile, tall_ranges(self.n_rows, self.width)))
+        return total(map(of_tile, tall_ranges(self.n_rows, self.width)), in_place=True)
 
     def _gather(self, rows: Array, scale: Array, dtype: Any, spare: int = 0) -> Array:
         from ogive.kernels.dense import gather_columns, gather_rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.data.block import Block, ranges
 from ogive.data.device_array import DeviceArray
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.types import Array, Rows
 
 _TILE_VALUES = 1 << 26  # the most that is copied at once, to centre it or widen it to float64

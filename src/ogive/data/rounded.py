@@ -11,8 +11,8 @@ import numpy as np
 from ogive.data.batch import Batch
 from ogive.data.block import read_only
 from ogive.data.dense import DenseBlock
-from ogive.data.source import MemorySource, Source, total
-from ogive.data.threads import thread_map
+from ogive.data.source import MemorySource, Source
+from ogive.data.threads import thread_map, total
 from ogive.types import Array
 
 _NOTHING = np.empty(0, np.float32)

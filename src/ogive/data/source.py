@@ -1,16 +1,15 @@
 """Where rows live. A pass is a function of one batch whose results add up."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, reduce
-from operator import add
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.block import Block, ranges
-from ogive.data.threads import CORES, map_jobs, stop_if_abandoned, thread_map
+from ogive.data.threads import CORES, map_jobs, stop_if_abandoned, thread_map, total
 from ogive.types import Array
 
 Result = TypeVar("Result")
@@ -101,10 +100,6 @@ class MemorySource(ThreadedBatches, Source):
 
     def transformed(self, function: Callable[[Batch], Batch]) -> Source:
         return MemorySource(function(self.batch))
-
-
-def total(results: Iterable[Any]) -> Any:
-    return reduce(add, results)
 
 
 def spread_rows(n: int, size: int) -> Array:

@@ -5,16 +5,17 @@ Work is cut into the same pieces whatever the number of threads, so results have
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that the controller finds it)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,43 +27,60 @@ _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default
 
 
 @cache
-def _blas_libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas_libraries(by_thread: bool) -> list[Any]:
+    """MKL, and OpenBLAS over OpenMP, have a limit for each thread. Others have one in all."""
+
+    def is_by_thread(library: Any) -> bool:
+        over_openmp = library.internal_api == "openblas" and library.threading_layer == "openmp"
+        return over_openmp or library.internal_api == "mkl"
+
+    found = ThreadpoolController().select(user_api="blas").lib_controllers
+    return [library for library in found if is_by_thread(library) == by_thread]
+
+
+def _hold(by_thread: bool) -> list[int]:
+    """Limit BLAS to one thread, and return what its limits were."""
+    counts = [library.get_num_threads() for library in _blas_libraries(by_thread)]
+    _limit(by_thread, [1] * len(counts))
+    return counts
+
+
+def _limit(by_thread: bool, counts: list[int]) -> None:
+    # threadpoolctl obeys only the first thread to set a limit, and a hold can end on another.
+    OpenBLASController.clear_controlling_thread(force=True)
+    for library, count in zip(_blas_libraries(by_thread), counts, strict=True):
+        library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread(force=True)
 
 
 class _Shared:
-    """What concurrent fits share: the pool, and the hold on BLAS, which is process-wide."""
+    """What concurrent fits share: the pool, and the hold on a process-wide BLAS."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(max(CORES - 1, 1), thread_name_prefix="ogive")
+        self.pool = ThreadPoolExecutor(max(CORES - 1, 1), "ogive", self._start_helper)
         self.lock = threading.Lock()
         self.holders = 0
         self.blas_threads: list[int] = []
 
-    def hold_blas(self) -> int:
-        """Return how many threads the user allowed BLAS, which we take as our own limit."""
+    def _start_helper(self) -> None:
+        with self.lock:
+            _hold(by_thread=True)
+
+    def hold_blas(self) -> list[int]:
+        """Returns this thread's own limits, to be given back."""
         with self.lock:
             if not self.holders:
-                self.blas_threads = [library.get_num_threads() for library in _blas_libraries()]
-                self.set_blas([1] * len(self.blas_threads))
+                self.blas_threads = _hold(by_thread=False)
             self.holders += 1
-            return min(self.blas_threads, default=CORES)
+            return _hold(by_thread=True) if _blas_libraries(True) else []
 
-    def release_blas(self) -> None:
+    def release_blas(self, own: list[int]) -> None:
         with self.lock:
             self.holders -= 1
             if not self.holders:
-                self.set_blas(self.blas_threads)
-
-    @staticmethod
-    def set_blas(counts: list[int]) -> None:
-        for library, count in zip(_blas_libraries(), counts, strict=True):
-            # threadpoolctl may ignore all but the first thread to set a limit, and a hold can end
-            # on another thread than it began on.
-            release = getattr(library, "clear_controlling_thread", lambda force: None)
-            release(force=True)
-            library.set_num_threads(count)
-            release(force=True)
+                _limit(False, self.blas_threads)
+            if own:
+                _limit(True, own)
 
 
 _shared = _Shared()
@@ -71,7 +89,7 @@ _shared = _Shared()
 def _reset_after_fork() -> None:
     global _shared  # noqa: PLW0603 (the child has none of the parent's threads)
     if _shared.holders:
-        _shared.set_blas(_shared.blas_threads)
+        _limit(False, _shared.blas_threads)
     _shared = _Shared()
 
 
@@ -93,13 +111,14 @@ def computing(n_jobs: int | None = None) -> Iterator[None]:
         yield
         return
     shared = _shared
-    token = _threads.set(max(1, min(shared.hold_blas(), _requested(n_jobs), CORES)))
+    own = shared.hold_blas()  # what the user allowed BLAS is our limit too
+    token = _threads.set(max(1, min(*own, *shared.blas_threads, _requested(n_jobs), CORES)))
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
         _threads.reset(token)
-        shared.release_blas()
+        shared.release_blas(own)
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -133,6 +152,7 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
                 future.result()
     finally:
         abandoned.set()
+        wait([future for future in futures if not future.cancel()])
     return results
 
 
@@ -151,3 +171,13 @@ def stop_if_abandoned() -> None:
     """End a helper's long item, such as a whole fit, once its caller has had an error or Ctrl-C."""
     if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
         raise CancelledError
+
+
+def total(results: Iterable[Any], in_place: bool = False) -> Any:
+    """Add up in order. `in_place` is for fresh arrays, and changes the first."""
+    rest = iter(results)
+    result = next(rest)
+    for other in rest:
+        stop_if_abandoned()
+        result = iadd(result, other) if in_place else result + other
+    return result

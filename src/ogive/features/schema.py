@@ -80,6 +80,18 @@ class Schema:
             return self.n_inputs
         return sum(width(term) for term in self.terms if isinstance(term, Numeric))
 
+    def encodes_like(self, other: "Schema") -> bool:
+        """Whether both make the same design from rows that lack no number and have known levels."""
+        if self.terms is None or other.terms is None:
+            return self.terms is other.terms
+        return (
+            [factor.levels for factor in self.factors]
+            == [factor.levels for factor in other.factors]
+            and [(t.name, s) for t, s in self.spans] == [(t.name, s) for t, s in other.spans]
+            and all(self.of_kind(kind) == other.of_kind(kind) for kind in (Numeric, Words))
+            and self.offset == other.offset
+        )
+
     def transform(self, data: Any, owner: str = "the model") -> Any:
         """Users' data as a matrix or a `Design`."""
         if self.picture is not None:

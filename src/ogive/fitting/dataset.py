@@ -12,7 +12,8 @@ from ogive.data.arrays import is_dask
 from ogive.data.batch import Batch
 from ogive.data.partitions import PartitionedSource, Partitions
 from ogive.data.records import Given, Records, join_records
-from ogive.data.source import MemorySource, Result, Source, spread_rows, total
+from ogive.data.source import MemorySource, Result, Source, spread_rows
+from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
 from ogive.fitting.reading import Reader

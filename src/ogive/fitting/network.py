@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.errors import ConvergenceWarning
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem

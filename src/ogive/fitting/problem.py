@@ -11,8 +11,9 @@ from ogive.data.batch import Batch
 from ogive.data.block import Block
 from ogive.data.design import Design, to_block
 from ogive.data.records import Records
-from ogive.data.source import Source, total
+from ogive.data.source import MemorySource, Source
 from ogive.data.table import Table
+from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.encoding import Encoding, learn_schema
 from ogive.features.schema import Schema
@@ -34,7 +35,10 @@ ABSENT_INTERCEPT = -1000.0
 
 
 class Problem:
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+    def __init__(
+        self, dataset: Dataset, settings: Settings, whole: "Problem | None" = None
+    ) -> None:
+        """`whole` may have the same rows under other weights, and a design that can be shared."""
         self.dataset, self.settings = dataset, settings
         census, self.sample, self.n_rows = dataset.first_pass(partial(_census, settings.encoding))
         self.targets = learn_targets(
@@ -47,10 +51,23 @@ class Problem:
         elif settings.cut != 0.5:
             raise InputError("A threshold or costs need a target with two classes. Leave them out.")
         self.encoder = self._encoder(self.targets, settings.fit_intercept)
-        self.source = dataset.source(self.encoder, self.sample, self.n_rows)
+        numbers = census.survey.numbers.values() if census.survey else ()
+        self.is_complete = not any(number.missing for number in numbers)
+        self.source = self._shared_source(whole) or dataset.source(
+            self.encoder, self.sample, self.n_rows
+        )
         self.penalties = Penalties(
             settings, self.schema, self.moments[1] if settings.standardize else None
         )
+
+    def _shared_source(self, whole: "Problem | None") -> Source | None:
+        if whole is None or not isinstance(whole.source, MemorySource) or not whole.is_complete:
+            return None
+        same = self.sample.X is whole.sample.X and self.schema.encodes_like(whole.schema)
+        if not (same and self.targets.totals.all() and whole.targets.totals.all()):
+            return None
+        y, weight = self.targets.encode(self.sample)
+        return MemorySource(replace(whole.source.batch, y=y, weight=weight))
 
     def _schema(self, survey: Survey | None) -> Schema:
         dataset, settings = self.dataset, self.settings

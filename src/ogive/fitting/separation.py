@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse
 
 from ogive.data.batch import Batch
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.objective import Objective
 from ogive.objective.penalty import Penalty

@@ -16,8 +16,8 @@ from ogive.data.arrays import LARGEST
 from ogive.data.batch import Batch
 from ogive.data.block import TILE_VALUES, ranges
 from ogive.data.dense import DenseBlock
-from ogive.data.source import MemorySource, total
-from ogive.data.threads import CORES, thread_map
+from ogive.data.source import MemorySource
+from ogive.data.threads import CORES, thread_map, total
 from ogive.objective.losses import Squared
 from ogive.objective.objective import Objective
 from ogive.objective.passes import evaluate
@@ -94,6 +94,8 @@ def _factorisations(block: Any, scale: Array, linear: bool) -> Iterator[tuple[Ar
     for precision in (np.float32, np.float64) if block.compiled and not linear else (np.float64,):
         if factorisation := _by_gram(block, scale, precision):
             yield *factorisation, False
+    if factorisation := _beside_large_columns(block, scale):
+        yield *factorisation, False
     yield *_by_qr(block, scale), True
 
 
@@ -137,7 +139,7 @@ def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Ex
             tile[:, 1:] *= shares[part]
         return tile @ tile.T
 
-    tiles = ranges(len(scale), max(TILE_VALUES // n, 4 * n))
+    tiles = ranges(len(scale), max(TILE_VALUES // n, min(4 * n, 4000)))
     groups = [tiles[part] for part in ranges(len(tiles), -(-len(tiles) // CORES))]
     kernel = total(thread_map(lambda group: total(map(gram, group)), groups))
     cholesky = Cholesky(kernel.astype(float) * largest**2, overwrite=True)
@@ -155,6 +157,23 @@ def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Ex
         )
 
     return lower, expand
+
+
+def _beside_large_columns(block: DenseBlock, scale: Array) -> tuple[Array, Expand] | None:
+    """Keep the columns that drown the rest as they are, and reduce only the rest."""
+    n, sizes = block.n_rows, np.abs(block.extremes()).max(axis=0)[1:] * scale
+    large = np.flatnonzero(sizes > 10 * np.partition(sizes, -(n // 3 + 1))[-(n // 3 + 1)])
+    rest = scale.copy()
+    rest[large] = 0
+    if not len(large) or not (reduced := _by_gram(block, rest, np.float64)):
+        return None
+
+    def expand(beta: Array) -> Array:
+        whole = reduced[1](beta[:, :n])
+        whole[:, large] = beta[:, n:]
+        return whole
+
+    return np.hstack([reduced[0], block.columns(large).dense()[:, 1:] * scale[large]]), expand
 
 
 def _by_qr(block: DenseBlock, scale: Array) -> tuple[Array, Expand]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.records import Records
-from ogive.data.source import total
 from ogive.data.table import Levels
+from ogive.data.threads import total
 from ogive.features.expressions import leaves
 from ogive.features.terms import Numeric
 from ogive.fitting.problem import Problem

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.inference.information import Information
 from ogive.model.links import sigmoid

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ogive.data.batch import Batch
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.objective.losses import ModelLoss
 from ogive.objective.objective import Objective

@@ -22,7 +22,7 @@ from ogive.types import Array
 def _centre_four(design: Any, first: int, count: int, square: bool, four: Array) -> None:
     """A group at the end repeats the last line."""
     x, stride, n, row_major, centre, constant = design
-    for r in range(4):
+    for r in range(len(four)):  # not `range(4)`, which the compiler would take long to unroll
         line = min(first + r, count - 1)
         if row_major:
             start, four[r, 0] = uint64(line * stride), constant

@@ -1,6 +1,7 @@
 """Passes that give the loss's Hessian: exact, from sampled rows, or in part."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import pairwise
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from ogive.data.batch import Batch
 from ogive.data.block import TILE_VALUES, Block, ranges, tall_ranges
 from ogive.data.dense import DenseBlock
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.objective.losses import ModelLoss, Softmax
 from ogive.types import Array
 
@@ -36,20 +37,21 @@ class HessianPlan:
 
 def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
     """A stack of diagonal blocks, as the plan's form says."""
-    block, outputs = batch.block, len(theta)
-    if plan.form is Form.SEPARATE and plan.basis is None and isinstance(block, DenseBlock):
-        if block.width <= min(4 * outputs, 100):
-            return _own_blocks(loss, theta, plan, batch)
-    z = np.zeros((1, block.n_rows)) if loss.is_quadratic else batch.margins(theta)
-    h = batch.weighted(loss.curvature(z))
-    if len(h) == 1:
-        return _gram(batch, h[0], plan, 0)[None]
-    if plan.form is Form.SHARED:
-        return _gram(batch, h.mean(axis=0), plan, 0)[None]
-    if plan.form is Form.COUPLED:
+    if len(theta) > 1 and plan.form is Form.COUPLED:
         assert isinstance(loss, Softmax)
-        return _coupled(batch, loss.probabilities(z), h, plan)[None]
+        return _coupled(loss, theta, plan, batch)[None]
+    if len(theta) > 1 and plan.form is Form.SEPARATE and is_narrow(batch.block, len(theta)):
+        return _by_pairs(batch, plan, lambda tile: loss.curvature(tile.margins(theta)), len(theta))
+    z = np.zeros((1, batch.block.n_rows)) if loss.is_quadratic else batch.margins(theta)
+    h = batch.weighted(loss.curvature(z))
+    if len(h) == 1 or plan.form is Form.SHARED:
+        return _gram(batch, h[0] if len(h) == 1 else h.mean(axis=0), plan, 0)[None]
     return np.stack([_gram(batch, own, plan, output) for output, own in enumerate(h)])
+
+
+def is_narrow(block: Block, count: int) -> bool:
+    """Whether `_by_pairs` is the quicker way to this many Gram matrices."""
+    return isinstance(block, DenseBlock) and block.width <= min(4 * count, 200)
 
 
 def _sample(batch: Batch, h: Array, share: float, seed: int) -> tuple[Array | None, Any]:
@@ -81,49 +83,52 @@ def _design(block: Block, plan: HessianPlan) -> Array:
     return block.dense(plan.dtype) if plan.basis is None else block.dense() @ plan.basis
 
 
-def _by_column(block: Block, rows: slice, plan: HessianPlan) -> Array:
-    return np.ascontiguousarray(_design(block.rows(rows), plan).T)
-
-
-def _own_blocks(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
-    """With many outputs, multiply each pair of columns once, and weight that for them all."""
-    width = batch.block.width
+def _by_pairs(batch: Batch, plan: HessianPlan, h_of: Callable[[Batch], Array], count: int) -> Array:
+    """Multiply each pair of columns once, and weight that for `count` Gram matrices."""
+    width = batch.block.width if plan.basis is None else plan.basis.shape[1]
     first, second = np.triu_indices(width)
+    tiles = ranges(batch.block.n_rows, max(TILE_VALUES // 4 // max(len(first), count), 512))
+    pairs = np.empty((len(first), -(-batch.block.n_rows // len(tiles))), plan.dtype)
 
-    def of_tile(rows: slice) -> Array:
-        tile, x = batch.rows(rows), _by_column(batch.block, rows, plan)
-        h = tile.weighted(loss.curvature(tile.margins(theta))).astype(plan.dtype)
-        pairs = np.empty((len(first), x.shape[1]), plan.dtype)
-        for j, start in enumerate(np.flatnonzero(first == second)):
-            np.multiply(x[j], x[j:], out=pairs[start : start + width - j])
-        return h @ pairs.T
+    def of_tile(tile: Batch) -> Array:
+        x, start = np.ascontiguousarray(_design(tile.block, plan).T), 0
+        own = pairs[:, : x.shape[1]]
+        for j in range(width):
+            np.multiply(x[j], x[j:], out=own[start : (start := start + width - j)])
+        return tile.weighted(h_of(tile)).astype(plan.dtype, copy=False) @ own.T
 
-    blocks = np.empty((len(theta), width, width), plan.dtype)
-    sums = total(map(of_tile, ranges(batch.block.n_rows, 4 * TILE_VALUES // len(first))))
+    blocks = np.empty((count, width, width), plan.dtype)
+    sums = total(map(of_tile, map(batch.rows, tiles)), in_place=True)
     blocks[:, first, second] = blocks[:, second, first] = sums
     return blocks
 
 
-def _coupled(batch: Batch, p: Array, h: Array, plan: HessianPlan) -> Array:
-    """Softmax's Σᵢ sᵢ·(diag(pᵢ) − pᵢpᵢᵀ) ⊗ xᵢxᵢᵀ."""
-    rows, factor = _sample(batch, h.sum(axis=0), plan.share, 0)
-    if rows is not None:
-        batch, p, h = batch.rows(rows), p[:, rows], h[:, rows] * factor
-    root = np.sqrt(batch.weighted(np.ones(p.shape[1])) * factor)
-    outer, own = (p * root).astype(plan.dtype), h.astype(plan.dtype)
+def _coupled(loss: Softmax, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
+    """diag(p) − ppᵀ is Σ pₖpₗ·(eₖ − eₗ)(eₖ − eₗ)ᵀ over pairs of classes, where nothing cancels."""
+    outputs, (one, other) = len(theta), np.triu_indices(len(theta), 1)
+    if is_narrow(batch.block, len(one)):
+        if plan.share < 1:
+            h = batch.weighted(loss.curvature(batch.margins(theta)).sum(axis=0))
+            rows, factor = _sample(batch, h, plan.share, 0)
+            batch = batch.rows(np.asarray(rows))
+            batch = replace(batch, weight=batch.weighted(factor))
 
-    def of_tile(rows: slice) -> Array:
-        x = _by_column(batch.block, rows, plan)
-        outputs, width = len(p), len(x)
-        spread = (outer[:, None, rows] * x).reshape(outputs * width, -1)
-        part = -(spread @ spread.T)
-        # p − p² would cancel, so the diagonal blocks come from p·(1 − p).
-        diagonal = np.arange(outputs)
-        blocks = part.reshape(outputs, width, outputs, width)
-        blocks[diagonal, :, diagonal] = (own[:, None, rows] * x) @ x.T
-        return part
+        def h_of(tile: Batch) -> Array:
+            p = loss.probabilities(tile.margins(theta))
+            return p[one] * p[other]
 
-    return total(map(of_tile, batch.block.dense_tiles(len(p))))
+        blocks: Any = _by_pairs(batch, plan, h_of, len(one))
+    else:
+        p = loss.probabilities(batch.margins(theta))
+        blocks = [
+            _gram(batch, batch.weighted(p[k] * p[j]), plan, seed)
+            for seed, (k, j) in enumerate(zip(one, other, strict=True))
+        ]
+    width, every = len(blocks[0]), np.arange(outputs)
+    whole = np.zeros((outputs, width, outputs, width), blocks[0].dtype)
+    whole[one, :, other] = whole[other, :, one] = np.negative(blocks)
+    whole[every, :, every] = -whole.sum(axis=2)
+    return whole.reshape(outputs * width, -1)
 
 
 def chosen_hessian(

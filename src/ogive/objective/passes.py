@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.block import NO_LABELS, NO_NUMBERS, read_only
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.objective.losses import Loss
 from ogive.types import Array
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ogive.data.source import total
+from ogive.data.threads import total
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.types import Array

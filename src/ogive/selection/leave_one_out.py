@@ -7,7 +7,8 @@ import scipy.linalg
 
 from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
-from ogive.data.source import MemorySource, total
+from ogive.data.source import MemorySource
+from ogive.data.threads import total
 from ogive.fitting.problem import Problem
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective

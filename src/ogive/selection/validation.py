@@ -44,7 +44,7 @@ class Trial:
                 class_weight=dict(zip(targets.classes.tolist(), targets.factors, strict=True)),
             )
         self.fold, self.targets = fold, targets
-        self.problem = Problem(fold.train, settings)
+        self.problem = Problem(fold.train, settings, whole)
         self.fitter = method(self.problem)
 
     @cached_property

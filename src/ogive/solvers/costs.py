@@ -4,7 +4,7 @@ They depend only on the data's shape, so a fit always takes the same course. A w
 costs time and never accuracy.
 """
 
-from ogive.objective.hessian import Form, HessianPlan
+from ogive.objective.hessian import Form, HessianPlan, is_narrow
 from ogive.objective.objective import Objective
 
 _PYTHON = 200_000  # the interpreter's part of any pass
@@ -21,8 +21,12 @@ def hessian_cost(objective: Objective, plan: HessianPlan) -> float:
     source, outputs = objective.source, objective.loss.outputs
     margins = source.pass_cost * (1 + outputs / 5) + 40 * outputs * source.n_rows
     if plan.form is Form.COUPLED and outputs > 1:
-        size = outputs * source.width
-        return margins + plan.share * source.n_rows * size * (10 + size / 50) + size**3 / 40
+        pairs = outputs * (outputs - 1) // 2
+        factoring = (outputs * source.width) ** 3 / 40
+        if is_narrow(source.example, pairs):
+            by_row = source.width**2 * (1.5 + pairs / 25) + 10 * pairs + 100
+            return margins + plan.share * source.n_rows * by_row + factoring
+        return margins + pairs * (plan.share * source.gram_cost + 20 * source.n_rows) + factoring
     blocks = outputs if plan.form is Form.SEPARATE else 1
     tail = source.example.tail if plan.bordered else 0
     factoring = (source.width - tail) ** 2 * (source.width + 2 * tail) / 40
