@@ -129,3 +129,18 @@ def test_ctrl_c_stops_a_fit_and_restores_blas():
     idle = time.process_time()
     time.sleep(0.3)
     assert time.process_time() - idle < 0.2  # no helper thread is still fitting its class
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_ctrl_c_inside_a_kernel_is_still_a_keyboard_interrupt(l1_ratio):
+    X, y, _ = problem(0, 100_000, 30)
+    model = LogisticRegression(l1_ratio=l1_ratio, n_jobs=1).fit(X, y)
+
+    def fit_for_ever(wait):
+        threading.Timer(wait, _thread.interrupt_main).start()
+        while True:
+            model.fit(X, y)
+
+    for wait in np.linspace(0.02, 0.06, 12):
+        with pytest.raises(KeyboardInterrupt):
+            fit_for_ever(wait)

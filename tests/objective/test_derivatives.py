@@ -8,7 +8,8 @@ from ogive.data.batch import Batch
 from ogive.data.centring import as_block
 from ogive.data.dense import DenseBlock
 from ogive.data.source import MemorySource
-from ogive.objective.hessian import Form, HessianPlan
+from ogive.objective.compiled import CompiledSoftmax
+from ogive.objective.hessian import Form, HessianPlan, chosen_hessian
 from ogive.objective.losses import Binomial, Softmax, Squared
 from ogive.objective.objective import Objective
 from ogive.objective.passes import evaluate
@@ -36,7 +37,7 @@ def differences(function, theta):
 
 
 @pytest.mark.parametrize("store", STORAGE)
-@pytest.mark.parametrize("loss", [Binomial(), Squared(), Softmax(3)])
+@pytest.mark.parametrize("loss", [Binomial(), Squared(), Softmax(3), CompiledSoftmax(4)])
 def test_derivatives_match_finite_differences(loss, store, engine):
     objective, rng = make_objective(loss, store)
     theta, vector = rng.normal(size=(2, loss.outputs, 7))
@@ -49,6 +50,9 @@ def test_derivatives_match_finite_differences(loss, store, engine):
     )
     expected -= np.diag(np.tile(objective.penalty.l2, loss.outputs))
     assert_allclose(objective.loss_hessian(theta, HessianPlan())[0], expected, atol=1e-6)
+    chosen = rng.random(theta.shape) < 0.6
+    part = chosen_hessian(loss, objective.margins(theta), *chosen.nonzero(), objective.source.batch)
+    assert_allclose(part, expected[np.ix_(chosen.ravel(), chosen.ravel())], atol=1e-6)
     own = np.einsum("kikj->kij", expected.reshape(loss.outputs, 7, loss.outputs, 7))
     assert_allclose(objective.loss_hessian(theta, HessianPlan(form=Form.SEPARATE)), own, atol=1e-6)
     assert_allclose(

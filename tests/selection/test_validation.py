@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_optimal, assert_promise, problem, table
 from sklearn import linear_model
-from sklearn.metrics import log_loss
+from sklearn.metrics import get_scorer, log_loss
 from sklearn.model_selection import GroupKFold, StratifiedKFold, TimeSeriesSplit
 
 from ogive import LogisticRegression, LogisticRegressionCV
@@ -28,9 +28,13 @@ def test_explicit_settings_mean_what_they_do_in_scikit_learn(scoring, classes):
 
 
 @pytest.mark.parametrize("splitter", [StratifiedKFold(3), TimeSeriesSplit(3), GroupKFold(3)])
-def test_each_fold_learns_its_own_encoding(splitter, engine):
+@pytest.mark.parametrize("shared", [False, True])
+def test_each_fold_learns_its_own_encoding(splitter, shared, engine):
     frame, y = table(rows=150)
-    frame.loc[::7, "income"] = np.nan
+    if shared:  # every fold has every level, so one design serves them all
+        frame["shop"] = np.arange(150) % 9
+    else:
+        frame.loc[::7, "income"] = np.nan
     weight, options = np.arange(150) % 3 + 1.0, {"standardize": True, "missing": "impute"}
     groups = {"groups": frame.shop} if isinstance(splitter, GroupKFold) else {}
     model = LogisticRegressionCV(Cs=[0.3], cv=splitter, **options).fit(frame, y, weight, **groups)
@@ -82,3 +86,14 @@ def test_accuracy_is_followed_past_its_plateau():
     X = rng.normal(size=(600, 2))
     y = 4 * X[:, 0] + rng.logistic(size=600) > 5
     assert LogisticRegressionCV(scoring="accuracy").fit(X, y).score(X, y) > np.mean(~y) + 0.02
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "accuracy"])
+def test_our_own_scorers_agree_with_scikit_learns(scoring):
+    X, y, rng = problem(4, columns=2)
+    X, weight = X.round(), rng.integers(0, 3, len(y))  # so that margins tie
+    named, theirs = (
+        LogisticRegressionCV(Cs=3, scoring=own, threshold=0.4).fit(X, y, weight).scores_
+        for own in (scoring, get_scorer(scoring))
+    )
+    assert_allclose(named, theirs, atol=1e-12)

@@ -94,3 +94,15 @@ def test_linear_lasso_and_positive():
     X, y, _ = problem(4, columns=10)
     assert_optimal(Ridge(8, l1_ratio=1).fit(X, y), X, y, 1 / 8, 1)
     assert_optimal(Ridge(positive=True).fit(X, y), X, y, 1, 0, lower=0)
+
+
+@pytest.mark.parametrize(("classes", "l1_ratio"), [(2, 1.0), (2, 0.05), (3, 1.0), (5, 0.5)])
+@pytest.mark.parametrize("units", [0, 4])
+def test_a_weak_penalty_on_wide_correlated_columns(classes, l1_ratio, units):
+    rng = np.random.default_rng(classes)
+    X = rng.normal(size=(200, 1200)) + 3 * rng.normal(size=(200, 1))
+    y = labels_for(X[:, :20], rng, classes)
+    X *= 10.0 ** rng.integers(-units, units + 1, 1200)
+    model = LogisticRegression(C=100, l1_ratio=l1_ratio, max_iter=100).fit(X, y)
+    assert model.converged_
+    assert_optimal(model, X, y, 100, l1_ratio)

@@ -15,15 +15,15 @@ from ogive.data.source import MemorySource, Source
 from ogive.data.threads import thread_map, total
 from ogive.types import Array
 
+_LEAST_BYTES = 20_000_000  # less than this stays in the cache
 _NOTHING = np.empty(0, np.float32)
 
 
 def can_round(source: Source) -> bool:
     block = source.example
-    large = (
-        isinstance(block, DenseBlock) and block.values.nbytes > 2e7 and block.values.itemsize > 2
-    )
-    return large and isinstance(source, MemorySource)
+    if not (isinstance(source, MemorySource) and isinstance(block, DenseBlock)):
+        return False
+    return block.values.nbytes > _LEAST_BYTES and block.values.itemsize > 2
 
 
 class RoundedCopy:
