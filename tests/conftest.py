@@ -5,7 +5,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from ogive.data import dense, sparse
+from ogive.data.blocks import dense, sparse
 
 plt.switch_backend("Agg")
 SHARED = Path(os.environ.get("OGIVE_DATA", Path(__file__).parents[2] / "shared"))
@@ -17,8 +17,8 @@ def engine(request, monkeypatch):
     if request.param == "compiled":
         monkeypatch.setattr(dense, "COMPILE_FROM", 0)
         monkeypatch.setattr(sparse, "COMPILE_FROM", 0)
-        monkeypatch.setattr("ogive.data.source._COST_PER_THREAD", 1)
-    monkeypatch.setattr("ogive.data.centring._SMALL", 0)
+        monkeypatch.setattr("ogive.data.sources.source._COST_PER_THREAD", 1)
+    monkeypatch.setattr("ogive.data.blocks.centring._SMALL", 0)
 
 
 def _third_party(name):

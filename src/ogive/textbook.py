@@ -11,25 +11,26 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import is_count, is_number, require
 from ogive.data.arrays import as_matrix, as_row_values, explain_bad_values
 from ogive.data.batch import Batch
-from ogive.data.centring import as_block
+from ogive.data.blocks.centring import as_block
 from ogive.data.frames import table_of_array
 from ogive.data.records import Given
-from ogive.data.source import MemorySource
+from ogive.data.sources.source import MemorySource
 from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.features.encoding import learn_schema
 from ogive.features.survey import survey_table
 from ogive.fitting.fitter import Fitter, problem_of
 from ogive.fitting.reading import CLASSES, NUMBERS
-from ogive.fitting.settings import encoding_of, is_count, is_number, require, settings_of, task_of
+from ogive.fitting.settings import encoding_of, settings_of, task_of
 from ogive.fitting.verdict import too_fast
 from ogive.model import links
 from ogive.objective.losses import Binomial, Squared
 from ogive.objective.objective import Objective, Point
 from ogive.objective.penalty import Penalty
-from ogive.solvers.fixed_rate import FixedRateSolver
+from ogive.solvers.lectures.fixed_rate import FixedRateSolver
 from ogive.solvers.result import Control, Status
 from ogive.types import Array
 

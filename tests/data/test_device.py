@@ -28,7 +28,7 @@ def place(request):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("rows", [300, 30_000])
 def test_fits_and_predictions_stay_on_the_device(place, classes, dtype, rows, monkeypatch):
-    monkeypatch.setattr("ogive.data.device._TILE_VALUES", 2 * rows)
+    monkeypatch.setattr("ogive.data.blocks.device._TILE_VALUES", 2 * rows)
     X, y, rng = problem(0, rows, classes=classes)
     X, weight = (X * [1, 1e3, 1, 1] + [0, 0, 2e4, 0]).astype(dtype), rng.integers(0, 3, rows) * 1.0
     there = place(X)

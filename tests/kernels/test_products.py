@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import log_softmax, softmax
 
-from ogive.data.dense import DenseBlock
+from ogive.data.blocks.dense import DenseBlock
 from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
 from ogive.objective.losses import Softmax
 

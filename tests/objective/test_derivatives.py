@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, log_expit
 
 from ogive.data.batch import Batch
-from ogive.data.centring import as_block
-from ogive.data.dense import DenseBlock
-from ogive.data.source import MemorySource
+from ogive.data.blocks.centring import as_block
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.sources.source import MemorySource
 from ogive.objective.compiled import CompiledSoftmax
 from ogive.objective.hessian import Form, HessianPlan, chosen_hessian
 from ogive.objective.losses import Binomial, Softmax, Squared

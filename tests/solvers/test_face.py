@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ogive.solvers.face import Face, UpdatedFace
+from ogive.solvers.kinked.face import Face, UpdatedFace
 
 
 @pytest.mark.parametrize("kind", [Face, UpdatedFace])

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from reference import assert_optimal, assert_promise, labels_for
 
 import ogive
-from ogive.data import rounded
 from ogive.data.batch import Batch
-from ogive.data.centring import as_block
-from ogive.data.source import MemorySource
+from ogive.data.blocks.centring import as_block
+from ogive.data.sources import rounded
+from ogive.data.sources.source import MemorySource
 
 
 def awkward(seed, rows, columns):

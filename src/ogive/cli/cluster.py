@@ -9,8 +9,8 @@ import polars as pl
 from ogive.data.files.options import FileOptions
 from ogive.data.files.scanning import Scan
 from ogive.data.files.tables import TableFile
-from ogive.data.partitions import Partitions
 from ogive.data.records import Given
+from ogive.data.sources.partitions import Partitions
 from ogive.errors import InputError, require_extra
 
 
@@ -19,7 +19,7 @@ def on_cluster(scan: Scan, wanted: list[str], address: str, resources: ExitStack
     distributed = require_extra("distributed", "dask")
     from dask.delayed import delayed
 
-    from ogive.data.dask import from_pieces
+    from ogive.data.sources.dask import from_pieces
 
     try:
         client = resources.enter_context(distributed.Client(address, timeout=10))

@@ -21,10 +21,9 @@ def _costs(text: str) -> tuple[float, ...]:
     return tuple(float(part) for part in text.split(","))
 
 
-_sizes.__name__, _costs.__name__ = (
-    "list of whole numbers",
-    "pair of numbers",
-)  # for argparse's errors
+# argparse's errors call a type by its name.
+_sizes.__name__, _costs.__name__ = "list of whole numbers", "pair of numbers"
+
 _COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
 _PAIRS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN=VALUE"}
 _FLAG: dict[str, Any] = {"action": "store_true"}
@@ -64,7 +63,14 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add("--out", metavar="FILE", help="save the model as JSON")
     add("--report", metavar="FILE", help="write an HTML report")
     add("--json", **_FLAG, help="print the results as JSON")
+    _column_options(fit)
+    _model_options(fit)
+    _penalty_options(fit)
+    _statistics_options(fit)
+    _computing_options(fit)
 
+
+def _column_options(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument_group("columns (COLUMNS is a list with commas)").add_argument
     add("--drop", **_COLUMNS, help="leave these out")
     add("--use", **_COLUMNS, help="use these even if they look like identifiers")
@@ -80,6 +86,8 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
         help="the side that pictures are resized to (default 32)",
     )
 
+
+def _model_options(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument_group("the model").add_argument
     add("--task", choices=["logistic", "linear"], help="default: linear for a continuous target")
     add("--formula", help="such as 'y ~ age + I(age^2) + C(region)'")
@@ -102,6 +110,8 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add("--threshold", type=float, help="predict the positive class above this probability")
     add("--no-intercept", **_FLAG)
 
+
+def _penalty_options(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument_group("the penalty").add_argument
     add(
         "--lambda",
@@ -125,6 +135,8 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add("--one-se", **_FLAG, help="take the strongest penalty within a standard error of the best")
     add("--seed", type=int, default=0)
 
+
+def _statistics_options(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument_group("statistics (with --lambda 0)").add_argument
     add("--firth", **_FLAG, help="Firth's estimates, which are finite under separation")
     add("--ci", choices=["wald", "profile"])
@@ -135,6 +147,8 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add("--baseline", metavar="CLASS", help="the class that the others are compared with")
     add("--impute", **_FLAG, help="impute missing numbers, in place of dropping their rows")
 
+
+def _computing_options(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument_group("computing").add_argument
     add("--solver", default="auto", choices=["auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"])
     add(
@@ -154,7 +168,8 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
 
 
-def parse(arguments: list[str] | None) -> argparse.Namespace:
+def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
+    """The main one, and each command's."""
     parser = _Parser(
         prog="ogive", description="Logistic regression, from a table to a deployed model."
     )
@@ -197,12 +212,17 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     for own in (fit, predict, evaluate):
         _file_options(own)
 
+    return parser, commands.choices
+
+
+def parse(arguments: list[str] | None) -> argparse.Namespace:
+    parser, commands = _parsers()
     options, unknown = parser.parse_known_args(arguments)
     if options.command is None and not unknown:
         parser.print_help()
         parser.exit(2)
     if unknown:
-        own = commands.choices.get(options.command, parser)
+        own = commands.get(options.command, parser)
         close = get_close_matches(unknown[0].partition("=")[0], own._option_string_actions, 1)
         hint = (
             f"Did you mean {close[0]}?"

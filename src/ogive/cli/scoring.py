@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from ogive.cli import inputs
-from ogive.data.design import Design
+from ogive.data.blocks.design import Design
 from ogive.data.files.cells import DATE, LEVEL, NUMBER, VERBATIM
 from ogive.data.files.scanning import Scan, find_files, read_ahead
 from ogive.data.files.tables import TableFile, naming
@@ -54,9 +54,8 @@ class Scorer:
             yield from self._of_pictures()
         else:
             X, y = inputs.read_svmlight(self.path)
-            X.resize(
-                X.shape[0], self.model.schema.n_inputs
-            )  # a feature that it never saw has no effect
+            # A feature that the fit never saw has no effect.
+            X.resize(X.shape[0], self.model.schema.n_inputs)
             yield Scored(self.model.decision_function(X), pl.DataFrame({"the label": y}))
         if self.unseen:
             self.model.report_unseen(self.unseen)
@@ -91,12 +90,10 @@ class Scorer:
         self, scan: Scan, beside: Sequence[str], as_written: bool
     ) -> Iterator[tuple[str, Any, Any]]:
         schema = self.model.schema
-        kinds = dict.fromkeys(schema.inputs, NUMBER) | {
-            n.name: DATE for n in schema.numbers if n.date
-        }
-        kinds |= {f.name: LEVEL for f in schema.factors} | {
-            term.name: VERBATIM for term, _ in schema.of_kind(Words)
-        }
+        kinds = dict.fromkeys(schema.inputs, NUMBER)
+        kinds |= {number.name: DATE for number in schema.numbers if number.date}
+        kinds |= {factor.name: LEVEL for factor in schema.factors}
+        kinds |= {term.name: VERBATIM for term, _ in schema.of_kind(Words)}
         for file in scan.files():
             sources = dict(zip(schema.inputs, self._sources(file, beside), strict=True))
             own = {sources[name]: kind for name, kind in kinds.items()}
@@ -104,23 +101,15 @@ class Scorer:
             typer.known_levels = {sources[factor.name]: factor.exact for factor in schema.factors}
             typer.flags = True
             wanted = list(dict.fromkeys([*sources.values(), *beside])) or file.names[:1]
-            for frame in file.frames(
-                wanted,
-                None,
-                texts={*beside, *(name for name, kind in own.items() if kind != NUMBER)},
-            ):
+            texts = {*beside, *(name for name, kind in own.items() if kind != NUMBER)}
+            renamed = {source: name for name, source in sources.items()}
+            for frame in file.frames(wanted, None, texts=texts):
                 with naming(file.path):
-                    typed, extra = (
-                        pl.DataFrame([frame[name] for name in sources.values()] or frame),
-                        pl.DataFrame([frame[name] for name in beside]),
-                    )
+                    typed = pl.DataFrame([frame[name] for name in sources.values()] or frame)
+                    extra = pl.DataFrame([frame[name] for name in beside])
                     typed = typer(typed) if file.delimited else typed
                     extra = others(extra) if file.delimited and not as_written else extra
-                yield (
-                    file.path,
-                    typed.rename({source: name for name, source in sources.items()}),
-                    extra,
-                )
+                yield file.path, typed.rename(renamed), extra
 
     def _of_tables(self, scan: Scan, beside: Sequence[str], as_written: bool) -> Iterator[Scored]:
         model, before = self.model, 0

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from ogive.data.source import spread_rows
+from ogive.data.sources.source import spread_rows
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.errors import InputError, listed
 from ogive.features.inputs import folded

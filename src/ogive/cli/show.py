@@ -21,19 +21,11 @@ def run(options: Namespace) -> None:
     facts = [
         f"{name}: {shown(value)}" for name, value in about.items() if type(value) in (int, float)
     ]
-    layers = [
-        f"Hidden units: {', '.join(str(w.shape[1]) for w, _ in model.layers)}. "
-        "The first layer's weights follow."
-    ] * bool(model.layers)
-    quality = (
-        ["On held-out rows", *aligned(quality_columns(about["quality"]))]
-        if about.get("quality")
-        else []
-    )
-    print_blocks(
-        [
-            [printable(title_of(model)), printable("; ".join(facts)), *layers],
-            aligned(coefficient_columns(model)),
-            quality,
-        ]
-    )
+    heading = [printable(title_of(model)), printable("; ".join(facts))]
+    if model.layers:
+        units = ", ".join(str(weights.shape[1]) for weights, _ in model.layers)
+        heading.append(f"Hidden units: {units}. The first layer's weights follow.")
+    blocks = [heading, aligned(coefficient_columns(model))]
+    if about.get("quality"):
+        blocks.append(["On held-out rows", *aligned(quality_columns(about["quality"]))])
+    print_blocks(blocks)

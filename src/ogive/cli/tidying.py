@@ -8,7 +8,7 @@ from ogive.cli import inputs, screening
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
 from ogive.data.records import Given
-from ogive.data.table import Levels, Table, is_missing
+from ogive.data.table import Levels, Table
 from ogive.features.survey import Survey, survey_table
 
 
@@ -31,12 +31,9 @@ class Tidier:
             else as_table(whole_numbers(given.X, self.outcome[0]))
         )
 
-    def labelled(self, table: Table) -> np.ndarray:
-        return ~np.any([is_missing(table.column(name)) for name in self.outcome], axis=0)
-
     def __call__(self, given: Given) -> Given | None:
         table = self.table(given)
-        if not (labelled := self.labelled(table)).all():
+        if not (labelled := table.are_complete(self.outcome)).all():
             table = table[np.flatnonzero(labelled)]
         if not table.n_rows:
             return None
@@ -72,4 +69,6 @@ class _Census:
 def census(tidy: Tidier, names: list[str], given: Given) -> _Census:
     table = tidy.table(given)
     factors = table.select([name for name in names if isinstance(table.columns[name], Levels)])
-    return _Census(survey_table(factors, None, (), ()), int((~tidy.labelled(table)).sum()))
+    return _Census(
+        survey_table(factors, None, (), ()), int((~table.are_complete(tidy.outcome)).sum())
+    )

@@ -166,18 +166,14 @@ def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
             continue
         place = np.unravel_index(np.argmin(good), values.shape)
         if sparse:
-            row, column = (
-                np.searchsorted(matrix.indptr, place[0], "right") - 1,
-                matrix.indices[place],
-            )
+            row = np.searchsorted(matrix.indptr, place[0], "right") - 1
+            column = matrix.indices[place]
         else:
             row, column = place
         value = float(values[place])
-        mend = (
-            "Drop that row or fill it in"
-            + ", or fit with missing='impute'" * (value != value)
-            + "."
-        )
+        mend = "Drop that row or fill it in."
+        if np.isnan(value):
+            mend = "Drop that row or fill it in, or fit with missing='impute'."
         if np.isfinite(value):
             mend = f"The limit is {LARGEST:g}, so change the column's units."
         raise InputError(
@@ -186,4 +182,6 @@ def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
 
 
 def _spelled(value: float) -> str:
-    return "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
+    if np.isfinite(value):
+        return f"{value:g}"
+    return "NaN" if np.isnan(value) else "infinity"

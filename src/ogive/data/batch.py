@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive.data.block import Block
+from ogive.data.blocks.block import Block
 from ogive.types import Array, Rows
 
 

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import as_matrix, is_dask
-from ogive.data.table import Column, Levels, Table, as_days
+from ogive.data.series import is_pandas, read_series, with_nulls
+from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
 from ogive.types import Array
-
-_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
 def is_frame(data: Any) -> bool:
@@ -24,37 +23,24 @@ def is_frame(data: Any) -> bool:
     )
 
 
-def is_series(data: Any) -> bool:
-    return type(data).__name__ in ("Series", "ChunkedArray", "Categorical")
-
-
-def _is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc")
-
-
 def _eager(data: Any) -> Any:
     """pandas as it is, since it may have names that are not text, and anything else as Polars."""
-    if _is_pandas(data):
+    if is_pandas(data):
         return data
     import narwhals as nw
     import polars as pl
 
     if isinstance(data, dict):
-        lists = {name: _with_nulls(own) for name, own in data.items() if isinstance(own, list)}
+        lists = {name: with_nulls(own) for name, own in data.items() if isinstance(own, list)}
         return pl.DataFrame(data | lists, strict=False, nan_to_null=True)
     frame = nw.from_native(data)
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
 
 
-def _with_nulls(values: list[Any]) -> list[Any]:
-    """Among text, a NaN would otherwise become the level "NaN"."""
-    return [None if isinstance(value, float) and value != value else value for value in values]
-
-
 def column_names(data: Any) -> list[Any]:
     if hasattr(type(data), "collect_schema"):
         return data.collect_schema().names()
-    if _is_pandas(data) and not is_dask(data):
+    if is_pandas(data) and not is_dask(data):
         return data.columns.tolist()
     return list(
         data
@@ -68,7 +54,7 @@ def plain_numbers(data: Any) -> Any:
     if isinstance(data, Table):
         return None
     frame = _eager(data)
-    if not _is_pandas(frame):
+    if not is_pandas(frame):
         if all(t.is_integer() or t.is_float() or t.to_python() is bool for t in frame.dtypes):
             return frame.to_numpy()
         return None
@@ -94,7 +80,7 @@ def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
     chosen = list(labels) if wanted is None else [name for name in wanted if name in labels]
     if len(labels) < len(frame.columns):
         refuse_repeats(list(map(str, frame.columns)), chosen)
-    floats = _float_columns(frame) if _is_pandas(frame) and len(chosen) > 8 else {}
+    floats = _float_columns(frame) if is_pandas(frame) and len(chosen) > 8 else {}
     read = {
         name: (floats[name], False) if name in floats else read_series(frame[labels[name]])
         for name in chosen
@@ -137,12 +123,12 @@ def without(data: Any, names: Sequence[str]) -> Any:
     if isinstance(data, Table):
         return data.without(names)
     frame = _eager(data)
-    return frame.drop(columns=list(names)) if _is_pandas(frame) else frame.drop(set(names))
+    return frame.drop(columns=list(names)) if is_pandas(frame) else frame.drop(set(names))
 
 
 def maker_like(data: Any) -> Callable[[dict[str, Any]], Any]:
     """Makes frames of results: pandas for those who passed pandas, and otherwise Polars."""
-    return partial(_frame, "pandas" if _is_pandas(data) else "polars")
+    return partial(_frame, "pandas" if is_pandas(data) else "polars")
 
 
 def _frame(library: str, columns: dict[str, Any]) -> Any:
@@ -153,74 +139,6 @@ def row_count(data: Any) -> int:
     if hasattr(data, "shape"):
         return data.shape[0]
     return len(_eager(data) if is_frame(data) else data)
-
-
-def read_series(series: Any) -> tuple[Column, bool]:
-    """A column, and whether it holds dates."""
-    if _is_pandas(series) or type(series).__name__ == "Categorical":
-        return _from_pandas(series)
-    if isinstance(series, np.ndarray) and series.dtype.kind in "iuf":
-        return series, False
-    import polars as pl
-
-    if isinstance(series, np.ndarray) and series.dtype.kind == "O":
-        series = pl.Series(_with_nulls(series.tolist()), strict=False)
-    return _from_polars(series if isinstance(series, pl.Series) else pl.Series(series))
-
-
-def _from_pandas(series: Any) -> tuple[Column, bool]:
-    import pandas as pd
-
-    dtype = series.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        codes = getattr(series, "array", series).codes
-        return Levels(codes, dtype.categories.tolist(), ordered=True), False
-    if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
-        return series.to_numpy(), False
-    inferred = pd.api.types.infer_dtype(series) if dtype.kind == "O" else ""
-    if dtype.kind in "iuf" or inferred in _NUMERIC_OBJECTS:
-        return series.to_numpy(float, na_value=np.nan), False
-    if isinstance(dtype, pd.PeriodDtype):
-        return _from_pandas(series.dt.to_timestamp())
-    if dtype.kind == "M" or inferred in ("date", "datetime", "datetime64"):
-        return as_days(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()), True
-    if dtype.kind == "m":
-        return as_days(pd.to_timedelta(series).to_numpy()), False
-    if dtype.kind == "c":
-        raise InputError(f"Complex data not supported: the column {series.name!r} is complex.")
-    try:
-        codes, values = series.factorize()
-    except (TypeError, NotImplementedError):
-        raise _unusable(series.name, "lists or other objects") from None
-    return Levels(codes, values.tolist()), False
-
-
-def _from_polars(series: Any) -> tuple[Column, bool]:
-    import polars as pl
-
-    dtype = series.dtype
-    if dtype.is_decimal() or dtype == pl.Null:
-        return series.cast(pl.Float64).to_numpy(), False
-    if dtype.is_numeric():
-        return series.to_numpy(), False
-    if dtype == pl.Time:
-        return series.cast(pl.Int64).to_numpy() / 86400e9, False
-    if dtype.is_temporal():
-        return as_days(series.to_numpy()), dtype != pl.Duration
-    if dtype == pl.Boolean:
-        return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True]), False
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
-        raise _unusable(series.name, f"{dtype} values")
-    ordered = dtype == pl.Enum
-    if not ordered:
-        values = series.drop_nulls().unique().cast(pl.String).sort()
-        series = series.cast(pl.Enum(values))
-    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return Levels(codes, series.dtype.categories.to_list(), ordered), False
-
-
-def _unusable(name: str, what: str) -> InputError:
-    return InputError(f"The column {name!r} holds {what}. Use numbers, text or dates, or drop it.")
 
 
 def as_any_matrix(data: Any) -> Any:

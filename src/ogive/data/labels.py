@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import check_length, on_host
-from ogive.data.frames import is_series, read_series
+from ogive.data.series import is_series, read_series
 from ogive.data.table import Levels
 from ogive.errors import InputError, listed
 from ogive.types import Array, Rows

@@ -94,6 +94,10 @@ class Table:
     def without(self, names: Sequence[str | None]) -> "Table":
         return self.select([name for name in self.columns if name not in names])
 
+    def are_complete(self, names: Sequence[str]) -> Array:
+        """Which rows have a value in each of these columns."""
+        return ~np.any([is_missing(self.column(name)) for name in names], axis=0)
+
     def levels(self, name: str) -> Levels:
         column = self.column(name)
         return column if isinstance(column, Levels) else Levels.of_numbers(column)
@@ -118,9 +122,8 @@ class Table:
 
 def as_days(times: Any) -> Array:
     """Dates as days since 1970, or durations as days."""
-    return (times - np.datetime64(0, "D") if times.dtype.kind == "M" else times) / np.timedelta64(
-        1, "D"
-    )
+    durations = times - np.datetime64(0, "D") if times.dtype.kind == "M" else times
+    return durations / np.timedelta64(1, "D")
 
 
 def is_missing(column: Column) -> Array:

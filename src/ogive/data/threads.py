@@ -10,11 +10,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from importlib import import_module
 from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
@@ -34,6 +34,7 @@ def _blas_libraries(by_thread: bool) -> list[Any]:
         over_openmp = library.internal_api == "openblas" and library.threading_layer == "openmp"
         return over_openmp or library.internal_api == "mkl"
 
+    import_module("scipy.linalg")  # loads SciPy's BLAS, so that the controller finds it
     found = ThreadpoolController().select(user_api="blas").lib_controllers
     return [library for library in found if is_by_thread(library) == by_thread]
 

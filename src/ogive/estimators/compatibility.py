@@ -4,8 +4,9 @@ import warnings
 from math import inf
 from typing import Any
 
+from ogive.checks import is_number, require, require_choice, require_flag
 from ogive.errors import InputError
-from ogive.fitting.settings import SOLVERS, is_number, require, require_choice, require_flag
+from ogive.fitting.settings import SOLVERS
 
 UNSET = "deprecated"  # scikit-learn's default for `penalty`
 LOGISTIC_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")

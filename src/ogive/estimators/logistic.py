@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
+from ogive.checks import require_flag
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
 from ogive.estimators.compatibility import LOGISTIC_SOLVERS, UNSET
 from ogive.estimators.shared import Classifier, warn
 from ogive.fitting.fitter import Fit, Fitter, problem_of
 from ogive.fitting.reading import CLASSES
-from ogive.fitting.settings import Settings, require_flag
-from ogive.inference.estimates import Estimates, estimates_if_sound
+from ogive.fitting.settings import Settings
+from ogive.inference.analysis import estimates_if_sound
+from ogive.inference.estimates import Estimates
 from ogive.inference.summary import Summary, summarise, summarise_model
 
 

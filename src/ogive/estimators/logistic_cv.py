@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ogive.checks import is_count, positive_numbers, require, require_choice, require_flag
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
 from ogive.estimators.compatibility import UNSET
@@ -13,17 +14,9 @@ from ogive.estimators.shared import warn
 from ogive.fitting.fitter import Fit, problem_of
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES
-from ogive.fitting.settings import is_count, positive_numbers, require, require_choice, require_flag
-from ogive.inference.estimates import PENALISED
-from ogive.selection.validation import (
-    NAMED_SCORES,
-    Candidate,
-    Scorer,
-    Search,
-    choose,
-    default_score,
-    refit,
-)
+from ogive.inference.analysis import PENALISED
+from ogive.selection.trials import NAMED_SCORES, Scorer, default_score
+from ogive.selection.validation import Candidate, Search, choose, refit
 from ogive.types import Array
 
 

@@ -13,11 +13,11 @@ from ogive.estimators.shared import Estimator
 from ogive.fitting.fitter import problem_of
 from ogive.fitting.network import NetworkFitter
 from ogive.fitting.reading import CLASSES, NUMBERS
-from ogive.inference.estimates import FirthFitter
+from ogive.inference.analysis import FirthFitter
 from ogive.inference.regression import Regression
 from ogive.report.page import write_page
 from ogive.selection.assessment import Assessment, describe_columns, held_out
-from ogive.selection.validation import PATH, Method
+from ogive.selection.trials import PATH, Method
 
 
 def write_report(

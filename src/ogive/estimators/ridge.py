@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from ogive.checks import positive_numbers, require, require_flag
 from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.estimators.compatibility import RIDGE_SOLVERS, solver_of
@@ -13,7 +14,6 @@ from ogive.estimators.shared import Regressor, warn
 from ogive.fitting.fitter import Fitter, problem_of
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import NUMBERS
-from ogive.fitting.settings import positive_numbers, require, require_flag
 from ogive.selection.leave_one_out import leave_one_out
 from ogive.selection.validation import Search
 from ogive.types import Array

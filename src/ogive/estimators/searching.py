@@ -10,14 +10,14 @@ import sklearn
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from ogive.checks import is_count
 from ogive.data.labels import Labels
 from ogive.errors import InputError, UnseenLevelWarning
 from ogive.estimators.shared import Estimator, generator
 from ogive.fitting.dataset import Dataset
-from ogive.fitting.settings import is_count
 from ogive.model.model import Model
 from ogive.selection.folds import Fold, given_folds, stratified_folds
-from ogive.selection.validation import Scorer, Trial
+from ogive.selection.trials import Scorer, Trial
 
 
 class Searching(Estimator):

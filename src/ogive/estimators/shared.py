@@ -10,11 +10,12 @@ import sklearn.exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ogive import errors
+from ogive.checks import is_count, require
 from ogive.data.arrays import is_dask, is_foreign
 from ogive.data.records import Given
 from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit
-from ogive.fitting.settings import OPTIONS, Settings, is_count, require, settings_of
+from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.model.model import Model
 from ogive.types import Array
 

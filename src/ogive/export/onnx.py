@@ -109,9 +109,7 @@ def _first_layer(graph: _Graph, model: Model) -> list[str]:
     meanings: dict[str, Any] = {name: partial(op, kind) for name, kind in _OPERATORS.items()}
     meanings |= {name: partial(graph.test, kind) for name, kind in _TESTS.items()}
     meanings |= {
-        "cos": lambda x: op(
-            "Sin", op("Add", x, constant(np.pi / 2))
-        ),  # runtimes lack it in float64
+        "cos": lambda x: op("Sin", op("Add", x, constant(np.pi / 2))),  # no float64 Cos in runtimes
         "choose": lambda test, a, b: op("Where", op("Equal", test, constant(0)), b, a),
         "constant": constant,
         "number": number,

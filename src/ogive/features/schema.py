@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data import frames
 from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, require_room
-from ogive.data.design import Design
+from ogive.data.blocks.design import Design
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
 from ogive.features.expressions import LEAVES, NUMPY, Expression, interpreter
@@ -60,7 +60,7 @@ class Schema:
 
     @cached_property
     def _by_kind(self) -> dict[type, list[tuple[Any, slice]]]:
-        kinds = Numeric, Coded, Words
+        kinds: tuple[type, ...] = Numeric, Coded, Words
         spans = {kind: [s for s in self.spans if isinstance(s[0], kind)] for kind in kinds}
         spans[Coded].sort(key=lambda span: width(span[0]))
         return spans

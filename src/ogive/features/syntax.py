@@ -53,13 +53,10 @@ def parse(code: str) -> ast.expr:
     """`a name in backticks` becomes Q("…"), and ^ means a power, as it does in R."""
     pieces = re.split(r"""(`[^`]*`|"[^"]*"|'[^']*')""", code)
     for i, piece in enumerate(pieces):
-        pieces[i] = (
-            f"Q({piece[1:-1]!r})"
-            if piece[:1] == "`"
-            else piece
-            if i % 2
-            else piece.replace("^", "**")
-        )
+        if piece[:1] == "`":
+            pieces[i] = f"Q({piece[1:-1]!r})"
+        elif i % 2 == 0:  # outside quotes
+            pieces[i] = piece.replace("^", "**")
     try:
         return ast.parse("".join(pieces).strip(), mode="eval").body
     except SyntaxError:
@@ -83,7 +80,7 @@ def columns_in(node: Any) -> list[str]:
     if name := column_of(node):
         return [name]
     if isinstance(node, ast.Call):
-        children: list[Any] = node.args[:1] if called(node) in ("C", "factor") else node.args
+        children: list[Any] = node.args[:1] if is_wrapped(node) else node.args
     else:
         children = [] if isinstance(node, ast.Attribute) else list(ast.iter_child_nodes(node))
     return [name for child in children for name in columns_in(child)]
@@ -120,3 +117,16 @@ def translate(node: Any, special: Callable[[Any], Expression | None]) -> Express
             f"{', '.join(FUNCTIONS)}."
         )
     return make(*(translate(argument, special) for argument in arguments))
+
+
+def is_wrapped(node: ast.expr) -> bool:
+    return called(node) in ("C", "factor")
+
+
+def label_of(node: Any) -> str:
+    return wrapped_column(node) or ast.unparse(node).replace(" ** ", "^")
+
+
+def wrapped_column(node: Any) -> str | None:
+    """The column that a node names, with or without C(…) around it."""
+    return column_of(node.args[0] if is_wrapped(node) else node)

@@ -10,9 +10,9 @@ import numpy as np
 from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.batch import Batch
-from ogive.data.partitions import PartitionedSource, Partitions
 from ogive.data.records import Given, Records, join_records
-from ogive.data.source import MemorySource, Result, Source, spread_rows
+from ogive.data.sources.partitions import PartitionedSource, Partitions
+from ogive.data.sources.source import MemorySource, Result, Source, spread_rows
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
@@ -96,7 +96,7 @@ def is_partitioned(data: Any) -> bool:
 
 def as_partitions(given: Given, reader: Reader) -> Partitions:
     if is_dask(given.X):
-        from ogive.data.dask import partitions
+        from ogive.data.sources.dask import partitions
 
         return partitions(given)
     formula, columns = reader.encoding.formula, None
@@ -119,7 +119,8 @@ def read_dataset(given: Given | Partitions, reader: Reader) -> Dataset:
         X = reader.split(head)[0]
     picture = head.X.size if isinstance(head.X, Pictures) else None
     formula, target = reader.encoding.formula, getattr(head.y, "name", head.y)
-    target = formula.outcome_name if formula else target if isinstance(target, str) else None
+    target = target if isinstance(target, str) else None
+    target = formula.outcome_name if formula else target
     return Dataset(
         parts, reader.task, n_rows, X.shape[1], _input_names(head, X), target or None, picture
     )

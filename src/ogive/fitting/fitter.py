@@ -14,10 +14,11 @@ from ogive.fitting.settings import Settings
 from ogive.fitting.verdict import verdict
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
-from ogive.solvers import least_squares, working_set
+from ogive.solvers import least_squares
 from ogive.solvers.auto import AutoSolver
-from ogive.solvers.fixed_rate import FixedRateSolver
-from ogive.solvers.named import NamedSolver
+from ogive.solvers.kinked import working_set
+from ogive.solvers.lectures.fixed_rate import FixedRateSolver
+from ogive.solvers.lectures.named import NamedSolver
 from ogive.solvers.result import Control, Solution, Solver
 from ogive.types import Array
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import is_count, require
 from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
 from ogive.data.threads import total
 from ogive.errors import ConvergenceWarning
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
-from ogive.fitting.settings import is_count, require
+from ogive.model.links import sigmoid
 from ogive.model.model import Model
 from ogive.objective.losses import ModelLoss
 from ogive.solvers.result import Control
@@ -72,7 +73,7 @@ def _back_propagate(loss: ModelLoss, layers: list[Array], batch: Batch) -> Array
     def of_tile(tile: Batch) -> Array:
         z, outputs = tile.product(layers[0]), []
         for layer in layers[1:]:
-            outputs.append(np.reciprocal(np.exp(np.negative(z, out=z), out=z) + 1, out=z))
+            outputs.append(sigmoid(z))
             z = layer[:, 1:] @ outputs[-1] + layer[:, :1]
         losses, slopes = loss.evaluate(z, tile.y)
         slopes, gradients = tile.weighted(slopes), []

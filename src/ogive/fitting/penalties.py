@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import require
 from ogive.errors import InputError, nearest
 from ogive.features.schema import Schema
-from ogive.fitting.settings import Settings, require
+from ogive.fitting.settings import Settings
 from ogive.objective.penalty import Kinks, Penalty
 from ogive.types import Array
 

@@ -1,28 +1,31 @@
 """A dataset made ready to fit: its objectives at any penalty, and the model for any θ."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import Block
-from ogive.data.design import Design, to_block
-from ogive.data.records import Records
-from ogive.data.source import MemorySource, Source
-from ogive.data.table import Table
-from ogive.data.threads import total
+from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
-from ogive.features.encoding import Encoding, learn_schema
+from ogive.features.encoding import learn_schema
 from ogive.features.schema import Schema
-from ogive.features.survey import Survey, survey_table
+from ogive.features.survey import Survey
+from ogive.fitting.batches import (
+    column_moments,
+    encode_records,
+    explain_records,
+    for_one_class,
+    for_one_target,
+    take_census,
+)
 from ogive.fitting.dataset import Dataset
 from ogive.fitting.penalties import Penalties
 from ogive.fitting.reading import NUMBERS
 from ogive.fitting.settings import Settings
-from ogive.fitting.targets import Targets, learn_targets, tally
+from ogive.fitting.targets import Targets, learn_targets
 from ogive.model.model import Model
 from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
 from ogive.objective.losses import Binomial, ModelLoss, Softmax, Squared
@@ -40,7 +43,9 @@ class Problem:
     ) -> None:
         """`whole` may have the same rows under other weights, and a design that can be shared."""
         self.dataset, self.settings = dataset, settings
-        census, self.sample, self.n_rows = dataset.first_pass(partial(_census, settings.encoding))
+        census, self.sample, self.n_rows = dataset.first_pass(
+            partial(take_census, settings.encoding)
+        )
         self.targets = learn_targets(
             census.tallies, dataset.task, settings.class_weight, settings.positive
         )
@@ -89,7 +94,7 @@ class Problem:
             if self.kind == "binomial"
             else len(targets.classes if targets.mean is None else targets.mean)
         )
-        return partial(_encode, self.schema, targets, intercept, outputs)
+        return partial(encode_records, self.schema, targets, intercept, outputs)
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
@@ -98,7 +103,7 @@ class Problem:
         if self.targets.factors is not None or not self.settings.fit_intercept:
             encoder = self._encoder(replace(self.targets, factors=None), True)
             source = self.dataset.source(encoder, self.sample, self.n_rows)
-        sums = source.sum(_moments)[:, 0]
+        sums = source.sum(column_moments)[:, 0]
         if not np.isfinite(sums).all():
             self.explain_bad_values()
         mean, squares = sums[:, 1:] / sums[0, 0]
@@ -114,7 +119,7 @@ class Problem:
         return self.moments[1][np.argsort(self.schema.order)]
 
     def explain_bad_values(self) -> None:
-        self.dataset.sum(partial(_explain, self.schema))
+        self.dataset.sum(partial(explain_records, self.schema))
 
     @cached_property
     def joint(self) -> Objective:
@@ -139,7 +144,7 @@ class Problem:
             shares = np.column_stack([totals.sum() - totals, totals])
             return [
                 self._objective(
-                    self.source.transformed(partial(_one_class, k)), self._loss(1), shares[k]
+                    self.source.transformed(partial(for_one_class, k)), self._loss(1), shares[k]
                 )
                 for k in outputs
             ]
@@ -148,7 +153,10 @@ class Problem:
         assert targets.mean is not None
         return [
             self._objective(
-                self.source.transformed(partial(_one_target, k)), Squared(), targets.mean[[k]], [k]
+                self.source.transformed(partial(for_one_target, k)),
+                Squared(),
+                targets.mean[[k]],
+                [k],
             )
             for k in outputs
         ]
@@ -204,76 +212,3 @@ class Problem:
         theta = np.column_stack([block.constant * (model.intercept + coef @ block.centre), coef])
         smooth = not (self.settings.l1_ratio or self.settings.is_bounded)
         return theta - theta.mean(axis=0) if self.kind == "multinomial" and smooth else theta
-
-
-@dataclass
-class _Census:
-    tallies: list[Any]
-    survey: Survey | None
-
-    def __add__(self, other: "_Census") -> "_Census":
-        survey = self.survey + other.survey if self.survey and other.survey else None
-        return _Census(self.tallies + other.tallies, survey)
-
-
-def _census(encoding: Encoding, records: Records) -> _Census:
-    if not isinstance(records.X, Table):
-        return _Census(tally(records), None)
-    categorical = encoding.categorical + (encoding.formula.categorical if encoding.formula else ())
-    return _Census(
-        tally(records), survey_table(records.X, records.weight, categorical, encoding.text)
-    )
-
-
-def features_of(schema: Schema, records: Records) -> Any:
-    return schema.design(records.X) if isinstance(records.X, Table) else records.X
-
-
-def _explain(schema: Schema, records: Records) -> int:
-    schema.explain_bad_values(features_of(schema, records))
-    return 0
-
-
-def _encode(
-    schema: Schema,
-    targets: Targets,
-    intercept: bool,
-    outputs: int,
-    records: Records,
-    like: Block | None = None,
-) -> Batch:
-    features, (y, weight) = features_of(schema, records), targets.encode(records)
-    offset = None if records.offset is None else records.offset.reshape(len(records), -1).T
-    if isinstance(features, Design) and features.offset is not None:
-        offset = features.offset[None] + (0 if offset is None else offset)
-    if offset is not None:
-        if len(offset) != outputs and (len(offset) > 1 or len(targets.classes) > 2):
-            raise InputError(
-                f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
-            )
-        offset = np.ascontiguousarray(
-            offset if targets.totals.all() else offset[targets.totals > 0]
-        )
-    return Batch(
-        to_block(features, intercept, weight, like), y, weight, offset, records.group, records.count
-    )
-
-
-def _moments(batch: Batch) -> Array:
-    weight = batch.weighted(np.ones((1, batch.block.n_rows)))
-    return total(batch.block.rows(rows).moments(weight[:, rows]) for rows in batch.block.tiles())
-
-
-def _own_offset(k: int, batch: Batch) -> Array | None:
-    return (
-        batch.offset if batch.offset is None or len(batch.offset) == 1 else batch.offset[k : k + 1]
-    )
-
-
-def _one_class(k: int, batch: Batch) -> Batch:
-    return replace(batch, y=np.equal(batch.y, k).view(np.uint8), offset=_own_offset(k, batch))  # type: ignore[arg-type]
-
-
-def _one_target(k: int, batch: Batch) -> Batch:
-    assert batch.y is not None
-    return replace(batch, y=batch.y[k], offset=_own_offset(k, batch))

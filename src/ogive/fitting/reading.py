@@ -10,6 +10,7 @@ from ogive.data import frames
 from ogive.data.arrays import as_matrix, as_row_values, as_weights, check_length, on_host
 from ogive.data.labels import encode_labels
 from ogive.data.records import Given, Records
+from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.errors import InputError
 from ogive.features.encoding import Encoding
@@ -94,10 +95,10 @@ def _numbers(values: Any, name: str) -> Any:
 
 def as_column(values: Any, n_rows: int, name: str) -> Column:
     if not isinstance(values, Levels):
-        values = values if frames.is_series(values) else np.asarray(on_host(values))
+        values = values if is_series(values) else np.asarray(on_host(values))
         if isinstance(values, np.ndarray) and values.ndim != 1:
             raise InputError(f"{name} has the shape {values.shape}. Give one value for each row.")
-        values = frames.read_series(values)[0]
+        values = read_series(values)[0]
     check_length(len(values), n_rows, name)
     return values
 

@@ -14,9 +14,9 @@ import scipy.linalg
 
 from ogive.data.arrays import LARGEST
 from ogive.data.batch import Batch
-from ogive.data.block import TILE_VALUES, ranges
-from ogive.data.dense import DenseBlock
-from ogive.data.source import MemorySource
+from ogive.data.blocks.block import TILE_VALUES, ranges
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.sources.source import MemorySource
 from ogive.data.threads import CORES, thread_map, total
 from ogive.objective.losses import Squared
 from ogive.objective.objective import Objective

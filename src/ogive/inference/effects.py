@@ -14,6 +14,7 @@ from ogive.data.threads import total
 from ogive.features.expressions import leaves
 from ogive.features.terms import Numeric
 from ogive.fitting.problem import Problem
+from ogive.inference.analysis import Analysis
 from ogive.model.links import sigmoid
 from ogive.objective.losses import softmax_parts
 from ogive.types import Array
@@ -21,12 +22,30 @@ from ogive.types import Array
 _STEP = 1e-5
 
 
+def with_errors(analysis: Analysis) -> tuple[dict[str, Any], Array, Array]:
+    """Columns of labels, the effects, and their standard errors by the delta method."""
+    problem, outputs = analysis.problem, len(analysis.theta)
+    found = dict(_marginal_effects(problem, analysis.widened(analysis.theta.astype(float))))
+    width = problem.source.width
+    stacked = np.array(list(found.values())).reshape(len(found), outputs, 1 + outputs * width)
+    stacked = stacked.swapaxes(0, 1)
+    gradients = stacked[..., 1:].reshape(-1, outputs, width)[..., analysis.columns]
+    errors = np.linalg.norm(gradients.reshape(-1, analysis.theta.size) @ analysis.root, axis=1)
+    labels: dict[str, Any] = {"term": list(found) * outputs}
+    if outputs > 1:
+        present = problem.targets.classes[problem.targets.totals > 0]
+        labels = {"outcome": [str(label) for label in present for _ in found]} | labels
+    return labels, np.where(errors > 0, stacked[..., 0].ravel(), np.nan), errors
+
+
 def _response(kind: str, theta: Array, batch: Batch) -> Array:
     """For each outcome: the weighted sum of predictions, and then its gradient by θ."""
 
     def of_tile(tile: Batch) -> Array:
         z = tile.shifted(tile.product(theta))
-        mean = z if kind == "linear" else sigmoid(z) if len(z) == 1 else softmax_parts(z)[1]
+        mean = z
+        if kind != "linear":
+            mean = sigmoid(z) if len(z) == 1 else softmax_parts(z)[1]
         rows = []
         for k, own in enumerate(mean):
             slopes = (
@@ -39,7 +58,7 @@ def _response(kind: str, theta: Array, batch: Batch) -> Array:
     return total(map(of_tile, batch.tiles()))
 
 
-def marginal_effects(problem: Problem, theta: Array) -> Iterator[tuple[str, Array]]:
+def _marginal_effects(problem: Problem, theta: Array) -> Iterator[tuple[str, Array]]:
     """Each effect's name, and a row for each outcome: its size, and then its gradient."""
     schema, weight = problem.schema, problem.joint.total_weight
     if schema.terms is None:

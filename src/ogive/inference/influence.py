@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import entr
 
+from ogive.checks import require_choice
 from ogive.data.batch import Batch
 from ogive.errors import InputError
-from ogive.fitting.settings import require_choice
-from ogive.inference.estimates import Analysis
+from ogive.inference.analysis import Analysis
 from ogive.inference.sandwich import counts, leverage
-from ogive.objective.hessian import triangle
+from ogive.objective.root import triangle
 from ogive.types import Array
 
 

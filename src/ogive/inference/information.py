@@ -4,8 +4,9 @@ import numpy as np
 import scipy.linalg
 
 from ogive.errors import InputError
-from ogive.objective.hessian import HessianPlan, triangle
+from ogive.objective.hessian import HessianPlan
 from ogive.objective.objective import Objective
+from ogive.objective.root import triangle
 from ogive.solvers.factor import Cholesky
 from ogive.types import Array
 

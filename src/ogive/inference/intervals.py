@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.design import Design
-from ogive.inference.estimates import Analysis, Estimates
+from ogive.data.blocks.design import Design
+from ogive.inference.analysis import Analysis
+from ogive.inference.estimates import Estimates
 from ogive.model import links
 from ogive.model.margins import first_layer
 

@@ -1,19 +1,20 @@
 """What `ogive.logistic` and `ogive.linear` return."""
 
 from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Any
 
 import numpy as np
-from scipy import special
 
+from ogive.checks import require_choice
 from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.fitting.fitter import Fit
-from ogive.fitting.settings import require_choice
 from ogive.inference import influence, intervals
-from ogive.inference.effects import marginal_effects
-from ogive.inference.estimates import Analysis, Estimates
+from ogive.inference.analysis import Analysis
+from ogive.inference.dropping import drop_each
+from ogive.inference.effects import with_errors
+from ogive.inference.estimates import Estimates
 from ogive.inference.summary import Summary, odds_ratios, summarise
 from ogive.types import Array
 
@@ -47,12 +48,8 @@ class Regression:
         fit: Fit | None,
         frame: Callable[[dict[str, Any]], Any],
     ) -> None:
-        self.analysis, self.estimates, self.frame, self.model = (
-            analysis,
-            estimates,
-            frame,
-            estimates.model,
-        )
+        self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
+        self.frame = frame
         self.history = fit.history if fit else np.empty(0)
         self.warning = fit.warning if fit else None
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
@@ -77,11 +74,6 @@ class Regression:
             self.analysis.problem.dataset.sum(lambda r: [r.first + np.asarray(r.places)])
         )
 
-    @cached_property
-    def _rows_of_theta(self) -> Array:
-        """Each reported coefficient as a linear function of θ."""
-        return self.analysis.reported(np.eye(self.analysis.theta.size))
-
     @_computes
     def columns(self, ci: str | None, level: float) -> dict[str, Any]:
         estimates, likelihood = self.estimates, self.analysis.likelihood
@@ -94,7 +86,7 @@ class Regression:
                 "Profile intervals rest on the likelihood, so they cannot be robust. Use ci='wald'."
             )
         for j in np.flatnonzero(~np.isnan(estimates.estimate)):
-            row, z = self._rows_of_theta[j], estimates.quantile(level)
+            row, z = self.analysis.rows_of_theta[j], estimates.quantile(level)
             columns["ci_low"][j], columns["ci_high"][j] = (
                 likelihood.limit(row, -z),
                 likelihood.limit(row, z),
@@ -130,9 +122,8 @@ class Regression:
     def _groups(self) -> dict[str, Array]:
         """The places of each term's estimates."""
         estimates, problem = self.estimates, self.analysis.problem
-        places = np.arange(len(estimates.estimate)).reshape(-1, len(estimates.terms))[
-            :, int(problem.settings.fit_intercept) :
-        ]
+        places = np.arange(len(estimates.estimate)).reshape(-1, len(estimates.terms))
+        places = places[:, int(problem.settings.fit_intercept) :]
         groups = {term.name: places[:, span].ravel() for term, span in problem.schema.spans}
         return {name: rows[~np.isnan(estimates.estimate[rows])] for name, rows in groups.items()}
 
@@ -142,43 +133,7 @@ class Regression:
 
         The test is the likelihood ratio, F for a linear model, or Wald's with robust errors.
         """
-        groups, estimates = self._groups(), self.estimates
-        linear, known, rows = self.model.kind == "linear", estimates.statistics, []
-        parts = {name: set(name.split(":")) for name in groups}
-        for name, places in groups.items():
-            if self.analysis.problem.settings.encoding.formula and any(
-                parts[name] < other for other in parts.values()
-            ):
-                continue
-            df, deviance, aic = len(places), np.nan, np.nan
-            if not df:
-                statistic, deviance, aic = np.nan, known["deviance"], known["aic"]
-            elif linear or estimates.cov != "classical":
-                root = estimates.root[places]
-                size = np.linalg.norm(root, axis=1)
-                solution, _, rank, _ = np.linalg.lstsq(
-                    root / size[:, None],
-                    estimates.estimate[places] / size,
-                    1e-7 if "clusters" in known else None,
-                )
-                statistic = solution @ solution if rank == df else np.nan
-                if estimates.cov == "classical":
-                    deviance = known["deviance"] + statistic * known["sigma"] ** 2
-                    aic = known["aic"] + known["n"] * np.log(deviance / known["deviance"]) - 2 * df
-            else:
-                statistic = self.analysis.likelihood.ratio(self._rows_of_theta[places])
-                if not self.analysis.firth:
-                    deviance, aic = known["deviance"] + statistic, known["aic"] + statistic - 2 * df
-            if linear:
-                statistic /= max(df, 1)
-            p_value = (
-                special.fdtrc(df, estimates.df, statistic)
-                if linear
-                else special.chdtrc(df, statistic)
-            )
-            rows.append((name, df, *map(float, (deviance, aic, statistic, p_value))))
-        names = ("term", "df", "deviance", "aic", "statistic", "p_value")
-        return self.frame({name: [row[j] for row in rows] for j, name in enumerate(names)})
+        return self.frame(drop_each(self.analysis, self.estimates, self._groups()))
 
     @_computes
     def margins(self, level: float = 0.95) -> Any:
@@ -186,32 +141,8 @@ class Regression:
 
         A number's is the mean derivative. A level's is the mean change from the reference level.
         """
-        analysis, model = self.analysis, self.model
-        found = dict(
-            marginal_effects(analysis.problem, analysis.widened(analysis.theta.astype(float)))
-        )
-        outputs, width = len(analysis.theta), analysis.problem.source.width
-        effects = (
-            np.array(list(found.values()))
-            .reshape(len(found), outputs, 1 + outputs * width)
-            .swapaxes(0, 1)
-        )
-        gradients = (
-            effects[..., 1:]
-            .reshape(-1, outputs, width)[..., analysis.columns]
-            .reshape(-1, analysis.theta.size)
-        )
-        labels: dict[str, Any] = {"term": list(found) * outputs}
-        if outputs > 1:
-            present = model.classes[analysis.problem.targets.totals > 0]
-            labels = {"outcome": [str(label) for label in present for _ in found]} | labels
-        errors = np.linalg.norm(gradients @ analysis.root, axis=1)
-        return self.frame(
-            labels
-            | self.estimates.tests(
-                np.where(errors > 0, effects[..., 0].ravel(), np.nan), errors, level
-            )
-        )
+        labels, effects, errors = with_errors(self.analysis)
+        return self.frame(labels | self.estimates.tests(effects, errors, level))
 
     def predict(
         self, data: Any, interval: str | None = None, level: float = 0.95, offset: Any = None
@@ -263,14 +194,8 @@ class Regression:
     @_computes
     def vif(self) -> Any:
         """Each term's variance inflation factor, generalised where it has several coefficients."""
-        groups = self._groups()
-        values = (
-            influence.inflation(
-                self.analysis.reported(self.analysis.likelihood.root), list(groups.values())
-            )
-            if groups
-            else []
-        )
+        groups, root = self._groups(), self.analysis.reported(self.analysis.likelihood.root)
+        values = influence.inflation(root, list(groups.values())) if groups else []
         return self.frame(
             {"term": list(groups), "df": list(map(len, groups.values())), "vif": values}
         )

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import require, require_choice, require_flag
 from ogive.data import frames
-from ogive.data.partitions import Partitions
 from ogive.data.records import Given
+from ogive.data.sources.partitions import Partitions
 from ogive.data.table import Levels
 from ogive.data.threads import computing
 from ogive.errors import InputError, SeparationError, SeparationWarning, listed
@@ -17,12 +18,13 @@ from ogive.fitting.dataset import as_partitions, is_partitioned, read_dataset
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader, as_column
-from ogive.fitting.settings import Settings, require, require_choice, require_flag, settings_of
+from ogive.fitting.settings import Settings, settings_of
 from ogive.fitting.targets import class_index
 from ogive.inference import sandwich
-from ogive.inference.estimates import MAX_COEFFICIENTS, Analysis
+from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis
 from ogive.inference.regression import Regression
 
+_VOID_ERRORS = {"C", "l1_ratio", "class_weight", "lower_bounds", "upper_bounds", "multi_class"}
 _WEIGHTS = {
     "frequency": "each row stands for that many observations",
     "sampling": "inverse chances of being sampled, so only robust errors hold",
@@ -97,20 +99,9 @@ def linear(
 
 
 def _request(first: Any, second: Any, options: dict[str, Any]) -> tuple[Given, Settings]:
-    for name in options.keys() & {
-        "C",
-        "l1_ratio",
-        "class_weight",
-        "lower_bounds",
-        "upper_bounds",
-        "multi_class",
-    }:
-        require(
-            False,
-            name,
-            options[name],
-            "left out, since it voids standard errors. Use LogisticRegression",
-        )
+    for name in options.keys() & _VOID_ERRORS:
+        mend = "left out, since it voids standard errors. Use LogisticRegression"
+        require(False, name, options[name], mend)
     settings = settings_of(**({"tol": 1e-5, "C": np.inf} | options))
     if not isinstance(first, str):
         return Given(first, second), settings
@@ -157,11 +148,9 @@ def regress(
             "Profile intervals and their tests use the penalised likelihood."
         )
     if reader.task == SHARES:
-        notes.append(
-            "The outcome is a share of successes."
-            + " With no trials given, use cov='HC0'."
-            * (problem.sample.weight is None and cov == "classical")
-        )
+        unsure = problem.sample.weight is None and cov == "classical"
+        advice = " With no trials given, use cov='HC0'." if unsure else ""
+        notes.append(f"The outcome is a share of successes.{advice}")
     return Regression(analysis, estimates, fit, frames.maker_like(given.X))
 
 
@@ -176,13 +165,8 @@ def _covariance(given: Given, linear: bool, weight_type: str | None, cov: str | 
     if weight_type is not None:
         require_choice("weight_type", weight_type, tuple(_WEIGHTS)[: 2 + linear])
         require(given.weight is not None, "weights", None, "given with a weight_type")
-    cov = cov or (
-        "cluster"
-        if given.group is not None
-        else "HC1"
-        if weight_type == "sampling"
-        else "classical"
-    )
+    usual = "HC1" if weight_type == "sampling" else "classical"
+    cov = cov or ("cluster" if given.group is not None else usual)
     require_choice("cov", cov, sandwich.KINDS)
     require(
         (cov == "cluster") == (given.group is not None),

@@ -3,6 +3,8 @@
 Each loop ends once a sweep gains less than `enough` times what all the sweeps have gained.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64
 
@@ -85,7 +87,7 @@ def weigh_columns(
 
 
 @helper
-def _dot(values: Array, skip: int, rows: Array, first: int, end: int, z: Array) -> float:
+def _dot(values: Array, skip: Any, rows: Array, first: Any, end: Any, z: Array) -> float:
     """Four sums at once, which beats the processor's own gathers."""
     a = b = c = d = 0.0
     at, one = first, uint64(1)

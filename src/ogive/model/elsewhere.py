@@ -24,7 +24,7 @@ def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
             )
         predict = partial(_in_one_part, model, method.__name__)
         if is_dask(data):
-            from ogive.data.dask import lazily
+            from ogive.data.sources.dask import lazily
 
             return lazily(predict, data, _nothing(model, method.__name__))
         return np.concatenate([predict(table) for table in data.tables(model.schema.inputs)])

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.block import TILE_VALUES, ranges
-from ogive.data.design import Design
-from ogive.data.sparse import row_range
+from ogive.data.blocks.block import TILE_VALUES, ranges
+from ogive.data.blocks.design import Design
+from ogive.data.blocks.sparse import row_range
 from ogive.data.threads import CORES, computing, thread_map
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Words

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from ogive.data.arrays import as_row_values, is_on_device
-from ogive.data.design import Design
+from ogive.data.blocks.design import Design
 from ogive.data.table import level_name
 from ogive.errors import InputError, UnseenLevelWarning
 from ogive.features.inputs import MISSING

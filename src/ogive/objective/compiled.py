@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.data.block import read_only
+from ogive.data.blocks.block import read_only
 from ogive.objective.losses import Binomial, Softmax
 from ogive.types import Array
 

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.source import MemorySource, Source
+from ogive.data.sources.source import MemorySource, Source
 from ogive.objective import hessian, passes
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.losses import ModelLoss
 from ogive.objective.penalty import Penalty
+from ogive.objective.root import hessian_root
 from ogive.types import Array
 
 
@@ -87,7 +88,7 @@ class Objective:
         return self.scale * self.source.sum(partial(hessian.moments, self.loss, theta))
 
     def hessian_root(self, theta: Array) -> Array:
-        root = self.source.sum(partial(hessian.hessian_root, self.loss, theta))
+        root = self.source.sum(partial(hessian_root, self.loss, theta))
         return np.sqrt(self.scale) * root.r
 
     def hessian_product(self, theta: Array) -> Callable[[Array], Array]:
@@ -103,7 +104,7 @@ class Objective:
         return product
 
     def with_penalty(self, penalty: Penalty) -> "Objective":
-        return type(self)(**vars(self) | {"penalty": penalty})  # much quicker than `replace`
+        return replace(self, penalty=penalty)
 
     def restricted(self, columns: Array) -> "Objective":
         """With only these columns of the design, which are in order and begin with the constant."""

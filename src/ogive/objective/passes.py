@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import NO_LABELS, NO_NUMBERS, read_only
+from ogive.data.blocks.block import NO_LABELS, NO_NUMBERS, Job, read_only
 from ogive.data.threads import total
 from ogive.objective.losses import Loss
 from ogive.types import Array
@@ -49,14 +49,12 @@ def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> 
 
 
 def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
+    def plain(values: Array | None, absent: Array = NO_NUMBERS) -> Array:
+        return absent if values is None else read_only(values.ravel())
+
     gradient = np.zeros(theta.shape)
-    rows = (
-        absent if values is None else read_only(values.ravel())
-        for values, absent in zip(
-            (batch.y, batch.weight, batch.offset), (NO_LABELS, NO_NUMBERS, NO_NUMBERS), strict=True
-        )
-    )
-    step = None if step is None else step[0]
-    loss, *moves = batch.block.kernel_pass(theta[0], step, formula, *rows, gradient[0])
+    rows = plain(batch.y, NO_LABELS), plain(batch.weight), plain(batch.offset)
+    job = Job(formula, *rows, gradient[0])
+    loss, *moves = batch.block.kernel_pass(theta[0], None if step is None else step[0], job)
     gradient[0, 0] *= batch.block.constant
     return Evaluation(loss, gradient, *moves)

@@ -7,11 +7,13 @@ from matplotlib.colors import to_rgb
 
 from ogive.data import frames
 from ogive.data.labels import encode_labels
-from ogive.data.source import spread_rows
+from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.model import links
+from ogive.model.model import Model
 from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
+from ogive.types import Array
 
 _SIDE, _MOST_POINTS = 250, 2000
 
@@ -38,7 +40,14 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
     )
 
     shown = schema.input_names or (frames.column_names(X) if frames.is_frame(X) else names)
-    ax, k = axes(ax, "Decision boundary", *shown), len(model.classes)
+    ax = axes(ax, "Decision boundary", *shown)
+    _draw_regions(ax, model, u, v, z)
+    _draw_points(ax, model, points, y)
+    return ax
+
+
+def _draw_regions(ax: Any, model: Model, u: Array, v: Array, z: Array) -> None:
+    k = len(model.classes)
     p = links.probabilities(model.kind, z)
     depth = 0.35 * (p.max(axis=1, keepdims=True) - 1 / k) / (1 - 1 / k)
     shade = 1 - depth * (1 - np.array([to_rgb(colour(j)) for j in range(k)])[p.argmax(axis=1)])
@@ -57,10 +66,12 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
         if lead.min() < 0 < lead.max():
             ax.contour(u, v, lead.reshape(u.shape), [0], colors="black", linewidths=1.2)
 
+
+def _draw_points(ax: Any, model: Model, points: Array, y: Any) -> None:
     rows = spread_rows(len(points), _MOST_POINTS)
     if y is None:
         ax.scatter(*points[rows].T, s=12, color="black")
-        return ax
+        return
     codes = encode_labels(y, len(points)).among(model.classes)
     for j, label in enumerate(model.classes):
         own = points[rows[codes[rows] == j]]
@@ -72,4 +83,3 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
         }
         ax.scatter(*own.T, s=26 if len(rows) < 500 else 12, label=plain(label), **style)
     ax.legend(title=plain(model.target or "class"), loc="upper right")
-    return ax

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.source import spread_rows
+from ogive.data.sources.source import spread_rows
 from ogive.errors import InputError
 from ogive.report.canvas import GREY, axes, colour, line, plain
 from ogive.selection.quality import Predictions

@@ -1,28 +1,19 @@
 """A fitted model together with what cross-validation says about it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ogive.data.frames import table_of_array
-from ogive.data.labels import Labels
-from ogive.data.source import spread_rows
-from ogive.data.table import Table
-from ogive.errors import InputError
 from ogive.features.terms import Words
-from ogive.fitting.problem import Problem, features_of
+from ogive.fitting.problem import Problem
 from ogive.fitting.targets import OneClassError
 from ogive.model.model import Model
-from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, diagnose, shuffled_splits
 from ogive.selection.folds import stratified_folds
-from ogive.selection.quality import Predictions, row_losses
-from ogive.selection.validation import SCORING_TOL, Method, Search
+from ogive.selection.quality import Predictions
+from ogive.selection.trials import SCORING_TOL, Method
+from ogive.selection.validation import Search
 from ogive.types import Array
-
-_DIAGNOSED_ROWS = 100_000
-_LARGE = 2e6  # a pass's cost: above this, one held-out fifth stands in for five folds
 
 
 @dataclass(eq=False)
@@ -58,75 +49,6 @@ class Assessment:
         if model.threshold != 0.5:
             facts["Threshold"] = f"{model.threshold:.4g}"
         return facts | ({"Iterations": f"{len(self.history) - 1:,}"} if len(self.history) else {})
-
-    def diagnosis(self) -> Diagnosis | None:
-        problem, settings = self.problem, self.problem.settings
-        records, classify = problem.sample, self.model.kind != "linear"
-        if len(records) > _DIAGNOSED_ROWS:
-            records = records[np.sort(spread_rows(len(records), _DIAGNOSED_ROWS))]
-        if len(records) < 20 or classify != isinstance(records.y, Labels):
-            return None
-        y = records.y.among(self.model.classes) if classify else records.y
-        weight = np.ones(len(y)) if records.weight is None else records.weight
-
-        def learn(train: Array, test: Array, changes: Mapping[str, Any]) -> tuple[Array, Array]:
-            C, encoding = (
-                changes.get("C", self.C),
-                replace(settings.encoding, degree=changes.get("degree", settings.encoding.degree)),
-            )
-            part = records[train]
-            if not encoding.is_plain and not isinstance(part.X, Table):
-                part = replace(part, X=table_of_array(part.X, problem.schema.inputs))
-            own = Problem(
-                replace(problem.dataset, parts=part),
-                replace(
-                    settings,
-                    C=C or 1.0,
-                    encoding=encoding,
-                    progress=None,
-                    tol=settings.tol if self.model.layers else max(settings.tol, SCORING_TOL),
-                ),
-            )
-            model = self.method(own).fit(C, self.l1_ratio).model
-
-            def losses(rows: Array) -> Array:
-                some = records[rows]
-                features = (
-                    features_of(own.schema, some)
-                    if isinstance(some.X, Table)
-                    else own.schema.transform(some.X)
-                )
-                return np.minimum(
-                    row_losses(model.kind, model.margins(features, some.offset), y[rows]),
-                    35 if classify else np.inf,
-                )
-
-            return losses(train), losses(test)
-
-        large = problem.source.pass_cost * len(self.model.coef) > _LARGE
-        splits = shuffled_splits(y, classify, 5, np.random.default_rng(0))[: 1 if large else 5]
-        try:
-            return diagnose(
-                learn,
-                splits,
-                weight,
-                self._knobs(2 if large else 3),
-                *baseline_loss(y, weight, classify),
-            )
-        except InputError:  # such as a class that has a single row
-            return None
-
-    def _knobs(self, decades: int) -> list[Knob]:
-        encoding, X = self.problem.settings.encoding, self.problem.sample.X
-        knobs = [Knob.of_penalty("C", self.C, decades)] if self.C else []
-        if (
-            encoding.formula
-            or self.model.layers
-            or (self.problem.source.example.is_sparse and not isinstance(X, Table))
-        ):
-            return knobs
-        numbers = len(self.problem.schema.numbers) if isinstance(X, Table) else X.shape[1]
-        return [*knobs, Knob.of_degree("degree", encoding.degree, numbers)]
 
 
 def held_out(

@@ -93,7 +93,7 @@ def shuffled_splits(y: Array, classify: bool, cv: Any, rng: Any) -> list[tuple[A
     order, rank = rng.permutation(len(y)), np.empty(len(y))
     for rows in (order[y[order] == k] for k in np.unique(y)) if classify else [order]:
         rank[rows] = np.arange(len(rows)) / len(rows)
-    if isinstance(cv, int):
+    if isinstance(cv, int | np.integer):
         if len(y) < 2 * cv:
             raise InputError(f"A diagnosis needs at least {2 * cv} rows, and there are {len(y)}.")
         fold = np.empty(len(y), int)

@@ -7,7 +7,7 @@ import scipy.linalg
 
 from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
-from ogive.data.source import MemorySource
+from ogive.data.sources.source import MemorySource
 from ogive.data.threads import total
 from ogive.fitting.problem import Problem
 from ogive.objective.hessian import Form, HessianPlan
@@ -31,17 +31,10 @@ def leave_one_out(problem: Problem, alphas: Array, keep: bool) -> tuple[Array, A
     ):
         residuals = _dual(source.batch, objective.penalty.l2[1:] / alphas.min(), alphas)
         return source.batch.weighted(np.square(residuals).T).sum(axis=-1).T, residuals
-    parts = source.sum(
-        partial(
-            _primal,
-            *_diagonalised(objective, point.gradient, alphas),
-            objective.origin[:, :1],
-            keep,
-        )
-    )
-    return total(part[0] for part in parts), np.concatenate(
-        [part[1] for part in parts]
-    ) if keep else None
+    turned = _diagonalised(objective, point.gradient, alphas)
+    parts = source.sum(partial(_primal, *turned, objective.origin[:, :1], keep))
+    sums, kept = zip(*parts, strict=True)
+    return total(sums), np.concatenate(kept) if keep else None
 
 
 def _diagonalised(

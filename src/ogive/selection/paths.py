@@ -6,18 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import is_count, is_number, positive_numbers, require
 from ogive.data.records import Given
 from ogive.data.threads import computing
 from ogive.fitting.fitter import Fitter, problem_of
 from ogive.fitting.problem import Problem
-from ogive.fitting.settings import (
-    is_count,
-    is_number,
-    positive_numbers,
-    require,
-    settings_of,
-    task_of,
-)
+from ogive.fitting.settings import settings_of, task_of
 from ogive.model.model import Model
 from ogive.selection.grid import penalty_range
 from ogive.types import Array

@@ -8,19 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import require, require_choice
 from ogive.data.records import Given
 from ogive.data.table import Table
 from ogive.data.threads import computing
 from ogive.fitting.fitter import Fit, Fitter, automatic_solver, problem_of
 from ogive.fitting.problem import Problem
-from ogive.fitting.settings import require, require_choice, settings_of, task_of
+from ogive.fitting.settings import settings_of, task_of
 from ogive.fitting.verdict import verdict
 from ogive.model.model import Model
 from ogive.selection.folds import stratified_folds
 from ogive.selection.paths import walk
-from ogive.selection.validation import default_score, trials_of
+from ogive.selection.trials import default_score, trials_of
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
+
+_NOT_TAKEN = {"C", "l1_ratio", "degree", "multi_class", "lower_bounds", "upper_bounds"}
 
 Chosen = frozenset[str]
 Criterion = Callable[[Chosen], float]  # lower is better
@@ -65,14 +68,7 @@ def select_features(
     """
     require_choice("method", method, ("backward", "forward", "lasso"))
     require_choice("criterion", criterion, ("aic", "bic", "cv"))
-    for name in options.keys() & {
-        "C",
-        "l1_ratio",
-        "degree",
-        "multi_class",
-        "lower_bounds",
-        "upper_bounds",
-    }:
+    for name in options.keys() & _NOT_TAKEN:
         require(False, name, options[name], "left out of feature selection")
     settings = settings_of(C=np.inf, **options)
     with computing(settings.n_jobs):

@@ -4,11 +4,11 @@ from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import InverseHessian, can_factor, sampled_inverse
 from ogive.solvers.descent import Method, descend
+from ogive.solvers.kinked.proximal import ProximalNewton
+from ogive.solvers.kinked.sweeping import SweepingNewton
 from ogive.solvers.newton_cg import NewtonCG
-from ogive.solvers.proximal import ProximalNewton
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.result import Control, Solution, Solver, Status
-from ogive.solvers.sweeping import SweepingNewton, sweeps_suit
 from ogive.types import Array
 
 _SAMPLE_SHARE = 1 / 16
@@ -45,18 +45,22 @@ class AutoSolver(Solver):
     def _method(
         self, objective: Objective, inverse: InverseHessian | None, control: Control
     ) -> Method:
-        source = objective.source
         if objective.penalty.kinks is not None:
-            limit = 700 if source.example.is_sparse or objective.loss.outputs > 1 else 2000
-            if objective.origin.size <= (limit if source.in_memory else 3000) and not sweeps_suit(
-                objective
-            ):
+            if _dense_hessian_suits(objective):
                 return ProximalNewton(objective)
             return SweepingNewton(objective, min(control.tol, 1e-4))
         price = hessian_cost(objective, first_plan(objective)) / pass_cost(objective)
         if can_factor(objective) and price < 40:
             return QuasiNewton(objective, inverse, self.continues)
         return NewtonCG(objective, control.tol)
+
+
+def _dense_hessian_suits(objective: Objective) -> bool:
+    """With kinks. Sweeps need the rows in memory, and gain most where coefficients do not meet."""
+    source, size = objective.source, objective.origin.size
+    if not source.in_memory:
+        return size <= 3000
+    return size <= (700 if source.example.is_sparse or objective.loss.outputs > 1 else 2000)
 
 
 def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:

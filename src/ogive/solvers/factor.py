@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ogive.data.block import Bordered
+from ogive.data.blocks.block import Bordered
 from ogive.types import Array
 
 _ROUTINES = {"f": (lapack.spotrf, blas.strsv), "d": (lapack.dpotrf, blas.dtrsv)}

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.dense import DenseBlock
-from ogive.data.source import MemorySource
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
@@ -58,12 +58,8 @@ class LeastSquaresSolver(Solver):
 def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | None]:
     """The Gram matrix of a dense [X, residuals] holds both the gradient and the Hessian."""
     source, origin, width = objective.source, objective.origin, objective.source.width
-    if (
-        not (
-            source.in_memory and isinstance(source.example, DenseBlock) and source.example.compiled
-        )
-        or len(origin) > width
-    ):
+    is_dense = isinstance(source.example, DenseBlock) and source.example.compiled
+    if not (is_dense and source.in_memory) or len(origin) > width:
         return None, None
 
     def of_batch(batch: Batch) -> Array:
@@ -73,9 +69,8 @@ def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | N
 
     gram = source.sum(of_batch)
     point = Point(origin, gram[width:, width:].trace() / 2, gram[width:, :width])
-    return point, InverseHessian(
-        [], _plan(objective), objective, gram[None, :width, :width]
-    ).repenalised(objective)
+    unfactored = InverseHessian([], _plan(objective), objective, gram[None, :width, :width])
+    return point, unfactored.repenalised(objective)
 
 
 def _refined(
@@ -86,14 +81,11 @@ def _refined(
     block = source.example.extended() if extended else source.example
     if isinstance(source, MemorySource) and block is not source.example:
         batch = replace(source.batch, block=block)
-        if (
-            batch.y is not None and batch.y.size <= _FEW
-        ):  # 1.1 is then 1.1, and not its nearest double
+        if batch.y is not None and batch.y.size <= _FEW:
+            # 1.1 is then 1.1, and not its nearest double.
             batch = replace(batch, y=batch.y.astype(str).astype(np.longdouble))
-        objective, theta = (
-            replace(objective, source=MemorySource(batch)),
-            theta.astype(np.longdouble),
-        )
+        objective = replace(objective, source=MemorySource(batch))
+        theta = theta.astype(np.longdouble)
     shortest = np.inf
     for _ in range(_REFINEMENTS):
         point = objective.evaluate(theta)

@@ -5,14 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas
 
-from ogive.data.rounded import RoundedCopy, can_round
-from ogive.data.source import MemorySource
+from ogive.data.sources.rounded import RoundedCopy, can_round
+from ogive.data.sources.source import MemorySource
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import can_factor
 from ogive.solvers.descent import Method
+from ogive.solvers.diagonal import CentredDiagonal
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
-from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
+from ogive.solvers.stopping import StoppingRule, hidden_gap
 from ogive.types import Array
 
 _FORCING = 0.25  # the share of the residual that a direction may leave
@@ -95,7 +96,7 @@ class NewtonCG(Method):
         z = source.batch.shifted(copy.product(theta[0])[None])
         h = objective.scale * source.batch.weighted(objective.loss.curvature(z))[0]
         l2 = objective.penalty.l2
-        noise = (copy.errors / l2[1:]).max() * h.sum() / objective.total_weight
+        noise = (copy.mean_squared_errors / l2[1:]).max() * h.sum()
         if not noise <= _MOST_NOISE:
             return None
         return lambda v: copy.gram_product(h, v[0]) + l2 * v
@@ -115,41 +116,9 @@ class NewtonCG(Method):
     def try_harder(self) -> bool:
         if self.successor is not None:
             return self.successor.try_harder()
+        if self.may_round and self.rounded is not None and self.budget > 0:
+            self.may_round, self.rounded = False, None
+            return True
         if self.can_factor:
-            self.successor = QuasiNewton(self.objective)
+            self.rounded, self.successor = None, QuasiNewton(self.objective)
         return self.can_factor
-
-
-class CentredDiagonal:
-    """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept."""
-
-    def __init__(self, objective: Objective, theta: Array) -> None:
-        first, second = objective.hessian_moments(theta)
-        if not np.isfinite(second).all():
-            raise FloatingPointError("the Hessian is not finite")
-        l2 = objective.penalty.l2
-        self.mean = first / np.maximum(first[:, :1], 1e-300)
-        self.mean[:, 0] = 0
-        spread = np.maximum(second - self.mean * first, 1e-14 * second)
-        diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
-        self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-        self.least_curvature = least_curvature(spread, l2)
-
-    def __call__(self, residual: Array) -> Array:
-        return self._colour(self.whiten(residual))
-
-    def whiten(self, gradient: Array) -> Array:
-        result = self.mean * -gradient[:, :1]
-        result += gradient
-        result *= self.scale
-        return result
-
-    def colour(self, vector: Array) -> Array:
-        return self._colour(vector.copy())
-
-    def _colour(self, result: Array) -> Array:
-        result *= self.scale
-        result[:, 0] -= np.vecdot(self.mean, result)
-        if len(result) > 1:
-            result -= result.mean(axis=0)
-        return result

@@ -50,12 +50,8 @@ class Typer:
     """Decides each column's kind from its first values, and holds later rows to that."""
 
     def __init__(self, options: FileOptions, separator: str, kinds: Mapping[str, str]) -> None:
-        self.options, self.separator, self.decimal, self.order = (
-            options,
-            separator,
-            options.decimal,
-            options.dates,
-        )
+        self.options, self.separator = options, separator
+        self.decimal, self.order = options.decimal, options.dates
         self.kinds = dict.fromkeys(options.text, VERBATIM) | dict(kinds)
         self.known_levels: Mapping[str, Mapping[str | None, int]] = {}  # by column, from a model
         self.keeps_na: dict[str, bool] = {}
@@ -130,9 +126,8 @@ class Typer:
             self.keeps_na[name] = (
                 distinct.filter(~distinct.is_in(NO_LEVEL)).str.contains(r"^[A-Z]{2,5}$").all()
             )
-        blank -= {*self.known_levels.get(name, ()), *["NA"] * self.keeps_na.get(name, False)} - {
-            *self.options.missing
-        }
+        levels = {*self.known_levels.get(name, ()), *(["NA"] if self.keeps_na.get(name) else [])}
+        blank -= levels - set(self.options.missing)
         text = text.set(text.is_in(list(blank)), None) if blank else text
         return text if distinct.str.normalize("NFC").equals(distinct) else text.str.normalize("NFC")
 
@@ -154,9 +149,9 @@ class Typer:
         return readings[self.decimal or "."]
 
     def _dates(self, values: pl.Series) -> pl.Series | None:
-        if self.kinds.get(values.name) != DATE and 2 * values.drop_nulls().head(100).str.contains(
-            _DATE_SHAPE
-        ).sum() < min(values.count(), 100):
+        first = values.drop_nulls().head(100)
+        unlike_dates = 2 * first.str.contains(_DATE_SHAPE).sum() < len(first)
+        if unlike_dates and self.kinds.get(values.name) != DATE:
             return None
         distinct = values.unique().drop_nulls()
         found = {

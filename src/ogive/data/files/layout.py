@@ -107,19 +107,20 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     """Whether some cell of the first row is unlike the column under it."""
     cells = [cell.strip() for cell in first]
     if not body or (len(cells) > 2 and cells == list(map(str, range(len(cells))))):
-        return not all(map(looks_numeric, cells)) or (
-            len(cells) > 2 and cells[:3] == ["0", "1", "2"]
-        )
-    numbers = strangers = 0
+        # pandas names its columns 0, 1, 2 and so on.
+        return not all(map(looks_numeric, cells)) or cells[:3] == ["0", "1", "2"]
+    has_number = has_stranger = False
     for cell, column in zip(cells, zip(*body, strict=True), strict=False):
-        below = {value.strip() for value in column}
-        values = [value for value in below if value.lower() not in NO_NUMBER]
         if cell.lower() in NO_NUMBER:
             continue
+        below = {value.strip() for value in column}
+        values = [value for value in below if value.lower() not in NO_NUMBER]
         if 2 * sum(map(looks_numeric, values)) > len(values):
             if not looks_numeric(cell):
                 return True
-            numbers += 1
-        elif cell not in below and (not numbers or len(below) <= len(body) / 10):
-            strangers += 1 + len(cells) * (len(below) <= len(body) / 10)
-    return strangers > len(cells) or (strangers > 0 and not numbers)
+            has_number = True
+        elif cell not in below:
+            if len(below) <= len(body) / 10:  # a few levels, and this is none of them
+                return True
+            has_stranger = True
+    return has_stranger and not has_number

@@ -18,9 +18,9 @@ import polars as pl
 
 from ogive.data.files.options import FileOptions
 from ogive.data.files.tables import TableFile, whole_numbers
-from ogive.data.partitions import Partitions, Step, add_present, through
 from ogive.data.records import Given
-from ogive.data.source import Result
+from ogive.data.sources.partitions import Partitions, Step, add_present, through
+from ogive.data.sources.source import Result
 from ogive.errors import InputError, listed
 
 
@@ -61,6 +61,12 @@ def _stamp(path: str) -> object:
     return status and (status.st_size, status.st_mtime_ns, status.st_ino)
 
 
+def _kind(dtype: Any) -> str:
+    if dtype.is_numeric():
+        return "numbers"
+    return "dates" if dtype.is_temporal() else "levels"
+
+
 class Scan:
     def __init__(self, paths: list[str], options: FileOptions) -> None:
         self.paths, self.options, self.passes = paths, options, 0
@@ -95,13 +101,7 @@ class Scan:
             typer.rows_before = 0
             for frame in file.frames(wanted, typer):
                 for s in frame:
-                    kind = (
-                        "numbers"
-                        if s.dtype.is_numeric()
-                        else "dates"
-                        if s.dtype.is_temporal()
-                        else "levels"
-                    )
+                    kind = _kind(s.dtype)
                     if s.count() and kinds.setdefault(s.name, kind) != kind:
                         raise InputError(
                             f"{file.path} has {kind} in the column {s.name!r}, where earlier "
@@ -122,10 +122,8 @@ class Scan:
             n_rows = sum(file.parquet.metadata.num_rows for file in self.files())
             return _Stream(self, given, lambda: self.frames(wanted), n_rows, stamps)
         if self._spill is None or self._spill.key != (wanted, stamps):
-            self._spill, self.passes = (
-                _Spill(read_ahead(self.frames(wanted)), (wanted, stamps)),
-                self.passes + 1,
-            )
+            self._spill = _Spill(read_ahead(self.frames(wanted)), (wanted, stamps))
+            self.passes += 1
         return _Stream(self, given, self._spill.frames, self._spill.n_rows, stamps)
 
 
@@ -167,13 +165,8 @@ class _Stream(Partitions):
         n_rows: int,
         stamps: dict[str, object],
     ) -> None:
-        self.owner, self.given, self.frames, self.n_rows, self.stamps = (
-            owner,
-            given,
-            frames,
-            n_rows,
-            stamps,
-        )
+        self.owner, self.given, self.frames = owner, given, frames
+        self.n_rows, self.stamps = n_rows, stamps
         self.steps: tuple[Step, ...] = ()
         if not n_rows:
             raise InputError(f"There are no rows of data in {listed(owner.paths)}.")

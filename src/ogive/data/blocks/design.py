@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ogive.data import dense
-from ogive.data.block import Block
-from ogive.data.centring import as_block, dense_block, typical_values
-from ogive.data.coded import CodedBlock, Layout
-from ogive.data.sparse import SparseBlock
+from ogive.data.blocks import dense
+from ogive.data.blocks.block import Block
+from ogive.data.blocks.centring import as_block, dense_block, typical_values
+from ogive.data.blocks.coded import CodedBlock, Layout
+from ogive.data.blocks.sparse import SparseBlock
 from ogive.types import Array
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from ogive.data.arrays import check_length, is_dask
-from ogive.data.partitions import Partitions, Step, add_present, through
 from ogive.data.records import Given
-from ogive.data.source import Result
+from ogive.data.sources.partitions import Partitions, Step, add_present, through
+from ogive.data.sources.source import Result
 from ogive.data.threads import computing
 from ogive.errors import InputError
 

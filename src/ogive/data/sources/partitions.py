@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.source import Batches, MemorySource, Result, Source
+from ogive.data.sources.source import Batches, MemorySource, Result, Source
 
 Step = Callable[[Any], Any]
 

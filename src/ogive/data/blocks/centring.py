@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ogive.data.block import Block
-from ogive.data.dense import DenseBlock
-from ogive.data.sparse import SparseBlock
+from ogive.data.blocks.block import Block
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.blocks.sparse import SparseBlock
 from ogive.types import Array
 
 _PROBES = 15
@@ -36,7 +36,7 @@ def as_block(
     if isinstance(matrix, np.ndarray):
         return dense_block(matrix, centre, intercept)
     if not sparse:
-        from ogive.data.device import DeviceBlock
+        from ogive.data.blocks.device import DeviceBlock
 
         return DeviceBlock(matrix, centre, float(intercept))
     if centre.any():

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ogive.data.block import (
+from ogive.data.blocks.block import (
     COMPILE_FROM,
     TILE_VALUES,
     Block,
+    Job,
     Totals,
     ranges,
     read_only,
@@ -152,13 +153,14 @@ class DenseBlock(Block):
         flat = as_strided(values, (span,), (size,), writeable=False)
         return flat, down if self._row_major else across
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
+    def kernel_pass(
+        self, theta: Array, step: Array | None, job: Job, carried: Array = _NOTHING_CARRIED
+    ) -> Totals:
         from ogive.kernels.dense import column_major_pass, row_major_pass
 
         run = row_major_pass if self._row_major else column_major_pass
         step = np.zeros_like(theta) if step is None else step
-        carried = () if len(loss) > 5 else (_NOTHING_CARRIED,)
-        return run(*self._flat, self.n_rows, self.centre, theta, step, *loss, *carried)
+        return run(*self._flat, self.n_rows, self.centre, theta, step, *job, carried)
 
 
 def _take(values: Array, index: Array, axis: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from ogive.data.block import COMPILE_FROM, Block, Totals, read_only
+from ogive.data.blocks.block import COMPILE_FROM, Block, Job, Totals, read_only
 from ogive.kernels.formulas import HESSIAN_PRODUCT
 from ogive.types import Array, Rows
 
@@ -120,14 +120,13 @@ class SparseBlock(Block):
             gram[1:, 1:] = (self._transposed @ self.matrix.multiply(h[:, None]).tocsr()).toarray()
         return gram
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
+    def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
         from ogive.kernels.sparse import sparse_hessian_product, sparse_pass
 
-        formula, _, h, _, out = loss
-        if formula == HESSIAN_PRODUCT:
-            sparse_hessian_product(*self._kernel_arrays, theta, h, out)
+        if job.formula == HESSIAN_PRODUCT:
+            sparse_hessian_product(*self._kernel_arrays, theta, job.weight, job.out)
             return 0.0, 0.0, 0.0
-        return sparse_pass(*self._kernel_arrays, theta, theta[:0] if step is None else step, *loss)
+        return sparse_pass(*self._kernel_arrays, theta, theta[:0] if step is None else step, *job)
 
 
 def _transposed(source: Array, rows: int, columns: int) -> Array:

@@ -11,7 +11,7 @@ from scipy.linalg import blas
 
 from ogive.objective.objective import Point
 from ogive.objective.penalty import Kinks, Penalty
-from ogive.solvers.face import DAMPING, Face, UpdatedFace
+from ogive.solvers.kinked.face import DAMPING, Face, UpdatedFace
 from ogive.types import Array
 
 _ROUNDS = 300
@@ -66,7 +66,7 @@ class DenseQuadratic(Quadratic):
 
     def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
         """Many at once would often undo each other, and cost a new factor at each try."""
-        most = max(np.count_nonzero(moving) // 24, 4)
+        most = max(int(moving.sum()) // 24, 4)
         if not self.sweeps or np.count_nonzero(joining) <= most:
             return joining
         gain = (joining * slope).ravel() ** 2 / (self.matrix.diagonal() + self.ridge)

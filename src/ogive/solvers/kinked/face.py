@@ -66,7 +66,9 @@ class UpdatedFace(Face):
         return result
 
     def _start(self, moving: Array) -> None:
-        self.members = moving.nonzero()[0]
+        # Newcomers are the likeliest to leave again, which costs least from the last slots.
+        is_new = self.slots < 0
+        self.members = np.concatenate([(moving & own).nonzero()[0] for own in (~is_new, is_new)])
         size = len(self.members)
         if len(self.upper) < size + size // 8 + 10:
             self.upper = np.empty((size + size // 3 + 20,) * 2)
@@ -78,7 +80,8 @@ class UpdatedFace(Face):
         changed = (moving != (self.slots >= 0)).nonzero()[0]
         joining, leaving = changed[moving[changed]], changed[~moving[changed]]
         size = len(self.members)
-        if len(changed) > size / 12 or size + len(joining) > len(self.upper):
+        work = len(joining) + np.square(1 - self.slots[leaving] / size).sum()  # in units of m²
+        if work > min(size / 12, 50) or size + len(joining) > len(self.upper):
             return False
         return all(map(self._remove, leaving)) and all(map(self._append, joining))
 

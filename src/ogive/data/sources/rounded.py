@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import read_only
-from ogive.data.dense import DenseBlock
-from ogive.data.source import MemorySource, Source
+from ogive.data.blocks.block import read_only
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.sources.source import MemorySource, Source
 from ogive.data.threads import thread_map, total
 from ogive.types import Array
 
@@ -80,6 +80,11 @@ class RoundedCopy:
         gradient = size * self._pass(None, slopes, slopes / size, summed=True)
         bare = slopes if weight is None else slopes / np.where(weight > 0, weight, 1.0)
         return gradient, self._error_lengths * np.sqrt(slopes @ bare)
+
+    @cached_property
+    def mean_squared_errors(self) -> Array:
+        """By column, with room for products in single precision."""
+        return self.errors / self.total_weight + 1e-7 * np.square(127 * self.steps)
 
     @cached_property
     def _error_lengths(self) -> Array:

@@ -5,12 +5,11 @@ A pass over all columns then checks the optimality conditions of those left out.
 
 import numpy as np
 
-from ogive.data.rounded import RoundedCopy, can_round
-from ogive.data.source import MemorySource
+from ogive.data.sources.rounded import RoundedCopy, can_round
+from ogive.data.sources.source import MemorySource
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.auto import AutoSolver
 from ogive.solvers.result import Control, Solution, Solver, Status
-from ogive.solvers.sweeping import sweeps_suit
 from ogive.types import Array
 
 _FIRST = 100  # columns
@@ -21,12 +20,14 @@ _ROUGHLY = Control(tol=10.0, max_iter=4)
 
 
 def suits(objective: Objective) -> bool:
-    kinks, width = objective.penalty.kinks, objective.source.width
-    if (
-        sweeps_suit(objective) and objective.loss.outputs == 1
-    ):  # they choose their own columns, and copy none
+    kinks, source = objective.penalty.kinks, objective.source
+    if kinks is None or source.width <= 2 * _FIRST:
         return False
-    return kinks is not None and width > 2 * _FIRST and bool(np.count_nonzero(kinks.l1) > width / 2)
+    # Sweeps over sparse columns make their own choice of them, and copy none.
+    sweeps = source.in_memory and source.example.is_sparse and source.width > 700
+    if sweeps and objective.loss.outputs == 1:
+        return False
+    return bool(np.count_nonzero(kinks.l1) > source.width / 2)
 
 
 class WorkingSetSolver(Solver):

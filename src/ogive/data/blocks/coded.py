@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from ogive.data.block import NO_NUMBERS, Block, Bordered, Totals, ranges, read_only
-from ogive.data.dense import TILE_ROWS, DenseBlock
-from ogive.data.sparse import SparseBlock
+from ogive.data.blocks.block import Block, Bordered, Job, Totals, ranges, read_only
+from ogive.data.blocks.dense import TILE_ROWS, DenseBlock
+from ogive.data.blocks.sparse import SparseBlock
 from ogive.kernels.formulas import HESSIAN_PRODUCT, MARGINS
 from ogive.types import Array, Rows
 
@@ -42,6 +42,10 @@ class Layout:
         effects = np.zeros((len(coefficients), len(self.has_column)))
         effects[:, self.has_column] = coefficients
         return effects
+
+    def by_column(self, sums: Array) -> Array:
+        """Without the reference levels' slots."""
+        return sums if self.is_full else sums.compress(self.has_column, axis=1)
 
     def indicators(self, codes: Array) -> Any:
         """The columns in CSR form."""
@@ -130,7 +134,7 @@ class CodedBlock(Block):
         sums = np.zeros((len(values), len(self.layout.has_column)))
         for own, out in zip(np.ascontiguousarray(values), sums, strict=True):
             sum_by_level(*self._coding, read_only(own), out)
-        return sums if self.layout.is_full else sums.compress(self.layout.has_column, axis=1)
+        return self.layout.by_column(sums)
 
     def product(self, theta: Array) -> Array:
         return self._add_effects(theta, self.numbers.product(theta[:, : self.numbers.width]))
@@ -170,35 +174,30 @@ class CodedBlock(Block):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         return self.bordered_gram(h, rows).dense()
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
-        """The factors' effects enter the numbers' kernel as offsets."""
-        formula, y, weight, offset, out = loss
+    def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
+        """The factors' effects are carried into the numbers' kernel, and the slopes back out."""
         q = self.numbers.width
-        if formula == MARGINS:
-            self.numbers.kernel_pass(theta[:q], None, *loss)
-            self._add_effects(theta[None], out[None])
+        if job.formula == MARGINS:
+            self.numbers.kernel_pass(theta[:q], None, job)
+            self._add_effects(theta[None], job.out[None])
             return 0.0, 0.0, 0.0
-        if formula == HESSIAN_PRODUCT and q == 1:
-            from ogive.kernels.coded import level_hessian_product
-
-            effects = read_only(self.layout.by_slot(theta[None, 1:])[0])
-            sums = np.zeros(len(effects))
-            out[0] = level_hessian_product(*self._coding, theta[0], effects, weight, sums)
-            out[1:] = sums if self.layout.is_full else sums[self.layout.has_column]
+        if job.formula == HESSIAN_PRODUCT and q == 1:
+            job.out[:] = self._hessian_product(theta, job.weight)
             return 0.0, 0.0, 0.0
         both = theta[None] if step is None else np.stack([theta, step])
         carried = self._add_effects(both, np.zeros((len(both), self.n_rows)))
-        if offset is not NO_NUMBERS:
-            carried[0] += offset
+        own_step = None if step is None else step[:q]
         totals = self.numbers.kernel_pass(
-            theta[:q],
-            step if step is None else step[:q],
-            formula,
-            y,
-            weight,
-            NO_NUMBERS,
-            out[:q],
-            carried,
+            theta[:q], own_step, job._replace(out=job.out[:q]), carried
         )
-        out[q:] = self._level_sums(carried[:1])[0]
+        job.out[q:] = self._level_sums(carried[:1])[0]
         return totals
+
+    def _hessian_product(self, vector: Array, h: Array) -> Array:
+        """Where there are only factors."""
+        from ogive.kernels.coded import level_hessian_product
+
+        effects = read_only(self.layout.by_slot(vector[None, 1:])[0])
+        sums = np.zeros((1, len(effects)))
+        first = level_hessian_product(*self._coding, vector[0], effects, h, sums[0])
+        return np.concatenate([[first], self.layout.by_column(sums)[0]])

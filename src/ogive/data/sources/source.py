@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.block import Block, ranges
+from ogive.data.blocks.block import Block, ranges
 from ogive.data.threads import CORES, map_jobs, stop_if_abandoned, thread_map, total
 from ogive.types import Array
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +15,16 @@ COMPILE_FROM = 500_000
 TILE_VALUES = 1 << 18
 
 Totals = tuple[float, float, float]  # of a pass: the loss, the movement and the swing
+
+
+class Job(NamedTuple):
+    """What a kernel pass is to work out. See `kernels.scoring.score`."""
+
+    formula: int
+    y: Array
+    weight: Array
+    offset: Array
+    out: Array  # takes the gradient, or the margins
 
 
 @dataclass
@@ -90,8 +100,8 @@ class Block(ABC):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         """Xᵀ·diag(h)·X over all rows, or these. `dtype` is the least precision that will do."""
 
-    def kernel_pass(self, theta: Array, step: Array | None, *loss: Any) -> Totals:
-        """Run this storage's kernel. `loss` is (formula, y, weight, offset, array to fill)."""
+    def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
+        """Run this storage's kernel, for one output."""
         raise NotImplementedError
 
     def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:
@@ -115,7 +125,7 @@ class Block(ABC):
                 [self.rows(rows).product(theta) for rows in self.tiles(len(theta))], axis=1
             )
         z = np.empty((1, self.n_rows))
-        self.kernel_pass(theta[0], None, MARGINS, NO_LABELS, NO_NUMBERS, NO_NUMBERS, z[0])
+        self.kernel_pass(theta[0], None, Job(MARGINS, NO_LABELS, NO_NUMBERS, NO_NUMBERS, z[0]))
         return z
 
     def sparse(self) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.objective.penalty import Kinks
-from ogive.solvers.quadratic import DenseQuadratic
+from ogive.solvers.kinked.quadratic import DenseQuadratic
 from ogive.solvers.quasi_newton import QuasiNewton
 from ogive.types import Array
 

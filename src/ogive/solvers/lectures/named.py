@@ -13,8 +13,8 @@ import numpy as np
 from ogive.errors import InputError
 from ogive.objective.objective import Objective
 from ogive.solvers.curvature import invert_hessian
-from ogive.solvers.newton_cg import CentredDiagonal
-from ogive.solvers.optimality import OptimalityCheck
+from ogive.solvers.diagonal import CentredDiagonal
+from ogive.solvers.lectures.optimality import OptimalityCheck
 from ogive.solvers.quasi_newton import first_plan
 from ogive.solvers.result import Control, Solution, Solver, Status
 from ogive.types import Array
@@ -118,13 +118,8 @@ def _gradient_descent(
         trial = u - rate * gradient
         trial_value, trial_gradient = function(trial)
         if trial_value < value - 0.25 * rate * (gradient @ gradient):
-            u, value, gradient, budget, rate = (
-                trial,
-                trial_value,
-                trial_gradient,
-                budget - 1,
-                1.3 * rate,
-            )
+            u, value, gradient = trial, trial_value, trial_gradient
+            budget, rate = budget - 1, 1.3 * rate
             report(value)
         else:
             rate /= 2

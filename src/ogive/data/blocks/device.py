@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive.data.block import Block, ranges
+from ogive.data.blocks.block import Block, ranges
 from ogive.data.device_array import DeviceArray
 from ogive.data.threads import total
 from ogive.types import Array, Rows

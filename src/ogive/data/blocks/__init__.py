@@ -1,0 +1,1 @@
+"""How rows are stored: dense, sparse, as codes, or on a device."""

@@ -1,0 +1,92 @@
+"""Functions of one part of the rows, by which a `Problem` learns and encodes them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.blocks.block import Block
+from ogive.data.blocks.design import Design, to_block
+from ogive.data.records import Records
+from ogive.data.table import Table
+from ogive.data.threads import total
+from ogive.errors import InputError
+from ogive.features.encoding import Encoding
+from ogive.features.schema import Schema
+from ogive.features.survey import Survey, survey_table
+from ogive.fitting.targets import Targets, tally
+from ogive.types import Array
+
+
+@dataclass
+class Census:
+    tallies: list[Any]
+    survey: Survey | None
+
+    def __add__(self, other: "Census") -> "Census":
+        survey = self.survey + other.survey if self.survey and other.survey else None
+        return Census(self.tallies + other.tallies, survey)
+
+
+def take_census(encoding: Encoding, records: Records) -> Census:
+    if not isinstance(records.X, Table):
+        return Census(tally(records), None)
+    categorical = encoding.categorical + (encoding.formula.categorical if encoding.formula else ())
+    return Census(
+        tally(records), survey_table(records.X, records.weight, categorical, encoding.text)
+    )
+
+
+def features_of(schema: Schema, records: Records) -> Any:
+    return schema.design(records.X) if isinstance(records.X, Table) else records.X
+
+
+def explain_records(schema: Schema, records: Records) -> int:
+    schema.explain_bad_values(features_of(schema, records))
+    return 0
+
+
+def encode_records(
+    schema: Schema,
+    targets: Targets,
+    intercept: bool,
+    outputs: int,
+    records: Records,
+    like: Block | None = None,
+) -> Batch:
+    features, (y, weight) = features_of(schema, records), targets.encode(records)
+    offset = None if records.offset is None else records.offset.reshape(len(records), -1).T
+    if isinstance(features, Design) and features.offset is not None:
+        offset = features.offset[None] + (0 if offset is None else offset)
+    if offset is not None:
+        if len(offset) != outputs and (len(offset) > 1 or len(targets.classes) > 2):
+            raise InputError(
+                f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
+            )
+        offset = np.ascontiguousarray(
+            offset if targets.totals.all() else offset[targets.totals > 0]
+        )
+    return Batch(
+        to_block(features, intercept, weight, like), y, weight, offset, records.group, records.count
+    )
+
+
+def column_moments(batch: Batch) -> Array:
+    weight = batch.weighted(np.ones((1, batch.block.n_rows)))
+    return total(batch.block.rows(rows).moments(weight[:, rows]) for rows in batch.block.tiles())
+
+
+def _own_offset(k: int, batch: Batch) -> Array | None:
+    return (
+        batch.offset if batch.offset is None or len(batch.offset) == 1 else batch.offset[k : k + 1]
+    )
+
+
+def for_one_class(k: int, batch: Batch) -> Batch:
+    return replace(batch, y=np.equal(batch.y, k).view(np.uint8), offset=_own_offset(k, batch))  # type: ignore[arg-type]
+
+
+def for_one_target(k: int, batch: Batch) -> Batch:
+    assert batch.y is not None
+    return replace(batch, y=batch.y[k], offset=_own_offset(k, batch))

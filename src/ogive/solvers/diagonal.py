@@ -1,0 +1,42 @@
+"""A preconditioner for Hessians that are too large to factor."""
+
+import numpy as np
+
+from ogive.objective.objective import Objective
+from ogive.solvers.stopping import least_curvature
+from ogive.types import Array
+
+
+class CentredDiagonal:
+    """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept."""
+
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        first, second = objective.hessian_moments(theta)
+        if not np.isfinite(second).all():
+            raise FloatingPointError("the Hessian is not finite")
+        l2 = objective.penalty.l2
+        self.mean = first / np.maximum(first[:, :1], 1e-300)
+        self.mean[:, 0] = 0
+        spread = np.maximum(second - self.mean * first, 1e-14 * second)
+        diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
+        self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+        self.least_curvature = least_curvature(spread, l2)
+
+    def __call__(self, residual: Array) -> Array:
+        return self._colour(self.whiten(residual))
+
+    def whiten(self, gradient: Array) -> Array:
+        result = self.mean * -gradient[:, :1]
+        result += gradient
+        result *= self.scale
+        return result
+
+    def colour(self, vector: Array) -> Array:
+        return self._colour(vector.copy())
+
+    def _colour(self, result: Array) -> Array:
+        result *= self.scale
+        result[:, 0] -= np.vecdot(self.mean, result)
+        if len(result) > 1:
+            result -= result.mean(axis=0)
+        return result

@@ -1,0 +1,1 @@
+"""Methods for penalties with kinks: an L1 term, or bounds."""

@@ -1,0 +1,33 @@
+"""A quadratic model for Hessians that are too large to hold."""
+
+import numpy as np
+
+from ogive.objective.objective import Objective
+from ogive.solvers.kinked.face import DAMPING
+from ogive.solvers.kinked.quadratic import Quadratic
+from ogive.types import Array
+
+_PRODUCTS = 500
+
+
+class ImplicitQuadratic(Quadratic):
+    """A Hessian that is known only by its products, so steps come from conjugate gradients."""
+
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        self.product = objective.hessian_product(theta)
+        self.diagonal = objective.hessian_moments(theta)[1] + objective.penalty.l2 + 1e-100
+
+    def times(self, vector: Array) -> Array:
+        return self.product(vector) + 1e3 * DAMPING * self.diagonal * vector
+
+    def solve(self, moving: Array, slope: Array) -> Array:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        scale = moving / np.sqrt(self.diagonal)
+
+        def scaled(vector: Array) -> Array:
+            return (scale * self.times(scale * vector.reshape(scale.shape))).ravel()
+
+        operator = LinearOperator((scale.size, scale.size), scaled, dtype=float)
+        step = cg(operator, -(scale * slope).ravel(), rtol=1e-2, maxiter=_PRODUCTS)[0]
+        return scale * step.reshape(scale.shape)

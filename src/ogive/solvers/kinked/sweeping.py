@@ -1,0 +1,113 @@
+"""Proximal Newton for more coefficients than a whole Hessian can serve.
+
+Each direction comes from sweeps over X's columns, from the Hessian of only the coefficients in
+play, or where the rows are not in memory, from conjugate gradients.
+"""
+
+import numpy as np
+
+from ogive.data.sources.source import MemorySource
+from ogive.objective.hessian import chosen_hessian
+from ogive.objective.objective import Objective, Point
+from ogive.objective.penalty import Kinks
+from ogive.solvers.curvature import MAX_COUPLED
+from ogive.solvers.descent import Method
+from ogive.solvers.kinked.implicit import ImplicitQuadratic
+from ogive.solvers.kinked.quadratic import DenseQuadratic, finish
+from ogive.solvers.kinked.sweeper import Sweeper
+from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
+from ogive.types import Array
+
+_LOOSE, _CLOSE = 0.1, 3e-3  # the range of the kernels' `enough`
+
+
+class SweepingNewton(Method):
+    measures = True
+
+    def __init__(self, objective: Objective, tol: float) -> None:
+        self.objective, source = objective, objective.source
+        self.sweeper = Sweeper(source) if isinstance(source, MemorySource) else None
+        self.enough = _LOOSE
+        # One typical row's margin moving by a tenth of `tol` would gain about this.
+        self.least_gain = (
+            1e-3 * (tol * objective.unit) ** 2 * objective.total_weight / source.n_rows
+        )
+        self.exact = self.sweeper is None  # whether sweeps alone will not do
+        self.is_dense = False  # whether the last direction came from a Hessian
+        self.fall = np.inf  # of the objective, in the last step
+
+    @property
+    def kinks(self) -> Kinks:
+        assert self.objective.penalty.kinks is not None
+        return self.objective.penalty.kinks
+
+    def direction(self, point: Point) -> Array:
+        x, settled = point.theta, False
+        if self.sweeper is not None:
+            chosen = _chosen(point, self.kinks)
+            self.is_dense = self._has_earned_a_hessian(int(chosen.sum()), self.sweeper.spent)
+            if self.is_dense:
+                return self._by_hessian(self.sweeper.source, point, chosen) - point.theta
+            x, settled = self.sweeper(self.objective, point, chosen, self.enough, self.least_gain)
+            settled = settled or int(chosen.sum()) <= MAX_COUPLED  # a Hessian can follow
+        if self.exact or not settled:
+            x = finish(ImplicitQuadratic(self.objective, point.theta), point, self.kinks, x, 8)
+        return x - point.theta
+
+    def _has_earned_a_hessian(self, size: int, spent: float) -> bool:
+        """Sweeps crawl along correlated columns. Give up on them once they have cost as much as
+        a few exact steps would. The costs are in the units of `solvers.costs`."""
+        source = self.objective.source
+        filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
+        price = source.n_rows * size**2 * min(0.1, 3 * filled**2) + size**3 / 8
+        return size <= MAX_COUPLED and (self.exact or spent > 2 * price)
+
+    def _by_hessian(self, source: MemorySource, point: Point, chosen: Array) -> Array:
+        """Minimise the model exactly, on the Hessian of the chosen coefficients alone."""
+        loss, (outputs, columns) = self.objective.loss, np.nonzero(chosen)
+        matrix = chosen_hessian(
+            loss, self.objective.margins(point.theta), outputs, columns, source.batch
+        )
+        penalty, x = self.objective.penalty.columns(columns), point.theta.copy()
+        own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
+        assert penalty.kinks is not None
+        x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.kinks)[0]
+        return x
+
+    def observe(self, before: Point, after: Point, fraction: float) -> None:
+        """While Newton's own error slows the fall, closer sweeps would be wasted."""
+        fall = max(before.value - after.value, 0.0)
+        if 0 < self.fall < np.inf and self.enough >= _CLOSE:
+            self.enough = min(max(0.3 * fall / self.fall, _CLOSE), _LOOSE)
+        self.fall = fall
+
+    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+        """Sweeps are slow along flat directions, so also ask the optimality conditions."""
+        if rule.tol >= 1 or self.is_dense:
+            return True
+        violation = self.kinks.violation(point.theta, point.gradient)
+        violation[np.abs(violation) <= 10 * rule.tol * self.kinks.l1] = 0
+        diagonal = self.objective.hessian_moments(point.theta)[1]
+        floor = least_curvature(diagonal, self.objective.penalty.l2)
+        met = rule.allows_hidden(hidden_gap(violation, floor), point.value)
+        self.exact |= not met and self.enough < 1e-4
+        if not met:
+            self.enough, self.least_gain = 1e-5, 0.0
+        return met
+
+    def retarget(self, objective: Objective) -> bool:
+        self.objective, self.enough, self.fall = objective, _CLOSE, np.inf
+        if self.sweeper is not None and not self.is_dense:
+            self.sweeper.spent = 0.0
+        return True
+
+    def try_harder(self) -> bool:
+        was_exact, self.exact = self.exact, True
+        return not was_exact
+
+
+def _chosen(point: Point, kinks: Kinks) -> Array:
+    """The coefficients in use, and the likeliest to join. Far from the optimum, most would."""
+    held, pull = (point.theta != 0) | (kinks.l1 == 0), kinks.pull(point.gradient) / kinks.l1
+    outside, most = pull[~held & (pull > 0.95)], 10 * max(int(held.sum()), 100)
+    return held | (pull >= (np.partition(outside, -most)[-most] if len(outside) > most else 0.95))
