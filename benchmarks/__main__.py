@@ -1,6 +1,7 @@
 """Race ogive at its defaults against its peers, and print a Markdown table of the ratios."""
 
 import argparse
+import compileall
 import json
 import os
 import signal
@@ -9,11 +10,12 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.processes import TABLES
 from benchmarks.race import GAP, duration
-from benchmarks.races import RACES, USUAL
+from benchmarks.races import GROUPS, RACES, USUAL
 from benchmarks.worker import save_data
 
 FIRST_LIMIT = 45  # seconds for one fit, until some peer has finished
@@ -75,6 +77,24 @@ def run_race(name):
     return ours, outcomes
 
 
+def print_group(title, names):
+    print(f"## {title}\n\n| Race | Workload | ogive | Fastest peer | Ratio | Target |")
+    print("|---|---|---|---|---|---|")
+    ratios = []
+    for name in names:
+        race, (ours, peers), versus = RACES[name], run_race(name), "none reached the gap | –"
+        if peers:
+            fastest = min(peers, key=lambda peer: peers[peer]["seconds"])
+            ratios.append(peers[fastest]["seconds"] / ours["seconds"])
+            mark = "**" if round(ratios[-1], 1) < race.target else ""
+            versus = (
+                f"{fastest}, {duration(peers[fastest]['seconds'])} | {mark}{ratios[-1]:.1f}{mark}"
+            )
+        cells = f"`{name}`", race.title, duration(ours["seconds"]), versus, race.target
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}\n" if ratios else "")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     known = [*RACES, *TABLES]
@@ -88,21 +108,13 @@ def main():
     if unknown := set(names) - set(known):
         parser.error(f"no race is called {', '.join(unknown)}")
 
-    lines = ["| Workload | ogive | Fastest peer | Ratio | Target |", "|---|---|---|---|---|"]
-    ratios = []
-    for name in (name for name in names if name in RACES):
-        ours, peers = run_race(name)
-        versus = "none reached the gap | –"
-        if peers:
-            fastest = min(peers, key=lambda peer: peers[peer]["seconds"])
-            ratios.append(peers[fastest]["seconds"] / ours["seconds"])
-            versus = f"{fastest}, {duration(peers[fastest]['seconds'])} | {ratios[-1]:.1f}"
-        race = RACES[name]
-        lines.append(f"| {race.title} | {duration(ours['seconds'])} | {versus} | {race.target} |")
-    if ratios:
-        print(*lines, f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}\n", sep="\n")
+    # As pip does when it installs a package, whatever PYTHONDONTWRITEBYTECODE says.
+    compileall.compile_dir(Path(find_spec("ogive").origin).parent, quiet=2)
+    for title, group in GROUPS.items():
+        if chosen := [name for name in group if name in names]:
+            print_group(title, chosen)
     for name in (name for name in names if name in TABLES):
-        print(*TABLES[name](), "", sep="\n", flush=True)
+        print(f"## {name}\n", *TABLES[name](), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 FASHION = Path(os.environ.get("OGIVE_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 NEWS = Path(
@@ -98,3 +99,30 @@ def flight_factors():
     table = flights_table()
     columns = ["carrier", "origin", "dest", "month", "hour", "tailnum"]
     return table[columns].astype("category"), (table["arr_delay"] > 15).to_numpy(int)
+
+
+def dense(rows, columns, classes=2):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, columns)) + 0.5 * rng.standard_normal((rows, 1))
+    z = X[:, :20] @ rng.standard_normal((min(columns, 20), classes)) / 4
+    return X, (z + rng.gumbel(size=z.shape)).argmax(axis=1)
+
+
+def sparse(rows, columns, classes=2):
+    """About 40 values a row, in columns that are as uneven as words."""
+    rng = np.random.default_rng(0)
+    places = np.arange(rows).repeat(40), (columns * rng.random(40 * rows) ** 3).astype(int)
+    places = tuple(index.astype(np.int32) for index in places)
+    X = scipy.sparse.csr_array((rng.random(40 * rows) / 3, places), (rows, columns))
+    z = X @ rng.standard_normal((columns, classes))
+    return X, (z + rng.gumbel(size=z.shape)).argmax(axis=1)
+
+
+def factors(rows, *sizes):
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    codes = {f"f{k}": rng.integers(0, size, rows) for k, size in enumerate(sizes)}
+    z = sum(rng.normal(size=own.max() + 1)[own] for own in codes.values())
+    frame = pd.DataFrame(codes).astype("category").assign(x=rng.normal(size=rows))
+    return frame, z + frame["x"].to_numpy() + rng.logistic(size=rows) > 0

@@ -3,36 +3,8 @@
 import tracemalloc
 from functools import partial
 
-import numpy as np
-import scipy.sparse
-
+from benchmarks.datasets import dense, factors, sparse
 from benchmarks.race import best_time, duration
-
-
-def dense(rows, columns, classes=2):
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((rows, columns)) + 0.5 * rng.standard_normal((rows, 1))
-    z = X[:, :20] @ rng.standard_normal((min(columns, 20), classes)) / 4
-    return X, (z + rng.gumbel(size=z.shape)).argmax(axis=1)
-
-
-def sparse(rows, columns, classes=2):
-    """About 40 values a row, in columns that are as uneven as words."""
-    rng = np.random.default_rng(0)
-    places = np.arange(rows).repeat(40), (columns * rng.random(40 * rows) ** 3).astype(int)
-    X = scipy.sparse.csr_array((rng.random(40 * rows) / 3, places), (rows, columns))
-    z = X @ rng.standard_normal((columns, classes))
-    return X, (z + rng.gumbel(size=z.shape)).argmax(axis=1)
-
-
-def factors(rows, *sizes):
-    import pandas as pd
-
-    rng = np.random.default_rng(0)
-    codes = {f"f{k}": rng.integers(0, size, rows) for k, size in enumerate(sizes)}
-    z = sum(rng.normal(size=own.max() + 1)[own] for own in codes.values())
-    frame = pd.DataFrame(codes).astype("category").assign(x=rng.normal(size=rows))
-    return frame, z + frame["x"].to_numpy() + rng.logistic(size=rows) > 0
 
 
 def fit(X, y, **settings):

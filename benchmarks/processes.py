@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import datasets
+from benchmarks import datasets, growth
 
 PROGRAM = """
 import numpy as np
 from {module} import LogisticRegression
 rng = np.random.default_rng(0)
 X = rng.standard_normal(({rows}, 30))
-LogisticRegression().fit(X, X[:, 0] + rng.logistic(size=len(X)) > 0)
+LogisticRegression().fit(X, (X[:, :{classes}] + rng.gumbel(size=(len(X), {classes}))).argmax(1))
 """
 # The limit is on the heap and other private memory. Going past it raises MemoryError.
 STREAM = """
@@ -58,15 +58,20 @@ def peak(done):
 
 
 def cold_start():
-    yield "| Whole process | ogive, first ever | ogive, later | scikit-learn |\n|---|---|---|---|"
-    for rows in (500, 500_000):
+    yield "| One fit | ogive, first ever | ogive, later | scikit-learn |\n|---|---|---|---|"
+    for rows, classes in ((500, 2), (500_000, 2), (500_000, 5)):
         ours, theirs = (
-            PROGRAM.format(module=m, rows=rows) for m in ("ogive", "sklearn.linear_model")
+            PROGRAM.format(module=m, rows=rows, classes=classes)
+            for m in ("ogive", "sklearn.linear_model")
         )
-        with tempfile.TemporaryDirectory() as cache:
-            first, later = (run("-c", ours, repeats=n, NUMBA_CACHE_DIR=cache)[0] for n in (1, 5))
-        other = run("-c", theirs, repeats=5)[0]
-        yield f"| one fit, {rows:,} × 30 | {first:.2f} s | {later:.2f} s | {other:.2f} s |"
+        times = []
+        for _ in range(7 if rows < 1000 else 3):  # in turns, since the differences are small
+            with tempfile.TemporaryDirectory() as cache:
+                programs = ours, ours, theirs
+                times.append([run("-c", own, NUMBA_CACHE_DIR=cache)[0] for own in programs])
+        first, later, other = np.min(times, axis=0)
+        title = f"{rows:,} × 30, {classes} classes"
+        yield f"| {title} | {first:.2f} s | {later:.2f} s | {other:.2f} s |"
 
 
 def _write_customers(path, rows=1_250_000):
@@ -126,9 +131,28 @@ def command_line():
 
 def streaming():
     """Needs 11 GB of temporary disk."""
+    yield "| Streamed | Time | Passes | Peak memory |\n|---|---|---|---|"
+    yield from _streamed_parquet()
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as results:
+        model, out = Path(results, "m.json"), Path(results, "out.csv")
+        _write_customers(first := Path(folder, "0.csv"))
+        fit = "fit", folder, "--target", "y", "--stream", "--out", model
+
+        def row(title, *arguments):
+            seconds, done = run(*OGIVE, *arguments)
+            size = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e9
+            return f"| {title}, {size:.1f} GB of CSV | {seconds:.1f} s | | {peak(done)} |"
+
+        yield row("`ogive fit --stream`, choosing λ", *fit)
+        for k in range(1, 10):
+            Path(folder, f"{k}.csv").hardlink_to(first)
+        yield row("`ogive fit --stream --lambda 1 --folds 0`", *fit, "--lambda", 1, "--folds", 0)
+        yield row("`ogive predict`", "predict", model, folder, "--out", out)
+
+
+def _streamed_parquet():
     import polars as pl
 
-    yield "| Streamed Parquet, 50 columns | Time | Passes | Peak memory |\n|---|---|---|---|"
     rng, slopes = np.random.default_rng(0), np.random.default_rng(1).normal(size=50) / 4
     with tempfile.TemporaryDirectory() as folder:
         for k in range(1, 53):
@@ -141,7 +165,12 @@ def streaming():
                 seconds, done = run("-c", f"{STREAM}\n{PEAK}", folder)
                 size = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e9
                 figures = f"{seconds:.1f} s | {done.stdout.strip()} | {peak(done)}"
-                yield f"| {k / 2:g}M rows, {size:.1f} GB | {figures} |"
+                yield f"| `fit`, {k / 2:g}M × 50, {size:.1f} GB of Parquet | {figures} |"
 
 
-TABLES = {"cold-start": cold_start, "command-line": command_line, "streaming": streaming}
+TABLES = {
+    "growth": growth.table,
+    "cold-start": cold_start,
+    "command-line": command_line,
+    "streaming": streaming,
+}
