@@ -19,7 +19,8 @@ def pass_cost(objective: Objective) -> float:
 
 def hessian_cost(objective: Objective, plan: HessianPlan) -> float:
     source, outputs = objective.source, objective.loss.outputs
-    margins = source.pass_cost * (1 + outputs / 5) + 40 * outputs * source.n_rows
+    by_value = 40 if source.example.compiled or outputs == 1 else 150
+    margins = source.pass_cost * (1 + outputs / 5) + by_value * outputs * source.n_rows
     if plan.form is Form.COUPLED and outputs > 1:
         pairs = outputs * (outputs - 1) // 2
         factoring = (outputs * source.width) ** 3 / 40

@@ -118,9 +118,12 @@ class DenseBlock(Block):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         root = np.sqrt(h)
         if not self.compiled:
-            weighted = (self._design if rows is None else self._design[rows]) * root[:, None]
-            weighted = weighted.astype(dtype, copy=False)
-            return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
+            design = self._design if rows is None else _take(self._design, rows, 0)
+            if design.size <= TILE_VALUES // 4:
+                return _own_product(design, root, dtype)
+            # Fresh memory for a whole weighted copy would cost more than the product.
+            parts = ranges(len(root), max(TILE_VALUES // 8 // self.width, 256))
+            return total((_own_product(design[r], root[r], dtype) for r in parts), in_place=True)
         rows = np.arange(self.n_rows) if rows is None else rows
         tiles = (self._gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
         return total((tile.T @ tile for tile in tiles), in_place=True)
@@ -161,6 +164,11 @@ class DenseBlock(Block):
         run = row_major_pass if self._row_major else column_major_pass
         step = np.zeros_like(theta) if step is None else step
         return run(*self._flat, self.n_rows, self.centre, theta, step, *job, carried)
+
+
+def _own_product(design: Array, root: Array, dtype: Any) -> Array:
+    weighted = (design * root[:, None]).astype(dtype, copy=False)
+    return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
 
 
 def _take(values: Array, index: Array, axis: int) -> Array:
