@@ -1,11 +1,13 @@
 import _thread
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from reference import problem
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import ogive
 from ogive import LogisticRegression
 from ogive.data.threads import computing, thread_map
 
@@ -144,3 +147,17 @@ def test_ctrl_c_inside_a_kernel_is_still_a_keyboard_interrupt(l1_ratio):
     for wait in np.linspace(0.02, 0.06, 12):
         with pytest.raises(KeyboardInterrupt):
             fit_for_ever(wait)
+
+
+def test_a_change_to_a_shared_formula_is_not_hidden_by_the_cache(tmp_path):
+    shutil.copytree(Path(ogive.__file__).parent, tmp_path / "ogive")
+    program = """
+import numpy as np
+from ogive.kernels.scoring import to_curvature
+to_curvature(z := np.zeros(1))
+print(round(z[0], 6))
+"""
+    assert run(program, PYTHONPATH=str(tmp_path)) == "0.25"
+    formulas = tmp_path / "ogive/kernels/formulas.py"
+    formulas.write_bytes(formulas.read_bytes().replace(b"return e / np", b"return 2 * e / np"))
+    assert run(program, PYTHONPATH=str(tmp_path)) == "0.5"

@@ -106,3 +106,16 @@ def test_a_weak_penalty_on_wide_correlated_columns(classes, l1_ratio, units):
     model = LogisticRegression(C=100, l1_ratio=l1_ratio, max_iter=100).fit(X, y)
     assert model.converged_
     assert_optimal(model, X, y, 100, l1_ratio)
+
+
+def test_standardize_adds_up_a_sparse_matrixs_repeated_entries(engine):
+    X, y, rng = problem(5)
+    X = scipy.sparse.csr_array(X * (rng.random(X.shape) < 0.1))
+    halves = scipy.sparse.csr_array(
+        (X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape
+    )
+    fits = (
+        LogisticRegression(C=0.01, standardize=True).fit(own, y) for own in (halves, X.toarray())
+    )
+    assert_allclose(*(fit.coef_ for fit in fits), atol=1e-5)
+    assert halves.nnz == 2 * X.nnz

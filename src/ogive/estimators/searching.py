@@ -1,7 +1,7 @@
 """scikit-learn's splitters, scorers and metadata routing, for the estimators that search."""
 
-import warnings
 from copy import copy
+from dataclasses import fields
 from inspect import signature
 from typing import Any
 
@@ -12,12 +12,19 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from ogive.checks import is_count
 from ogive.data.labels import Labels
-from ogive.errors import InputError, UnseenLevelWarning
+from ogive.errors import InputError
 from ogive.estimators.shared import Estimator, generator
 from ogive.fitting.dataset import Dataset
 from ogive.model.model import Model
 from ogive.selection.folds import Fold, given_folds, stratified_folds
 from ogive.selection.trials import Scorer, Trial
+
+
+class _FoldModel(Model):
+    """Held-out rows are bound to have new levels. A warnings filter would affect other threads."""
+
+    def report_unseen(self, unseen: dict[str, dict[str | None, int]]) -> None:
+        pass
 
 
 class Searching(Estimator):
@@ -75,7 +82,7 @@ class Searching(Estimator):
 
         def score(model: Model, trial: Trial) -> float:
             held, rows, fitted = trial.fold.held, trial.fold.rows, copy(self)
-            fitted._keep(model)
+            fitted._keep(_FoldModel(*(getattr(model, field.name) for field in fields(model))))
             own = _safe_indexing(X, rows) if rows is not None and hasattr(X, "columns") else held.X
             y = held.y.classes[held.y.codes] if isinstance(held.y, Labels) else held.y
             if params is not None:
@@ -88,8 +95,7 @@ class Searching(Estimator):
                 )
             if held.offset is not None:
                 fitted._held_offset = held.offset
-            with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
-                return _with_labels(scorer, model.classes)(fitted, own, y, **extra)
+            return _with_labels(scorer, model.classes)(fitted, own, y, **extra)
 
         return score
 

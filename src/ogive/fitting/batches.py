@@ -73,8 +73,8 @@ def encode_records(
 
 
 def column_moments(batch: Batch) -> Array:
-    weight = batch.weighted(np.ones((1, batch.block.n_rows)))
-    return total(batch.block.rows(rows).moments(weight[:, rows]) for rows in batch.block.tiles())
+    block, weight = batch.block.without_repeats(), batch.weighted(np.ones((1, batch.block.n_rows)))
+    return total(block.rows(rows).moments(weight[:, rows]) for rows in block.tiles())
 
 
 def _own_offset(k: int, batch: Batch) -> Array | None:

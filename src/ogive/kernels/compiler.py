@@ -1,7 +1,9 @@
 """The one way that kernels are compiled, and the machine operations that Numba lacks."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numba
 from llvmlite import ir
@@ -12,6 +14,9 @@ from numba.extending import intrinsic
 # assume away NaN, which is how a pass notices bad data.
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
+# Numba's cache notices a change only in a kernel's own file, and outlives an upgrade.
+_VERSION = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a serial loop that releases the GIL. `data.threads` supplies the threads.
@@ -19,6 +24,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     It must not return an array. Numba runs Python code to hand one back, and a Ctrl-C that arrives
     there comes out as a SystemError.
     """
+    function.__qualname__ += f"_{_VERSION:08x}"  # which names its files in the cache
     try:
         return numba.njit(nogil=True, cache=True, **OPTIONS)(function)
     except RuntimeError:  # no folder is writable, so compile in each process

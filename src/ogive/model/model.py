@@ -68,7 +68,7 @@ class Model:
 
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
-        return Model(self.kind, self.schema, coef, intercept, *rest)
+        return type(self)(self.kind, self.schema, coef, intercept, *rest)
 
     @runs_where_the_data_is
     def decision_function(self, data: Any, offset: Any = None) -> Any:

@@ -112,6 +112,10 @@ class Block(ABC):
         """A block whose products are in long doubles, where the storage allows."""
         return self
 
+    def without_repeats(self) -> "Block":
+        """With no entry stored in two parts, whose squares `moments` would take apart."""
+        return self
+
     def by_column(self) -> Any:
         """X − centre in CSC form, with no entry given twice."""
         return self.sparse().tocsc()[:, 1:]

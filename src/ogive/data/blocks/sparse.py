@@ -46,6 +46,13 @@ class SparseBlock(Block):
     def sparse(self) -> Any:
         return hstack([csr_array(np.full((self.n_rows, 1), self.constant)), self.matrix], "csr")
 
+    def without_repeats(self) -> Self:
+        if self.matrix.has_canonical_format:
+            return self
+        matrix = self.matrix.copy()
+        matrix.sum_duplicates()
+        return type(self)(matrix, self.centre, self.constant, self.compiled)
+
     def by_column(self) -> Any:
         matrix = self.matrix.tocsc()
         matrix.sum_duplicates()

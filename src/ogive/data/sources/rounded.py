@@ -23,7 +23,8 @@ def can_round(source: Source) -> bool:
     block = source.example
     if not (isinstance(source, MemorySource) and isinstance(block, DenseBlock)):
         return False
-    return block.values.nbytes > _LEAST_BYTES and block.values.itemsize > 2
+    # A fit may add a quarter of the size of X, and a copy of float32 would take all of that.
+    return block.values.nbytes > _LEAST_BYTES and block.values.itemsize > 4
 
 
 class RoundedCopy:

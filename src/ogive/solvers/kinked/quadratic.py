@@ -36,7 +36,8 @@ class Quadratic(ABC):
 class DenseQuadratic(Quadratic):
     def __init__(self, matrix: Array, penalty: Penalty, compiled: bool) -> None:
         """`matrix` is the loss's part."""
-        self.matrix, self.sweeps = matrix, len(matrix) >= (16 if compiled else _SWEEP_FROM)
+        self.matrix = np.ascontiguousarray(matrix, float)  # or BLAS would update only a copy
+        self.sweeps = len(matrix) >= (16 if compiled else _SWEEP_FROM)
         self.damping = DAMPING * matrix.diagonal() + 1e-100
         self.l2 = np.empty(0)
         self.use(penalty)
