@@ -21,7 +21,8 @@ _ROUGHLY = Control(tol=10.0, max_iter=4)
 
 def suits(objective: Objective) -> bool:
     kinks, source = objective.penalty.kinks, objective.source
-    if kinks is None or source.width <= 2 * _FIRST:
+    needs_stages = source.n_rows < 3 * source.width and objective.origin.size > _FIRST
+    if kinks is None or not (source.width > 2 * _FIRST or needs_stages):
         return False
     # Sweeps over sparse columns make their own choice of them, and copy none.
     sweeps = source.in_memory and source.example.is_sparse and source.width > 700
