@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ogive.selection.paths import path as path
     from ogive.selection.stepwise import select_features as select_features
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "ConvergenceWarning": "errors",

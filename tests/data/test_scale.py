@@ -190,3 +190,16 @@ def test_a_worker_killed_during_a_fit(client, monkeypatch):
     assert_array_equal(LogisticRegression(verbose=1).fit(*data).coef_, undisturbed.coef_)
     assert not victims
     client.wait_for_workers(2)
+
+
+def test_each_pass_is_a_task_group_of_its_own():
+    # In one shared group, Dask would soon run them away from their partitions.
+    from distributed.utils import key_split_group
+
+    from ogive.data.sources.dask import _task
+
+    first, second = (
+        [task(k).key for k in range(2)] for task in (_task(abs, "pass"), _task(abs, "pass"))
+    )
+    assert len(set(map(key_split_group, first))) == 1
+    assert key_split_group(first[0]) != key_split_group(second[0])

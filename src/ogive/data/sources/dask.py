@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any
 from uuid import uuid4
 
@@ -33,8 +34,11 @@ class _Held:
 
 
 def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
+    """Keys of the form (group, number) give each pass a group of its own. Dask takes a large group
+    with few inputs for one that loads data, and runs its tasks away from their partitions."""
+    group, numbers = f"ogive-{name}-{uuid4().hex}", count()
     call = delayed(function, name=f"{name}-{uuid4().hex}", pure=False, traverse=False)
-    return lambda *arguments: call(*arguments, dask_key_name=f"ogive-{name}-{uuid4().hex}")
+    return lambda *arguments: call(*arguments, dask_key_name=(group, next(numbers)))
 
 
 def _run(steps: tuple[Step, ...], held: _Held, first: int) -> Any:
