@@ -93,12 +93,12 @@ print(model.converged_, row_major_pass.stats.cache_path)
 
 def test_import_is_lazy_and_small_fits_need_no_compiler():
     program = """
-import sys, ogive
+import gc, sys, ogive
 print('sklearn' in sys.modules)
 ogive.LogisticRegression().fit([[1], [2]], [0, 1])
-print('numba' in sys.modules)
+print('numba' in sys.modules, gc.isenabled())
 """
-    assert run(program).split() == ["False", "False"]
+    assert run(program).split() == ["False", "False", "True"]
 
 
 def test_a_hold_on_blas_can_end_on_another_thread():
