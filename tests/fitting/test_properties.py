@@ -136,3 +136,16 @@ def test_collinear_columns_without_a_penalty(classes, engine):
     X, y, _ = problem(0, classes=classes)
     padded = np.column_stack([X, 1e6 * X[:, 0], X[:, 1] + X[:, 2] + 1e5, np.full(len(y), 0.1)])
     assert_allclose(fitted(padded, y, C=np.inf), fitted(X, y, C=np.inf), atol=1e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("classes", [3, 8])
+def test_many_classes_ignore_huge_rows_that_have_no_weight(classes, l1_ratio, engine):
+    X, y, _ = problem(0, rows=4000, columns=6, classes=classes)
+    weight = 1.0 * (np.arange(4000) < 1500)  # so whole tiles, and one thread's rows, have none
+    X[1500:] = 1e200
+    fit, expected = (
+        LogisticRegression(l1_ratio=l1_ratio).fit(*data)
+        for data in ((X, y, weight), (X[:1500], y[:1500]))
+    )
+    assert_allclose(fit.predict_proba(X[:1500]), expected.predict_proba(X[:1500]), atol=1e-4)

@@ -119,3 +119,13 @@ def test_standardize_adds_up_a_sparse_matrixs_repeated_entries(engine):
     )
     assert_allclose(*(fit.coef_ for fit in fits), atol=1e-5)
     assert halves.nnz == 2 * X.nnz
+
+
+def test_sweeps_ignore_a_huge_row_without_weight():
+    rng = np.random.default_rng(0)
+    X = rng.random((500, 7000)) * (rng.random((500, 7000)) < 0.02)
+    y, weight, held = labels_for(X, rng), np.r_[0.0, np.ones(499)], X.copy()
+    held[0] = 1e100
+    model = LogisticRegression(l1_ratio=1, C=5).fit(scipy.sparse.csr_array(held), y, weight)
+    assert model.n_iter_ < 20
+    assert_optimal(model, X, y, 5, 1.0, weight)

@@ -68,3 +68,11 @@ def test_a_path_misses_no_column(seed, lower, uses):
     for C, model in zip(found.Cs, found.models, strict=True):
         assert_optimal(model, X, y, C, 1.0, weight, lower=lower)
     assert uses
+
+
+def test_a_huge_row_without_weight_hides_no_column(uses):
+    X, y, weight = awkward(0, 80, 1500)
+    held = np.where(weight[:, None] > 0, X, 1e200)
+    found = ogive.path(held, y, Cs=np.geomspace(0.003, 0.3, 30), sample_weight=weight)
+    for C, model in zip(found.Cs, found.models, strict=True):
+        assert_optimal(model, X, y, C, 1.0, weight)

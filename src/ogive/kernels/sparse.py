@@ -3,6 +3,8 @@
 Coefficient-sized arrays have the intercept first, so column j sits at j + 1.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64
 
@@ -15,7 +17,7 @@ _TILE = 64
 
 
 @helper
-def _row_product(values: Array, columns: Array, first: int, end: int, slopes: Array) -> float:
+def row_product(values: Array, columns: Array, first: int, end: Any, slopes: Array) -> float:
     """Four sums at once. On rows this short, that beats the compiler's own vector loop."""
     k, stop = uint64(first), uint64(end)
     a = b = c = d = 0.0
@@ -50,7 +52,7 @@ def sparse_hessian_product(
     for i in range(len(h)):
         if h[i] > 0:
             first, end = bounds[i], bounds[i + 1]
-            curved = h[i] * (vector[0] + _row_product(values, columns, first, end, slopes))
+            curved = h[i] * (vector[0] + row_product(values, columns, first, end, slopes))
             _add_row(values, columns, first, end, curved, sums)
             total += curved
     out[0] += total
@@ -77,9 +79,9 @@ def sparse_pass(
         m = min(_TILE, n - start)
         for i in range(m):
             first, end = bounds[start + i], bounds[start + i + 1]
-            z[i] = theta[0] + _row_product(values, columns, first, end, slopes)
+            z[i] = theta[0] + row_product(values, columns, first, end, slopes)
             if len(step):
-                change[i] = step[0] + _row_product(values, columns, first, end, steps)
+                change[i] = step[0] + row_product(values, columns, first, end, steps)
         score(formula, work, m, y, weight, offset, start, out, totals)
         for i in range(0 if formula == MARGINS else m):
             _add_row(values, columns, bounds[start + i], bounds[start + i + 1], z[i], sums)

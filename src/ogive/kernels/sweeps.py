@@ -3,12 +3,11 @@
 Each loop ends once a sweep gains less than `enough` times what all the sweeps have gained.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy import uint64
 
-from ogive.kernels.compiler import helper, kernel, prefetch
+from ogive.kernels.compiler import helper, kernel
+from ogive.kernels.sparse import row_product
 from ogive.types import Array
 
 
@@ -54,7 +53,6 @@ def weigh_columns(
     places: Array,
     root: Array,
     p_by_row: Array,
-    typical_root: float,
     begins: Array,
     weighted: Array,
     units: Array,
@@ -69,10 +67,10 @@ def weigh_columns(
     for c in range(len(units)):
         k, j = places[0, c], places[1, c]
         first, end = uint64(bounds[j]), uint64(bounds[j + 1])
-        size = 1e-200
+        unit = 1e-300
         for at in range(first, end):
-            size += abs(values[at])
-        units[c] = unit = size * typical_root
+            unit += abs(values[at]) * root[k, rows[at]]
+        units[c] = unit
         skip, against, own = begins[c] - first, 0.0, 0.0
         for at in range(first, end):
             i = rows[at]
@@ -84,25 +82,6 @@ def weigh_columns(
                 curved *= 1.0 - p_by_row[i, k]
             against, own = against + curved * root[k, i], own + curved * rounded
         cross[c, k], diagonal[c] = against, own
-
-
-@helper
-def _dot(values: Array, skip: Any, rows: Array, first: Any, end: Any, z: Array) -> float:
-    """Four sums at once, which beats the processor's own gathers."""
-    a = b = c = d = 0.0
-    at, one = first, uint64(1)
-    while at + uint64(4) <= end:
-        prefetch(values, skip + at + uint64(256))
-        prefetch(rows, at + uint64(256))
-        a += values[skip + at] * z[0, rows[at]]
-        b += values[skip + at + one] * z[0, rows[at + one]]
-        c += values[skip + at + uint64(2)] * z[0, rows[at + uint64(2)]]
-        d += values[skip + at + uint64(3)] * z[0, rows[at + uint64(3)]]
-        at += uint64(4)
-    while at < end:
-        a += values[skip + at] * z[0, rows[at]]
-        at += one
-    return a + b + c + d
 
 
 @kernel
@@ -149,7 +128,7 @@ def column_sweeps(
                     i = rows[at]
                     slope += weighted[skip + at] * (moved[k, i] - root_p[k, i] * mean[i])
             else:
-                slope = _dot(weighted, skip, rows, first, end, moved)
+                slope = row_product(weighted[begins[c] :], rows[first:], 0, end - first, moved[0])
             slope = slope * units[c] + gradient[c] + l2[c] * (x[c] - start[c])
             for other in range(len(intercepts)):
                 slope += cross[c, other] * intercepts[other]

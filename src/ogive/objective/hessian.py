@@ -98,7 +98,7 @@ def _by_pairs(batch: Batch, plan: HessianPlan, h_of: Callable[[Batch], Array], c
         return tile.weighted(h_of(tile)).astype(plan.dtype, copy=False) @ own.T
 
     blocks = np.empty((count, width, width), plan.dtype)
-    sums = total(map(of_tile, map(batch.rows, tiles)), in_place=True)
+    sums = total((of_tile(batch.rows(rows).counted()) for rows in tiles), in_place=True)
     blocks[:, first, second] = blocks[:, second, first] = sums
     return blocks
 

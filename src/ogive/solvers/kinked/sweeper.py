@@ -42,7 +42,7 @@ class Sweeper:
             self.weighted = np.empty(2 * int(begins[-1]), np.float32)
         (units, diagonal), cross = np.empty((2, len(columns))), np.zeros((len(columns), len(root)))
         weigh_columns(
-            values, rows, bounds, places, root, p.T.copy(), root.mean() + 1e-100, begins,
+            values, rows, bounds, places, root, p.T.copy(), begins,
             self.weighted, units, diagonal, cross,
         )  # fmt: skip
 

@@ -126,7 +126,7 @@ class WorkingSetSolver(Solver):
         self.rounded, self.exact = self.rounded or RoundedCopy(source), self.columns
         slopes = batch.weighted(objective.loss.evaluate(small.margins(own), batch.y)[1])
         gradient, slack = self.rounded.gradient(slopes[0], batch.weight)
-        in_doubt = np.abs(gradient) + slack >= objective.penalty.kinks.l1
+        in_doubt = ~(np.abs(gradient) + slack < objective.penalty.kinks.l1)  # NaN is in doubt
         in_doubt[self.columns] = False
         if len(doubted := in_doubt.nonzero()[0]) > source.width / 30:
             return objective.evaluate(theta)
