@@ -97,3 +97,10 @@ def test_our_own_scorers_agree_with_scikit_learns(scoring):
         for own in (scoring, get_scorer(scoring))
     )
     assert_allclose(named, theirs, atol=1e-12)
+
+
+def test_a_small_refit_does_not_depend_on_the_folds():
+    X, y, _ = problem(5, rows=50, classes=3)
+    for seed in range(3):
+        model = LogisticRegressionCV(Cs=[1.0], random_state=seed).fit(X, y)
+        assert_array_equal(model.coef_, LogisticRegression().fit(X, y).coef_)

@@ -26,6 +26,7 @@ from ogive.selection.trials import (
 )
 from ogive.types import Array
 
+_WARM_FROM = 100_000  # a pass's cost
 _FLAT = 1e-6  # a relative gain in the score that is too small to chase
 
 
@@ -133,6 +134,8 @@ def refit(problem: Problem, chosen: Candidate) -> Fit:
         if f.model.intercept.min() > ABSENT_INTERCEPT or f.model.kind == "linear"
     ]
     usable = whole and problem.settings.solver == "auto" and whole[0].names == problem.schema.names
-    fit = Fitter(problem).fit(chosen.C, chosen.l1_ratio, whole[0] if usable else None)
+    # A small fit gains little from a fold's start, which would only leave its mark on the digits.
+    start = whole[0] if usable and problem.source.pass_cost > _WARM_FROM else None
+    fit = Fitter(problem).fit(chosen.C, chosen.l1_ratio, start)
     fit.warning = fit.warning or next((own.warning for own in fits if own.warning), None)
     return fit
