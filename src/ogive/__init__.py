@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ogive import textbook as textbook
     from ogive.data.files.scanning import scan as scan
     from ogive.errors import ConvergenceWarning as ConvergenceWarning
+    from ogive.errors import DataWarning as DataWarning
     from ogive.errors import InputError as InputError
     from ogive.errors import SeparationError as SeparationError
     from ogive.errors import SeparationWarning as SeparationWarning
@@ -36,6 +37,7 @@ __version__ = "0.2.0"
 
 _HOMES = {
     "ConvergenceWarning": "errors",
+    "DataWarning": "errors",
     "InputError": "errors",
     "LogisticNetwork": "estimators.network",
     "LogisticRegression": "estimators.logistic",

@@ -23,6 +23,10 @@ class UnseenLevelWarning(UserWarning):
         self.counts = counts
 
 
+class DataWarning(UserWarning):
+    """Something about the data bears on how the result should be read."""
+
+
 class SeparationWarning(UserWarning):
     """Some columns split the classes, so an unpenalised fit has no finite optimum."""
 

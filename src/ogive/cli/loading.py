@@ -8,12 +8,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from ogive.cli import inputs, screening
 from ogive.cli.roles import Roles
+from ogive.cli.sources import rows_of
 from ogive.cli.tidying import Tidier, census
-from ogive.data.arrays import memory_limit
 from ogive.data.files.scanning import Scan, find_files
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
@@ -80,7 +79,7 @@ def _load_table(options: Namespace, resources: ExitStack) -> Loaded:
     scan.options = replace(
         scan.options, categorical=roles.coded(options.task), text=tuple(roles.text)
     )
-    raw = _rows(scan, roles.wanted, options, resources)
+    raw = rows_of(scan, roles.wanted, options, resources)
     head = raw if isinstance(raw, Given) else raw.head
     head = replace(head, X=as_table(whole_numbers(head.X, roles.outcome[0])))
     if roles.formula is None:
@@ -130,34 +129,3 @@ def _judge_target(roles: Roles, rows: Given | None, options: Namespace) -> tuple
             "If that is not known at the time of a prediction, use --drop."
         )
     return linear, notes
-
-
-def _rows(
-    scan: Scan, wanted: list[str], options: Namespace, resources: ExitStack
-) -> Given | Partitions:
-    if options.scheduler:
-        from ogive.cli.cluster import on_cluster
-
-        return on_cluster(scan, wanted, options.scheduler, resources)
-    if options.stream or _size_in_memory(scan) > memory_limit() / 2:
-        return scan.partitions(Given(scan), wanted)
-    if len(scan.paths) > 1:
-        frames = [frame for _, frame in scan.frames(wanted)]
-        if not frames:
-            raise InputError(f"There are no rows of data in {listed(scan.paths)}.")
-        return Given(pl.concat(frames, how="vertical_relaxed"))
-    (frame,) = (file.read(wanted) for file in scan.files())
-    return Given(frame)
-
-
-def _size_in_memory(scan: Scan) -> float:
-    """With a copy for each fold of the cross-validation."""
-    if not os.path.isfile(scan.paths[0]):
-        return 0
-    if scan.is_parquet:
-        return 64 * len(scan.columns) * sum(file.parquet.metadata.num_rows for file in scan.files())
-    return sum(
-        os.path.getsize(path)
-        * (60 if path.endswith((".gz", ".bz2", ".xz", ".zip", ".zst")) else 15)
-        for path in scan.paths
-    )

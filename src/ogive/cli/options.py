@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from ogive import __version__
+from ogive.cli.file_options import add_file_options
 from ogive.errors import InputError
 
 
@@ -27,25 +28,6 @@ _sizes.__name__, _costs.__name__ = "list of whole numbers", "pair of numbers"
 _COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
 _PAIRS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN=VALUE"}
 _FLAG: dict[str, Any] = {"action": "store_true"}
-
-
-def _file_options(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group(
-        "reading the file (needed only where it is ambiguous)"
-    ).add_argument
-    add("--separator", metavar="CHARACTER", help="between a row's values, or 'tab'")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row has names")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--dates", choices=["dmy", "mdy"], help="whether the day or the month comes first")
-    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
-    add(
-        "--missing",
-        action="append",
-        default=[],
-        metavar="WORD",
-        help="another spelling of a missing value",
-    )
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 
 def _fit_options(fit: argparse.ArgumentParser) -> None:
@@ -76,6 +58,7 @@ def _column_options(fit: argparse.ArgumentParser) -> None:
     add("--use", **_COLUMNS, help="use these even if they look like identifiers")
     add("--categorical", **_COLUMNS, help="treat these as factors")
     add("--text", **_COLUMNS, help="turn this free text into tf-idf features")
+    add("--ngrams", type=int, default=1, metavar="N", help="also use runs of up to N words")
     add("--case", choices=["merge", "keep"], help="what to do with levels that differ only by case")
     add("--weights", metavar="COLUMN", help="a weight for each row")
     add(
@@ -210,7 +193,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     for own in (evaluate, show):
         own.add_argument("--json", **_FLAG, help="print the results as JSON")
     for own in (fit, predict, evaluate):
-        _file_options(own)
+        add_file_options(own)
 
     return parser, commands.choices
 

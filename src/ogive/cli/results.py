@@ -3,13 +3,12 @@
 from argparse import Namespace
 from typing import Any
 
+from ogive.cli.effects import effect_lines
 from ogive.cli.printing import as_rows, model_as_json, wrapped
 from ogive.errors import printable
 from ogive.inference.summary import aligned, title_of
-from ogive.selection.assessment import Assessment, largest_effects
+from ogive.selection.assessment import Assessment
 from ogive.selection.quality import quality_columns
-
-_SHOWN = 25  # coefficients and columns
 
 
 def results_of(found: Assessment, options: Namespace) -> dict[str, Any]:
@@ -41,18 +40,8 @@ def text_blocks(found: Assessment, options: Namespace, quality: dict[str, Any]) 
         blocks = [columns, repr(found.regression.summary(options.ci)).splitlines()]
     else:
         facts = "; ".join(f"{name}: {value}" for name, value in found.facts().items())
-        blocks = [[printable(title_of(found.model)), facts], columns, _effects(found)]
+        blocks = [[printable(title_of(found.model)), facts], columns, effect_lines(found)]
     if quality:
         heading = f"On held-out rows ({options.folds} folds)"
         blocks.append([heading, *aligned(quality_columns(quality))])
     return blocks
-
-
-def _effects(found: Assessment) -> list[str]:
-    if not (effects := largest_effects(found, _SHOWN)):
-        return []
-    lines = aligned(effects)
-    lines.append("An estimate is for one unit. The rest are for a standard deviation, or a level.")
-    if (size := found.model.coef.size) > _SHOWN:
-        lines.append(f"The {_SHOWN} largest of {size:,}. `ogive show` prints them all.")
-    return lines

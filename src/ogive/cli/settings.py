@@ -90,5 +90,6 @@ def settings_from(options: Namespace, loaded: Loaded) -> Settings:
         reference=_pairs(options.reference, str),
         categorical=loaded.categorical,
         text=loaded.text,
+        ngrams=options.ngrams,
     )
     return settings.with_formula(loaded.formula) if loaded.formula else settings

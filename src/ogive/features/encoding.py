@@ -33,6 +33,7 @@ class Encoding:
     reference: Mapping[str, Any] = field(default_factory=dict)
     categorical: tuple[str, ...] = ()  # numeric columns to treat as factors
     text: tuple[str, ...] = ()
+    ngrams: int = 1  # the most words in a row that make one feature of text
     formula: "Formula | None" = None
 
     @property

@@ -75,7 +75,11 @@ def _merged(first: dict, second: dict) -> dict:
 
 
 def survey_table(
-    table: Table, weight: Array | None, categorical: Collection[str], text: Collection[str]
+    table: Table,
+    weight: Array | None,
+    categorical: Collection[str],
+    text: Collection[str],
+    ngrams: int = 1,
 ) -> Survey:
     """A numeric column in `categorical` is surveyed both ways."""
     survey = Survey()

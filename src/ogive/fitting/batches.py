@@ -1,6 +1,6 @@
 """Functions of one part of the rows, by which a `Problem` learns and encodes them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,30 +12,9 @@ from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.data.threads import total
 from ogive.errors import InputError
-from ogive.features.encoding import Encoding
 from ogive.features.schema import Schema
-from ogive.features.survey import Survey, survey_table
-from ogive.fitting.targets import Targets, tally
+from ogive.fitting.targets import Targets
 from ogive.types import Array
-
-
-@dataclass
-class Census:
-    tallies: list[Any]
-    survey: Survey | None
-
-    def __add__(self, other: "Census") -> "Census":
-        survey = self.survey + other.survey if self.survey and other.survey else None
-        return Census(self.tallies + other.tallies, survey)
-
-
-def take_census(encoding: Encoding, records: Records) -> Census:
-    if not isinstance(records.X, Table):
-        return Census(tally(records), None)
-    categorical = encoding.categorical + (encoding.formula.categorical if encoding.formula else ())
-    return Census(
-        tally(records), survey_table(records.X, records.weight, categorical, encoding.text)
-    )
 
 
 def features_of(schema: Schema, records: Records) -> Any:

@@ -10,20 +10,18 @@ import numpy as np
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
-from ogive.features.encoding import learn_schema
-from ogive.features.schema import Schema
-from ogive.features.survey import Survey
 from ogive.fitting.batches import (
     column_moments,
     encode_records,
     explain_records,
     for_one_class,
     for_one_target,
-    take_census,
 )
 from ogive.fitting.dataset import Dataset
+from ogive.fitting.learning import schema_of, take_census
 from ogive.fitting.penalties import Penalties
 from ogive.fitting.reading import NUMBERS
+from ogive.fitting.scaling import penalty_scale
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import Targets, learn_targets
 from ogive.model.model import Model
@@ -46,10 +44,8 @@ class Problem:
         census, self.sample, self.n_rows = dataset.first_pass(
             partial(take_census, settings.encoding)
         )
-        self.targets = learn_targets(
-            census.tallies, dataset.task, settings.class_weight, settings.positive
-        )
-        self.schema = self._schema(census.survey)
+        self.targets = learn_targets(census.tallies, dataset.task, settings)
+        self.schema = schema_of(dataset, settings, census.survey, self.sample)
         self.kind = "linear" if dataset.task == NUMBERS else settings.multi_class
         if len(self.targets.classes) == 2:
             self.kind = "binomial"
@@ -61,9 +57,7 @@ class Problem:
         self.source = self._shared_source(whole) or dataset.source(
             self.encoder, self.sample, self.n_rows
         )
-        self.penalties = Penalties(
-            settings, self.schema, self.moments[1] if settings.standardize else None
-        )
+        self.penalties = Penalties(settings, self.schema, penalty_scale(self, whole))
 
     def _shared_source(self, whole: "Problem | None") -> Source | None:
         if whole is None or not isinstance(whole.source, MemorySource) or not whole.is_complete:
@@ -73,20 +67,6 @@ class Problem:
             return None
         y, weight = self.targets.encode(self.sample)
         return MemorySource(replace(whole.source.batch, y=y, weight=weight))
-
-    def _schema(self, survey: Survey | None) -> Schema:
-        dataset, settings = self.dataset, self.settings
-        if survey is None:
-            return Schema(dataset.n_inputs, dataset.input_names, picture=dataset.picture)
-        schema = learn_schema(
-            self.sample.X,
-            survey,
-            settings.encoding,
-            len(self.sample),
-            settings.is_penalised,
-            settings.fit_intercept,
-        )
-        return replace(schema, input_names=dataset.input_names, picture=dataset.picture)
 
     def _encoder(self, targets: Targets, intercept: bool) -> Callable[..., Batch]:
         outputs = (

@@ -27,8 +27,11 @@ def encoding_of(
     reference: Mapping[str, Any] | None = None,
     categorical: Any = None,
     text: Any = None,
+    ngrams: int = 1,
 ) -> Encoding:
     require(is_count(degree, 1), "degree", degree, "a whole number ≥ 1")
+    require(is_count(ngrams, 1) and ngrams <= 5, "ngrams", ngrams, "a whole number from 1 to 5")
+    require(ngrams == 1 or text, "ngrams", ngrams, "1 unless some column is named as text")
     require_choice("missing", missing, ("error", "impute"))
     require_choice("unseen", unseen, ("mean", "error"))
     require(
@@ -44,6 +47,7 @@ def encoding_of(
         reference or {},
         _columns("categorical", categorical),
         _columns("text", text),
+        ngrams,
     )
 
 
@@ -72,6 +76,7 @@ class Settings:
     threshold: float | None = None
     costs: Any = None  # of a false positive and of a false negative
     positive: Any = None
+    sort_classes: bool = True  # or keep a categorical outcome's own order, as R does
     tol: float = 1e-4
     max_iter: int | None = None
     n_jobs: int | None = None
@@ -146,7 +151,7 @@ class Settings:
         return self.lower_bounds is not None or self.upper_bounds is not None
 
 
-_OF_ENCODING = ("degree", "missing", "unseen", "reference", "categorical", "text")
+_OF_ENCODING = ("degree", "missing", "unseen", "reference", "categorical", "text", "ngrams")
 
 
 def settings_of(**options: Any) -> Settings:
@@ -158,7 +163,7 @@ def settings_of(**options: Any) -> Settings:
     return Settings(encoding=encoding, **options)
 
 
-OPTIONS = {*Settings.__dataclass_fields__, *_OF_ENCODING} - {"encoding"}
+OPTIONS = {*Settings.__dataclass_fields__, *_OF_ENCODING} - {"encoding", "sort_classes"}
 
 
 def task_of(model: str) -> str:

@@ -10,6 +10,7 @@ from ogive.data.records import Records
 from ogive.data.table import level_name
 from ogive.errors import InputError, listed, nearest
 from ogive.fitting.reading import CLASSES, SHARES
+from ogive.fitting.settings import Settings
 from ogive.types import Array
 
 
@@ -49,9 +50,9 @@ def tally(records: Records) -> list[tuple[Any, ...]]:
     return [(total, mean, squares.sum(axis=0) if weight is None else weight @ squares)]
 
 
-def learn_targets(tallies: list[Any], task: str, class_weight: Any, positive: Any) -> Targets:
+def learn_targets(tallies: list[Any], task: str, settings: Settings) -> Targets:
     if task == CLASSES:
-        targets = _classes(tallies, class_weight, positive)
+        targets = _classes(tallies, settings.class_weight, settings.positive)
     else:
         weights, means, squares = map(np.array, zip(*tallies, strict=True))
         _require_weight(total := float(weights.sum()))

@@ -14,8 +14,9 @@ from ogive.data.labels import Labels
 from ogive.features.terms import Words
 from ogive.report import curves, effects, quality
 from ogive.report.boundary import decision_boundary
-from ogive.selection.assessment import Assessment, largest_effects
+from ogive.selection.assessment import Assessment
 from ogive.selection.diagnosis import Diagnosis
+from ogive.selection.effects import largest_effects
 from ogive.types import Array
 
 

@@ -10,7 +10,8 @@ from ogive.data.output import replacing
 from ogive.features.terms import Words
 from ogive.inference.summary import shown, title_of
 from ogive.report.figures import check_figures, effect_figures, quality_figures
-from ogive.selection.assessment import Assessment, largest_effects
+from ogive.selection.assessment import Assessment
+from ogive.selection.effects import largest_effects
 from ogive.selection.quality import MEASURES, quality_columns
 from ogive.selection.refitting import diagnosis_of
 
