@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ogive.data.files.scanning import scan as scan
     from ogive.errors import ConvergenceWarning as ConvergenceWarning
     from ogive.errors import DataWarning as DataWarning
+    from ogive.errors import DriftWarning as DriftWarning
     from ogive.errors import InputError as InputError
     from ogive.errors import SeparationError as SeparationError
     from ogive.errors import SeparationWarning as SeparationWarning
@@ -38,6 +39,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "ConvergenceWarning": "errors",
     "DataWarning": "errors",
+    "DriftWarning": "errors",
     "InputError": "errors",
     "LogisticNetwork": "estimators.network",
     "LogisticRegression": "estimators.logistic",

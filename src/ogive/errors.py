@@ -27,6 +27,14 @@ class DataWarning(UserWarning):
     """Something about the data bears on how the result should be read."""
 
 
+class DriftWarning(DataWarning):
+    """New data is far from the training data. `columns` says how, for each such column."""
+
+    def __init__(self, message: str, columns: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.columns = columns or {}
+
+
 class SeparationWarning(UserWarning):
     """Some columns split the classes, so an unpenalised fit has no finite optimum."""
 

@@ -94,10 +94,17 @@ class Schema:
 
     def transform(self, data: Any, owner: str = "the model") -> Any:
         """Users' data as a matrix or a `Design`."""
+        return self.encode(self.read(data, owner))
+
+    def encode(self, inputs: Any) -> Any:
+        return inputs if self.terms is None else self.design(inputs)
+
+    def read(self, data: Any, owner: str = "the model") -> Any:
+        """Users' data as a matrix, or as a `Table` if it has yet to be encoded."""
         if self.picture is not None:
             data = as_pixels(data, self.picture)
         if self.terms is not None:
-            return self.design(self.table(data, owner))
+            return self.table(data, owner)
         if type(data) is not np.ndarray and frames.is_frame(data):
             data = self._matrix_of_frame(data, owner)
         return self._counted(as_matrix(data), owner)

@@ -1,28 +1,39 @@
 """The model file: JSON that is only ever read as data. docs/model-file.md describes it."""
 
 import json
-from dataclasses import asdict
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
+import msgspec
 import numpy as np
 
 from ogive.data.output import replacing
-from ogive.errors import InputError
+from ogive.errors import InputError, listed
 from ogive.features import expressions
 from ogive.features.inputs import Factor, Number, Text
 from ogive.features.pictures import MAX_SIDE, PictureShape
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Term, Words
+from ogive.model.drift import LEVELS, Profile
 from ogive.model.model import KINDS, Model
 from ogive.types import Array
 
-FORMAT, VERSION = "ogive-model", 1
+Record = TypeVar("Record")
+
+FORMAT, VERSION = "ogive-model", 2
 
 
 def save(model: Model, path: str | PathLike[str]) -> None:
-    text = json.dumps(to_json(model), allow_nan=False)
+    document = to_json(model)
+    try:
+        text = json.dumps(document, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} was not written ({error}). A model's coefficients must be finite, and its "
+            "`about` may hold only text, finite numbers, lists and dicts."
+        ) from None
     with replacing(path) as file:
         file.write(text.encode() + b"\n")
 
@@ -33,6 +44,7 @@ def load(path: str | PathLike[str]) -> Model:
     try:
         document = json.loads(content)
         _check(document["format"] == FORMAT, "it is another kind of file")
+        _check(type(document["version"]) is int and document["version"] > 0, "it has no version")
         if document["version"] <= VERSION:
             return from_json(document)
     except (
@@ -42,6 +54,7 @@ def load(path: str | PathLike[str]) -> Model:
         AttributeError,
         RecursionError,
         OverflowError,
+        msgspec.ValidationError,
     ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
@@ -73,13 +86,15 @@ def to_json(model: Model) -> dict[str, Any]:
         "schema": {
             "n_inputs": schema.n_inputs,
             "input_names": schema.input_names,
-            "numbers": [asdict(number) for number in schema.numbers],
+            "numbers": [_fields(number) for number in schema.numbers],
             "factors": [_fields(factor) for factor in schema.factors],
             "terms": schema.terms and [_term_to_json(term) for term in schema.terms],
             "offset": schema.offset,
             "unseen": schema.unseen,
             "picture_side": schema.picture and schema.picture.side,
         },
+        "profile": model.profile
+        and {name: values.tolist() for name, values in _fields(model.profile).items()},
         "layers": [
             {"weights": np.asarray(weights).tolist(), "biases": np.asarray(biases).tolist()}
             for weights, biases in ((model.coef, model.intercept), *model.layers)
@@ -88,7 +103,7 @@ def to_json(model: Model) -> dict[str, Any]:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in record.__dataclass_fields__}
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 def _term_to_json(term: Term) -> dict[str, Any]:
@@ -110,8 +125,31 @@ def _finite(values: Any, ndim: int) -> Array:
     return array
 
 
+@dataclass
+class _Columns:
+    """The file's `schema`, before its records are read."""
+
+    n_inputs: int
+    input_names: tuple[str, ...] | None
+    numbers: list[dict[str, Any]]
+    factors: list[dict[str, Any]]
+    terms: list[dict[str, Any]] | None
+    offset: list[Any] | None
+    unseen: Literal["mean", "error"]
+    picture_side: int | None
+
+
+def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
+    """Checked against its annotations. A field that format 1 lacks has that format's default."""
+    names = kind.__dataclass_fields__.keys()  # type: ignore[attr-defined]
+    odd = part.keys() - names if version == 1 else part.keys() ^ names
+    _check(not odd, f"a column's description lacks or adds {listed(sorted(odd))}")
+    return msgspec.convert(part, kind)
+
+
 def from_json(document: dict[str, Any]) -> Model:
-    kind, schema = document["kind"], _schema(document["schema"])
+    version, kind, target = document["version"], document["kind"], document["target"]
+    schema = _schema(document["schema"], version)
     _check(kind in KINDS, f"{kind!r} is not a kind of model")
     layers = [
         (_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]
@@ -120,81 +158,109 @@ def from_json(document: dict[str, Any]) -> Model:
     for weights, biases in layers:
         _check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
         size = len(biases)
-    class_type = np.dtype(document["class_type"])
-    _check(class_type.itemsize <= 1 << 20, "the classes have a strange type")
-    classes = np.array(document["classes"], class_type)
+    classes = _classes(document["classes"], document["class_type"])
     expected = {"linear": 0, "binomial": 2 if size == 1 else -1}.get(kind, size if size > 1 else -1)
     _check(classes.shape == (expected,), "the coefficients do not match the classes")
     _check(0 < document["threshold"] < 1, "the threshold is not a probability")
-    return Model(
-        kind,
-        schema,
-        *layers[0],
-        classes,
-        document["threshold"],
-        tuple(layers[1:]),
-        document["target"],
-        dict(document["about"]),
+    _check(target is None or isinstance(target, str), "the target's name is not text")
+    about = msgspec.convert(document["about"], dict[str, Any])
+    for scores in msgspec.convert(about.get("quality", {}), dict[str, dict[str, float]]).values():
+        _check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
+    model = Model(
+        kind, schema, *layers[0], classes, document["threshold"], tuple(layers[1:]), target, about
     )
+    if version == 1:
+        return _from_version_1(model)
+    if (profile := document["profile"]) is not None:
+        model.profile = _profile(profile, schema.n_inputs)
+    return model
 
 
-def _schema(part: dict[str, Any]) -> Schema:
-    numbers = tuple(
-        Number(n["name"], n["date"], None if n["fill"] is None else float(_finite(n["fill"], 0)))
-        for n in part["numbers"]
-    )
-    factors = {
-        f["name"]: Factor(
-            f["name"], tuple(f["levels"]), tuple(_finite(f["shares"], 1).tolist()), f["numeric"]
-        )
-        for f in part["factors"]
-    }
-    for factor in factors.values():
-        named = all(level is None or isinstance(level, str) for level in factor.levels)
-        _check(named and len(factor.levels) == len(factor.shares), "a factor's levels are wrong")
-    names, side = part["input_names"], part["picture_side"]
-    _check(
-        names is None or [type(name) for name in names] == [str] * part["n_inputs"],
-        "the columns' names are wrong",
-    )
-    _check(
-        side is None or (side in range(1, MAX_SIDE + 1) and 3 * side**2 == part["n_inputs"]),
-        "the picture size is wrong",
-    )
-    _check(part["unseen"] in ("mean", "error"), "the rule for unseen levels is unknown")
-    terms = None if part["terms"] is None else tuple(_term(term, factors) for term in part["terms"])
-    offset = part["offset"] and expressions.from_json(part["offset"])
-    used = [e for term in terms or () if isinstance(term, Numeric) for e in term.expressions]
-    known = {number.name for number in numbers}
-    for kind, name, *table in {
-        leaf for e in [*used, offset or ("constant", 0)] for leaf in expressions.leaves(e)
-    }:
-        matches = len(table[0]) == len(factors[name].levels) if table else name in known
-        _check(matches or kind == "constant", f"the column {name!r} is not described")
-    return Schema(
-        int(part["n_inputs"]),
-        None if names is None else tuple(names),
-        terms,
-        numbers,
+def _from_version_1(model: Model) -> Model:
+    """There, a network's offset went into each unit of the first layer, like a feature."""
+    schema = model.schema
+    if not (model.layers and schema.offset and schema.terms):
+        return model
+    terms = (*schema.terms, Numeric("offset", ("offset",), (schema.offset,)))
+    coef = np.column_stack([model.coef, np.ones(len(model.coef))])
+    return replace(model, schema=replace(schema, terms=terms, offset=None), coef=coef)
+
+
+def _classes(labels: Any, type_name: str) -> Array:
+    labels, dtype = msgspec.convert(labels, list[str | bool | int | float]), np.dtype(type_name)
+    known = dtype.kind in "biufUSOMm" and dtype.itemsize * len(labels) <= 1 << 30
+    _check(known, "the classes have a strange type")
+    classes = np.array(labels, dtype)
+    _check(dtype.kind in "SMm" or classes.tolist() == labels, "the classes are not of their type")
+    _check(len(set(labels)) == len(labels), "a class is there twice")
+    return classes
+
+
+def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
+    quantiles, missing = _finite(part["quantiles"], 2), _finite(part["missing"], 1)
+    matches = quantiles.shape == (len(LEVELS), n_inputs) and len(missing) == n_inputs
+    _check(matches, "the quantiles do not match the columns")
+    return Profile(quantiles, missing)
+
+
+def _schema(document: Any, version: int) -> Schema:
+    json.dumps(document, allow_nan=False)  # every number in it must be finite
+    part = msgspec.convert(document, _Columns)
+    factors = {own["name"]: _record(Factor, own, version) for own in part.factors}
+    terms = part.terms and [_term(term, factors, version) for term in part.terms]
+    schema = Schema(
+        part.n_inputs,
+        part.input_names,
+        None if terms is None else tuple(terms),  # type: ignore[arg-type]
+        tuple(_record(Number, own, version) for own in part.numbers),
         tuple(factors.values()),
-        offset,
-        part["unseen"],
-        side and PictureShape(side),
+        None if part.offset is None else expressions.from_json(part.offset),
+        part.unseen,
+        None if part.picture_side is None else PictureShape(part.picture_side),
     )
+    _check_inputs(schema)
+    _check_expressions(schema)
+    return schema
 
 
-def _term(part: dict[str, Any], factors: dict[str, Factor]) -> Term:
-    if part["type"] == "factor":
-        return Coded(factors[part["name"]], bool(part["reference"]))
-    if part["type"] == "text":
-        _check(len(part["words"]) == len(part["rarity"]), "a text's words are wrong")
-        return Words(
-            Text(part["name"], tuple(part["words"]), tuple(_finite(part["rarity"], 1).tolist()))
-        )
-    _check(
-        part["type"] == "numeric" and len(part["names"]) == len(part["expressions"]),
-        "a term is wrong",
-    )
-    return Numeric(
-        part["name"], tuple(part["names"]), tuple(map(expressions.from_json, part["expressions"]))
-    )
+def _term(part: dict[str, Any], factors: dict[str, Factor], version: int) -> Term:
+    kind, rest = part["type"], {key: value for key, value in part.items() if key != "type"}
+    if kind == "factor":
+        return Coded(factors[part["name"]], msgspec.convert(part["reference"], bool))
+    if kind == "text":
+        text = _record(Text, rest, version)
+        _check(len(text.words) == len(text.rarity), "a text's words are wrong")
+        return Words(text)
+    _check(kind == "numeric" and len(part["names"]) == len(part["expressions"]), "a term is wrong")
+    trees = tuple(map(expressions.from_json, part["expressions"]))
+    return replace(_record(Numeric, rest, version), expressions=trees)
+
+
+def _check_inputs(schema: Schema) -> None:
+    """Before anything is made in the size that the file claims."""
+    names, n = schema.input_names, schema.n_inputs
+    _check(names is None or len(names) == len(set(names)) == n, "the columns' names are wrong")
+    if schema.picture is not None:
+        side = schema.picture.side
+        _check(1 <= side <= MAX_SIDE and 3 * side**2 == n, "the picture size is wrong")
+    described = {own.name for own in (*schema.numbers, *schema.factors)}
+    if schema.terms is None:
+        _check(not described and schema.offset is None, "it lacks its terms")
+        return
+    described |= {term.name for term in schema.terms if isinstance(term, Words)}
+    _check(names is not None or n == len(described), "the number of columns is wrong")
+    _check(described <= set(schema.inputs), "a column that is described is not an input")
+    for factor in schema.factors:
+        _check(0 < len(factor.exact) == len(factor.shares), "a factor's levels are wrong")
+        _check(abs(sum(factor.shares) - 1) < 1e-6, "a factor's shares are wrong")
+        if factor.numeric:
+            np.array(factor.levels, float)
+
+
+def _check_expressions(schema: Schema) -> None:
+    numbers, factors = {n.name for n in schema.numbers}, {f.name: f for f in schema.factors}
+    trees = [e for t in schema.terms or () if isinstance(t, Numeric) for e in t.expressions]
+    trees += [schema.offset] if schema.offset else []
+    for kind, name, *table in {leaf for tree in trees for leaf in expressions.leaves(tree)}:
+        matches = len(table[0]) == len(factors[name].levels) if table else name in numbers
+        _check(matches or kind == "constant", f"the column {name!r} is not described")

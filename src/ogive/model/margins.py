@@ -14,7 +14,7 @@ from ogive.types import Array
 
 
 def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
-    """(rows, outputs), without the intercept."""
+    """(rows, outputs), without the intercept or an offset."""
     if not isinstance(features, Design):
         z = _product(features, coef)
     else:
@@ -23,8 +23,6 @@ def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
             z += level_effects(term, coef[:, span]).take(codes, axis=0)
         for words, (_, span) in zip(features.words, schema.of_kind(Words), strict=True):
             z += words @ coef[:, span].T
-        if features.offset is not None:
-            z += features.offset[:, None]
     if not np.isfinite(z).all():
         schema.explain_bad_values(features)
     return z

@@ -12,6 +12,7 @@ from ogive.errors import InputError, UnseenLevelWarning
 from ogive.features.inputs import MISSING
 from ogive.features.schema import Schema
 from ogive.model import links, margins
+from ogive.model.drift import Profile
 from ogive.model.elsewhere import runs_where_the_data_is
 from ogive.types import Array
 
@@ -38,6 +39,9 @@ class Model:
         The name of the column that it predicts.
     about : dict
         Plain facts about the fit, such as its penalty and its quality.
+    profile : Profile or None
+        Quantiles of the training columns, by which prediction warns of data that is far from them.
+        Set it to None for no such warnings, and a file without the quantiles.
     """
 
     kind: str
@@ -50,6 +54,7 @@ class Model:
     target: str | None = None
     about: dict[str, Any] = field(default_factory=dict)
     title: str = "the model"  # what messages call it
+    profile: Profile | None = None
 
     def __repr__(self) -> str:
         return f"<ogive.Model: {self.kind}, {self.coef.size:,} coefficients>"
@@ -68,7 +73,7 @@ class Model:
 
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
-        return type(self)(self.kind, self.schema, coef, intercept, *rest)
+        return type(self)(self.kind, self.schema, coef, intercept, *rest, self.profile)
 
     @runs_where_the_data_is
     def decision_function(self, data: Any, offset: Any = None) -> Any:
@@ -98,10 +103,14 @@ class Model:
         return chosen.pick(self.classes) if is_on_device(chosen) else self.classes.take(chosen)  # type: ignore[attr-defined]
 
     def _scores(self, data: Any, offset: Any) -> Array:
-        features = self.schema.transform(data, self.title)
+        inputs = self.schema.read(data, self.title)
+        features = self.schema.encode(inputs)
         if isinstance(features, Design) and features.unseen:
             self.report_unseen(features.unseen)
-        return self.margins(features, offset)
+        z = self.margins(features, offset)
+        if self.profile is not None:
+            self.profile.check(self.schema, inputs)
+        return z
 
     def margins(self, features: Any, offset: Any = None) -> Array:
         """`decision_function` for features that the schema has made."""
@@ -109,6 +118,8 @@ class Model:
         z += self.intercept
         for weights, biases in self.layers:
             z = links.sigmoid(z) @ weights.T + biases
+        if isinstance(features, Design) and features.offset is not None:
+            z += features.offset[:, None]
         if offset is not None:
             z += as_row_values(offset, len(z), "offset", columns=True).reshape(len(z), -1)
         return z[:, 0] if z.shape[1] == 1 else z
