@@ -54,7 +54,7 @@ class Fitter:
 
     def __init__(self, problem: Problem, continues: bool = False) -> None:
         self.problem, self.continues = problem, continues
-        self.solvers: dict[tuple[int, bool, bool], Solver] = {}
+        self.solvers: dict[tuple[int, int, bool, bool], Solver] = {}
 
     def fit(self, C: float | Array, l1_ratio: float, start: Model | None = None) -> Fit:
         problem, settings = self.problem, self.problem.settings
@@ -104,7 +104,8 @@ class Fitter:
 
     def _solver(self, k: int, objective: Objective) -> Solver:
         penalty = objective.penalty
-        key = k, penalty.kinks is None, penalty.leaves_columns_free
+        # Whether targets are fitted together or apart can change with the penalty.
+        key = k, objective.loss.outputs, penalty.kinks is None, penalty.leaves_columns_free
         if key not in self.solvers:
             self.solvers[key] = self._new_solver(objective)
         return self.solvers[key]

@@ -75,7 +75,7 @@ def _back_propagate(loss: ModelLoss, layers: list[Array], batch: Batch) -> Array
         for layer in layers[1:]:
             outputs.append(sigmoid(z))
             z = layer[:, 1:] @ outputs[-1] + layer[:, :1]
-        losses, slopes = loss.evaluate(z, tile.y)
+        losses, slopes = loss.evaluate(tile.shifted(z), tile.y)
         slopes, gradients = tile.weighted(slopes), []
         for layer, a in zip(layers[:0:-1], outputs[::-1], strict=True):
             gradients.append(np.column_stack([slopes.sum(axis=1), slopes @ a.T]))

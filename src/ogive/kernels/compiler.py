@@ -1,6 +1,7 @@
 """The one way that kernels are compiled, and the machine operations that Numba lacks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -9,6 +10,8 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ogive.kernels.cache import CheckedCache
 
 # Reordered sums and fused multiply-adds let loops vectorise. The other fastmath flags would
 # assume away NaN, which is how a pass notices bad data.
@@ -25,10 +28,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     there comes out as a SystemError.
     """
     function.__qualname__ += f"_{_VERSION:08x}"  # which names its files in the cache
-    try:
-        return numba.njit(nogil=True, cache=True, **OPTIONS)(function)
-    except RuntimeError:  # no folder is writable, so compile in each process
-        return numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so compile in each process
+        dispatcher._cache = CheckedCache(function)
+    return dispatcher
 
 
 def helper(function: Callable[..., Any]) -> Any:

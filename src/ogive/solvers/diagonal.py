@@ -15,12 +15,14 @@ class CentredDiagonal:
         if not np.isfinite(second).all():
             raise FloatingPointError("the Hessian is not finite")
         l2 = objective.penalty.l2
-        self.mean = first / np.maximum(first[:, :1], 1e-300)
+        # With no intercept there is nothing to eliminate, and so the columns stay uncentred.
+        self.mean = first / np.where(first[:, :1] > 0, first[:, :1], np.inf)
         self.mean[:, 0] = 0
         spread = np.maximum(second - self.mean * first, 1e-14 * second)
         diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         self.least_curvature = least_curvature(spread, l2)
+        self.sums_to_zero = objective.loss.sums_to_zero
 
     def __call__(self, residual: Array) -> Array:
         return self._colour(self.whiten(residual))
@@ -37,6 +39,6 @@ class CentredDiagonal:
     def _colour(self, result: Array) -> Array:
         result *= self.scale
         result[:, 0] -= np.vecdot(self.mean, result)
-        if len(result) > 1:
+        if self.sums_to_zero:
             result -= result.mean(axis=0)
         return result
