@@ -8,6 +8,7 @@ import numpy as np
 from ogive.checks import require
 from ogive.errors import InputError, nearest
 from ogive.features.schema import Schema
+from ogive.features.terms import Numeric
 from ogive.fitting.settings import Settings
 from ogive.objective.penalty import Kinks, Penalty
 from ogive.types import Array
@@ -50,23 +51,37 @@ class Penalties:
 def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Array:
     """From one number, one for each coefficient or input column, or a dict by either's name."""
     values = np.full(schema.width, default)
+    # A bound is in a column's units and limits its slope. Its indicator has neither.
+    covered = ~_indicators(schema) if np.isinf(default) else np.ones(schema.width, bool)
     try:
         if not isinstance(value, Mapping) and np.shape(value) == (schema.n_inputs,) != values.shape:
             value = dict(zip(schema.inputs, value, strict=True))
         if isinstance(value, Mapping):
             places: dict[str, Any] = {own: j for j, own in enumerate(schema.names)}
-            places |= {term.name: span for term, span in schema.spans}
-            for key, number in value.items():
+            terms = {t.name: span.start + np.flatnonzero(covered[span]) for t, span in schema.spans}
+            places |= {key: own for key, own in terms.items() if len(own)}
+            for key in sorted(value, key=lambda key: key not in terms):  # a coefficient's name wins
                 if key not in places:
                     raise InputError(
                         f"{name} names {key!r}, which is not in the model. {nearest(key, places)}"
                     )
-                values[places[key]] = number
+                values[places[key]] = value[key]
         elif value is not None:
-            values[:] = value
+            values[covered if np.size(value) == 1 else slice(None)] = value
     except InputError:
         raise
     except (TypeError, ValueError):
         require(False, name, value, f"a number, {schema.width} numbers, or a dict by column")
     require(not np.isnan(values).any(), name, value, "free of NaN and None (use inf for no bound)")
     return values[schema.order]
+
+
+def _indicators(schema: Schema) -> Array:
+    """Which coefficients belong to missing-value indicators."""
+    found = np.zeros(schema.width, bool)
+    for term, span in schema.of_kind(Numeric) if schema.terms else ():
+        found[span] = [
+            expression[0] == "missing" or (name != term.name and "[missing]" in name)
+            for name, expression in zip(term.names, term.expressions, strict=True)
+        ]
+    return found

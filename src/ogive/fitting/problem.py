@@ -24,6 +24,7 @@ from ogive.fitting.reading import NUMBERS
 from ogive.fitting.scaling import penalty_scale
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import Targets, learn_targets
+from ogive.model.drift import Profile
 from ogive.model.model import Model
 from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
 from ogive.objective.losses import Binomial, ModelLoss, Softmax, Squared
@@ -46,6 +47,7 @@ class Problem:
         )
         self.targets = learn_targets(census.tallies, dataset.task, settings)
         self.schema = schema_of(dataset, settings, census.survey, self.sample)
+        self.profile = None if whole else Profile.of(self.schema, self.sample.X, self.sample.weight)
         self.kind = "linear" if dataset.task == NUMBERS else settings.multi_class
         if len(self.targets.classes) == 2:
             self.kind = "binomial"
@@ -181,7 +183,7 @@ class Problem:
 
     def model_of(self, coef: Array, intercept: Array, layers: tuple[Any, ...] = ()) -> Model:
         rest = self.targets.classes, self.settings.cut, layers, self.dataset.target
-        return Model(self.kind, self.schema, coef, intercept, *rest)
+        return Model(self.kind, self.schema, coef, intercept, *rest, profile=self.profile)
 
     def theta(self, model: Model | None) -> Array | None:
         """A warm start, if the model has this problem's shape."""
