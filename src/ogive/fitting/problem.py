@@ -10,6 +10,7 @@ import numpy as np
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
+from ogive.features.schema import Schema
 from ogive.fitting.batches import (
     column_moments,
     encode_records,
@@ -38,15 +39,20 @@ ABSENT_INTERCEPT = -1000.0
 
 class Problem:
     def __init__(
-        self, dataset: Dataset, settings: Settings, whole: "Problem | None" = None
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        whole: "Problem | None" = None,
+        schema: Schema | None = None,
     ) -> None:
-        """`whole` may have the same rows under other weights, and a design that can be shared."""
+        """`whole` may have the same rows under other weights, and a design that can be shared.
+        `schema` is that of a model already fitted."""
         self.dataset, self.settings = dataset, settings
         census, self.sample, self.n_rows = dataset.first_pass(
             partial(take_census, settings.encoding)
         )
         self.targets = learn_targets(census.tallies, dataset.task, settings)
-        self.schema = schema_of(dataset, settings, census.survey, self.sample)
+        self.schema = schema or schema_of(dataset, settings, census.survey, self.sample)
         self.profile = None if whole else Profile.of(self.schema, self.sample.X, self.sample.weight)
         self.kind = "linear" if dataset.task == NUMBERS else settings.multi_class
         if len(self.targets.classes) == 2:
