@@ -52,3 +52,16 @@ def expected(published):
 def _close_figures():
     yield
     plt.close("all")
+
+
+@pytest.fixture(params=["strict", "torch", "cupy"])
+def place(request):
+    """Moves an array to a device that NumPy cannot read unasked."""
+    if request.param == "strict":
+        strict = pytest.importorskip("array_api_strict")
+        return lambda values: strict.asarray(values, device=strict.Device("device1"))
+    library = pytest.importorskip(request.param)
+    if request.param == "cupy":
+        return library.asarray
+    device = "cuda" if library.cuda.is_available() else "cpu"
+    return lambda values: library.as_tensor(values, device=device)

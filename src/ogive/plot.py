@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import as_weights
+from ogive.data.arrays import as_weights, on_host
 from ogive.data.labels import encode_labels
 from ogive.report import quality
 from ogive.report.boundary import decision_boundary
@@ -34,7 +34,7 @@ __all__ = [
 
 def _predictions(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Predictions:
     model = model_of(fitted)
-    z = model.decision_function(X)
+    z, y = on_host(model.decision_function(X)), on_host(y)
     weight = as_weights(sample_weight, len(z))
     truth = y if model.kind == "linear" else encode_labels(y, len(z)).among(model.classes)
     return Predictions(model, z, truth, np.ones(len(z)) if weight is None else weight)

@@ -1,6 +1,5 @@
 """The GPU code, on a strict CPU implementation of the array API, and on any PyTorch."""
 
-import array_api_strict
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,19 +8,6 @@ from test_hard_cases import CASES, check_case
 
 from ogive import InputError, LogisticRegression, Ridge
 from ogive.data.arrays import on_host
-
-
-@pytest.fixture(params=["strict", "torch"])
-def place(request):
-    """Moves an array to a device that NumPy cannot read unasked."""
-    if request.param == "strict":
-        return lambda values: array_api_strict.asarray(
-            values, device=array_api_strict.Device("device1")
-        )
-    torch = pytest.importorskip("torch")
-    return lambda values: torch.as_tensor(
-        values, device="cuda" if torch.cuda.is_available() else "cpu"
-    )
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -35,6 +35,8 @@ class DeviceArray(NDArrayOperatorsMixin):
                 ).cpu(),
                 dtype,
             )
+        if hasattr(array, "get"):  # CuPy
+            return np.asarray(array.get(), dtype)
         return np.asarray(np.from_dlpack(array, device="cpu"), dtype)
 
     def __float__(self) -> float:
@@ -63,20 +65,28 @@ class DeviceArray(NDArrayOperatorsMixin):
     def __invert__(self) -> "DeviceArray":
         return DeviceArray(~self.array)
 
-    def __array_function__(self, function: Any, _types: Any, arguments: Any, _options: Any) -> Any:
-        if function is np.where:
+    def __array_function__(self, function: Any, _types: Any, arguments: Any, options: Any) -> Any:
+        """What a pass needs runs on the device, and anything else on a copy on the host."""
+        if function is np.where and len(arguments) == 3:
             test, *choices = arguments
             return DeviceArray(self.xp.where(self.beside(test, "bool"), *map(self.beside, choices)))
         if function is np.zeros_like or function is np.ones_like:
             return DeviceArray(getattr(self.xp, function.__name__)(self.array))
-        return NotImplemented
+        if function is np.shape or function is np.ndim:
+            return getattr(self, function.__name__)
+        return function(*_copied(arguments), **{k: _copied(v) for k, v in options.items()})
 
     def __getitem__(self, index: Any) -> "DeviceArray":
-        if isinstance(index, np.ndarray):
-            return self.take(index, 0)
-        return DeviceArray(self.array[index if isinstance(index, tuple) else (index, ...)])
+        rows, *rest = index if isinstance(index, tuple) else (index, ...)
+        if isinstance(rows, np.ndarray | list):
+            return self.take(rows, 0)[(slice(None), *rest)]
+        if rest and isinstance(rest[0], np.ndarray | list):
+            return self.take(rest[0], 1)[rows]
+        return DeviceArray(self.array[(rows, *rest)])
 
     def take(self, index: Any, axis: int) -> "DeviceArray":
+        index = np.asarray(index)
+        index = np.flatnonzero(index) if index.dtype == bool else index
         return DeviceArray(self.xp.take(self.array, self.beside(index, "int64"), axis=axis))
 
     @property
@@ -106,3 +116,16 @@ class DeviceArray(NDArrayOperatorsMixin):
         if values.dtype.kind not in "biuf":
             return values[np.asarray(self)]
         return DeviceArray(self.beside(values, None)).take(self, 0)
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_copied, value))
+    return np.asarray(value) if isinstance(value, DeviceArray) else value
+
+
+def placed_like(data: Any, result: Any) -> Any:
+    """A result in the library of `data`, and on its device unless it is text."""
+    if isinstance(result, DeviceArray):
+        return result.array
+    return DeviceArray(data).beside(result, None) if result.dtype.kind in "biuf" else result

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import frames
-from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, require_room
+from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, on_host, require_room
 from ogive.data.blocks.design import Design
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
@@ -130,7 +130,7 @@ class Schema:
     def table(self, data: Any, owner: str = "the model") -> Table:
         """The input columns: by name from a frame, and by position from an array."""
         if not frames.is_frame(data) or self.input_names is None:
-            matrix = self._counted(frames.as_any_matrix(data), owner)
+            matrix = self._counted(frames.as_any_matrix(on_host(data)), owner)
             return frames.table_of_array(matrix, self.inputs)
         table = frames.as_table(data, self.inputs)
         if absent := [name for name in self.inputs if name not in table.columns]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import is_dask, is_on_device
+from ogive.data.arrays import is_dask, is_foreign
+from ogive.data.device_array import placed_like
 from ogive.errors import InputError
 
 
@@ -17,7 +18,7 @@ def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
             return method(model, data, offset)
         if not (is_dask(data) or hasattr(type(data), "tables")):
             result = method(model, data, offset)
-            return result.array if is_on_device(result) else result
+            return placed_like(data, result) if is_foreign(data) else result
         if offset is not None:
             raise InputError(
                 "Streamed and Dask data take no offset here. Use offset(…) in a formula."

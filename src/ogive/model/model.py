@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from ogive.data.arrays import as_row_values, is_on_device
 from ogive.data.blocks.design import Design
 from ogive.data.table import level_name
@@ -107,13 +109,16 @@ class Model:
         features = self.schema.encode(inputs)
         if isinstance(features, Design) and features.unseen:
             self.report_unseen(features.unseen)
-        z = self.margins(features, offset)
+        z = self._margins(features, offset)
         if self.profile is not None:
             self.profile.check(self.schema, inputs)
         return z
 
     def margins(self, features: Any, offset: Any = None) -> Array:
-        """`decision_function` for features that the schema has made."""
+        """`decision_function` for features that the schema has made, always on the host."""
+        return np.asarray(self._margins(features, offset))
+
+    def _margins(self, features: Any, offset: Any) -> Array:
         z = margins.first_layer(features, self.coef, self.schema)
         z += self.intercept
         for weights, biases in self.layers:
