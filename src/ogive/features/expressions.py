@@ -3,6 +3,9 @@
 An expression is a tuple: the name of an operation, and then its arguments. The leaves are
 ("constant", value), ("number", column), ("missing", column) and ("lookup", column, values), which
 gives a value for each level of a factor.
+
+NaN spreads as NA does in R. A comparison with NaN is NaN, and so is a choice whose test is NaN.
+Only the branch that is not chosen, and the first argument of "coalesce", can hide one.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,24 +19,36 @@ Expression = tuple[Any, ...]
 LEAVES = ("constant", "number", "missing", "lookup")
 
 
-def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda a, b: test(a, b) * 1.0
+def _spreading_nan(result: Any, *arguments: Any) -> Any:
+    for argument in arguments:
+        if (undefined := np.isnan(argument)).any():
+            result = np.where(undefined, np.nan, result)
+    return result
+
+
+def _comparison(test: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda a, b: _spreading_nan(test(a, b) * 1.0, a, b)
 
 
 OPERATIONS: dict[str, tuple[int, Callable[..., Any]]] = {
     **{name: (2, getattr(np, name)) for name in ("add", "subtract", "multiply", "divide", "power")},
-    **{name: (2, _as_number(getattr(np, name))) for name in ("less", "less_equal", "equal")},
+    **{name: (2, _comparison(getattr(np, name))) for name in ("less", "less_equal", "equal")},
     **{
         name: (1, getattr(np, name))
         for name in ("log", "exp", "sqrt", "abs", "sin", "cos", "floor")
     },
-    "choose": (3, lambda test, a, b: np.where(test != 0, a, b)),
+    "choose": (3, lambda test, a, b: _spreading_nan(np.where(test != 0, a, b), test)),
+    "coalesce": (2, lambda a, b: np.where(a != a, b, a)),
 }
 NUMPY = {name: function for name, (_, function) in OPERATIONS.items()}
 
 
 def constant(value: float) -> Expression:
     return ("constant", float(value))
+
+
+ZERO, ONE = constant(0), constant(1)
+UNDEFINED: Expression = ("divide", ZERO, ZERO)  # a constant must be finite, so this spells NaN
 
 
 def product(factors: Sequence[Expression]) -> Expression:
@@ -84,3 +99,20 @@ def from_json(value: Any) -> Expression:
     if name not in OPERATIONS or len(arguments) != OPERATIONS[name][0]:
         raise ValueError(f"{name!r} is not a known transform")
     return (name, *map(from_json, arguments))
+
+
+def from_format_1(expression: Expression) -> Expression:
+    """In format 1 a comparison with NaN was false, and a test that was NaN counted as true."""
+    name, *arguments = expression
+    if name in LEAVES:
+        return expression
+    first, *rest = arguments = list(map(from_format_1, arguments))
+    if name == "choose" and _may_be_nan(first):
+        return (name, ("coalesce", first, ONE), *rest)
+    if name in ("less", "less_equal", "equal") and any(map(_may_be_nan, arguments)):
+        return ("coalesce", (name, *arguments), ZERO)
+    return (name, *arguments)
+
+
+def _may_be_nan(expression: Expression) -> bool:
+    return expression[0] not in (*LEAVES, "less", "less_equal", "equal", "coalesce")
