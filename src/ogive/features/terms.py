@@ -1,9 +1,21 @@
 """Terms: the groups of coefficients that inputs give rise to."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ogive.features.expressions import Expression
 from ogive.features.inputs import Factor, Text
+
+
+class Part(NamedTuple):
+    """One variable of a formula's term. `a:b` has two."""
+
+    label: str  # the same in every term that has this variable
+    width: int = 1
+    reference: str | None = None  # the first level of a factor that is coded by indicators
+    full: bool = False  # whether that level has a column too
+    curve: bool = False  # a spline or polynomial basis, whose columns mean nothing one by one
+    inputs: tuple[str, ...] = ()  # the columns that it is computed from
 
 
 @dataclass(frozen=True)
@@ -11,11 +23,8 @@ class Numeric:
     name: str
     names: tuple[str, ...]
     expressions: tuple[Expression, ...]
-    # What a formula knows of the term. Without a formula these are empty.
-    variables: tuple[str, ...] = ()  # whose product it is. Alone, a variable has the term's name.
-    curve: tuple[str, ...] = ()  # the input columns under any spline or polynomial basis in it
-    # Each variable that is a factor, and its reference level if it is coded against one.
-    references: tuple[tuple[str, str | None], ...] = ()
+    # From a formula, unless the term is a plain number. The first part's columns vary fastest.
+    parts: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,4 +65,5 @@ def width(term: Term) -> int:
 
 def variables_of(term: Term) -> frozenset[str]:
     """One term is inside another if its variables are a subset of the other's."""
-    return frozenset((isinstance(term, Numeric) and term.variables) or (term.name,))
+    parts = term.parts if isinstance(term, Numeric) else ()
+    return frozenset([part.label for part in parts] or [term.name])
