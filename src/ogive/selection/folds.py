@@ -10,11 +10,15 @@ import numpy as np
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records, join_records
+from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.fitting.dataset import Dataset
+from ogive.selection.sketch import Sketch, mixed
 from ogive.types import Array
 
 _HELD_VALUES = 4_000_000  # the most that a fold of streamed or Dask data is scored on
+_MOST_BALANCED = 2000  # groups: chance alone spreads more than these evenly
+_MOST_TIMES = 20_000  # the distinct times from which the periods are cut
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +50,114 @@ def stratified_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fo
         raise InputError(
             f"{count} folds need at least {count} rows, but n_samples={dataset.n_given}."
         )
-    if isinstance(dataset.parts, Records):
-        fold = _dealt(count, seed, {}, dataset.parts).fold
-        return given_folds(dataset, ((fold != k, fold == k) for k in range(count)))
     starts = {}
     seen: dict[Any, int] = {}
-    for first, counts in dataset.sum(_class_counts):
+    for first, counts in () if dataset.in_memory else dataset.sum(_class_counts):
         starts[first] = dict(seen)
         seen |= {label: seen.get(label, 0) + n for label, n in counts.items()}
-    dataset = dataset.map(partial(_dealt, count, seed, starts))
-    share = _HELD_VALUES * count / (dataset.n_given * max(dataset.n_inputs, 20))
-    held = join_records(dataset.sum(partial(_thinned, share)))
+    return _folds(dataset.map(partial(_dealt, count, seed, starts)), range(count), np.not_equal)
+
+
+def group_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]:
+    """Each group lies whole in one fold. With fewer groups than folds, each group is a fold.
+
+    The result does not depend on how the rows are sorted or partitioned.
+    """
+    groups = dataset.sum(_count_groups)
+    if (found := len(groups.every.values)) < 2:
+        raise InputError(
+            "All the rows are in one group, so none can be held out. Name another column as groups."
+        )
+    count = min(count, found)
+    plan = _balanced(groups, count, seed) if groups.every.is_complete else None
+    return _folds(dataset.map(partial(_by_group, count, seed, plan)), range(count), np.not_equal)
+
+
+def time_folds(dataset: Dataset, count: int = 5) -> list[Fold]:
+    """Forward chaining on `fold_key`: each period but the first is predicted from those before it.
+
+    The periods have about equally many rows, and rows of one time are in one period.
+    """
+    times = dataset.sum(_count_times)
+    if len(times.values) < 2:
+        raise InputError("All the rows have the same time, so none is later than the others.")
+    order = np.argsort(times.values)
+    before = np.cumsum(times.counts[order])[:-1] / times.counts.sum()
+    cuts = np.abs(before - np.arange(1, count + 1)[:, None] / (count + 1)).argmin(axis=1)
+    starts = times.values[order][1:][np.unique(cuts) if len(before) > count else slice(None)]
+    return _folds(dataset.map(partial(_by_time, starts)), range(1, len(starts) + 1), np.less)
+
+
+def _folds(dataset: Dataset, held: range, trains: np.ufunc) -> list[Fold]:
+    """For each k, it holds out the rows whose `fold` is k, and fits those with trains(fold, k)."""
+    if isinstance(dataset.parts, Records):
+        fold = np.asarray(dataset.parts.fold)
+        return given_folds(dataset, ((trains(fold, k), fold == k) for k in held))
+    share = _HELD_VALUES * len(held) / (dataset.n_given * max(dataset.n_inputs, 20))
+    rows = join_records(dataset.sum(partial(_thinned, share)))
     return [
-        Fold(dataset.map(partial(_without, k)), held[np.flatnonzero(held.fold == k)], None)
-        for k in range(count)
+        Fold(dataset.map(partial(_only, trains, k)), rows[np.flatnonzero(rows.fold == k)], None)
+        for k in held
     ]
+
+
+@dataclass
+class _Groups:
+    every: Sketch
+    by_class: dict[Any, Sketch]
+
+    def __add__(self, other: "_Groups") -> "_Groups":
+        ours, theirs = self.by_class, other.by_class
+        both = {label: ours[label] + theirs[label] for label in ours.keys() & theirs.keys()}
+        return _Groups(self.every + other.every, ours | theirs | both)
+
+
+def _group_keys(records: Records) -> Array:
+    return np.asarray(records.group)
+
+
+def _count_groups(records: Records) -> _Groups:
+    keys = _group_keys(records)
+    by_class = {
+        label: Sketch.of(keys[rows], _MOST_BALANCED) for label, rows in _strata(records).items()
+    }
+    return _Groups(total(by_class.values()), by_class)
+
+
+def _balanced(groups: _Groups, count: int, seed: int) -> tuple[Array, Array]:
+    """The sorted keys, and each one's fold.
+
+    The largest groups go first, each to the fold where it adds least to the sum of the squares of
+    the folds' shares of each class.
+    """
+    keys = np.sort(groups.every.values)
+    shares = np.zeros((len(keys), len(groups.by_class)))
+    for j, label in enumerate(sorted(groups.by_class, key=str)):
+        own = groups.by_class[label]
+        shares[np.searchsorted(keys, own.values), j] = own.counts / max(own.counts.sum(), 1)
+    # Groups within a factor of two in size are shuffled, so that the seed matters.
+    order = np.lexsort((mixed(keys + seed), -np.floor(np.log2(shares.max(axis=1)))))
+    loads, fold = np.zeros((count, shares.shape[1])), np.empty(len(keys), int)
+    for place, group in enumerate(order):
+        fold[group] = place if place < count else (loads @ shares[group]).argmin()
+        loads[fold[group]] += shares[group]
+    return keys, fold
+
+
+def _by_group(count: int, seed: int, plan: tuple[Array, Array] | None, records: Records) -> Records:
+    keys = _group_keys(records)
+    if plan is None:
+        return replace(records, fold=(mixed(keys + seed) % np.uint64(count)).astype(np.int16))
+    return replace(records, fold=plan[1][np.searchsorted(plan[0], keys)])
+
+
+def _count_times(records: Records) -> Sketch:
+    return Sketch.of(np.asarray(records.fold_key, float), _MOST_TIMES)
+
+
+def _by_time(starts: Array, records: Records) -> Records:
+    times = np.asarray(records.fold_key, float)
+    return replace(records, fold=np.searchsorted(starts, times, "right"))
 
 
 def _strata(records: Records) -> dict[Any, Array]:
@@ -82,8 +179,8 @@ def _dealt(count: int, seed: int, starts: dict[int, dict[Any, int]], records: Re
         run, place = divmod(start, count)
         runs = np.arange(run, run + (place + len(rows)) // count + 1)
         salt = seed + crc32(str(label).encode())
-        orders = np.argsort(_mixed(np.arange(64 * count) + salt).reshape(64, count), axis=1)
-        turns = _mixed(runs + (salt << 20))
+        orders = np.argsort(mixed(np.arange(64 * count) + salt).reshape(64, count), axis=1)
+        turns = mixed(runs + (salt << 20))
         dealt = (
             orders[turns & np.uint64(63)]
             + ((turns >> np.uint64(8)) % np.uint64(count)).astype(int)[:, None]
@@ -92,19 +189,10 @@ def _dealt(count: int, seed: int, starts: dict[int, dict[Any, int]], records: Re
     return replace(records, fold=fold)
 
 
-def _mixed(numbers: Array) -> Array:
-    """A hash, which unlike a generator can start anywhere."""
-    bits = numbers.astype(np.uint64) + np.uint64(1)
-    for odd in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        bits *= np.uint64(odd)
-        bits ^= bits >> np.uint64(31)
-    return bits
-
-
 def _thinned(share: float, records: Records) -> list[Records]:
-    draws = _mixed(np.arange(len(records)) + records.first) / 2.0**64
+    draws = mixed(np.arange(len(records)) + records.first) / 2.0**64
     return [records[np.flatnonzero(draws <= share)]]
 
 
-def _without(k: int, records: Records) -> Records:
-    return records.only(np.asarray(records.fold) != k)
+def _only(trains: np.ufunc, k: int, records: Records) -> Records:
+    return records.only(trains(np.asarray(records.fold), k))

@@ -19,7 +19,7 @@ def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
     first, second = sums / min(len(problem.apart), 3)
     if not np.isfinite(second).all():
         problem.explain_bad_values()
-    curvature = (second - first**2 / max(first[0], 1e-300))[1:]
+    curvature = (second - first**2 / first[0] if first[0] > 0 else second)[1:]
     counted = (curvature > 1e-13 * second[1:]) & (penalties.l2 > 0)
     if not counted.any():
         return 1.0, 1.0

@@ -24,6 +24,7 @@ from ogive.selection.trials import (
     default_score,
     trials_of,
 )
+from ogive.selection.wild import NONE, WildRows
 from ogive.types import Array
 
 _WARM_FROM = 100_000  # a pass's cost
@@ -52,10 +53,15 @@ class Search:
         method: Method = PATH,
         tick: Callable[[], None] | None = None,
         tol: float = 0.0,
+        wild: WildRows = NONE,
     ) -> None:
-        """`tick` is called after each candidate. `tol` is for folds whose fits only give scores."""
-        self.problem, self.scorer, self.tick = problem, scorer, tick
-        self.trials = trials_of(problem, folds, method, tol)
+        """`tick` is called after each candidate. `tol` is for folds whose fits only give scores.
+
+        The `wild` rows are fitted, as they will be in the final fit, but are never scored: one of
+        their losses could outweigh all the others.
+        """
+        self.problem, self.scorer, self.tick, self.wild = problem, scorer, tick, wild
+        self.trials = trials_of(problem, list(map(wild.unscored, folds)), method, tol)
         self.flat = max(_FLAT, tol / 100)
 
     def candidate(self, C: float, l1_ratio: float) -> Candidate:
@@ -86,7 +92,7 @@ class Search:
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
         """Candidates on a grid that is taken from the data."""
-        low, high = penalty_range(self.problem, l1_ratio)
+        low, high = penalty_range(self.wild.spared(self.problem), l1_ratio)
         if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
             high *= 100
         found: dict[float, Candidate] = {}

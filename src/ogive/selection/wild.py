@@ -1,0 +1,136 @@
+"""The rows of a problem that have a wild cell, which must not decide the choice of a penalty."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ogive.data.records import Records
+from ogive.data.sources.source import spread_rows
+from ogive.data.table import Table
+from ogive.errors import DataWarning
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import NUMBERS
+from ogive.selection.folds import Fold
+from ogive.selection.outliers import Wild, as_written, suspects, wild_cells
+from ogive.types import Array
+
+_SAMPLE = 500  # rows
+
+# Where numbers are: ("X", a name or a place), ("y", a place), or all that a sparse X stores.
+Place = tuple[str, Any]
+_STORED: Place = "X", None
+
+
+@dataclass(frozen=True, eq=False)
+class WildRows:
+    found: dict[Place, Wild] = field(default_factory=dict)
+    descriptions: tuple[str, ...] = ()
+
+    def tame(self, records: Records) -> Array:
+        """Which rows have no wild cell."""
+        tame = np.ones(len(records), bool)
+        for place, wild in self.found.items():
+            values, rows = _numbers(records, place)
+            tame[rows[wild.marks(values)]] = False
+        return tame
+
+    def unscored(self, fold: Fold) -> Fold:
+        if not self.found:
+            return fold
+        kept = np.flatnonzero(self.tame(fold.held))
+        return replace(
+            fold, held=fold.held[kept], rows=fold.rows if fold.rows is None else fold.rows[kept]
+        )
+
+    def spared(self, problem: Problem) -> Problem:
+        """With no weight on these rows."""
+        if not self.found:
+            return problem
+        return Problem(problem.dataset.map(self._without), problem.settings)
+
+    def _without(self, records: Records) -> Records:
+        return records.only(self.tame(records))
+
+    def warning(self) -> DataWarning | None:
+        if not self.found:
+            return None
+        more = f"; and so on in {len(self.found) - 5:,} more columns" * (len(self.found) > 5)
+        return DataWarning(
+            f"{'; '.join(self.descriptions[:5])}{more}. Such rows were not scored in choosing the "
+            "penalty. They are still in the fit, where one wild value can undo its column's "
+            "effect. Correct them, drop them, or blank the cells and use missing='impute'."
+        )
+
+
+NONE = WildRows()
+
+
+def wild_rows(problem: Problem) -> WildRows:
+    """It looks at the numeric inputs and a linear model's targets, in the rows that have weight."""
+    dataset, sample = problem.dataset, problem.sample
+    places = [("y", k) for k in range(sample.y[0].size)] if dataset.task == NUMBERS else []
+    if isinstance(sample.X, Table):
+        places += [("X", number.name) for number in problem.schema.numbers]
+    some = sample[spread_rows(len(sample), _SAMPLE)] if len(sample) > _SAMPLE else sample
+    columns = [_numbers(some, place)[0] for place in places]
+    dense = isinstance(sample.X, np.ndarray) and dataset.picture is None
+    centres: dict[Place, float] = {_STORED: 0.0} if scipy.sparse.issparse(sample.X) else {}
+    if columns or dense:
+        limits = np.array(dataset.sum(partial(_limits, places, dense)))
+        far = suspects(
+            np.column_stack([*columns, *[some.X] * dense]).astype(float, copy=False),
+            np.fmin.reduce(limits[:, 0]),
+            np.fmax.reduce(limits[:, 1]),
+        )
+        n = len(places)
+        centres |= {places[j] if j < n else ("X", j - n): centre for j, centre in far.items()}
+    found = wild_cells(dataset.sum, _cells, centres)
+    return WildRows(found, tuple(_described(problem, *pair) for pair in found.items()))
+
+
+def _numbers(records: Records, place: Place) -> tuple[Array, Array]:
+    """The values, and the row of each."""
+    (side, column), X = place, records.X
+    if place == _STORED:
+        stored = X.tocoo()
+        return stored.data, stored.row
+    if side == "y":
+        values = records.y.reshape(len(records), -1)[:, column]
+    else:
+        values = X.numbers(column) if isinstance(X, Table) else X[:, column]
+    return values, np.arange(len(records))
+
+
+def _limits(places: list[Place], dense: bool, records: Records) -> list[list[Array]]:
+    columns = [_numbers(records, place)[0] for place in places] + [records.X] * dense
+    return [[np.hstack([f.reduce(own) for own in columns]) * 1.0 for f in (np.fmin, np.fmax)]]
+
+
+def _cells(places: Iterable[Place], records: Records) -> dict[Place, tuple[Array, Array]]:
+    given = records.first + (np.arange(len(records)) if records.places is None else records.places)
+    cells = {}
+    for place in places:
+        values, rows = _numbers(records, place)
+        counted = slice(None) if records.weight is None else records.weight[rows] > 0
+        cells[place] = values[counted], given[rows[counted]]
+    return cells
+
+
+def _described(problem: Problem, place: Place, wild: Wild) -> str:
+    side, column = place
+    if place == _STORED:
+        column = problem.dataset.sum(partial(_stored_in, wild))[0]
+    if side == "y":
+        name = problem.dataset.target or "y"
+    else:
+        name = column if isinstance(column, str) else problem.schema.inputs[column]
+    return wild.described(name, wild.row, as_written)
+
+
+def _stored_in(wild: Wild, records: Records) -> list[int]:
+    stored = records.X.tocoo()
+    return stored.col[stored.data == wild.value][:1].tolist()
