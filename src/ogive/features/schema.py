@@ -129,7 +129,7 @@ class Schema:
 
     def table(self, data: Any, owner: str = "the model") -> Table:
         """The input columns: by name from a frame, and by position from an array."""
-        if not frames.is_frame(data) or self.input_names is None:
+        if not isinstance(data, Table) and (not frames.is_frame(data) or self.input_names is None):
             matrix = self._counted(frames.as_any_matrix(on_host(data)), owner)
             return frames.table_of_array(matrix, self.inputs)
         table = frames.as_table(data, self.inputs)

@@ -1,6 +1,7 @@
 """Predict for data that is not in this process's memory, and leave the results where it is."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, wraps
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from ogive.data.arrays import is_dask, is_foreign
 from ogive.data.device_array import placed_like
 from ogive.errors import InputError
+from ogive.model.drift import Monitor
 
 
 def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,14 +25,26 @@ def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
             raise InputError(
                 "Streamed and Dask data take no offset here. Use offset(…) in a formula."
             )
-        predict = partial(_in_one_part, model, method.__name__)
         if is_dask(data):
             from ogive.data.sources.dask import lazily
 
+            predict = partial(_in_one_part, model, method.__name__)
             return lazily(predict, data, _nothing(model, method.__name__))
-        return np.concatenate([predict(table) for table in data.tables(model.schema.inputs)])
+        return _streamed(model, method.__name__, data)
 
     return anywhere
+
+
+def _streamed(model: Any, name: str, scan: Any) -> Any:
+    """Drift is judged on the whole, since one part of a sorted file is unlike the rest."""
+    monitor, quiet = Monitor(model.schema, model.profile), replace(model, profile=None)
+    results = [_nothing(model, name)]
+    for part in scan.tables(model.schema.inputs):
+        inputs = model.schema.read(part, model.title)
+        results.append(_in_one_part(quiet, name, inputs))
+        monitor.add(inputs)
+    monitor.report()
+    return np.concatenate(results)
 
 
 def _in_one_part(model: Any, name: str, part: Any) -> Any:

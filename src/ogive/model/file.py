@@ -42,7 +42,7 @@ def load(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` or `ogive fit --out` wrote. No code in it is ever run."""
     content = Path(path).read_bytes()
     try:
-        document = json.loads(content)
+        document = json.loads(content, parse_int=_integer)
         _check(document["format"] == FORMAT, "it is another kind of file")
         _check(type(document["version"]) is int and document["version"] > 0, "it has no version")
         if document["version"] <= VERSION:
@@ -119,6 +119,11 @@ def _check(holds: object, problem: str) -> None:
         raise ValueError(problem)
 
 
+def _integer(digits: str) -> int:
+    _check(len(digits) < 50, "a number is too long")
+    return int(digits)
+
+
 def _finite(values: Any, ndim: int) -> Array:
     array = np.array(values, float)
     _check(array.ndim == ndim and np.isfinite(array).all(), "some numbers are missing or misshapen")
@@ -177,13 +182,19 @@ def from_json(document: dict[str, Any]) -> Model:
 
 
 def _from_version_1(model: Model) -> Model:
-    """There, a network's offset went into each unit of the first layer, like a feature."""
-    schema = model.schema
-    if not (model.layers and schema.offset and schema.terms):
+    """Spell out what format 1 meant by comparisons with NaN, and by a network's offset."""
+    schema, coef, migrated = model.schema, model.coef, expressions.from_format_1
+    if schema.terms is None:
         return model
-    terms = (*schema.terms, Numeric("offset", ("offset",), (schema.offset,)))
-    coef = np.column_stack([model.coef, np.ones(len(model.coef))])
-    return replace(model, schema=replace(schema, terms=terms, offset=None), coef=coef)
+    terms = [
+        replace(t, expressions=tuple(map(migrated, t.expressions))) if isinstance(t, Numeric) else t
+        for t in schema.terms
+    ]
+    offset = schema.offset and migrated(schema.offset)
+    if model.layers and offset:  # it went into each unit of the first layer, like a feature
+        terms.append(Numeric("offset", ("offset",), (offset,)))
+        coef, offset = np.column_stack([coef, np.ones(len(coef))]), None
+    return replace(model, schema=replace(schema, terms=tuple(terms), offset=offset), coef=coef)
 
 
 def _classes(labels: Any, type_name: str) -> Array:
@@ -192,6 +203,7 @@ def _classes(labels: Any, type_name: str) -> Array:
     _check(known, "the classes have a strange type")
     classes = np.array(labels, dtype)
     _check(dtype.kind in "SMm" or classes.tolist() == labels, "the classes are not of their type")
+    _check(len({type(label) is str for label in labels}) < 2, "the classes are of several types")
     _check(len(set(labels)) == len(labels), "a class is there twice")
     return classes
 
