@@ -39,9 +39,18 @@ def on_host(values: Any) -> Any:
     return np.asarray(DeviceArray(values))
 
 
-@cache
 def memory_limit() -> int:
-    """The bytes that this process may use: the machine's, or its container's if that is less."""
+    """The bytes that this process may use: the machine's, its container's or its own limit."""
+    if not hasattr(os, "sysconf"):
+        return _machine_memory()
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min([_machine_memory(), *(own for own in limits if own != resource.RLIM_INFINITY)])
+
+
+@cache
+def _machine_memory() -> int:
     total = (
         os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         if hasattr(os, "sysconf")

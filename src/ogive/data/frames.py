@@ -1,40 +1,78 @@
-"""Read pandas, Polars and Arrow frames, through narwhals."""
+"""Read frames: pandas, Polars, Arrow, dicts of columns, lists of records and lazy queries."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import as_matrix, is_dask
-from ogive.data.series import is_pandas, read_series, with_nulls
+from ogive.data.arrays import as_matrix, is_dask, on_host
+from ogive.data.series import Read, is_pandas, read_series
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
-from ogive.types import Array
+from ogive.types import Array, Rows
 
 
 def is_frame(data: Any) -> bool:
     return (
         hasattr(type(data), "columns")
         or hasattr(data, "columns")
-        or (isinstance(data, dict) and not hasattr(data, "tocsr"))
+        or hasattr(type(data), "read_next_batch")
+        or _is_dict(data)
+        or _is_records(data)
     )
 
 
-def _eager(data: Any) -> Any:
-    """pandas as it is, since it may have names that are not text, and anything else as Polars."""
-    if is_pandas(data):
-        return data
-    import narwhals as nw
-    import polars as pl
+def _is_dict(data: Any) -> bool:
+    return isinstance(data, Mapping) and not hasattr(data, "tocsr")
 
-    if isinstance(data, dict):
-        lists = {name: with_nulls(own) for name, own in data.items() if isinstance(own, list)}
-        return pl.DataFrame(data | lists, strict=False, nan_to_null=True)
+
+def _is_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and _is_dict(data[0])
+
+
+def _is_arrow(data: Any) -> bool:
+    return hasattr(type(data), "num_rows")
+
+
+def is_partitioned(data: Any) -> bool:
+    return type(data) is not np.ndarray and (is_dask(data) or hasattr(type(data), "partitions"))
+
+
+def collected(data: Any) -> Any:
+    """A frame as pandas, Polars, an Arrow table or a dict. Anything else is returned as it is.
+
+    A query may give its rows in another order each time it runs, so it must run only once.
+    """
+    if type(data) in (np.ndarray, dict, Table) or is_pandas(data) or not is_frame(data):
+        return data
+    if _is_records(data):
+        return _columns_of_records(data)
+    if _is_dict(data):
+        return dict(data)
+    if is_partitioned(data):
+        return data
+    if hasattr(type(data), "read_next_batch"):
+        return data.read_all()
+    if _is_arrow(data):
+        return import_module("pyarrow").table(data) if hasattr(data, "serialize") else data
+    if type(data).__name__ == "DuckDBPyRelation":  # its only dictionaries are ENUMs
+        return import_module("ogive.data.arrow").with_orders(import_module("pyarrow").table(data))
+    import narwhals as nw
+
     frame = nw.from_native(data)
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+
+
+def _columns_of_records(records: Sequence[Any]) -> dict[Any, list[Any]]:
+    """A key that a record lacks is a missing value."""
+    for row, record in enumerate(records):
+        if type(record) is not dict and not _is_dict(record):
+            raise InputError(f"Row {row} is a {type(record).__name__}. Make every record a dict.")
+    names = {name: None for record in records for name in record}
+    return {name: [record.get(name) for record in records] for name in names}
 
 
 def column_names(data: Any) -> list[Any]:
@@ -42,25 +80,24 @@ def column_names(data: Any) -> list[Any]:
         return data.collect_schema().names()
     if is_pandas(data) and not is_dask(data):
         return data.columns.tolist()
-    return list(
-        data
-        if isinstance(data, dict)
-        else getattr(data, "column_names" if hasattr(type(data), "num_rows") else "columns")
-    )
+    if _is_dict(data) or _is_records(data):
+        return list(collected(data))
+    return list(data.schema.names if type(data).__module__ == "pyarrow.lib" else data.columns)
 
 
 def plain_numbers(data: Any) -> Any:
-    """The frame as one matrix if it has only numbers and flags, as scikit-learn would see it."""
-    if isinstance(data, Table):
+    """The frame as one matrix, if its library has a quick way to make one. See `Table.is_plain`."""
+    frame = collected(data)
+    if isinstance(frame, Table | dict):
         return None
-    frame = _eager(data)
     if not is_pandas(frame):
-        if all(t.is_integer() or t.is_float() or t.to_python() is bool for t in frame.dtypes):
-            return frame.to_numpy()
-        return None
+        return _plain_polars(frame)
     types = set(frame.dtypes.tolist())
     if not types or not all(dtype.kind in "biuf" for dtype in types):
         return None
+    if flags := [t for t in types if t.kind == "b" and not isinstance(t, np.dtype)]:
+        if frame.loc[:, frame.dtypes.isin(flags)].isna().any(axis=None):
+            return None
     if all(hasattr(dtype, "fill_value") for dtype in types):
         return (
             frame.sparse.to_coo()
@@ -71,22 +108,75 @@ def plain_numbers(data: Any) -> Any:
     return frame.to_numpy() if uniform else frame.to_numpy(float, na_value=np.nan)
 
 
+def _plain_polars(frame: Any) -> Array | None:
+    import polars as pl
+
+    if _is_arrow(frame):
+        names = frame.column_names
+        simple = all(
+            str(t).startswith(("int", "uint", "float", "double")) for t in frame.schema.types
+        )
+        if not simple or len(set(names)) < len(names) or any(f.metadata for f in frame.schema):
+            return None
+        frame = pl.DataFrame(frame)
+    types = set(frame.dtypes)
+    if not all(
+        (t.is_integer() and t != pl.Int128) or t.is_float() or t == pl.Boolean for t in types
+    ):
+        return None
+    if pl.Boolean in types and any(s.has_nulls() for s in frame.select(pl.col(pl.Boolean))):
+        return None
+    return frame.to_numpy()
+
+
 def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
     """The frame's columns, or those of them that are wanted."""
-    if isinstance(data, Table):
-        return data
-    frame = _eager(data)
-    labels = {str(label): label for label in column_names(frame)}
+    frame = collected(data)
+    if isinstance(frame, Table):
+        return frame
+    names = column_names(frame)
+    labels = {str(label): label for label in names}
     chosen = list(labels) if wanted is None else [name for name in wanted if name in labels]
-    if len(labels) < len(frame.columns):
-        refuse_repeats(list(map(str, frame.columns)), chosen)
+    if len(labels) < len(names):
+        refuse_repeats(list(map(str, names)), chosen)
+    if isinstance(frame, dict):
+        frame = _lengthened({labels[name]: frame[labels[name]] for name in chosen} or frame)
     floats = _float_columns(frame) if is_pandas(frame) and len(chosen) > 8 else {}
     read = {
-        name: (floats[name], False) if name in floats else read_series(frame[labels[name]])
+        name: (floats[name], None) if name in floats else _read_column(frame, labels[name], name)
         for name in chosen
     }
-    dates = frozenset(name for name, (_, is_date) in read.items() if is_date)
-    return Table({name: column for name, (column, _) in read.items()}, len(frame), dates)
+    columns = {name: column for name, (column, _) in read.items()}
+    kinds = {name: kind for name, (_, kind) in read.items() if kind}
+    return Table(columns, len(columns[chosen[0]]) if chosen else row_count(frame), kinds)
+
+
+def _read_column(frame: Any, label: Any, name: str) -> Read:
+    if not _is_arrow(frame):
+        return read_series(frame[label], name)
+    from ogive.data import arrow
+
+    array = frame[label]
+    if arrow.is_ordered(array, frame):
+        return arrow.to_levels(array).without_blanks(), None
+    return read_series(arrow.to_series(array, name, frame.field(label).metadata))
+
+
+def _lengthened(columns: dict[Any, Any]) -> dict[Any, Any]:
+    """A single value stands for a whole column, so a dict of them is one row."""
+    lengths = {name: len(own) for name, own in columns.items() if _is_column(own)}
+    if len(set(lengths.values())) > 1:
+        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+        raise InputError(
+            f"The column {short!r} has {lengths[short]:,} values, and {long!r} has "
+            f"{lengths[long]:,}. Give every column one value for each row."
+        )
+    n_rows = max(lengths.values(), default=1)
+    return {name: own if name in lengths else [own] * n_rows for name, own in columns.items()}
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | dict)
 
 
 def _float_columns(frame: Any) -> dict[str, Array]:
@@ -122,8 +212,26 @@ def required_table(data: Any, names: Sequence[str]) -> Table:
 def without(data: Any, names: Sequence[str]) -> Any:
     if isinstance(data, Table):
         return data.without(names)
-    frame = _eager(data)
-    return frame.drop(columns=list(names)) if is_pandas(frame) else frame.drop(set(names))
+    frame = collected(data)
+    if isinstance(frame, dict):
+        return {name: own for name, own in _lengthened(frame).items() if str(name) not in names}
+    labels = [label for label in column_names(frame) if str(label) in names]
+    return frame.drop(columns=labels) if is_pandas(frame) else frame.drop(labels)
+
+
+def take(data: Any, rows: Rows) -> Any:
+    """Some rows of a collected frame, a column, a matrix or a list, by their places."""
+    if is_pandas(data):
+        return data.iloc[rows]
+    if _is_dict(data):
+        return {name: take(own, rows) for name, own in _lengthened(data).items()}
+    if isinstance(rows, slice):
+        return data[rows]
+    if isinstance(data, list | tuple | range):
+        return [data[row] for row in rows]
+    if type(data).__module__ == "pyarrow.lib":
+        return data.take(rows)
+    return (data.tocsr() if hasattr(data, "tocsr") else data)[rows]
 
 
 def maker_like(data: Any) -> Callable[[dict[str, Any]], Any]:
@@ -138,12 +246,14 @@ def _frame(library: str, columns: dict[str, Any]) -> Any:
 def row_count(data: Any) -> int:
     if hasattr(data, "shape"):
         return data.shape[0]
-    return len(_eager(data) if is_frame(data) else data)
+    if _is_dict(data):
+        return max(map(len, _lengthened(data).values()), default=0)
+    return len(data if _is_records(data) else collected(data))
 
 
 def as_any_matrix(data: Any) -> Any:
     """`as_matrix`, except that text and other objects are let through."""
-    matrix = data if hasattr(data, "toarray") else np.asarray(data)
+    matrix = data if hasattr(data, "toarray") else np.asarray(on_host(data))
     if matrix.ndim == 2 and matrix.dtype.kind in "OUS":
         return np.asarray(data, object)
     return as_matrix(matrix)

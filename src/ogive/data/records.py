@@ -11,7 +11,7 @@ from ogive.data.labels import Labels, join_labels
 from ogive.data.table import Table, join_tables
 from ogive.types import Array, Rows
 
-_BY_ROW = ("X", "y", "weight", "offset", "group", "count", "fold", "places")
+_BY_ROW = ("X", "y", "weight", "offset", "group", "count", "fold", "places", "fold_key", "trials")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +25,7 @@ class Given:
     group: Any = None
     trials: Any = None
     first: int = 0  # the place of its first row in the whole data
+    fold_key: Array | None = None  # what decides each row's fold: its group's key, or its time
 
     @property
     def beside(self) -> tuple[Any, ...]:
@@ -42,6 +43,8 @@ class Records:
     fold: Array | None = None
     places: Array | None = None  # of the rows among those given, if some were dropped
     first: int = 0
+    fold_key: Array | None = None
+    trials: Array | None = None  # which `weight` includes
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -56,7 +59,7 @@ class Records:
 
 
 def join_records(parts: Sequence[Records]) -> Records:
-    return Records(*(_join([getattr(part, name) for part in parts]) for name in _BY_ROW))
+    return Records(**{name: _join([getattr(part, name) for part in parts]) for name in _BY_ROW})
 
 
 def _join(pieces: list[Any]) -> Any:

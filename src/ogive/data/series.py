@@ -1,90 +1,167 @@
-"""Read one column of pandas, Polars, Arrow or NumPy."""
+"""Read one column of pandas, Polars, Arrow, NumPy or Python."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ogive.data.table import Column, Levels, as_days
+from ogive.data.table import Column, Levels, is_long
+from ogive.data.values import EXACT, TimeKind, as_days, as_number, is_absent, kind_of
 from ogive.errors import InputError
 
-_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+Read = tuple[Column, TimeKind | None]  # a column, and what it holds if its numbers are days
 
 
 def is_series(data: Any) -> bool:
-    return type(data).__name__ in ("Series", "ChunkedArray", "Categorical")
+    kind = type(data)
+    arrow = kind.__module__.startswith("pyarrow") and hasattr(kind, "null_count")
+    return arrow or kind.__name__ in ("Series", "Categorical")
 
 
 def is_pandas(data: Any) -> bool:
     return hasattr(data, "iloc")
 
 
-def with_nulls(values: list[Any]) -> list[Any]:
-    """Among text, a NaN would otherwise become the level "NaN"."""
-    return [None if isinstance(value, float) and value != value else value for value in values]
-
-
-def read_series(series: Any) -> tuple[Column, bool]:
-    """A column, and whether it holds dates."""
-    if is_pandas(series) or type(series).__name__ == "Categorical":
-        return _from_pandas(series)
-    if isinstance(series, np.ndarray) and series.dtype.kind in "iuf":
-        return series, False
+def read_series(series: Any, name: str = "") -> Read:
+    if isinstance(series, list | tuple):
+        return _from_objects(series, name)
+    if isinstance(series, np.ndarray):
+        return _from_numpy(series, name)
+    library = type(series).__module__.partition(".")[0]
+    if library == "pandas" or is_pandas(series):
+        return _from_pandas(series, name or getattr(series, "name", name))
+    if library == "pyarrow":
+        return _from_arrow(series, name)
     import polars as pl
 
-    if isinstance(series, np.ndarray) and series.dtype.kind == "O":
-        series = pl.Series(with_nulls(series.tolist()), strict=False)
-    return _from_polars(series if isinstance(series, pl.Series) else pl.Series(series))
+    return _from_polars(series if isinstance(series, pl.Series) else pl.Series(name, series))
 
 
-def _from_pandas(series: Any) -> tuple[Column, bool]:
+def _from_objects(values: Sequence[Any], name: str) -> Read:
+    types = set(map(type, values))
+    if types <= {int, float, type(None)}:
+        numbers = np.array(values, float)
+        if int not in types or not (np.abs(numbers) >= EXACT).any():
+            return numbers.astype(np.int64) if types == {int} else numbers, None
+    if not all(cls.__hash__ for cls in types):
+        raise _unusable(name, "lists or other objects")
+    distinct = [
+        value for value in dict.fromkeys(values) if isinstance(value, str) or not is_absent(value)
+    ]
+    index = {value: code for code, value in enumerate(distinct)}
+    codes = np.array([index.get(value, -1) for value in values], np.int32)
+    return _typed(Levels(codes, distinct), name)
+
+
+def _typed(levels: Levels, name: str) -> Read:
+    """Python's objects are numbers or days if they all agree on that, and otherwise levels."""
+    if levels.types == {str}:
+        return levels.without_blanks(), None
+    if any(issubclass(cls, complex | np.complexfloating) for cls in levels.types):
+        raise InputError(f"Complex data not supported: the column {name!r} is complex.")
+    kinds = {kind_of(type(value)) for value in levels.values if not is_absent(value)}
+    if kinds in (set(), {"number", "flag"}):
+        kinds = {"number"}
+    kind = kinds.pop()
+    if kinds or kind in ("text", "flag"):
+        return levels.without_blanks(), None
+    numbers = [np.nan if is_absent(value) else as_number(value, kind) for value in levels.values]
+    long = any(type(number) is int and abs(number) > EXACT for number in numbers)
+    column = np.array([*numbers, np.nan], object if long else float)[levels.codes]
+    return column, None if kind == "number" else kind
+
+
+def _from_numpy(values: np.ndarray, name: str) -> Read:
+    kind = values.dtype.kind
+    if np.ma.is_masked(values) or kind in "Oc":
+        return _from_objects(values.tolist(), name)
+    if kind in "iuf":
+        return values, None
+    if kind in "Mm":
+        return as_days(values), "date" if kind == "M" else "duration"
+    import polars as pl
+
+    return _from_polars(pl.Series(name, values))
+
+
+def _integers(filled: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    if not missing.any():
+        return filled
+    numbers = filled.astype(object if is_long(filled) else float)
+    numbers[missing] = np.nan
+    return numbers
+
+
+def _from_pandas(series: Any, name: str) -> Read:
     import pandas as pd
 
     dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        return series.to_numpy(), None
     if isinstance(dtype, pd.CategoricalDtype):
         codes = getattr(series, "array", series).codes
-        return Levels(codes, dtype.categories.tolist(), ordered=True), False
-    if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
-        return series.to_numpy(), False
-    inferred = pd.api.types.infer_dtype(series) if dtype.kind == "O" else ""
-    if dtype.kind in "iuf" or inferred in _NUMERIC_OBJECTS:
-        return series.to_numpy(float, na_value=np.nan), False
+        return Levels(codes, dtype.categories.tolist(), ordered=True).without_blanks(), None
+    if not isinstance(series, pd.Series):
+        series = pd.Series(series)
+    if isinstance(dtype, pd.ArrowDtype):
+        return _from_arrow(series.array.__arrow_array__(), name, ordered=True)
+    if dtype.kind in "iu":
+        filled = series.to_numpy(f"{dtype.kind}8", na_value=0)
+        return _integers(filled, series.isna().to_numpy()), None
+    if dtype.kind == "f":
+        return series.to_numpy(float, na_value=np.nan), None
     if isinstance(dtype, pd.PeriodDtype):
-        return _from_pandas(series.dt.to_timestamp())
-    if dtype.kind == "M" or inferred in ("date", "datetime", "datetime64"):
-        return as_days(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()), True
-    if dtype.kind == "m":
-        return as_days(pd.to_timedelta(series).to_numpy()), False
-    if dtype.kind == "c":
-        raise InputError(f"Complex data not supported: the column {series.name!r} is complex.")
+        return _from_pandas(series.dt.to_timestamp(), name)
+    if dtype.kind in "Mm":
+        return _from_numpy(series.values, name)  # these are in UTC
+    objects = pd.api.types.is_object_dtype(dtype)
+    if objects and pd.api.types.infer_dtype(series) == "floating":
+        return series.to_numpy(float, na_value=np.nan), None
     try:
         codes, values = series.factorize()
     except (TypeError, NotImplementedError):
-        raise _unusable(series.name, "lists or other objects") from None
-    return Levels(codes, values.tolist()), False
+        raise _unusable(name, "lists or other objects") from None
+    levels = Levels(codes, values.tolist())
+    return _typed(levels, name) if len(values) or objects else (levels, None)
 
 
-def _from_polars(series: Any) -> tuple[Column, bool]:
+def _from_arrow(array: Any, name: str, ordered: bool = False) -> Read:
+    """`ordered` says that a dictionary's order counts, even if its type does not say so."""
+    from ogive.data import arrow
+
+    if hasattr(array.type, "ordered") and (ordered or array.type.ordered):
+        return arrow.to_levels(array).without_blanks(), None
+    return _from_polars(arrow.to_series(array, name))
+
+
+def _from_polars(series: Any) -> Read:
     import polars as pl
 
     dtype = series.dtype
-    if dtype.is_decimal() or dtype == pl.Null:
-        return series.cast(pl.Float64).to_numpy(), False
-    if dtype.is_numeric():
-        return series.to_numpy(), False
+    if dtype.is_float():
+        return series.to_numpy(), None
+    if dtype.is_numeric() or dtype == pl.Null:
+        if dtype.is_integer() and not str(dtype).endswith("128") and not series.has_nulls():
+            return series.to_numpy(), None
+        numbers = series.cast(pl.Float64).to_numpy()
+        long = (np.abs(numbers) >= EXACT).any()
+        return _from_objects(series.to_list(), series.name) if long else (numbers, None)
     if dtype == pl.Time:
-        return series.cast(pl.Int64).to_numpy() / 86400e9, False
+        return series.cast(pl.Int64).to_numpy() / 86400e9, "time"
     if dtype.is_temporal():
-        return as_days(series.to_numpy()), dtype != pl.Duration
+        return _from_numpy(series.to_numpy(), series.name)
     if dtype == pl.Boolean:
-        return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True]), False
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True]), None
+    if dtype == pl.Object:
+        return _from_objects(series.to_list(), series.name)
+    if dtype not in (pl.String, pl.Enum, pl.Categorical):
         raise _unusable(series.name, f"{dtype} values")
     ordered = dtype == pl.Enum
     if not ordered:
         values = series.drop_nulls().unique().cast(pl.String).sort()
         series = series.cast(pl.Enum(values))
     codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return Levels(codes, series.dtype.categories.to_list(), ordered), False
+    return Levels(codes, series.dtype.categories.to_list(), ordered).without_blanks(), None
 
 
 def _unusable(name: str, what: str) -> InputError:

@@ -1,13 +1,29 @@
 """Named columns of numbers or coded levels: what any kind of data frame is read into."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import is_normalized
 
 import numpy as np
 
+from ogive.data.order import merged_order
+from ogive.data.values import (
+    EXACT,
+    PLURALS,
+    Kind,
+    TimeKind,
+    as_number,
+    can_stand_for,
+    from_days,
+    kind_of,
+    spelling,
+)
+from ogive.data.values import level_name as level_name
 from ogive.errors import InputError, nearest
 from ogive.types import Array, Rows
+
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_897  # of the years 1 to 9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,13 +33,15 @@ class Levels:
     codes: Array
     values: Sequence[Any]
     ordered: bool = False  # whether the user chose the order of `values`
-    cache: dict[str, Any] = field(default_factory=dict)  # of work on `values`, shared by subsets
+    with_blanks: Array | None = None  # the codes as they were before blank text became missing
+    cache: dict[Any, Any] = field(default_factory=dict)  # of work on `values`, shared by subsets
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Rows) -> "Levels":
-        return replace(self, codes=self.codes[rows])
+        with_blanks = None if self.with_blanks is None else self.with_blanks[rows]
+        return replace(self, codes=self.codes[rows], with_blanks=with_blanks)
 
     @property
     def types(self) -> set[type]:
@@ -32,12 +50,18 @@ class Levels:
         return self.cache["types"]
 
     @property
+    def kind(self) -> Kind:
+        kinds = set(map(kind_of, self.types))
+        return kinds.pop() if len(kinds) == 1 else "text"
+
+    @property
     def names(self) -> list[str]:
+        """Values may share a name: 1 and "1" do, and so do the two ways to write é."""
         if "names" not in self.cache:
+            spelled = self.types == {str} and is_normalized("NFC", "\n".join(self.values))
             # For whole numbers, repr is str without the cost of calling a class.
-            spell: Any = repr if self.types == {int} else level_name
-            spelled = self.values if self.types == {str} else map(spell, self.values)
-            self.cache["names"] = list(spelled)
+            spell: Any = repr if self.types == {int} else spelling
+            self.cache["names"] = list(self.values if spelled else map(spell, self.values))
         return self.cache["names"]
 
     def totals(self, weight: Array | None) -> Array:
@@ -50,30 +74,44 @@ class Levels:
         """The codes that some row has."""
         return np.flatnonzero(self.totals(None)[:-1]).tolist()
 
+    def without_blanks(self) -> "Levels":
+        """With blank text as missing."""
+        if self.types == {str} and all(map(str.strip, self.values)):
+            return self
+        blank = np.array([isinstance(value, str) and not value.strip() for value in self.values])
+        if not blank.any():
+            return self
+        codes = np.where(blank[self.codes], -1, self.codes)
+        return replace(self, codes=codes, with_blanks=self.codes)
+
     @classmethod
     def of_numbers(cls, numbers: Array) -> "Levels":
-        values, codes = np.unique(numbers, return_inverse=True)
-        present = values == values
-        return cls(np.where(present[codes], codes, -1), values[present].tolist())
+        present = numbers == numbers
+        if present.all():
+            values, codes = np.unique(numbers, return_inverse=True)
+        else:
+            codes = np.full(len(numbers), -1)
+            values, codes[present] = np.unique(numbers[present], return_inverse=True)
+        return cls(codes, values.tolist())
 
 
 Column = Array | Levels
 
 
-def level_name(value: Any) -> str:
-    """3 and 3.0 are one level, since a missing value turns a column of integers into floats."""
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value)
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Missing numbers are NaN. Dates are numbers: days since the start of 1970, in UTC."""
+    """Missing numbers are NaN. Dates, durations and times of day are numbers of days.
+
+    Integers that neither floats nor NumPy's integers can hold are Python's, in an array of objects.
+    """
 
     columns: dict[str, Column]
     n_rows: int
-    dates: frozenset[str] = frozenset()
+    kinds: Mapping[str, TimeKind] = field(default_factory=dict)  # of the columns that are days
+
+    @property
+    def dates(self) -> set[str]:
+        return {name for name, kind in self.kinds.items() if kind == "date"}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -81,7 +119,7 @@ class Table:
 
     def __getitem__(self, rows: Rows) -> "Table":
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
-        return Table({name: c[rows] for name, c in self.columns.items()}, n_rows, self.dates)
+        return Table({name: c[rows] for name, c in self.columns.items()}, n_rows, self.kinds)
 
     def column(self, name: str) -> Column:
         if name not in self.columns:
@@ -99,51 +137,105 @@ class Table:
         return ~np.any([is_missing(self.column(name)) for name in names], axis=0)
 
     def levels(self, name: str) -> Levels:
+        """A column as levels, even if it came as numbers or dates."""
         column = self.column(name)
-        return column if isinstance(column, Levels) else Levels.of_numbers(column)
-
-    def numbers(self, name: str, date: bool = False) -> Array:
-        """A column as numbers, even if it came as text or as true and false."""
-        column = self.column(name)
-        if not isinstance(column, Levels):
+        if isinstance(column, Levels):
             return column
-        numbers = np.full(len(column.values) + 1, np.nan)
-        for code in column.used():
-            value = column.values[code]
-            try:
-                numbers[code] = as_days(np.datetime64(value)) if date else float(value)
-            except (TypeError, ValueError):
+        levels = Levels.of_numbers(column)
+        if kind := self.kinds.get(name):
+            return Levels(levels.codes, [from_days(days, kind) for days in levels.values])
+        if column.dtype.kind == "f" and levels.values:
+            _refuse_rounded_codes(name, max(-levels.values[0], levels.values[-1]), column.dtype)
+        return levels
+
+    def numbers(self, name: str, kind: Any = "number") -> Array:
+        """A column as numbers or days, even if it came as text or as true and false."""
+        kind = {True: "date", False: "number"}.get(kind, kind)
+        column = self.column(name)
+        if isinstance(column, Levels):
+            return _parsed(name, column, kind)
+        given = self.kinds.get(name, "number")
+        if given != kind:
+            # 20200601 is a date written as a number, and not a count of days.
+            far = kind == "date" and ((column < _FIRST_DAY) | (column > _LAST_DAY)).any()
+            if far or not (can_stand_for(given, kind) or is_missing(column).all()):
                 raise InputError(
-                    f"The column {name!r} must hold {'dates' if date else 'numbers'}, but row "
-                    f"{np.argmax(column.codes == code)} has {value!r}. Correct or blank it."
-                ) from None
-        return numbers[column.codes]
+                    f"The column {name!r} must hold {PLURALS[kind]}, but it holds "
+                    f"{PLURALS[given]}. Convert it."
+                )
+        return column.astype(float) if column.dtype.kind == "O" else column
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only numbers, and flags of which none is missing."""
+        return all(
+            (column.kind == "flag" and not column.ordered and column.codes.min(initial=0) >= 0)
+            if isinstance(column, Levels)
+            else name not in self.kinds
+            for name, column in self.columns.items()
+        )
+
+    def matrix(self) -> Array:
+        return np.array([self.numbers(name) for name in self.columns], float).T
 
 
-def as_days(times: Any) -> Array:
-    """Dates as days since 1970, or durations as days."""
-    durations = times - np.datetime64(0, "D") if times.dtype.kind == "M" else times
-    return durations / np.timedelta64(1, "D")
+def _parsed(name: str, column: Levels, kind: str) -> Array:
+    numbers = np.full(len(column.values) + 1, np.nan)
+    for code in column.used():
+        try:
+            numbers[code] = as_number(column.values[code], kind)
+        except (ValueError, OverflowError):
+            raise InputError(
+                f"The column {name!r} must hold {PLURALS[kind]}, but row "
+                f"{np.argmax(column.codes == code)} has {column.values[code]!r}. "
+                "Correct or blank it."
+            ) from None
+    return numbers[column.codes]
+
+
+def _refuse_rounded_codes(name: str, largest: float, dtype: np.dtype) -> None:
+    if 2.0 ** (np.finfo(dtype).nmant + 1) < largest < np.inf:
+        raise InputError(
+            f"The column {name!r} has codes as long as {largest:.0f} in {dtype}, which rounds "
+            "different codes to the same number. Read it as text, or as integers that may be "
+            "missing, such as pandas' 'Int64'."
+        )
 
 
 def is_missing(column: Column) -> Array:
     return column.codes < 0 if isinstance(column, Levels) else column != column
 
 
+def is_long(integers: Array) -> bool:
+    """Whether floats would round some of these."""
+    return bool(integers.max(initial=0) > EXACT or integers.min(initial=0) < -EXACT)
+
+
 def join_columns(columns: Sequence[Any]) -> Column:
-    """The rows of several columns, end to end."""
-    if not any(isinstance(column, Levels) for column in columns):
-        return np.concatenate(columns)
-    index: dict[Any, int] = {}
-    codes = []
-    for column in (c if isinstance(c, Levels) else Levels.of_numbers(c) for c in columns):
+    """The rows of several columns, end to end. A part with no values has no say in the type."""
+    deciding = [column for column in columns if not is_missing(column).all()] or columns
+    if any(isinstance(column, Levels) for column in deciding):
+        return _join_levels([c if isinstance(c, Levels) else Levels.of_numbers(c) for c in columns])
+    arrays = [np.full(len(c), np.nan) if isinstance(c, Levels) else c for c in columns]
+    mixed = len({array.dtype for array in arrays}) > 1
+    exact = mixed and any(array.dtype.kind in "iu" and is_long(array) for array in arrays)
+    return np.concatenate(arrays, dtype=object if exact else None)
+
+
+def _join_levels(columns: Sequence[Levels]) -> Levels:
+    used = [column.used() for column in columns]
+    values = list({c.values[i]: 0 for c, own in zip(columns, used, strict=True) for i in own})
+    if orders := [column.values for column in columns if column.ordered]:
+        values = merged_order(orders, sorted(values, key=spelling))
+    index, codes = {value: code for code, value in enumerate(values)}, []
+    for column, own in zip(columns, used, strict=True):
         mapping = np.full(len(column.values) + 1, -1, np.int32)
-        for code in column.used():
-            mapping[code] = index.setdefault(column.values[code], len(index))
+        mapping[own] = [index[column.values[code]] for code in own]
         codes.append(mapping[column.codes])
-    return Levels(np.concatenate(codes), list(index))
+    return Levels(np.concatenate(codes), values, bool(orders))
 
 
 def join_tables(tables: Sequence[Table]) -> Table:
     columns = {name: join_columns([t.columns[name] for t in tables]) for name in tables[0].columns}
-    return Table(columns, sum(table.n_rows for table in tables), tables[0].dates)
+    kinds = {name: kind for table in tables for name, kind in table.kinds.items()}
+    return Table(columns, sum(table.n_rows for table in tables), kinds)

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.data.arrays import require_room
-from ogive.data.table import Table, level_name
+from ogive.data.order import merged_order
+from ogive.data.table import Table
+from ogive.data.values import Kind, spelling
 from ogive.errors import InputError, nearest
 from ogive.features.expressions import constant, product
-from ogive.features.inputs import Factor, Number, Text
+from ogive.features.inputs import MISSING, Factor, LevelKind, Number, Text
 from ogive.features.schema import Schema
 from ogive.features.survey import LevelSurvey, NumberSurvey, Survey
 from ogive.features.terms import Coded, Numeric, Term, Words
@@ -52,28 +54,54 @@ class Encoding:
 
     def number(self, name: str, survey: NumberSurvey) -> Number:
         mean = survey.total / survey.weight if survey.weight else 0.0
-        return Number(name, survey.date, float(mean) if self.missing == "impute" else None)
+        fill = float(mean) if self.missing == "impute" else None
+        return Number(
+            name, survey.kind == "date", fill, None if survey.kind == "date" else survey.kind
+        )
 
 
 def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Factor:
-    places = np.flatnonzero(survey.weights)
-    if not survey.ordered:
-        keys = list(map(float, survey.levels)) if survey.numeric else survey.levels
-        places = np.array(sorted(places.tolist(), key=keys.__getitem__), np.intp)
-    levels: list[Any] = np.array(survey.levels, object)[places].tolist()
-    weights = survey.weights[places]
+    weights = {
+        level: weight
+        for level, weight in zip(survey.levels, survey.weights.tolist(), strict=True)
+        if weight
+    }
+    kind = _level_kind(survey.kind, weights)
+    key: Any = {"integer": int, "float": float, "duration": float}.get(kind)
+    levels: list[Any] = merged_order(survey.orders, sorted(weights, key=key))
+    shares = [weights[level] for level in levels]
     if survey.rest:
-        levels, weights = [*levels, None], np.r_[weights, survey.rest]
-    if reference is not None:
-        if (first := level_name(reference)) not in levels:
-            raise InputError(
-                f"The column {name!r} has no level {first!r} to be the reference. "
-                f"{nearest(first, levels, 'levels')}"
-            )
-        place = levels.index(first)
-        levels.insert(0, levels.pop(place))
-        weights = np.r_[weights[place], np.delete(weights, place)]
-    return Factor(name, tuple(levels), tuple((weights / weights.sum()).tolist()), survey.numeric)
+        levels, shares = [*levels, None], [*shares, survey.rest]
+    factor = Factor(
+        name,
+        tuple(levels),
+        tuple((np.array(shares) / np.sum(shares)).tolist()),
+        key is not None,
+        kind,
+    )
+    return factor if reference is None else _with_reference(factor, reference)
+
+
+def _level_kind(kind: Kind, levels: Collection[str]) -> LevelKind:
+    """It goes by the values, since a missing one turns a column of integers into floats."""
+    if kind == "number":
+        return "integer" if "".join(levels).replace("-", "").isdigit() else "float"
+    return "flag" if 0 < len(levels) <= 2 and {*levels} <= {"False", "True"} else kind
+
+
+def _with_reference(factor: Factor, reference: Any) -> Factor:
+    place = factor.find(reference)
+    if place is None and reference == MISSING:
+        place = factor.exact.get(None)
+    if place is None:
+        raise InputError(
+            f"The column {factor.name!r} has no level {spelling(reference)!r} to be the reference. "
+            f"{nearest(spelling(reference), factor.labels, 'levels')}"
+        )
+    levels, shares = (
+        (x[place], *x[:place], *x[place + 1 :]) for x in (factor.levels, factor.shares)
+    )
+    return replace(factor, levels=levels, shares=shares)
 
 
 def learn_schema(
@@ -89,7 +117,7 @@ def learn_schema(
     spans_constant = intercept
     for name in table.columns:
         if name in encoding.text:
-            terms.append(Words(_learn_text(name, survey.levels[name])))
+            terms.append(Words(_learn_text(name, survey.levels[name], encoding.ngrams)))
         elif name in survey.levels:
             factors.append(learn_factor(name, survey.levels[name], encoding.reference.get(name)))
             terms.append(Coded(factors[-1], spans_constant and not penalised))
@@ -111,13 +139,13 @@ def number_term(number: Number, survey: Survey) -> Numeric:
     return Numeric(name, (name, f"{name}[missing]"), (("number", name), ("missing", name)))
 
 
-def _learn_text(name: str, survey: LevelSurvey) -> Text:
+def _learn_text(name: str, survey: LevelSurvey, ngrams: int) -> Text:
     rows = dict(zip(survey.levels, survey.weights.tolist(), strict=True))
     words = sorted(word for word, n in rows.items() if n >= _LEAST_ROWS_FOR_A_WORD)
     if not words:
         raise InputError(f"No word is in two rows of the column {name!r}. Is it free text?")
     rarity = 1 + np.log((1 + survey.rest) / (1 + np.array([rows[word] for word in words])))
-    return Text(name, tuple(words), tuple(rarity.tolist()))
+    return Text(name, tuple(words), tuple(rarity.tolist()), ngrams, unicode=True)
 
 
 def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 
 from ogive.data.table import Levels, Table
+from ogive.data.values import as_number, level_name, spelling
 from ogive.errors import InputError
+from ogive.features.words import word_counts
 from ogive.types import Array
 
 MISSING = "(missing)"  # the name of the level None
+LevelKind = Literal["text", "flag", "integer", "float", "date", "duration", "time"]
 
 
 @dataclass(frozen=True)
@@ -18,9 +22,19 @@ class Number:
     name: str
     date: bool = False
     fill: float | None = None  # what stands for a missing value, if anything may
+    time: Literal["duration", "time"] | None = None
+
+    @property
+    def kind(self) -> str:
+        """A "number", or the days of a "date", a "duration" or a "time" of day."""
+        return "date" if self.date else self.time or "number"
+
+    def values(self, table: Table) -> Array:
+        """The column, with NaN where it is missing."""
+        return table.numbers(self.name, self.kind)
 
     def read(self, table: Table) -> Array:
-        values = table.numbers(self.name, self.date)
+        values = self.values(table)
         if values.dtype.kind != "f" or not np.isnan(values.min(initial=0)):
             return values
         missing = np.isnan(values)
@@ -38,7 +52,7 @@ def missing_numbers(name: str, count: int, row: int) -> InputError:
 
 def folded(level: str) -> str:
     """What is left of a spelling without its case and outer spaces."""
-    return level.strip().lower()
+    return normalize("NFC", level).strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -47,6 +61,28 @@ class Factor:
     levels: tuple[str | None, ...]
     shares: tuple[float, ...]  # of the training rows' weight
     numeric: bool = False  # whether the levels came as numbers
+    stored: LevelKind | None = None  # None in format 1, where names are as given, and may be blank
+
+    @cached_property
+    def kind(self) -> LevelKind:
+        """What the levels came as."""
+        if self.stored:
+            return self.stored
+        if self.numeric:
+            return "float"
+        return "flag" if {*self.levels} <= {"False", "True", None} else "text"
+
+    @cached_property
+    def keys(self) -> tuple[Any, ...]:
+        """Each level as a value of its kind. Dates, durations and times are days."""
+        if self.kind == "text":
+            return self.levels
+        cast = {"flag": bool, "integer": int}.get(self.kind, float)
+        return tuple(level and cast(as_number(level, self.kind)) for level in self.levels)
+
+    @cached_property
+    def _by_key(self) -> dict[Any, int]:
+        return {key: code for code, key in enumerate(self.keys)}
 
     @cached_property
     def exact(self) -> dict[str | None, int]:
@@ -65,27 +101,48 @@ class Factor:
     def labels(self) -> list[str]:
         return [MISSING if level is None else level for level in self.levels]
 
+    def find(self, value: Any) -> int | None:
+        """The code of the level that a value stands for, if there is one."""
+        name = spelling(value) if self.stored else level_name(value)
+        if name in self.exact:
+            return self.exact[name]
+        if self.kind == "text":
+            return self.loose.get(folded(name))
+        try:
+            return self._by_key.get(as_number(value, self.kind))
+        except (ValueError, OverflowError):
+            return None
+
     def read(self, table: Table) -> tuple[Array, dict[str | None, int]]:
         """Each row's level, or len(levels) if it is unseen, and the counts of the unseen."""
-        column, unseen = table.levels(self.name), len(self.levels)
-        if tuple(column.names) == self.levels and column.codes.min(initial=0) >= 0:
+        column, names = self._column(table)
+        unseen = len(self.levels)
+        if tuple(names) == self.levels and column.codes.min(initial=0) >= 0:
             return column.codes, {}
-        names = [*column.names, None]
-        mapping = np.array([self.exact.get(name, unseen) for name in names], np.int32)
-        strange = np.flatnonzero(mapping == unseen)
-        for code in strange[strange < len(column.names)]:
-            mapping[code] = self._loosely(column.names[code])
+        named = [*names, None]
+        mapping = np.array([self.exact.get(name, unseen) for name in named], np.int32)
         codes = mapping[column.codes]
         if codes.max(initial=0) < unseen:
             return codes, {}
-        counts = column.totals(None) * (mapping == unseen)
-        return codes, {names[code]: int(counts[code]) for code in np.flatnonzero(counts)}
+        counts = column.totals(None)
+        for code in np.flatnonzero(counts[:-1] * (mapping[:-1] == unseen)):
+            if (found := self.find(column.values[code])) is not None:
+                mapping[code] = found
+        strange = np.flatnonzero(counts * (mapping == unseen))
+        return mapping[column.codes], {named[code]: int(counts[code]) for code in strange}
 
-    def _loosely(self, name: str) -> int:
-        spelling = folded(name)
-        if self.numeric:
-            spelling = spelling.removesuffix(".0")
-        return self.loose.get(spelling, len(self.levels))
+    def _column(self, table: Table) -> tuple[Levels, list[str]]:
+        if self.stored:
+            return (levels := table.levels(self.name)), levels.names
+        column = table.column(self.name)
+        if isinstance(column, Levels):
+            codes = column.codes if column.with_blanks is None else column.with_blanks
+            levels = Levels(codes, column.values)
+        elif self.name in table.kinds and not self.numeric:
+            levels = table.levels(self.name)
+        else:
+            levels = Levels.of_numbers(column)
+        return levels, list(map(level_name, levels.values))
 
     def with_mean(self, effects: Any) -> Array:
         """The levels' effects, and then that of an unseen level: their mean, by frequency."""
@@ -99,6 +156,8 @@ class Text:
     name: str
     words: tuple[str, ...]
     rarity: tuple[float, ...]
+    ngrams: int = 1  # the most words in a row that make one feature
+    unicode: bool = False  # False in format 1, which only lower-cases text and splits it at spaces
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -108,7 +167,7 @@ class Text:
         from scipy.sparse import csr_array
 
         column = table.levels(self.name)
-        counts, words = word_counts(column)
+        counts, words = word_counts(column, self.ngrams, self.unicode)
         known = np.array([self._index.get(word, -1) for word in words], np.int32)
         rows = np.flatnonzero(known >= 0).astype(np.int32)
         scores = np.array(self.rarity)[known[rows]]
@@ -117,21 +176,3 @@ class Text:
         )
         matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
         return matrix
-
-
-def word_counts(column: Levels) -> tuple[Any, list[str]]:
-    """A row of counts for each distinct text, then an empty one for missing text, and the words."""
-    if "words" not in column.cache:
-        import polars as pl
-        from scipy.sparse import csr_array
-
-        texts = pl.Series([*column.names, ""], dtype=pl.String)
-        found = texts.str.to_lowercase().str.extract_all(r"\w\w+")
-        tokens = found.filter(found.list.len() > 0).explode().drop_nulls()
-        words = tokens.unique().sort()
-        codes = tokens.cast(pl.Enum(words)).to_physical().cast(pl.Int32).to_numpy(writable=True)
-        bounds = np.r_[0, np.cumsum(found.list.len().to_numpy())].astype(np.int32)
-        counts = csr_array((np.ones(len(codes)), codes, bounds), (len(texts), len(words)))
-        counts.sum_duplicates()
-        column.cache["words"] = counts, words.to_list()
-    return column.cache["words"]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ogive.data.table import Levels, Table
+from ogive.data.values import PLURALS, Kind, TimeKind
 from ogive.errors import InputError
-from ogive.features.inputs import word_counts
+from ogive.features.words import word_counts
 from ogive.types import Array
 
-MAX_LEVELS = 1_000_000
+MAX_LEVELS, MAX_WORDS = 1_000_000, 10_000_000
 
 
 @dataclass
@@ -19,11 +20,11 @@ class NumberSurvey:
     weight: float  # of the rows that have a value
     total: float
     missing: int
-    date: bool
+    kind: TimeKind | None = None
 
     def __add__(self, other: "NumberSurvey") -> "NumberSurvey":
         sums = self.weight + other.weight, self.total + other.total, self.missing + other.missing
-        return NumberSurvey(*sums, self.date or other.date)
+        return NumberSurvey(*sums, self.kind or other.kind)
 
 
 @dataclass
@@ -33,15 +34,18 @@ class LevelSurvey:
     levels: list[str]
     weights: Array
     rest: float  # the weight of the rows with no level. For text, of all the rows.
-    ordered: bool = False
-    numeric: bool = False
+    kind: Kind = "text"
+    orders: frozenset[tuple[str, ...]] = frozenset()  # that the parts' categorical types give
+    are_words: bool = False
 
     def __add__(self, other: "LevelSurvey") -> "LevelSurvey":
+        kinds = {part.kind for part in (self, other) if part.weights.any()}
         return LevelSurvey(
             *_distinct(self.levels + other.levels, np.r_[self.weights, other.weights]),
             self.rest + other.rest,
-            self.ordered and other.ordered,
-            self.numeric or other.numeric,
+            kinds.pop() if len(kinds) == 1 else "text",
+            self.orders | other.orders,
+            self.are_words,
         )
 
 
@@ -55,23 +59,65 @@ def _distinct(levels: list[str], weights: Array) -> tuple[list[str], Array]:
 class Survey:
     numbers: dict[str, NumberSurvey] = field(default_factory=dict)
     levels: dict[str, LevelSurvey] = field(default_factory=dict)
+    weight: float = 0.0
+    n_rows: int = 0  # that have a weight
 
     def __add__(self, other: "Survey") -> "Survey":
-        result = Survey(_merged(self.numbers, other.numbers), _merged(self.levels, other.levels))
+        """A part in which a column has no values has no say in what that column holds."""
+        result, parts = (
+            Survey({}, {}, self.weight + other.weight, self.n_rows + other.n_rows),
+            (self, other),
+        )
+        for name in self.numbers | self.levels | other.numbers | other.levels:
+            deciding = [part for part in parts if part._has_values(name)]
+            if len(deciding) == 2 and not (name in self.levels and name in other.levels):
+                _require_one_kind(name, self._kind(name), other._kind(name))
+            if any(name in part.levels for part in deciding or parts):
+                result.levels[name] = self._levels(name) + other._levels(name)
+            if all(name in part.numbers for part in deciding or parts):
+                result.numbers[name] = self._numbers(name) + other._numbers(name)
+                if len(deciding) == 1:
+                    result.numbers[name].kind = deciding[0].numbers[name].kind
         result.check()
         return result
 
+    def _has_values(self, name: str) -> bool:
+        if name in self.levels:
+            return bool(self.levels[name].weights.any())
+        return name in self.numbers and self.numbers[name].weight > 0
+
+    def _kind(self, name: str) -> str:
+        if name in self.numbers:
+            return PLURALS[self.numbers[name].kind or "number"]
+        kind = self.levels[name].kind
+        return PLURALS[kind] if kind in ("text", "flag") else "categories"
+
+    def _levels(self, name: str) -> LevelSurvey:
+        return self.levels.get(name) or LevelSurvey([], np.empty(0), self.weight)
+
+    def _numbers(self, name: str) -> NumberSurvey:
+        return self.numbers.get(name) or NumberSurvey(0.0, 0.0, self.n_rows)
+
     def check(self) -> None:
         for name, survey in self.levels.items():
-            if len(survey.levels) > MAX_LEVELS:
+            if survey.are_words and len(survey.levels) > MAX_WORDS:
                 raise InputError(
-                    f"The column {name!r} has more than {MAX_LEVELS:,} levels or words, which is "
+                    f"The column {name!r} has more than {MAX_WORDS:,} different words and phrases, "
+                    "which is the limit. Lower ngrams, or use fewer rows."
+                )
+            if not survey.are_words and len(survey.levels) > MAX_LEVELS:
+                raise InputError(
+                    f"The column {name!r} has more than {MAX_LEVELS:,} levels, which is "
                     "the limit. Drop it if it is an identifier, or group its values."
                 )
 
 
-def _merged(first: dict, second: dict) -> dict:
-    return second | first | {name: first[name] + second[name] for name in first if name in second}
+def _require_one_kind(name: str, first: str, second: str) -> None:
+    if first != second:
+        raise InputError(
+            f"The column {name!r} holds {first} in one part of the data, and {second} in another. "
+            "Give it one type."
+        )
 
 
 def survey_table(
@@ -82,39 +128,42 @@ def survey_table(
     ngrams: int = 1,
 ) -> Survey:
     """A numeric column in `categorical` is surveyed both ways."""
-    survey = Survey()
+    survey = Survey(weight=table.n_rows, n_rows=table.n_rows)
+    if weight is not None:
+        survey.weight, survey.n_rows = weight.sum(), int(np.count_nonzero(weight))
     for name, column in table.columns.items():
         if name in text:
-            survey.levels[name] = _words(table.levels(name), weight)
+            survey.levels[name] = _words(table.levels(name), weight, ngrams)
         elif isinstance(column, Levels) or name in categorical:
             survey.levels[name] = _levels(table.levels(name), weight)
         if not isinstance(column, Levels):
-            survey.numbers[name] = _numbers(column, weight, name in table.dates)
+            kind = table.kinds.get(name)
+            survey.numbers[name] = _numbers(table.numbers(name, kind or "number"), weight, kind)
     survey.check()
     return survey
 
 
-def _numbers(values: Array, weight: Array | None, date: bool) -> NumberSurvey:
+def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> NumberSurvey:
     total: Any = values.sum(dtype=float) if weight is None else weight @ values
     if not np.isnan(total):
-        return NumberSurvey(len(values) if weight is None else weight.sum(), total, 0, date)
+        return NumberSurvey(len(values) if weight is None else weight.sum(), total, 0, kind)
     counted, missing = np.ones(len(values)) if weight is None else weight, np.isnan(values)
     total = counted @ np.where(np.isfinite(values), values, 0.0)
     return NumberSurvey(
-        float(counted @ ~missing), total, int(np.count_nonzero(counted[missing])), date
+        float(counted @ ~missing), total, int(np.count_nonzero(counted[missing])), kind
     )
 
 
 def _levels(column: Levels, weight: Array | None) -> LevelSurvey:
     totals = column.totals(weight).astype(float)
     levels = column.names, totals[:-1]
-    if column.types not in ({str}, {int}):  # 1 and "1" are one level
+    if column.names != column.values and column.types != {int}:  # values may share a name
         levels = _distinct(*levels)
-    numeric = bool(column.values) and column.types <= {int, float}
-    return LevelSurvey(*levels, totals[-1], column.ordered, numeric)
+    orders = frozenset([tuple(levels[0])] if column.ordered else [])
+    return LevelSurvey(*levels, totals[-1], column.kind, orders)
 
 
-def _words(column: Levels, weight: Array | None) -> LevelSurvey:
-    counts, words = word_counts(column)
+def _words(column: Levels, weight: Array | None, ngrams: int) -> LevelSurvey:
+    counts, words = word_counts(column, ngrams)
     totals = column.totals(weight)
-    return LevelSurvey(words, totals @ counts.sign(), totals.sum())
+    return LevelSurvey(words, totals @ counts.sign(), totals.sum(), are_words=True)

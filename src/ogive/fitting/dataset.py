@@ -10,9 +10,11 @@ import numpy as np
 from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.batch import Batch
+from ogive.data.frames import is_partitioned as is_partitioned
 from ogive.data.records import Given, Records, join_records
 from ogive.data.sources.partitions import PartitionedSource, Partitions
 from ogive.data.sources.source import MemorySource, Result, Source, spread_rows
+from ogive.data.table import Levels, Table
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
@@ -31,6 +33,7 @@ class Dataset:
     input_names: tuple[str, ...] | None = None
     target: str | None = None
     picture: PictureShape | None = None
+    relative_weights: bool = False  # whether only the weights' ratios have a meaning
 
     @property
     def in_memory(self) -> bool:
@@ -90,10 +93,6 @@ def _with_sample(
     return _FirstPass(function(records), [records[rows]], len(records))
 
 
-def is_partitioned(data: Any) -> bool:
-    return type(data) is not np.ndarray and (is_dask(data) or hasattr(type(data), "partitions"))
-
-
 def as_partitions(given: Given, reader: Reader) -> Partitions:
     if is_dask(given.X):
         from ogive.data.sources.dask import partitions
@@ -110,20 +109,41 @@ def read_dataset(given: Given | Partitions, reader: Reader) -> Dataset:
         given = as_partitions(given, reader)
     parts: Records | Partitions | None
     if isinstance(given, Given):
-        head, parts = given, reader(given)
+        head = replace(given, X=X) if (X := frames.collected(given.X)) is not given.X else given
+        parts = reader(head)
         if parts is None:
             raise InputError(_NO_ROWS)
-        X, n_rows = parts.X, len(parts) if parts.places is None else frames.row_count(given.X)
+        X, n_rows = parts.X, len(parts) if parts.places is None else frames.row_count(head.X)
     else:
+        reader = replace(reader, matrix=_is_one_matrix(given, reader))
         head, parts, n_rows = given.head, given.map(reader), given.n_rows
         X = reader.split(head)[0]
     picture = head.X.size if isinstance(head.X, Pictures) else None
     formula, target = reader.encoding.formula, getattr(head.y, "name", head.y)
     target = target if isinstance(target, str) else None
-    target = formula.outcome_name if formula else target
-    return Dataset(
-        parts, reader.task, n_rows, X.shape[1], _input_names(head, X), target or None, picture
+    target = formula.outcome_name if formula and formula.outcomes else target
+    names, relative = _input_names(head, X), reader.complete and not reader.repeats
+    return Dataset(parts, reader.task, n_rows, X.shape[1], names, target or None, picture, relative)
+
+
+def _is_one_matrix(parts: Partitions, reader: Reader) -> bool:
+    """Whether all the parts together would be. Each part must be read in the same way."""
+    X = reader.split(parts.head)[0]
+    if isinstance(X, Table) or not frames.is_frame(parts.head.X):
+        return False
+    # A column with no values yet may turn out to hold text, and one of flags may lack some.
+    if isinstance(X, np.ndarray) and np.isnan(X).all(axis=0).any():
+        return False
+    table = (
+        replace(reader, matrix=False).split(parts.head)[0] if isinstance(X, np.ndarray) else None
     )
+    has_flags = table and any(isinstance(column, Levels) for column in table.columns.values())
+    return not (has_flags and parts.sum(partial(_needs_table, reader)))
+
+
+def _needs_table(reader: Reader, given: Given) -> int:
+    X = reader.split(given)[0]
+    return int(isinstance(X, Table) or np.isnan(X).any())
 
 
 def _input_names(given: Given, X: Any) -> tuple[str, ...] | None:
@@ -133,7 +153,7 @@ def _input_names(given: Given, X: Any) -> tuple[str, ...] | None:
     if frames.is_frame(X):
         return tuple(X.columns)
     beside = [value for value in given.beside if isinstance(value, str)]
-    names = tuple(name for name in frames.column_names(given.X) if name not in beside)
+    names = tuple(name for name in frames.column_names(given.X) if str(name) not in beside)
     if not all(isinstance(name, str) for name in names):
         return None
     frames.refuse_repeats(names, names)

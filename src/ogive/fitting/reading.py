@@ -1,5 +1,7 @@
 """Check what a user passed, and turn it into records."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -7,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from ogive.data import frames
-from ogive.data.arrays import as_matrix, as_row_values, as_weights, check_length, on_host
+from ogive.data.arrays import (
+    as_matrix,
+    as_row_values,
+    as_weights,
+    check_length,
+    is_on_device,
+    on_host,
+)
 from ogive.data.labels import encode_labels
 from ogive.data.records import Given, Records
 from ogive.data.series import is_series, read_series
@@ -19,6 +28,7 @@ from ogive.types import Array
 
 # What y holds: labels, shares of successes from 0 to 1, or the numbers of a linear model.
 CLASSES, SHARES, NUMBERS = "classes", "shares", "numbers"
+_BESIDE = "y", "weights", "offset", "cluster", "trials"
 
 
 @dataclass(frozen=True)
@@ -27,21 +37,31 @@ class Reader:
     encoding: Encoding
     complete: bool = False  # drop the rows that lack a value, as statisticians do
     repeats: bool = False  # whether weights count repeated observations
+    matrix: bool | None = (
+        None  # whether a frame is one matrix, if that is settled for all its parts
+    )
 
     def __call__(self, given: Given) -> Records | None:
         X, beside = self.split(given)
-        places = None
+        places, fold_key, formula = None, given.fold_key, self.encoding.formula
+        if self.task == NUMBERS and formula and len(formula.outcomes) == 2:
+            raise InputError(
+                "cbind(successes, failures) is for a logistic model. "
+                "Fit each outcome of a linear model by itself."
+            )
         if self.complete:
-            X, beside, places = _complete_rows(X, beside, self.encoding.missing == "impute")
+            X, beside, places = self._complete_rows(X, beside)
             if not X.shape[0]:
                 return None
+            fold_key = None if fold_key is None else fold_key[places]
         n, (y, weight, offset, group, trials) = X.shape[0], beside
-        weight = count = as_weights(weight, n)
+        weight = count = as_weights(_numbers(weight, "weights"), n)
         if self.task == CLASSES:
             y = encode_labels(y, n)
         else:
             y = as_row_values(_numbers(y, "y"), n, "y", columns=self.task == NUMBERS)
-        if (trials := as_weights(trials, n, "The number of trials")) is not None:
+        trials = as_weights(_numbers(trials, "trials"), n, "The number of trials")
+        if trials is not None:
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
         if self.task == SHARES and not (inside := (y >= 0) & (y <= 1)).all():
@@ -50,15 +70,16 @@ class Reader:
                 "Successes must be from 0 to the number of trials, and proportions from 0 to 1."
             )
         if offset is not None:
-            offset = as_row_values(offset, n, "offset", columns=True)
-        group = None if group is None else _cluster_keys(as_column(group, n, "cluster"))
+            offset = as_row_values(_numbers(offset, "offset"), n, "offset", columns=True)
+        group = None if group is None else _present_keys(as_column(group, n, "cluster"))
+        count = count if self.repeats else None
         return Records(
-            X, y, weight, offset, group, count if self.repeats else None, None, places, given.first
+            X, y, weight, offset, group, count, None, places, given.first, fold_key, trials
         )
 
     def split(self, given: Given) -> tuple[Any, list[Any]]:
         """X as a table or matrix of inputs alone, and the values that go beside it."""
-        X, beside, formula = given.X, list(given.beside), self.encoding.formula
+        X, beside, formula = frames.collected(given.X), list(given.beside), self.encoding.formula
         if isinstance(X, Pictures):
             X = X.pixels
         if type(X) is np.ndarray or not frames.is_frame(X):
@@ -72,19 +93,64 @@ class Reader:
         if named or formula:
             outer = frames.required_table(X, named + (formula.outcome_inputs if formula else []))
             beside = [outer.column(v) if isinstance(v, str) else v for v in beside]
-        if formula:
+            if isinstance(given.group, str):
+                beside[3] = outer.levels(given.group)
+        if not formula:
+            return self._inputs(frames.without(X, named) if named else X), beside
+        if formula.outcomes:
             beside[0], *failures = formula.outcome_values(outer)
+            if failures and given.trials is not None:
+                raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:
                 beside[4] = _numbers(beside[0], "y") + _numbers(failures[0], "y")
-            return frames.required_table(X, formula.inputs), beside
-        X = frames.without(X, named) if named else X
-        if self.encoding.is_plain and not self.complete:
-            if (matrix := frames.plain_numbers(X)) is not None:
-                return as_matrix(matrix), beside
-        table = frames.as_table(X)
+        return frames.required_table(X, formula.inputs), beside
+
+    def _inputs(self, frame: Any) -> Any:
+        """A frame of only numbers and flags is one matrix, as it is to scikit-learn."""
+        plain = self.encoding.is_plain and not (self.complete or isinstance(frame, Table))
+        plain = plain and self.matrix is not False
+        if plain and (matrix := frames.plain_numbers(frame)) is not None:
+            return as_matrix(matrix)
+        table = frames.as_table(frame)
         if not table.n_rows or not (table.columns or self.complete):
             raise InputError(f"X has no {'columns' if table.n_rows else 'rows'} to learn from.")
-        return table, beside
+        return table.matrix() if plain and (self.matrix or table.is_plain) else table
+
+    def lacking(self, given: Given) -> Counter[str]:
+        """How many rows lack a value, by column."""
+        X, beside = self.split(given)
+        names = [v if isinstance(v, str) else n for v, n in zip(given.beside, _BESIDE, strict=True)]
+        formula, target = self.encoding.formula, getattr(given.y, "name", None)
+        target = formula.outcome_name if formula and formula.outcomes else target
+        names[0] = target if target and isinstance(target, str) else names[0]
+        missing = self._missing(X, _as_columns(beside, X.shape[0]), names)
+        return +Counter({name: int(flags.sum()) for name, flags in missing})
+
+    def _missing(
+        self, X: Any, beside: list[Any], names: Sequence[str] = _BESIDE
+    ) -> Iterator[tuple[str, Array]]:
+        """Each column whose missing values cost a row, and where they are."""
+        if isinstance(X, Table) and self.encoding.missing != "impute":
+            yield from ((name, is_missing(column)) for name, column in X.columns.items())
+        if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+            with np.errstate(all="ignore"):
+                suspects = np.flatnonzero(np.isnan(np.ones(len(X), X.dtype) @ X))
+            yield from ((f"x{j}", np.isnan(X[:, j])) for j in suspects)
+        if is_on_device(X):
+            for j in np.flatnonzero(np.asarray((X != X).sum(axis=0))).tolist():
+                yield f"x{j}", np.isnan(np.asarray(X[:, j]))
+        for name, column in zip(names, beside, strict=True):
+            if column is not None:
+                yield name, is_missing(column)
+
+    def _complete_rows(self, X: Any, beside: list[Any]) -> tuple[Any, list[Any], Array]:
+        beside, lacking = _as_columns(beside, X.shape[0]), np.zeros(X.shape[0], bool)
+        for _, flags in self._missing(X, beside):
+            lacking |= flags
+        places = np.flatnonzero(~lacking)
+        if len(places) == len(lacking):
+            return X, beside, places
+        return X[places], [v if v is None else v[places] for v in beside], places
 
 
 def _numbers(values: Any, name: str) -> Any:
@@ -95,36 +161,32 @@ def _numbers(values: Any, name: str) -> Any:
 
 def as_column(values: Any, n_rows: int, name: str) -> Column:
     if not isinstance(values, Levels):
+        if isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
+            values = np.array(values, object)  # or a NaN among text would become "nan"
         values = values if is_series(values) else np.asarray(on_host(values))
         if isinstance(values, np.ndarray) and values.ndim != 1:
             raise InputError(f"{name} has the shape {values.shape}. Give one value for each row.")
-        values = read_series(values)[0]
+        values = read_series(values, name)[0]
     check_length(len(values), n_rows, name)
     return values
 
 
-def _complete_rows(X: Any, beside: list[Any], imputed: bool) -> tuple[Any, list[Any], Array]:
-    n, names = X.shape[0], ("y", "weights", "offset", "cluster", "trials")
-    beside = [
-        v if v is None else as_column(v, n, name) for v, name in zip(beside, names, strict=True)
-    ]
-    lacking = np.zeros(n, bool)
-    inputs = list(X.columns.values()) if isinstance(X, Table) and not imputed else []
-    for column in (*inputs, *beside):
-        if column is not None:
-            lacking |= is_missing(column)
-    if isinstance(X, np.ndarray) and X.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            suspects = np.flatnonzero(np.isnan(X @ np.ones(X.shape[1], X.dtype)))
-        lacking[suspects] |= np.isnan(X[suspects]).any(axis=1)
-    places = np.flatnonzero(~lacking)
-    if len(places) == n:
-        return X, beside, places
-    return X[places], [v if v is None else v[places] for v in beside], places
+def _as_columns(beside: list[Any], n_rows: int) -> list[Any]:
+    pairs = zip(beside, _BESIDE, strict=True)
+    return [v if v is None else as_column(v, n_rows, name) for v, name in pairs]
 
 
-def _cluster_keys(column: Column) -> Array:
-    """A hash of each label, which is the same in every partition."""
-    levels = column if isinstance(column, Levels) else Levels.of_numbers(column)
-    digests = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in levels.names)
-    return np.frombuffer(digests, np.int64)[levels.codes]
+def group_keys(column: Column) -> Array:
+    """A hash of each label, which is the same in every partition. Missing ones share a key."""
+    levels = Table({"cluster": column}, len(column)).levels("cluster")
+    digests = (blake2b(name.encode(), digest_size=8).digest() for name in (*levels.names, ""))
+    return np.frombuffer(b"".join(digests), np.int64)[levels.codes]
+
+
+def _present_keys(column: Column) -> Array:
+    if (missing := is_missing(column)).any():
+        raise InputError(
+            f"The group is missing at row {missing.argmax()}. "
+            "Give every row a group, or drop those rows."
+        )
+    return group_keys(column)
