@@ -1,6 +1,6 @@
 """Choose solvers for a problem, and run them at one penalty or a series of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from ogive.fitting.verdict import verdict
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
 from ogive.solvers import least_squares
-from ogive.solvers.auto import AutoSolver
+from ogive.solvers.auto import AutoSolver, minimise
 from ogive.solvers.kinked import working_set
 from ogive.solvers.lectures.fixed_rate import FixedRateSolver
 from ogive.solvers.lectures.named import NamedSolver
 from ogive.solvers.result import Control, Solution, Solver
+from ogive.solvers.stopping import smallest_value
 from ogive.types import Array
 
 
@@ -65,8 +66,7 @@ class Fitter:
 
         def solve(k: int) -> tuple[Solution, Warning | None]:
             own = first if first is None or len(objectives) == 1 else first[k : k + 1]
-            solution = self._solver(k, objectives[k]).solve(objectives[k], control, own)
-            return solution, verdict(objectives[k], solution, problem.schema, settings)
+            return self._solve(self._solver(k, objectives[k]), objectives[k], control, own)
 
         outputs = range(len(objectives))
         try:
@@ -82,6 +82,21 @@ class Fitter:
         return Fit(
             problem.model(theta), theta, [solution.history for solution, _ in results], warning
         )
+
+    def _solve(
+        self, solver: Solver, objective: Objective, control: Control, start: Array | None
+    ) -> tuple[Solution, Warning | None]:
+        schema, settings = self.problem.schema, self.problem.settings
+        solution = solver.solve(objective, control, start)
+        warning = verdict(objective, solution, schema, settings)
+        if warning is None and settings.solver == "auto" and _stopped_early(objective, solution):
+            objective, history = replace(objective, has_optimum=True), solution.history
+            solution = minimise(objective, control.after(len(history) - 1), solution.theta)
+            for cost in solution.history[1:]:
+                control.record(history, cost)
+            solution.history = history
+            warning = verdict(objective, solution, schema, settings)
+        return solution, warning
 
     def _objectives(self, C: float | Array, l1_ratio: float) -> list[Objective]:
         problem = self.problem
@@ -126,6 +141,13 @@ class Fitter:
         return FixedRateSolver(
             settings.learning_rate, block.constant * mean - block.centre, scale, solver
         )
+
+
+def _stopped_early(objective: Objective, solution: Solution) -> bool:
+    """Whether the solver took an objective near zero for separation, and so went no further."""
+    if objective.loss.is_quadratic or not objective.penalty.leaves_columns_free:
+        return False
+    return solution.history[-1] * objective.total_weight < smallest_value(objective)
 
 
 def problem_of(given: Given, task: str, settings: Settings) -> Problem:

@@ -11,7 +11,7 @@ from ogive.checks import is_count, require
 from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
 from ogive.data.threads import total
-from ogive.errors import ConvergenceWarning
+from ogive.errors import ConvergenceWarning, InputError
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
 from ogive.model.links import sigmoid
@@ -22,6 +22,7 @@ from ogive.types import Array
 
 _MAX_ITER = 2000
 _WINDOW = 10  # iterations over which progress is judged
+_FLAT = 1e-6  # of the first cost: a gradient whose gain rounding may hide from a line search
 
 
 class Network:
@@ -107,24 +108,34 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
     control, vector = Control(progress=settings.progress), network.start(rng)
     limit = _MAX_ITER if settings.max_iter is None else settings.max_iter
     history: list[float] = []
-    control.record(history, network.cost(vector)[0])
+    cost, gradient = network.cost(vector)
+    control.record(history, cost)
+
+    def has_settled() -> bool:
+        least_fall = settings.tol * min(history[0], 100 * (history[0] - history[-1]))
+        return len(history) > _WINDOW and history[-1 - _WINDOW] - history[-1] < least_fall
 
     def callback(intermediate_result: Any) -> None:
         control.record(history, intermediate_result.fun)
-        if len(history) > _WINDOW and history[-1 - _WINDOW] - history[-1] < settings.tol * min(
-            history[0], 100 * (history[0] - history[-1])
-        ):
+        if has_settled():
             raise StopIteration
 
     if limit:
         options = {"maxiter": limit, "maxfun": 20 * limit, "ftol": 0.0, "gtol": 1e-10}
-        vector = minimize(
+        result = minimize(
             network.cost, vector, jac=True, method="L-BFGS-B", callback=callback, options=options
-        ).x
+        )
+        vector, gradient = result.x, result.jac
+    if not np.isfinite(gradient).all():
+        problem.explain_bad_values()
+        raise InputError("The fit overflowed. Use smaller units for X, y or the weights.")
     warning = None
-    if len(history) > limit:
+    if not (has_settled() or np.abs(gradient).max() < _FLAT * history[0]):
         warning = ConvergenceWarning(
             f"The network was still learning after {limit:,} iterations. Raise max_iter."
+            if len(history) > limit
+            else f"The network's line search failed after {len(history) - 1:,} iterations, short "
+            "of a minimum. Look for extreme values in X and the weights, or lower C."
         )
     return Fit(_model(problem, network.layers(vector)), vector, [history], warning)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
@@ -25,6 +26,7 @@ from ogive.fitting.reading import NUMBERS
 from ogive.fitting.scaling import penalty_scale
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import Targets, learn_targets
+from ogive.fitting.verdict import refuse_vanishing
 from ogive.model.drift import Profile
 from ogive.model.model import Model
 from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
@@ -95,6 +97,8 @@ class Problem:
         if not np.isfinite(sums).all():
             self.explain_bad_values()
         mean, squares = sums[:, 1:] / sums[0, 0]
+        if self.settings.standardize:
+            refuse_vanishing(source, np.flatnonzero(squares[:q] < SMALLEST**2), self.schema)
         variance = squares - mean**2
         scale = np.sqrt(np.where(variance > 1e-13 * squares, variance, 1.0))
         mean += source.example.centre

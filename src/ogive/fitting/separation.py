@@ -1,20 +1,20 @@
 """Find columns that separate the classes, which leaves an unpenalised fit without an optimum.
 
-Call z_y − z_k, for a row of class y and another class k, a lead. The classes are separated when
-some direction of the free coefficients lowers no lead and raises at least one. Probabilities of 0
-or 1 only raise the suspicion. The proof is such a direction, from the cheapest place that has one.
+The classes are separated when some direction of the free coefficients lowers no lead (see `leads`)
+and raises at least one. Probabilities of 0 or 1 only raise the suspicion. The proof is such a
+direction, from the cheapest place that has one.
 """
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from ogive.data.batch import Batch
-from ogive.data.threads import total
-from ogive.objective.hessian import HessianPlan
+from ogive.data.sources.source import Source
+from ogive.fitting.leads import along, lead_range, separating_direction
+from ogive.objective.hessian import HessianPlan, hessian
+from ogive.objective.losses import ModelLoss
 from ogive.objective.objective import Objective
 from ogive.objective.penalty import Penalty
 from ogive.solvers.curvature import MAX_COUPLED
@@ -22,44 +22,52 @@ from ogive.solvers.factor import Cholesky
 from ogive.types import Array
 
 _SUSPICIOUS_LEAD = 7.0
-_TOLERANCE = 1e-9  # overlap, as a share of the largest lead, that counts as rounding error
-_ROUNDS = 40
-_INFEASIBLE = 2  # linprog's status
 
 
-def separating_columns(objective: Objective, theta: Array) -> Array:
-    """Indices of the columns of X that separate the classes. Empty if there is an optimum."""
-    none = np.empty(0, int)
-    free, kinks = objective.penalty.free, objective.penalty.kinks
-    if kinks is not None:  # a bound that holds a coefficient back gives it an optimum
-        free = free & ~((theta == kinks.lower) | (theta == kinks.upper)).any(axis=0)
-        objective = objective.with_penalty(Penalty(1.0 * ~free))
-    if _sample_is_curved(objective, theta):
+def separating_columns(objective: Objective, theta: Array) -> Array | None:
+    """Indices of the columns of X that are proven to separate the classes.
+
+    It is empty if there is an optimum, and None if that could not be decided.
+    """
+    none, ways = np.empty(0, int), _open_ways(objective.penalty, theta)
+    free = ways.any(axis=0)
+    objective = objective.with_penalty(Penalty(1.0 * ~free))
+    if not free[1:].any() or _sample_is_curved(objective, theta):
         return none
     if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
-    least, greatest = _lead_range(objective, theta)
-    if greatest < _SUSPICIOUS_LEAD:
+    if lead_range(objective.source, partial(Batch.margins, theta=theta))[1] < _SUSPICIOUS_LEAD:
         return none
-    n_classes = max(len(theta), 2)
-    ends = np.array(objective.source.sum(partial(_class_extremes, n_classes)))
-    low, high = ends[:, :, 0].min(axis=0), ends[:, :, 1].max(axis=0)
-    alone = _separate_alone(low, high, objective.source.example.constant) & free
-    if alone[1:].any():
-        return np.flatnonzero(alone[1:])
 
-    size = np.maximum(np.abs(low.min(axis=0)), np.abs(high.max(axis=0)))
-    if least > 0 and free[1:].all():
-        direction = theta
-    elif _curvature_has_collapsed(objective, theta):
-        units = np.divide(free, size, 0 * size, where=size > 0)
-        proven = _by_linear_program(objective, units)
-        direction = theta * free if proven is None else proven  # in doubt, raise the alarm
-    else:
-        return none
+    columns = np.flatnonzero(np.r_[True, free[1:]])
+    source, ways = objective.restricted(columns).source, ways[:, columns]
+    ends = np.array(source.sum(partial(_class_extremes, max(len(theta), 2))))
+    low, high = ends[:, :, 0].min(axis=0), ends[:, :, 1].max(axis=0)
+    alone = _separate_alone(low, high, source.example.constant, ways)
+    if alone[1:].any():
+        return columns[1:][alone[1:]] - 1
+
+    size = _typical_sizes(source, np.maximum(np.abs(low.min(axis=0)), np.abs(high.max(axis=0))))
+    direction: Array | None = theta[:, columns] * np.where(theta[:, columns] > 0, *ways)
+    if not lead_range(source, partial(along, direction))[0] > 0:
+        if not _curvature_has_collapsed(objective, theta, columns):
+            return none
+        units = np.divide(1, size, 0 * size, where=size > 0)
+        direction = separating_direction(source, len(theta), units, ways)
+    if direction is None:
+        return None
     shares = (np.abs(direction).max(axis=0) * size)[1:]
     order = np.argsort(-shares, kind="stable")
-    return order[shares[order] > 0.05 * shares.max()]
+    return columns[1:][order[shares[order] > 0.05 * shares.max()]] - 1
+
+
+def _open_ways(penalty: Penalty, theta: Array) -> Array:
+    """Which coefficients could rise without limit, and which could fall, stacked."""
+    free, kinks = penalty.free, penalty.kinks
+    if kinks is None or len(theta) > 1:  # lowering one class is the same as raising the others
+        return np.array([free, free])
+    held = (theta[0] == kinks.lower) | (theta[0] == kinks.upper)
+    return free & ~held & np.isinf([kinks.upper, kinks.lower])
 
 
 def _sample_is_curved(objective: Objective, theta: Array) -> bool:
@@ -87,26 +95,6 @@ def _as_two_classes(batch: Batch) -> Batch:
     return replace(twice, y=np.repeat(np.array([0, 1], np.uint8), n), weight=twice.weighted(shares))
 
 
-def _leads(theta: Array, batch: Batch) -> Array:
-    """(classes, rows), with NaN for a row's own class and for rows without weight."""
-    z = Batch(batch.block, None, batch.weight).margins(theta)
-    if len(z) == 1:
-        z = np.vstack([0 * z, z])
-    own = (batch.y, np.arange(z.shape[1]))
-    leads = z[own] - z
-    leads[own] = np.nan
-    return leads if batch.weight is None else np.where(batch.weight > 0, leads, np.nan)
-
-
-def _lead_range(objective: Objective, theta: Array) -> tuple[float, float]:
-    def of_batch(batch: Batch) -> list[float]:
-        leads = _leads(theta, batch)
-        return [np.fmin.reduce(leads, axis=None), np.fmax.reduce(leads, axis=None)]
-
-    ends = objective.source.sum(of_batch)
-    return np.fmin.reduce(ends), np.fmax.reduce(ends)
-
-
 def _class_extremes(n_classes: int, batch: Batch) -> list[Array]:
     ends = np.empty((n_classes, 2, batch.block.width))
     ends[:, 0], ends[:, 1] = np.inf, -np.inf
@@ -119,83 +107,41 @@ def _class_extremes(n_classes: int, batch: Batch) -> list[Array]:
     return [ends]
 
 
-def _separate_alone(low: Array, high: Array, constant: float) -> Array:
+def _separate_alone(low: Array, high: Array, constant: float, ways: Array) -> Array:
     """Which columns have a threshold with one class on one side, and the rest on the other?"""
     found = np.zeros(low.shape[1], bool)
-    for k in range(len(low)):
+    for k in range(len(low) == 2, len(low)):  # of two classes, the second has the coefficients
         rest = np.delete(low, k, axis=0).min(axis=0), np.delete(high, k, axis=0).max(axis=0)
-        for below, above in ((high[k], rest[0]), (rest[1], low[k])):
-            found |= below <= above if constant else (below <= 0) & (above >= 0)
+        for way, below, above in ((ways[0], rest[1], low[k]), (ways[1], high[k], rest[0])):
+            found |= way & (below <= above if constant else (below <= 0) & (above >= 0))
     return found & (low.min(axis=0) < high.max(axis=0))
 
 
-def _curvature_has_collapsed(objective: Objective, theta: Array) -> bool:
+def _typical_sizes(source: Source, largest: Array) -> Array:
+    """The geometric mean of each column's nonzero sizes in a sample, which outliers hardly move."""
+    batch = source.sample(500)
+    if batch.weight is not None and not batch.weight.any():
+        return largest
+    design = batch.counted().block.sparse()
+    columns, values = design.indices[design.data != 0], design.data[design.data != 0]
+    counts = np.bincount(columns, minlength=len(largest))
+    logs = np.bincount(columns, np.log(np.abs(values)), len(largest))
+    return np.where(counts > 0, np.exp(logs / np.maximum(counts, 1)), largest)
+
+
+def _curvature_has_collapsed(objective: Objective, theta: Array, columns: Array) -> bool:
     """Only saturated rows vary along a separating direction, so its curvature has all but gone."""
-    if theta.size > MAX_COUPLED:
+    if len(theta) * len(columns) > MAX_COUPLED:
         return True
-    (now,), (before,) = (
-        objective.loss_hessian(t, HessianPlan()) for t in (theta, objective.origin)
-    )
-    free = np.tile(objective.penalty.free, len(theta)) & (before.diagonal() > 0)
+    now, before = objective.source.sum(partial(_hessians, objective.loss, theta, columns))
+    varies = before.diagonal() > 0
     slack = 1e-13 * np.diag(before.diagonal())  # for directions in which no row varies
-    return Cholesky((now - 1e-8 * before + slack)[np.ix_(free, free)]).failed
+    return Cholesky((now - 1e-8 * before + slack)[np.ix_(varies, varies)]).failed
 
 
-def _by_linear_program(objective: Objective, units: Array) -> Array | None:
-    """The separating direction of least L1 norm, zeros if there is none, or None if undecided.
-
-    Rows join the program as its answers get them wrong.
-    """
-    from scipy.optimize import linprog
-
-    outputs = objective.loss.outputs
-    to_theta = np.tile(units, outputs)
-    gain = objective.source.sum(partial(_summed_leads, outputs)).ravel() * to_theta
-    direction = np.zeros((outputs, len(units)))
-    if not gain.any():
-        return direction
-    constraints = scipy.sparse.csr_array(gain[None] / np.abs(gain).max())
-    for _ in range(_ROUNDS):
-        limits = np.zeros(constraints.shape[0])
-        limits[0] = -1.0  # the leads must sum to something positive
-        answer = linprog(
-            np.ones(2 * len(gain)),
-            A_ub=scipy.sparse.hstack([-constraints, constraints]),
-            b_ub=limits,
-            options={"primal_feasibility_tolerance": _TOLERANCE / 10, "time_limit": 10.0},
-        )
-        if not answer.success:
-            return direction if answer.status == _INFEASIBLE else None
-        candidate = (np.subtract(*answer.x.reshape(2, -1)) * to_theta).reshape(direction.shape)
-        least, greatest = _lead_range(objective, candidate)
-        if least >= -_TOLERANCE * greatest:
-            return candidate
-        wrong = objective.source.sum(partial(_worst_rows, candidate))
-        constraints = scipy.sparse.vstack(
-            [constraints, *(w.multiply(to_theta) for w in wrong)], "csr"
-        )
-    return None
-
-
-def _summed_leads(outputs: int, batch: Batch) -> Array:
-    """The gradient of the sum of all leads."""
-
-    def of_tile(tile: Batch) -> Array:
-        n_classes = max(outputs, 2)
-        slopes = n_classes * (tile.y == np.arange(n_classes)[-outputs:, None]) - 1.0
-        return tile.block.transposed_product(slopes * (tile.weighted(np.ones(1)) > 0))
-
-    return total(map(of_tile, batch.tiles()))
-
-
-def _worst_rows(theta: Array, batch: Batch) -> list[Any]:
-    """The gradients of the most negative leads, as rows of a sparse matrix."""
-    leads = _leads(theta, batch)
-    worst = np.argsort(leads, axis=None)[: theta.size + 20]
-    others, rows = np.unravel_index(worst[leads.flat[worst] < 0], leads.shape)
-    if not len(rows):
-        return []
-    wrong = batch.rows(rows)
-    design = wrong.block.sparse()
-    signs = ((wrong.y == k) * 1.0 - (others == k) for k in range(len(leads))[-len(theta) :])
-    return [scipy.sparse.hstack([design.multiply(sign[:, None]) for sign in signs], "csr")]
+def _hessians(loss: ModelLoss, theta: Array, columns: Array, batch: Batch) -> Array:
+    """Of these columns: at θ, and where all classes are equally likely."""
+    own = batch if len(columns) == batch.block.width else batch.columns(columns[1:] - 1)
+    zero = np.zeros((len(theta), len(columns)))
+    states = replace(own, offset=batch.margins(theta)), replace(own, offset=None)
+    return np.concatenate([hessian(loss, zero, HessianPlan(), state) for state in states])

@@ -1,8 +1,12 @@
 """Say why a solution does not keep the accuracy promise, if it does not."""
 
+from functools import partial
+
 import numpy as np
 
 from ogive.data.arrays import SMALLEST
+from ogive.data.batch import Batch
+from ogive.data.sources.source import Source
 from ogive.errors import ConvergenceWarning, InputError, SeparationWarning, listed
 from ogive.features.schema import Schema
 from ogive.fitting.separation import separating_columns
@@ -28,20 +32,21 @@ def verdict(
             f"Gradient descent was still short of the optimum after {len(solution.history) - 1:,} "
             "steps. Raise max_iter, set standardize=True, or leave learning_rate at 'auto'."
         )
+    columns: Array | None = np.empty(0, int)
     if objective.penalty.leaves_columns_free:
-        if len(tiny := _vanishing_columns(objective)):
-            raise InputError(
-                f"The values of {named(tiny)} vary by under {SMALLEST:g}. Use larger units."
-            )
-        if not objective.loss.is_quadratic and len(
-            columns := separating_columns(objective, solution.theta)
-        ):
-            return SeparationWarning(
-                f"The classes are separated by {named(columns)}, so no finite coefficients are "
-                "best. Predictions are usable, but the coefficients' sizes mean nothing. "
-                "Add a penalty (a finite C), or drop what gives the class away.",
-                [schema.names[j] for j in schema.order[columns]],
-            )
+        # A solver takes a column whose squares underflow for a constant, or else divides by them.
+        size = np.abs(solution.theta[:, 1:]).max(axis=0) / objective.unit
+        suspects = objective.penalty.free[1:] & ~((size > 0) & (size < 1e100))
+        refuse_vanishing(objective.source, np.flatnonzero(suspects), schema)
+        if not objective.loss.is_quadratic:
+            columns = separating_columns(objective, solution.theta)
+    if columns is not None and len(columns):
+        return SeparationWarning(
+            f"The classes are separated by {named(columns)}, so no finite coefficients are "
+            "best. Predictions are usable, but the coefficients' sizes mean nothing. "
+            "Add a penalty (a finite C), or drop what gives the class away.",
+            [schema.names[j] for j in schema.order[columns]],
+        )
     if solution.status is Status.OUT_OF_ITERATIONS:
         name = "The fit" if settings.solver == "auto" else settings.solver
         return ConvergenceWarning(
@@ -63,6 +68,12 @@ def verdict(
             f"{named(np.flatnonzero(terms >= 0.1 * terms.max()))}, which may be nearly collinear "
             "or hold extreme values. Drop some of them, or lower C."
         )
+    if columns is None:
+        return ConvergenceWarning(
+            "Some rows have probabilities very near 0 or 1, and the check for separation could not "
+            "decide whether finite coefficients are best. Predictions are usable, but the largest "
+            "coefficients may mean nothing. Add a penalty (a finite C) to be sure."
+        )
     return None
 
 
@@ -74,12 +85,17 @@ def too_fast(rate: float | str, solution: Solution) -> ConvergenceWarning:
     )
 
 
-def _vanishing_columns(objective: Objective) -> Array:
-    """Free columns whose squares underflow, so that the solver took them for constants."""
-    block = objective.source.example
-    probe = block.rows(slice(0, min(block.n_rows, 16))).extremes()
-    suspects = np.flatnonzero((np.abs(probe).max(axis=0) < SMALLEST) & probe.any(axis=0)) - 1
+def refuse_vanishing(source: Source, suspects: Array, schema: Schema) -> None:
+    """Stop if any of these columns varies, but so little that its squares underflow."""
     if not len(suspects):
-        return suspects
-    tiny = np.abs(block.columns(suspects).extremes()).max(axis=0)[1:] < SMALLEST
-    return suspects[tiny & objective.penalty.free[1:][suspects]]
+        return
+    size = np.max(source.sum(partial(_largest_values, suspects)), axis=0)
+    if len(tiny := suspects[(size > 0) & (size < SMALLEST)]):
+        names = listed(np.array(schema.names, object)[schema.order[tiny]])
+        raise InputError(f"The values of {names} vary by under {SMALLEST:g}. Use larger units.")
+
+
+def _largest_values(columns: Array, batch: Batch) -> list[Array]:
+    if batch.weight is not None and not batch.weight.any():
+        return []
+    return [np.abs(batch.columns(columns).counted().block.extremes()).max(axis=0)[1:]]

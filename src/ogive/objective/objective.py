@@ -43,6 +43,7 @@ class Objective:
     origin: Array  # the best θ that has only an intercept
     scale: float = 1.0  # lets a sample stand for all the rows
     unit: float = 1.0  # of a margin: 1 for logits, and the target's spread in a linear model
+    has_optimum: bool = False  # True once separation has been ruled out
 
     def evaluate(self, theta: Array, step: Array | None = None) -> Point:
         result = self.source.sum(partial(passes.evaluate, self.loss, theta, step))

@@ -9,9 +9,11 @@ from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
+from ogive.solvers import auto
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import InverseHessian, can_factor, exact_plan, invert_hessian
 from ogive.solvers.result import Control, Solution, Solver, Status
+from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
 _REFINEMENTS = 10
@@ -50,7 +52,9 @@ class LeastSquaresSolver(Solver):
         size = objective.source.pass_cost * len(theta)
         if size < 3000 or not inverse.is_accurate() or value < 1e-6 * point.value:
             extended = size < (3000 if inverse.is_accurate() else 3e6)
-            theta, value = _refined(objective, inverse, theta, extended)
+            theta, value, settled = _refined(objective, inverse, theta, extended)
+            if not settled:  # the factor is too rough to refine with, so descend from here
+                return auto.minimise(objective, control, theta.astype(float))
         control.record(history, value / objective.total_weight)
         return Solution(theta, history, Status.CONVERGED)
 
@@ -75,8 +79,11 @@ def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | N
 
 def _refined(
     objective: Objective, inverse: InverseHessian, theta: Array, extended: bool
-) -> tuple[Array, float]:
-    """More Newton steps. With `extended`, θ and the residuals are long doubles."""
+) -> tuple[Array, float, bool]:
+    """More Newton steps, and whether they settled within the accuracy promise.
+
+    With `extended`, θ and the residuals are long doubles.
+    """
     source = objective.source
     block = source.example.extended() if extended else source.example
     if isinstance(source, MemorySource) and block is not source.example:
@@ -96,4 +103,6 @@ def _refined(
         theta, shortest = theta + step, decrement
         if inverse.is_accurate() or (not extended and decrement < 1e-18 * point.value):
             break
-    return theta, point.value
+    rule = StoppingRule(objective, Control().tol)
+    settled = inverse.is_accurate() or rule.allows_hidden(decrement, point.value)
+    return theta, point.value, settled or objective.evaluate(theta, step).movement < rule.tol / 10

@@ -15,14 +15,18 @@ from ogive.types import Array
 _MEMORY = 3
 
 
+def smallest_value(objective: Objective) -> float:
+    """Gaps are relative to the objective's value, or to this where that may fall to zero."""
+    if objective.loss.is_quadratic:  # a line may go through every point
+        return 1e-14 * objective.total_weight * objective.unit**2
+    may_separate = objective.penalty.leaves_columns_free and not objective.has_optimum
+    return may_separate * 1e-2 * objective.total_weight / objective.source.n_rows
+
+
 class StoppingRule:
     def __init__(self, objective: Objective, tol: float) -> None:
         self.tol = max(tol, 1e-10)
-        # On separated classes the objective falls to zero, and no relative gap can be reached.
-        free = objective.penalty.leaves_columns_free
-        self.smallest_value = free * 1e-2 * objective.total_weight / objective.source.n_rows
-        if objective.loss.is_quadratic:  # nor can one when a line goes through every point
-            self.smallest_value = 1e-14 * objective.total_weight * objective.unit**2
+        self.smallest_value = smallest_value(objective)
         self.lengths: list[float] = []
         self.reaches: list[float] = []
 

@@ -1,0 +1,121 @@
+"""Leads, and a linear program for a direction that lowers none of them and raises some.
+
+A lead is z_y − z_k, for a row of class y and another class k.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ogive.data.batch import Batch
+from ogive.data.sources.source import Source
+from ogive.data.threads import total
+from ogive.types import Array
+
+_TOLERANCE = 1e-11  # overlap, as a share of the largest lead, that counts as rounding error
+_ROUNDS = 40
+# Simplex iterations times the program's entries. Unlike a time, it gives every machine one answer.
+_WORK = 3e10
+_INFEASIBLE = 2  # linprog's status
+
+
+def leads(z: Array, batch: Batch) -> Array:
+    """(classes, rows), with NaN for a row's own class and for rows without weight."""
+    if len(z) == 1:
+        z = np.vstack([0 * z, z])
+    own = (batch.y, np.arange(z.shape[1]))
+    result = z[own] - z
+    result[own] = np.nan
+    return result if batch.weight is None else np.where(batch.weight > 0, result, np.nan)
+
+
+def lead_range(source: Source, margins: Any) -> tuple[float, float]:
+    """The least and the greatest lead, where `margins` gives those of a batch."""
+
+    def of_batch(batch: Batch) -> list[float]:
+        own = leads(margins(batch), batch)
+        return [np.fmin.reduce(own, axis=None), np.fmax.reduce(own, axis=None)]
+
+    ends = source.sum(of_batch)
+    return np.fmin.reduce(ends), np.fmax.reduce(ends)
+
+
+def along(direction: Array, batch: Batch) -> Array:
+    """How far a direction moves the margins, times the rows' weights."""
+    return batch.weighted(replace(batch, offset=None).margins(direction))
+
+
+def separating_direction(source: Source, outputs: int, units: Array, ways: Array) -> Array | None:
+    """The one of least L1 norm, zeros if there is none, or None if the program is undecided.
+
+    `units` are 1 over each column's typical size, and `ways` says which coefficients may rise and
+    which may fall. Rows join the program as its answers get them wrong.
+    """
+    from scipy.optimize import linprog
+
+    source = source.transformed(partial(_on_a_par, units))
+    to_theta, direction = np.tile(units, outputs), np.zeros((outputs, len(units)))
+    gain = source.sum(partial(_summed_leads, outputs)).ravel() * to_theta
+    if not gain.any():
+        return direction
+    highest = np.where(np.tile(ways, outputs).ravel(), np.inf, 0.0)
+    constraints, work = scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), _WORK
+    for _ in range(_ROUNDS):
+        limits = np.zeros(constraints.shape[0])
+        limits[0] = -1.0  # the leads must sum to something positive
+        price = 2 * constraints.nnz + 10_000
+        answer = linprog(
+            np.ones(2 * len(gain)),
+            A_ub=scipy.sparse.hstack([-constraints, constraints]),
+            b_ub=limits,
+            bounds=np.column_stack([np.zeros(len(highest)), highest]),
+            options={"primal_feasibility_tolerance": 1e-10, "maxiter": max(int(work / price), 1)},
+        )
+        if not answer.success:
+            return direction if answer.status == _INFEASIBLE else None
+        work -= (answer.nit + 100) * price  # setting up costs as much as 100 iterations
+        candidate = (np.subtract(*answer.x.reshape(2, -1)) * to_theta).reshape(direction.shape)
+        least, greatest = lead_range(source, partial(along, candidate))
+        if greatest > 0 and least >= -_TOLERANCE * greatest:
+            return candidate
+        wrong = source.sum(partial(_worst_rows, candidate))
+        constraints = scipy.sparse.vstack(
+            [constraints, *(w.multiply(to_theta) for w in wrong)], "csr"
+        )
+    return None
+
+
+def _on_a_par(units: Array, batch: Batch) -> Batch:
+    """Weigh each row by 1 over its size, so that an outlier cannot make others' overlap look like
+    rounding error."""
+    block = batch.block
+    sizes = np.concatenate([abs(block.rows(r).sparse()) @ units for r in block.dense_tiles()])
+    counted = batch.weighted(sizes) > 0
+    return replace(batch, weight=np.divide(1, sizes, np.zeros(len(sizes)), where=counted))
+
+
+def _summed_leads(outputs: int, batch: Batch) -> Array:
+    """The gradient of the weighted sum of all leads."""
+
+    def of_tile(tile: Batch) -> Array:
+        n_classes = max(outputs, 2)
+        slopes = n_classes * (tile.y == np.arange(n_classes)[-outputs:, None]) - 1.0
+        return tile.block.transposed_product(tile.weighted(slopes))
+
+    return total(map(of_tile, batch.tiles()))
+
+
+def _worst_rows(theta: Array, batch: Batch) -> list[Any]:
+    """The gradients of the most negative weighted leads, as rows of a sparse matrix."""
+    own = leads(along(theta, batch), batch)
+    worst = np.argsort(own, axis=None)[: theta.size + 20]
+    others, rows = np.unravel_index(worst[own.flat[worst] < 0], own.shape)
+    if not len(rows):
+        return []
+    wrong = batch.rows(rows)
+    design = wrong.block.sparse()
+    signs = ((wrong.y == k) * 1.0 - (others == k) for k in range(len(own))[-len(theta) :])
+    return [scipy.sparse.hstack([design.multiply(wrong.weighted(s)[:, None]) for s in signs], "csr")]
