@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import is_count, is_number, require
-from ogive.data.arrays import as_matrix, as_row_values, explain_bad_values
+from ogive.data.arrays import as_matrix, as_row_values, explain_bad_values, on_host
 from ogive.data.batch import Batch
 from ogive.data.blocks.centring import as_block
 from ogive.data.frames import table_of_array
@@ -39,7 +39,7 @@ __all__ = ["cost", "gradient", "gradient_descent", "map_features", "normal_equat
 
 def sigmoid(z: Any) -> Any:
     """1 / (1 + e⁻ᶻ), for a number or an array."""
-    return links.sigmoid(np.asarray(z, float))
+    return links.sigmoid(np.asarray(on_host(z), float))
 
 
 def cost(theta: Any, X: Any, y: Any, lam: float = 0.0, model: str = "logistic") -> float:
@@ -51,7 +51,7 @@ def cost(theta: Any, X: Any, y: Any, lam: float = 0.0, model: str = "logistic") 
 def gradient(theta: Any, X: Any, y: Any, lam: float = 0.0, model: str = "logistic") -> Array:
     """∇J(θ), in the shape of θ."""
     point, m = _evaluate(theta, X, y, lam, model)
-    return (point.gradient[0, 1:] / m).reshape(np.shape(theta))
+    return (point.gradient[0, 1:] / m).reshape(np.shape(on_host(theta)))
 
 
 def gradient_descent(
@@ -82,7 +82,7 @@ def gradient_descent(
 
 def normal_equation(X: Any, y: Any, lam: float = 0.0) -> Array:
     """θ = (XᵀX + λ·L)⁻¹·Xᵀy, where L is the identity with its first entry zero."""
-    X = as_matrix(X)
+    X = as_matrix(on_host(X))
     ones = isinstance(X, np.ndarray) and X.shape[1] > 1 and (X[:, 0] == 1).all()
     factors = None if ones else _penalised(X.shape[1], 1.0)
     settings = settings_of(fit_intercept=bool(ones), penalty_factor=factors)
@@ -94,6 +94,7 @@ def normal_equation(X: Any, y: Any, lam: float = 0.0) -> Array:
 
 def map_features(x1: Any, x2: Any = None, degree: int = 6) -> Array:
     """1, x₁, x₂, x₁², x₁x₂, x₂², … up to the degree. x₁ alone may be a matrix of any columns."""
+    x1, x2 = on_host(x1), on_host(x2)
     if x2 is not None and np.ndim(x2) == 0 and np.ndim(x1) > 0:
         x2, degree = None, x2
     X = as_matrix(np.column_stack([x1] if x2 is None else [x1, x2]))
@@ -110,6 +111,7 @@ def _checked(lam: float) -> float:
 
 
 def _flat(y: Any) -> Any:
+    y = on_host(y)
     return np.ravel(y) if np.shape(y)[1:] == (1,) else y
 
 
@@ -119,7 +121,7 @@ def _penalised(columns: int, lam: float) -> Array:
 
 def _objective(X: Any, y: Any, lam: float, model: str) -> Objective:
     """The engine's own constant is off, since X has the column of ones."""
-    X, logistic = as_matrix(X), task_of(model) == CLASSES
+    X, logistic = as_matrix(on_host(X)), task_of(model) == CLASSES
     y, block = as_row_values(_flat(y), X.shape[0], "y"), as_block(X, intercept=False)
     if logistic and not (y.min() >= 0 and y.max() <= 1):
         raise InputError("For model='logistic', y must be 0 or 1. For numbers, use model='linear'.")
@@ -133,6 +135,7 @@ def _objective(X: Any, y: Any, lam: float, model: str) -> Objective:
 
 
 def _as_theta(theta: Any, objective: Objective) -> Array:
+    theta = on_host(theta)
     if np.size(theta) != (columns := objective.source.width - 1):
         raise InputError(
             f"θ has {np.size(theta)} values, but X has {columns} columns. "

@@ -49,10 +49,12 @@ def test_more_columns_than_rows_always_separate():
     assert (separated(X, y, ".*").predict(X) == y).all()
 
 
-def test_a_far_outlier_is_not_separation():
+@pytest.mark.parametrize("size", [1e7, 1e13])
+@pytest.mark.parametrize("columns", [0, slice(None)])
+def test_a_far_outlier_is_not_separation(size, columns):
     X, y, _ = problem(0)
-    X[0] *= 1e7
-    y[0] = LogisticRegression().fit(X[1:], y[1:]).predict(X[:1])[0]
+    X[0, columns] *= size
+    y[0] = X[0] @ LogisticRegression().fit(X[1:], y[1:]).coef_[0] > 0
     assert LogisticRegression(C=np.inf).fit(X, y).converged_
 
 

@@ -10,8 +10,9 @@ from ogive.fitting import wide
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
+from ogive.fitting.room import require_room_to_fit
 from ogive.fitting.settings import Settings
-from ogive.fitting.verdict import verdict
+from ogive.fitting.verdict import OVERFLOW, verdict
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
 from ogive.solvers import least_squares
@@ -51,9 +52,10 @@ def automatic_solver(objective: Objective, continues: bool = False) -> Solver:
 
 
 class Fitter:
-    """Each fit starts from the one before. Call it inside `computing`."""
+    """If it `continues`, each fit starts from the one before. Call it inside `computing`."""
 
     def __init__(self, problem: Problem, continues: bool = False) -> None:
+        require_room_to_fit(problem)
         self.problem, self.continues = problem, continues
         self.solvers: dict[tuple[int, int, bool, bool], Solver] = {}
 
@@ -74,9 +76,7 @@ class Fitter:
             results = problem.source.each(solve, outputs) if at_once else list(map(solve, outputs))
         except FloatingPointError:
             problem.explain_bad_values()
-            raise InputError(
-                "The fit overflowed. Use smaller units for X, y or the weights."
-            ) from None
+            raise InputError(OVERFLOW) from None
         theta = np.concatenate([solution.theta for solution, _ in results])
         warning = next((warning for _, warning in results if warning is not None), None)
         return Fit(
@@ -118,6 +118,8 @@ class Fitter:
         return [objective.with_penalty(penalty) for objective in problem.apart]
 
     def _solver(self, k: int, objective: Objective) -> Solver:
+        if not self.continues:  # so that each output's working arrays are freed
+            return self._new_solver(objective)
         penalty = objective.penalty
         # Whether targets are fitted together or apart can change with the penalty.
         key = k, objective.loss.outputs, penalty.kinks is None, penalty.leaves_columns_free

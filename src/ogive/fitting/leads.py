@@ -118,4 +118,6 @@ def _worst_rows(theta: Array, batch: Batch) -> list[Any]:
     wrong = batch.rows(rows)
     design = wrong.block.sparse()
     signs = ((wrong.y == k) * 1.0 - (others == k) for k in range(len(own))[-len(theta) :])
-    return [scipy.sparse.hstack([design.multiply(wrong.weighted(s)[:, None]) for s in signs], "csr")]
+    return [
+        scipy.sparse.hstack([design.multiply(wrong.weighted(s)[:, None]) for s in signs], "csr")
+    ]

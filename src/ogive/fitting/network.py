@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import is_count, require
-from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
 from ogive.data.threads import total
 from ogive.errors import ConvergenceWarning, InputError
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
+from ogive.fitting.room import require_values
+from ogive.fitting.verdict import OVERFLOW
 from ogive.model.links import sigmoid
 from ogive.model.model import Model
 from ogive.objective.losses import ModelLoss
@@ -21,6 +22,7 @@ from ogive.solvers.result import Control
 from ogive.types import Array
 
 _MAX_ITER = 2000
+_COPIES = 40  # of the weights, most of which are L-BFGS's
 _WINDOW = 10  # iterations over which progress is judged
 _FLAT = 1e-6  # of the first cost: a gradient whose gain rounding may hide from a line search
 
@@ -96,12 +98,8 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
     require(all(is_count(n, 1) for n in hidden), "hidden_layer_sizes", sizes, "whole numbers ≥ 1")
     if not hidden:
         return Fitter(problem).fit(C or 1.0, 0.0)
-    require_room(
-        sum(a * b for a, b in pairwise((problem.source.width, *hidden))),
-        40,
-        "The optimiser's ",
-        "Use fewer units.",
-    )
+    count = sum(a * b for a, b in pairwise((problem.source.width, *hidden, problem.outputs)))
+    require_values(_COPIES * count, f"Training a network of {count:,} weights", "Use fewer units.")
     # A few rows can outweigh the penalty on a hidden layer only if it is weak.
     C = C or max(1.0, 1000 / problem.joint.total_weight)
     settings, network = problem.settings, Network(problem, hidden, C)
@@ -128,7 +126,7 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
         vector, gradient = result.x, result.jac
     if not np.isfinite(gradient).all():
         problem.explain_bad_values()
-        raise InputError("The fit overflowed. Use smaller units for X, y or the weights.")
+        raise InputError(OVERFLOW)
     warning = None
     if not (has_settled() or np.abs(gradient).max() < _FLAT * history[0]):
         warning = ConvergenceWarning(

@@ -78,13 +78,15 @@ class Problem:
         y, weight = self.targets.encode(self.sample)
         return MemorySource(replace(whole.source.batch, y=y, weight=weight))
 
+    @property
+    def outputs(self) -> int:
+        """How many margins a row has."""
+        if self.kind == "binomial":
+            return 1
+        return len(self.targets.classes if self.targets.mean is None else self.targets.mean)
+
     def _encoder(self, targets: Targets, intercept: bool) -> Callable[..., Batch]:
-        outputs = (
-            1
-            if self.kind == "binomial"
-            else len(targets.classes if targets.mean is None else targets.mean)
-        )
-        return partial(encode_records, self.schema, targets, intercept, outputs)
+        return partial(encode_records, self.schema, targets, intercept, self.outputs)
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ from ogive.solvers.result import Solution, Status
 from ogive.types import Array
 
 _EPSILON = np.finfo(float).eps
+OVERFLOW = "The fit overflowed. Use smaller units for X, y or the weights."
 
 
 def verdict(

@@ -25,6 +25,10 @@ class Evaluation:
 
 def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
     """Evaluate at theta. With the step that led there, also measure how far margins moved."""
+    if not batch.block.threaded:  # it is on a device
+        batch = Batch(
+            batch.block, *map(batch.block.resident, (batch.y, batch.weight, batch.offset))
+        )
     if not batch.block.compiled:
         return _by_products(loss, theta, step, batch)
     if loss.formula is not None:

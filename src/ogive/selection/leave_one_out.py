@@ -1,40 +1,78 @@
 """Ridge regression's exact leave-one-out residuals, for all alphas from one decomposition."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import scipy.linalg
 
-from ogive.data.arrays import require_room
 from ogive.data.batch import Batch
-from ogive.data.sources.source import MemorySource
+from ogive.data.sources.source import MemorySource, Source
 from ogive.data.threads import total
+from ogive.errors import InputError
 from ogive.fitting.problem import Problem
+from ogive.fitting.room import require_values
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
 from ogive.solvers.curvature import invert_hessian
+from ogive.solvers.least_squares import LeastSquaresSolver
+from ogive.solvers.result import Control, Status
 from ogive.types import Array
+
+_LEAST_SLACK = 1e-7  # of 1 − leverage, whose own rounding error can reach 1e-12
+_MOST_REFITS = 100
+_USE_FOLDS = "Give cv=5 to use folds."
 
 
 def leave_one_out(problem: Problem, alphas: Array, keep: bool) -> tuple[Array, Array | None]:
     """Σ weight·residual² as (targets, alphas), and with `keep` the residuals, rows first."""
     objective = problem.joint.with_penalty(problem.penalties.at(1 / alphas.min(), 0.0))
-    source, side = objective.source, min(problem.n_rows, objective.source.width)
-    require_room(side, 4 * side, "Leave-one-out: ", "Give cv=5 to use folds.")
+    source = objective.source
+    is_dual = source.width >= source.n_rows and not objective.penalty.leaves_columns_free
+    is_dual &= source.in_memory
+    side = source.n_rows if is_dual else source.width
+    kept = (keep or is_dual) * source.n_rows * objective.loss.outputs * len(alphas)
+    require_values(6 * side**2 + 3 * kept, f"Leave-one-out on {_shape(source)}", _USE_FOLDS)
     point = objective.evaluate(objective.origin)
     if not np.isfinite(point.gradient).all():
         problem.explain_bad_values()
-    if (
-        isinstance(source, MemorySource)
-        and source.width >= source.n_rows
-        and not objective.penalty.leaves_columns_free
-    ):
+    if is_dual:
+        assert isinstance(source, MemorySource)
         residuals = _dual(source.batch, objective.penalty.l2[1:] / alphas.min(), alphas)
         return source.batch.weighted(np.square(residuals).T).sum(axis=-1).T, residuals
     turned = _diagonalised(objective, point.gradient, alphas)
     parts = source.sum(partial(_primal, *turned, objective.origin[:, :1], keep))
-    sums, kept = zip(*parts, strict=True)
-    return total(sums), np.concatenate(kept) if keep else None
+    sums, stored, lost = (list(own) for own in zip(*parts, strict=True))
+    residuals = np.concatenate(stored) if keep else None
+    if len(rows := np.flatnonzero(np.concatenate(lost))):
+        if len(rows) > _MOST_REFITS or not isinstance(source, MemorySource):
+            raise InputError(
+                f"The fit follows {len(rows):,} row(s) so closely that rounding error hides their "
+                f"leave-one-out residuals. Raise the least alpha. {_USE_FOLDS}"
+            )
+        exact = np.array([_by_refitting(problem, source.batch, row, alphas) for row in rows])
+        sums.append(source.batch.rows(rows).weighted(np.square(exact).T).sum(axis=-1).T)
+        if residuals is not None:
+            residuals[rows] = exact
+    return total(sums), residuals
+
+
+def _shape(source: Source) -> str:
+    return f"{source.n_rows:,} rows of {source.width - 1:,} features"
+
+
+def _by_refitting(problem: Problem, batch: Batch, row: int, alphas: Array) -> Array:
+    """One row's residuals, as (targets, alphas), from fits that give it no weight."""
+    weight = batch.weighted(np.ones(batch.block.n_rows))
+    weight[row] = 0
+    rest = replace(problem.joint, source=MemorySource(replace(batch, weight=weight)))
+    own, solver, residuals = batch.rows(np.array([row])), LeastSquaresSolver(continues=True), []
+    for alpha in alphas:
+        solution = solver.solve(rest.with_penalty(problem.penalties.at(1 / alpha, 0.0)), Control())
+        if solution.status is not Status.CONVERGED:
+            raise InputError(f"The fit without row {row} did not converge. {_USE_FOLDS}")
+        residuals.append((own.y - own.margins(solution.theta.astype(float)))[:, 0])
+    return np.transpose(residuals)
 
 
 def _diagonalised(
@@ -52,15 +90,21 @@ def _diagonalised(
 
 def _primal(
     basis: Array, shrink: Array, steps: Array, origin: Array, keep: bool, batch: Batch
-) -> list[tuple[Array, Array | None]]:
-    """A row's residual without it in the fit is its residual over 1 − its leverage."""
+) -> list[tuple[Array, Array | None, Array]]:
+    """A row's residual without it in the fit is its residual over 1 − its leverage.
+
+    Rows whose leverage is too near 1 for that get zeros, and are flagged.
+    """
     parts = []
     for tile in map(batch.rows, batch.block.dense_tiles()):
         z = basis.T @ tile.block.dense().T
         residuals = (tile.y - tile.shifted(origin))[:, None] - steps @ z
-        residuals /= 1 - tile.weighted(shrink.T @ np.square(z, out=z))
+        slack = 1 - tile.weighted(shrink.T @ np.square(z, out=z))
+        lost = slack.min(axis=0) < _LEAST_SLACK
+        slack[:, lost] = np.inf
+        residuals /= slack
         sums = np.vecdot(tile.weighted(residuals), residuals)
-        parts.append((sums, residuals.transpose(2, 0, 1) if keep else None))
+        parts.append((sums, residuals.transpose(2, 0, 1) if keep else None, lost))
     return parts
 
 
@@ -74,7 +118,9 @@ def _dual(whole: Batch, l2: Array, alphas: Array) -> Array:
     space = scipy.linalg.null_space(root[None]) if block.constant else np.eye(len(root))
     scaled, kernel = space * root[:, None], A @ A.T
     values, vectors = np.linalg.eigh(scaled.T @ (kernel @ scaled))
-    if not block.is_sparse and len(values) and values[-1] > 1e9 * (values[0] + alphas.min()):
+    if len(values) and values[-1] > 1e9 * (values[0] + alphas.min()):
+        shape = _shape(MemorySource(batch))
+        require_values(4 * block.n_rows * block.width, f"Leave-one-out on {shape}", _USE_FOLDS)
         vectors, singular, _ = np.linalg.svd(scaled.T @ A, full_matrices=False)
         values = singular**2
     vectors, inverse = space @ vectors, 1 / (np.maximum(values, 0)[:, None] + alphas)

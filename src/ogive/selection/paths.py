@@ -11,6 +11,7 @@ from ogive.data.records import Given
 from ogive.data.threads import computing
 from ogive.fitting.fitter import Fitter, problem_of
 from ogive.fitting.problem import Problem
+from ogive.fitting.room import require_room_to_fit
 from ogive.fitting.settings import settings_of, task_of
 from ogive.model.model import Model
 from ogive.selection.grid import penalty_range
@@ -24,6 +25,7 @@ class Path:
     Cs: Array
     models: list[Model]
     scale: Array | None = None  # the features' standard deviations, if they were standardised
+    converged: Array | None = None  # which fits keep the accuracy promise
 
     def __repr__(self) -> str:
         return f"<ogive path: {len(self.Cs)} fits, C from {self.Cs[0]:.3g} to {self.Cs[-1]:.3g}>"
@@ -93,17 +95,23 @@ def path(
 
 def walk(problem: Problem, Cs: Any, span: float | None = None) -> Path:
     l1_ratio = problem.settings.l1_ratio
+    require_room_to_fit(problem, penalties=Cs if is_count(Cs, 1) else np.size(Cs))
     if is_count(Cs, 1):
         low, high = penalty_range(problem, l1_ratio)
         usual = 1e4 if problem.n_rows > problem.schema.width else 1e2
         low, last = (low, low * usual) if l1_ratio else (low / 100, high * usual)
         Cs = np.geomspace(low, last if span is None else low * span, Cs)
     Cs, fitter = np.sort(positive_numbers("Cs", Cs)), Fitter(problem, continues=True)
-    models, warning = [], None
+    models, troubles = [], []
     for C in Cs:
         fit = fitter.fit(C, l1_ratio)
         models.append(fit.model)
-        warning = warning or fit.warning
-    if warning is not None:
+        troubles.append(fit.warning)
+    converged = np.array([trouble is None for trouble in troubles])
+    for kind in dict.fromkeys(type(trouble) for trouble in troubles if trouble):
+        places = [k for k, trouble in enumerate(troubles) if type(trouble) is kind]
+        warning: Any = troubles[places[0]]
+        where = f"This holds for {len(places)} of the path's {len(Cs)} fits"
+        warning.args = (f"{warning} {where}, the first at C={Cs[places[0]]:.3g}.",)
         warnings.warn(warning, stacklevel=3)
-    return Path(Cs, models, problem.spreads if problem.settings.standardize else None)
+    return Path(Cs, models, problem.spreads if problem.settings.standardize else None, converged)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -12,11 +12,14 @@ from ogive.checks import require, require_choice
 from ogive.data.records import Given
 from ogive.data.table import Table
 from ogive.data.threads import computing
+from ogive.errors import ConvergenceWarning, InputError, listed
 from ogive.fitting.fitter import Fit, Fitter, automatic_solver, problem_of
 from ogive.fitting.problem import Problem
+from ogive.fitting.room import require_room_to_fit
 from ogive.fitting.settings import settings_of, task_of
-from ogive.fitting.verdict import verdict
+from ogive.fitting.verdict import OVERFLOW, verdict
 from ogive.model.model import Model
+from ogive.objective.penalty import Penalty
 from ogive.selection.folds import stratified_folds
 from ogive.selection.paths import walk
 from ogive.selection.trials import default_score, trials_of
@@ -74,17 +77,20 @@ def select_features(
     with computing(settings.n_jobs):
         problem = problem_of(Given(X, y, sample_weight), task_of(model), settings)
         names = problem.schema.inputs
+        require_room_to_fit(problem)
+        subsets = _Subsets(Control(settings.tol, settings.max_iter))
         score = cache(
-            _validated(problem, cv, random_state)
+            _validated(subsets, problem, cv, random_state)
             if criterion == "cv"
-            else _information(problem, criterion)
+            else _information(subsets, problem, criterion)
         )
         if method == "lasso":
             sets = _lasso_sets(problem)
         else:
             sets = _greedy(names, score, frozenset(names if method == "backward" else ()))
         best = min(sets, key=score)
-        fit = _final(problem, best)
+        subsets.warn()
+        fit = _final(subsets, problem, best)
     if fit.warning is not None:
         warnings.warn(fit.warning, stacklevel=2)
     steps = [([name for name in names if name in chosen], score(chosen)) for chosen in sets]
@@ -120,31 +126,52 @@ def _lasso_sets(problem: Problem) -> list[Chosen]:
     )
 
 
-def _subset_fit(problem: Problem, chosen: Chosen) -> tuple[Array, float, int]:
-    """θ with zeros for the other columns, its loss, and how many coefficients it has."""
-    used = np.zeros(problem.schema.width, bool)
-    for term, span in problem.schema.spans:
-        used[span] = term.name in chosen
-    columns = np.flatnonzero(np.r_[True, used[problem.schema.order]])
-    objective = problem.joint.restricted(columns)
-    try:
-        solution = automatic_solver(objective).solve(objective, Control())
-    except FloatingPointError:
-        problem.explain_bad_values()
-        raise
-    theta = np.zeros_like(problem.joint.origin)
-    theta[:, columns] = solution.theta
-    size = (len(columns) - 1 + problem.settings.fit_intercept) * (
-        len(theta) - objective.loss.sums_to_zero
-    )
-    return theta, solution.history[-1] * objective.total_weight, size
+@dataclass
+class _Subsets:
+    """Fits sets of features, and remembers those whose fits fell short."""
+
+    control: Control
+    short: dict[Chosen, Status] = field(default_factory=dict)
+
+    def fit(self, problem: Problem, chosen: Chosen) -> tuple[Solution, Array]:
+        """The solution, with zeros for the other columns, and which of the design's it uses."""
+        used = np.zeros(problem.schema.width, bool)
+        for term, span in problem.schema.spans:
+            used[span] = term.name in chosen
+        used = np.r_[True, used[problem.schema.order]]
+        objective = problem.joint.restricted(np.flatnonzero(used))
+        try:
+            solution = automatic_solver(objective).solve(objective, self.control)
+        except FloatingPointError:
+            problem.explain_bad_values()
+            raise InputError(OVERFLOW) from None
+        if solution.status is not Status.CONVERGED:
+            self.short[chosen] = solution.status
+        theta = np.zeros_like(problem.joint.origin)
+        theta[:, used] = solution.theta
+        return replace(solution, theta=theta), used
+
+    def warn(self) -> None:
+        if not self.short:
+            return
+        first, status = next(iter(self.short.items()))
+        mend = "Drop columns that are nearly collinear or hold extreme values."
+        message = (
+            f"The fits of {len(self.short):,} set(s) of features stopped short of the optimum, so "
+            f"their scores and the choice may be wrong. The first had {listed(sorted(first))}. "
+            + ("Raise max_iter." if status is Status.OUT_OF_ITERATIONS else mend)
+        )
+        warnings.warn(ConvergenceWarning(message), stacklevel=3)
 
 
-def _information(problem: Problem, criterion: str) -> Criterion:
+def _information(subsets: _Subsets, problem: Problem, criterion: str) -> Criterion:
     n, linear = problem.joint.total_weight, problem.kind == "linear"
 
     def score(chosen: Chosen) -> float:
-        _, loss, size = _subset_fit(problem, chosen)
+        solution, used = subsets.fit(problem, chosen)
+        outputs = len(solution.theta) - problem.joint.loss.sums_to_zero
+        loss = solution.history[-1] * n
+        size = (used.sum() - 1 + problem.settings.fit_intercept) * outputs
         floor = 1e-20 * problem.joint.unit**2
         misfit = n * (np.log(2 * np.pi * max(2 * loss / n, floor)) + 1) if linear else 2 * loss
         return float(misfit + (size + linear) * (2 if criterion == "aic" else np.log(n)))
@@ -152,7 +179,7 @@ def _information(problem: Problem, criterion: str) -> Criterion:
     return score
 
 
-def _validated(problem: Problem, count: int, seed: int) -> Criterion:
+def _validated(subsets: _Subsets, problem: Problem, count: int, seed: int) -> Criterion:
     trials = [
         trial
         for trial in trials_of(problem, stratified_folds(problem.dataset, count, seed))
@@ -160,23 +187,20 @@ def _validated(problem: Problem, count: int, seed: int) -> Criterion:
     ]
 
     def score(chosen: Chosen) -> float:
-        models = [trial.problem.model(_subset_fit(trial.problem, chosen)[0]) for trial in trials]
+        models = [t.problem.model(subsets.fit(t.problem, chosen)[0].theta) for t in trials]
         return -float(np.nanmean(list(map(default_score, models, trials))))
 
     return score
 
 
-def _final(problem: Problem, chosen: Chosen) -> Fit:
+def _final(subsets: _Subsets, problem: Problem, chosen: Chosen) -> Fit:
     """Named columns that were not chosen are not needed to predict. An array keeps its width."""
     dataset, settings = problem.dataset, problem.settings
     if dataset.input_names is None or not chosen:
-        theta = _subset_fit(problem, chosen)[0]
-        warning = (
-            verdict(problem.joint, Solution(theta, [], Status.CONVERGED), problem.schema, settings)
-            if chosen
-            else None
-        )
-        return Fit(problem.model(theta), theta, [], warning)
+        solution, used = subsets.fit(problem, chosen)
+        held = problem.joint.with_penalty(Penalty(problem.joint.penalty.l2 + ~used))
+        warning = verdict(held, solution, problem.schema, settings) if chosen else None
+        return Fit(problem.model(solution.theta), solution.theta, [solution.history], warning)
     names = tuple(name for name in dataset.input_names if name in chosen)
     places = [dataset.input_names.index(name) for name in names]
     dataset = dataset.map(

@@ -17,8 +17,9 @@ MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
 
 
 def can_factor(objective: Objective) -> bool:
-    width = objective.source.width
-    return (width - objective.source.example.tail) * width <= MAX_COUPLED**2
+    width, tail, loss = objective.source.width, objective.source.example.tail, objective.loss
+    blocks = loss.outputs if tail and loss.sums_to_zero else 1  # see `exact_plan`
+    return max(blocks / 4, 1) * (width - tail) * width <= MAX_COUPLED**2
 
 
 def exact_plan(objective: Objective) -> HessianPlan:

@@ -108,6 +108,10 @@ class Block(ABC):
         """`gram` for a block that has a `tail`."""
         raise NotImplementedError
 
+    def resident(self, values: Array | None) -> Any:
+        """Values for these rows, where the block's products are made."""
+        return values
+
     def extended(self) -> "Block":
         """A block whose products are in long doubles, where the storage allows."""
         return self
