@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import frames
-from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, on_host, require_room
+from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, require_room
 from ogive.data.blocks.design import Design
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
@@ -105,7 +105,7 @@ class Schema:
             data = as_pixels(data, self.picture)
         if self.terms is not None:
             return self.table(data, owner)
-        if type(data) is not np.ndarray and frames.is_frame(data):
+        if type(data) is not np.ndarray and frames.is_frame(data := frames.collected(data)):
             data = self._matrix_of_frame(data, owner)
         return self._counted(as_matrix(data), owner)
 
@@ -129,8 +129,9 @@ class Schema:
 
     def table(self, data: Any, owner: str = "the model") -> Table:
         """The input columns: by name from a frame, and by position from an array."""
+        data = frames.collected(data)
         if not isinstance(data, Table) and (not frames.is_frame(data) or self.input_names is None):
-            matrix = self._counted(frames.as_any_matrix(on_host(data)), owner)
+            matrix = self._counted(frames.as_any_matrix(data), owner)
             return frames.table_of_array(matrix, self.inputs)
         table = frames.as_table(data, self.inputs)
         if absent := [name for name in self.inputs if name not in table.columns]:
@@ -172,7 +173,7 @@ class Schema:
         meanings: dict[str, Any] = {
             "constant": np.float64,
             "number": lambda name: numbers[name].read(table).astype(float, copy=False),
-            "missing": lambda name: np.isnan(table.numbers(name, numbers[name].date)) * 1.0,
+            "missing": lambda name: np.isnan(numbers[name].values(table)) * 1.0,
             "lookup": lambda name, values: factors[name].with_mean(values)[codes[name]],
         }
         # Keeping a converted column takes memory, which only pays where products use it again.

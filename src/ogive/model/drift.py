@@ -20,6 +20,7 @@ from ogive.types import Array
 LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
 MOST_COLUMNS = 1000
 _LEAST_TRAINING = 30  # values, so that the outer quantiles are not the extremes
+_SAMPLE = 256  # training rows, which leave five beyond each outer quantile
 _LEAST_FOR_MEDIAN, _LEAST_FOR_SHAPE = 10, 30  # new values
 _NEW_ROWS = 200  # the most that are looked at, which tells a share to within 0.1
 # Multiples of the golden ratio spread evenly at any count, and follow no period of the rows.
@@ -38,7 +39,7 @@ def _values(schema: Schema, inputs: Any) -> Array:
     values = np.zeros((schema.n_inputs, inputs.n_rows))
     for row, name in zip(values, schema.inputs, strict=True):
         if name in numbers:
-            row[:] = inputs.numbers(name, numbers[name].date)
+            row[:] = numbers[name].values(inputs)
         else:
             row[is_missing(inputs.columns[name])] = np.nan
     return values
@@ -66,6 +67,7 @@ class Profile:
 
     quantiles: Array  # (levels, columns), all 0 where a column is not judged by its values
     missing: Array  # each column's share of missing values
+    rows: int  # that these came from
 
     @classmethod
     def of(cls, schema: Schema, inputs: Any, weight: Array | None) -> "Profile | None":
@@ -76,11 +78,16 @@ class Profile:
         n = inputs.shape[0] if counted is None else len(counted)
         if n < _LEAST_TRAINING:
             return None
-        rows = _spread(n, min(max(n // 50, 256), len(_PLACES)))
+        rows = _spread(n, min(max(n // 50, _SAMPLE), len(_PLACES)))
         values = _values(schema, inputs[rows if counted is None else counted[rows]])
         quantiles, counts = _quantiles(values, trim=2)
         judged = (counts >= _LEAST_TRAINING) & np.isfinite(quantiles[-1] - quantiles[0])
-        return cls(np.where(judged, quantiles, 0.0), 1 - counts / values.shape[1])
+        return cls(np.where(judged, quantiles, 0.0), 1 - counts / values.shape[1], values.shape[1])
+
+    @property
+    def _caution(self) -> float:
+        """Widens the limits where a few rows have shown little of the tails: 16-fold for 40."""
+        return max(_SAMPLE / self.rows, 1.0) ** 1.5
 
     @cached_property
     def fences(self) -> tuple[Array, Array]:
@@ -89,7 +96,7 @@ class Profile:
         span, outer, inner = q[-1] - q[0], abs(q[[0, -1]] - q[3]), abs(q[[1, -2]] - q[3])
         growth = np.divide(outer, inner, np.full(outer.shape, 10.0), where=10 * inner > outer)
         reach = np.where(span > 0, np.maximum(3 * span, 2 * outer * growth**2), np.inf)
-        return q[0] - reach[0], q[-1] + reach[1]
+        return q[0] - self._caution * reach[0], q[-1] + self._caution * reach[1]
 
     @cached_property
     def _usual(self) -> tuple[Array, Array]:
@@ -99,6 +106,7 @@ class Profile:
         low = np.where(q[0] > 0, np.maximum(low, q[0] / 2), low)
         # With a few whole values, such as a count, the next one is no stranger.
         slack = np.where(q[-1] > q[0], (q[[0, -1]] == q[[1, -2]]) * (q[-1] - q[0]) / 2, np.inf)
+        slack += (self._caution - 1) / 30 * (q[-1] - q[0])
         return low - slack[0], high + slack[1]
 
     def check(self, schema: Schema, inputs: Any) -> None:
@@ -121,7 +129,8 @@ class Profile:
         if n < 4 and not ((rows < low) | (rows > high)).any():
             return {}
         new, counts = _quantiles(values)
-        unlike = (new[1] < low) | (new[-2] > high)
+        tail = int(n < 100)  # one wild value is not drift, but a fiftieth of many is
+        unlike = (new[tail] < low) | (new[-1 - tail] > high)
         dates = {number.name for number in schema.numbers if number.date}
         if n >= _LEAST_FOR_MEDIAN:
             moved = self._moved(new, counts)
@@ -152,7 +161,7 @@ class Profile:
         new, old = new[1:-1], self.quantiles[1:-1]
         own = np.abs(new - old).sum(axis=0)
         # A quantile's standard error is about 0.6/√n of the range from 10% to 90%.
-        noise = len(old) * (old[-1] - old[0]) * (0.1 + 1.2 / np.sqrt(counts))
+        noise = len(old) * (old[-1] - old[0]) * (0.1 + 1.2 / np.sqrt(np.minimum(counts, self.rows)))
         suspects = np.flatnonzero(own > noise)
         if len(suspects) > 1:  # a flag's quantiles jump by chance
             suspects = suspects[np.count_nonzero(np.diff(old[:, suspects], axis=0), axis=0) > 1]
@@ -170,8 +179,8 @@ class Profile:
 
 def _range(quantiles: Array, is_date: bool) -> str:
     low, high = (
-        str(np.datetime64(int(q), "D")) if is_date and abs(q) < 1e6 else f"{q:.6g}"
-        for q in quantiles[[1, -2] if quantiles[1] < quantiles[-2] else [0, -1]]
+        str(np.datetime64(int(q), "D")) if is_date and abs(q) < 1e6 else f"{float(f'{q:.4g}'):.10g}"
+        for q in quantiles[[0, -1]]
     )
     return low if low == high else f"{low} to {high}"
 

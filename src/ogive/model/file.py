@@ -94,7 +94,7 @@ def to_json(model: Model) -> dict[str, Any]:
             "picture_side": schema.picture and schema.picture.side,
         },
         "profile": model.profile
-        and {name: values.tolist() for name, values in _fields(model.profile).items()},
+        and {name: np.asarray(v).tolist() for name, v in _fields(model.profile).items()},
         "layers": [
             {"weights": np.asarray(weights).tolist(), "biases": np.asarray(biases).tolist()}
             for weights, biases in ((model.coef, model.intercept), *model.layers)
@@ -212,7 +212,8 @@ def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
     quantiles, missing = _finite(part["quantiles"], 2), _finite(part["missing"], 1)
     matches = quantiles.shape == (len(LEVELS), n_inputs) and len(missing) == n_inputs
     _check(matches, "the quantiles do not match the columns")
-    return Profile(quantiles, missing)
+    _check(type(part["rows"]) is int and part["rows"] > 0, "the quantiles are of no rows")
+    return Profile(quantiles, missing, part["rows"])
 
 
 def _schema(document: Any, version: int) -> Schema:
