@@ -1,21 +1,26 @@
 """Pictures as rows of pixels."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ogive.data.arrays import require_room
+from ogive.data.folders import files_under
 from ogive.data.threads import computing, thread_map
 from ogive.errors import InputError
 from ogive.types import Array, Rows
 
 MAX_SIDE = 512  # after resizing
 MAX_PIXELS = 120_000_000  # in a file
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+_TIFF = {".tif", ".tiff"}  # the one format that holds floats and wide integers
+SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".webp"} | _TIFF
+_WHITES = 1, 255, 65_535  # by convention
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class PictureShape:
     """Pictures become `side` × `side` red, green and blue values from 0 to 1."""
 
     side: int
+    # Black and white, in pictures of floats or wide integers, whose type gives them no range.
+    extent: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,10 +53,8 @@ class Pictures:
 def picture_files(folder: str | Path) -> list[Path]:
     """The pictures in a folder and below it, leaving out hidden files."""
     root = Path(folder)
-    found = (p for p in root.rglob("*") if p.suffix.lower() in SUFFIXES and p.is_file())
-    files = sorted(
-        p for p in found if not any(part[0] == "." for part in p.relative_to(root).parts)
-    )
+    found = files_under(root) if root.is_dir() else ()
+    files = [path for path in found if path.suffix.lower() in SUFFIXES]
     if not files:
         raise InputError(f"There are no pictures in {root}. Use JPEG, PNG, GIF, BMP, TIFF or WebP.")
     return files
@@ -59,7 +64,7 @@ def read_pictures(folder: str | Path, size: int = 32) -> tuple[Pictures, Array]:
     """Read a folder that has one subfolder of pictures for each class.
 
     Returns the pictures, resized to `size` × `size`, and their classes. A model fitted on them
-    takes picture files, folders or Pillow images to predict from.
+    takes picture files, folders, Pillow images or arrays to predict from.
     """
     if not (isinstance(size, int) and 1 <= size <= MAX_SIDE):
         raise InputError(f"A picture's size must be from 1 to {MAX_SIDE} pixels, not {size!r}.")
@@ -68,56 +73,118 @@ def read_pictures(folder: str | Path, size: int = 32) -> tuple[Pictures, Array]:
         raise InputError(
             f"{loose[0]} has no class. Put each picture in a subfolder named for its class."
         )
-    shape = PictureShape(size)
+    extremes = [
+        own for file in files if file.suffix.lower() in _TIFF for own in _opened(file, _extremes)
+    ]
+    shape = PictureShape(size, _extent(min(extremes), max(extremes)) if extremes else None)
     labels = np.array([file.relative_to(folder).parts[0] for file in files])
     return Pictures(_read_all(files, shape), shape), labels
 
 
 def as_pixels(data: Any, shape: PictureShape) -> Any:
     if isinstance(data, Pictures):
+        own, wanted = data.size.extent, shape.extent
+        if own and wanted and own != wanted:
+            values = np.interp(data.pixels, (0, 1), own)
+            return np.interp(values, wanted, (0, 1)).astype(np.float32)
         return data.pixels
     if isinstance(data, str | os.PathLike):
         return _read_all(picture_files(Path(data)) if os.path.isdir(data) else [data], shape)
-    if hasattr(data, "getbands"):
+    if hasattr(data, "getbands") or (isinstance(data, np.ndarray) and _is_picture(data, shape)):
         return _read_all([data], shape)
     if getattr(data, "ndim", None) == 2:
         return data
     return _read_all(list(data), shape)
 
 
+def _is_picture(array: Array, shape: PictureShape) -> bool:
+    """Whether it is one picture, and not a stack of pictures or rows of pixels."""
+    if array.ndim == 2 and array.shape[1] == 3 * shape.side**2:
+        if array.max(initial=0) > 1.001 and array.dtype.kind in "iu":
+            raise InputError(
+                f"An array of the shape {array.shape} could be one picture or rows of pixels. "
+                "Put a picture in a list, or scale rows of pixels to run from 0 to 1."
+            )
+        return False
+    if array.ndim == 2:  # rows of pixels for another size are refused by their count
+        return array.dtype.kind != "f" or math.sqrt(array.shape[1] / 3) % 1 > 0
+    return array.ndim == 3 and array.shape[2] <= 4
+
+
 def _read_all(pictures: Sequence[Any], shape: PictureShape) -> Array:
     require_room(len(pictures), 3 * shape.side**2, mend="Use a smaller picture size.")
     with computing():
-        rows = thread_map(lambda picture: _read(picture, shape.side), pictures)
+        rows = thread_map(partial(_read, shape), pictures)
     return np.array(rows, np.float32) / 255
 
 
-def _read(picture: Any, side: int) -> Array:
+def _read(shape: PictureShape, picture: Any) -> Array:
     from PIL import Image
 
-    if isinstance(picture, np.ndarray):
-        return _resized(Image.fromarray(picture), side)
     if isinstance(picture, Image.Image):
-        return _resized(picture, side)
+        return _resized(shape, picture)
+    if isinstance(picture, str | bytes | os.PathLike) or hasattr(picture, "read"):
+        return _opened(picture, partial(_resized, shape))
+    values = np.asarray(picture)
+    channels = values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4)
+    if not (channels and values.size and values.dtype.kind in "biuf"):
+        raise InputError(
+            f"An array of the shape {values.shape} is not a picture. "
+            "Give numbers by row and column, with up to four channels last."
+        )
+    values = _as_bytes(values, shape.extent)
+    return _resized(shape, Image.fromarray(values[..., 0] if values.shape[2:] == (1,) else values))
+
+
+def _opened(file: Any, use: Callable[[Any], Any]) -> Any:
+    from PIL import Image
+
     try:
-        with Image.open(picture) as image:
+        with Image.open(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _resized(image, side)
+            return use(image)
     except Image.DecompressionBombError:
-        raise InputError(
-            f"{picture} has over {MAX_PIXELS:,} pixels, the limit. Shrink it."
-        ) from None
-    except (OSError, SyntaxError) as error:
-        raise InputError(f"{picture} cannot be read as a picture ({error}). Remove it.") from None
+        raise InputError(f"{file} has over {MAX_PIXELS:,} pixels, the limit. Shrink it.") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{file} cannot be read as a picture ({error}). Remove it.") from None
 
 
-def _resized(image: Any, side: int) -> Array:
+def _extremes(image: Any) -> tuple[float, ...]:
+    """Of a picture whose type gives it no range."""
+    return _finite_range(np.asarray(image)) if image.mode in ("I", "F") else ()
+
+
+def _finite_range(values: Array) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    if not math.isfinite(high - low):
+        raise InputError("A picture has pixels that are NaN or infinite. Fill them in.")
+    return low, high
+
+
+def _extent(low: float, high: float) -> tuple[float, float]:
+    """One range for a whole folder, since a range for each picture would hide its brightness."""
+    white = next((white for white in _WHITES if white / 16 < high <= 1.25 * white), high)
+    return min(low, 0.0), float(white) if white > 0 else 1.0
+
+
+def _as_bytes(values: Array, extent: tuple[float, float] | None) -> Array:
+    """Pillow would clip them to 0 and 255."""
+    if values.dtype == np.uint8:
+        return values
+    if values.dtype.kind == "b" or values.dtype.str[1:] == "u2":
+        return (values * 255 if values.dtype.kind == "b" else values >> 8).astype(np.uint8)
+    high, whites = _finite_range(values)[1], _WHITES[values.dtype.kind != "f" :]
+    extent = extent or (0, next((white for white in whites if high <= 1.25 * white), high))
+    return np.interp(values, extent, (0, 255)).round().astype(np.uint8)
+
+
+def _resized(shape: PictureShape, image: Any) -> Array:
     from PIL import Image, ImageOps
 
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I;16"):  # converting would clip it to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    image, size = ImageOps.exif_transpose(image), (shape.side, shape.side)
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(_as_bytes(np.asarray(image), shape.extent))
     if image.has_transparency_data:  # what is hidden must not count
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB").resize((side, side), reducing_gap=3.0)).ravel()
+    return np.asarray(image.convert("RGB").resize(size, reducing_gap=3.0)).ravel()
