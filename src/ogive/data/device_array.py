@@ -50,7 +50,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         array = (
             value.array
             if isinstance(value, DeviceArray)
-            else self.xp.asarray(np.array(value), device=self.device)
+            else self.xp.asarray(np.require(value, requirements="CW"), device=self.device)
         )
         return array if kind is None else self.xp.astype(array, getattr(self.xp, kind), copy=False)
 

@@ -1,5 +1,6 @@
 """A block over a matrix on a GPU. Its products stay there, and only small results come back."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from ogive.data.threads import total
 from ogive.types import Array, Rows
 
 _TILE_VALUES = 1 << 26  # the most that is copied at once, to centre it or widen it to float64
+_KEPT = 6  # arrays by row: the targets, weights and offsets of a pass, and of a Hessian product
 
 
 class DeviceBlock(Block):
@@ -19,6 +21,18 @@ class DeviceBlock(Block):
     def __init__(self, values: DeviceArray, centre: Array, constant: float) -> None:
         self.values, self.centre, self.constant = values, centre, constant
         self.n_rows, self.width = values.shape[0], values.shape[1] + 1
+        self._resident: deque[tuple[Array, DeviceArray]] = deque(maxlen=_KEPT)
+
+    def resident(self, values: Array | None) -> Any:
+        """A batch's arrays never change, so each is copied to the device once."""
+        if values is None:
+            return None
+        for known, copy in tuple(self._resident):
+            if known is values:
+                return copy
+        copy = DeviceArray(self.values.beside(values))
+        self._resident.append((values, copy))
+        return copy
 
     @property
     def pass_cost(self) -> float:
@@ -37,8 +51,10 @@ class DeviceBlock(Block):
         values = np.asarray(self.values) - self.centre
         return np.column_stack([np.full(self.n_rows, self.constant), values]).astype(dtype)
 
-    def _tiles(self) -> Iterator[tuple[slice, Any]]:
-        for rows in ranges(self.n_rows, _TILE_VALUES // self.width):
+    def _tiles(self, copied: bool = False) -> Iterator[tuple[slice, Any]]:
+        """`copied` says that the caller makes an array of each tile's size."""
+        copied = copied or self.centre.any() or self.values.array.dtype != self.values.xp.float64
+        for rows in ranges(self.n_rows, _TILE_VALUES // self.width if copied else self.n_rows):
             tile = self.values[rows].astype(float)
             yield rows, tile - self.centre if self.centre.any() else tile
 
@@ -51,7 +67,8 @@ class DeviceBlock(Block):
 
     def _sums(self, h: Any, power: int) -> Array:
         sums = total(
-            h[:, rows] @ (tile if power == 1 else tile * tile) for rows, tile in self._tiles()
+            h[:, rows] @ (tile if power == 1 else tile * tile)
+            for rows, tile in self._tiles(power > 1)
         )
         return np.column_stack([self.constant * np.asarray(h.sum(axis=1)), np.asarray(sums)])
 
@@ -66,5 +83,7 @@ class DeviceBlock(Block):
             return self.rows(rows).gram(h)
         gram = np.empty((self.width, self.width))
         gram[0] = gram[:, 0] = self.constant * self._sums(h[None], 1)[0]
-        gram[1:, 1:] = np.asarray(total((tile.T * h[part]) @ tile for part, tile in self._tiles()))
+        gram[1:, 1:] = np.asarray(
+            total((tile.T * h[part]) @ tile for part, tile in self._tiles(True))
+        )
         return gram
