@@ -92,6 +92,7 @@ def to_json(model: Model) -> dict[str, Any]:
             "offset": schema.offset,
             "unseen": schema.unseen,
             "picture_side": schema.picture and schema.picture.side,
+            "picture_extent": schema.picture and schema.picture.extent,
         },
         "profile": model.profile
         and {name: np.asarray(v).tolist() for name, v in _fields(model.profile).items()},
@@ -142,6 +143,7 @@ class _Columns:
     offset: list[Any] | None
     unseen: Literal["mean", "error"]
     picture_side: int | None
+    picture_extent: tuple[float, float] | None = None
 
 
 def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
@@ -229,7 +231,7 @@ def _schema(document: Any, version: int) -> Schema:
         tuple(factors.values()),
         None if part.offset is None else expressions.from_json(part.offset),
         part.unseen,
-        None if part.picture_side is None else PictureShape(part.picture_side),
+        None if part.picture_side is None else PictureShape(part.picture_side, part.picture_extent),
     )
     _check_inputs(schema)
     _check_expressions(schema)
@@ -254,7 +256,8 @@ def _check_inputs(schema: Schema) -> None:
     names, n = schema.input_names, schema.n_inputs
     _check(names is None or len(names) == len(set(names)) == n, "the columns' names are wrong")
     if schema.picture is not None:
-        side = schema.picture.side
+        side, extent = schema.picture.side, schema.picture.extent
+        _check(extent is None or extent[0] < extent[1], "the pictures' black and white are wrong")
         _check(1 <= side <= MAX_SIDE and 3 * side**2 == n, "the picture size is wrong")
     described = {own.name for own in (*schema.numbers, *schema.factors)}
     if schema.terms is None:
