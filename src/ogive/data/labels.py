@@ -7,22 +7,33 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import check_length, on_host
+from ogive.data.order import merged_order
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Levels
 from ogive.errors import InputError, listed
 from ogive.types import Array, Rows
 
 
+class ContinuousError(InputError):
+    """y holds fractions, which are not class labels."""
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     classes: Array  # sorted
     codes: Array  # each row's index among them
+    orders: tuple[tuple[Any, ...], ...] = ()  # a categorical's own order, in each of its parts
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Rows) -> "Labels":
-        return Labels(self.classes, self.codes[rows])
+        return Labels(self.classes, self.codes[rows], self.orders)
+
+    def own_order(self) -> Array:
+        """The places of the classes in a categorical's own order."""
+        place = {label: code for code, label in enumerate(self.classes.tolist())}
+        return np.array([place[label] for label in merged_order(self.orders, list(place))])
 
     def among(self, classes: Array) -> Array:
         """The codes, for another list of classes that includes these."""
@@ -40,7 +51,8 @@ class Labels:
 def join_labels(parts: Sequence[Labels]) -> Labels:
     every = np.concatenate([part.classes for part in parts])
     classes = encode_labels(every, len(every)).classes
-    return Labels(classes, np.concatenate([part.among(classes) for part in parts]))
+    orders = tuple(dict.fromkeys(order for part in parts for order in part.orders))
+    return Labels(classes, np.concatenate([part.among(classes) for part in parts]), orders)
 
 
 def encode_labels(y: Any, n_rows: int) -> Labels:
@@ -67,6 +79,8 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
         _refuse_missing(labels)
         kinds = sorted({type(label).__name__ for label in labels})
         raise InputError(f"y mixes labels of the types {listed(kinds)}. Use one type.") from None
+    if classes.dtype.kind in "UO":
+        _refuse_blank(classes, codes)
     if classes.dtype.kind not in "biuUS":
         _refuse_missing(classes, labels)
         _refuse_continuous(classes)
@@ -77,14 +91,17 @@ def _from_levels(y: Levels, n_rows: int) -> Labels:
     check_length(len(y), n_rows, "y")
     totals = y.totals(None)
     if totals[-1]:
-        _refuse_missing([None], np.where(y.codes < 0, np.nan, 0))
+        raise InputError(
+            f"y contains NaN or None at row {np.argmax(y.codes < 0)}, or blank text. "
+            "Drop the rows that have no label."
+        )
     used = y.used()
     values = np.fromiter((y.values[code] for code in used), np.object_, len(used))
     plain = {type(value) for value in values} in ({bool}, {int}, {float})
     distinct = encode_labels(np.array(values.tolist()) if plain else values, len(used))
     mapping = np.zeros(len(totals), distinct.codes.dtype)
     mapping[used] = distinct.codes
-    return Labels(distinct.classes, mapping[y.codes])
+    return Labels(distinct.classes, mapping[y.codes], (tuple(y.values),) if y.ordered else ())
 
 
 def _two_classes(labels: Array) -> tuple[Array, Array] | None:
@@ -123,6 +140,13 @@ def _refuse_missing(values: Any, labels: Any = None) -> None:
         raise InputError(f"y contains NaN or None at row {row}. Drop the rows that have no label.")
 
 
+def _refuse_blank(classes: Array, codes: Array) -> None:
+    for code, label in enumerate(classes.tolist()):
+        if isinstance(label, str) and not label.strip():
+            row = np.argmax(codes == code)
+            raise InputError(f"y is blank at row {row}. Drop the rows that have no label.")
+
+
 def _refuse_continuous(classes: Array) -> None:
     for label in classes:
         if isinstance(label, complex | np.complexfloating):
@@ -130,7 +154,7 @@ def _refuse_continuous(classes: Array) -> None:
         if isinstance(label, float | np.floating) and not float(label).is_integer():
             if np.isinf(label):
                 raise InputError("y contains infinity. Drop the rows that have no label.")
-            raise InputError(
+            raise ContinuousError(
                 f"Unknown label type: continuous. y holds values such as {label:g}, but a "
                 "classifier needs classes. To predict a number, use ogive.Ridge."
             )

@@ -25,6 +25,7 @@ class Targets:
     factors: Array | None = None  # the class weights
     mean: Array | None = None  # of each numeric target
     spread: Array | None = None
+    ordered: bool = False  # whether the classes are in a categorical outcome's own order
 
     def encode(self, records: Records) -> tuple[Array, Array | None]:
         """y and the weights. Only the classes that have weight get a code of their own."""
@@ -42,7 +43,8 @@ def tally(records: Records) -> list[tuple[Any, ...]]:
     """One part's share of what `learn_targets` needs."""
     y, weight = records.y, records.weight
     if isinstance(y, Labels):
-        return [(y.classes, class_totals(y.codes, len(y.classes), weight))]
+        each = Labels(y.classes, np.arange(len(y.classes)), y.orders)
+        return [(each, class_totals(y.codes, len(y.classes), weight))]
     y = y.reshape(len(y), -1)
     total = len(y) if weight is None else weight.sum()
     mean = (y.sum(axis=0) if weight is None else weight @ y) / (total or 1)
@@ -52,7 +54,7 @@ def tally(records: Records) -> list[tuple[Any, ...]]:
 
 def learn_targets(tallies: list[Any], task: str, settings: Settings) -> Targets:
     if task == CLASSES:
-        targets = _classes(tallies, settings.class_weight, settings.positive)
+        targets = _classes(tallies, settings)
     else:
         weights, means, squares = map(np.array, zip(*tallies, strict=True))
         _require_weight(total := float(weights.sum()))
@@ -60,6 +62,7 @@ def learn_targets(tallies: list[Any], task: str, settings: Settings) -> Targets:
         spread = np.sqrt((squares.sum(axis=0) + weights @ np.square(means - mean)) / total)
         if task != SHARES:
             return Targets(np.empty(0), np.array([total]), None, mean, spread)
+        _refuse_class_options(settings)
         targets = Targets(np.array([0, 1]), total * np.r_[1 - mean, mean])
     if np.count_nonzero(targets.totals) < 2:
         label = targets.classes.tolist()[targets.totals.argmax()]
@@ -75,24 +78,36 @@ def _require_weight(total: float) -> None:
         raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
 
 
-def _classes(tallies: list[Any], class_weight: Any, positive: Any) -> Targets:
-    classes, totals = tallies[0]
+def _refuse_class_options(settings: Settings) -> None:
+    if settings.class_weight is not None or settings.positive not in (None, 1, "1"):
+        raise InputError(
+            "The outcome is a share of successes, so it has no classes to weigh or to choose "
+            "between. To model the failures, give their share or count as the outcome."
+        )
+
+
+def _classes(tallies: list[Any], settings: Settings) -> Targets:
+    (labels, totals), positive = tallies[0], settings.positive
     if len(tallies) > 1:
-        joined = join_labels([Labels(own, np.arange(len(own))) for own, _ in tallies])
-        classes = joined.classes
-        totals = np.bincount(joined.codes, np.concatenate([own for _, own in tallies]))
+        labels = join_labels([own for own, _ in tallies])
+        totals = np.bincount(labels.codes, np.concatenate([own for _, own in tallies]))
+    classes, ordered = labels.classes, bool(labels.orders) and not settings.sort_classes
+    if ordered:
+        order = labels.own_order()
+        classes, totals = classes[order], totals[order]
     _require_weight(totals.sum())
     if positive is not None and len(classes) > 1:
         if len(classes) > 2:
             raise InputError(
-                f"A positive class needs two classes, but there are {listed(classes)}."
+                f"A positive class needs two classes, but there are {listed(classes)}. "
+                "Leave it out, or merge the others into one."
             )
         if class_index(classes, positive) == 0:
             classes, totals = classes[::-1], totals[::-1]
-    if class_weight is None:
-        return Targets(classes, totals)
-    factors = class_weights(class_weight, classes, totals)
-    return Targets(classes, totals * factors, factors)
+    if settings.class_weight is None:
+        return Targets(classes, totals, ordered=ordered)
+    factors = class_weights(settings.class_weight, classes, totals)
+    return Targets(classes, totals * factors, factors, ordered=ordered)
 
 
 def class_index(classes: Array, label: Any) -> int:
