@@ -76,7 +76,8 @@ def test_aliased_columns_get_no_estimate(engine):
 @pytest.mark.parametrize("y", ["sick", "cbind(sick, 1 - sick)", "grade"])
 def test_separation_is_an_error(y):
     data = DATA.assign(flag=(DATA.sick == 1) & (DATA.grade == "a") & (DATA.age > 50))
-    with pytest.raises(ogive.SeparationError, match=r"flag\[True\].*firth=True"):
+    mend = "Merge rare classes" if y == "grade" else "firth=True"
+    with pytest.raises(ogive.SeparationError, match=rf"flag\[True\].*{mend}"):
         ogive.logistic(f"{y} ~ age + flag", data)
 
 

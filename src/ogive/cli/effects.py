@@ -1,17 +1,12 @@
 """A penalised fit's largest effects, as text."""
 
-from ogive.inference.summary import aligned
+from ogive.inference.penalised import effect_summary
 from ogive.selection.assessment import Assessment
-from ogive.selection.effects import largest_effects
 
-_SHOWN = 25  # coefficients
+_SHOWN = 25  # effects
 
 
 def effect_lines(found: Assessment) -> list[str]:
-    if not (effects := largest_effects(found, _SHOWN)):
-        return []
-    lines = aligned(effects)
-    lines.append("An estimate is for one unit. The rest are for a standard deviation, or a level.")
-    if (size := found.model.coef.size) > _SHOWN:
-        lines.append(f"The {_SHOWN} largest of {size:,}. `ogive show` prints them all.")
-    return lines
+    summary = effect_summary(found.problem, found.model, _SHOWN)
+    blocks = filter(None, summary.blocks() if summary else ())
+    return [line for block in blocks for line in ("", *block)][1:]

@@ -3,30 +3,24 @@
 import json
 import math
 import sys
-import textwrap
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ogive.errors import printable
+from ogive.inference.layout import for_console, paragraph
 from ogive.inference.summary import coefficient_columns
 from ogive.model.model import Model
 
 
 def print_blocks(blocks: Sequence[Sequence[str]]) -> None:
-    print("\n\n".join("\n".join(lines) for lines in blocks if lines))
+    print(for_console(blocks))
 
 
 def wrapped(heading: str, names: Sequence[str], most: int = 60) -> list[str]:
     rest = f" and {len(names) - most:,} more" * (len(names) > most)
-    return textwrap.wrap(
-        printable(f"{', '.join(names[:most])}{rest}: {heading}"),
-        100,
-        subsequent_indent="  ",
-        break_on_hyphens=False,
-    )
+    return paragraph(f"{', '.join(names[:most])}{rest}: {heading}")
 
 
 def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from ogive.cli.printing import as_json, model_as_json, print_blocks
 from ogive.errors import printable
-from ogive.inference.summary import aligned, coefficient_columns, shown, title_of
+from ogive.inference.layout import aligned, shown
+from ogive.inference.summary import summarise_model, title_of
 from ogive.model.file import load
 from ogive.selection.quality import quality_columns
 
@@ -25,7 +26,7 @@ def run(options: Namespace) -> None:
     if model.layers:
         units = ", ".join(str(weights.shape[1]) for weights, _ in model.layers)
         heading.append(f"Hidden units: {units}. The first layer's weights follow.")
-    blocks = [heading, aligned(coefficient_columns(model))]
+    blocks = [heading, *summarise_model(model, whole=True).blocks()]
     if about.get("quality"):
         blocks.append(["On held-out rows", *aligned(quality_columns(about["quality"]))])
     print_blocks(blocks)

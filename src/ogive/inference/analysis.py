@@ -1,6 +1,6 @@
 """From an unpenalised optimum to its estimates and statistics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,19 +8,22 @@ import numpy as np
 from scipy import special
 
 from ogive.data.batch import Batch
-from ogive.errors import SeparationWarning, listed
+from ogive.errors import ConvergenceWarning, SeparationWarning, listed
+from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit, automatic_solver
 from ogive.fitting.problem import Problem
+from ogive.inference.aliasing import Aliasing
 from ogive.inference.estimates import Estimates
-from ogive.inference.information import Information, aliased_columns
-from ogive.inference.likelihood import Likelihood
+from ogive.inference.information import Information
+from ogive.inference.likelihood import CONTROL, Likelihood
 from ogive.inference.sandwich import counts, robust_root
 from ogive.objective.objective import Objective
-from ogive.solvers.result import Control
+from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
 MAX_COEFFICIENTS = 6000
 _UNASKED = 1000  # coefficients: the most that an estimator finds standard errors for
+_VOID = 1e-5  # a robust error this much smaller than the classical one is zero but for rounding
 PENALISED = (
     "A penalised fit has no classical standard errors or p-values. "
     "Use C=inf or ogive.logistic for them."
@@ -28,37 +31,70 @@ PENALISED = (
 
 
 class Analysis:
-    """An optimum on the columns that are not aliased. Call it inside `computing`."""
+    """An optimum on the columns that are not aliased. Call it inside `computing`.
+
+    `warning` is set if a fit that it ran for itself stopped short.
+    """
 
     def __init__(self, problem: Problem, theta: Array | None, baseline: int = 0) -> None:
         """With no θ it finds Firth's estimates."""
         self.problem, self.baseline, self.firth = problem, baseline, theta is None
+        self.warning: Warning | None = None
         whole = problem.joint
         self.objective, self.columns = whole, np.arange(whole.source.width)
         self.information = Information(whole, baseline)
         found = self.information.plain_root(whole.origin if theta is None else theta)
-        if found is None:
-            aliased = aliased_columns(whole, np.r_[0, 1 + np.argsort(problem.schema.order)])
-            if aliased[1:].any():
-                self.columns = np.flatnonzero(np.r_[True, ~aliased[1:]])
-                self.objective = whole.restricted(self.columns)
-                self.information = Information(self.objective, baseline)
-                theta = theta if theta is None else _optimum(self.objective)
-        objective = self.objective
+        self.aliasing = (
+            None if found else Aliasing.of(whole, np.r_[0, 1 + np.argsort(problem.schema.order)])
+        )
+        if self.aliasing:
+            self.columns = np.union1d(0, self.aliasing.kept)
+            self.objective = whole.restricted(self.columns)
+            self.information = Information(self.objective, baseline)
+            if theta is not None:
+                theta = self._optimum(self.objective, "The fit without the aliased columns")
         if theta is None:
-            self.likelihood = Likelihood.of_firth(objective, self.information)
-            self.theta = self.likelihood.best.theta
-            self.loss = objective.evaluate(self.theta).value
+            self._fit_firth()
             return
+        objective = self.objective
         self.theta = theta - theta[baseline] if objective.loss.sums_to_zero else theta
         point = objective.evaluate(self.theta.astype(float))
         root = (found or self.information.root(point.theta))[0]
-        self.likelihood, self.loss = (
-            Likelihood(objective, self.information, root, point),
-            point.value,
-        )
+        self.likelihood = Likelihood(objective, self.information, root, point)
+        self.loss = point.value
         if not objective.loss.is_quadratic:  # one more Newton step is free
             self.theta = self.theta - (root @ (point.gradient.ravel() @ root)).reshape(theta.shape)
+
+    def _fit_firth(self) -> None:
+        settings = self.problem.settings
+        control = replace(CONTROL, tol=min(CONTROL.tol, settings.tol), progress=settings.progress)
+        if settings.max_iter is not None:
+            control = replace(control, max_iter=settings.max_iter)
+        self.likelihood, solution = Likelihood.of_firth(self.objective, self.information, control)
+        self._note_status(solution, "Firth's fit")
+        self.theta, self.history = self.likelihood.best.theta, solution.history
+        self.loss = self.objective.evaluate(self.theta).value
+
+    def _optimum(self, objective: Objective, name: str) -> Array:
+        control = Control(CONTROL.tol, self.problem.settings.max_iter)
+        solution = automatic_solver(objective).solve(objective, control)
+        self._note_status(solution, name)
+        return solution.theta
+
+    def _note_status(self, solution: Solution, name: str) -> None:
+        if solution.status is Status.CONVERGED or self.warning:
+            return
+        self.warning = ConvergenceWarning(
+            f"{name} failed to converge in {len(solution.history) - 1} iterations. Raise max_iter."
+            if solution.status is Status.OUT_OF_ITERATIONS
+            else f"{name} was stopped short of the optimum by rounding error. Drop columns that "
+            "are nearly collinear, or correct extreme values."
+        )
+
+    def fit(self) -> Fit:
+        """Firth's fit, as a `Fitter` would give it."""
+        theta = self.widened(self.theta)
+        return Fit(self.problem.model(theta), theta, [self.history], self.warning)
 
     def widened(self, theta: Array) -> Array:
         """With zeros for the aliased columns."""
@@ -81,35 +117,61 @@ class Analysis:
         """Each reported coefficient as a linear function of θ."""
         return self.reported(np.eye(self.theta.size))
 
+    def roots(self, gradients: Array) -> Array:
+        """The root of the covariance of functions of θ, once `estimates` has chosen its kind.
+
+        It is NaN where a robust error vanishes, as for a term that sets one cluster apart.
+        """
+        return self._unless_void(gradients @ self.root, gradients @ self.classical_root)
+
+    def _unless_void(self, root: Array, classical: Array) -> Array:
+        if self.root is not self.classical_root:
+            root[np.linalg.norm(root, axis=1) < _VOID * np.linalg.norm(classical, axis=1)] = np.nan
+        return root
+
     def estimates(self, cov: str = "classical") -> Estimates:
-        problem, root = self.problem, self.likelihood.root
-        statistics, linear = self._statistics(), problem.kind == "linear"
+        problem, statistics = self.problem, self._statistics()
+        linear = problem.kind == "linear"
         df = statistics["df_residual"] if linear else np.inf
-        if cov == "classical":
-            root = root * statistics.get("sigma", 1.0)
-        else:
-            root, clusters = robust_root(
-                self.objective, self.theta.astype(float), root, cov, statistics["n"]
+        self.root = self.classical_root = self.likelihood.root * statistics.get("sigma", 1.0)
+        root = classical = self.reported(self.root)
+        terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
+        notes = []
+
+        def named(chosen: Array) -> str:
+            return listed(np.array(terms, object)[chosen.reshape(-1, len(terms)).any(axis=0)], 30)
+
+        if cov != "classical":
+            self.root, clusters = robust_root(
+                self.objective, self.theta.astype(float), self.likelihood.root, cov, statistics["n"]
             )
             if clusters:
                 statistics["clusters"], df = clusters, clusters - 1 if linear else df
-        self.root = root
-        terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
+            root = self._unless_void(self.reported(self.root), classical)
+            if statistics["df_residual"] and (void := np.isnan(root).any(axis=1)).any():
+                notes.append(
+                    "No robust error can be had for what is fitted exactly within each cluster "
+                    f"or row: {named(void)}."
+                )
+        if linear and not statistics["df_residual"]:
+            notes.append("There are no standard errors, since there is a coefficient for each row.")
         estimate = self.reported(self.theta.reshape(-1, 1))[:, 0]
-        aliased: Any = ~self.reported(self.likelihood.root).any(axis=1)
-        estimate[aliased] = np.nan
-        notes = []
-        if aliased.any():
-            names = listed(np.array(terms, object)[aliased[: len(terms)]], 30)
-            notes.append(f"Aliased with earlier terms, so given no estimate: {names}.")
+        if self.aliasing:
+            aliased: Any = ~self.reported(self.likelihood.root).any(axis=1)
+            estimate[aliased] = np.nan
+            notes.append(
+                "No estimate, since the column is empty or a combination of earlier ones "
+                f"(aliased): {named(aliased)}."
+            )
+        if imputed := imputed_note(problem):
+            notes.append(imputed)
         outcomes = None
         if problem.kind == "multinomial":
             outcomes = list(map(str, problem.targets.classes[problem.targets.totals > 0]))
             outcomes.append(outcomes.pop(self.baseline))
         model = problem.model(self.widened(self.theta))
-        return Estimates(
-            model, terms, outcomes, estimate, self.reported(root), cov, df, statistics, notes
-        )
+        totals = None if linear else problem.targets.totals
+        return Estimates(model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals)
 
     def _statistics(self) -> dict[str, float]:
         objective, intercept = self.objective, self.problem.settings.fit_intercept
@@ -139,7 +201,8 @@ class Analysis:
         objective, targets = self.objective, self.problem.targets
         if objective.source.has_offsets or not self.problem.settings.fit_intercept:
             empty = objective.restricted(np.zeros(1, int))
-            return empty.evaluate(_optimum(empty).astype(float)).value
+            theta = self._optimum(empty, "The fit for the null deviance")
+            return empty.evaluate(theta.astype(float)).value
         if targets.spread is not None:
             return objective.total_weight * targets.spread[0] ** 2 / 2
         return objective.total_weight * special.entr(targets.totals / objective.total_weight).sum()
@@ -152,13 +215,24 @@ class FirthFitter:
     problem: Problem
 
     def fit(self, C: float, l1_ratio: float) -> Fit:
-        analysis = Analysis(self.problem, None)
-        theta = analysis.widened(analysis.theta)
-        return Fit(self.problem.model(theta), theta, [[]], None)
+        return Analysis(self.problem, None).fit()
 
 
-def _optimum(objective: Objective) -> Array:
-    return automatic_solver(objective).solve(objective, Control(1e-7)).theta
+def imputed_columns(schema: Schema) -> list[str]:
+    """The numbers whose missing values were filled in."""
+    filled = [number.name for number in schema.numbers if number.fill is not None]
+    names = set(schema.names) if filled else ()
+    return [name for name in filled if f"{name}[missing]" in names]
+
+
+def imputed_note(problem: Problem) -> str | None:
+    if not (imputed := imputed_columns(problem.schema)):
+        return None
+    return (
+        f"Missing values of {listed(imputed)} were filled in once, with the mean. The standard "
+        "errors take them as known, so they and the p-values are too small. For inference, use "
+        "multiple imputation or the complete rows."
+    )
 
 
 def _row_terms(linear: bool, batch: Batch) -> Array:
@@ -191,18 +265,22 @@ def estimates_if_sound(problem: Problem, fit: Fit) -> Estimates | str:
     if settings.is_penalised:
         return PENALISED
     if isinstance(fit.warning, SeparationWarning):
+        mend = "Try ogive.logistic(..., firth=True)" if problem.kind == "binomial" else "Drop them"
         return (
             f"There are no standard errors, since {listed(fit.warning.columns)} separate the "
-            "classes. Try ogive.logistic(..., firth=True)."
+            f"classes. {mend}."
         )
     if fit.warning or settings.is_bounded or settings.class_weight or problem.kind == "ovr":
         return "Standard errors need a converged fit with no bounds, class weights or one-vs-rest."
     if fit.theta.size > min(_UNASKED, problem.n_rows) or not problem.source.in_memory:
         return "For the standard errors of a fit this large, use ogive.logistic."
     try:
-        estimates = Analysis(problem, fit.theta).estimates()
+        analysis = Analysis(problem, fit.theta)
+        estimates = analysis.estimates()
     except np.linalg.LinAlgError:
         return "There are no standard errors, since the information matrix is singular."
+    if analysis.warning:
+        return f"There are no standard errors. {analysis.warning}"
     if problem.sample.weight is not None:
         estimates.notes.append(
             "The weights are taken as frequencies. For sampling weights use ogive.logistic."

@@ -5,11 +5,11 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
-from scipy import special
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.errors import InputError
+from ogive.inference.estimates import joint_p_value
 from ogive.inference.regression import Regression
 
 
@@ -34,7 +34,7 @@ def compare(*fits: Regression) -> Any:
             f"These fits have different rows, outcomes or weights ({sizes} observations). "
             "Drop the rows that are incomplete for the largest model, and fit each on what is left."
         )
-    tests = [(np.nan,) * 3]
+    tests, notes = [(np.nan,) * 3], [""]
     for (small, before), (large, after) in pairwise(zip(ordered, known, strict=True)):
         df, fall = (
             before["df_residual"] - after["df_residual"],
@@ -42,11 +42,14 @@ def compare(*fits: Regression) -> Any:
         )
         if not (df > 0 and _is_nested(small, large)):
             tests.append((df, np.nan, np.nan))
+            notes.append("no test: not nested" if df > 0 else "no test: the same df")
         elif large.model.kind == "linear":
             ratio = fall / df / known[-1]["sigma"] ** 2
-            tests.append((df, ratio, special.fdtrc(df, known[-1]["df_residual"], ratio)))
+            tests.append((df, ratio, joint_p_value(ratio, df, known[-1]["df_residual"])))
+            notes.append("F")
         else:
-            tests.append((df, fall, special.chdtrc(df, fall)))
+            tests.append((df, fall, joint_p_value(fall, df)))
+            notes.append("likelihood ratio")
     columns: dict[str, Any] = {
         "model": [
             " + ".join(term.name for term, _ in fit.model.schema.spans) or "1" for fit in ordered
@@ -55,9 +58,8 @@ def compare(*fits: Regression) -> Any:
     columns |= {
         name: [own[name] for own in known] for name in ("df_residual", "deviance", "aic", "bic")
     }
-    return fits[0].frame(
-        columns | dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
-    )
+    columns |= dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
+    return fits[0].frame(columns | {"note": notes})
 
 
 def _fingerprint(records: Records) -> list[int]:

@@ -3,54 +3,75 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from ogive.inference.analysis import Analysis
-from ogive.inference.estimates import Estimates
+from ogive.inference.estimates import Estimates, joint_p_value
+from ogive.inference.sandwich import supports_joint_test
 from ogive.types import Array
 
-_COLUMNS = ("term", "df", "deviance", "aic", "statistic", "p_value")
+_COLUMNS = ("term", "df", "deviance", "aic", "statistic", "p_value", "note")
 
 
-def drop_each(analysis: Analysis, estimates: Estimates, groups: dict[str, Array]) -> dict[str, Any]:
-    """`groups` has the places of each term's estimates. A term inside an interaction must stay."""
-    parts, rows = {name: set(name.split(":")) for name in groups}, []
-    has_interactions = analysis.problem.settings.encoding.formula is not None
-    for name, places in groups.items():
-        if has_interactions and any(parts[name] < other for other in parts.values()):
-            continue
-        df, (deviance, aic, statistic) = len(places), _without(analysis, estimates, places)
-        if estimates.model.kind == "linear":
-            statistic /= max(df, 1)
-            p_value = special.fdtrc(df, estimates.df, statistic)
-        else:
-            p_value = special.chdtrc(df, statistic)
-        rows.append((name, df, *map(float, (deviance, aic, statistic, p_value))))
+def variables_of(term: Any) -> frozenset[str]:
+    return frozenset(term.name.split(":"))
+
+
+def drop_each(analysis: Analysis, estimates: Estimates) -> dict[str, Any]:
+    """A term inside an interaction must stay."""
+    schema, rows = analysis.problem.schema, []
+    places = 1 + np.argsort(schema.order)
+    interactions = [own for term, _ in schema.spans if len(own := variables_of(term)) > 1]
+    for term, span in schema.spans:
+        if not any(variables_of(term) < other for other in interactions):
+            held = _constraints(analysis, places[span])
+            *numbers, note = _without(analysis, estimates, held)
+            rows.append((term.name, len(held), *map(float, numbers), note))
     return {name: [row[j] for row in rows] for j, name in enumerate(_COLUMNS)}
 
 
-def _without(analysis: Analysis, estimates: Estimates, places: Array) -> tuple[float, float, float]:
-    """The deviance and AIC without these estimates, where they have a meaning, and the χ²."""
-    known, df = estimates.statistics, len(places)
+def _constraints(analysis: Analysis, columns: Array) -> Array:
+    """To drop these columns is to hold these functions of θ at zero. They are independent."""
+    if analysis.aliasing is None:
+        lost = np.equal.outer(columns, analysis.columns) * 1.0
+    else:
+        lost = analysis.aliasing.lost_with(columns)[:, analysis.columns]
+    return np.kron(np.eye(len(analysis.theta))[analysis.information.outputs], lost)
+
+
+def _without(
+    analysis: Analysis, estimates: Estimates, held: Array
+) -> tuple[float, float, float, float, str]:
+    """The deviance and AIC under these constraints, where they have a meaning, and the test."""
+    known, df, linear = estimates.statistics, len(held), estimates.model.kind == "linear"
     if not df:
-        return known["deviance"], known["aic"], np.nan
+        return known["deviance"], known["aic"], 0.0, np.nan, "no test: the other terms span it"
+    deviance = aic = np.nan
     if estimates.cov != "classical":
-        return np.nan, np.nan, _wald(estimates, places)
-    if estimates.model.kind == "linear":
-        statistic = _wald(estimates, places)
+        clusters = known.get("clusters")
+        if clusters and not supports_joint_test(clusters, df, estimates.df):
+            return (*[np.nan] * 4, f"refused: {clusters:,.0f} clusters are too few for {df:,} df")
+        statistic, test = _wald(analysis, held), "Wald"
+    elif linear:
+        statistic, test = _wald(analysis, held), "F"
         deviance = known["deviance"] + statistic * known["sigma"] ** 2
         aic = known["aic"] + known["n"] * np.log(deviance / known["deviance"]) - 2 * df
-        return deviance, aic, statistic
-    statistic = analysis.likelihood.ratio(analysis.rows_of_theta[places])
-    if analysis.firth:
-        return np.nan, np.nan, statistic
-    return known["deviance"] + statistic, known["aic"] + statistic - 2 * df, statistic
+    else:
+        statistic, test = analysis.likelihood.ratio(held), "penalised likelihood ratio"
+        if not analysis.firth:
+            deviance, aic = known["deviance"] + statistic, known["aic"] + statistic - 2 * df
+            test = "likelihood ratio"
+    statistic /= df if linear else 1
+    note = "no test: its covariance is singular" if np.isnan(statistic) else test
+    return deviance, aic, statistic, joint_p_value(statistic, df, estimates.df), note
 
 
-def _wald(estimates: Estimates, places: Array) -> float:
-    """bᵀ·V⁻¹·b, or NaN if V is singular, as it is with too few clusters."""
-    root, tolerance = estimates.root[places], 1e-7 if "clusters" in estimates.statistics else None
-    size = np.linalg.norm(root, axis=1)
-    scaled = root / size[:, None], estimates.estimate[places] / size
-    solution, _, rank, _ = np.linalg.lstsq(*scaled, tolerance)
-    return float(solution @ solution) if rank == len(places) else np.nan
+def _wald(analysis: Analysis, held: Array) -> float:
+    """bᵀ·V⁻¹·b for b = held·θ, or NaN if V is singular."""
+    # Where the classical V is the identity, only a fault of the robust one can make it singular.
+    upper = np.linalg.qr((held @ analysis.likelihood.root).T, "r")
+    whitened = np.linalg.solve(upper.T, held)
+    root = analysis.roots(whitened)
+    if np.isnan(root).any():
+        return np.nan
+    solution, _, rank, _ = np.linalg.lstsq(root, whitened @ analysis.theta.ravel(), 1e-7)
+    return float(solution @ solution) if rank == len(held) else np.nan

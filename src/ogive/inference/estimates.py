@@ -1,13 +1,25 @@
 """An unpenalised fit's estimates and their covariance."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import special
 
+from ogive.checks import is_number
 from ogive.errors import InputError
+from ogive.inference.curves import Curve
 from ogive.model.model import Model
 from ogive.types import Array
+
+_LEAST_P = np.finfo(float).tiny  # a p-value that underflows is given as this, and never as 0
+
+
+def joint_p_value(statistic: float, df: float, df_residual: float = np.inf) -> float:
+    """For χ², or with a finite `df_residual` for F."""
+    if np.isinf(df_residual):
+        return float(np.maximum(special.chdtrc(df, statistic), _LEAST_P))
+    return float(np.maximum(special.fdtrc(df, df_residual, statistic), _LEAST_P))
 
 
 @dataclass(eq=False)
@@ -23,20 +35,19 @@ class Estimates:
     df: float  # for t tests, or inf
     statistics: dict[str, float]
     notes: list[str] = field(default_factory=list)
+    counts: Array | None = None  # of the observations in each of the model's classes
 
     @property
     def std_error(self) -> Array:
         return np.where(np.isnan(self.estimate), np.nan, np.linalg.norm(self.root, axis=1))
 
     def p_value(self, statistic: Array) -> Array:
-        return 2 * (
-            special.ndtr(-np.abs(statistic))
-            if np.isinf(self.df)
-            else special.stdtr(self.df, -np.abs(statistic))
-        )
+        low = -np.abs(statistic)
+        tail = special.ndtr(low) if np.isinf(self.df) else special.stdtr(self.df, low)
+        return np.maximum(2 * tail, _LEAST_P)
 
     def quantile(self, level: float) -> float:
-        if not 0 < level < 1:
+        if not (is_number(level) and 0 < level < 1):
             raise InputError(f"The level must be between 0 and 1, such as 0.95, and not {level!r}.")
         return float(
             special.ndtri(0.5 + level / 2)
@@ -57,11 +68,24 @@ class Estimates:
             "ci_high": estimate + half,
         }
 
-    def labels(self) -> dict[str, list[str]]:
+    def labels(self, terms: list[str] | None = None) -> dict[str, list[str]]:
+        terms = self.terms if terms is None else terms
         if self.outcomes is None:
-            return {"term": self.terms}
+            return {"term": terms}
         outcomes = self.outcomes[:-1]
         return {
-            "outcome": [name for name in outcomes for _ in self.terms],
-            "term": self.terms * len(outcomes),
+            "outcome": [name for name in outcomes for _ in terms],
+            "term": terms * len(outcomes),
         }
+
+    def by_row(self, of_features: Array, of_intercept: Any) -> Array:
+        """A value for each estimate, from one for each of the model's features."""
+        own = np.r_[np.full(len(self.terms) - len(of_features), of_intercept), of_features]
+        return np.tile(own, len(self.estimate) // len(own))
+
+    def along(self, curve: Curve) -> tuple[Array, Array]:
+        """The curve's estimates and their standard errors, each by outcome and value."""
+        first, shape = len(self.terms) - self.model.schema.width, (-1, len(self.terms))
+        change = curve.change(np.nan_to_num(self.estimate).reshape(shape)[:, first:])
+        root = curve.change(self.root.reshape(*shape, self.root.shape[1])[:, first:])
+        return change, np.linalg.norm(root, axis=2)

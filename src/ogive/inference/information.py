@@ -1,4 +1,4 @@
-"""The information matrix: which coefficients it identifies, and the root of its inverse."""
+"""The root of the inverse of the information matrix."""
 
 import numpy as np
 import scipy.linalg
@@ -10,23 +10,7 @@ from ogive.objective.root import triangle
 from ogive.solvers.factor import Cholesky
 from ogive.types import Array
 
-_ALIASED = 1e-11  # the share of a column that must be left after the earlier ones are taken out
 _PLAIN = 1e-6  # above this least eigenvalue, the Hessian itself gives ten digits
-
-
-def aliased_columns(objective: Objective, order: Array) -> Array:
-    """Flags for the design's columns that are combinations of those before them in `order`."""
-    root, centre = objective.hessian_root(objective.origin), objective.source.example.centre
-    # Values were rounded before they were centred, so a large offset brings more noise.
-    size = np.linalg.norm(root, axis=0) + 1e-4 * abs(root[0, 0]) * np.abs(np.r_[0, centre])
-    basis, aliased, rank = np.empty((len(order), len(root))), np.ones(len(order), bool), 0
-    for j in order:
-        rest = root[:, j]
-        for _ in range(2):  # twice makes Gram–Schmidt exact
-            rest = rest - (basis[:rank] @ rest) @ basis[:rank]
-        if (length := np.linalg.norm(rest)) > _ALIASED * size[j]:
-            basis[rank], aliased[j], rank = rest / length, False, rank + 1
-    return aliased
 
 
 class Information:

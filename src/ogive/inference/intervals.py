@@ -1,15 +1,24 @@
-"""Intervals for predictions, by the delta method on the logit scale."""
+"""Which predictions the data determines, and their intervals on the logit scale."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ogive.data.blocks.design import Design
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates
 from ogive.model import links
 from ogive.model.margins import first_layer
+from ogive.types import Array
+
+
+def undetermined_rows(analysis: Analysis, data: Any) -> Array:
+    """Flags for the rows whose prediction depends on which aliased columns were left out."""
+    problem = analysis.problem
+    assert analysis.aliasing is not None
+    directions, noise = analysis.aliasing.null_space(problem.joint.total_weight)
+    coef, intercept = problem.coefficients(directions)
+    moves = first_layer(problem.schema.transform(data), coef, problem.schema) + intercept
+    return (np.abs(moves) > noise).any(axis=1)
 
 
 def predicted(
@@ -22,7 +31,6 @@ def predicted(
 ) -> dict[str, Any]:
     model, problem = estimates.model, analysis.problem
     z, features = model.decision_function(data, offset), model.schema.transform(data)
-    features = replace(features, offset=None) if isinstance(features, Design) else features
     # For each output, how its margin moves along each column of the covariance's root.
     roots = (
         problem.coefficients(analysis.widened(block.T))

@@ -14,10 +14,11 @@ from ogive.model.links import sigmoid
 from ogive.objective.losses import ModelLoss
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.descent import Method, descend
-from ogive.solvers.result import Control, Status
+from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
-_CONTROL = Control(tol=1e-7, max_iter=2000)
+CONTROL = Control(tol=1e-7, max_iter=2000)
+_TOO_FLAT = "The likelihood is too flat to be profiled. Drop sparse terms, or use ci='wald'."
 
 
 @dataclass(frozen=True)
@@ -94,21 +95,20 @@ class Likelihood:
     best: Point
 
     @classmethod
-    def of_firth(cls, objective: Objective, information: Information) -> "Likelihood":
+    def of_firth(
+        cls, objective: Objective, information: Information, control: Control
+    ) -> tuple["Likelihood", Solution]:
         firth, start = FirthObjective.of(objective), objective.origin
-        self = cls(firth, information, information.root(start)[0], firth.evaluate(start))
-        self.best = self._minimise(start, np.empty((0, start.size)))
-        self.root = information.root(self.best.theta)[0]
-        return self
+        method = _Held(information, information.root(start)[0], np.empty((0, start.size)))
+        solution, best = descend(firth, method, firth.evaluate(start), control)
+        return cls(firth, information, information.root(best.theta)[0], best), solution
 
     def _minimise(self, start: Array, held: Array) -> Point:
         method = _Held(self.information, self.root, held)
-        solution, point = descend(self.objective, method, self.objective.evaluate(start), _CONTROL)
+        solution, point = descend(self.objective, method, self.objective.evaluate(start), CONTROL)
+        # Only the value is used, and it is within half the last decrement of the least.
         if solution.status is not Status.CONVERGED and method.last > 1e-8:
-            raise InputError(
-                "The likelihood is too flat to be maximised. "
-                "Drop sparse terms, or use Wald intervals."
-            )
+            raise InputError(_TOO_FLAT)
         return point
 
     def holding(self, held: Array, values: Array, start: Point | None = None) -> Point:
@@ -118,13 +118,11 @@ class Likelihood:
             shift = np.linalg.lstsq(held @ self.root, values - held @ start.theta.ravel())[0]
             step, share = (self.root @ shift).reshape(start.theta.shape), 1.0
             limit = start.value + 2 * shift @ shift + 2 * abs(np.vdot(start.gradient, step)) + 1
-            while (
-                not self.objective.evaluate(start.theta + share * step).value < limit
-                and share > 1e-6
-            ):
-                share /= 2
+            while not self.objective.evaluate(start.theta + share * step).value < limit:
+                if (share := share / 2) < 1e-6:
+                    raise InputError(_TOO_FLAT)
             start = self._minimise(start.theta + share * step, held)
-            if share == 1 or share <= 1e-6:
+            if share == 1:
                 return start
 
     def ratio(self, held: Array) -> float:
@@ -145,4 +143,4 @@ class Likelihood:
             if abs(newton - t) < 1e-5 * t:
                 return centre + newton * z * spread
             t = newton if low < newton < min(high, 3 * t) else min((low + high) / 2, 3 * t)
-        return np.sign(z) * np.inf
+        raise InputError(_TOO_FLAT)

@@ -1,5 +1,6 @@
 """What `ogive.logistic` and `ogive.linear` return."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -7,14 +8,19 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import require_choice
+from ogive.data import frames
+from ogive.data.arrays import on_host
+from ogive.data.frames import is_partitioned
 from ogive.data.threads import computing
-from ogive.errors import InputError
+from ogive.errors import DataWarning, InputError
 from ogive.fitting.fitter import Fit
 from ogive.inference import influence, intervals
 from ogive.inference.analysis import Analysis
 from ogive.inference.dropping import drop_each
-from ogive.inference.effects import with_errors
+from ogive.inference.effects import marginal_effects
 from ogive.inference.estimates import Estimates
+from ogive.inference.indexes import index_of, require_one_index, with_index
+from ogive.inference.ratios import of_curves
 from ogive.inference.summary import Summary, odds_ratios, summarise
 from ogive.types import Array
 
@@ -45,13 +51,13 @@ class Regression:
         self,
         analysis: Analysis,
         estimates: Estimates,
-        fit: Fit | None,
-        frame: Callable[[dict[str, Any]], Any],
+        fit: Fit,
+        data: Any,
     ) -> None:
+        """Results are frames of the same library as `data`, and carry its index."""
         self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
-        self.frame = frame
-        self.history = fit.history if fit else np.empty(0)
-        self.warning = fit.warning if fit else None
+        self.frame, self._index = frames.maker_like(data), index_of(data)
+        self.history, self.warning = fit.history, fit.warning or analysis.warning
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
         vars(self).update(estimates.statistics)
 
@@ -77,14 +83,14 @@ class Regression:
     @_computes
     def columns(self, ci: str | None, level: float) -> dict[str, Any]:
         estimates, likelihood = self.estimates, self.analysis.likelihood
-        require_choice("ci", ci or "wald", ("wald", "profile"))
-        columns = estimates.tests(estimates.estimate, estimates.std_error, level)
-        if not self._profiles(ci):
-            return estimates.labels() | columns
-        if estimates.cov != "classical":
+        require_choice("ci", "wald" if ci is None else ci, ("wald", "profile"))
+        if ci == "profile" and estimates.cov != "classical":
             raise InputError(
                 "Profile intervals rest on the likelihood, so they cannot be robust. Use ci='wald'."
             )
+        columns = estimates.tests(estimates.estimate, estimates.std_error, level)
+        if not self._profiles(ci):
+            return estimates.labels() | columns
         for j in np.flatnonzero(~np.isnan(estimates.estimate)):
             row, z = self.analysis.rows_of_theta[j], estimates.quantile(level)
             columns["ci_low"][j], columns["ci_high"][j] = (
@@ -107,17 +113,23 @@ class Regression:
         """A frame of term, estimate, std_error, statistic, p_value, ci_low and ci_high.
 
         `ci` is "wald" or "profile". The default is "wald", or "profile" for Firth's fit.
-        `odds_ratio` adds the odds ratios and their intervals.
+        `odds_ratio` adds the odds ratios and their intervals. They are NaN for a curve's columns,
+        which have none.
         """
         if odds_ratio and self.model.kind == "linear":
             raise InputError("A linear model has no odds ratios.")
         columns = self.columns(ci, level)
-        return self.frame(columns | (odds_ratios(columns) if odds_ratio else {}))
+        if odds_ratio:
+            columns |= odds_ratios(
+                columns, self.estimates.by_row(~of_curves(self.model.schema), True)
+            )
+        return self.frame(columns)
 
     def summary(self, ci: str | None = None, level: float = 0.95) -> Summary:
         """The table, the fit's statistics and what was done with the data, ready to print."""
         kind = "profile likelihood" if self._profiles(ci) else "Wald"
-        return summarise(self.estimates, self.columns(ci, level), f"{100 * level:g}% {kind}")
+        sample = self.analysis.problem.sample
+        return summarise(self.estimates, self.columns(ci, level), kind, level, sample)
 
     def _groups(self) -> dict[str, Array]:
         """The places of each term's estimates."""
@@ -132,17 +144,18 @@ class Regression:
         """Test each term that no interaction contains.
 
         The test is the likelihood ratio, F for a linear model, or Wald's with robust errors.
+        `df` is the rank that is lost, and `note` names the test or says why there is none.
         """
-        return self.frame(drop_each(self.analysis, self.estimates, self._groups()))
+        return self.frame(drop_each(self.analysis, self.estimates))
 
     @_computes
     def margins(self, level: float = 0.95) -> Any:
         """Average marginal effects on the probability, one for each column through all its terms.
 
-        A number's is the mean derivative. A level's is the mean change from the reference level.
+        `effect` says which was given: the mean derivative for a number, or the mean difference for
+        a level or a 0/1 column. `note` says what is compared, or why the result is NaN.
         """
-        labels, effects, errors = with_errors(self.analysis)
-        return self.frame(labels | self.estimates.tests(effects, errors, level))
+        return self.frame(marginal_effects(self.analysis, self.estimates, level))
 
     def predict(
         self, data: Any, interval: str | None = None, level: float = 0.95, offset: Any = None
@@ -150,46 +163,79 @@ class Regression:
         """The modelled class's probability, each class's if there are more, or the fitted value.
 
         `interval="confidence"` gives a frame with an interval for that number. For a linear model,
-        "prediction" gives one for a new observation.
+        "prediction" gives one for a new observation. A row that the data cannot determine, such
+        as one in an empty cell, gets NaN and a warning.
         """
-        model = self.model
+        data, index = frames.collected(data), None if self._index is None else index_of(data)
         if offset is None and self.analysis.problem.sample.offset is not None:
             raise InputError(
                 "This fit has an offset, so give offset= here too, or offset=0 for none."
             )
-        if interval is not None:
-            require_choice(
-                "interval", interval, ("confidence", "prediction")[: 1 + (model.kind == "linear")]
-            )
-            return self.frame(
-                intervals.predicted(
-                    self.analysis, self.estimates, data, offset, interval == "prediction", level
-                )
-            )
-        if model.kind == "linear":
-            return model.predict(data, offset)
-        probabilities = model.predict_proba(data, offset)
-        return probabilities[:, 1] if model.kind == "binomial" else probabilities
-
-    @_computes
-    def residuals(self, kind: str = "deviance") -> Array:
-        """ "deviance", "pearson" or "response" residuals for `rows`."""
-        return influence.residuals(self.analysis, kind)
-
-    @_computes
-    def leverage(self) -> Array:
-        """The diagonal of the hat matrix, for `rows`."""
-        return influence.leverages(self.analysis)
-
-    @_computes
-    def cooks_distance(self) -> Array:
-        """How far each of `rows` moves the estimates."""
-        h, scale = self.leverage(), self.estimates.statistics.get("sigma", 1.0) ** 2
-        return (
-            (self.residuals("pearson") / (1 - h)) ** 2
-            * h
-            / (scale * self.analysis.likelihood.root.shape[1])
+        if isinstance(offset, str) and frames.is_frame(data) and not is_partitioned(data):
+            offset = frames.required_table(data, [offset]).numbers(offset)
+        require_one_index({"data": data, "offset": offset})
+        if interval is None:
+            return with_index(self._predicted(data, offset), index, self.model.classes)
+        kinds = ("confidence", "prediction")[: 1 + (self.model.kind == "linear")]
+        require_choice("interval", interval, kinds)
+        if is_partitioned(data):
+            raise InputError("Intervals need the rows in memory. Load them a part at a time.")
+        data, offset = on_host(data), on_host(offset)
+        columns = intervals.predicted(
+            self.analysis, self.estimates, data, offset, interval == "prediction", level
         )
+        places = columns.get("row", slice(None))
+        if (undetermined := self._undetermined(data)) is not None:
+            for name in ("estimate", "std_error", "ci_low", "ci_high"):
+                columns[name] = np.where(undetermined[places], np.nan, columns[name])
+        frame = self.frame(columns)
+        return frame if index is None else frame.set_axis(index[places])
+
+    def _predicted(self, data: Any, offset: Any) -> Any:
+        model = self.model
+        values = (model.predict if model.kind == "linear" else model.predict_proba)(data, offset)
+        values = values[:, 1] if model.kind == "binomial" else values
+        if not is_partitioned(data) and (undetermined := self._undetermined(data)) is not None:
+            return np.where(undetermined, np.nan, on_host(values).T).T
+        return values
+
+    def _undetermined(self, data: Any) -> Array | None:
+        if self.analysis.aliasing is None:
+            return None
+        if not (rows := intervals.undetermined_rows(self.analysis, on_host(data))).any():
+            return None
+        message = (
+            f"The data cannot determine {rows.sum():,} of these predictions, so they are NaN. The "
+            f"first is at row {rows.argmax()}. They lie in a cell that was empty, or break a "
+            "relation that held between the columns. Merge levels, or drop the aliased terms."
+        )
+        warnings.warn(DataWarning(message), stacklevel=3)
+        return rows
+
+    def _by_row(self, values: Array) -> Any:
+        if self._index is None:
+            return values
+        targets = self.analysis.problem.targets
+        classes = targets.classes[targets.totals > 0] if values.ndim > 1 else None
+        return with_index(values, self._index[self.rows], classes)
+
+    @_computes
+    def residuals(self, kind: str = "deviance") -> Any:
+        """ "deviance", "pearson" or "response" residuals for `rows`."""
+        return self._by_row(influence.residuals(self.analysis, kind))
+
+    @_computes
+    def leverage(self) -> Any:
+        """The diagonal of the hat matrix, for `rows`."""
+        return self._by_row(influence.leverages(self.analysis))
+
+    @_computes
+    def cooks_distance(self) -> Any:
+        """How far each of `rows` moves the estimates."""
+        analysis, scale = self.analysis, self.estimates.statistics.get("sigma", 1.0) ** 2
+        h, pearson = influence.leverages(analysis), influence.residuals(analysis, "pearson")
+        k = analysis.likelihood.root.shape[1]
+        return self._by_row((pearson / (1 - h)) ** 2 * h / (scale * k))
 
     @_computes
     def vif(self) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import special
 from scipy.sparse import csr_array
 
 from ogive.data.batch import Batch
@@ -14,6 +15,33 @@ from ogive.objective.objective import Objective
 from ogive.types import Array
 
 KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")
+_FEW_CLUSTERS, _ENOUGH_CLUSTERS = 20, 50
+_WORST_SIZE = 0.25  # the most often that a joint test at 5% may reject a true hypothesis
+
+
+def few_clusters(clusters: float, coefficients: int) -> str | None:
+    """Why clustered errors cannot be trusted, if they cannot."""
+    if clusters >= min(max(_FEW_CLUSTERS, coefficients + 1), _ENOUGH_CLUSTERS):
+        return None
+    return (
+        f"There are only {clusters:,.0f} clusters for {coefficients:,} coefficients, so the "
+        "clustered standard errors and p-values are likely to be too small. They need "
+        f"{_FEW_CLUSTERS} to {_ENOUGH_CLUSTERS} clusters or more. With so few, put the clusters' "
+        "column in the model as a factor instead."
+    )
+
+
+def supports_joint_test(clusters: float, q: int, df_residual: float) -> bool:
+    """Whether a Wald test of q coefficients is anywhere near its stated level.
+
+    With G like clusters the statistic is Hotelling's T²: q(G − 1)/(G − q) times F(q, G − q).
+    """
+    if q == 1 or q >= clusters:
+        return q == 1
+    chi_squared = np.isinf(df_residual)
+    critical = special.chdtri(q, 0.05) / q if chi_squared else special.fdtri(q, df_residual, 0.95)
+    size = special.fdtrc(q, clusters - q, critical * (clusters - q) / (clusters - 1))
+    return bool(size <= _WORST_SIZE)
 
 
 def leverage(loss: ModelLoss, z: Array, whitened: Array, tile: Batch) -> Array:
@@ -90,7 +118,7 @@ def robust_root(
     )
     if isinstance(meat, _Clusters):
         if (clusters := len(meat.keys)) < 2:
-            raise InputError("Clustered errors need at least two clusters.")
+            raise InputError("All the rows are in one cluster. Give two or more, or leave it out.")
         correction = (n - 1) / np.float64(n - k) if objective.loss.is_quadratic else 1.0
         meat = meat.sums.T @ meat.sums * (clusters / (clusters - 1) * correction)
     elif kind == "HC1":

@@ -6,30 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from ogive.checks import require, require_choice, require_flag
+from ogive.checks import require
 from ogive.data import frames
+from ogive.data.labels import ContinuousError
 from ogive.data.records import Given
 from ogive.data.sources.partitions import Partitions
-from ogive.data.table import Levels
 from ogive.data.threads import computing
-from ogive.errors import InputError, SeparationError, SeparationWarning, listed
+from ogive.errors import DataWarning, InputError, SeparationError, SeparationWarning, listed
 from ogive.features.formula import Formula
-from ogive.fitting.dataset import as_partitions, is_partitioned, read_dataset
+from ogive.fitting.dataset import as_partitions, read_dataset
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader, as_column
-from ogive.fitting.settings import Settings, settings_of
+from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader
+from ogive.fitting.settings import Settings
 from ogive.fitting.targets import class_index
-from ogive.inference import sandwich
-from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis
+from ogive.inference import remarks
+from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis, imputed_note
+from ogive.inference.indexes import aligned
+from ogive.inference.options import check_firth, covariance_kind, unpenalised_settings
 from ogive.inference.regression import Regression
-
-_VOID_ERRORS = {"C", "l1_ratio", "class_weight", "lower_bounds", "upper_bounds", "multi_class"}
-_WEIGHTS = {
-    "frequency": "each row stands for that many observations",
-    "sampling": "inverse chances of being sampled, so only robust errors hold",
-    "precision": "inverse variances",
-}
+from ogive.inference.sandwich import few_clusters
 
 
 def logistic(
@@ -53,9 +49,11 @@ def logistic(
     Parameters
     ----------
     positive : label, optional
-        The class whose probability is modelled. The default is the later in sorted order.
+        The class whose probability is modelled. The default is the later in a categorical
+        outcome's own order, or else in sorted order.
     baseline : label, optional
-        With three or more classes, the one that the others are compared with.
+        With three or more classes, the one that the others are compared with. The default is
+        the first in that order.
     trials : column or array, optional
         y is then a number of successes. A formula may say `cbind(successes, failures) ~ …`.
     firth : bool
@@ -70,8 +68,8 @@ def logistic(
     **options
         `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen` and `n_jobs`.
     """
-    given, settings = _request(formula, data, options | {"positive": positive})
-    given = replace(given, weight=weights, offset=offset, group=cluster, trials=trials)
+    beside = Given(None, None, weights, offset, cluster, trials)
+    given, settings = _request(formula, data, beside, options | {"positive": positive}, False)
     return regress(given, settings, False, weight_type, cov, firth, baseline)
 
 
@@ -88,27 +86,25 @@ def linear(
 ) -> Regression:
     """Least squares with its statistics. The parameters are those of `logistic`, and `weight_type`
     may also be "precision", which is what R's `lm` means by weights."""
-    given, settings = _request(formula, data, options)
-    return regress(
-        replace(given, weight=weights, offset=offset, group=cluster),
-        settings,
-        True,
-        weight_type,
-        cov,
-    )
+    beside = Given(None, None, weights, offset, cluster)
+    given, settings = _request(formula, data, beside, options, True)
+    return regress(given, settings, True, weight_type, cov)
 
 
-def _request(first: Any, second: Any, options: dict[str, Any]) -> tuple[Given, Settings]:
-    for name in options.keys() & _VOID_ERRORS:
-        mend = "left out, since it voids standard errors. Use LogisticRegression"
-        require(False, name, options[name], mend)
-    settings = settings_of(**({"tol": 1e-5, "C": np.inf} | options))
+def _request(
+    first: Any, second: Any, beside: Given, options: dict[str, Any], linear: bool
+) -> tuple[Given, Settings]:
+    settings = unpenalised_settings(options, linear)
     if not isinstance(first, str):
-        return Given(first, second), settings
-    if not frames.is_frame(second):
-        raise InputError("A formula needs a data frame to go with it.")
-    columns = list(map(str, frames.column_names(second)))
-    return Given(second), settings.with_formula(Formula.parse(first, columns))
+        return aligned(replace(beside, X=frames.collected(first), y=second)), settings
+    if not frames.is_frame(data := frames.collected(second)):
+        raise InputError(
+            f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
+        )
+    formula = Formula.parse(first, list(map(str, frames.column_names(data))))
+    asked = options.get("fit_intercept")
+    require(formula.intercept or not asked, "fit_intercept", asked, "left out with - 1 or + 0")
+    return aligned(replace(beside, X=data)), settings.with_formula(formula)
 
 
 def regress(
@@ -120,111 +116,85 @@ def regress(
     firth: bool = False,
     baseline: Any = None,
 ) -> Regression:
-    require_flag("firth", firth)
     given = data if isinstance(data, Given) else data.head
-    cov = _covariance(given, linear, weight_type, cov)
+    cov = covariance_kind(given, linear, weight_type, cov)
+    check_firth(firth, settings, cov)
+    settings = replace(settings, sort_classes=False)
     reader = Reader(NUMBERS, settings.encoding, complete=True, repeats=weight_type == "frequency")
     with computing(settings.n_jobs):
-        parts: Given | Partitions = (
-            as_partitions(given, reader) if is_partitioned(given.X) else data
+        if isinstance(data, Given) and frames.is_partitioned(data.X):
+            data = as_partitions(data, reader).map(aligned)
+        problem = (
+            Problem(read_dataset(data, reader), settings)
+            if linear
+            else _logistic_problem(data, reader, settings, baseline)
         )
-        if not linear:
-            reader = _for_outcome(reader, parts if isinstance(parts, Given) else parts.head)
-        problem = Problem(read_dataset(parts, reader), settings)
         analysis, fit = _analyse(problem, firth, cov, baseline)
         estimates = analysis.estimates(cov)
-    if weight_type == "sampling":  # these would change with the weights' scale
-        estimates.statistics |= dict.fromkeys(("log_likelihood", "aic", "bic"), np.nan)
-    notes = estimates.notes
-    if dropped := problem.dataset.n_given - problem.n_rows:
-        notes.append(
-            f"{dropped:,} of {problem.dataset.n_given:,} rows lack a value, and were dropped."
-        )
-    if given.weight is not None:
-        notes.append(f"{weight_type} weights: {_WEIGHTS[weight_type or '']}.".capitalize())
-    if firth:
-        notes.append(
-            "Firth's estimates. Standard errors are from (X'WX)⁻¹, as in brglm. "
-            "Profile intervals and their tests use the penalised likelihood."
-        )
-    if reader.task == SHARES:
-        unsure = problem.sample.weight is None and cov == "classical"
-        advice = " With no trials given, use cov='HC0'." if unsure else ""
-        notes.append(f"The outcome is a share of successes.{advice}")
-    return Regression(analysis, estimates, fit, frames.maker_like(given.X))
+        remarks.annotate(estimates, analysis, data, reader, weight_type)
+    result = Regression(analysis, estimates, fit, given.X)
+    clusters = estimates.statistics.get("clusters")
+    few = clusters and few_clusters(clusters, analysis.likelihood.root.shape[1])
+    estimates.notes[:0] = [str(own) for own in (result.warning, few) if own]
+    for warning in filter(None, (result.warning, few, imputed_note(problem))):
+        warnings.warn(warning, DataWarning, stacklevel=3)
+    return result
 
 
-def _covariance(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:
-    if given.weight is not None and weight_type is None:
+def _logistic_problem(
+    data: Given | Partitions, reader: Reader, settings: Settings, baseline: Any
+) -> Problem:
+    """The outcome is taken as classes, unless it has trials or some row holds a fraction."""
+    given, formula = data if isinstance(data, Given) else data.head, settings.encoding.formula
+
+    def read(**changes: Any) -> Problem:
+        return Problem(read_dataset(data, replace(reader, **changes)), settings)
+
+    if given.trials is not None or (formula and len(formula.outcomes) == 2):
+        problem = read(task=SHARES)
+    else:
+        try:
+            problem = read(task=CLASSES)
+        except ContinuousError:
+            problem = read(task=SHARES, repeats=False)  # a frequency is then the number of trials
+    classes = problem.targets.classes
+    if problem.kind != "binomial" or baseline is None or not class_index(classes, baseline):
+        return problem
+    if settings.positive is not None:
         raise InputError(
-            "Say what the weights are, since the standard errors differ: weight_type='frequency' "
-            "if a row stands for that many observations, or 'sampling' for survey weights"
-            + ", or 'precision' for inverse variances" * linear
-            + "."
+            f"{baseline!r} cannot be both the positive class and the baseline. Give only one."
         )
-    if weight_type is not None:
-        require_choice("weight_type", weight_type, tuple(_WEIGHTS)[: 2 + linear])
-        require(given.weight is not None, "weights", None, "given with a weight_type")
-    usual = "HC1" if weight_type == "sampling" else "classical"
-    cov = cov or ("cluster" if given.group is not None else usual)
-    require_choice("cov", cov, sandwich.KINDS)
-    require(
-        (cov == "cluster") == (given.group is not None),
-        "cov",
-        cov,
-        "'cluster' when, and only when, cluster= is given",
-    )
-    require(
-        cov != "classical" or weight_type != "sampling",
-        "cov",
-        cov,
-        "robust with sampling weights, such as 'HC1'",
-    )
-    return cov
+    return Problem(problem.dataset, replace(settings, positive=classes[0]))
 
 
-def _for_outcome(reader: Reader, head: Given) -> Reader:
-    X, (y, *_, trials) = reader.split(head)
-    if trials is not None:
-        return replace(reader, task=SHARES)
-    y = as_column(y, X.shape[0], "y")
-    if isinstance(y, Levels) or y.dtype.kind != "f" or not (y % 1 > 0).any():
-        return replace(reader, task=CLASSES)
-    return replace(reader, task=SHARES, repeats=False)  # a frequency is then the number of trials
-
-
-def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[Analysis, Fit | None]:
+def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[Analysis, Fit]:
     targets, size = problem.targets, problem.joint.origin.size
+    amounts = remarks.numbers_as_classes(problem)
     if size > MAX_COEFFICIENTS:
         raise InputError(
             f"Standard errors are limited to {MAX_COEFFICIENTS:,} coefficients, and this model "
-            f"has {size:,}. Group rare levels, or use a penalised fit."
+            f"has {size:,}. {amounts or 'Group rare levels, or use a penalised fit.'}"
         )
-    if (
-        problem.kind == "binomial"
-        and baseline is not None
-        and class_index(targets.classes, baseline)
-    ):
-        problem = Problem(problem.dataset, replace(problem.settings, positive=targets.classes[0]))
     if firth:
-        require(
-            problem.kind == "binomial" and cov == "classical",
-            "firth",
-            True,
-            "False, unless there are two classes and classical errors",
-        )
+        if problem.kind != "binomial":
+            raise InputError(
+                f"Firth's method needs two classes, and the outcome has {len(targets.classes):,}. "
+                + (amounts or "Merge them into two, or add a penalty with LogisticRegression.")
+            )
         if not np.isfinite(problem.joint.evaluate(problem.joint.origin).gradient).all():
             problem.explain_bad_values()
-        return Analysis(problem, None), None
+        analysis = Analysis(problem, None)
+        return analysis, analysis.fit()
     fit = Fitter(problem).fit(np.inf, 0.0)
     if isinstance(fit.warning, SeparationWarning):
+        mend = "Merge rare classes,"
+        if problem.kind == "binomial":
+            mend = "Use firth=True" + " with classical errors" * (cov != "classical") + ","
         raise SeparationError(
-            f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates "
-            "exist. Use firth=True, merge or drop what separates them, or add a penalty with "
-            "LogisticRegression."
+            f"{amounts or ''} The classes are separated by {listed(fit.warning.columns)}, so no "
+            f"finite estimates exist. {mend} merge or drop what separates them, or add a penalty "
+            "with LogisticRegression.".strip()
         )
-    if fit.warning is not None:
-        warnings.warn(fit.warning, stacklevel=4)
     present = targets.classes[targets.totals > 0] if problem.kind == "multinomial" else None
     index = 0 if present is None or baseline is None else class_index(present, baseline)
     return Analysis(problem, fit.theta, index), fit

@@ -1,21 +1,27 @@
-"""A fit as a table to read, in a terminal or a notebook."""
+"""A fit's summary: its terms, its curves, its statistics, and how to read them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.data.table import level_name
-from ogive.errors import printable
+from ogive.data.records import Records
+from ogive.data.values import level_name
+from ogive.errors import listed
+from ogive.features.schema import Schema
+from ogive.features.terms import Words, width
+from ogive.inference import ratios
+from ogive.inference.curves import curve_of, spelled
+from ogive.inference.layout import Columns, leading_rows
+from ogive.inference.layout import Summary as Summary
+from ogive.inference.layout import aligned as aligned
+from ogive.inference.layout import shown as shown
 from ogive.model.model import Model
+from ogive.types import Array
 
 if TYPE_CHECKING:
     from ogive.inference.estimates import Estimates
 
 _STATISTICS = {
-    "n": "Observations",
     "clusters": "Clusters",
     "df_residual": "Residual degrees of freedom",
     "sigma": "Residual standard deviation",
@@ -28,58 +34,11 @@ _STATISTICS = {
     "bic": "BIC",
     "pseudo_r2": "Pseudo-R² (McFadden)",
 }
-
-
-@dataclass(frozen=True, repr=False)
-class Summary:
-    title: str
-    columns: Mapping[str, Sequence[Any]]
-    facts: Sequence[tuple[str, str]] = ()
-    notes: Sequence[str] = ()
-
-    def __repr__(self) -> str:
-        width = max((len(name) for name, _ in self.facts), default=0)
-        facts = [f"{name:{width}}  {value}" for name, value in self.facts]
-        parts = [
-            [printable(self.title)],
-            aligned(self.columns),
-            facts,
-            list(map(printable, self.notes)),
-        ]
-        return "\n\n".join("\n".join(lines) for lines in parts if lines)
-
-    def _repr_html_(self) -> str:
-        def row(tag: str, cells: Any) -> str:
-            return (
-                "<tr>"
-                + "".join(f"<{tag}>{escape(shown(cell))}</{tag}>" for cell in cells)
-                + "</tr>"
-            )
-
-        rows = "".join(row("td", cells) for cells in zip(*self.columns.values(), strict=True))
-        facts = "".join(row("td", fact) for fact in self.facts)
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        tables = f"<table>{row('th', self.columns)}{rows}</table><table>{facts}</table>"
-        return f"<p><b>{escape(self.title)}</b></p>{tables}{notes}"
-
-
-def shown(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-
-
-def aligned(columns: Mapping[str, Sequence[Any]]) -> list[str]:
-    """Lines of a plain table, with text to the left and numbers to the right."""
-    padded = []
-    for name, values in columns.items():
-        cells = [printable(cell) for cell in (name, *map(shown, values))]
-        pad = str.ljust if len(values) and isinstance(values[0], str) else str.rjust
-        width = max(map(len, cells))
-        padded.append([pad(cell, width) for cell in cells])
-    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+_LONG, _SHORT = 100, 50  # a table with more rows than the first is cut to the second
+MOST_CURVES = 6
+# Each interval stands next to its own estimate.
+_ORDER = ("outcome", "term", "estimate", "ci_low", "ci_high", "std_error", "statistic", "p_value")
+_RATIOS = {"odds_ratio": "estimate", "odds_ratio_low": "ci_low", "odds_ratio_high": "ci_high"}
 
 
 def title_of(model: Model) -> str:
@@ -96,47 +55,154 @@ def title_of(model: Model) -> str:
     )
 
 
-def odds_ratios(columns: Mapping[str, Any]) -> dict[str, Any]:
-    names = {"odds_ratio": "estimate", "odds_ratio_low": "ci_low", "odds_ratio_high": "ci_high"}
+def odds_ratios(columns: Columns, chosen: Any = True) -> dict[str, Any]:
+    """NaN in the rows that are not chosen."""
     with np.errstate(over="ignore"):
         return {
-            name: np.exp(columns[source]) for name, source in names.items() if source in columns
+            name: np.where(chosen, np.exp(columns[source]), np.nan)
+            for name, source in _RATIOS.items()
+            if source in columns
         }
 
 
+def term_numbers(schema: Schema) -> Array:
+    """The term of each coefficient, counted from 1."""
+    sizes = [width(term) for term in schema.terms] if schema.terms is not None else 1
+    return np.repeat(1 + np.arange(len(schema.terms or schema.inputs)), sizes)[: schema.width]
+
+
 def summarise(
-    estimates: "Estimates", columns: Mapping[str, Any] | None = None, intervals: str = "95% Wald"
+    estimates: "Estimates",
+    columns: Columns | None = None,
+    ci: str = "Wald",
+    level: float = 0.95,
+    sample: Records | None = None,
 ) -> Summary:
-    model = estimates.model
-    columns = dict(
-        columns
-        or estimates.labels() | estimates.tests(estimates.estimate, estimates.std_error, 0.95)
-    )
-    if model.kind != "linear":
-        columns["odds_ratio"] = odds_ratios(columns)["odds_ratio"]
+    """`sample` has training rows, whose quantiles say where to show each curve."""
+    model, schema = estimates.model, estimates.model.schema
+    if columns is None:
+        columns = estimates.labels() | estimates.tests(
+            estimates.estimate, estimates.std_error, level
+        )
+    columns = _with_ratios(model, columns, estimates.by_row(ratios.are_ratios(schema), False))
     title = title_of(model) + (
         f", against {estimates.outcomes[-1]!r}" if estimates.outcomes else ""
     )
     known = estimates.statistics
-    facts = [
-        (label, f"{known[name]:,.10g}" if name in ("n", "df_residual") else f"{known[name]:,.6g}")
+    facts = [("Observations", f"{known['n']:,.10g}"), *_events(estimates)]
+    facts += [
+        (label, f"{known[name]:,.10g}" if name == "df_residual" else f"{known[name]:,.6g}")
         for name, label in _STATISTICS.items()
         if known.get(name, np.nan) == known.get(name)
     ]
-    facts += [("Standard errors", estimates.cov), ("Intervals", intervals)]
-    return Summary(title, columns, facts, estimates.notes)
+    facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
+    curves, notes = [], ratios.reading_notes(schema, compared=False)
+    for name in ratios.curved_columns(schema)[:MOST_CURVES]:
+        if curve := curve_of(model, name, sample):
+            terms = [spelled(curve.number, value) for value in curve.values]
+            tests = estimates.tests(*(own.ravel() for own in estimates.along(curve)), level)
+            heading = f"The curve of {name}, {curve.conditions}, with Wald intervals"
+            curves.append((heading, _with_ratios(model, estimates.labels(terms) | tests, True)))
+    notes += curve_notes(model, len(curves))
+    rows = _shortened(estimates.by_row(term_numbers(schema), 0), None)
+    if rows is not None:
+        notes.append(
+            f"{len(rows)} of {len(estimates.estimate):,} estimates are shown: the first of each "
+            "term. table(), the summary's columns and --json have them all."
+        )
+    return Summary(title, columns, facts, notes + estimates.notes, rows, curves)
+
+
+def _with_ratios(model: Model, columns: Columns, chosen: Any) -> Columns:
+    ordered = {name: columns[name] for name in _ORDER if name in columns}
+    return ordered if model.kind == "linear" else ordered | odds_ratios(columns, chosen)
+
+
+def _events(estimates: "Estimates") -> list[tuple[str, str]]:
+    if (counts := estimates.counts) is None:
+        return []
+    if estimates.model.kind == "binomial":
+        events, whole = (f"{round(own, 2):,.10g}" for own in (counts[1], counts.sum()))
+        return [("Events", f"{events} of {whole} ({100 * counts[1] / counts.sum():.3g}%)")]
+    pairs = zip(estimates.model.classes.tolist(), counts, strict=True)
+    named = [f"{level_name(label)!r}: {round(count, 2):,.10g}" for label, count in pairs]
+    return [("In each class", ", ".join(named[:12]) + ", ..." * (len(named) > 12))]
+
+
+def _shortened(terms: Array, priority: Array | None) -> Array | None:
+    return leading_rows(terms, _SHORT, priority) if len(terms) > _LONG else None
+
+
+def curve_notes(model: Model, shown: int) -> list[str]:
+    if not (curved := ratios.curved_columns(model.schema)):
+        return []
+    ratio = ", so they have no odds ratios" * (model.kind != "linear")
+    count = f" {shown} of {len(curved):,} curves are shown." * (shown < len(curved))
+    draws = " ogive.plot.curve draws them." * bool(shown)
+    return [f"The terms of {listed(curved)} mean something only as a curve{ratio}.{count}{draws}"]
+
+
+def output_labels(model: Model) -> list[str]:
+    outputs = (
+        model.classes if model.kind != "linear" and not model.layers else range(len(model.coef))
+    )
+    return [str(label) for label in outputs]
+
+
+def has_ratios(model: Model) -> bool:
+    return model.kind == "binomial" and not model.layers
+
+
+def model_curves(model: Model, sample: Records | None = None) -> list[tuple[str, Columns]]:
+    """Tables of the curves of a model that has no covariance."""
+    tables = []
+    for name in [] if model.layers else ratios.curved_columns(model.schema)[:MOST_CURVES]:
+        if curve := curve_of(model, name, sample):
+            terms = [spelled(curve.number, value) for value in curve.values]
+            columns = _by_output(model, terms, curve.change(model.coef))
+            columns |= odds_ratios(columns) if has_ratios(model) else {}
+            tables.append((f"The curve of {name}, {curve.conditions}", columns))
+    return tables
+
+
+def _by_output(model: Model, terms: list[str], values: Array) -> dict[str, Any]:
+    columns = {"term": terms * len(values), "estimate": values.ravel()}
+    if len(values) == 1:
+        return columns
+    return {"outcome": [label for label in output_labels(model) for _ in terms]} | columns
 
 
 def coefficient_columns(model: Model) -> dict[str, Any]:
-    terms, values = ["intercept", *model.names], np.column_stack([model.intercept, model.coef])
-    columns: dict[str, Any] = {"term": terms * len(values), "estimate": values.ravel()}
-    if len(values) > 1:
-        outcomes = (
-            model.classes if model.kind != "linear" and not model.layers else range(len(values))
+    """The coefficients as they are stored. A level's odds ratio is against the reference level."""
+    values = np.column_stack([model.intercept, model.coef])
+    columns = _by_output(model, ["intercept", *model.names], values)
+    if not has_ratios(model):
+        return columns
+    found = ratios.comparisons(model)
+    if any(found.against):
+        columns["against"] = ["", *found.against]
+    log_ratios = np.r_[np.nan, np.where(found.of_curves, np.nan, found.coef[0])]
+    return columns | odds_ratios({"estimate": log_ratios})
+
+
+def summarise_model(model: Model, note: str | None = None, whole: bool = False) -> Summary:
+    """Of a model with no standard errors. A long table is cut unless it is wanted `whole`."""
+    schema, columns, curves = model.schema, coefficient_columns(model), model_curves(model)
+    notes = [] if model.layers else curve_notes(model, len(curves))
+    if has_ratios(model):
+        notes = ratios.reading_notes(schema, compared=True) + notes
+        if not ratios.are_ratios(schema)[~ratios.comparisons(model).of_curves].all():
+            notes.append(
+                "Every level has a coefficient, so a level's odds ratio comes from its "
+                "difference with the reference level."
+            )
+        if schema.of_kind(Words):
+            notes.append("A word's odds ratio is for a text of that word alone, against no word.")
+    terms = np.tile(np.r_[0, term_numbers(schema)], len(model.coef))
+    priority = np.where(terms == 0, np.inf, np.abs(columns["estimate"]))
+    if (rows := None if whole else _shortened(terms, priority)) is not None:
+        notes.append(
+            f"{len(rows)} of {len(terms):,} coefficients are shown: the largest of each term. "
+            "coef_ and the summary's columns have them all."
         )
-        return {"outcome": [str(label) for label in outcomes for _ in terms]} | columns
-    return columns | (odds_ratios(columns) if model.kind == "binomial" else {})
-
-
-def summarise_model(model: Model, note: str) -> Summary:
-    return Summary(title_of(model), coefficient_columns(model), (), [note])
+    return Summary(title_of(model), columns, (), notes + [note] * bool(note), rows, curves)

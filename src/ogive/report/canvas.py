@@ -1,5 +1,6 @@
 """What every plot shares: its Axes, its colours, and how it shows users' text."""
 
+import textwrap
 from typing import Any
 
 from ogive.errors import InputError, printable
@@ -19,6 +20,12 @@ def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:
     ax.set(title=title, xlabel=plain(x), ylabel=plain(y))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def say_below(ax: Any, note: str) -> None:
+    """Add a line under the x axis's label."""
+    lines = textwrap.wrap(plain(note, 150), 56)
+    ax.set_xlabel("\n".join([ax.get_xlabel(), *lines]), fontsize="small")
 
 
 def colour(k: int) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ogive.report.canvas import axes, line, plain
+from ogive.report.canvas import axes, line, plain, say_below
 
-_NAMED = 8  # lines on a path
+_NAMED, _DRAWN = 8, 300  # lines on a path
 
 
 def cost_history(histories: Any, ax: Any = None) -> Any:
@@ -55,10 +55,12 @@ def path(found: Any, ax: Any = None, output: int = 0) -> Any:
         ax.set_ylabel("standardised coefficient")
     order = np.lexsort((-np.abs(coef[-1]), -np.count_nonzero(coef, axis=0)))
     order = order[coef[:, order].any(axis=0)]
-    ax.plot(found.Cs, coef[:, order[_NAMED:300]], color="#cccccc", linewidth=0.7)
+    ax.plot(found.Cs, coef[:, order[_NAMED:_DRAWN]], color="#cccccc", linewidth=0.7)
     for k, j in enumerate(order[:_NAMED]):
         ax.plot(found.Cs, coef[:, j], label=plain(found.names[j]), **line(k))
     ax.set_xscale("log")
+    if len(order) > _DRAWN:
+        say_below(ax, f"The first {_DRAWN} of {len(order):,} coefficients to enter are drawn.")
     if len(order):
         ax.legend(fontsize="small", loc="upper left")
     return ax

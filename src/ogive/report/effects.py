@@ -3,87 +3,199 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from ogive.errors import InputError
-from ogive.report.canvas import GREY, axes, colour, model_of, plain
+from ogive.checks import is_count, require
+from ogive.errors import InputError, listed
+from ogive.inference import ratios
+from ogive.inference.curves import Curve, curve_of
+from ogive.inference.layout import leading_rows
+from ogive.inference.summary import MOST_CURVES, has_ratios, output_labels, term_numbers
+from ogive.report.canvas import GREY, axes, colour, line, model_of, plain, say_below
 from ogive.types import Array
 
+_POINTS = 100  # on a curve
 
-def bars(names: list[str], values: Array, measure: str, ax: Any, top: int) -> Any:
-    chosen = np.argsort(-np.abs(values), kind="stable")[:top]
-    chosen = chosen[np.argsort(values[chosen])]
-    ax = axes(
-        ax,
-        "Coefficients" if len(values) <= top else f"The {top} largest of {len(values):,}",
-        measure,
-    )
-    ax.barh(
-        range(len(chosen)),
-        values[chosen],
-        color=[colour(int(value > 0)) for value in values[chosen]],
-    )
-    ax.set_yticks(range(len(chosen)), [plain(names[j]) for j in chosen])
+
+def bars(names: list[str], values: Array, measure: str, ax: Any, title: str) -> Any:
+    order, ax = np.argsort(values), axes(ax, title, measure)
+    colours = [colour(int(value > 0)) for value in values[order]]
+    ax.barh(range(len(order)), values[order], color=colours)
+    ax.set_yticks(range(len(order)), [plain(names[j]) for j in order])
     ax.axvline(0, color=GREY, linewidth=0.8)
     return ax
 
 
 def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
-    """The largest coefficients, in their columns' own units."""
+    """The largest coefficients, in their columns' own units. A level's is against the reference."""
+    require(is_count(top, 1), "top", top, "a whole number above 0")
     model = model_of(fitted)
     if model.layers:
         raise InputError(
             "A network has no one coefficient for each feature. Plot its boundary or ROC curve."
         )
-    outputs = model.classes if len(model.classes) else range(len(model.coef))
-    names = (
-        model.names
-        if len(model.coef) == 1
-        else [f"{label}: {name}" for label in outputs for name in model.names]
-    )
-    measure = (
-        "coefficient"
-        if model.kind != "binomial"
-        else f"log-odds of {model.classes[1]} for each unit"
-    )
-    return bars(names, model.coef.ravel(), measure, ax, top)
+    found, names = ratios.comparisons(model), model.names
+    chosen, every = found.largest(found.coef, top), len(found.listed)
+    outputs = [f"{label}: " * (len(model.coef) > 1) for label in output_labels(model)]
+    labels = [
+        outputs[k] + names[j] + f" vs {found.against[j]}" * bool(found.against[j])
+        for k, j in zip(*chosen, strict=True)
+    ]
+    binomial = model.kind == "binomial"
+    measure = f"log-odds of {model.classes[1]} for each unit" if binomial else "coefficient"
+    title = "Coefficients" if every <= top else f"The {top} largest of {every:,}"
+    ax = bars(labels, found.coef[chosen], measure, ax, title)
+    if ratios.of_bases(model.schema).any():
+        say_below(ax, f"Not shown: the curves of {_curved(model)}.")
+    return ax
+
+
+def _curved(model: Any) -> str:
+    return listed(ratios.curved_columns(model.schema), 3)
+
+
+def forest_rows(fit: Any, top: int = 40) -> tuple[Array, list[str]]:
+    """The estimates that a forest plot shows, and what it must say of the rest."""
+    estimates, schema = fit.estimates, fit.model.schema
+    curved = estimates.by_row(ratios.of_curves(schema), False)
+    wanted = estimates.by_row(np.ones(schema.width, bool), False) & ~curved
+    notes = [f"Not shown here: the curves of {_curved(fit.model)}."] * bool(curved.any())
+    if aliased := np.count_nonzero(wanted & np.isnan(estimates.estimate)):
+        notes.append(f"Not shown: {aliased:,} aliased, with no estimate.")
+        wanted &= ~np.isnan(estimates.estimate)
+    if fit.model.kind != "linear":
+        are_ratios = estimates.by_row(ratios.are_ratios(schema), False)
+        if odds := np.count_nonzero(wanted & ~are_ratios):
+            notes.append(f"Not shown: {odds:,} levels with no reference.")
+            wanted &= are_ratios
+    rows = np.flatnonzero(wanted)
+    if len(rows) > top:
+        notes.append(f"{top} of {len(rows):,} are shown: the first of each term.")
+    return rows[leading_rows(estimates.by_row(term_numbers(schema), 0)[rows], top)], notes
 
 
 def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> Any:
-    """Odds ratios with 95% intervals from `ogive.logistic`, or estimates from `ogive.linear`."""
+    """Odds ratios with 95% intervals from `ogive.logistic`, or estimates from `ogive.linear`.
+
+    With no `ax`, the figure also has a panel for each spline or polynomial.
+    """
     if not hasattr(fit, "estimates"):
         raise InputError(
             "A forest plot needs intervals, so fit with ogive.logistic or ogive.linear."
         )
+    require(is_count(top, 1), "top", top, "a whole number above 0")
     columns, linear = fit.columns(ci, 0.95), fit.model.kind == "linear"
-    names = [
-        ": ".join(parts)
-        for parts in zip(
-            *(columns[key] for key in ("outcome", "term") if key in columns), strict=True
-        )
-    ]
-    rows = np.flatnonzero(
-        (np.array(columns["term"]) != "intercept") & ~np.isnan(columns["estimate"])
-    )
-    rows = np.sort(rows[np.argsort(columns["p_value"][rows], kind="stable")[:top]])[::-1]
+    rows, notes = forest_rows(fit, top)
+    if ax is None:
+        ax, *panels = _panels(fit, len(rows))
+        if panels and not len(rows):
+            return panels[0]
+    rows = rows[::-1]
+    against = fit.estimates.by_row(np.array(ratios.comparisons(fit.model).against, object), "")
+    outcomes = [f"{name}: " for name in columns.get("outcome", ())] or [""] * len(against)
+    names = [outcomes[j] + columns["term"][j] for j in rows]
     centre, low, high = (
-        columns[key][rows] if linear else np.exp(columns[key][rows].clip(-200, 200))
+        columns[key][rows] if linear else _exp(columns[key][rows])
         for key in ("estimate", "ci_low", "ci_high")
     )
-    ax = axes(ax, "Estimates" if linear else "Odds ratios", "estimate and 95% interval")
+    ax = axes(ax, "Estimates" if linear else "Odds ratios", f"{_measure(fit)}, with 95% interval")
     ax.hlines(range(len(rows)), low, high, color=colour(0))
     ax.plot(centre, range(len(rows)), "o", color=colour(0))
-    ax.set_yticks(range(len(rows)), [plain(names[j]) for j in rows])
+    ax.set_yticks(range(len(rows)), list(map(plain, names)))
+    for y, level in enumerate(against[rows]):
+        if level:
+            label = f" vs {plain(level, 16)}"
+            ax.text(1, y, label, transform=ax.get_yaxis_transform(), va="center", color=GREY)
+    ax.set_ylim(-0.7, max(len(rows), 1) - 0.3)
     ax.axvline(0 if linear else 1, color=GREY, linestyle="--", linewidth=0.8)
     if not linear:
         ax.set_xscale("log")
-        narrow = len(rows) and high.max() < 300 * low.min()
-        ax.xaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 5) if narrow else (1,)),
-            minor_formatter=NullFormatter(),
-        )
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        _mark_ratios(ax.xaxis)
+    for note in notes:
+        say_below(ax, note)
     return ax
+
+
+def _measure(fitted: Any) -> str:
+    model, outcomes = (
+        model_of(fitted),
+        getattr(getattr(fitted, "estimates", None), "outcomes", None),
+    )
+    if model.kind == "linear":
+        return f"change in {plain(model.target or 'y', 20)}"
+    if outcomes:
+        return f"odds ratio against {plain(outcomes[-1], 16)}"
+    return "odds ratio" if has_ratios(model) else "change in log-odds"
+
+
+def _panels(fit: Any, rows: int) -> list[Any]:
+    """A new figure: Axes for so many rows of a forest, and then the fit's curves, drawn."""
+    import matplotlib.pyplot as plt
+
+    curved = ratios.curved_columns(fit.model.schema)[:MOST_CURVES]
+    heights = [1.2 + 0.22 * rows] * bool(rows or not curved) + [2.6] * len(curved)
+    size = 6.4, max(sum(heights) + 0.6, 2.8)
+    panels = plt.subplots(
+        len(heights), figsize=size, height_ratios=heights, layout="constrained", squeeze=False
+    )[1][:, 0]
+    drawn = [curve(fit, x, ax) for x, ax in zip(curved, panels[-len(curved) :], strict=False)]
+    return [panels[0], *drawn]
+
+
+def _exp(values: Array) -> Array:
+    return np.exp(values.clip(-200, 200))
+
+
+def _mark_ratios(axis: Any) -> None:
+    """Plain numbers on a logarithmic axis, whatever its range."""
+    low, high = axis.get_view_interval()
+    locator = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,))
+    axis.set(
+        major_locator=MaxNLocator(6) if high < 5 * low else locator,
+        major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
+        minor_locator=NullLocator(),
+    )
+
+
+def curve(fitted: Any, column: str, ax: Any = None) -> Any:
+    """The effect of a number through all its terms, against its median.
+
+    A result of `ogive.logistic` or `ogive.linear` gets a pointwise 95% band.
+    """
+    model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
+    if model.layers:
+        raise InputError("A network has no one curve for each column. Plot its boundary.")
+    source = getattr(fitted, "analysis", fitted)
+    rows = source.problem.sample if hasattr(source, "problem") else None
+    if (found := curve_of(model, column, rows, _POINTS)) is None:
+        raise InputError(
+            f"The range of {column!r} is not known, or it hardly varies. Fit on 30 rows or more."
+        )
+    as_ratios = has_ratios(model) or (estimates is not None and model.kind != "linear")
+    scaled = _exp if as_ratios else np.asarray
+    centres, errors = estimates.along(found) if estimates else (found.change(model.coef), None)
+    labels = estimates.outcomes if estimates and estimates.outcomes else output_labels(model)
+    ax, x = axes(ax, f"The curve of {plain(column)}", column, _measure(fitted)), _places(found)
+    for k, centre in enumerate(centres):
+        ax.plot(x, scaled(centre), label=plain(labels[k]), **line(k))
+        if estimates and errors is not None:
+            half = estimates.quantile(0.95) * errors[k]
+            band = scaled(centre - half), scaled(centre + half)
+            ax.fill_between(x, *band, color=colour(k), alpha=0.15, linewidth=0)
+    ax.axhline(int(as_ratios), color=GREY, linestyle="--", linewidth=0.8)
+    if as_ratios:
+        ax.set_yscale("log")
+        _mark_ratios(ax.yaxis)
+    if len(centres) > 1:
+        ax.legend()
+    say_below(ax, found.conditions + ", with a 95% band" * (errors is not None))
+    return ax
+
+
+def _places(found: Curve) -> Array:
+    if found.number.kind == "date":
+        return np.datetime64(0, "s") + (found.values * 86400).astype("timedelta64[s]")
+    return found.values
 
 
 def weight_picture(fitted: Any, ax: Any = None, output: int = 0) -> Any:

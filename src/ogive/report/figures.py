@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,22 @@ from matplotlib.figure import Figure
 
 from ogive.data.labels import Labels
 from ogive.features.terms import Words
+from ogive.inference.curves import curve_of
+from ogive.inference.penalised import effect_summary
+from ogive.inference.ratios import comparisons, curved_columns
+from ogive.inference.summary import MOST_CURVES
 from ogive.report import curves, effects, quality
 from ogive.report.boundary import decision_boundary
 from ogive.selection.assessment import Assessment
 from ogive.selection.diagnosis import Diagnosis
-from ogive.selection.effects import largest_effects
 from ogive.types import Array
 
 
-def _largest(values: dict[str, Any], measure: str, ax: Any) -> Any:
-    names = values["term"]
-    if "outcome" in values:
-        names = [f"{label}: {name}" for label, name in zip(values["outcome"], names, strict=True)]
-    effects.bars(names, values["effect"], measure, ax, 20).set_title("The largest effects")
-    return ax
+def _largest(columns: Mapping[str, Any], measure: str, title: str, ax: Any) -> Any:
+    outcomes = [f"{label}: " for label in columns.get("outcome", ())] or [""] * len(columns["term"])
+    rows = zip(outcomes, columns["term"], columns["change"], strict=True)
+    names = [f"{outcome}{term} ({change})" for outcome, term, change in rows]
+    return effects.bars(names, columns["effect"], measure, ax, title)
 
 
 _CAPTIONS: dict[Callable[..., Any], str] = {
@@ -37,8 +39,9 @@ _CAPTIONS: dict[Callable[..., Any], str] = {
     decision_boundary: "The line is where the prediction changes.",
     effects.weight_picture: "Bright colours raise the score, and dark ones lower it.",
     effects.forest: "An interval that crosses the dashed line is compatible with no effect.",
+    effects.curve: "The effect of this column through all of its terms.",
     _largest: (
-        "For a number, the effect of one standard deviation. "
+        "The effect of the change in brackets: a standard deviation, or from the reference level. "
         "These are associations, and not causes."
     ),
     curves.cost_history: "The cost at each step of the final fit.",
@@ -87,19 +90,29 @@ def quality_figures(assessment: Assessment) -> list[dict[str, str]]:
     return figures
 
 
-def effect_figures(assessment: Assessment) -> list[dict[str, str]]:
+def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[str, str]]:
     model = assessment.model
     if model.schema.picture is not None:
         outputs = range(min(len(model.coef), 12))
         return [_figure(effects.weight_picture, model, output=k) for k in outputs]
     if model.layers or not model.coef.size:
         return []
-    if assessment.regression is not None:
-        height = 1.4 + 0.2 * min(model.coef.size, 40)
-        return [_figure(effects.forest, assessment.regression, height=height)]
-    values = largest_effects(assessment, 20)
-    measure = "effect" if model.kind == "linear" else "effect on the log-odds"
-    return [_figure(_largest, values, measure, height=1.4 + 0.2 * len(values["term"]))]
+    regression, figures = assessment.regression, []
+    if regression is not None:
+        rows, notes = effects.forest_rows(regression)
+        if len(rows):
+            height = 1.4 + 0.2 * (len(rows) + len(notes))
+            figures.append(_figure(effects.forest, regression, height=height, ci=ci))
+    elif (summary := effect_summary(assessment.problem, model, 20)) is not None:
+        measure = "effect" if model.kind == "linear" else "effect on the log-odds"
+        n, every = len(summary.columns["term"]), len(comparisons(model).listed)
+        title = "The effects" if n == every else f"The {n} largest of {every:,} effects"
+        if n:
+            figures.append(_figure(_largest, summary.columns, measure, title, height=1.4 + 0.2 * n))
+    for name in curved_columns(model.schema)[:MOST_CURVES]:
+        if curve_of(model, name, assessment.problem.sample):
+            figures.append(_figure(effects.curve, regression or assessment, name))
+    return figures
 
 
 def check_figures(history: Array, diagnosis: Diagnosis | None) -> list[dict[str, str]]:

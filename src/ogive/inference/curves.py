@@ -1,0 +1,110 @@
+"""How a model's linear predictor changes along one numeric column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.data.records import Records
+from ogive.data.table import Table
+from ogive.errors import InputError, nearest
+from ogive.features.expressions import leaves
+from ogive.features.inputs import Number
+from ogive.features.terms import Numeric
+from ogive.inference.ratios import numbers_in
+from ogive.model.drift import LEVELS
+from ogive.model.model import Model
+from ogive.types import Array
+
+_MEDIAN = len(LEVELS) // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Each of `values` against the reference: the change is `contrasts` times the coefficients."""
+
+    number: Number
+    values: Array
+    reference: float
+    places: Array  # of the coefficients that shape it
+    contrasts: Array  # (values, places)
+    held: list[str]  # the columns that interact with it, and where they are held
+
+    @property
+    def conditions(self) -> str:
+        against = f"against {spelled(self.number, self.reference)}"
+        return against + (f", with {', '.join(self.held)}" if self.held else "")
+
+    def change(self, coef: Array) -> Array:
+        """(outputs, values, …) from coefficients of the shape (outputs, features, …)."""
+        return np.einsum("vp,kp...->kv...", self.contrasts, coef[:, self.places])
+
+
+def spelled(number: Number, value: float) -> str:
+    if number.kind == "date":
+        return f"{number.name} = {np.datetime64(int(value), 'D')}"
+    return f"{number.name} = {value:.10g}" + " days" * (number.kind != "number")
+
+
+def curve_of(
+    model: Model, column: str, rows: Records | None = None, points: int | None = None
+) -> Curve | None:
+    """At the column's quantiles, or at so many points between the outer ones.
+
+    They come from some training rows, or else from the model. It is None if neither has them.
+    """
+    schema, numbers = model.schema, {number.name: number for number in model.schema.numbers}
+    if schema.terms is None:
+        raise InputError("This model is a straight line in each column, so it has no curve.")
+    features = {
+        j: expression
+        for term, span in schema.of_kind(Numeric)
+        for j, expression in enumerate(term.expressions, span.start)
+        if column in numbers_in(expression)
+    }
+    if not features:
+        raise InputError(
+            f"No term has the number {column!r}. {nearest(column, numbers, 'numbers')}"
+        )
+    used = {leaf[1] for own in features.values() for leaf in leaves(own) if leaf[0] != "constant"}
+    typical = {name: _quantiles(model, numbers[name], rows) for name in used & numbers.keys()}
+    quantiles = typical[column]
+    if quantiles[0] == quantiles[-1]:
+        return None
+    reference = quantiles[_MEDIAN]
+    values = np.unique(quantiles[quantiles != reference])
+    values = values if points is None else np.linspace(quantiles[0], quantiles[-1], points)
+    n = len(values) + 1
+    columns = {name: np.full(n, own[_MEDIAN]) for name, own in typical.items()}
+    table = Table(
+        {**columns, column: np.r_[reference, values]},
+        n,
+        {name: numbers[name].kind for name in columns if numbers[name].kind != "number"},
+    )
+    factors = [factor for factor in schema.factors if factor.name in used]
+    evaluate = schema.evaluator(table, {factor.name: np.zeros(n, int) for factor in factors})
+    with np.errstate(all="ignore"):
+        design = np.column_stack([evaluate(own) + np.zeros(n) for own in features.values()])
+    held = [spelled(numbers[x], columns[x][0]) for x in numbers if x in columns and x != column]
+    held += [f"{factor.name} = {factor.labels[0]!r}" for factor in factors]
+    places = np.array(list(features))
+    return Curve(numbers[column], values, reference, places, design[1:] - design[0], held)
+
+
+def _quantiles(model: Model, number: Number, rows: Records | None) -> Array:
+    """Rounded to three digits, or more if their range is narrow. All 0 if unknown."""
+    if rows is not None:
+        x = number.values(rows.X)
+        weight = (x == x) * (1.0 if rows.weight is None else rows.weight)
+        x, weight = x[weight > 0].astype(float), weight[weight > 0]
+        found = (
+            np.quantile(x, LEVELS, weights=weight, method="inverted_cdf") if len(x) else 0 * LEVELS
+        )
+    elif model.profile is not None:
+        found = model.profile.quantiles[:, model.schema.inputs.index(number.name)]
+    else:
+        found = 0 * LEVELS
+    if number.kind == "date" and found[-1] - found[0] > 10:
+        return np.floor(found)
+    sizes = np.minimum(np.abs(found), found[-1] - found[0])
+    places = [2 - int(np.floor(np.log10(size))) if size else 12 for size in sizes]
+    return np.array([round(value, own) for value, own in zip(found.tolist(), places, strict=True)])

@@ -1,0 +1,105 @@
+"""Check what `ogive.logistic` and `ogive.linear` are asked for. No option is passed over."""
+
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from ogive.checks import require, require_choice, require_flag
+from ogive.data.records import Given
+from ogive.errors import InputError
+from ogive.fitting.settings import OPTIONS, Settings, settings_of
+from ogive.inference import sandwich
+
+WEIGHTS = {
+    "frequency": "each row stands for that many observations",
+    "sampling": "inverse chances of being sampled, so only robust errors hold",
+    "precision": "inverse variances",
+}
+_NAMED = {"weights", "weight_type", "offset", "cov", "cluster"}
+_OF_CLASSES = {"positive", "baseline", "trials", "firth", "threshold", "costs"}
+_OF_ESTIMATORS = {
+    *("C", "alpha", "penalty", "l1_ratio", "penalty_factor", "standardize"),
+    *("class_weight", "lower_bounds", "upper_bounds", "multi_class"),
+}
+# What R, statsmodels and scikit-learn call things.
+_MENDS = {
+    "sample_weight": "Use weights=, with a weight_type.",
+    "freq_weights": "Use weights= with weight_type='frequency'.",
+    "groups": "For errors that allow for groups of rows, use cluster=.",
+    "cov_type": "Use cov=, or cluster=.",
+    "vcov": "Use cov=, or cluster=.",
+    "subset": "Pass only those rows of the data.",
+    "family": "ogive.logistic is the binomial family, and ogive.linear the Gaussian.",
+    "link": "ogive.logistic has the logit link, and ogive.linear the identity.",
+    "strata": (
+        "There are no conditional or stratified fits. For a few large strata, add them as a "
+        "factor. For errors that allow for groups of rows, use cluster=."
+    ),
+}
+
+
+def unpenalised_settings(options: dict[str, Any], linear: bool) -> Settings:
+    known = (OPTIONS - _OF_ESTIMATORS) | _NAMED | _OF_CLASSES
+    for name, value in options.items():
+        if name in _OF_ESTIMATORS:
+            estimator = "Ridge" if linear else "LogisticRegression"
+            mend = "left out, since a penalty, bounds or class weighting voids standard errors"
+            require(False, name, value, f"{mend}. Use ogive.{estimator}")
+        if linear and name in _OF_CLASSES:
+            raise InputError(
+                f"{name}= needs an outcome of classes. Leave it out, or use ogive.logistic."
+            )
+        if name not in known:
+            offered = sorted(known - _OF_CLASSES if linear else known)
+            close = get_close_matches(name, offered, 1, 0.7)
+            hint = (
+                f"Did you mean {close[0]}=?" if close else f"The options are {', '.join(offered)}."
+            )
+            mend = _MENDS.get(name, hint)
+            raise InputError(f"There is no option {name!r}. {mend}")
+    return settings_of(**({"tol": 1e-5, "C": np.inf} | options))
+
+
+def covariance_kind(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:
+    if given.weight is not None and weight_type is None:
+        raise InputError(
+            "Say what the weights are, since the standard errors differ: weight_type='frequency' "
+            "if a row stands for that many observations, or 'sampling' for survey weights"
+            + ", or 'precision' for inverse variances" * linear
+            + "."
+        )
+    if weight_type is not None:
+        require_choice("weight_type", weight_type, tuple(WEIGHTS)[: 2 + linear])
+        require(given.weight is not None, "weights", None, "given with a weight_type")
+    if cov is None:
+        usual = "HC1" if weight_type == "sampling" else "classical"
+        cov = "cluster" if given.group is not None else usual
+    require_choice("cov", cov, sandwich.KINDS)
+    require(
+        (cov == "cluster") == (given.group is not None),
+        "cov",
+        cov,
+        "'cluster' when, and only when, cluster= is given",
+    )
+    require(
+        cov != "classical" or weight_type != "sampling",
+        "cov",
+        cov,
+        "robust with sampling weights, such as 'HC1'",
+    )
+    return cov
+
+
+def check_firth(firth: bool, settings: Settings, cov: str) -> None:
+    require_flag("firth", firth)
+    if not firth:
+        return
+    if cov != "classical":
+        raise InputError(
+            "Firth's estimates have only classical errors. Leave out firth=True, or else the "
+            "clusters, sampling weights or robust covariance."
+        )
+    require(settings.solver == "auto", "solver", settings.solver, "left out with firth=True")
+    if settings.is_bounded or settings.penalty_factor is not None or settings.l1_ratio:
+        raise InputError("With firth=True there is no other penalty and no bound. Leave them out.")

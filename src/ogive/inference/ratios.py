@@ -1,0 +1,159 @@
+"""Which coefficients are log odds ratios, and against what."""
+
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.errors import listed
+from ogive.features.expressions import Expression, leaves
+from ogive.features.schema import Schema
+from ogive.features.terms import Coded, Numeric, Part, Term, width
+from ogive.inference.derivatives import has_slope
+from ogive.model.model import Model
+from ogive.types import Array
+
+_NAMED = 20  # reference levels in a note
+
+
+def _parts(term: Term) -> tuple[Part, ...]:
+    if isinstance(term, Coded):
+        return (Part(term.name, width(term), term.factor.labels[0], not term.reference),)
+    return term.parts or (Part(term.name),) if isinstance(term, Numeric) else ()
+
+
+def _spans(schema: Schema) -> list[tuple[tuple[Part, ...], slice]]:
+    """Each term's variables, and its coefficients apart from any missing-value indicator."""
+    found = ((_parts(term), span.start) for term, span in schema.spans if schema.terms)
+    return [(own, slice(at, at + prod(part.width for part in own))) for own, at in found if own]
+
+
+def numbers_in(expression: Expression) -> set[str]:
+    return {leaf[1] for leaf in leaves(expression) if leaf[0] == "number"}
+
+
+def _features(schema: Schema) -> list[tuple[int, Expression]]:
+    terms = schema.of_kind(Numeric) if schema.terms else []
+    return [pair for term, span in terms for pair in enumerate(term.expressions, span.start)]
+
+
+def curved_columns(schema: Schema) -> list[str]:
+    """The numbers that are under a spline or a polynomial, or are given beside their own power."""
+    curved = {
+        name for own, _ in _spans(schema) for part in own if part.curve for name in part.inputs
+    }
+    features = [expression for _, expression in _features(schema)]
+    plain = {own[1] for own in features if own[0] == "number"}
+    for power in (own for own in features if own[0] == "power"):
+        if len(names := numbers_in(power)) == 1:
+            curved |= names & plain
+    return [number.name for number in schema.numbers if number.name in curved]
+
+
+def of_bases(schema: Schema) -> Array:
+    """Flags for the coefficients of spline and polynomial bases."""
+    flags = np.zeros(schema.width, bool)
+    for parts, span in _spans(schema):
+        flags[span] = any(part.curve for part in parts)
+    return flags
+
+
+def of_curves(schema: Schema) -> Array:
+    """Those flags, and the other coefficients that shape the same curves."""
+    flags = of_bases(schema)
+    if curved := set(curved_columns(schema)):
+        for j, expression in _features(schema):
+            flags[j] |= any(has_slope(expression, x) for x in numbers_in(expression) & curved)
+    return flags
+
+
+def are_ratios(schema: Schema) -> Array:
+    """Flags for the coefficients whose own exponentials are odds ratios.
+
+    Where every level has a coefficient, none of them compares two levels.
+    """
+    flags = ~of_curves(schema)
+    for parts, span in _spans(schema):
+        flags[span] &= not all(part.full for part in parts)
+    return flags
+
+
+class Comparisons(NamedTuple):
+    """A model's coefficients, as they would be if each factor's first level had none."""
+
+    coef: Array
+    against: list[str]  # the reference level, for a factor's own coefficients
+    listed: Array  # the places in `coef.flat` of all but the references and the bases
+    of_curves: Array
+
+    def largest(self, sizes: Array, most: int) -> tuple[Array, Array]:
+        """The output and the feature of each listed coefficient whose size is among the largest."""
+        order = np.argsort(-np.abs(sizes.ravel()[self.listed]), kind="stable")
+        return np.divmod(self.listed[order[:most]], self.coef.shape[1])
+
+
+def comparisons(model: Model) -> Comparisons:
+    """A penalised fit gives every level a coefficient, and only their differences have a meaning.
+
+    From the highest interaction down, what a term has at a factor's first level is moved into the
+    term without that factor. That leaves every prediction as it was.
+    """
+    schema, coef = model.schema, model.coef.T.copy()
+    against, is_reference = np.full(len(coef), "", object), np.zeros(len(coef), bool)
+    spans = {_key(parts): (parts, span) for parts, span in _spans(schema)}
+    for key in sorted(spans, key=len, reverse=True):
+        parts, span = spans[key]
+        if len(parts) == 1 and parts[0].reference is not None:
+            against[span] = parts[0].reference
+        block, flags = (_by_variable(values, *spans[key]) for values in (coef, is_reference))
+        for axis, part in enumerate(sorted(parts)):
+            if part.full and (rest := key[:axis] + key[axis + 1 :]) in spans:
+                first = block.take(0, axis)
+                _by_variable(coef, *spans[rest])[...] += first
+                block -= np.expand_dims(first, axis)
+                np.moveaxis(flags, axis, 0)[0] = True
+        if all(part.full for part in parts) and not flags.any():  # the intercept takes the first
+            coef[span] -= coef[span.start].copy()
+            against[span], is_reference[span.start] = ":".join(_references(parts)), True
+    worth_listing = np.tile(~(is_reference | of_bases(schema)), len(model.coef))
+    return Comparisons(coef.T, against.tolist(), np.flatnonzero(worth_listing), of_curves(schema))
+
+
+def _key(parts: tuple[Part, ...]) -> tuple[tuple[str, int], ...]:
+    return tuple(sorted((part.label, part.width) for part in parts))
+
+
+def _by_variable(values: Array, parts: tuple[Part, ...], span: slice) -> Array:
+    """A view with an axis for each variable, in the order of their labels."""
+    backwards = parts[::-1]
+    view = values[span].reshape(*(part.width for part in backwards), -1)
+    return view.transpose(*np.argsort([part.label for part in backwards]), -1)
+
+
+def _references(parts: tuple[Part, ...]) -> list[str]:
+    return [part.reference for part in parts if part.reference is not None]
+
+
+def reading_notes(schema: Schema, compared: bool) -> list[str]:
+    """How to read the terms. `compared` says that `comparisons` was used."""
+    spans, notes = _spans(schema), []
+    references = {
+        part.label: part.reference
+        for parts, _ in spans
+        for part in parts
+        if part.reference is not None and (compared or not part.full)
+    }
+    if references:
+        named = [f"{label} = {level!r}" for label, level in references.items()]
+        rest = f", and {len(named) - _NAMED:,} more factors at their first" * (len(named) > _NAMED)
+        notes.append(f"Reference levels: {', '.join(named[:_NAMED])}{rest}.")
+    whole = [parts for parts, _ in spans if all(part.full for part in parts)]
+    if whole and not compared:
+        names = listed(":".join(part.label for part in parts) for parts in whole)
+        notes.append(f"Every level of {names} has its own estimate, so these compare no levels.")
+    if any(len(parts) > 1 for parts, _ in spans):
+        notes.append(
+            "A term that is also in an interaction is its effect where the interaction's other "
+            "variables are at 0 or at their reference levels."
+        )
+    return notes

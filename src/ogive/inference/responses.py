@@ -1,0 +1,89 @@
+"""Sums of predictions and of their slopes over some rows, with their gradients by θ."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.threads import total
+from ogive.model.links import sigmoid
+from ogive.objective.losses import softmax_parts
+from ogive.types import Array
+
+
+@dataclass
+class Total:
+    """A weighted sum for each outcome. A model with one output has one outcome."""
+
+    weight: float
+    value: Array  # (outcomes,)
+    gradient: Array  # (outcomes, outputs, width)
+    jumps: int = 0  # rows at which there is no derivative
+
+    def __add__(self, other: "Total") -> "Total":
+        return Total(
+            self.weight + other.weight,
+            self.value + other.value,
+            self.gradient + other.gradient,
+            self.jumps + other.jumps,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A model's predictions for the rows of a batch, at the margins z."""
+
+    linear: bool
+    batch: Batch
+    z: Array
+    weight: Array
+
+    def _predictions(self) -> Iterator[tuple[Array, Array]]:
+        """Each outcome's prediction, and its derivatives by z."""
+        z = self.z
+        if self.linear:
+            yield z[0], np.ones_like(z)
+        elif len(z) == 1:
+            yield sigmoid(z)[0], sigmoid(z) * sigmoid(-z)
+        else:
+            p = softmax_parts(z)[1]
+            for unit, own in zip(np.eye(len(z)), p, strict=True):
+                yield own, own * (unit[:, None] - p)
+
+    def _slopes(self, dz: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """How fast each prediction moves as z moves at the rate dz. Then its derivatives by z,
+        and by dz."""
+        z = self.z
+        if len(z) == 1:
+            by_dz = next(self._predictions())[1]
+            yield (by_dz * dz)[0], by_dz * dz * (0 if self.linear else 1 - 2 * sigmoid(z)), by_dz
+            return
+        p = softmax_parts(z)[1]
+        slopes = p * (dz - (p * dz).sum(axis=0))
+        for unit, own, slope in zip(np.eye(len(z)), p, slopes, strict=True):
+            yield slope, slope * (unit[:, None] - p) - own * slopes, own * (unit[:, None] - p)
+
+    def _total(self, parts: Iterator[tuple[Array, ...]], places: Array, extra: Array) -> Total:
+        """Each part has values, their derivatives by z, and the factors of the `extra` columns."""
+        block, values, gradients = self.batch.block, [], []
+        for part in parts:
+            value, by_z, by_extra = (
+                np.where(self.weight > 0, self.weight * own, 0.0) for own in part
+            )
+            gradient = total(
+                block.rows(rows).transposed_product(by_z[:, rows])
+                for rows in block.tiles(len(by_z))
+            )
+            gradient[:, places] += by_extra @ extra
+            values.append(value.sum())
+            gradients.append(gradient)
+        return Total(self.weight.sum(), np.array(values), np.array(gradients))
+
+    def predicted(self, places: Array, change: Array) -> Total:
+        """z is for a design whose columns at `places` differ from the batch's by `change`."""
+        return self._total(((p, by_z, by_z) for p, by_z in self._predictions()), places, change)
+
+    def slope(self, dz: Array, places: Array, rates: Array) -> Total:
+        """The design's columns at `places` move at these rates, and so z at the rate dz."""
+        return self._total(self._slopes(dz), places, rates)
