@@ -7,12 +7,15 @@ import numpy as np
 
 from ogive.cli import inputs
 from ogive.cli.main import say
+from ogive.cli.options import refuse
 from ogive.cli.printing import as_json, print_blocks
 from ogive.cli.scoring import Scorer
+from ogive.cli.screening import respelled
+from ogive.cli.tidying import Tidier
 from ogive.data.arrays import as_weights
 from ogive.data.frames import as_table
 from ogive.data.table import Column, Levels, Table
-from ogive.errors import InputError
+from ogive.errors import InputError, listed
 from ogive.fitting.targets import class_index
 from ogive.inference.summary import aligned
 from ogive.model.file import load
@@ -23,7 +26,8 @@ from ogive.types import Array
 
 def run(options: Namespace) -> None:
     model = load(options.model)
-    found, labels = _predictions(model, options), list(map(str, model.classes))
+    found = predictions_on_file(model, options, options.data)
+    labels = list(map(str, model.classes))
     if options.json:
         results: dict[str, Any] = {"rows": len(found.y), "quality": found.quality()}
         if labels:
@@ -37,8 +41,34 @@ def run(options: Namespace) -> None:
     print_blocks(blocks)
 
 
-def _predictions(model: Model, options: Namespace) -> Predictions:
-    scorer = Scorer(model, options)
+def predictions_on_file(
+    model: Model, options: Namespace, path: str, tidy: Tidier | None = None
+) -> Predictions:
+    """`tidy` is how the fit read its own outcome, where the file is that fit's test set."""
+    scorer = Scorer(model, Namespace(**vars(options) | {"data": path}))
+    if scorer.scan is None:
+        refuse(options, ["--target", "--weights", *options.file_flags], "pictures or svmlight")
+    tidy = tidy or _outcome_of(model, options, scorer)
+    names = [*tidy.outcome, *filter(None, [tidy.weights])]
+    if absent := [name for name in names if name not in scorer.names]:
+        raise InputError(f"{path} lacks the columns {listed(absent)}, which scoring needs.")
+    parts, unlabelled = [], 0
+    for part in scorer.parts(names, as_written=False):
+        table = as_table(part.beside)
+        rows = np.flatnonzero(table.are_complete(tidy.outcome))
+        unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
+        if len(rows):
+            parts += _scored(model, part.z[rows], table, tidy)
+    if not parts or not any(weight.any() for *_, weight in parts):
+        raise InputError(
+            f"No row of {path} has a value of {tidy.outcome[0]!r} to be scored against."
+        )
+    if unlabelled:
+        say(f"{unlabelled:,} rows of {path} have no {tidy.outcome[0]!r}, and were left out.")
+    return Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _outcome_of(model: Model, options: Namespace, scorer: Scorer) -> Tidier:
     name = scorer.names[-1] if scorer.scan is None else options.target or model.target
     if name is None or (model.kind == "linear" and len(model.coef) > 1):
         raise InputError(
@@ -46,19 +76,18 @@ def _predictions(model: Model, options: Namespace) -> Predictions:
         )
     target = inputs.Target(name, scorer.names)
     weights = options.weights and inputs.column(options.weights, scorer.names)
-    parts, unlabelled = [], 0
-    for part in scorer.parts([*target.columns, *filter(None, [weights])], as_written=False):
-        table = as_table(part.beside)
-        rows = np.flatnonzero(table.are_complete(target.columns))
-        unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
-        if len(rows):
-            weight = as_weights(table.numbers(weights) if weights else 1.0, len(rows), weights)
-            parts.append((part.z[rows], _truth(model, target.read(table), name), weight))
-    if not parts or not any(weight.any() for *_, weight in parts):  # type: ignore[union-attr]
-        raise InputError(f"No row has a value of {name!r} to be scored against.")
-    if unlabelled:
-        say(f"{unlabelled:,} rows have no {name!r}, and were left out.")
-    return Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+    return Tidier(target, target.columns, weights=weights)
+
+
+def _scored(model: Model, z: Array, table: Table, tidy: Tidier) -> list[tuple[Array, Array, Array]]:
+    """Margins, outcomes and weights. Successes and failures are a row of each class."""
+    given = table.numbers(tidy.weights) if tidy.weights else 1.0
+    weight = np.ones(len(z)) * as_weights(given, len(z), tidy.weights or "weights")
+    y, *failures = tidy.outcomes(table)
+    if not failures:
+        name = tidy.outcome[0]
+        return [(z, _truth(model, respelled(y, tidy.spellings.get(name)), name), weight)]
+    return [(z, np.full(len(z), k), weight * count) for k, count in enumerate([*failures, y])]
 
 
 def _truth(model: Model, y: Column, name: str) -> Array:

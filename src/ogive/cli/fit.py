@@ -1,57 +1,72 @@
 """`ogive fit`."""
 
 import math
+import os
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
 from ogive.cli import inputs
+from ogive.cli.evaluate import predictions_on_file
 from ogive.cli.loading import Loaded, load
 from ogive.cli.main import say
 from ogive.cli.printing import Progress, as_json, print_blocks
+from ogive.cli.remarks import remarks_on
 from ogive.cli.results import results_of, text_blocks
 from ogive.cli.settings import check_options, is_statistical, settings_from
 from ogive.data.files.scanning import find_files
 from ogive.data.threads import computing
+from ogive.errors import InputError
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.network import NetworkFitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader
 from ogive.fitting.settings import Settings
-from ogive.selection.assessment import Assessment, describe_columns, held_out
-from ogive.selection.folds import stratified_folds
-from ogive.selection.quality import Predictions
-from ogive.selection.trials import PATH, SCORING_TOL, Method
-from ogive.selection.validation import Search, choose, refit
+from ogive.selection.assessment import Assessment, describe_columns
+from ogive.selection.trials import PATH, Method
+from ogive.selection.wild import NONE, WildRows, wild_rows
+
+_SAVED = ("rows", "lambda", "l1_ratio", "converged", "quality", "held_out_by")
 
 
 def run(options: Namespace) -> None:
-    inputs.check_outputs([options.out, options.report], find_files(options.data))
+    files = find_files(options.data)
+    tests = find_files(options.test) if options.test else []
+    inputs.check_outputs([options.out, options.report], files + tests)
+    if shared := {*map(os.path.realpath, files)} & {*map(os.path.realpath, tests)}:
+        raise InputError(
+            f"--test must be rows that the fit never sees, but DATA has {min(shared)}."
+        )
     check_options(options)
+    statistical = is_statistical(options)
     with ExitStack() as resources, Progress() as progress:
         progress.stage("Reading")
-        loaded = load(options, resources)
+        loaded = load(options, resources, not (statistical or options.keep_outliers))
         settings = settings_from(options, loaded)
         with computing(settings.n_jobs):
             progress.stage("Fitting")
-            fit = _infer if is_statistical(options) else partial(_train, progress=progress)
+            fit = _infer if statistical else partial(_train, progress=progress)
             found = fit(options, loaded, settings)
             found.model.target, found.notes = loaded.target, loaded.notes + found.notes
+            if options.test:
+                progress.stage("Scoring the test set")
+                found.held_out = predictions_on_file(
+                    found.model, options, options.test, loaded.tidy
+                )
+                found.test = options.test
+            found.notes += remarks_on(found)
             described = describe_columns(found.problem) | loaded.set_aside
             found.columns = {name: described[name] for name in loaded.names if name in described}
             results = results_of(found, options)
-            found.model.about = {
-                name: results[name]
-                for name in ("rows", "lambda", "l1_ratio", "converged", "quality")
-            }
+            found.model.about |= {name: results[name] for name in _SAVED}
             if options.out:
                 found.model.save(options.out)
             if options.report:
                 from ogive.report.page import write_page
 
                 progress.stage("Writing the report")
-                write_page(found, options.report)
+                write_page(found, options.report, options.ci)
             blocks = [] if options.json else text_blocks(found, options, results["quality"])
     for note in results["notes"]:
         say(note)
@@ -65,30 +80,23 @@ def _train(
     task = NUMBERS if loaded.linear else CLASSES
     reader = Reader(SHARES if shares else task, settings.encoding)
     problem = Problem(replace(read_dataset(loaded.data, reader), target=loaded.target), settings)
+    wild = _wild_rows(problem, loaded, options.keep_outliers)
+    if loaded.tidy is None and not options.keep_outliers:  # only a table has missing cells
+        problem, wild = wild.spared(problem), NONE
+    if options.strength is None and not options.hidden:
+        progress.stage("Choosing λ by cross-validation")
+        rule = "1se" if options.one_se else "best"
+        return Assessment.with_chosen_penalty(problem, loaded.scheme, rule, wild, progress.tick)
     method: Method = (
         partial(NetworkFitter, options.hidden, options.seed) if options.hidden else PATH
     )
-    ratio = options.l1_ratio
-    C: float | None
-    predictions: Predictions | None
-    if options.strength is None and not options.hidden:
-        progress.stage("Choosing λ by cross-validation")
-        search = Search(
-            problem,
-            stratified_folds(problem.dataset, options.folds, options.seed),
-            tick=progress.tick,
-            tol=SCORING_TOL,
-        )
-        chosen = choose(search.explore(ratio), "1se" if options.one_se else "best")
-        C, fit = chosen.C, refit(problem, chosen)
-        predictions = search.out_of_fold(chosen, fit.model)
-    else:
-        C = options.strength
-        if C is not None:
-            C = 1 / C if C else math.inf
-        fit = method(problem).fit(C, ratio)
-        predictions = held_out(problem, method, C, ratio, fit.model, options.folds, options.seed)
-    return Assessment(problem, method, C, ratio, fit.model, fit.history, fit.warning, predictions)
+    C, ratio = options.strength, options.l1_ratio
+    if C is not None:
+        C = 1 / C if C else math.inf
+    fit = method(problem).fit(C, ratio)
+    found = Assessment(problem, method, C, ratio, fit.model, fit.history, fit.warning)
+    found.cross_validate(loaded.scheme, wild)
+    return found
 
 
 def _infer(options: Namespace, loaded: Loaded, settings: Settings) -> Assessment:
@@ -105,7 +113,23 @@ def _infer(options: Namespace, loaded: Loaded, settings: Settings) -> Assessment
         options.baseline,
     )
     problem, method = fit.analysis.problem, FirthFitter if options.firth else PATH
-    predictions = held_out(problem, method, math.inf, 0.0, fit.model, options.folds, options.seed)
-    return Assessment(
-        problem, method, math.inf, 0.0, fit.model, fit.history, fit.warning, predictions, fit
-    )
+    found = Assessment(problem, method, math.inf, 0.0, fit.model, fit.history, fit.warning, fit)
+    found.cross_validate(loaded.scheme, _wild_rows(problem, loaded, kept=True))
+    if loaded.scheme.kind == "groups" and not options.cluster:
+        found.notes.append(
+            f"The standard errors take the rows as independent. If those of one "
+            f"{loaded.scheme.column!r} are alike, add --cluster {loaded.scheme.column!r}."
+        )
+    return found
+
+
+def _wild_rows(problem: Problem, loaded: Loaded, kept: bool) -> WildRows:
+    """Those that are still in the problem. A table's were found and noted as it was read."""
+    if loaded.tidy is not None:
+        return wild_rows(problem) if loaded.wild else NONE
+    wild = wild_rows(problem, first_row=1)
+    fate = "are in the fit, but are not scored"
+    if not kept:
+        fate = "were left out. If they are right, add --keep-outliers"
+    loaded.notes += [f"{cell}. Such rows {fate}." for cell in wild.descriptions]
+    return wild

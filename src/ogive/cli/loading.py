@@ -1,7 +1,8 @@
-"""Read DATA for `ogive fit`, and decide where its rows will live."""
+"""Read DATA for `ogive fit`, and decide from all its rows what to do with each column."""
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,20 +11,30 @@ from typing import Any
 import numpy as np
 
 from ogive.cli import inputs, screening
+from ogive.cli.options import refuse
+from ogive.cli.overview import Overview, distinct_values, overview_of
 from ogive.cli.roles import Roles
 from ogive.cli.sources import rows_of
-from ogive.cli.tidying import Tidier, census
+from ogive.cli.tidying import Tidier
 from ogive.data.files.scanning import Scan, find_files
-from ogive.data.files.tables import whole_numbers
-from ogive.data.frames import as_table
 from ogive.data.records import Given
 from ogive.data.sources.partitions import Partitions
-from ogive.data.table import Levels
+from ogive.data.sources.source import spread_rows
+from ogive.data.table import Table, join_tables
 from ogive.errors import InputError, listed
 from ogive.features.formula import Formula
 from ogive.features.pictures import read_pictures
+from ogive.selection.outliers import Wild, suspects, wild_cells
+from ogive.selection.scheme import Scheme
+from ogive.selection.wild import numbers_in
 
 _MOST_NUMBERED_CLASSES, MAX_CLASSES = 20, 1000
+_SAMPLE_ROWS, _SAMPLE_VALUES = 20_000, 6_000_000
+_FOR_TABLES = (
+    *("--target", "--formula", "--drop", "--use", "--categorical", "--text", "--ngrams", "--case"),
+    *("--weights", "--groups", "--time", "--cluster", "--reference", "--impute"),
+    *("--stream", "--scheduler"),
+)
 
 
 @dataclass
@@ -31,101 +42,194 @@ class Loaded:
     data: Given | Partitions
     linear: bool
     target: str
+    scheme: Scheme
+    notes: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # of all the file's columns
     categorical: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     formula: Formula | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    tidy: Tidier | None = None
+    wild: dict[str, Wild] = field(default_factory=dict)  # cells that are still in the data
+    conventions: dict[str, Any] = field(default_factory=dict)  # of the files
 
 
-def load(options: Namespace, resources: ExitStack) -> Loaded:
+def load(options: Namespace, resources: ExitStack, blanks_wild: bool) -> Loaded:
+    scheme, table_options = (
+        Scheme("random", options.folds, options.seed),
+        (*_FOR_TABLES, *options.file_flags),
+    )
     if inputs.are_pictures(options.data):
         if not os.path.isdir(options.data):
             raise InputError(
                 "To fit on pictures, give a folder that has a subfolder for each class."
             )
-        return Loaded(
-            Given(*read_pictures(options.data, options.picture_size)), False, "the folder"
-        )
-    if inputs.is_svmlight(options.data):
-        X, y = inputs.read_svmlight(options.data)
-        return Loaded(Given(X, y), _is_linear(options.task, y, "the label", []), "the label")
-    return _load_table(options, resources)
+        amounts = ["--task"] * (options.task == "linear")
+        refuse(options, [*table_options, *amounts, "--keep-outliers"], "a folder of pictures")
+        pictures = Given(*read_pictures(options.data, options.picture_size))
+        return Loaded(pictures, False, "the folder", scheme)
+    refuse(options, ["--picture-size"], "data that is not pictures")
+    if not inputs.is_svmlight(options.data):
+        return _load_table(options, resources, blanks_wild)
+    refuse(options, table_options, "an svmlight file")
+    X, y = inputs.read_svmlight(options.data)
+    labels = Overview(len(y), {}, [], len(y), distinct_values(y), False, y.dtype.kind == "f")
+    notes: list[str] = []
+    linear = not options.firth and _is_linear(options.task, labels, "the label", notes)
+    return Loaded(Given(X, y), linear, "the label", scheme, notes)
 
 
-def _is_linear(task: str | None, y: Any, name: str, notes: list[str]) -> bool:
-    distinct = np.array(y.used()) if isinstance(y, Levels) else np.unique(y[y == y])
-    many = len(distinct) > _MOST_NUMBERED_CLASSES or (
-        len(distinct) > 2 and ((distinct % 1).any() or 2 * len(distinct) > len(y))
+def _is_linear(task: str | None, overview: Overview, name: str, notes: list[str]) -> bool:
+    assert overview.outcomes is not None
+    count, numbers = overview.outcomes.n_distinct, not overview.outcome_is_levels
+    many = count > _MOST_NUMBERED_CLASSES or (
+        count > 2 and (overview.has_fractions or 2 * count > overview.n_labelled)
     )
-    linear = task == "linear" or (task is None and many and not isinstance(y, Levels))
-    if not linear and len(distinct) > MAX_CLASSES:
+    linear = task == "linear" or (task is None and many and numbers)
+    if not linear and count > MAX_CLASSES:
+        about = "" if overview.outcomes.is_complete else "about "
         raise InputError(
-            f"{name!r} has {len(distinct):,} classes, and the limit is {MAX_CLASSES:,}. "
+            f"{name!r} has {about}{count:,} classes, and the limit is {MAX_CLASSES:,}. "
             "Is it the right --target?"
         )
-    if task is None and not linear and len(distinct) > 2 and not isinstance(y, Levels):
+    if task is None and not linear and count > 2 and numbers:
         notes.append(
-            f"The {len(distinct)} values of {name!r} are taken as classes. "
+            f"The {count} values of {name!r} are taken as classes. "
             "If they are amounts, add --task linear."
         )
     return linear
 
 
-def _load_table(options: Namespace, resources: ExitStack) -> Loaded:
+def _load_table(options: Namespace, resources: ExitStack, blanks_wild: bool) -> Loaded:
     scan = Scan(find_files(options.data), inputs.file_options(options))
     roles = Roles(options, scan.columns)
-    scan.options = replace(
-        scan.options, categorical=roles.coded(options.task), text=tuple(roles.text)
-    )
-    raw = rows_of(scan, roles.wanted, options, resources)
-    head = raw if isinstance(raw, Given) else raw.head
-    head = replace(head, X=as_table(whole_numbers(head.X, roles.outcome[0])))
-    if roles.formula is None:
-        roles.screen(head.X, whole=isinstance(raw, Given))
+    coded = roles.coded(options.task)
+    scan.options = replace(scan.options, categorical=(*coded, *roles.spare), text=tuple(roles.text))
+    raw = rows_of(scan, [*roles.wanted, *roles.spare], options, resources)
+    tidy = Tidier(roles.target, roles.outcome, weights=roles.weights, cluster=roles.cluster)
+    if isinstance(raw, Given):
+        raw = replace(raw, X=tidy.table(raw))
+    add_up = partial(_add_up, raw)
+    overview, sample = _look_over(raw, tidy, roles)
+    roles.screen(overview, sample)
+    linear = _judge_target(roles, overview, tidy, sample, options)
+    _check_fold_column(roles, overview)
 
-    tidy = Tidier(roles.target, roles.outcome, roles.predictors, roles.weights, roles.cluster)
-    linear, notes = _judge_target(roles, tidy(head), options)
-    count = partial(
-        census, tidy, [n for n in (*roles.predictors, *roles.outcome) if n not in roles.text]
-    )
-    found = count(head) if isinstance(raw, Given) else raw.sum(count)
-    if found.unlabelled:
-        notes.append(f"{found.unlabelled:,} rows have no {roles.name!r}, and were left out.")
-    spellings = {} if options.case == "keep" else screening.spellings(found.survey, options.case)
-    tidy = replace(tidy, as_classes=not linear, spellings=spellings)
+    amounts = roles.outcome if linear else []
+    numbers = [n for n in (*roles.predictors, *amounts) if n not in (*coded, *roles.text)]
+    wild = wild_cells(add_up, tidy.cells, _suspects(numbers, overview, sample))
+    roles.notes += _wild_notes(wild, sample, roles.outcome, blanks_wild)
+    factors = [name for name in (*roles.predictors, *roles.outcome) if name not in roles.text]
+    factors = [name for name in factors if overview.columns[name].is_levels]
+    if factors and options.case != "keep":
+        spellings = screening.spellings(add_up(partial(tidy.survey, factors)), options.case)
+        tidy = replace(tidy, spellings=spellings)
+    tidy = replace(tidy, predictors=roles.predictors, scheme=roles.scheme, as_classes=not linear)
+    tidy = replace(tidy, wild=wild if blanks_wild else {})
 
-    data: Any = tidy(head)
+    data: Any = tidy(raw) if isinstance(raw, Given) else raw.map(tidy)
     if isinstance(raw, Partitions):
-        head, data = data, raw.map(tidy)
-        data.head = head
+        data.head = tidy(raw.head) or raw.sum(partial(_first_rows, tidy))[0]
     categorical, text = (
         tuple(n for n in own if n in roles.predictors) for own in (roles.categorical, roles.text)
     )
-    return Loaded(
-        data,
-        linear,
-        roles.name,
-        scan.columns,
-        categorical,
-        text,
-        roles.formula,
-        roles.set_aside,
-        notes,
+    loaded = Loaded(
+        data, linear, roles.name, roles.scheme, roles.notes, scan.columns, categorical, text
     )
+    loaded.formula, loaded.tidy = roles.formula, tidy
+    loaded.set_aside = {n: why for n, why in roles.set_aside.items() if n not in roles.predictors}
+    loaded.wild = {} if blanks_wild else wild
+    return loaded
 
 
-def _judge_target(roles: Roles, rows: Given | None, options: Namespace) -> tuple[bool, list[str]]:
-    """Whether it is an amount, and what the user should know about it."""
-    if rows is None:
+def _add_up(raw: Given | Partitions, function: Callable[[Given], Any]) -> Any:
+    return function(raw) if isinstance(raw, Given) else raw.sum(function)
+
+
+def _first_rows(tidy: Tidier, given: Given) -> list[Given]:
+    """A few that have an outcome, if the part has any."""
+    few = tidy(replace(given, X=tidy.labelled(tidy.table(given))[:10]))
+    return [] if few is None else [few]
+
+
+def _look_over(raw: Given | Partitions, tidy: Tidier, roles: Roles) -> tuple[Overview, Table]:
+    """The sample is taken by place in the file, so it is the same however that is read."""
+    names = [name for name in (*roles.wanted, *roles.spare) if name not in roles.text]
+    n_rows = raw.X.n_rows if isinstance(raw, Given) else raw.n_rows
+    size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), 200))
+    sampled = np.sort(spread_rows(n_rows, size))
+    overview = _add_up(raw, partial(overview_of, tidy.table, tidy.known_outcome, names, sampled))
+    if not overview.n_labelled:
         raise InputError(f"The column {roles.outcome[0]!r} has no values to learn from.")
-    y, *failures = roles.formula.outcome_values(rows.X) if roles.formula else [rows.y]
-    notes: list[str] = []
-    linear = not (failures or options.firth) and _is_linear(options.task, y, roles.name, notes)
-    if leaks := screening.give_aways(rows.X.select(roles.predictors), y, linear):
-        notes.append(
+    return overview, join_tables(overview.samples)
+
+
+def _judge_target(
+    roles: Roles, overview: Overview, tidy: Tidier, sample: Table, options: Namespace
+) -> bool:
+    """Whether it is an amount. It notes what the user should know about it."""
+    shares = roles.formula is not None and len(roles.formula.outcomes) == 2
+    if shares:
+        amounts = ["--task"] * (options.task == "linear")
+        refuse(options, [*amounts, "--balanced", "--positive", "--baseline"], "cbind()")
+    linear = not (shares or options.firth) and _is_linear(
+        options.task, overview, roles.name, roles.notes
+    )
+    sample = tidy.labelled(sample)
+    if leaks := screening.give_aways(
+        sample.select(roles.predictors), tidy.known_outcome(sample), linear
+    ):
+        roles.notes.append(
             f"The target is given away by {listed(leaks)}. "
             "If that is not known at the time of a prediction, use --drop."
         )
-    return linear, notes
+    if unlabelled := overview.n_rows - overview.n_labelled:
+        roles.notes.append(f"{unlabelled:,} rows have no {roles.name!r}, and were left out.")
+    return linear
+
+
+def _check_fold_column(roles: Roles, overview: Overview) -> None:
+    if (name := roles.scheme.column) is None or name in roles.text:
+        return
+    facts = overview.columns[name]
+    lacking = overview.n_rows - facts.present
+    if roles.scheme.kind == "time" and facts.is_levels:
+        raise InputError(
+            f"--time needs dates or numbers, but {name!r} has text. Write dates as 2024-01-31."
+        )
+    if roles.scheme.kind == "time" and lacking:
+        raise InputError(
+            f"--time needs a time for every row, but {lacking:,} rows have no {name!r}. "
+            "Fill them in, or remove those rows."
+        )
+    if lacking and not roles.cluster:
+        roles.notes.append(f"{lacking:,} rows have no {name!r}, so each is a group of its own.")
+
+
+def _suspects(names: list[str], overview: Overview, sample: Table) -> dict[str, float]:
+    facts = {
+        name: own for name in names if (own := overview.columns[name]).present and not own.is_levels
+    }
+    if not facts:
+        return {}
+    values = np.array([numbers_in(sample, name) for name in facts], float).T
+    limits = np.array([(own.lowest, own.highest) for own in facts.values()]).T
+    names = list(facts)
+    return {names[j]: centre for j, centre in suspects(values, *limits).items()}
+
+
+def _wild_notes(
+    wild: dict[str, Wild], sample: Table, outcome: list[str], blanked: bool
+) -> list[str]:
+    notes = []
+    for name, own in wild.items():
+        fate = "Such cells are fitted, and can undo a column's effect. Their rows are not scored."
+        if blanked:
+            fate = (
+                "Such rows were left out."
+                if name in outcome
+                else "Such cells were taken as missing."
+            )
+            fate += " If they are right, add --keep-outliers."
+        notes.append(f"{own.described(name, own.row + 1, sample.kinds.get(name))}. {fate}")
+    return notes

@@ -1,6 +1,8 @@
 """The commands and their options. Nothing slow is imported here, so --help is instant."""
 
 import argparse
+import sys
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
@@ -48,6 +50,7 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     _column_options(fit)
     _model_options(fit)
     _penalty_options(fit)
+    _judging_options(fit)
     _statistics_options(fit)
     _computing_options(fit)
 
@@ -61,6 +64,7 @@ def _column_options(fit: argparse.ArgumentParser) -> None:
     add("--ngrams", type=int, default=1, metavar="N", help="also use runs of up to N words")
     add("--case", choices=["merge", "keep"], help="what to do with levels that differ only by case")
     add("--weights", metavar="COLUMN", help="a weight for each row")
+    add("--keep-outliers", **_FLAG, help="fit wild values as they are, and not as missing")
     add(
         "--picture-size",
         type=int,
@@ -83,7 +87,11 @@ def _model_options(fit: argparse.ArgumentParser) -> None:
         help="hidden layers of logistic units, such as 25 or 32,16",
     )
     add("--positive", metavar="CLASS", help="the class whose probability is modelled")
-    add("--balanced", **_FLAG, help="give every class the same total weight")
+    add(
+        "--balanced",
+        action=argparse.BooleanOptionalAction,
+        help="give every class the same total weight (default: only for pictures)",
+    )
     add(
         "--costs",
         type=_costs,
@@ -114,9 +122,20 @@ def _penalty_options(fit: argparse.ArgumentParser) -> None:
     add("--penalty-factor", **_PAIRS, help="multiply a column's penalty")
     add("--lower", **_PAIRS, help="a lower bound on a coefficient")
     add("--upper", **_PAIRS, help="an upper bound on a coefficient")
-    add("--folds", type=int, default=5, help="for cross-validation (default 5), or 0 for none")
     add("--one-se", **_FLAG, help="take the strongest penalty within a standard error of the best")
-    add("--seed", type=int, default=0)
+
+
+def _judging_options(fit: argparse.ArgumentParser) -> None:
+    add = fit.add_argument_group("holding rows out").add_argument
+    add(
+        "--groups",
+        metavar="COLUMN",
+        help="keep the rows of each group, such as a customer, in one fold",
+    )
+    add("--time", metavar="COLUMN", help="predict each period from the earlier ones only")
+    add("--test", metavar="FILE", help="give the quality on these rows, which the fit never sees")
+    add("--folds", type=int, default=5, help="for cross-validation (default 5), or 0 for none")
+    add("--seed", type=int, default=0, help="shuffles the folds, and starts a network")
 
 
 def _statistics_options(fit: argparse.ArgumentParser) -> None:
@@ -124,7 +143,7 @@ def _statistics_options(fit: argparse.ArgumentParser) -> None:
     add("--firth", **_FLAG, help="Firth's estimates, which are finite under separation")
     add("--ci", choices=["wald", "profile"])
     add("--cov", choices=["classical", "HC0", "HC1", "HC2", "HC3"])
-    add("--cluster", metavar="COLUMN", help="cluster the standard errors")
+    add("--cluster", metavar="COLUMN", help="cluster the standard errors, and the folds")
     add("--weight-type", choices=["frequency", "sampling", "precision"])
     add("--reference", **_PAIRS, help="a factor's reference level")
     add("--baseline", metavar="CLASS", help="the class that the others are compared with")
@@ -193,7 +212,9 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     for own in (evaluate, show):
         own.add_argument("--json", **_FLAG, help="print the results as JSON")
     for own in (fit, predict, evaluate):
+        others = set(own._option_string_actions)
         add_file_options(own)
+        own.set_defaults(file_flags=sorted(own._option_string_actions.keys() - others))
 
     return parser, commands.choices
 
@@ -213,4 +234,14 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
             else "Put quotes around a glob, or a name that has spaces."
         )
         raise InputError(f"{unknown[0]!r} is not understood. {hint} See {own.prog} --help.")
+    words = sys.argv[1:] if arguments is None else arguments
+    options.typed = {word.partition("=")[0] for word in words if word.startswith("--")}
+    if options.command == "export" and options.to == "onnx":
+        refuse(options, ["--dialect", "--table", "--keep"], "--to onnx")
     return options
+
+
+def refuse(options: argparse.Namespace, flags: Iterable[str], setting: str) -> None:
+    """Stop if any of these flags was given, since nothing would use it."""
+    if given := [flag for flag in flags if flag in options.typed]:
+        raise InputError(f"{given[0]} cannot be used with {setting}. Leave it out.")

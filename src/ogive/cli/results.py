@@ -18,7 +18,8 @@ def results_of(found: Assessment, options: Namespace) -> dict[str, Any]:
         "lambda": found.C and 1 / found.C,
         "l1_ratio": found.l1_ratio,
         "converged": found.warning is None,
-        "quality": found.held_out.quality() if found.held_out else {},
+        "quality": found.quality(),
+        "held_out_by": found.held_out_by,
         "columns": found.columns,
         "notes": found.notes + ([str(found.warning)] if found.warning and not regression else []),
     }
@@ -42,6 +43,6 @@ def text_blocks(found: Assessment, options: Namespace, quality: dict[str, Any]) 
         facts = "; ".join(f"{name}: {value}" for name, value in found.facts().items())
         blocks = [[printable(title_of(found.model)), facts], columns, effect_lines(found)]
     if quality:
-        heading = f"On held-out rows ({options.folds} folds)"
+        heading = f"On held-out rows ({printable(str(found.held_out_by))})"
         blocks.append([heading, *aligned(quality_columns(quality))])
     return blocks

@@ -1,30 +1,41 @@
 """What each of a file's columns is for."""
 
 from argparse import Namespace
+from itertools import combinations
 
-from ogive.cli import inputs, screening
-from ogive.data.table import Levels, Table
+from ogive.cli import identifiers, inputs, screening
+from ogive.cli.overview import Overview
+from ogive.data.table import Table
 from ogive.errors import InputError, listed
 from ogive.features.formula import Formula
+from ogive.selection.scheme import Scheme
+
+_ROLES = {
+    "weights": "the weights",
+    "groups": "the groups",
+    "cluster": "the clusters",
+    "time": "the times",
+}
 
 
 class Roles:
-    """What the options say of each column."""
+    """What the options say of each column, and then what its values say."""
 
     def __init__(self, options: Namespace, names: list[str]) -> None:
         lists = options.drop, options.use, options.categorical, options.text
         drop, self.use, self.categorical, self.text = (inputs.columns(own, names) for own in lists)
-        self.weights, self.cluster = (
-            n and inputs.column(n, names) for n in (options.weights, options.cluster)
-        )
-        roles = {self.weights: "the weights", self.cluster: "the clusters"}
+        named = {role: inputs.column(n, names) for role in _ROLES if (n := getattr(options, role))}
+        self.weights, self.cluster = named.get("weights"), named.get("cluster")
+        self.scheme = _scheme(named, options.folds, options.seed)
         self.set_aside = dict.fromkeys(drop, "dropped") | {
-            n: role for n, role in roles.items() if n
+            name: _ROLES[role] for role, name in named.items() if name not in self.use
         }
+        self.notes: list[str] = []
+        self.formula: Formula | None = None
+        self.target: inputs.Target | Formula
         others = [name for name in names if name not in self.set_aside]
-        self.formula, self.target = None, None
         if options.formula:
-            self.formula = Formula.parse(_whole_formula(options, names), others)
+            self.target = self.formula = Formula.parse(_whole_formula(options, names), others)
             self.name, self.outcome = self.formula.outcome_name, self.formula.outcome_inputs
             self.predictors = self.formula.inputs
         elif options.target:
@@ -35,31 +46,102 @@ class Roles:
             raise InputError(
                 f"Name the column to predict with --target. The columns are {listed(names)}."
             )
+        self._refuse_conflicts(drop, named)
+        # An identifier ties rows together even where the model does not use it.
+        unused = [name for name in names if name not in {*self.wanted}] if self._may_group else []
+        self.spare = [name for name in unused if identifiers.names_a_unit(name)]
+
+    def _refuse_conflicts(self, drop: list[str], named: dict[str, str]) -> None:
+        lists = {"--drop": drop, "--text": self.text, "--categorical": self.categorical}
+        for (flag, own), (other, theirs) in [
+            *combinations(lists.items(), 2),
+            (("--drop", drop), ("--use", self.use)),
+            (("--drop", drop), ("--formula", self.predictors)),
+        ]:
+            if both := [name for name in own if name in theirs]:
+                raise InputError(f"{both[0]!r} is in both {flag} and {other}. Keep it in one.")
+        for role, name in [*named.items(), *(("drop", name) for name in drop)]:
+            if name in self.outcome and role != "weights":
+                raise InputError(f"{name!r} is the target, so it cannot be in --{role} too.")
+        codes = [name for name in self.categorical if name not in (*self.outcome, *named.values())]
+        for flag, own in (("--use", self.use), ("--text", self.text), ("--categorical", codes)):
+            if idle := [name for name in own if name not in self.predictors]:
+                raise InputError(
+                    f"{flag} names {idle[0]!r}, which is not a predictor. Leave it out."
+                )
+
+    @property
+    def _may_group(self) -> bool:
+        return self.scheme.kind == "random" and self.scheme.count > 0
 
     @property
     def wanted(self) -> list[str]:
-        names = (*self.predictors, *self.outcome, self.weights, self.cluster)
+        names = (*self.predictors, *self.outcome, self.weights, self.cluster, self.scheme.column)
         return list(dict.fromkeys(filter(None, names)))
 
     def coded(self, task: str | None) -> tuple[str, ...]:
         """The columns in which numbers are only codes."""
         labels = [self.name] if task == "logistic" else []
+        groups = self.scheme.column if self.scheme.kind == "groups" else None
+        keys = [name for name in (groups, self.cluster) if name and name not in self.predictors]
         in_formula = self.formula.categorical if self.formula else ()
-        return (*self.categorical, *labels, *filter(None, [self.cluster]), *in_formula)
+        return (*self.categorical, *labels, *keys, *in_formula)
 
-    def screen(self, table: Table, whole: bool) -> None:
-        for name in set(self.predictors) - {*self.use, *self.categorical, *self.text}:
-            column = table.columns[name]
-            reason = screening.reason_to_set_aside(name, column, name in table.dates, whole)
-            only_number = len(self.predictors) == 1 and not isinstance(column, Levels)
-            if reason and not (reason == "an identifier" and only_number):
+    def screen(self, overview: Overview, sample: Table) -> None:
+        """Set aside what cannot predict, and keep the rows of an identifier in one fold."""
+        chosen = {
+            *self.use,
+            *self.categorical,
+            *self.text,
+            *(self.predictors if self.formula else ()),
+        }
+        repeating = [n for n in self.spare if screening.repeats(n, overview, sample)]
+        for name in (name for name in self.predictors if name not in self.text):
+            repeats = screening.repeats(name, overview, sample)
+            reason = screening.reason_to_set_aside(name, overview, sample)
+            only_number = len(self.predictors) == 1 and not overview.columns[name].is_levels
+            if name in chosen or (reason == screening.IDENTIFIER and only_number):
+                reason = None
+            elif repeats:
+                reason = "an identifier that repeats"
+                repeating.append(name)
+            if reason:
                 self.set_aside[name] = f"set aside: {reason}"
-        self.predictors = [name for name in self.predictors if name not in self.set_aside]
-        if not self.predictors:
+            elif self._may_group and screening.may_leak(name, overview, repeats):
+                self.notes.append(
+                    f"The held-out rows share values of {name!r} with the training rows. If new "
+                    f"rows will have new ones, the quality is too high: add --groups {name!r}."
+                )
+        self.predictors = [n for n in self.predictors if n in chosen or n not in self.set_aside]
+        if not self.predictors and not self.formula:
             reasons = "; ".join(f"{n!r} is {why}" for n, why in sorted(self.set_aside.items())[:5])
             raise InputError(
                 f"No column is left to predict from. {reasons or 'Check the --separator'}."
             )
+        if repeating and self._may_group:
+            self._group_by(min(repeating, key=lambda name: overview.columns[name].n_distinct))
+
+    def _group_by(self, name: str) -> None:
+        self.scheme = Scheme("groups", self.scheme.count, self.scheme.seed, name)
+        mend = "Name another column with --groups"
+        if name not in self.spare:
+            mend = f"If new rows will have the same values, add --use {name!r}"
+        self.notes.append(
+            f"{name!r} looks like an identifier that repeats, so it is not a predictor, and the "
+            f"rows of each value lie in one fold. {mend}."
+        )
+
+
+def _scheme(named: dict[str, str], count: int, seed: int) -> Scheme:
+    given = [role for role in ("groups", "cluster", "time") if role in named]
+    if len(given) > 1 and ("time" in given or named["groups"] != named["cluster"]):
+        raise InputError(
+            f"--{given[0]} and --{given[-1]} would each decide the folds, in different ways. "
+            "Leave out one of them."
+        )
+    if not given:
+        return Scheme("random", count, seed)
+    return Scheme("time" if "time" in given else "groups", count, seed, named[given[0]])
 
 
 def _whole_formula(options: Namespace, names: list[str]) -> str:

@@ -1,53 +1,80 @@
 """Look over a table for identifiers, give-aways, and levels that differ only by case."""
 
-import re
 from collections.abc import Mapping
 from unicodedata import normalize
 
 import numpy as np
 
-from ogive.data.sources.source import spread_rows
-from ogive.data.table import Column, Levels, Table, is_missing
+from ogive.cli import identifiers
+from ogive.cli.overview import Overview
+from ogive.data.table import Column, Levels, Table
 from ogive.errors import InputError, listed
 from ogive.features.inputs import folded
 from ogive.features.survey import Survey
+from ogive.types import Array
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|index|idx|row|rownames|unnamed)($|[\W_]))|^I[Dd][A-Z]|^ID[a-z]|[a-z]I[Dd]$"
-)
-_SAMPLE = 20_000
+IDENTIFIER = "an identifier"
 
 
-def reason_to_set_aside(name: str, column: Column, is_date: bool, whole: bool) -> str | None:
-    """`whole` says that the column has all the rows, and not only the first."""
-    present = ~is_missing(column)
-    values = column.codes if isinstance(column, Levels) else column
-    judged = whole or name.startswith("unnamed_")
-    if judged and (not present.any() or (present.all() and (values == values[0]).all())):
-        return "the same in every row" if present.any() else "empty"
-    if len(values) < 10 or is_date or 2 * present.sum() < len(values):
+def reason_to_set_aside(name: str, overview: Overview, sample: Table) -> str | None:
+    facts, n_rows = overview.columns[name], overview.n_rows
+    if not facts.present:
+        return "empty"
+    if facts.present == n_rows and facts.n_distinct == 1 and not facts.lowest < facts.highest:
+        return "the same in every row"
+    if n_rows < 10 or name in sample.kinds or 2 * facts.present < n_rows:
         return None
-    if isinstance(column, Levels):
-        if len(column.used()) < 0.9 * present.sum():
+    if facts.is_levels:
+        if facts.n_distinct < 0.9 * facts.present:
             return None
-        wordy = np.mean([text.count(" ") for text in column.names[:100]]) >= 3
-        return "free text, which --text would use" if wordy else "an identifier"
-    first = values[:_SAMPLE][present[:_SAMPLE]]
-    if not len(first) or (first % 1).any() or len(np.unique(first)) < 0.95 * len(first):
+        wordy = np.mean([text.count(" ") for text in _texts(sample.levels(name))]) >= 3
+        return "free text, which --text would use" if wordy else IDENTIFIER
+    if not _is_whole(name, sample):
         return None
     counts_rows = (
-        len(values) >= 20
-        and values.min() in (0, 1)
-        and values.max() - values.min() == len(values) - 1
-        and len(np.unique(values)) == len(values)
+        facts.present == n_rows >= 20
+        and facts.lowest in (0, 1)
+        and facts.highest - facts.lowest == n_rows - 1
+        and len(np.unique(sample.numbers(name))) == sample.n_rows
     )
-    return "an identifier" if counts_rows or _ID_NAME.search(name) else None
+    is_named = facts.distinct is not None and facts.n_distinct >= 0.95 * facts.present
+    return IDENTIFIER if counts_rows or is_named else None
+
+
+def repeats(name: str, overview: Overview, sample: Table) -> bool:
+    """Whether it is an identifier that several rows share."""
+    facts = overview.columns[name]
+    if facts.distinct is None or facts.distinct.counts.mean() < 1.05 or name in sample.kinds:
+        return False
+    if not facts.is_levels and not _is_whole(name, sample):
+        return False
+    texts = _texts(sample.levels(name)) if facts.is_levels else []
+    return identifiers.is_repeating_one(name, facts.n_distinct, facts.present, texts)
+
+
+def may_leak(name: str, overview: Overview, is_identifier: bool) -> bool:
+    """Whether a predictor could let the model recognise held-out rows."""
+    facts = overview.columns[name]
+    if is_identifier or not facts.is_levels or identifiers.names_a_factor(name):
+        return is_identifier
+    return facts.n_distinct >= max(identifiers.MANY_LEVELS, facts.present / identifiers.FEW_ROWS)
+
+
+def _texts(levels: Levels) -> list[str]:
+    """Some of them, from all over the alphabet."""
+    texts = sorted(levels.names[code] for code in levels.used())
+    return texts[:: len(texts) // 200 + 1]
+
+
+def _is_whole(name: str, sample: Table) -> bool:
+    values = sample.numbers(name)
+    return bool(np.array_equal(values, np.floor(values), equal_nan=True))
 
 
 def give_aways(table: Table, y: Column, linear: bool) -> list[str]:
     """Columns that, once the rows are sorted by them, leave each outcome like its neighbour's."""
-    rows = np.random.default_rng(0).permutation(spread_rows(table.n_rows, _SAMPLE))
-    outcome = y.codes[rows] if isinstance(y, Levels) else y[rows].astype(float)
+    rows = np.random.default_rng(0).permutation(table.n_rows)
+    outcome = _ranks(y)[rows]
 
     def roughness(values: np.ndarray) -> float:
         return float(
@@ -61,15 +88,20 @@ def give_aways(table: Table, y: Column, linear: bool) -> list[str]:
         if linear
         else max(0.02 * shuffled, (len(np.unique(outcome)) - 1) * (shuffled > 15))
     )
-    keys = {
-        name: (own.codes if isinstance(own, Levels) else own)[rows]
-        for name, own in table.columns.items()
-    }
     return [
         name
-        for name, key in keys.items()
-        if roughness(outcome[np.argsort(key, kind="stable")]) <= limit
+        for name, column in table.columns.items()
+        if roughness(outcome[np.argsort(_ranks(column)[rows], kind="stable")]) <= limit
     ]
+
+
+def _ranks(column: Column) -> Array:
+    """Numbers that sort it. Levels go by name, since their codes depend on the order of rows."""
+    if not isinstance(column, Levels):
+        return column.astype(float, copy=False)
+    ranks, used = np.full(len(column.values) + 1, -1), column.used()
+    ranks[sorted(used, key=column.names.__getitem__)] = np.arange(len(used))
+    return ranks[column.codes]
 
 
 def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
@@ -96,7 +128,6 @@ def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
 def respelled(column: Column, spelling: Mapping[str, str] | None) -> Column:
     if not spelling or not isinstance(column, Levels):
         return column
-    values, index = np.unique(
-        [spelling.get(name, name) for name in column.names], return_inverse=True
-    )
-    return Levels(np.r_[index, -1][column.codes], values.tolist())
+    index: dict[str, int] = {}
+    codes = [index.setdefault(spelling.get(name, name), len(index)) for name in column.names]
+    return Levels(np.r_[codes, -1].astype(int)[column.codes], list(index), column.ordered)

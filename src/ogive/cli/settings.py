@@ -2,16 +2,19 @@
 
 import math
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 from ogive.checks import is_number, require
 from ogive.cli.loading import Loaded
+from ogive.cli.options import refuse
 from ogive.data.records import Given
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures
 from ogive.fitting.settings import Settings, settings_of
 
-_STATISTICAL = ("ci", "cov", "cluster", "baseline", "reference")
+_STATISTICAL = ("ci", "cov", "cluster", "baseline", "reference", "weight_type")
+_FOR_CLASSES = ("positive", "balanced", "hidden", "baseline", "multiclass", "threshold", "costs")
 
 
 def _any_of(options: Namespace, *names: str) -> bool:
@@ -39,7 +42,8 @@ def check_options(options: Namespace) -> None:
     for name in _STATISTICAL:
         if getattr(options, name) and not is_statistical(options):
             raise InputError(
-                f"--{name} belongs to the table of standard errors, which needs --lambda 0."
+                f"--{name.replace('_', '-')} belongs to the table of standard errors, which needs "
+                f"--lambda 0{'. For the folds alone, use --groups' * (name == 'cluster')}."
             )
     other_solver = options.solver != "auto" or _any_of(options, "learning_rate", "lower", "upper")
     if options.hidden and (other_solver or options.multiclass == "ovr"):
@@ -47,6 +51,28 @@ def check_options(options: Namespace) -> None:
             "--hidden has its own solver and a softmax output. "
             "Leave out --solver, --multiclass and bounds."
         )
+    _refuse_idle(options)
+
+
+def _refuse_idle(options: Namespace) -> None:
+    if options.strength is not None or options.firth or options.hidden:
+        refuse(options, ["--one-se"], "--lambda, --firth or --hidden, where λ is not chosen")
+    if options.strength == 0 or options.firth:
+        shapes = ["--l1-ratio"] * bool(options.l1_ratio) + ["--penalty-factor"]
+        refuse(options, shapes, "--lambda 0 or --firth, where there is no λ")
+    if options.firth:
+        others = ["--lower", "--upper", "--multiclass", "--solver", "--max-iter", "--tol"]
+        refuse(options, others, "--firth, which has its own method for two classes")
+    if is_statistical(options):
+        refuse(options, ["--keep-outliers"], "--lambda 0 or --firth, which always keep them")
+    if not options.folds:
+        refuse(options, ["--groups", "--time"], "--folds 0")
+    if not options.hidden and (options.time or not options.folds):
+        refuse(options, ["--seed"], "--time or --folds 0, where nothing is random")
+    if options.scheduler:
+        refuse(options, ["--stream"], "--scheduler")
+    if options.baseline is not None:
+        refuse(options, ["--positive"], "--baseline, which says the same of two classes")
 
 
 def _pairs(given: list[str], kind: type) -> dict[str, Any] | None:
@@ -61,17 +87,19 @@ def _pairs(given: list[str], kind: type) -> dict[str, Any] | None:
 def settings_from(options: Namespace, loaded: Loaded) -> Settings:
     statistical = is_statistical(options)
     pictures = isinstance(loaded.data, Given) and isinstance(loaded.data.X, Pictures)
-    for name in ("positive", "balanced", "hidden", "baseline") if loaded.linear else ():
-        if getattr(options, name):
+    for name in _FOR_CLASSES if loaded.linear else ():
+        if f"--{name}" in options.typed:
             raise InputError(
                 f"--{name} needs classes, but {loaded.target!r} is taken as an amount. "
                 "Add --task logistic."
             )
+    # How many pictures a folder has of each class is seldom how common the class is.
+    balanced = (pictures and not statistical) if options.balanced is None else options.balanced
     settings = settings_of(
         C=math.inf if options.strength == 0 or options.firth else 1.0,
         l1_ratio=options.l1_ratio,
         fit_intercept=not options.no_intercept,
-        class_weight="balanced" if options.balanced else None,
+        class_weight="balanced" if balanced else None,
         solver="gd" if options.learning_rate and options.solver == "auto" else options.solver,
         learning_rate="auto" if options.learning_rate is None else options.learning_rate,
         multi_class=options.multiclass,
@@ -92,4 +120,5 @@ def settings_from(options: Namespace, loaded: Loaded) -> Settings:
         text=loaded.text,
         ngrams=options.ngrams,
     )
+    settings = replace(settings, sort_classes=False)
     return settings.with_formula(loaded.formula) if loaded.formula else settings

@@ -1,74 +1,104 @@
 """What `ogive fit` does to each part of a file before the library sees it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ogive.cli import inputs, screening
+from ogive.cli.overview import level_keys
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
 from ogive.data.records import Given
-from ogive.data.table import Levels, Table
+from ogive.data.table import Column, Levels, Table
+from ogive.features.formula import Formula
 from ogive.features.survey import Survey, survey_table
+from ogive.selection.outliers import Wild
+from ogive.selection.scheme import Scheme
+from ogive.selection.wild import numbers_in
+from ogive.types import Array
 
 
 @dataclass(frozen=True)
 class Tidier:
     """Turns a part of the file into the rows that have an outcome, and the columns to use."""
 
-    target: inputs.Target | None  # None with a formula, which reads its own
+    target: inputs.Target | Formula
     outcome: list[str]
-    predictors: list[str]
-    weights: str | None
-    cluster: str | None
+    predictors: list[str] = field(default_factory=list)
+    weights: str | None = None
+    cluster: str | None = None
+    scheme: Scheme = field(default_factory=Scheme)
     as_classes: bool = False
-    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    wild: Mapping[str, Wild] = field(default_factory=dict)  # cells to take as missing
 
     def table(self, given: Given) -> Table:
-        return (
-            given.X
-            if isinstance(given.X, Table)
-            else as_table(whole_numbers(given.X, self.outcome[0]))
-        )
+        if isinstance(given.X, Table):
+            return given.X
+        return as_table(whole_numbers(given.X, self.outcome[0]))
+
+    def labelled(self, table: Table) -> Table:
+        known = table.are_complete(self.outcome)
+        return table if known.all() else table[np.flatnonzero(known)]
+
+    def outcomes(self, table: Table) -> list[Any]:
+        """One, or the successes and the failures."""
+        if isinstance(self.target, Formula):
+            return self.target.outcome_values(table)
+        return [self.target.read(table)]
+
+    def known_outcome(self, table: Table) -> Column:
+        table = self.labelled(table.select(self.outcome))
+        return self.outcomes(table)[0] if table.n_rows else np.empty(0)
 
     def __call__(self, given: Given) -> Given | None:
         table = self.table(given)
-        if not (labelled := table.are_complete(self.outcome)).all():
-            table = table[np.flatnonzero(labelled)]
+        given = replace(given, fold_key=self._fold_key(table, given.first))
+        table = replace(table, columns={name: self._column(table, name) for name in table.columns})
+        if not (known := table.are_complete(self.outcome)).all():
+            table, keys = table[np.flatnonzero(known)], given.fold_key
+            given = replace(given, fold_key=None if keys is None else keys[known])
         if not table.n_rows:
             return None
-        table = replace(
-            table,
-            columns={
-                name: screening.respelled(c, self.spellings.get(name))
-                for name, c in table.columns.items()
-            },
-        )
-        weights, cluster = (
-            self.weights and table.numbers(self.weights),
-            self.cluster and table.column(self.cluster),
-        )
-        if self.target is None:
-            return replace(given, X=table, weight=weights, group=cluster)
+        weights = self.weights and table.numbers(self.weights)
+        given = replace(given, weight=weights, group=self.cluster and table.levels(self.cluster))
+        if isinstance(self.target, Formula):
+            return replace(given, X=table)
         y = self.target.read(table)
         if self.as_classes and not isinstance(y, Levels) and y.dtype.kind == "f":
             levels = Levels.of_numbers(y)
             y = Levels(levels.codes, levels.names) if (y % 1).any() else y.astype(int)
-        return replace(given, X=table.select(self.predictors), y=y, weight=weights, group=cluster)
+        return replace(given, X=table.select(self.predictors), y=y)
 
+    def _column(self, table: Table, name: str) -> Column:
+        if name not in self.wild:
+            return screening.respelled(table.columns[name], self.spellings.get(name))
+        values = numbers_in(table, name)
+        return np.where(self.wild[name].marks(values), np.nan, values)
 
-@dataclass
-class _Census:
-    survey: Survey
-    unlabelled: int
+    def _fold_key(self, table: Table, first: int) -> Array | None:
+        name = self.scheme.column
+        if name is None:
+            return None
+        if self.scheme.kind == "time":
+            return numbers_in(table, name)
+        levels = table.levels(name)
+        # A row that has no group is a group of its own, with a key that no label has.
+        alone = -1 - first - np.arange(table.n_rows)
+        return np.where(levels.codes < 0, alone, np.r_[level_keys(levels), 0][levels.codes])
 
-    def __add__(self, other: "_Census") -> "_Census":
-        return _Census(self.survey + other.survey, self.unlabelled + other.unlabelled)
+    def cells(self, names: Iterable[str], given: Given) -> dict[str, tuple[Array, Array]]:
+        """The numbers in the rows that count, and those rows' places in the file."""
+        table = self.table(given)
+        counted = table.are_complete(self.outcome)
+        if self.weights:
+            counted &= table.numbers(self.weights) > 0
+        rows = np.flatnonzero(counted)
+        return {name: (numbers_in(table, name)[rows], given.first + rows) for name in names}
 
-
-def census(tidy: Tidier, names: list[str], given: Given) -> _Census:
-    table = tidy.table(given)
-    factors = table.select([name for name in names if isinstance(table.columns[name], Levels)])
-    return _Census(
-        survey_table(factors, None, (), ()), int((~table.are_complete(tidy.outcome)).sum())
-    )
+    def survey(self, names: list[str], given: Given) -> Survey:
+        table = self.table(given).select(names)
+        factors = [name for name in names if isinstance(table.columns[name], Levels)]
+        return survey_table(table.select(factors), None, (), ())

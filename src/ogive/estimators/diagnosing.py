@@ -2,40 +2,64 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.utils import _safe_indexing, indexable
 
 from ogive import errors
 from ogive.checks import is_count, require, require_choice
 from ogive.data import frames
-from ogive.data.arrays import as_weights
-from ogive.data.labels import encode_labels
+from ogive.data.arrays import as_row_values, as_weights, on_host
+from ogive.data.labels import Labels, encode_labels
+from ogive.data.records import Given, Records, join_records
+from ogive.data.sources.source import spread_rows
 from ogive.data.table import Levels
-from ogive.estimators.shared import ConvergenceWarning, generator
+from ogive.data.threads import computing
+from ogive.errors import InputError
+from ogive.estimators.reporting import assess_regression
+from ogive.estimators.searching import Searching
+from ogive.estimators.shared import ConvergenceWarning, Estimator, generator
+from ogive.features.encoding import Encoding
+from ogive.features.formula import Formula
+from ogive.fitting.dataset import as_partitions
+from ogive.fitting.reading import CLASSES, Reader, as_column, group_keys
+from ogive.inference.regression import Regression
 from ogive.selection import diagnosis
-from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, shuffled_splits
+from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, shuffled
 from ogive.selection.quality import row_losses
+from ogive.selection.refitting import MOST_ROWS, diagnosis_of, splits_of
+from ogive.selection.scheme import Scheme
 from ogive.types import Array
+
+# Small subsets and extreme settings are tried on purpose.
+_EXPECTED = (
+    errors.SeparationWarning,
+    errors.UnseenLevelWarning,
+    errors.DataWarning,
+    ConvergenceWarning,
+)
 
 
 def diagnose(
     estimator: Any,
-    X: Any,
-    y: Any,
+    X: Any = None,
+    y: Any = None,
     *,
     over: str = "C",
     values: Any = None,
     cv: Any = 5,
+    groups: Any = None,
     sample_weight: Any = None,
     random_state: Any = None,
 ) -> Diagnosis:
     """Say whether an estimator underfits or overfits this data, why, and what to try next.
 
     It compares the held-out loss with that of stronger and weaker penalties, and of lower and
-    higher degrees. The estimator itself is not changed.
+    higher degrees. The estimator itself is not changed. Of a scan or of Dask data it takes a sample
+    of 100,000 rows. A result of `logistic` or `linear` is diagnosed on its own rows and clusters.
 
     Parameters
     ----------
@@ -44,27 +68,98 @@ def diagnose(
     values : array, optional
         The values to try for it.
     cv : int or splitter, default=5
+    groups : column or array, optional
+        Rows with the same label lie in one fold. A splitter is given them.
     """
     require_choice("over", over, ("C", "alpha", "degree"))
-    learn, classify = (
-        _Learner(estimator, indexable(X)[0], y, sample_weight),
-        is_classifier(estimator),
-    )
-    require(
-        is_count(cv, 2) or np.iterable(cv) or hasattr(cv, "split"),
-        "cv",
-        cv,
-        "2 or more, or a splitter",
-    )
-    knobs = _knobs(estimator, learn.X, over, values)
-    cv = cv.split(X, y) if hasattr(cv, "split") else cv
-    splits = shuffled_splits(learn.truth, classify, cv, generator(random_state))
-    weight = np.ones(len(learn.truth)) if learn.weight is None else learn.weight
-    with warnings.catch_warnings():  # small subsets and extreme settings are tried on purpose
-        for category in (errors.SeparationWarning, errors.UnseenLevelWarning, ConvergenceWarning):
+    is_split = np.iterable(cv) or hasattr(cv, "split")
+    require(is_count(cv, 2) or is_split, "cv", cv, "2 or more, or a splitter")
+    given, rng = Given(frames.collected(X), y, sample_weight, None, groups), generator(random_state)
+    seed = int(rng.integers(2**31))
+    if isinstance(estimator, Regression):
+        others = (X, *given.beside, values, cv if is_split else None, None if over == "C" else over)
+        if any(value is not None for value in others):
+            raise InputError(
+                "A result of ogive.logistic or ogive.linear is diagnosed on its own rows and "
+                "clusters. Give only the fit, and any number of folds as cv."
+            )
+        return _of_regression(estimator, cv, seed)
+    if not hasattr(estimator, "get_params") or X is None:
+        raise InputError("Give an estimator with its X and y, or a result of logistic or linear.")
+    records = _rows(estimator, given, is_split)
+    learn, classify = _Learner(estimator, records), is_classifier(estimator)
+    knobs = _knobs(estimator, records.X, over, values)
+    if hasattr(cv, "split"):
+        cv = cv.split(records.X, learn.y, *[records.group] * (groups is not None))
+    elif is_split:
+        require(groups is None, "groups", groups, "None when cv has the splits themselves")
+    elif len(learn.y) < 2 * cv:
+        raise InputError(f"A diagnosis needs at least {2 * cv} rows, and there are {len(learn.y)}.")
+    else:
+        scheme = Scheme("random" if groups is None else "groups", cv, seed)
+        cv = splits_of(scheme, replace(records, X=np.empty((len(learn.y), 0))))
+    splits = shuffled(cv, learn.truth, classify, records.group, rng)
+    weight = np.ones(len(learn.y)) if records.weight is None else records.weight
+    with warnings.catch_warnings():
+        for category in _EXPECTED:
             warnings.simplefilter("ignore", category)
         baseline = baseline_loss(learn.truth, weight, classify)
         return diagnosis.diagnose(learn, splits, weight, knobs, *baseline)
+
+
+def _of_regression(fitted: Regression, count: int, seed: int) -> Diagnosis:
+    with computing():
+        found = diagnosis_of(assess_regression(fitted, count, seed))
+    if found is None:
+        raise InputError(
+            "A diagnosis needs 20 rows or more, with an outcome for each row and not a share of "
+            "successes, and with two classes in some fold."
+        )
+    return found
+
+
+def _rows(estimator: Any, given: Given, is_split: bool) -> Records:
+    if not frames.is_partitioned(given.X):
+        return _read(estimator, given)
+    if is_split or not isinstance(estimator, Estimator):
+        raise InputError(
+            "A scan or Dask data needs one of ogive's own estimators, and a number as cv. "
+            "For anything else, load the rows or a sample of them."
+        )
+    parts = as_partitions(given, Reader(CLASSES, Encoding()))
+    chosen = np.sort(spread_rows(parts.n_rows, MOST_ROWS))
+    return join_records(parts.sum(partial(_sampled, estimator, chosen)))
+
+
+def _sampled(estimator: Any, chosen: Array, given: Given) -> list[Records]:
+    records, rows = _read(estimator, given), chosen - given.first
+    if frames.is_frame(records.X):
+        records = replace(records, X=frames.as_table(records.X))
+    return [records[rows[(rows >= 0) & (rows < len(records))]]]
+
+
+def _read(estimator: Any, given: Given) -> Records:
+    """X stays as the user has it, but for the columns that the other arguments name."""
+    X, (y, weight, _, groups, _) = on_host(given.X), map(on_host, given.beside)
+    outcome: list[str] = []
+    if "~" in (text := getattr(estimator, "formula", None) or "").lstrip()[1:]:
+        formula = Formula.parse(text, list(map(str, frames.column_names(X))))
+        outcome = formula.outcome_inputs
+        y = formula.outcome_values(frames.required_table(X, outcome))[0] if y is None else y
+    require(y is not None, "y", y, "the outcome, or the name of its column")
+    if named := [value for value in (y, weight, groups) if isinstance(value, str)]:
+        require(
+            frames.is_frame(X), "X", type(X), f"a data frame, for {named[0]!r} to name a column"
+        )
+        table = frames.required_table(X, named)
+        y, weight, groups = (
+            table.column(v) if isinstance(v, str) else v for v in (y, weight, groups)
+        )
+        X = frames.without(X, [name for name in named if name not in outcome])
+    n = frames.row_count(X)
+    y = encode_labels(y, n) if is_classifier(estimator) else as_row_values(y, n, "y", columns=True)
+    groups = None if groups is None else group_keys(as_column(groups, n, "groups"))
+    return Records(X, y, as_weights(weight, n), None, groups)
 
 
 def _prefix(estimator: Any) -> str:
@@ -75,25 +170,25 @@ def _prefix(estimator: Any) -> str:
 class _Learner:
     """Uses only scikit-learn's interface, so that any estimator will do."""
 
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
-        self.estimator, self.X, n = estimator, X, frames.row_count(X)
-        self.labels = encode_labels(y, n) if is_classifier(estimator) else None
-        self.truth = np.asarray(y, float) if self.labels is None else self.labels.codes
-        self.y = self.truth if self.labels is None else self.labels.classes[self.truth]
-        self.weight = as_weights(sample_weight, n)
+    def __init__(self, estimator: Any, records: Records) -> None:
+        self.estimator, self.records, y = estimator, records, records.y
+        self.truth, self.y = (y.codes, y.classes[y.codes]) if isinstance(y, Labels) else (y, y)
 
     def __call__(
         self, train: Array, test: Array, changes: Mapping[str, Any]
     ) -> tuple[Array, Array]:
-        fitted, extra = clone(self.estimator).set_params(**changes), {}
-        if self.weight is not None:
-            extra[_prefix(fitted) + "sample_weight"] = self.weight[train]
-        fitted.fit(_safe_indexing(self.X, train), self.y[train], **extra)
+        fitted, records, extra = clone(self.estimator).set_params(**changes), self.records, {}
+        if records.weight is not None:
+            extra[_prefix(fitted) + "sample_weight"] = records.weight[train]
+        searches = isinstance(fitted[-1] if _prefix(fitted) else fitted, Searching)
+        if records.group is not None and searches and len(np.unique(records.group[train])) > 1:
+            extra[_prefix(fitted) + "groups"] = records.group[train]
+        fitted.fit(frames.take(records.X, train), self.y[train], **extra)
         return self._losses(fitted, train), self._losses(fitted, test)
 
     def _losses(self, fitted: Any, rows: Array) -> Array:
-        X = _safe_indexing(self.X, rows)
-        if self.labels is None:
+        X = frames.take(self.records.X, rows)
+        if not isinstance(self.records.y, Labels):
             return row_losses("linear", np.asarray(fitted.predict(X)), self.y[rows])
         own = self.y[rows, None] == fitted.classes_
         return -np.log(np.maximum((fitted.predict_proba(X) * own).sum(axis=1), 1e-15))
@@ -105,7 +200,7 @@ def _knobs(estimator: Any, X: Any, over: str, values: Any) -> list[Knob]:
     for name in (prefix + "alpha", prefix + "C"):
         if isinstance(params.get(name), float | int):
             knobs["C"] = Knob.of_penalty(name, params[name])
-    if (name := prefix + "degree") in params:
+    if (name := prefix + "degree") in params and not params.get(prefix + "formula"):
         knobs["degree"] = Knob.of_degree(name, params[name], _count_numbers(X))
     shown = "degree" if over == "degree" else "C"
     known = shown in knobs or (shown == "C" and values is None)

@@ -1,70 +1,200 @@
 """`write_report`."""
 
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from ogive.data.records import Given
+from ogive.data import frames
+from ogive.data.records import Given, Records
+from ogive.data.table import Table
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError
-from ogive.estimators.shared import Estimator
-from ogive.fitting.fitter import problem_of
+from ogive.estimators.shared import Estimator, generator
+from ogive.features.schema import Schema
+from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.network import NetworkFitter
-from ogive.fitting.reading import CLASSES, NUMBERS
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import CLASSES, NUMBERS, Reader, as_column
 from ogive.inference.analysis import FirthFitter
 from ogive.inference.regression import Regression
-from ogive.report.page import write_page
-from ogive.selection.assessment import Assessment, describe_columns, held_out
-from ogive.selection.trials import PATH, Method
+from ogive.selection.assessment import Assessment, describe_columns, predictions_on
+from ogive.selection.scheme import Scheme
+from ogive.selection.trials import PATH
+from ogive.selection.wild import wild_rows
 
 
 def write_report(
-    fitted: Any, path: str | PathLike[str], X: Any = None, y: Any = None, sample_weight: Any = None
+    fitted: Any,
+    path: str | PathLike[str],
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    offset: Any = None,
+    groups: Any = None,
 ) -> None:
     """Write the HTML report on a result of `logistic` or `linear`, or on a fitted estimator.
 
-    An estimator does not keep its training data, so give that again. The report's measures of
-    quality come from refitting on folds of it.
+    If X and y are the training data, the quality comes from refitting on folds of them. Any other
+    rows are scored as a test set. A statistical fit needs neither, as it refers to its data, and
+    its folds keep its clusters whole.
+
+    Parameters
+    ----------
+    X, y, sample_weight, offset
+        As in `fit`. Leave out y if the formula names the outcome.
+    groups : column or array, optional
+        With an estimator's training data, the rows that must lie in one fold.
     """
-    method: Method = PATH
+    from ogive.report.page import write_page
+
+    given = Given(frames.collected(X), y, sample_weight, offset, groups)
+    if X is None and any(value is not None for value in given.beside):
+        raise InputError("y, weights, offset and groups belong to the rows of an X. Give X too.")
     with computing():
         if isinstance(fitted, Regression):
-            problem, model, history = fitted.analysis.problem, fitted.model, fitted.history
-            method, C = FirthFitter if fitted.analysis.firth else PATH, np.inf
-        elif isinstance(fitted, Estimator) and X is not None and y is not None:
-            model, history, settings = fitted.model_, fitted.history_, fitted._chosen
-            if model.kind == "linear" and len(model.coef) > 1:
-                raise InputError("A report covers one target. Fit each on its own.")
-            problem = problem_of(
-                Given(X, y, sample_weight), NUMBERS if model.kind == "linear" else CLASSES, settings
-            )
-            if problem.schema.names != model.names:
-                raise InputError("The report needs the data that the estimator was fitted on.")
-            C = fitted.C if model.layers else settings.C
-            method = partial(NetworkFitter, fitted.hidden_layer_sizes, 0) if model.layers else PATH
+            found = _of_regression(fitted, given)
+        elif isinstance(fitted, Estimator) and X is not None:
+            found = _of_estimator(fitted, given)
         else:
             raise InputError(
                 "Give a result of ogive.logistic or ogive.linear, or a fitted estimator with its "
                 "X and y."
             )
-        warning = (
-            None
-            if getattr(fitted, "converged_", True)
-            else ConvergenceWarning("The fit did not converge.")
+        found.columns = describe_columns(found.problem)
+        write_page(found, path)
+
+
+def assess_regression(fitted: Regression, count: int = 5, seed: int = 0) -> Assessment:
+    problem, method = fitted.analysis.problem, FirthFitter if fitted.analysis.firth else PATH
+    facts = fitted.model, fitted.history, fitted.warning
+    found = Assessment(problem, method, np.inf, 0.0, *facts, regression=fitted)
+    _cross_validate(found, Scheme(count=count, seed=seed))
+    return found
+
+
+def _cross_validate(found: Assessment, scheme: Scheme) -> None:
+    grouped, wild = found.problem.sample.group is not None, wild_rows(found.problem)
+    found.cross_validate(replace(scheme, kind="groups") if grouped else scheme, wild)
+    if warning := wild.warning():
+        found.notes.append(str(warning))
+
+
+def _of_regression(fitted: Regression, given: Given) -> Assessment:
+    if given.group is not None:
+        raise InputError("A statistical fit's groups are its clusters. Fit it with cluster=.")
+    found = assess_regression(fitted)
+    if given.X is None:
+        return found
+    problem, model = found.problem, found.model
+    _require_offset(problem.sample.offset is not None, given)
+    reader = Reader(problem.dataset.task, problem.settings.encoding, complete=True)
+    cohort = _read(given, reader, model.schema)
+    own, other = (predictions_on(model, rows) for rows in (problem.dataset, cohort))
+    # The training rows in any order have the same losses, whatever their weights.
+    if len(own.y) != len(other.y) or not np.allclose(np.sort(own.losses), np.sort(other.losses)):
+        found.held_out, found.test = other, f"of {cohort.sum(len):,} rows"
+        if dropped := cohort.n_given - cohort.sum(len):
+            found.notes.append(f"{dropped:,} rows of the test set lack a value, and were left out.")
+    return found
+
+
+def _of_estimator(fitted: Any, given: Given) -> Assessment:
+    model, settings, trained = fitted.model_, fitted._chosen, getattr(fitted, "_trained_on", None)
+    if model.kind == "linear" and len(model.coef) > 1:
+        raise InputError("A report covers one target. Fit each on its own.")
+    trained = trained or {"rows": len(given.X), "sample_weight": 0, "offset": 0, "groups": False}
+    _require_offset(trained["offset"], given)
+    named = trained["groups"]
+    if given.group is None and frames.is_frame(given.X) and named in frames.column_names(given.X):
+        given = replace(given, group=named) if isinstance(named, str) else given
+    task = NUMBERS if model.kind == "linear" else CLASSES
+    dataset = _read(given, Reader(task, settings.encoding, repeats=True), model.schema)
+    problem = Problem(dataset, settings, schema=model.schema)
+    method, C = PATH, settings.C
+    if model.layers:
+        seed = generator(fitted.random_state)
+        method, C = partial(_network, fitted.hidden_layer_sizes, seed), fitted.C
+    warning = None if fitted.converged_ else ConvergenceWarning("The fit did not converge.")
+    found = Assessment(problem, method, C, settings.l1_ratio, model, fitted.history_, warning)
+    alike = problem.n_rows == trained["rows"]
+    if alike and trained["sample_weight"] and given.weight is None:
+        raise InputError("The estimator was fitted with sample_weight, so give that here too.")
+    if alike and _has_the_same_cost(fitted, found):
+        if named and given.group is None:
+            raise InputError("The estimator was fitted with groups, so give groups= here too.")
+        _cross_validate(found, Scheme(column=given.group if isinstance(given.group, str) else None))
+    elif given.group is not None and given.group is not named:
+        raise InputError(
+            "These are not the rows and weights that the estimator was fitted on, so they are a "
+            "test set, which has no folds. Leave out groups."
         )
-        ratio = problem.settings.l1_ratio
-        assessment = Assessment(
-            problem,
-            method,
-            C,
-            ratio,
-            model,
-            history,
-            warning,
-            held_out(problem, method, C, ratio, model),
-        )
-        assessment.regression = fitted if isinstance(fitted, Regression) else None
-        assessment.columns = describe_columns(problem)
-        write_page(assessment, path)
+    else:
+        found.held_out, found.test = predictions_on(model, dataset), f"of {problem.n_rows:,} rows"
+        found.n_rows = trained["rows"]
+    return found
+
+
+def _network(sizes: Any, rng: Any, problem: Problem) -> NetworkFitter:
+    return NetworkFitter(sizes, deepcopy(rng), problem)
+
+
+def _has_the_same_cost(fitted: Any, found: Assessment) -> bool:
+    """Whether fitting these rows repeats the fit. Where that cannot be tried, they are taken as
+    the training rows, since folds never flatter a model."""
+    if not getattr(fitted, "refit", True):
+        return True
+    settings = found.problem.settings
+    if found.model.layers and isinstance(
+        fitted.random_state, np.random.RandomState | np.random.Generator
+    ):
+        return True
+    # Rounding decides where a network ends, but not where it starts.
+    settings, step = (replace(settings, max_iter=0), 0) if found.model.layers else (settings, -1)
+    again = found.method(Problem(found.problem.dataset, settings)).fit(found.C, found.l1_ratio)
+    allowed = (1e-6 + settings.tol**2) * again.history[step] + 1e-9 * again.history[0]
+    return abs(again.history[step] - found.history[step]) <= allowed
+
+
+def _require_offset(needed: bool, given: Given) -> None:
+    if needed and given.offset is None:
+        raise InputError("The fit had an offset, so give offset= here too, or offset=0 for none.")
+
+
+def _read(given: Given, reader: Reader, schema: Schema) -> Dataset:
+    """With the columns as the model has them."""
+    formula = reader.encoding.formula
+    if formula is None or not formula.outcomes:
+        if given.y is None:
+            raise InputError("X needs its y. Give the outcome, or the name of its column.")
+    elif given.y is not None:
+        given = _with_outcome(given, formula)
+    dataset = read_dataset(given, reader)
+    dataset = dataset.map(partial(_model_inputs, schema, dataset.input_names))
+    return replace(dataset, n_inputs=schema.n_inputs, input_names=schema.input_names)
+
+
+def _with_outcome(given: Given, formula: Any) -> Given:
+    """y in the column from which the formula reads it."""
+    name = formula.outcome_name
+    if isinstance(given.y, str) and given.y == name:
+        return replace(given, y=None)
+    if formula.outcome_inputs != [name] or frames.is_partitioned(given.X):
+        raise InputError(f"The formula takes its outcome, {name}, from X. Leave out y.")
+    named = [value for value in given.beside if isinstance(value, str)]
+    table = frames.required_table(given.X, [*formula.inputs, *named])
+    y = table.column(given.y) if isinstance(given.y, str) else as_column(given.y, table.n_rows, "y")
+    return replace(given, X=replace(table, columns=table.columns | {name: y}), y=None)
+
+
+def _model_inputs(schema: Schema, names: tuple[str, ...] | None, records: Records) -> Records:
+    X = records.X
+    if schema.picture is not None or (isinstance(X, Table) and schema.input_names is None):
+        return records
+    if names is not None and names != schema.input_names and not isinstance(X, Table):
+        X = frames.table_of_array(X, names)
+    return replace(records, X=schema.read(X))

@@ -1,11 +1,13 @@
 """The decision boundary over two features."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
 
 from ogive.data import frames
+from ogive.data.arrays import on_host
 from ogive.data.labels import encode_labels
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
@@ -13,6 +15,7 @@ from ogive.errors import InputError
 from ogive.model import links
 from ogive.model.model import Model
 from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
+from ogive.selection.wild import numbers_in
 from ogive.types import Array
 
 _SIDE, _MOST_POINTS = 250, 2000
@@ -20,21 +23,21 @@ _SIDE, _MOST_POINTS = 250, 2000
 
 def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
     """The boundary over the data, with deeper shading where the model is surer."""
-    model = model_of(fitted)
+    model = replace(model_of(fitted), profile=None)  # the grid reaches beyond the data on purpose
     schema, names = model.schema, model.schema.inputs
     if len(names) != 2 or schema.factors or model.kind == "linear":
         raise InputError(
             "A decision boundary needs a classifier of two numeric columns, and this model has "
             f"{len(names)} columns."
         )
-    table = schema.table(X)
-    points = np.column_stack([table.numbers(name) for name in names]).astype(float)
+    table = schema.table(on_host(X))
+    points = np.column_stack([numbers_in(table, name) for name in names]).astype(float)
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     pad = 0.06 * np.where(high > low, high - low, 1.0)
     start = np.where((low > 0) & (low <= pad), low / 2, low - pad)  # a logarithm must stay defined
     u, v = np.meshgrid(*np.linspace(start, high + pad, _SIDE).T)
     z = model.decision_function(
-        Table(dict(zip(names, (u.ravel(), v.ravel()), strict=True)), u.size)
+        Table(dict(zip(names, (u.ravel(), v.ravel()), strict=True)), u.size, table.kinds)
         if schema.input_names
         else np.column_stack([u.ravel(), v.ravel()])
     )

@@ -2,16 +2,18 @@
 
 from importlib.resources import files
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment
 
 from ogive.data.output import replacing
 from ogive.features.terms import Words
+from ogive.inference.penalised import effect_summary
 from ogive.inference.summary import shown, title_of
 from ogive.report.figures import check_figures, effect_figures, quality_figures
 from ogive.selection.assessment import Assessment
-from ogive.selection.effects import largest_effects
+from ogive.selection.diagnosis import Diagnosis
 from ogive.selection.quality import MEASURES, quality_columns
 from ogive.selection.refitting import diagnosis_of
 
@@ -52,10 +54,19 @@ def _headline(scores: dict[str, dict[str, float]]) -> str:
     return text
 
 
-def write_page(assessment: Assessment, path: str | PathLike[str]) -> None:
+def _losses(assessment: Assessment, diagnosis: Diagnosis) -> dict[str, Any]:
+    """The held-out loss is the quality table's, although the curves may be of fewer rows."""
+    if assessment.model.kind == "linear":
+        name, training = "rmse", diagnosis.training_loss**0.5
+    else:
+        name, training = "log_loss", diagnosis.training_loss
+    return {"measure": name.replace("_", " "), "training": training, **assessment.quality()[name]}
+
+
+def write_page(assessment: Assessment, path: str | PathLike[str], ci: str | None = None) -> None:
     model, diagnosis, regression = assessment.model, diagnosis_of(assessment), assessment.regression
-    scores = assessment.held_out.quality() if assessment.held_out else {}
-    summary = regression.summary() if regression is not None else None
+    scores = assessment.quality()
+    summary = regression.summary(ci) if regression is not None else None
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["shown"] = shown
     environment.globals["zip"] = zip
@@ -66,7 +77,7 @@ def write_page(assessment: Assessment, path: str | PathLike[str]) -> None:
         notes=[
             *map(str, filter(None, [assessment.warning])),
             *assessment.notes,
-            *(summary.notes if summary else ()),
+            *(regression.estimates.notes if summary else ()),
         ],
         facts=[*assessment.facts().items(), *(summary.facts if summary else ())],
         columns=assessment.columns
@@ -74,11 +85,14 @@ def write_page(assessment: Assessment, path: str | PathLike[str]) -> None:
         quality=scores
         and quality_columns(scores) | {"meaning": [MEASURES[name] for name in scores]},
         quality_figures=quality_figures(assessment),
-        effect_figures=effect_figures(assessment),
+        effect_figures=effect_figures(assessment, ci),
         words=_top_words(assessment),
-        effects=summary.columns if summary else largest_effects(assessment, _MOST_ROWS),
+        effects=summary or effect_summary(assessment.problem, model, _MOST_ROWS),
         penalised=summary is None,
         diagnosis=diagnosis,
+        losses=diagnosis and _losses(assessment, diagnosis),
+        scheme=assessment.scheme,
+        test=assessment.test,
         converged=assessment.warning is None,
         checks=check_figures(assessment.history, diagnosis),
     )

@@ -1,19 +1,18 @@
 """Is a model underfitted or overfitted? The test is whether a nearby model predicts better."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ogive.errors import InputError
 from ogive.types import Array
 
 # Given training rows, held-out rows and changed settings, it returns each of those rows' loss.
 Learner = Callable[[Array, Array, Mapping[str, Any]], tuple[Array, Array]]
 
-_WORTH_HAVING = 0.03  # of the held-out loss
+WORTH_HAVING = 0.03  # of the held-out loss
 _WIDE_GAP = 0.25  # between held-out and training loss, as a share of the baseline's
 _MOST_POWERS = 500
 
@@ -88,22 +87,21 @@ class Diagnosis:
         return diagnosis(self, axes)
 
 
-def shuffled_splits(y: Array, classify: bool, cv: Any, rng: Any) -> list[tuple[Array, Array]]:
-    """`cv` is a count or the splits. Any first share of the training rows is stratified."""
+def shuffled(
+    splits: Iterable[tuple[Any, Any]], y: Array, classify: bool, groups: Array | None, rng: Any
+) -> list[tuple[Array, Array]]:
+    """So that any first share of the training rows is stratified, or is of whole groups."""
+    splits = [(np.asarray(train), np.asarray(test)) for train, test in splits]
     order, rank = rng.permutation(len(y)), np.empty(len(y))
     for rows in (order[y[order] == k] for k in np.unique(y)) if classify else [order]:
         rank[rows] = np.arange(len(rows)) / len(rows)
-    if isinstance(cv, int | np.integer):
-        if len(y) < 2 * cv:
-            raise InputError(f"A diagnosis needs at least {2 * cv} rows, and there are {len(y)}.")
-        fold = np.empty(len(y), int)
-        fold[np.lexsort((rank, y)) if classify else order] = np.arange(len(y)) % cv
-        cv = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(cv)]
-    splits = [(np.asarray(train), np.asarray(test)) for train, test in cv]
+    if groups is not None:
+        keys, index = np.unique(groups, return_inverse=True)
+        rank = (rng.permutation(len(keys)) / len(keys))[index]
     for train, _ in splits if classify else ():  # even the smallest sample has every class
         ranked = train[np.argsort(rank[train])]
         rank[ranked[np.unique(y[ranked], return_index=True)[1]]] -= 1
-    return [(train[np.argsort(rank[train])], test) for train, test in splits]
+    return [(train[np.argsort(rank[train], kind="stable")], test) for train, test in splits]
 
 
 def baseline_loss(y: Array, weight: Array, classify: bool) -> tuple[float, str]:
@@ -145,8 +143,9 @@ def diagnose(
 
     training, rows = own = losses()
     shares = np.array([0.1, 0.25, 0.5, 0.75])
-    shares = shares[shares * len(splits[0][0]) >= 10]
-    sizes = np.ceil(np.r_[shares, 1] * len(splits[0][0]))
+    counts = [len(train) for train, _ in splits]
+    shares = shares[shares * min(counts) >= 10]
+    sizes = np.ceil(np.r_[shares, 1] * np.mean(counts))
     learning = curve("training rows", sizes, [*map(losses, shares), own])
     validation, curves, better = float(held @ rows), [], []
     for knob in knobs:
@@ -157,7 +156,7 @@ def diagnose(
         for value, (fitted, others) in zip(knob.values, results, strict=True):
             gain = held @ (rows - others)
             error = np.sqrt(held**2 @ np.square(rows - others - gain))
-            if gain > max(_WORTH_HAVING * validation, 1.5 * error, 1e-3 * baseline):
+            if gain > max(WORTH_HAVING * validation, 1.5 * error, 1e-3 * baseline):
                 better.append((gain, fitted < training, f"{curves[-1].name}={value:g}"))
     words = _verdict(max(better, default=None), training, validation, baseline)
     return Diagnosis(

@@ -112,12 +112,12 @@ class _Groups:
         return _Groups(self.every + other.every, ours | theirs | both)
 
 
-def _group_keys(records: Records) -> Array:
-    return np.asarray(records.group)
+def group_keys_of(records: Records) -> Array:
+    return np.asarray(records.group if records.fold_key is None else records.fold_key)
 
 
 def _count_groups(records: Records) -> _Groups:
-    keys = _group_keys(records)
+    keys = group_keys_of(records)
     by_class = {
         label: Sketch.of(keys[rows], _MOST_BALANCED) for label, rows in _strata(records).items()
     }
@@ -145,7 +145,7 @@ def _balanced(groups: _Groups, count: int, seed: int) -> tuple[Array, Array]:
 
 
 def _by_group(count: int, seed: int, plan: tuple[Array, Array] | None, records: Records) -> Records:
-    keys = _group_keys(records)
+    keys = group_keys_of(records)
     if plan is None:
         return replace(records, fold=(mixed(keys + seed) % np.uint64(count)).astype(np.int16))
     return replace(records, fold=plan[1][np.searchsorted(plan[0], keys)])

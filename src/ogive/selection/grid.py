@@ -25,7 +25,7 @@ def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
         return 1.0, 1.0
     # An L2 term halves a coefficient where it equals the column's curvature.
     halving = (curvature / penalties.l2)[counted]
-    low, high = 1 / halving.max(), 1 / np.quantile(halving, 0.1)
+    low, high = 1 / halving.max(), 1 / np.quantile(halving, 0.1, method="lower")
     if l1_ratio:
         # An L1 term lets noise in where it equals the gradient's standard deviation.
         noise = objective.unit * np.quantile((np.sqrt(curvature) / penalties.l1)[counted], 0.1)

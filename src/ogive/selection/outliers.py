@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.values import TimeKind, from_days, level_name
 from ogive.types import Array
 
 _CHANCE = 4e-3  # that a Pareto tail leaves a gap that is called wild. Lighter tails do so far less.
@@ -40,15 +41,18 @@ class Wild:
     def marks(self, values: Array) -> Array:
         return np.abs(values - np.float64(self.centre)) > self.reach
 
-    def described(self, name: str, row: int, shown: Callable[[float], str]) -> str:
+    def described(self, name: str, row: int, kind: TimeKind | None) -> str:
+        shown = partial(_as_written, kind)
         others = f", and {self.count - 1:,} more far out" * (self.count > 1)
         return (
-            f"{name!r} has {shown(self.value)} at row {row:,}{others}, where the other values go "
-            f"no further than {shown(self.next_value)}"
+            f"{name!r} has {shown(self.value)} at row {row:,}{others}, where the median is "
+            f"{shown(self.centre)} and the next furthest value is {shown(self.next_value)}"
         )
 
 
-def as_written(value: float) -> str:
+def _as_written(kind: TimeKind | None, value: float) -> str:
+    if kind is not None:
+        return level_name(from_days(value, kind))
     return f"{value:.15g}" if abs(value) >= 1e6 and value.is_integer() else f"{value:.7g}"
 
 
@@ -72,17 +76,18 @@ class _Tail:
             self.n_apart + other.n_apart,
         )
 
-    def wild(self) -> Wild | None:
+    def wild(self, caution: float) -> Wild | None:
+        """`caution` divides the chance of a false alarm."""
         distances, counts = np.abs(self.values - self.centre), np.cumsum(self.counts)
         most = min(max(2, _MOST_SHARE * self.n_present), max(self.n_apart / 10, self.n_apart > 4))
         for j in range(min(_MOST_VALUES, len(distances) - 1), 0, -1):
             gap = distances[j - 1] / distances[j]
-            if counts[j - 1] <= most and gap >= _LEAST_GAP and gap >= self._widest_gap(j):
+            if counts[j - 1] <= most and gap >= _LEAST_GAP and gap >= self._widest_gap(j, caution):
                 wildest = float(self.values[0]), int(self.rows[0]), float(self.values[j])
                 return Wild(self.centre, 2 * distances[j], int(counts[j - 1]), *wildest)
         return None
 
-    def _widest_gap(self, j: int) -> float:
+    def _widest_gap(self, j: int, caution: float) -> float:
         """That chance would leave above the values from the j-th on."""
         logs = np.log(np.abs(self.values[j:] - self.centre))
         above = np.cumsum(self.counts[j:])[:-1]
@@ -92,8 +97,8 @@ class _Tail:
             rise = logs[0] - logs[min(len(logs) - 1, 2)]
             return min(_LEAST_GAP_UNJUDGED * np.exp(rise), _SURE_GAP)
         # A step over the mean of k others has the tail (1 + t/k)^−k.
-        t = k * (_CHANCE ** (-1 / k) - 1)
-        return float(np.exp(min(t * steps.sum() / above[k - 1], np.log(_SURE_GAP))))
+        t = k * ((caution / _CHANCE) ** (1 / k) - 1)
+        return float(np.exp(min(t * steps.sum() / above[k - 1], np.log(caution * _SURE_GAP))))
 
 
 def _furthest(centre: float, values: Array, counts: Array, rows: Array) -> tuple[Array, ...]:
@@ -150,4 +155,5 @@ def wild_cells(
     """By column, among those that `centres` has. `add_up` makes one pass over the parts."""
     centres = {name: centre if np.isfinite(centre) else 0.0 for name, centre in centres.items()}
     tails = add_up(partial(_tails, cells, centres)).by_column if centres else {}
-    return {name: wild for name, tail in tails.items() if (wild := tail.wild())}
+    caution = max(1.0, len(centres) / 10)  # so that a wide table has no more false alarms
+    return {name: wild for name, tail in tails.items() if (wild := tail.wild(caution))}

@@ -13,6 +13,7 @@ from ogive.types import Array
 
 MEASURES = {
     "accuracy": "The share of rows predicted rightly.",
+    "balanced_accuracy": "The same, with every class counting equally.",
     "log_loss": "How surprising the outcomes were. Lower is better.",
     "auc": "The chance that a positive row outranks a negative one.",
     "rmse": "The root of the mean squared error.",
@@ -35,6 +36,12 @@ def row_losses(kind: str, z: Array, y: Array) -> Array:
     return -links.log_probabilities(kind, z)[np.arange(len(y)), y]
 
 
+def capped_losses(kind: str, z: Array, y: Array) -> Array:
+    """With no probability below float64's epsilon, as in scikit-learn, so that no row is all."""
+    losses = row_losses(kind, z, y)
+    return losses if kind == "linear" else np.minimum(losses, -np.log(np.finfo(float).eps))
+
+
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """A model's margins for some rows, and their true classes (as codes) or values."""
@@ -43,6 +50,12 @@ class Predictions:
     z: Array
     y: Array
     weight: Array
+
+    @classmethod
+    def of_shares(cls, model: Model, z: Array, share: Array, weight: Array) -> "Predictions":
+        """A share of successes is a row of each class."""
+        weights = np.r_[weight * (1 - share), weight * share]
+        return cls(model, np.r_[z, z], np.repeat([0, 1], len(z)), weights)
 
     def mean(self, values: Array) -> float:
         return float(self.weight @ values / self.weight.sum())
@@ -57,26 +70,37 @@ class Predictions:
         k, chosen = len(self.model.classes), links.choices(self.z, self.model.threshold)
         return np.bincount(self.y.astype(int) * k + chosen, self.weight, k * k).reshape(k, k)
 
-    def quality(self) -> dict[str, dict[str, float]]:
+    @cached_property
+    def losses(self) -> Array:
+        return capped_losses(self.model.kind, self.z, self.y)
+
+    @cached_property
+    def baseline_losses(self) -> Array:
+        if self.model.kind == "linear":
+            return np.square(self.y - self.mean(self.y))
+        shares = np.bincount(self.y, self.weight) / self.weight.sum()
+        return -np.log(np.maximum(shares, 1e-300))[self.y]
+
+    def quality(self, balanced: bool = False) -> dict[str, dict[str, float]]:
         """Each measure for the model and for the baseline."""
-        loss = self.mean(row_losses(self.model.kind, self.z, self.y))
+        loss, baseline = self.mean(self.losses), self.mean(self.baseline_losses)
         if self.model.kind == "linear":
             errors, spread = self.z - self.y, self.y - self.mean(self.y)
-            variance = self.mean(spread**2)
             pairs = {
-                "rmse": (loss**0.5, variance**0.5),
+                "rmse": (loss**0.5, baseline**0.5),
                 "mae": (self.mean(np.abs(errors)), self.mean(np.abs(spread))),
-                "r2": (1 - loss / variance if variance else 0.0, 0.0),
+                "r2": (1 - loss / baseline if baseline else 0.0, 0.0),
             }
         else:
             totals = self.confusion.sum(axis=1)
-            shares = totals[totals > 0] / totals.sum()
-            always = shares.max()
+            recalls = self.confusion.diagonal()[totals > 0] / totals[totals > 0]
             pairs = {
-                "accuracy": (self.confusion.trace() / totals.sum(), always),
-                "log_loss": (loss, -shares @ np.log(shares)),
+                "accuracy": (self.confusion.trace() / totals.sum(), totals.max() / totals.sum())
             }
-            if self.model.kind == "binomial" and len(shares) == 2:
+            if balanced:
+                pairs["balanced_accuracy"] = recalls.mean(), 1 / len(recalls)
+            pairs["log_loss"] = loss, baseline
+            if self.model.kind == "binomial" and len(recalls) == 2:
                 pairs["auc"] = self.auc(), 0.5
         return {name: {"model": float(a), "baseline": float(b)} for name, (a, b) in pairs.items()}
 

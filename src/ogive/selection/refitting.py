@@ -6,41 +6,72 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.arrays import on_host
 from ogive.data.frames import table_of_array
 from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
+from ogive.fitting.dataset import Dataset
 from ogive.fitting.problem import Problem
 from ogive.model.model import Model
 from ogive.selection.assessment import Assessment
-from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, diagnose, shuffled_splits
-from ogive.selection.quality import row_losses
+from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, diagnose, shuffled
+from ogive.selection.folds import group_keys_of
+from ogive.selection.quality import capped_losses
+from ogive.selection.scheme import Scheme
 from ogive.selection.trials import SCORING_TOL
 from ogive.types import Array
 
-_MOST_ROWS = 100_000
+MOST_ROWS = 100_000
 _LARGE = 2e6  # a pass's cost: above this, one held-out fifth stands in for five folds
-_WORST_LOG_LOSS = 35.0
 
 
 def diagnosis_of(assessment: Assessment) -> Diagnosis | None:
-    problem, model = assessment.problem, assessment.model
+    """On the assessment's own folds. None if they cannot give one."""
+    problem, model, scheme = assessment.problem, assessment.model, assessment.scheme
     records, classify = problem.sample, model.kind != "linear"
-    if len(records) > _MOST_ROWS:
-        records = records[np.sort(spread_rows(len(records), _MOST_ROWS))]
-    if len(records) < 20 or classify != isinstance(records.y, Labels):
+    if len(records) > MOST_ROWS:
+        records = records[np.sort(spread_rows(len(records), MOST_ROWS))]
+    if scheme is None or len(records) < 20 or classify != isinstance(records.y, Labels):
         return None
     y = records.y.among(model.classes) if classify else records.y
     weight = np.ones(len(y)) if records.weight is None else records.weight
     large = problem.source.pass_cost * len(model.coef) > _LARGE
-    splits = shuffled_splits(y, classify, 5, np.random.default_rng(0))[: 1 if large else 5]
-    learn, knobs = _Learner(assessment, records, y), _knobs(assessment, 2 if large else 3)
+    knobs = _knobs(assessment, 2 if large else 3)
     try:
-        return diagnose(learn, splits, weight, knobs, *baseline_loss(y, weight, classify))
-    except InputError:  # such as a class that has a single row
+        splits = splits_of(scheme, records)[-1 if large else 0 :]
+        tame = assessment.wild.tame(records)
+        splits = [(train, test[tame[test]]) for train, test in splits]
+        groups = group_keys_of(records) if scheme.kind == "groups" else None
+        splits = shuffled(splits, y, classify, groups, np.random.default_rng(scheme.seed))
+        if classify:
+            splits = [(train, test) for train, test in splits if len(np.unique(y[train])) > 1]
+        baseline = baseline_loss(y[tame], weight[tame], classify)
+        found = (
+            diagnose(_Learner(assessment, records, y), splits, weight, knobs, *baseline)
+            if splits
+            else None
+        )
+    except InputError:  # such as a word that too few rows have
         return None
+    if found is None or found.verdict != "neither" or assessment.underfit is None:
+        return found
+    gain = assessment.underfit.gain
+    return replace(
+        found,
+        verdict="underfitting",
+        reason=f"A more flexible model has about a {gain:.0%} lower held-out loss.",
+        advice="Try curves and products of the numbers, or a weaker penalty.",
+    )
+
+
+def splits_of(scheme: Scheme, records: Records) -> list[tuple[Array, Array]]:
+    """The training rows and the held-out rows of each fold."""
+    dataset = Dataset(replace(records, weight=None), "", len(records), records.X.shape[1])
+    folds = scheme.folds(dataset)
+    return [(np.flatnonzero(f.train.records("").weight), np.asarray(f.rows)) for f in folds]
 
 
 @dataclass
@@ -62,7 +93,7 @@ class _Learner:
             settings.encoding, degree=changes.get("degree", settings.encoding.degree)
         )
         if not encoding.is_plain and not isinstance(part.X, Table):
-            part = replace(part, X=table_of_array(part.X, problem.schema.inputs))
+            part = replace(part, X=table_of_array(on_host(part.X), problem.schema.inputs))
         tol = settings.tol if found.model.layers else max(settings.tol, SCORING_TOL)
         settings = replace(settings, C=C or 1.0, encoding=encoding, progress=None, tol=tol)
         own = Problem(replace(problem.dataset, parts=part), settings)
@@ -71,8 +102,7 @@ class _Learner:
     def _losses(self, model: Model, rows: Array) -> Array:
         some, schema = self.records[rows], model.schema
         features = schema.design(some.X) if isinstance(some.X, Table) else schema.transform(some.X)
-        losses = row_losses(model.kind, model.margins(features, some.offset), self.y[rows])
-        return losses if model.kind == "linear" else np.minimum(losses, _WORST_LOG_LOSS)
+        return capped_losses(model.kind, model.margins(features, some.offset), self.y[rows])
 
 
 def _knobs(assessment: Assessment, decades: int) -> list[Knob]:

@@ -40,7 +40,11 @@ class Sketch:
         else:
             distinct, index = np.unique(values, return_inverse=True)
             counts = np.bincount(index, counts, len(distinct)).astype(int)
-        kept = np.argsort(_hashes(distinct))[:size]
+        hashes = _hashes(distinct)
+        kept = (
+            np.argpartition(hashes, size)[:size] if len(hashes) > size else np.arange(len(hashes))
+        )
+        kept = kept[np.argsort(hashes[kept])]
         return cls(distinct[kept], counts[kept], size)
 
     def __add__(self, other: "Sketch") -> "Sketch":

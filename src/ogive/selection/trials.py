@@ -15,7 +15,7 @@ from ogive.fitting.targets import OneClassError
 from ogive.model import links
 from ogive.model.model import Model
 from ogive.selection.folds import Fold
-from ogive.selection.quality import Predictions, row_losses
+from ogive.selection.quality import Predictions, capped_losses
 from ogive.types import Array
 
 # Logits this near the optimum's leave a mean loss right to about five digits.
@@ -52,12 +52,18 @@ class Trial:
         y = self.fold.held.y
         return y.among(self.targets.classes) if isinstance(y, Labels) else y
 
+    @property
+    def is_known(self) -> Array:
+        """Which held-out rows are of a class that the training rows have."""
+        if not isinstance(self.fold.held.y, Labels):
+            return np.ones(len(self.y), bool)
+        return (self.problem.targets.totals > 0)[self.y]
+
     @cached_property
     def weight(self) -> Array:
         """A class that the training rows lack says nothing about the penalty, so it has none."""
-        held, own = self.fold.held, self.problem.targets
-        weight = np.ones(len(held)) if held.weight is None else held.weight
-        return weight * (own.totals > 0)[self.y] if isinstance(held.y, Labels) else weight
+        weight = self.fold.held.weight
+        return self.is_known * (1.0 if weight is None else weight)
 
     def margins(self, model: Model) -> Array:
         return model.margins(self.features, self.fold.held.offset)
@@ -72,14 +78,12 @@ def default_score(model: Model, trial: Trial) -> float:
     weight = trial.weight if factors is None else trial.weight * factors[trial.y]
     if not weight.any():
         return np.nan
-    return -float(weight @ row_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
+    return -float(weight @ capped_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
 
 
 def log_loss_score(model: Model, trial: Trial) -> float:
-    """scikit-learn's "neg_log_loss", which clips probabilities and ignores class weights."""
-    losses = row_losses(model.kind, trial.margins(model), trial.y).clip(
-        max=-np.log(np.finfo(float).eps)
-    )
+    """scikit-learn's "neg_log_loss", which ignores class weights."""
+    losses = capped_losses(model.kind, trial.margins(model), trial.y)
     return -float(np.average(losses, weights=trial.fold.held.weight))
 
 

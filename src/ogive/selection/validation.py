@@ -1,16 +1,17 @@
 """Cross-validation over penalties. Each fold walks its own path."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ogive.errors import InputError
+from ogive.errors import ConvergenceWarning, InputError
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
 from ogive.fitting.reading import SHARES
+from ogive.fitting.room import require_room_to_fit
 from ogive.model.model import Model
 from ogive.selection.folds import Fold
 from ogive.selection.grid import Ladder, penalty_range
@@ -28,6 +29,7 @@ from ogive.selection.wild import NONE, WildRows
 from ogive.types import Array
 
 _WARM_FROM = 100_000  # a pass's cost
+_USUAL_RUNGS = 8  # a search of the grid tries at least about this many penalties
 _FLAT = 1e-6  # a relative gain in the score that is too small to chase
 
 
@@ -37,6 +39,9 @@ class Candidate:
     l1_ratio: float
     fits: list[Fit | None]  # by fold
     scores: Array  # by fold, with NaN where there was no fit
+    warning: Warning | None = (
+        None  # of a rival's fit that fell short, and so may have lost unfairly
+    )
 
     @cached_property
     def score(self) -> float:
@@ -61,14 +66,22 @@ class Search:
         their losses could outweigh all the others.
         """
         self.problem, self.scorer, self.tick, self.wild = problem, scorer, tick, wild
+        self.method, self.n_folds, self.n_kept = method, len(folds), 0
+        self._require_room(1)
         self.trials = trials_of(problem, list(map(wild.unscored, folds)), method, tol)
         self.flat = max(_FLAT, tol / 100)
+
+    def _require_room(self, more: int) -> None:
+        if self.method is PATH:
+            require_room_to_fit(self.problem, self.n_folds, self.n_kept + more)
 
     def candidate(self, C: float, l1_ratio: float) -> Candidate:
         return self.over([C], l1_ratio)[0]
 
     def over(self, Cs: Sequence[float], l1_ratio: float) -> list[Candidate]:
         rising = sorted(set(Cs))
+        self._require_room(len(rising))
+        self.n_kept += len(rising)
 
         def walk(trial: Trial | None) -> dict[float, tuple[Any, float]]:
             if trial is None:
@@ -92,6 +105,7 @@ class Search:
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
         """Candidates on a grid that is taken from the data."""
+        self._require_room(_USUAL_RUNGS)
         low, high = penalty_range(self.wild.spared(self.problem), l1_ratio)
         if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
             high *= 100
@@ -109,13 +123,8 @@ class Search:
         pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]
         parts = [(trial.margins(fit.model), trial.y, trial.weight) for trial, fit in pairs]
         z, y, weight = map(np.concatenate, zip(*parts, strict=True))
-        if self.problem.dataset.task == SHARES:  # a share is a row of each class
-            z, y, weight = (
-                np.r_[z, z],
-                np.repeat([0, 1], len(y)),
-                np.r_[weight * (1 - y), weight * y],
-            )
-        return Predictions(model, z, y, weight)
+        shares = self.problem.dataset.task == SHARES
+        return (Predictions.of_shares if shares else Predictions)(model, z, y, weight)
 
 
 def choose(candidates: Sequence[Candidate], rule: str = "best") -> Candidate:
@@ -124,11 +133,13 @@ def choose(candidates: Sequence[Candidate], rule: str = "best") -> Candidate:
     if not np.isfinite(best.score):
         raise InputError("No candidate has a finite score. Check the scoring, and the folds.")
     scores = best.scores[~np.isnan(best.scores)]
-    if rule == "best" or len(scores) < 2:
-        return best
-    floor = best.score - scores.std(ddof=1) / np.sqrt(len(scores))
-    near = [c for c in candidates if c.l1_ratio == best.l1_ratio and c.score >= floor]
-    return min(near, key=lambda candidate: candidate.C)
+    if rule == "1se" and len(scores) > 1:
+        floor = best.score - scores.std(ddof=1) / np.sqrt(len(scores))
+        near = [c for c in candidates if c.l1_ratio == best.l1_ratio and c.score >= floor]
+        best = min(near, key=lambda candidate: candidate.C)
+    warnings = (fit.warning for candidate in candidates for fit in candidate.fits if fit)
+    short = next((own for own in warnings if isinstance(own, ConvergenceWarning)), None)
+    return replace(best, warning=short)
 
 
 def refit(problem: Problem, chosen: Candidate) -> Fit:
@@ -143,5 +154,5 @@ def refit(problem: Problem, chosen: Candidate) -> Fit:
     # A small fit gains little from a fold's start, which would only leave its mark on the digits.
     start = whole[0] if usable and problem.source.pass_cost > _WARM_FROM else None
     fit = Fitter(problem).fit(chosen.C, chosen.l1_ratio, start)
-    fit.warning = fit.warning or next((own.warning for own in fits if own.warning), None)
+    fit.warning = fit.warning or next((own.warning for own in fits if own.warning), chosen.warning)
     return fit

@@ -15,7 +15,7 @@ from ogive.errors import DataWarning
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import NUMBERS
 from ogive.selection.folds import Fold
-from ogive.selection.outliers import Wild, as_written, suspects, wild_cells
+from ogive.selection.outliers import Wild, suspects, wild_cells
 from ogive.types import Array
 
 _SAMPLE = 500  # rows
@@ -69,7 +69,7 @@ class WildRows:
 NONE = WildRows()
 
 
-def wild_rows(problem: Problem) -> WildRows:
+def wild_rows(problem: Problem, first_row: int = 0) -> WildRows:
     """It looks at the numeric inputs and a linear model's targets, in the rows that have weight."""
     dataset, sample = problem.dataset, problem.sample
     places = [("y", k) for k in range(sample.y[0].size)] if dataset.task == NUMBERS else []
@@ -89,7 +89,7 @@ def wild_rows(problem: Problem) -> WildRows:
         n = len(places)
         centres |= {places[j] if j < n else ("X", j - n): centre for j, centre in far.items()}
     found = wild_cells(dataset.sum, _cells, centres)
-    return WildRows(found, tuple(_described(problem, *pair) for pair in found.items()))
+    return WildRows(found, tuple(_described(problem, *pair, first_row) for pair in found.items()))
 
 
 def _numbers(records: Records, place: Place) -> tuple[Array, Array]:
@@ -101,8 +101,13 @@ def _numbers(records: Records, place: Place) -> tuple[Array, Array]:
     if side == "y":
         values = records.y.reshape(len(records), -1)[:, column]
     else:
-        values = X.numbers(column) if isinstance(X, Table) else X[:, column]
+        values = numbers_in(X, column) if isinstance(X, Table) else X[:, column]
     return values, np.arange(len(records))
+
+
+def numbers_in(table: Table, name: str) -> Array:
+    """Whether they are plain numbers or days."""
+    return table.numbers(name, table.kinds.get(name, "number"))
 
 
 def _limits(places: list[Place], dense: bool, records: Records) -> list[list[Array]]:
@@ -120,7 +125,7 @@ def _cells(places: Iterable[Place], records: Records) -> dict[Place, tuple[Array
     return cells
 
 
-def _described(problem: Problem, place: Place, wild: Wild) -> str:
+def _described(problem: Problem, place: Place, wild: Wild, first_row: int) -> str:
     side, column = place
     if place == _STORED:
         column = problem.dataset.sum(partial(_stored_in, wild))[0]
@@ -128,7 +133,8 @@ def _described(problem: Problem, place: Place, wild: Wild) -> str:
         name = problem.dataset.target or "y"
     else:
         name = column if isinstance(column, str) else problem.schema.inputs[column]
-    return wild.described(name, wild.row, as_written)
+    kinds = problem.sample.X.kinds if isinstance(problem.sample.X, Table) else {}
+    return wild.described(name, first_row + wild.row, kinds.get(name))
 
 
 def _stored_in(wild: Wild, records: Records) -> list[int]:

@@ -1,0 +1,141 @@
+"""A quick test for underfitting, which needs no refitting.
+
+It looks for what the held-out residuals still have in common with the numbers, their products and
+their cubes. Terms are chosen on half of the folds, and one Newton step in them is scored on the
+other half.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.data.records import Records, join_records
+from ogive.data.sources.source import spread_rows
+from ogive.data.table import Table
+from ogive.model import links
+from ogive.model.model import Model
+from ogive.selection.diagnosis import WORTH_HAVING
+from ogive.selection.quality import Predictions, row_losses
+from ogive.selection.trials import Trial
+from ogive.types import Array
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_OUTPUTS = 6000, 100, 10
+_MOST_TERMS = 12  # of each degree
+_LEAST_SCORE = 3.0  # a term's score statistic, which is standard normal if the term is useless
+_FURTHEST = 4.0  # standard deviations, beyond which a value is cut back
+
+
+@dataclass(frozen=True)
+class Underfit:
+    degree: int  # of the terms that would help. 1 means larger coefficients.
+    gain: float  # as a share of the held-out loss
+
+
+def underfit(
+    found: Predictions, trials: Sequence[Trial], factors: Array | None, least_degree: int
+) -> Underfit | None:
+    """`found` has the trials' held-out rows, in order. `factors` are the class weights."""
+    model, sizes = found.model, [len(trial.fold.held) for trial in trials]
+    if len(found.y) != sum(sizes) or len(trials) < 2 or found.z[0].size > _MOST_OUTPUTS:
+        return None
+    picks = [np.sort(spread_rows(size, _MOST_ROWS // len(trials))) for size in sizes]
+    rows = np.concatenate(
+        [own + first for own, first in zip(picks, np.cumsum([0, *sizes[:-1]]), strict=True)]
+    )
+    odd = np.repeat(np.arange(len(trials)) % 2 == 1, list(map(len, picks)))
+    weight = found.weight[rows] * (1.0 if factors is None else factors[found.y[rows]])
+    if min(np.count_nonzero(weight[odd]), np.count_nonzero(weight[~odd])) < 15:
+        return None
+    some = Predictions(model, found.z[rows], found.y[rows], weight / weight.sum())
+    X = _numbers(model, [t.fold.held[own] for t, own in zip(trials, picks, strict=True)])
+    losses = np.empty((4, len(rows)))
+    with np.errstate(all="ignore"):
+        for half in (odd, ~odd):
+            losses[:, ~half] = _stepped_losses(some, X, half)[:, ~half]
+    base, least = losses[least_degree - 1], 1e-3 * some.mean(some.baseline_losses)
+    gains = np.nan_to_num([some.mean(base - own) for own in losses])
+    for degree in range(least_degree, 4):
+        gain = gains[degree]
+        error = np.sqrt(some.weight**2 @ np.square(base - losses[degree] - gain))
+        enough = gain > gains.max() / 2  # or else a higher degree is the one to name
+        if enough and gain > max(WORTH_HAVING * some.mean(base), 2 * error, least):
+            return Underfit(degree, float(gain / some.mean(base)))
+    return None
+
+
+def _numbers(model: Model, parts: list[Records]) -> Array:
+    """The numeric inputs, standardised, unless they are too many to pair."""
+    schema, X = model.schema, parts[0].X
+    if isinstance(X, Table) and 0 < len(schema.numbers) <= _MOST_COLUMNS:
+        values = np.hstack([[number.read(own.X) for number in schema.numbers] for own in parts]).T
+    elif isinstance(X, np.ndarray) and X.shape[1] <= _MOST_COLUMNS:
+        values = join_records(parts).X
+    else:
+        return np.empty((sum(map(len, parts)), 0))
+    centred = values - values.mean(axis=0, dtype=float)
+    return (centred / np.maximum(centred.std(axis=0), 1e-300)).clip(-_FURTHEST, _FURTHEST)
+
+
+def _stepped_losses(found: Predictions, X: Array, half: Array) -> Array:
+    """Each row's loss after a step that is fitted to `half`, with terms of degree 0, 1, 2 and 3."""
+    kind, z, weight = found.model.kind, found.z.reshape(len(X), -1), found.weight * half
+    if kind == "linear":
+        residuals, curvatures = found.y.reshape(z.shape) - z, np.ones_like(z)
+    else:
+        p = links.probabilities(kind, found.z)
+        residuals = ((found.y[:, None] == np.arange(p.shape[1])) - p)[:, -z.shape[1] :]
+        curvatures = (p * (1 - p))[:, -z.shape[1] :]
+    slopes = weight[:, None] * (residuals - weight @ residuals / weight.sum())
+    linear, products, cubes = _promising(X[half], slopes[half])
+    squares = X[:, products[:, 0]] * X[:, products[:, 1]]
+    added = [
+        [np.ones(len(X))],
+        [z, X[:, linear]],
+        [squares, X[:, np.unique(products)]],
+        [X[:, cubes] ** 3, X[:, cubes] ** 2, X[:, cubes]],
+    ]
+    losses, terms = [], np.empty((len(X), 0))
+    for own in added:
+        terms = np.column_stack([terms, *own])
+        step = np.column_stack(
+            [
+                _newton_step(terms, weight * residual, weight * curvature)
+                for residual, curvature in zip(residuals.T, curvatures.T, strict=True)
+            ]
+        )
+        tried = [
+            row_losses(kind, (z + size * step).reshape(found.z.shape), found.y)
+            for size in (0, 0.25, 0.5, 1)
+        ]
+        losses.append(min(tried, key=lambda loss: weight @ loss))
+    return np.array(losses)
+
+
+def _newton_step(terms: Array, slope: Array, curvature: Array) -> Array:
+    hessian = (terms.T * curvature) @ terms
+    scale = 1 / np.sqrt(np.maximum(hessian.diagonal(), 1e-300))
+    damped = scale[:, None] * hessian * scale + 1e-8 * np.eye(len(scale))
+    return terms @ (scale * np.linalg.solve(damped, scale * (slope @ terms)))
+
+
+def _promising(X: Array, slopes: Array) -> tuple[Array, Array, Array]:
+    """The columns, the pairs of them and the columns to cube that have the highest scores."""
+
+    def best(scores: Array) -> Array:
+        scores = np.nan_to_num(np.abs(scores)).max(axis=0).ravel()
+        chosen = np.argsort(-scores)[:_MOST_TERMS]
+        return chosen[scores[chosen] > _LEAST_SCORE]
+
+    def of_columns(terms: Array) -> Array:
+        return best(slopes.T @ terms / np.sqrt(np.square(slopes).T @ np.square(terms)))
+
+    squares = X * X
+    pairs = [np.triu((X.T * s) @ X / np.sqrt((squares.T * s**2) @ squares)) for s in slopes.T]
+    # What is left of a cube once its straight part is taken out.
+    cubes = X * (squares - np.square(squares).sum(axis=0) / squares.sum(axis=0))
+    return (
+        of_columns(X),
+        np.column_stack(np.divmod(best(np.array(pairs)), max(X.shape[1], 1))),
+        of_columns(cubes),
+    )
