@@ -14,6 +14,8 @@ FRAME = FRAME.drop(columns=["shop", "member"]).assign(bought=LABELS).replace("no
 FRAME.loc[[3, 70], ["income", "region"]] = np.nan
 FIT = ("--target", "bought", "--lambda", 1, "--folds", 0, "--json")
 
+pytestmark = pytest.mark.filterwarnings("default::ogive.DataWarning")
+
 
 def csv(frame=FRAME, **options):
     return frame.to_csv(index=False, **options)
@@ -75,8 +77,8 @@ def test_ways_of_saving(ogive, clean, form, monkeypatch):
     assert (
         ogive("predict", "m.json", "f.csv").out == ogive("predict", "m.json", "clean.parquet").out
     )
-    monkeypatch.setattr("ogive.data.files.delimited.CHUNK", 500)
-    monkeypatch.setattr("ogive.data.files.delimited._HEAD", 2000)
+    monkeypatch.setattr("ogive.data.files.decoding.CHUNK", 500)
+    monkeypatch.setattr("ogive.data.files.decoding.HEAD", 2000)
     assert coefficients(ogive, "f.csv", "--stream") == clean
 
 
@@ -143,8 +145,8 @@ def test_a_separator_inside_every_row_is_only_text(ogive):
 
 
 def test_a_column_of_levels_that_starts_with_digits(ogive, monkeypatch):
-    monkeypatch.setattr("ogive.data.files.delimited.CHUNK", 200)
-    monkeypatch.setattr("ogive.data.files.delimited._HEAD", 2000)
+    monkeypatch.setattr("ogive.data.files.decoding.CHUNK", 200)
+    monkeypatch.setattr("ogive.data.files.decoding.HEAD", 2000)
     Path("f.csv").write_text(csv(FRAME.assign(region=["1", "2"] * 35 + ["1", "A"] * 25)))
     assert [name for name in coefficients(ogive, "f.csv") if "region" in name] == [
         "region[1]",

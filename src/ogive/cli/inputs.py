@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ogive.data.files.options import FileOptions
+from ogive.data.files.paths import find_files
 from ogive.data.files.tables import naming, open_bytes
 from ogive.data.output import require_writable
 from ogive.data.table import Column, Levels, Table
@@ -19,10 +20,6 @@ MAX_SPARSE_COLUMNS = 50_000_000
 
 def file_options(options: Namespace) -> FileOptions:
     separator = "\t" if options.separator in ("tab", "\\t") else options.separator
-    if separator is not None and len(separator.encode()) != 1:
-        raise InputError(
-            f"--separator must be one plain character or 'tab', and not {separator!r}."
-        )
     return FileOptions(
         separator,
         options.header,
@@ -31,6 +28,7 @@ def file_options(options: Namespace) -> FileOptions:
         options.encoding,
         tuple(options.missing),
         sheet=options.sheet,
+        header_rows=options.header_rows,
     )
 
 
@@ -76,8 +74,8 @@ class Target:
 
 
 def are_pictures(path: str) -> bool:
-    found = Path(path).rglob("*") if os.path.isdir(path) else [Path(path)]
-    return any(own.suffix.lower() in SUFFIXES for own in found)
+    found = find_files(path) if os.path.isdir(path) else [path]
+    return any(Path(own).suffix.lower() in SUFFIXES for own in found)
 
 
 def is_svmlight(path: str) -> bool:

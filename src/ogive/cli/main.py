@@ -1,12 +1,13 @@
 """Run a command. A user's mistake ends in one message and a non-zero status."""
 
+import errno
 import os
 import re
 import signal
 import sys
 import warnings
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 from ogive.cli.options import parse
 from ogive.errors import InputError, printable
@@ -27,46 +28,73 @@ _FLAGS = {
         .replace("n-jobs", "jobs")
         .replace("hidden-layer-sizes", "hidden")
     ),
-    r"use ogive\.Ridge": "use --task linear",
+    r"use ogive\.(Ridge|linear)": "use --task linear",
     r"or lower C": "or raise --lambda",
 }
+_WRITE_ERRORS = (errno.EPIPE, errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EBADF)
+_unsaid: list[str] = []
 
 
 def say(message: object) -> None:
+    """A note that cannot be given does not stop the work, but the status shows it."""
     text = str(message)
     for pattern, flag in _FLAGS.items():
         text = re.sub(pattern, flag, text)  # type: ignore[call-overload]
-    print(f"ogive: {printable(text)}", file=sys.stderr, flush=True)
+    try:
+        if sys.stderr is None:
+            raise BrokenPipeError
+        print(f"ogive: {printable(text)}", file=sys.stderr, flush=True)
+    except OSError:
+        _unsaid.append(text)
+        _abandon(sys.stderr)
+
+
+def _abandon(stream: TextIO | None) -> None:
+    """Otherwise Python tries again to flush it on exit, and prints a traceback."""
+    if stream is not None:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _terminated(*_: Any) -> None:
     raise KeyboardInterrupt  # so that no half-written file is left
 
 
-def main(arguments: list[str] | None = None) -> int:
+def _run(arguments: list[str] | None) -> None:
     try:
         options = parse(arguments)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(message)
             import_module(f"ogive.cli.{options.command}").run(options)
+    finally:
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader has had enough, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main(arguments: list[str] | None = None) -> int:
+    _unsaid.clear()
+    try:
+        _run(arguments)
     except (InputError, ImportError) as error:
         say(error)
-        return 1
     except OSError as error:
+        if error.filename is None and error.errno in _WRITE_ERRORS:
+            _abandon(sys.stdout)
+            if isinstance(error, BrokenPipeError):  # the reader has had enough, as with `| head`
+                return 141  # what a shell reports for a program that SIGPIPE ended
+            error.filename = "Standard output"
         say(f"{error.filename}: {error.strerror}." if error.filename else error)
-        return 1
     except MemoryError:
         say("There is not enough memory. Try --stream, or fewer columns.")
-        return 1
     except KeyboardInterrupt:
         return 130
-    return 0
+    else:
+        return 1 if _unsaid else 0
+    return 1
 
 
 def script() -> int:
     signal.signal(signal.SIGTERM, _terminated)
+    if sys.stdout is None:  # it was closed, so printing must fail and not pass unseen
+        sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     return main()

@@ -14,7 +14,7 @@ import polars as pl
 from ogive.cli import inputs
 from ogive.cli.printing import Progress
 from ogive.cli.scoring import Scored, Scorer
-from ogive.data.files.scanning import find_files
+from ogive.data.files.paths import find_files
 from ogive.data.output import replacing
 from ogive.errors import InputError
 from ogive.model import links

@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,14 @@ import polars as pl
 
 from ogive.cli import inputs
 from ogive.data.blocks.design import Design
-from ogive.data.files.cells import DATE, LEVEL, NUMBER, VERBATIM
-from ogive.data.files.scanning import Scan, find_files, read_ahead
-from ogive.data.files.tables import TableFile, naming
+from ogive.data.files.paths import find_files
+from ogive.data.files.scanning import Scan
+from ogive.data.files.streams import read_ahead
+from ogive.data.files.tables import naming
 from ogive.errors import InputError
 from ogive.features.pictures import picture_files
-from ogive.features.terms import Words
+from ogive.model.drift import Monitor
+from ogive.model.expected import expected
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -33,8 +35,9 @@ class Scored:
 
 
 class Scorer:
-    def __init__(self, model: Model, options: Namespace) -> None:
-        self.model, self.path = model, options.data
+    def __init__(self, model: Model, options: Namespace, path: str | None = None) -> None:
+        self.model, self.path = model, path or options.data
+        self.target = getattr(options, "target", None) or model.target
         self.unseen: dict[str, Any] = {}
         self.scan: Scan | None = None
         if model.schema.picture is not None:
@@ -44,8 +47,11 @@ class Scorer:
         elif inputs.is_svmlight(self.path):
             self.names = ["the label"]
         else:
-            self.scan = Scan(find_files(self.path), inputs.file_options(options))
-            self.names = self.scan.columns
+            stated = inputs.file_options(options)
+            self.scan = Scan(find_files(self.path), expected(model, stated))
+            if options.command != "fit":  # whose options may be meant for its training files
+                self.scan.files.refuse_idle(stated)
+            self.names = [*self.scan.files.stored, *self.scan.files.keys]
 
     def parts(self, beside: Sequence[str], as_written: bool) -> Iterator[Scored]:
         if self.scan is not None:
@@ -74,49 +80,37 @@ class Scorer:
                 pl.DataFrame({"file": list(map(str, some)), "the folder": labels}),
             )
 
-    def _sources(self, file: TableFile, beside: Sequence[str]) -> list[str]:
+    def _sources(self, scan: Scan, beside: Sequence[str]) -> dict[str, str]:
         """The file's column for each of the model's inputs."""
         schema = self.model.schema
-        others = [name for name in file.names if name not in beside and name != self.model.target]
-        if schema.input_names is None or not file.has_header:
-            for names in (file.names, others):
+        others = [name for name in self.names if name not in beside and name != self.model.target]
+        if schema.input_names is None or not scan.files.has_header:
+            for names in (scan.columns, [name for name in others if name in scan.columns]):
                 if len(names) == schema.n_inputs:
-                    return names
-        folded = {name.lower(): name for name in file.names}
-        known = set(file.names)
-        return [name if name in known else folded.get(name.lower(), name) for name in schema.inputs]
+                    return dict(zip(schema.inputs, names, strict=True))
+        folded, known = {name.lower(): name for name in self.names}, set(self.names)
+        return {n: n if n in known else folded.get(n.lower(), n) for n in schema.inputs}
 
     def _frames(
         self, scan: Scan, beside: Sequence[str], as_written: bool
-    ) -> Iterator[tuple[str, Any, Any]]:
-        schema = self.model.schema
-        kinds = dict.fromkeys(schema.inputs, NUMBER)
-        kinds |= {number.name: DATE for number in schema.numbers if number.date}
-        kinds |= {factor.name: LEVEL for factor in schema.factors}
-        kinds |= {term.name: VERBATIM for term, _ in schema.of_kind(Words)}
-        for file in scan.files():
-            sources = dict(zip(schema.inputs, self._sources(file, beside), strict=True))
-            own = {sources[name]: kind for name, kind in kinds.items()}
-            typer, others = file.typer(own), file.typer()
-            typer.known_levels = {sources[factor.name]: factor.exact for factor in schema.factors}
-            typer.flags = True
-            wanted = list(dict.fromkeys([*sources.values(), *beside])) or file.names[:1]
-            texts = {*beside, *(name for name, kind in own.items() if kind != NUMBER)}
-            renamed = {source: name for name, source in sources.items()}
-            for frame in file.frames(wanted, None, texts=texts):
-                with naming(file.path):
-                    typed = pl.DataFrame([frame[name] for name in sources.values()] or frame)
-                    extra = pl.DataFrame([frame[name] for name in beside])
-                    typed = typer(typed) if file.delimited else typed
-                    extra = others(extra) if file.delimited and not as_written else extra
-                yield file.path, typed.rename(renamed), extra
+    ) -> Generator[tuple[str, pl.DataFrame, pl.DataFrame], None, None]:
+        sources = self._sources(scan, beside)
+        options = expected(self.model, scan.options, sources, self.target)
+        wanted = list(dict.fromkeys([*sources.values(), *(() if as_written else beside)]))
+        for part, frame, written in scan.follow(wanted, options, beside if as_written else ()):
+            place = f"{part.path}, counting from row {part.before:,}" if part.before else part.path
+            own = pl.DataFrame([frame[source].alias(name) for name, source in sources.items()])
+            extra = written if as_written else frame[list(dict.fromkeys(beside))]
+            yield place, own if sources else frame, extra
 
     def _of_tables(self, scan: Scan, beside: Sequence[str], as_written: bool) -> Iterator[Scored]:
-        model, before = self.model, 0
-        for path, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
-            with naming(f"{path}, counting from row {before:,}" if before else path):
-                features = model.schema.transform(frame)
+        model, monitor = self.model, Monitor(self.model.schema, self.model.profile)
+        for place, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
+            with naming(place):
+                columns = model.schema.read(frame)
+                features = model.schema.encode(columns)
                 scored = Scored(model.margins(features), extra)
+            monitor.add(columns)
             if isinstance(features, Design) and model.schema.factors:
                 scored.unseen = (
                     np.zeros(len(frame), bool)
@@ -130,5 +124,5 @@ class Scorer:
                     )
                 if features.unseen and model.schema.unseen == "error":
                     model.report_unseen(features.unseen)
-            before += len(frame)
             yield scored
+        monitor.report()

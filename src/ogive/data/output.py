@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,19 @@ from ogive.errors import InputError
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a new file that takes the place of `path` only if all goes well."""
-    if Path(path).is_char_device() or Path(path).is_fifo():  # a pipe cannot be replaced
+    try:
+        with _replacing(path) as file:
+            yield file
+    except OSError as error:
+        # Whatever failed, the user knows only their own name for the file.
+        if error.errno is None or (error.filename and not str(error.filename).endswith(".part")):
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from None
+
+
+@contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    if _is_stream(path):
         with open(path, "wb") as stream:
             yield stream
         return
@@ -30,7 +43,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(final)
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():
+            draft.unlink()
+
+
+def _is_stream(path: str | os.PathLike[str]) -> bool:
+    """A pipe or a terminal cannot be replaced."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
 
 
 def require_writable(path: str | os.PathLike[str]) -> None:
@@ -40,3 +59,20 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"{path} cannot be written, as its folder does not exist. Create it first."
         )
+    final = Path(path).resolve()
+    if not _is_stream(path):
+        for own, what in ((final, "it"), (final.parent, "its folder")):
+            if own.exists() and not os.access(own, os.W_OK):
+                raise InputError(f"{path} cannot be written, as {what} is read-only.")
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """For writes to a temporary file, whose failure is no fault of the user's files."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"A working copy of the data cannot be written in {tempfile.gettempdir()} "
+            f"({error.strerror}). Make room there, or set TMPDIR to another folder."
+        ) from None

@@ -1,100 +1,81 @@
 """Read CSV and its kin a chunk at a time."""
 
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import IO
 
 import polars as pl
-from charset_normalizer import from_bytes
 
-from ogive.data.files.cells import NUMBER, Typer
-from ogive.data.files.layout import Layout, find_layout, split_rows
+from ogive.data.files.decoding import blocks_of_rows
+from ogive.data.files.layout import find_layout, find_separator, split_rows
 from ogive.data.files.options import FileOptions
+from ogive.data.files.parts import Format
 from ogive.errors import InputError
 
-_HEAD = 1 << 20  # bytes
-CHUNK = 1 << 23
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_INTEGER = re.compile(r"\s*([-+]?(?!0\d)\d{1,18}|NA|)")
 _PLAIN_NUMBER = re.compile(r"\s*([-+]?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|)")
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}([eE].*)?")  # with a decimal comma
 
 
-class Delimited:
+class Delimited(Format):
+    separator: str
+
     def __init__(self, stream: IO[bytes], options: FileOptions) -> None:
-        self.stream, self.options = stream, options
-        head = stream.read(_HEAD) + stream.readline()
-        stream.seek(0)
-        match = from_bytes(
-            head[: len(head) & ~1] if len(head) > _HEAD else head,
-            cp_isolation=_ENCODINGS,
-            threshold=10,
-            preemptive_behaviour=False,
-        ).best()
-        encoding = options.encoding or (match.encoding if match else "utf_8")
-        self.text = io.TextIOWrapper(
-            stream, "utf-8-sig" if encoding == "utf_8" else encoding, newline=None
-        )
-        self.pending = self._read(_HEAD)
-        self.layout: Layout = find_layout(self.pending, options)
-        self.pending = "".join(self.pending.split("\n", self.layout.skip)[self.layout.skip :])
+        self.options, notes = options, {}
+        self.blocks = blocks_of_rows(stream, options, notes)
+        head = ""
+        while head.count("\n") < 10 and len(head) < 1 << 25 and (block := next(self.blocks, "")):
+            head += block
+        self.separator, rows, hinted = find_separator(head, options)
+        self.layout = layout = find_layout(rows, options, notes, hinted)
+        self.pending = "".join(head.split("\n", layout.skip)[layout.skip :])
+        self.names, self.has_header = layout.names, layout.has_header
+        self.untyped, self.notes = frozenset(self.names), notes
 
-    def _read(self, size: int) -> str:
-        """Whole rows: a line's end inside quotes does not end one."""
-        text = self.text.read(size) + self.text.readline()
-        is_open = '"' in text and text.count('"') % 2
-        rest: list[str] = []
-        while is_open and len(rest) < 100_000 and (line := self.text.readline()):
-            rest.append(line)
-            is_open ^= line.count('"') % 2
-        return text + "".join(rest)
-
-    def frames(
-        self, typer: Typer, names: Sequence[str], wanted: Sequence[str]
-    ) -> Iterator[pl.DataFrame]:
-        """Columns that are plainly numbers come as floats, and the rest as text for the typer."""
-        numbers, line = self._plain_numbers(typer, names), self.layout.skip
-        text = self.pending + self._read(CHUNK)
-        while text:
-            frame = self._quickly(text, names, numbers)
+    def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
+        numbers, line = self._plain_numbers(set(wanted).difference(texts)), self.layout.skip
+        floats = {name: dtype for name, dtype in numbers.items() if dtype == pl.Float64}
+        for text in filter(None, chain([self.pending + next(self.blocks, "")], self.blocks)):
+            if len(floats) < len(numbers) and self._has_leading_zeros(text):
+                numbers = floats
+            # Once a column has proved not to be plain, later chunks do not try it again.
+            while (frame := self._quickly(text, numbers)) is None and numbers:
+                numbers = floats = floats if len(floats) < len(numbers) else {}
             if frame is None:
-                frame = self._quickly(text, names, set())
-            if frame is None:
-                frame = self._carefully(text, names, line)
+                frame = self._carefully(text, line)
             line += text.count("\n")
-            yield frame.select(pl.selectors.by_name(wanted))
-            text = self._read(CHUNK)
+            yield (frame if numbers else self._without_headers(frame))[list(wanted)]
 
-    def _plain_numbers(self, typer: Typer, names: Sequence[str]) -> set[str]:
-        rows, options = self.layout.rows, typer.options
-        commas = any(re.fullmatch(r"\s*-?[\d.]+,\d+\s*", cell) for row in rows for cell in row)
-        if (
-            options.decimal == ","
-            or options.missing
-            or (options.decimal is None and (commas or self.layout.separator == ";"))
-        ):
-            return set()
-        return {
-            name
-            for name, column in zip(names, zip(*rows[:50], strict=False), strict=False)
-            if typer.kinds.get(name, NUMBER) == NUMBER
-            and name not in options.categorical
-            and all(map(_PLAIN_NUMBER.fullmatch, column))
-        }
+    def _plain_numbers(self, allowed: Collection[str]) -> dict[str, pl.DataType]:
+        """The columns that Polars may parse, to judge by their first rows."""
+        numbers: dict[str, pl.DataType] = {}
+        columns = zip(*self.layout.rows[:50], strict=False)
+        for name, column in zip(self.names, columns, strict=False):
+            if name not in allowed or {cell.strip() for cell in column} <= {"", "NA"}:
+                continue
+            if all(map(_INTEGER.fullmatch, column)):
+                numbers[name] = pl.Int64()
+            elif self.options.decimal != "," and all(map(_PLAIN_NUMBER.fullmatch, column)):
+                if any("." in cell and not _THOUSANDS.fullmatch(cell) for cell in column):
+                    numbers[name] = pl.Float64()
+        return numbers
 
-    def _quickly(self, text: str, names: Sequence[str], numbers: set[str]) -> pl.DataFrame | None:
+    def _has_leading_zeros(self, text: str) -> bool:
+        edge = rf"[\n\x{ord(self.separator):02x}]"
+        return pl.Series([text]).str.contains(rf'(^|{edge})[ \t"]*0[0-9]+[ "]*({edge}|$)').item()
+
+    def _quickly(self, text: str, numbers: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
         """None if anything is out of the ordinary."""
-        separator, schema = (
-            self.layout.separator,
-            {name: pl.Float64 if name in numbers else pl.String for name in names},
-        )
-        if f'{separator} "' in text:
+        separator, names = self.separator, self.names
+        if f'{separator} "' in text or ('"' in text and text.count('"') % 2):
             return None
         try:
             frame = pl.read_csv(
                 text.encode(),
                 has_header=False,
                 separator=separator,
-                schema=schema,
+                schema={name: numbers.get(name, pl.String) for name in names},
                 null_values=dict.fromkeys(numbers, "NA") or None,
             )
         except pl.exceptions.PolarsError:
@@ -102,27 +83,45 @@ class Delimited:
         if len(names) == 1:
             return frame
         texts = [name for name in names if name not in numbers]
-        blank = pl.all_horizontal(
-            pl.selectors.float().is_null(),
-            *(pl.selectors.by_name(name).str.strip_chars().fill_null("") == "" for name in texts),
-        )
         if '"' in text or frame[names[-1]].null_count():  # Polars pads a short row without a word
             quoted = sum(
                 frame[name].str.count_matches(separator, literal=True).sum() for name in texts
             )
             if text.count(separator) - quoted != len(frame) * (len(names) - 1):
                 return None
-        return frame.filter(~blank) if not numbers or frame[min(numbers)].null_count() else frame
+        if any(not frame[name].null_count() for name in list(numbers)[:20]):
+            return frame
+        if (
+            numbers
+            and frame.select(pl.all_horizontal(pl.selectors.numeric().is_null()).any()).item()
+        ):
+            return None  # such a row is blank, unless it says NA
+        blank = pl.all_horizontal(pl.selectors.string().str.strip_chars().fill_null("") == "")
+        return frame if numbers else frame.filter(~blank)
 
-    def _carefully(self, text: str, names: Sequence[str], lines_before: int) -> pl.DataFrame:
-        rows, width = split_rows(text, self.layout.separator), len(names)
+    def _carefully(self, text: str, lines_before: int) -> pl.DataFrame:
+        *rows, (_, last) = split_rows(f"{text}\nend", self.separator)
+        if last != ["end"]:
+            raise InputError(
+                f"A quote that opens after line {lines_before + (rows[-1][0] if rows else 0):,} "
+                "is never closed. Close or remove it."
+            )
+        width = len(self.names)
         for line, row in rows:
             if len(row) < width or "".join(row[width:]).strip():
                 raise InputError(
                     f"Line {lines_before + line:,} has {len(row)} values, where {width} are "
                     "expected. Complete or remove it, and put quotes around text that has a "
-                    f"{self.layout.separator!r}."
+                    f"{self.separator!r}."
                 )
         return pl.DataFrame(
-            [row[:width] for _, row in rows], dict.fromkeys(names, pl.String), orient="row"
+            [row[:width] for _, row in rows], dict.fromkeys(self.names, pl.String), orient="row"
         )
+
+    def _without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Files that were joined end to end repeat their header."""
+        if not self.has_header or frame.width == 1:
+            return frame
+        header = zip(frame[:, :20], self.layout.header, strict=False)
+        same = (s.str.strip_chars(" \ufeff").fill_null("") == cell.strip() for s, cell in header)
+        return frame.filter(~pl.all_horizontal(same))

@@ -1,76 +1,89 @@
-"""Find a delimited file's separator, its header, and any title above that."""
+"""Find a table's separator, its header, any title above that and any units below."""
 
 import csv
 import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
-from ogive.data.files.cells import NO_NUMBER, looks_numeric
-from ogive.data.files.options import MAX_COLUMNS, FileOptions
+from ogive.data.files.cells import NO_NUMBER, SPREADSHEET_ERROR, STORED, looks_numeric
+from ogive.data.files.options import FileOptions, require_narrow
 from ogive.data.frames import refuse_repeats
 from ogive.errors import InputError
 
-_ROWS = 200
+ROWS = 200  # that are looked at
+_MOST_EXTRA_HEADERS = 3
+
+Rows = list[tuple[int, list[str]]]  # each after the number of the line that it ends on
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
     skip: int  # lines before the first row of data
     names: list[str]
-    has_header: bool
+    header: list[str]  # as it is written, if there is one
     rows: list[list[str]]  # the first few
 
+    @property
+    def has_header(self) -> bool:
+        return bool(self.header)
 
-def split_rows(text: str, separator: str, most: int | None = None) -> list[tuple[int, list[str]]]:
-    """Each row that is not blank, after the number of the line that it ends on."""
+
+def split_rows(text: str, separator: str, most: int | None = None) -> Rows:
+    """The rows that are not blank."""
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     return list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), most))
 
 
-def find_layout(text: str, options: FileOptions) -> Layout:
+def find_separator(text: str, options: FileOptions) -> tuple[str, Rows, int]:
+    """The separator, the first rows, and the number of lines before them that only name it."""
     if "\0" in text:
-        raise InputError(
-            "It is not text, or is UTF-16 with no mark. Save it as CSV, or name its --encoding."
-        )
-    hint = re.match(r"sep=(.)\r?\n", text)  # Excel's own line
+        raise InputError("It is not text. Save it as CSV or Parquet, or name its --encoding.")
+    hint = re.match(r"sep=([\0-~])\n", text)  # Excel's own line
     # A comma comes late, since the others' files may have decimal commas on every line.
     tried = options.separator or (hint[1] if hint else "\t;|,")
-    splits = [(separator, split_rows(text, separator, _ROWS)[bool(hint) :]) for separator in tried]
-    if not splits[0][1]:
-        raise InputError("It is empty.")
+    splits = [(separator, split_rows(text, separator, ROWS)[bool(hint) :]) for separator in tried]
     separator, rows = max(splits, key=lambda split: _regularity(split[1]))
-    if not _regularity(rows)[0]:
-        separator, rows = splits[0]
+    return *((separator, rows) if _regularity(rows)[0] else splits[0]), int(bool(hint))
+
+
+def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: int = 0) -> Layout:
+    if not rows:
+        raise InputError("It is empty.")
     width = _usual_width(rows)
-    if width > MAX_COLUMNS:
-        raise InputError(
-            f"It has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Use svmlight for wide data."
-        )
+    require_narrow(width)
     used = max(_filled(row) for _, row in rows if len(row) == width)
     start = next(i for i, (_, row) in enumerate(rows) if not _is_title(row, used, width))
-    (line, first), body = rows[start], [row for _, row in rows[start + 1 :] if len(row) == width]
+    (line, first), below = rows[start], [own for own in rows[start + 1 :] if len(own[1]) == width]
+    body = [row for _, row in below]
     if len(first) == _filled(first) == width - 1:  # R leaves row names unnamed
         first = [*first, ""] if all(not row[-1].strip() for row in body) else ["", *first]
-    first += [""] * (width - len(first))
-    if not (_is_header(first, body) if options.header is None else options.header):
+    first = first + [""] * (width - len(first))
+    stated = True if options.header_rows else options.header
+    if not (_is_header(first, body) if stated is None else stated):
         names = [f"x{j + 1}" for j in range(width)]
-        return Layout(
-            separator,
-            rows[start - 1][0] if start else int(bool(hint)),
-            names,
-            False,
-            [first, *body],
-        )
+        return Layout(rows[start - 1][0] if start else skip, names, [], [first, *body])
     while len(first) > width and not first[-1].strip():
         first.pop()
-    names = [" ".join(cell.split()) or f"unnamed_{j + 1}" for j, cell in enumerate(first)]
+    n_extra = options.header_rows - 1 if options.header_rows else _count_extra_headers(body)
+    if extra := rows[start + 1 : start + 1 + n_extra]:
+        line, body = extra[-1][0], [row for end, row in below if end > extra[-1][0]]
+        if not options.header_rows:
+            example = next(cell.strip() for cell in extra[0][1] if cell.strip())
+            notes["header"] = (
+                f"Its header seems to have {n_extra + 1} rows, of which the second has "
+                f"{example[:60]!r}. If that row is data, add --header-rows 1."
+            )
+    # A column that has no name in the first row takes one from the rows under it.
+    columns = islice(zip_longest(first, *(row for _, row in extra), fillvalue=""), len(first))
+    names = [
+        " ".join(next(filter(str.strip, cells), f"unnamed_{j + 1}").replace(STORED, "").split())
+        for j, cells in enumerate(columns)
+    ]
     refuse_repeats(names, names)
-    return Layout(separator, line, names, True, body)
+    return Layout(line, names, first, body)
 
 
 def _filled(row: list[str]) -> int:
@@ -89,12 +102,12 @@ def _is_title(row: list[str], used: int, width: int) -> bool:
     return not is_data and filled <= max(1, used / 2)
 
 
-def _usual_width(rows: list[tuple[int, list[str]]]) -> int:
+def _usual_width(rows: Rows) -> int:
     counts = Counter(len(row) for _, row in rows)
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[float, int]:
+def _regularity(rows: Rows) -> tuple[float, int]:
     """The share of rows with the usual number of cells, from the first such, and their count."""
     width = _usual_width(rows) if rows else 1
     usual = [len(row) == width for _, row in rows]
@@ -124,3 +137,30 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
                 return True
             has_stranger = True
     return has_stranger and not has_number
+
+
+def _count_extra_headers(body: list[list[str]]) -> int:
+    """How many of the rows under the header hold units, questions or the like."""
+    for count in range(min(_MOST_EXTRA_HEADERS, len(body) - 2), 0, -1):
+        if all(_is_remark(row, body[count:]) for row in body[:count]):
+            return count
+    return 0
+
+
+def _is_remark(row: list[str], body: list[list[str]]) -> bool:
+    """Whether no cell could be data, and some plainly are not."""
+    evidence = 0
+    for j, cell in enumerate(map(str.strip, row)):
+        if cell.lower() in NO_NUMBER:
+            continue
+        if looks_numeric(cell) or re.match(SPREADSHEET_ERROR, cell):
+            return False
+        below = {own[j].strip() for own in body}
+        if cell in below:
+            return False
+        values = [value for value in below if value.lower() not in NO_NUMBER]
+        if values and sum(map(looks_numeric, values)) >= 0.9 * len(values):
+            evidence += 3 if len(body) >= 10 else 2
+        elif 2 <= len(values) <= len(body) / 10:  # a few levels, and this is none of them
+            evidence += 1
+    return evidence >= 3

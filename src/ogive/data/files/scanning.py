@@ -1,207 +1,219 @@
 """Files that are read again on each pass, so that their size does not matter."""
 
-import glob
-import io
-import os
-import tempfile
-import threading
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
-from copy import copy
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
 
 import polars as pl
 
-from ogive.data.files.options import FileOptions
-from ogive.data.files.tables import TableFile, whole_numbers
+from ogive.data.files.cells import DATE, NUMBER, STORED, VERBATIM
+from ogive.data.files.converting import without_missing
+from ogive.data.files.fileset import FileSet, stamp
+from ogive.data.files.joining import joined, of_one_kind, with_constants
+from ogive.data.files.options import Conventions, FileOptions
+from ogive.data.files.parts import Part
+from ogive.data.files.paths import find_files
+from ogive.data.files.streams import Frames, Spill, Stream, read_ahead
+from ogive.data.files.tables import naming, whole_numbers
+from ogive.data.files.typer import Typer
 from ogive.data.records import Given
-from ogive.data.sources.partitions import Partitions, Step, add_present, through
-from ogive.data.sources.source import Result
-from ogive.errors import InputError, listed
+from ogive.data.sources.partitions import Partitions
+from ogive.errors import InputError, listed, nearest
+
+Store = TypeVar("Store")
+
+_LISTS = ("missing", "categorical", "numeric", "text")
+_OPTIONS = ("separator", "header", "header_rows", "decimal", "dates", "encoding", "sheet", *_LISTS)
 
 
 def scan(source: Any, **options: Any) -> "Scan":
-    """Stand for Parquet or CSV files as X, with y and any weights given as names of their columns.
+    """Stand for files as X, with y and any weights given as names of their columns.
 
-    `source` is a path, a glob, a folder or a list of these. A CSV file is parsed once, into a
-    temporary file that has no name and so cannot be left behind. For CSV, the options are the
-    command line's: `separator`, `header`, `decimal`, `dates`, `encoding`, and lists for `missing`
-    and `categorical`.
+    `source` is a path, a glob, a folder or a list of these. What is not Parquet is parsed into a
+    temporary file that has no name and so cannot be left behind. The options are the command
+    line's: `separator`, `header`, `header_rows`, `decimal`, `dates`, `encoding`, `sheet`, and
+    lists for `missing`, `categorical` and `numeric`.
     """
-    return Scan(find_files(source), FileOptions(**options))
+    for name, value in options.items():
+        if name not in _OPTIONS:
+            raise InputError(f"scan has no option {name!r}. {nearest(name, _OPTIONS, 'options')}")
+        if name in _LISTS:
+            options[name] = tuple(map(str, value if _is_list(value) else [value]))
+    if not (paths := find_files(source)):
+        raise InputError("scan needs at least one file.")
+    result = Scan(paths, FileOptions(**options))
+    result.files.refuse_idle(result.options)
+    result.files.require(name for own in _LISTS[1:] for name in options.get(own, ()))
+    return result
 
 
-def find_files(source: Any) -> list[str]:
-    if not isinstance(source, str | os.PathLike):
-        return [path for own in source for path in find_files(own)]
-    path = os.fspath(source)
-    if os.path.isdir(path):
-        found = [
-            str(p)
-            for p in Path(path).rglob("*")
-            if p.is_file() and not any(part[0] in "._" for part in p.relative_to(path).parts)
-        ]
-    else:
-        found = (
-            [path]
-            if path == "-" or os.path.exists(path)
-            else glob.glob(os.path.expanduser(path), recursive=True)
-        )
-    if not found:
-        raise InputError(f"There is no file {path}. Check the name and the folder.")
-    return sorted(found)
-
-
-def _stamp(path: str) -> object:
-    status = os.stat(path) if os.path.isfile(path) else None
-    return status and (status.st_size, status.st_mtime_ns, status.st_ino)
-
-
-def _kind(dtype: Any) -> str:
-    if dtype.is_numeric():
-        return "numbers"
-    return "dates" if dtype.is_temporal() else "levels"
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 class Scan:
+    """Each column's kind is decided from all the rows of all the files."""
+
     def __init__(self, paths: list[str], options: FileOptions) -> None:
-        self.paths, self.options, self.passes = paths, options, 0
-        self._spill: _Spill | None = None
-        self._first: TableFile | None = TableFile(paths[0], options)  # kept, as a pipe opens once
-        self.columns, self.is_parquet = self._first.names, self._first.delimited is None
-        self.has_header = self._first.has_header
-        if os.path.isfile(paths[0]):
-            self._first.stream.close()
-            self._first = None
+        self.files, self.options, self.passes = FileSet(paths, options), options, 0
+        self.paths, self.columns = self.files.paths, self.files.columns
+        self.is_parquet = self.files.kind == "parquet"
+        self._agreed: dict[str, str | None] = {}
+        self._spill: tuple[object, Spill] | None = None
 
     def __repr__(self) -> str:
         return f"<ogive scan of {len(self.paths)} file(s), {len(self.columns)} columns>"
 
-    def files(self) -> Iterator[TableFile]:
-        for path in self.paths:
-            first, self._first = self._first, None
-            with first or TableFile(path, self.options) as file:
-                if differing := set(file.names) ^ set(self.columns):
-                    raise InputError(
-                        f"{path} and {self.paths[0]} disagree on the columns "
-                        f"{listed(sorted(differing))}. Give all files the same columns."
-                    )
-                file.options = self.options
-                yield file
+    def conventions(self) -> dict[str, Any]:
+        """How the files turned out to be written, for a model to keep."""
+        marks = self._agreed.get(NUMBER), self._agreed.get(DATE)
+        own = Conventions(self.files.separator, *marks, self.options.encoding, self.options.missing)
+        return asdict(own) | {"missing": list(own.missing)}
 
-    def frames(self, wanted: Sequence[str]) -> Iterator[tuple[str, pl.DataFrame]]:
-        typer = None
-        kinds: dict[str, str] = {}
-        for file in self.files():
-            typer = typer or file.typer()
-            typer.rows_before = 0
-            for frame in file.frames(wanted, typer):
-                for s in frame:
-                    kind = _kind(s.dtype)
-                    if s.count() and kinds.setdefault(s.name, kind) != kind:
-                        raise InputError(
-                            f"{file.path} has {kind} in the column {s.name!r}, where earlier "
-                            f"files have {kinds[s.name]}. Give it one type."
-                        )
-                yield file.path, frame
+    def count_rows(self) -> int:
+        """Of Parquet files, which state it."""
+        files = self.files.files(self.options)
+        return sum(file.parquet.file.metadata.num_rows for file in files)
 
-    def tables(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return (frame for _, frame in read_ahead(self.frames(wanted)))
+    def read(self, wanted: Sequence[str]) -> pl.DataFrame:
+        frames = [frame for _, frame in self.collect(wanted, self.options, list)]
+        self._require_rows(len(frames))
+        with naming(listed(self.paths, 3)):
+            return joined(frames)
 
-    def partitions(self, given: Given, inputs: Sequence[str] | None) -> Partitions:
+    def collect(
+        self, wanted: Sequence[str], options: FileOptions, store: Callable[[Frames], Store]
+    ) -> Store:
+        """Parts are converted as they come, and again only if a later one changed a decision."""
+        typer = Typer(options)
+
+        def while_steady() -> Iterator[Part]:
+            for part in read_ahead(self.files.parts(wanted, options, typer.texts)):
+                typer.add(part)
+                if typer.is_steady:
+                    yield part
+
+        stored = store(self._typed(while_steady(), wanted, typer))
+        final = self._concluded(typer, wanted)
+        if typer.is_steady:
+            return stored
+        del stored
+        parts = read_ahead(self.files.parts(wanted, options, final.texts))
+        return store(self._typed(parts, wanted, final))
+
+    def _concluded(self, typer: Typer, wanted: Sequence[str]) -> Typer:
+        """For a typer that has seen every part."""
+        if unspelled := typer.unspelled:
+            typer = self._surveyed(wanted, Typer(typer.options, unspelled))
+        self.files.tell(typer.check())
+        self._agreed = typer.agreed
+        return typer
+
+    def _surveyed(self, wanted: Sequence[str], typer: Typer) -> Typer:
+        for part in read_ahead(self.files.parts(wanted, typer.options, typer.texts)):
+            typer.add(part)
+        return typer
+
+    def _typed(self, parts: Iterable[Part], wanted: Sequence[str], typer: Typer) -> Frames:
+        constants = self.files.constants(wanted, typer.options)
+        frames = ((part.path, _finished(part, typer, constants, wanted)) for part in parts)
+        yield from of_one_kind(frames) if len(self.paths) > 1 else frames
+
+    def follow(
+        self, wanted: Sequence[str], options: FileOptions, written: Sequence[str] = ()
+    ) -> Iterator[tuple[Part, pl.DataFrame, pl.DataFrame]]:
+        """Each part, its wanted columns, and the `written` ones just as the file has them.
+
+        This takes one pass if `options` has every column's kind, and no value reads two ways.
+        """
+        typer, done, typed = Typer(options), 0, set(wanted)
+        constants = self.files.constants(wanted, options)
+        spellings = self.files.constants(
+            written, FileOptions(kinds=dict.fromkeys(written, VERBATIM))
+        )
+
+        def parts() -> Iterator[Part]:
+            every = list(dict.fromkeys([*wanted, *written]))
+            for part in self.files.parts(every, options, {*typer.texts, *written}):
+                yield replace(part, untyped=typed.intersection(part.untyped))
+
+        def result(part: Part) -> tuple[Part, pl.DataFrame, pl.DataFrame]:
+            kept = with_constants(part.frame, spellings.get(part.path))
+            kept = pl.DataFrame([kept[name] for name in written])
+            kept = kept.with_columns(pl.selectors.string().str.strip_prefix(STORED))
+            return part, _finished(part, typer, constants, wanted), kept
+
+        if self.is_parquet or typed <= typer.kinds.keys():
+            with closing(parts()) as first_try:  # type: ignore[type-var]
+                for part in first_try:
+                    typer.add(part)
+                    if typer.is_in_doubt or typer.unspelled:
+                        break
+                    self.files.tell(typer.check())
+                    yield result(part)
+                    done += 1
+                else:
+                    return
+        typer = self._concluded(self._surveyed(wanted, Typer(options)), wanted)
+        yield from map(result, islice(parts(), done, None))
+
+    def tables(
+        self, wanted: Sequence[str], options: FileOptions | None = None
+    ) -> Iterator[pl.DataFrame]:
+        parts: Any = self.follow(wanted, options or self.options)
+        return (frame for _, frame, _ in read_ahead(parts))
+
+    def partitions(
+        self,
+        given: Given,
+        inputs: Sequence[str] | None,
+        categorical: Collection[str] = (),
+        text: Collection[str] = (),
+    ) -> Partitions:
+        """`categorical` and `text` are what the fit says of its columns."""
         if not all(value is None or isinstance(value, str) for value in given.beside):
             raise InputError("With a scan, give y and any weights as names of its columns.")
         named = [value for value in given.beside if value is not None]
         wanted = list(dict.fromkeys([*(self.columns if inputs is None else inputs), *named]))
-        stamps = {path: _stamp(path) for path in self.paths}
+        own, stamps = self.options, {path: stamp(path) for path in self.paths}
+        factors = set(own.categorical).intersection(wanted).difference(categorical, named)
+        coded = (*own.categorical, *(name for name in categorical if name not in own.numeric))
+        options = replace(own, categorical=coded, text=(*own.text, *text))
+
+        def as_given(frame: pl.DataFrame, first: int) -> Given:
+            for name in factors:
+                if frame[name].dtype.is_numeric():
+                    frame = frame.with_columns(whole_numbers(frame, name)[name].cast(pl.String))
+            return replace(given, X=whole_numbers(frame, given.y), first=first)
+
         if self.is_parquet:
-            n_rows = sum(file.parquet.metadata.num_rows for file in self.files())
-            return _Stream(self, given, lambda: self.frames(wanted), n_rows, stamps)
-        if self._spill is None or self._spill.key != (wanted, stamps):
-            self._spill = _Spill(read_ahead(self.frames(wanted)), (wanted, stamps))
-            self.passes += 1
-        return _Stream(self, given, self._spill.frames, self._spill.n_rows, stamps)
+            frames, n_rows = partial(self._of_parquet, wanted), self.count_rows()
+        else:
+            key = wanted, options, stamps
+            if self._spill is None or self._spill[0] != key:
+                self._spill = key, self.collect(wanted, options, Spill)
+                self._count_pass()
+            frames, n_rows = partial(iter, self._spill[1]), self._spill[1].n_rows  # type: ignore[assignment]
+        self._require_rows(n_rows)
+        return Stream(frames, as_given, n_rows, stamps, self._count_pass)
+
+    def _of_parquet(self, wanted: Sequence[str]) -> Frames:
+        return self._typed(self.files.parts(wanted, self.options), wanted, Typer(self.options))
+
+    def _count_pass(self) -> None:
+        self.passes += 1
+
+    def _require_rows(self, count: int) -> None:
+        if not count:
+            raise InputError(f"There are no rows of data in {listed(self.paths)}.")
 
 
-class _Spill:
-    def __init__(self, frames: Iterator[tuple[str, pl.DataFrame]], key: object) -> None:
-        self.key, self.file, self.lock = key, tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
-        weakref.finalize(self, self.file.close)
-        self.places: list[tuple[str, int, int]] = []
-        self.n_rows = 0
-        for path, frame in frames:
-            start, buffer = self.file.tell(), io.BytesIO()
-            frame.write_ipc(buffer)
-            self.places.append((path, start, self.file.write(buffer.getbuffer())))
-            self.n_rows += len(frame)
-
-    def frames(self) -> Iterator[tuple[str, pl.DataFrame]]:
-        for path, start, size in self.places:
-            with self.lock:
-                self.file.seek(start)
-                content = self.file.read(size)
-            yield path, pl.read_ipc(content)
-
-
-def read_ahead(items: Iterator[Any]) -> Iterator[Any]:
-    """Make the next item on another thread while this one is in use."""
-    with closing(items), ThreadPoolExecutor(1) as reader:  # type: ignore[type-var]
-        coming = reader.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = reader.submit(next, items, None)
-            yield item
-
-
-class _Stream(Partitions):
-    def __init__(
-        self,
-        owner: Scan,
-        given: Given,
-        frames: Callable[[], Any],
-        n_rows: int,
-        stamps: dict[str, object],
-    ) -> None:
-        self.owner, self.given, self.frames = owner, given, frames
-        self.n_rows, self.stamps = n_rows, stamps
-        self.steps: tuple[Step, ...] = ()
-        if not n_rows:
-            raise InputError(f"There are no rows of data in {listed(owner.paths)}.")
-        with closing(frames()) as parts:
-            self.head = self._given(next(parts)[1], 0)
-
-    def _given(self, frame: pl.DataFrame, first: int) -> Given:
-        return replace(self.given, X=whole_numbers(frame, self.given.y), first=first)
-
-    def _require_unchanged(self) -> None:
-        for path, stamp in self.stamps.items():
-            if _stamp(path) != stamp:
-                raise InputError(f"{path} changed during the fit. Fit again once it is complete.")
-
-    def sum(self, function: Callable[[Any], Result]) -> Result:
-        self.owner.passes += 1
-        result, first = None, 0
-        starts: dict[str, int] = {}
-        try:
-            self._require_unchanged()
-            with closing(read_ahead(self.frames())) as parts:  # type: ignore[type-var]
-                for path, frame in parts:
-                    before = first - starts.setdefault(path, first)
-                    try:
-                        own = through((*self.steps, function), self._given(frame, first))
-                    except InputError as error:
-                        raise type(error)(
-                            f"{path}{f', counting from row {before:,}' * bool(before)}: {error}"
-                        ) from None
-                    result, first = add_present(result, own), first + len(frame)
-        finally:
-            self._require_unchanged()
-        return result  # type: ignore[return-value]
-
-    def map(self, function: Step, keep: bool = False) -> Partitions:
-        mapped = copy(self)
-        mapped.steps = (*self.steps, function)
-        return mapped
+def _finished(
+    part: Part, typer: Typer, constants: dict[str, pl.DataFrame], wanted: Sequence[str]
+) -> pl.DataFrame:
+    frame = with_constants(typer(part), constants.get(part.path))
+    frame = frame if not wanted or frame.columns == list(wanted) else frame[list(wanted)]
+    return without_missing(frame, typer.options.missing)

@@ -1,31 +1,51 @@
-"""Open a table of any supported format, and read it as Polars frames."""
+"""Open a table of any supported format, and read it in parts."""
 
 import csv
-import io
+import os
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib import import_module
 from lzma import LZMAError
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, cast
 from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 
-from ogive.data.files.cells import LEVEL, Typer
 from ogive.data.files.delimited import Delimited
-from ogive.data.files.options import MAX_COLUMNS, FileOptions
-from ogive.data.table import level_name
-from ogive.errors import InputError, listed, nearest
+from ogive.data.files.options import FileOptions
+from ogive.data.files.parts import Format, Part
+from ogive.data.output import temporary_space
+from ogive.errors import InputError, listed
+
+if TYPE_CHECKING:
+    from ogive.data.files.parquet import Parquet
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-PART_VALUES = 3_000_000
+
+# Each format's first bytes, and the endings of its names. pyreadstat's are as it calls them.
+_FORMATS = {
+    "parquet": (b"PAR1", ".parquet .pq"),
+    "workbook": ((b"PK\3\4", b"\xd0\xcf\x11\xe0"), ".xlsx .xlsm .xls .xlsb .ods"),
+    "dta": (b"<stata_dta>", ".dta"),
+    "sav": ((b"$FL2", b"$FL3"), ".sav .zsav"),
+    "por": ((), ".por"),
+    "sas7bdat": (bytes(12) + b"\xc2\xea\x81\x60", ".sas7bdat"),
+    "xport": (b"HEADER RECORD*******LIB", ".xpt"),
+}
+_NOT_READ = {
+    "R": ".rds .rda .rdata",
+    "JSON": ".json .jsonl .ndjson",
+    "Arrow": ".arrow .feather .ipc",
+    "pickle": ".pkl .pickle",
+    "NumPy": ".npy .npz",
+    "HDF5": ".h5 .hdf5",
+    "database": ".db .sqlite .duckdb",
+}
 
 
 @contextmanager
@@ -60,7 +80,7 @@ def naming(path: object) -> Iterator[None]:
 
 
 def open_bytes(path: str) -> IO[bytes]:
-    """A seekable, decompressed stream. "-" is standard input."""
+    """A seekable, decompressed stream."""
     suffix = Path(path).suffix.lower()
     if suffix in _COMPRESSORS:
         return import_module(_COMPRESSORS[suffix]).open(path, "rb")
@@ -77,57 +97,69 @@ def open_bytes(path: str) -> IO[bytes]:
                 )
             return archive.open(members[0])
     if suffix == ".zst":
-        source = import_module("pyarrow").input_stream(path)
-    else:
-        source = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
-        if path != "-" and source.seekable():
-            return source
+        return spooled(import_module("pyarrow").input_stream(path))
+    source = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+    return source if path != "-" and source.seekable() else spooled(source)
+
+
+def spooled(source: IO[bytes]) -> IO[bytes]:
+    """A copy that can be read more than once."""
     spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with source:
-        shutil.copyfileobj(source, spool)
+        while block := source.read(shutil.COPY_BUFSIZE):
+            with temporary_space():
+                spool.write(block)
+                spool.flush()
     spool.seek(0)
     return spool
 
 
 class TableFile:
-    """`names` is known at once. `frames` can be called once."""
+    """`copy` has what a pipe gave, since a pipe opens only once."""
 
-    def __init__(self, path: str, options: FileOptions) -> None:
-        self.path, self.options, self.has_header = path, options, True
-        self.delimited: Delimited | None = None
+    def __init__(self, path: str, options: FileOptions, copy: IO[bytes] | None = None) -> None:
+        self.path = path
         with naming(path):
-            self.stream = open_bytes(path)
+            self.stream = os.fdopen(os.dup(copy.fileno()), "rb") if copy else open_bytes(path)
             try:
-                self._open()
+                self.kind = self._kind()
+                self.format = self._open(options)
             except BaseException:
                 self.stream.close()
                 raise
 
-    def _open(self) -> None:
-        suffix, magic = Path(self.path).suffix.lower(), self.stream.read(4)
+    def _kind(self) -> str:
         self.stream.seek(0)
-        if magic == b"PAR1" or suffix in (".parquet", ".pq"):
-            from pyarrow.parquet import ParquetFile
+        start = self.stream.read(32)
+        self.stream.seek(0)
+        name = Path(self.path.lower())
+        suffix = Path(name.stem).suffix if name.suffix in _COMPRESSORS else name.suffix
+        for kind, suffixes in _NOT_READ.items():
+            if suffix in suffixes.split():
+                raise InputError(f"{kind} files are not read. Save the table as Parquet or CSV.")
+        by_start = (kind for kind, (magic, _) in _FORMATS.items() if start.startswith(magic))
+        by_name = (kind for kind, (_, suffixes) in _FORMATS.items() if suffix in suffixes.split())
+        return next(by_start, None) or next(by_name, "text")
 
-            self.parquet = ParquetFile(
-                self.stream, buffer_size=1 << 18, pre_buffer=False, page_checksum_verification=True
-            )
-            self.names = [
-                name
-                for name in self.parquet.schema_arrow.names
-                if not name.startswith("__index_level_")
-            ]
-            if len(self.names) > MAX_COLUMNS:
-                raise InputError(
-                    f"It has {len(self.names):,} columns, and the limit is {MAX_COLUMNS:,}."
-                )
-            return
-        if suffix in _WORKBOOKS or magic == b"PK\3\4":
-            with self.stream:
-                self.stream = _sheet_as_csv(self.stream, self.options.sheet)
-            self.options = replace(self.options, separator=",", encoding="utf_8")
-        self.delimited = Delimited(self.stream, self.options)
-        self.names, self.has_header = self.delimited.layout.names, self.delimited.layout.has_header
+    def _open(self, options: FileOptions) -> Format:
+        """Each format's library is imported only when it is needed."""
+        if self.kind == "text":
+            return Delimited(self.stream, options)
+        if self.kind == "parquet":
+            from ogive.data.files.parquet import Parquet
+
+            return Parquet(self.stream)
+        if self.kind == "workbook":
+            from ogive.data.files.workbooks import Workbook
+
+            return Workbook(self.stream, options)
+        from ogive.data.files.labelled import Labelled
+
+        return Labelled(self.stream, options, self.path, self.kind)
+
+    @property
+    def parquet(self) -> "Parquet":
+        return cast("Parquet", self.format)
 
     def __enter__(self) -> "TableFile":
         return self
@@ -135,86 +167,14 @@ class TableFile:
     def __exit__(self, *_: object) -> None:
         self.stream.close()
 
-    def typer(self, kinds: Mapping[str, str] | None = None) -> Typer:
-        return Typer(
-            self.options, self.delimited.layout.separator if self.delimited else ",", kinds or {}
-        )
-
-    def require(self, names: Sequence[str]) -> None:
-        known = set(self.names)
-        if absent := [name for name in names if name not in known]:
-            hint = (
-                "" if self.has_header else " It seems to have no header. If it has, add --header."
-            )
-            raise InputError(
-                f"{self.path} has no column {listed(absent)}. "
-                f"{nearest(absent[0], self.names)}{hint}"
-            )
-
-    def frames(
-        self,
-        wanted: Sequence[str],
-        typer: Typer | None,
-        groups: Sequence[int] | None = None,
-        texts: Collection[str] = (),
-    ) -> Iterator[pl.DataFrame]:
-        """With no `typer`, text is left to be typed later. `texts` stay text even if all digits.
-
-        `groups` picks Parquet row groups.
-        """
-        self.require(wanted)
+    def parts(self, wanted: Sequence[str], texts: Collection[str] = ()) -> Iterator[Part]:
+        """`texts` stay text even if they are all digits."""
+        own, before = self.format, 0
         with naming(self.path):
-            if self.delimited is None:
-                size = max(PART_VALUES // max(len(wanted), 10), 100)
-                batches = self.parquet.iter_batches(size, groups, list(wanted), use_threads=False)
-                frames: Iterator[Any] = (pl.from_arrow(batch) for batch in batches)
-            else:
-                frames = self.delimited.frames(
-                    typer or self.typer(dict.fromkeys(texts, LEVEL)), self.names, wanted
-                )
-                frames = map(typer, frames) if typer else frames
-            yield from (frame for frame in frames if len(frame))
-
-    def read(self, wanted: Sequence[str]) -> pl.DataFrame:
-        """All the rows, with each column's kind decided from all of them."""
-        parts = list(self.frames(wanted, None))
-        with naming(self.path):
-            if not parts:
-                raise InputError("It has no rows of data.")
-            texts = {s.name for part in parts for s in part if s.dtype == pl.String}
-            whole = pl.concat(
-                [_as_text(part, texts) for part in parts], how="vertical_relaxed", rechunk=False
-            )
-            return self.typer()(whole) if self.delimited else whole
-
-
-def _as_text(part: pl.DataFrame, names: set[str]) -> pl.DataFrame:
-    """A column may be all digits in one chunk only. Its 1 must not become the level "1.0"."""
-    numbers = (s for s in part if s.name in names and s.dtype == pl.Float64)
-    return part.with_columns(s.cast(pl.String).str.strip_suffix(".0") for s in numbers)
-
-
-def _sheet_as_csv(stream: IO[bytes], sheet: str | None) -> IO[bytes]:
-    """A sheet has titles, blank rows and typed-in numbers just as a CSV file has."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(stream)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(
-                f"It has no sheet {sheet!r}. {nearest(sheet, book.sheet_names, 'sheets')}"
-            )
-        names = [sheet] if sheet else book.sheet_names
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        filled = [name for name in names if sheets[name].height > 1]
-        if len(filled) > 1:
-            raise InputError(f"It has the sheets {listed(filled)}. Choose one with --sheet.")
-        rows = sheets[filled[0]].to_python() if filled else []
-    except CalamineError as error:
-        raise ValueError(error) from None
-    text = io.StringIO()
-    csv.writer(text).writerows(map(level_name, row) for row in rows)
-    return io.BytesIO(text.getvalue().encode())
+            for frame in own.frames(wanted or own.names[:1], texts):
+                if len(frame):
+                    yield Part(self.path, before, frame, own.untyped, own.separator, own.labels)
+                before += len(frame)
 
 
 def whole_numbers(frame: pl.DataFrame, name: object) -> pl.DataFrame:

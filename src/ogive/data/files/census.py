@@ -1,0 +1,147 @@
+"""Count how each notation fares on a column of text, over all of its rows."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ogive.data.files.cells import (
+    NO_LEVEL,
+    NO_NUMBER,
+    NOTATIONS,
+    NUMBER,
+    PARSERS,
+    SHAPES,
+    SPREADSHEET_ERROR,
+    STORED,
+    TWO_WAYS,
+    code_value,
+)
+from ogive.types import Array
+
+FEW = 12  # distinct values
+
+_PROPERTIES = {
+    "digits": r"^\d+$",
+    "padded": r"^0\d+$",
+    "comma": ",",
+    # A number that is spelled as a program would print it, so that nothing is lost in reading it.
+    "canonical": rf"^{STORED}|^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?(e[-+]\d+)?$",
+}
+
+
+class Cell(NamedTuple):
+    path: str
+    row: int  # from 1, among the file's rows of data
+    text: str
+
+
+@dataclass
+class Census:
+    """Apart from the examples, nothing here depends on the order of the rows or on their parts."""
+
+    kinds: Collection[str]  # those worth trying
+    present: int = 0  # values that would not be missing among numbers
+    counts: Counter[str] = field(default_factory=Counter)  # of those, by notation and property
+    strays: dict[str, Cell] = field(default_factory=dict)  # the first that a notation cannot read
+    doubts: dict[str, Cell] = field(default_factory=dict)  # the first that a kind reads two ways
+    error: Cell | None = None  # the first such as #REF!
+    values: set[str] = field(default_factory=set)  # some that a notation reads
+    words: set[str] = field(default_factory=set)  # some that none does
+    widths: set[int] = field(default_factory=set)  # of those that are all digits
+    labelled: tuple[str, str] | None = None  # a code that the file has a label for, and that label
+    abbreviations: bool = True  # whether all are like EU and US, among which NA is a place
+
+    def add(
+        self, text: pl.Series, path: str, before: int, missing: Collection[str], labels: Mapping
+    ) -> None:
+        """`before` is how many of the file's rows came before these."""
+        part = _Distinct(text, path, before, missing)
+        values = part.values
+        self.present += part.count(np.ones(len(values), bool))
+        self.abbreviations &= part.abbreviations
+        self.error = self.error or part.first(part.matches(SPREADSHEET_ERROR))
+        if labels:
+            has_label = values.is_in(list(labels)).to_numpy()
+            self.counts["labelled"] += part.count(has_label)
+            if has_label.any():
+                code = max(values.filter(has_label), key=lambda own: abs(code_value(own)))
+                self.labelled = code.removeprefix(STORED), labels[code]
+        read = np.zeros(len(values), bool)
+        shaped = part.matches("|".join(f"({SHAPES[kind]})" for kind in self.kinds) or "^$").any()
+        for kind in self.kinds:
+            read |= self._try(kind, part, part.matches(SHAPES[kind]) if shaped else read)
+        for examples, chosen in ((self.values, read), (self.words, ~read)):
+            if len(examples) <= FEW and chosen.any():
+                examples.update(values.gather(np.flatnonzero(chosen)[: FEW + 1]))
+
+    def _try(self, kind: str, part: "_Distinct", shaped: Array) -> Array:
+        """Which of the values some notation of this kind reads."""
+        notations = NOTATIONS[kind]
+        read = {notation: np.zeros(len(shaped), bool) for notation in notations}
+        if shaped.any():
+            values = part.values.filter(shaped)
+            first = last = PARSERS[notations[0]](values)
+            if kind in TWO_WAYS and values.str.contains(TWO_WAYS[kind]).any():
+                last = PARSERS[notations[-1]](values)
+                differ = np.zeros(len(shaped), bool)
+                differ[shaped] = (first != last).fill_null(False).to_numpy()
+                if doubt := part.first(differ):
+                    self.doubts.setdefault(kind, doubt)
+            read[notations[0]][shaped] = first.is_not_null().to_numpy()
+            read[notations[-1]][shaped] = last.is_not_null().to_numpy()
+            if kind == NUMBER:
+                self._describe_numbers(part)
+        for notation, own in read.items():
+            self.counts[notation] += part.count(own)
+            if notation not in self.strays and (stray := part.first(~own)):
+                self.strays[notation] = stray
+        return read[notations[0]] | read[notations[-1]]
+
+    def _describe_numbers(self, part: "_Distinct") -> None:
+        found = {name: part.matches(pattern) for name, pattern in _PROPERTIES.items()}
+        found["integer"] = part.values.cast(pl.Int64, strict=False).is_not_null().to_numpy()
+        found["long"] = found["digits"] & ~found["integer"]
+        self.counts.update({name: part.count(own) for name, own in found.items()})
+        self.widths.update(part.values.filter(found["digits"]).str.len_bytes().unique())
+
+
+def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Which values mean none, in a column of numbers or dates."""
+    absent = text.str.head(8).str.to_lowercase().is_in(list(NO_NUMBER))
+    return absent | text.str.strip_prefix(STORED).is_in(list(missing)) if missing else absent
+
+
+class _Distinct:
+    """The different values in one part of a column, in order, without those that are missing."""
+
+    def __init__(self, text: pl.Series, path: str, before: int, missing: Collection[str]) -> None:
+        self.path = path
+        groups = (
+            text.to_frame("text")
+            .with_row_index("row")
+            .group_by("text", maintain_order=True)
+            .agg(pl.first("row"), pl.len())
+        )
+        values = groups["text"].str.strip_chars().fill_null("")
+        coded = values.is_in([*NO_LEVEL, *missing]) | values.str.contains(r"^[A-Z]{2,5}$")
+        self.abbreviations = bool(coded.all())
+        present = ~are_missing(values, missing).to_numpy()
+        self.values = values.filter(present)
+        self.rows = groups["row"].to_numpy()[present].astype(int) + before + 1
+        self.counts = groups["len"].to_numpy()[present]
+
+    def matches(self, pattern: str) -> Array:
+        return self.values.str.contains(pattern).to_numpy()
+
+    def count(self, chosen: Array) -> int:
+        return int(self.counts[chosen].sum())
+
+    def first(self, chosen: Array) -> Cell | None:
+        if not chosen.any():
+            return None
+        k = int(chosen.argmax())
+        return Cell(self.path, int(self.rows[k]), self.values[k].removeprefix(STORED)[:60])

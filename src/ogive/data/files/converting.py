@@ -1,0 +1,85 @@
+"""Turn a column of text into values, once it is known how to read it."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+import polars as pl
+
+from ogive.data.files.cells import (
+    CODE,
+    LEVEL,
+    NO_LEVEL,
+    NOTATIONS,
+    NUMBER,
+    PARSERS,
+    STORED,
+    code_value,
+)
+from ogive.data.files.census import are_missing
+from ogive.data.files.options import FileOptions
+
+# The readings that are neither a notation nor a kind. PLACES are levels of which one may be NA.
+EMPTY, INTEGER, LABELS, PLACES = "empty", "integer", "labels", "places"
+
+
+def convert(
+    text: pl.Series, reading: str, options: FileOptions, labels: Mapping[str, str]
+) -> pl.Series:
+    if reading in (LEVEL, PLACES, LABELS):
+        return _levels(text.str.strip_chars(), reading, options, labels)
+    if reading not in (*PARSERS, EMPTY, INTEGER, CODE):
+        return text.str.strip_prefix(STORED)
+    text = text.str.strip_chars()
+    values = text.set(are_missing(text, options.missing).fill_null(False), None)
+    if reading == CODE:
+        return values.str.strip_prefix(STORED)
+    if reading in (EMPTY, INTEGER):
+        return values.cast(pl.Int64, strict=False)
+    if reading in NOTATIONS[NUMBER]:
+        return PARSERS[reading](values)
+    distinct = values.unique().drop_nulls()
+    read = PARSERS[reading](distinct)
+    if distinct.is_empty():
+        return read.extend_constant(None, len(text)).alias(text.name)
+    return values.replace_strict(distinct, read, default=None, return_dtype=read.dtype)
+
+
+def _levels(
+    text: pl.Series, reading: str, options: FileOptions, labels: Mapping[str, str]
+) -> pl.Series:
+    known = options.levels.get(text.name, ["NA"] if reading == PLACES else [])
+    blank = [*(word for word in NO_LEVEL if word not in known), *options.missing]
+    text = text.set(text.is_in(blank).fill_null(False), None)
+    if labels:
+        text = text.replace(dict(labels))
+    if reading != LABELS:
+        return text.str.strip_prefix(STORED)
+    codes = sorted(labels, key=code_value)
+    return text.cast(pl.Enum(list(dict.fromkeys(map(labels.__getitem__, codes)))))
+
+
+def without_missing(frame: pl.DataFrame, missing: Collection[str]) -> pl.DataFrame:
+    """Blank the user's own missing values in columns that have their types already."""
+    if not missing:
+        return frame
+    numbers = []
+    for word in missing:
+        with suppress(ValueError):
+            numbers.append(float(word))
+    found = {
+        s.name: s.cast(pl.Float64).is_in(pl.Series(numbers, dtype=_precision(s)).cast(float))
+        if s.dtype.is_numeric()
+        else s.cast(pl.String).is_in(list(missing))
+        for s in frame
+        if s.dtype.is_numeric() or s.dtype in (pl.String, pl.Categorical, pl.Enum)
+    }
+    return frame.with_columns(
+        pl.select(pl.when(~own).then(frame[name])).to_series().alias(name)
+        for name, own in found.items()
+        if own.any()
+    )
+
+
+def _precision(numbers: pl.Series) -> pl.DataType:
+    """99.9 in single precision is another number than in double."""
+    return numbers.dtype if numbers.dtype.is_float() else pl.Float64()

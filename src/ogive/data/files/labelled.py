@@ -1,0 +1,83 @@
+"""Read the files of Stata, SPSS and SAS, with their value labels and their missing codes."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+import pyreadstat
+
+from ogive.data.files.cells import spelled
+from ogive.data.files.options import PART_VALUES, FileOptions, require_narrow
+from ogive.data.files.parts import Format
+from ogive.errors import InputError
+
+
+class Labelled(Format):
+    """Labelled numbers are left untyped, since all the rows decide whether they are levels."""
+
+    def __init__(self, stream: IO[bytes], options: FileOptions, path: str, suffix: str) -> None:
+        self.stream, self.suffix, self.missing = stream, suffix, options.missing
+        self.more: dict[str, Any] = {"output_format": "polars"}
+        if options.encoding and suffix != "por":
+            self.more["encoding"] = options.encoding
+        if suffix == "sas7bdat":  # SAS keeps labels in a catalogue beside the data
+            catalogues = (
+                Path(path).with_suffix(".sas7bcat"),
+                Path(path).with_name("formats.sas7bcat"),
+            )
+            self.more["catalog_file"] = next((str(own) for own in catalogues if own.exists()), None)
+        _, about = self._read(metadataonly=True)
+        self.names = about.column_names
+        require_narrow(len(self.names))
+        self.worded: dict[str, dict[str, str]] = {}
+        labels = {}
+        for name, own in about.variable_value_labels.items():
+            if about.readstat_variable_types[name] == "string":
+                self.worded[name] = dict(sorted(own.items()))
+            else:
+                labels[name] = {
+                    spelled(float(code)): label
+                    for code, label in own.items()
+                    if not isinstance(code, str) and label.strip()  # a letter is a missing code
+                }
+        self.labels, self.untyped = labels, frozenset(labels)
+
+    def _read(self, **options: Any) -> tuple[pl.DataFrame, Any]:
+        self.stream.seek(0)
+        try:
+            return getattr(pyreadstat, f"read_{self.suffix}")(self.stream, **self.more, **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+            program = {"dta": "Stata", "sav": "SPSS", "por": "SPSS"}.get(self.suffix, "SAS")
+            raise InputError(
+                f"It cannot be read as a file of {program} ({error}). "
+                "Save it again, or name its --encoding."
+            ) from None
+
+    def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
+        # Parts are large, since a compressed file is read from its start for each.
+        size = max(10 * PART_VALUES // max(len(wanted), 10), 1)
+        for first in count(0, size):
+            frame, _ = self._read(usecols=list(wanted), row_offset=first, row_limit=size)
+            yield pl.DataFrame([self._column(frame[name]) for name in wanted])
+            if len(frame) < size:
+                return
+
+    def _column(self, values: pl.Series) -> pl.Series:
+        if values.name in self.worded and values.dtype == pl.String:
+            return _in_order(values, self.worded[values.name])
+        if values.name not in self.labels:
+            return values
+        codes, labels = values.unique().drop_nulls(), self.labels[values.name]
+        texts = [None if labels.get(own) in self.missing else own for own in map(spelled, codes)]
+        return values.replace_strict(
+            codes, pl.Series(texts, dtype=pl.String), default=None, return_dtype=pl.String
+        )
+
+
+def _in_order(codes: pl.Series, labels: Mapping[str, str]) -> pl.Series:
+    """Codes that are text, as their labels. Those that have none stay, and come last."""
+    named = codes.replace(dict(labels))
+    levels = dict.fromkeys([*labels.values(), *named.drop_nulls().unique().sort()])
+    return named.cast(pl.Enum(list(levels)))

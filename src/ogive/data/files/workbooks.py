@@ -1,0 +1,71 @@
+"""Read a sheet of a workbook. It has titles, blank rows and typed-in numbers, as CSV files have."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import IO, Any
+
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, CellError, MergedCellsNotSupported
+
+from ogive.data.files.cells import spelled
+from ogive.data.files.layout import ROWS, find_layout
+from ogive.data.files.options import FileOptions
+from ogive.data.files.parts import Format
+from ogive.errors import InputError, listed, nearest
+
+Span = tuple[int, int, int, int]  # top, left, bottom and right, inclusive
+
+
+class Workbook(Format):
+    def __init__(self, stream: IO[bytes], options: FileOptions) -> None:
+        try:
+            grid, merged = _cells(_sheet(CalamineWorkbook.from_filelike(stream), options.sheet))
+        except CalamineError as error:
+            raise ValueError(error) from None
+        # A merged cell stands for each cell that it covers. Across, that holds only for data,
+        # since a title that was spread over the columns would pass for a header.
+        for top, left, bottom, _ in merged:
+            for row in grid[top : bottom + 1]:
+                row[left] = grid[top][left]
+        numbered = ((k + 1, row) for k, row in enumerate(grid) if "".join(row).strip())
+        notes: dict[str, str] = {}
+        layout = find_layout(list(islice(numbered, ROWS)), options, notes)
+        for top, left, bottom, right in merged:
+            for row in grid[max(top, layout.skip) : bottom + 1]:
+                row[left : right + 1] = [row[left]] * len(row[left : right + 1])
+        self.rows = [row for row in grid[layout.skip :] if "".join(row).strip()]
+        self.names, self.has_header = layout.names, layout.has_header
+        self.untyped, self.notes = frozenset(self.names), notes
+
+    def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
+        schema = dict.fromkeys(self.names, pl.String)
+        yield pl.DataFrame(self.rows, schema, orient="row")[list(wanted)]
+
+
+def _sheet(book: CalamineWorkbook, name: str | None) -> Any:
+    if name is not None and name not in book.sheet_names:
+        raise InputError(f"It has no sheet {name!r}. {nearest(name, book.sheet_names, 'sheets')}")
+    names = [name] if name else book.sheet_names
+    sheets = [book.get_sheet_by_name(own, load_merged_cells=True) for own in names]
+    filled = [sheet for sheet in sheets if sheet.height > 1]
+    if len(filled) > 1:
+        names = [sheet.name for sheet in filled]
+        raise InputError(f"It has the sheets {listed(names)}. Choose one with --sheet.")
+    if not filled:
+        raise InputError("It has no rows of data.")
+    return filled[0]
+
+
+def _cells(sheet: Any) -> tuple[list[list[str]], list[Span]]:
+    """The cells as text and the merged ranges, counted from the first filled row and column."""
+    grid = [
+        [cell.value if isinstance(cell, CellError) else spelled(cell) for cell in row]
+        for row in sheet.to_python(preserve_errors=True)
+    ]
+    try:
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        ranges = []
+    down, across = sheet.start
+    spans = [(a - down, b - across, c - down, d - across) for (a, b), (c, d) in ranges]
+    return grid, [s for s in spans if 0 <= s[0] < len(grid) and 0 <= s[1] < len(grid[0])]
