@@ -13,7 +13,7 @@ from ogive.report import quality
 from ogive.report.boundary import decision_boundary
 from ogive.report.canvas import model_of
 from ogive.report.curves import cost_history, learning_curve, path, validation_curve
-from ogive.report.effects import coefficients, forest, weight_picture
+from ogive.report.effects import coefficients, curve, forest, weight_picture
 from ogive.selection.quality import Predictions
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "coefficients",
     "confusion_matrix",
     "cost_history",
+    "curve",
     "decision_boundary",
     "forest",
     "learning_curve",
