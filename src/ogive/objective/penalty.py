@@ -91,6 +91,22 @@ class Penalty:
     def clip(self, theta: Array) -> Array:
         return theta if self.kinks is None else self.kinks.clip(theta)
 
+    def best_shifted(self, theta: Array) -> Array:
+        """Add to each column the number that costs least, which softmax's loss cannot see.
+
+        That is the median of the K kinks and of the minima of the K + 1 parabolas between them.
+        """
+        assert self.kinks is not None
+        used = np.flatnonzero(theta.any(axis=0) & ((self.l2 > 0) | (self.kinks.l1 > 0)))
+        own, kinks, K = theta[:, used], self.kinks.columns(used), len(theta)
+        pull = kinks.l1 * np.arange(-K, K + 1, 2)[:, None] + self.l2[used] * own.sum(axis=0)
+        minima = np.where(pull == 0, 0.0, -pull / (K * self.l2[used]))
+        shift = np.partition(np.vstack([-own, minima]), K, axis=0)[K]
+        shift = shift.clip((kinks.lower - own).max(axis=0), (kinks.upper - own).min(axis=0))
+        result = theta.copy()
+        result[:, used] = kinks.clip(own + shift)
+        return result
+
     @cached_property
     def free(self) -> Array:
         """Which coefficients could grow without limit at no cost."""

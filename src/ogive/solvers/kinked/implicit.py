@@ -16,8 +16,10 @@ class ImplicitQuadratic(Quadratic):
     def __init__(self, objective: Objective, theta: Array) -> None:
         self.product = objective.hessian_product(theta)
         self.diagonal = objective.hessian_moments(theta)[1] + objective.penalty.l2 + 1e-100
+        self.products = 0
 
     def times(self, vector: Array) -> Array:
+        self.products += 1
         return self.product(vector) + 1e3 * DAMPING * self.diagonal * vector
 
     def solve(self, moving: Array, slope: Array) -> Array:

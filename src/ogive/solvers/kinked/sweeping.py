@@ -4,12 +4,16 @@ Each direction comes from sweeps over X's columns, from the Hessian of only the 
 play, or where the rows are not in memory, from conjugate gradients.
 """
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import chosen_hessian
 from ogive.objective.objective import Objective, Point
 from ogive.objective.penalty import Kinks
+from ogive.solvers.costs import pass_cost
 from ogive.solvers.curvature import MAX_COUPLED
 from ogive.solvers.descent import Method
 from ogive.solvers.kinked.implicit import ImplicitQuadratic
@@ -19,6 +23,8 @@ from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
 _LOOSE, _CLOSE = 0.1, 3e-3  # the range of the kernels' `enough`
+_PATIENCE = 6  # slow steps
+_FIRST_DAMPING = 0.03
 
 
 class SweepingNewton(Method):
@@ -35,6 +41,8 @@ class SweepingNewton(Method):
         self.exact = self.sweeper is None  # whether sweeps alone will not do
         self.is_dense = False  # whether the last direction came from a Hessian
         self.fall = np.inf  # of the objective, in the last step
+        self.slow_steps = 0  # in a row: conjugate gradients then finish what the sweeps begin
+        self.damping = 0.0  # as a share of the curvature at the origin
 
     @property
     def kinks(self) -> Kinks:
@@ -42,17 +50,46 @@ class SweepingNewton(Method):
         return self.objective.penalty.kinks
 
     def direction(self, point: Point) -> Array:
+        """Where rows are saturated the model is flat, and its minimum may be far off. The objective
+        cannot fall below zero, so a model that promises much more than that is damped."""
+        while True:
+            step = self._minimum(self._damped(), point) - point.theta
+            if abs(self.objective.decrement(point, step)) <= 4 * point.value or self.damping > 1e3:
+                return step
+            self._damp()
+
+    def _damp(self) -> None:
+        self.damping = max(10 * self.damping, _FIRST_DAMPING)
+
+    def _damped(self) -> Objective:
+        """Levenberg and Marquardt's model. It serves only for curvature, never for a gradient."""
+        objective = self.objective
+        if not self.damping:
+            return objective
+        l2 = objective.penalty.l2 + self.damping * self._first_curvature
+        return objective.with_penalty(replace(objective.penalty, l2=l2))
+
+    @cached_property
+    def _first_curvature(self) -> Array:
+        return np.r_[0, self.objective.hessian_moments(self.objective.origin)[1, :, 1:].mean(axis=0)]
+
+    def _minimum(self, objective: Objective, point: Point) -> Array:
         x, settled = point.theta, False
         if self.sweeper is not None:
             chosen = _chosen(point, self.kinks)
             self.is_dense = self._has_earned_a_hessian(int(chosen.sum()), self.sweeper.spent)
             if self.is_dense:
-                return self._by_hessian(self.sweeper.source, point, chosen) - point.theta
-            x, settled = self.sweeper(self.objective, point, chosen, self.enough, self.least_gain)
+                return _by_hessian(objective, self.sweeper.source, point, chosen)
+            x, settled = self.sweeper(objective, point, chosen, self.enough, self.least_gain)
+            if objective.loss.sums_to_zero:  # one coefficient at a time cannot move that way
+                x = self.objective.penalty.best_shifted(x)
             settled = settled or int(chosen.sum()) <= MAX_COUPLED  # a Hessian can follow
-        if self.exact or not settled:
-            x = finish(ImplicitQuadratic(self.objective, point.theta), point, self.kinks, x, 8)
-        return x - point.theta
+        if self.exact or not settled or self.slow_steps >= _PATIENCE:
+            model = ImplicitQuadratic(objective, point.theta)
+            x = finish(model, point, self.kinks, x, 8)
+            if self.sweeper is not None:
+                self.sweeper.spent += model.products * pass_cost(objective)
+        return x
 
     def _has_earned_a_hessian(self, size: int, spent: float) -> bool:
         """Sweeps crawl along correlated columns. Give up on them once they have cost as much as
@@ -62,28 +99,23 @@ class SweepingNewton(Method):
         price = source.n_rows * size**2 * min(0.1, 3 * filled**2) + size**3 / 8
         return size <= MAX_COUPLED and (self.exact or spent > 2 * price)
 
-    def _by_hessian(self, source: MemorySource, point: Point, chosen: Array) -> Array:
-        """Minimise the model exactly, on the Hessian of the chosen coefficients alone."""
-        loss, (outputs, columns) = self.objective.loss, np.nonzero(chosen)
-        matrix = chosen_hessian(
-            loss, self.objective.margins(point.theta), outputs, columns, source.batch
-        )
-        penalty, x = self.objective.penalty.columns(columns), point.theta.copy()
-        own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
-        assert penalty.kinks is not None
-        x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.kinks)[0]
-        return x
-
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         """While Newton's own error slows the fall, closer sweeps would be wasted."""
         fall = max(before.value - after.value, 0.0)
         if 0 < self.fall < np.inf and self.enough >= _CLOSE:
             self.enough = min(max(0.3 * fall / self.fall, _CLOSE), _LOOSE)
+        if self.slow_steps < _PATIENCE:
+            self.slow_steps = (self.slow_steps + 1) * (fall > 0.3 * self.fall and fraction == 1)
         self.fall = fall
+        if fraction < 0.1:
+            self._damp()
+        elif fraction == 1:
+            self.damping = self.damping / 10 if self.damping > 1e-4 else 0.0
 
     def vouches(self, point: Point, rule: StoppingRule) -> bool:
         """Sweeps are slow along flat directions, so also ask the optimality conditions."""
-        if rule.tol >= 1 or self.is_dense:
+        damped, self.damping = self.damping, 0.0
+        if rule.tol >= 1 or (self.is_dense and not damped):
             return True
         violation = self.kinks.violation(point.theta, point.gradient)
         violation[np.abs(violation) <= 10 * rule.tol * self.kinks.l1] = 0
@@ -104,6 +136,19 @@ class SweepingNewton(Method):
     def try_harder(self) -> bool:
         was_exact, self.exact = self.exact, True
         return not was_exact
+
+
+def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen: Array) -> Array:
+    """Minimise the model exactly, on the Hessian of the chosen coefficients alone."""
+    loss, (outputs, columns) = objective.loss, np.nonzero(chosen)
+    matrix = chosen_hessian(
+        loss, objective.margins(point.theta), outputs, columns, source.batch
+    )
+    penalty, x = objective.penalty.columns(columns), point.theta.copy()
+    own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
+    assert penalty.kinks is not None
+    x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.kinks)[0]
+    return x
 
 
 def _chosen(point: Point, kinks: Kinks) -> Array:

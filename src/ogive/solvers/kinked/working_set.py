@@ -47,6 +47,9 @@ class WorkingSetSolver(Solver):
         else:
             point = objective.evaluate(objective.start(start))
         point.require_finite()
+        if start is not None and control.max_iter != 0:  # it may be worse than no start at all
+            if (origin := objective.evaluate(objective.start())).value < point.value:
+                point, start = origin, None
         if control.max_iter != 0 and start is None:
             point = self._approach(objective, point)
         return self._solve_from(objective, point, control)
