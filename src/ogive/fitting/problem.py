@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import require
 from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
@@ -39,6 +40,16 @@ from ogive.types import Array
 ABSENT_INTERCEPT = -1000.0
 
 
+def _refuse_class_options(settings: Settings) -> None:
+    for name, default in (
+        ("class_weight", None),
+        ("multi_class", "multinomial"),
+        ("positive", None),
+    ):
+        value = getattr(settings, name)
+        require(value == default, name, value, "left out of a linear model, which has no classes")
+
+
 class Problem:
     def __init__(
         self,
@@ -50,6 +61,8 @@ class Problem:
         """`whole` may have the same rows under other weights, and a design that can be shared.
         `schema` is that of a model already fitted."""
         self.dataset, self.settings = dataset, settings
+        if dataset.task == NUMBERS:
+            _refuse_class_options(settings)
         census, self.sample, self.n_rows = dataset.first_pass(
             partial(take_census, settings.encoding)
         )

@@ -85,6 +85,7 @@ def path(
     **options
         Any of `LogisticRegression`'s, such as `standardize` or `penalty_factor`.
     """
+    require("C" not in options, "C", options.get("C"), "left out of a path. Give Cs")
     settings = settings_of(l1_ratio=l1_ratio, **options)
     require(span is None or is_number(span, 1, 1e100), "span", span, "1 or more")
     with computing(settings.n_jobs):

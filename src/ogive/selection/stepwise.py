@@ -19,14 +19,19 @@ from ogive.fitting.room import require_room_to_fit
 from ogive.fitting.settings import settings_of, task_of
 from ogive.fitting.verdict import OVERFLOW, verdict
 from ogive.model.model import Model
+from ogive.objective.hessian import Form, HessianPlan
+from ogive.objective.objective import Objective
 from ogive.objective.penalty import Penalty
 from ogive.selection.folds import stratified_folds
 from ogive.selection.paths import walk
 from ogive.selection.trials import default_score, trials_of
+from ogive.solvers.curvature import invert_hessian
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
-_NOT_TAKEN = {"C", "l1_ratio", "degree", "multi_class", "lower_bounds", "upper_bounds"}
+_OF_PENALTIES = {"C", "l1_ratio", "standardize", "penalty_factor", "lower_bounds", "upper_bounds"}
+_NOT_TAKEN = {*_OF_PENALTIES, "degree", "multi_class", "solver", "learning_rate"}
+_MOST_RANKED = 2000  # columns
 
 Chosen = frozenset[str]
 Criterion = Callable[[Chosen], float]  # lower is better
@@ -166,17 +171,34 @@ class _Subsets:
 
 def _information(subsets: _Subsets, problem: Problem, criterion: str) -> Criterion:
     n, linear = problem.joint.total_weight, problem.kind == "linear"
+    is_full = not _redundant(problem.joint, default=1)
 
     def score(chosen: Chosen) -> float:
         solution, used = subsets.fit(problem, chosen)
         outputs = len(solution.theta) - problem.joint.loss.sums_to_zero
         loss = solution.history[-1] * n
-        size = (used.sum() - 1 + problem.settings.fit_intercept) * outputs
+        size = used.sum() - 1 + problem.settings.fit_intercept
+        if not is_full:
+            size -= _redundant(problem.joint.restricted(np.flatnonzero(used)), default=0)
+        size *= outputs
         floor = 1e-20 * problem.joint.unit**2
         misfit = n * (np.log(2 * np.pi * max(2 * loss / n, floor)) + 1) if linear else 2 * loss
         return float(misfit + (size + linear) * (2 if criterion == "aic" else np.log(n)))
 
     return score
+
+
+def _redundant(objective: Objective, default: int) -> int:
+    """How many columns the others determine, or `default` if there are too many to tell."""
+    if (width := objective.source.width) > _MOST_RANKED:
+        return default
+    try:
+        basis = invert_hessian(
+            objective, objective.origin, HessianPlan(form=Form.SHARED)
+        ).plan.basis
+    except FloatingPointError:  # the fit will say which value is bad
+        return default
+    return 0 if basis is None else width - basis.shape[1]
 
 
 def _validated(subsets: _Subsets, problem: Problem, count: int, seed: int) -> Criterion:

@@ -13,7 +13,9 @@ _PRODUCTS = 500
 class ImplicitQuadratic(Quadratic):
     """A Hessian that is known only by its products, so steps come from conjugate gradients."""
 
-    def __init__(self, objective: Objective, theta: Array) -> None:
+    def __init__(self, objective: Objective, theta: Array, admits: bool) -> None:
+        """Each newcomer that turns back costs another solve, so sweeps admit them more cheaply."""
+        self.admits = admits
         self.product = objective.hessian_product(theta)
         self.diagonal = objective.hessian_moments(theta)[1] + objective.penalty.l2 + 1e-100
         self.products = 0
@@ -21,6 +23,9 @@ class ImplicitQuadratic(Quadratic):
     def times(self, vector: Array) -> Array:
         self.products += 1
         return self.product(vector) + 1e3 * DAMPING * self.diagonal * vector
+
+    def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
+        return joining & self.admits
 
     def solve(self, moving: Array, slope: Array) -> Array:
         from scipy.sparse.linalg import LinearOperator, cg

@@ -93,13 +93,14 @@ def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int =
         gradient = point.gradient + model.times(moved) if moved.any() else point.gradient
         slope, resting = kinks.violation(x, gradient), kinks.resting(x)
         joining = resting & (np.abs(slope) > 1e-10 * kinks.l1)
+        joining = model.admitted(joining, slope, ~resting)
         if solved and not joining.any():
             break
         # Between `low` and `high` a coefficient meets no kink.
         side = np.where(x == 0, -slope, x) * kinks.l1
         low = np.where(side > 0, np.maximum(kinks.lower, 0), kinks.lower)
         high = np.where(side < 0, np.minimum(kinks.upper, 0), kinks.upper)
-        moving = model.admitted(joining, slope, ~resting) | ~resting
+        moving = joining | ~resting
         while True:
             step = model.solve(moving, slope)
             room = np.where(step == 0, np.inf, (np.where(step > 0, high, low) - x) / step)

@@ -71,7 +71,9 @@ class SweepingNewton(Method):
 
     @cached_property
     def _first_curvature(self) -> Array:
-        return np.r_[0, self.objective.hessian_moments(self.objective.origin)[1, :, 1:].mean(axis=0)]
+        return np.r_[
+            0, self.objective.hessian_moments(self.objective.origin)[1, :, 1:].mean(axis=0)
+        ]
 
     def _minimum(self, objective: Objective, point: Point) -> Array:
         x, settled = point.theta, False
@@ -85,8 +87,8 @@ class SweepingNewton(Method):
                 x = self.objective.penalty.best_shifted(x)
             settled = settled or int(chosen.sum()) <= MAX_COUPLED  # a Hessian can follow
         if self.exact or not settled or self.slow_steps >= _PATIENCE:
-            model = ImplicitQuadratic(objective, point.theta)
-            x = finish(model, point, self.kinks, x, 8)
+            model = ImplicitQuadratic(objective, point.theta, self.sweeper is None)
+            x = finish(model, point, self.kinks, x, 8 if self.sweeper is None else 3)
             if self.sweeper is not None:
                 self.sweeper.spent += model.products * pass_cost(objective)
         return x
@@ -141,9 +143,7 @@ class SweepingNewton(Method):
 def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen: Array) -> Array:
     """Minimise the model exactly, on the Hessian of the chosen coefficients alone."""
     loss, (outputs, columns) = objective.loss, np.nonzero(chosen)
-    matrix = chosen_hessian(
-        loss, objective.margins(point.theta), outputs, columns, source.batch
-    )
+    matrix = chosen_hessian(loss, objective.margins(point.theta), outputs, columns, source.batch)
     penalty, x = objective.penalty.columns(columns), point.theta.copy()
     own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
     assert penalty.kinks is not None
