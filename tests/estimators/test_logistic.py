@@ -29,6 +29,7 @@ def test_any_labels(labels, container):
     assert list(model.predict(X)) == list(np.sort(labels)[exact_fit(X, y)[0].argmax(axis=1)])
 
 
+@pytest.mark.filterwarnings("ignore::ogive.DriftWarning")
 @pytest.mark.parametrize("classes", [2, 3])
 def test_log_probabilities_survive_saturation(classes):
     X, y, _ = problem(0, classes=classes)

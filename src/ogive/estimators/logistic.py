@@ -6,13 +6,13 @@ import numpy as np
 import scipy.sparse
 
 from ogive.checks import require_flag
+from ogive.data.records import Given
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
+from ogive.estimators.classifier import Classifier
 from ogive.estimators.compatibility import LOGISTIC_SOLVERS, UNSET
-from ogive.estimators.shared import Classifier, warn
-from ogive.fitting.fitter import Fit, Fitter, problem_of
-from ogive.fitting.reading import CLASSES
-from ogive.fitting.settings import Settings
+from ogive.estimators.shared import Request, warn
+from ogive.fitting.fitter import Fitter
 from ogive.inference.analysis import estimates_if_sound
 from ogive.inference.estimates import Estimates
 from ogive.inference.summary import Summary, summarise, summarise_model
@@ -21,34 +21,35 @@ from ogive.inference.summary import Summary, summarise, summarise_model
 class LinearClassifier(Classifier):
     """What `LogisticRegression` shares with its cross-validated form."""
 
-    _estimates: Estimates | str  # or why there are none
+    _estimates: Estimates | Summary | str  # their table once saved, or why there are none
 
-    def _settings(self, **changes: Any) -> Settings:
+    def _read(self, given: Given, **changes: Any) -> Request:
         compatibility.check_unused(self)
         solver = compatibility.solver_of(self.solver, LOGISTIC_SOLVERS)
-        return super()._settings(
-            solver=solver, multi_class=compatibility.multi_class_of(self.multi_class), **changes
+        return super()._read(
+            given,
+            solver=solver,
+            multi_class=compatibility.multi_class_of(self.multi_class),
+            **changes,
         )
-
-    def _keep_fit(self, fit: Fit) -> None:
-        self._keep(fit.model)
-        self.history_, self.converged_ = fit.history, fit.warning is None
 
     def summary(self) -> Summary:
         """The coefficients and odds ratios, with standard errors if there is no penalty."""
         model = self.model_
         if isinstance(self._estimates, str):
             return summarise_model(model, self._estimates)
-        return summarise(self._estimates)
+        return (
+            self._estimates if isinstance(self._estimates, Summary) else summarise(self._estimates)
+        )
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
-        self.coef_ = scipy.sparse.csr_matrix(self.model_.coef)
+        self.coef_ = scipy.sparse.csr_matrix(self._signed(self.model_.coef))
         return self
 
     def densify(self) -> Self:
         """Store `coef_` as an array again."""
-        self.coef_ = self.model_.coef
+        self.coef_ = self._signed(self.model_.coef)
         return self
 
 
@@ -77,8 +78,12 @@ class LogisticRegression(LinearClassifier):
         Multiplies each coefficient's penalty. 0 leaves it free.
     lower_bounds, upper_bounds : float, array or dict by name, default=None
         Limits on the coefficients.
+    positive : label, default=None
+        With two classes, the one whose probability is modelled. None is ``classes_[1]``. The
+        threshold, costs, bounds, offsets, `summary` and `model_` all speak of this class.
+        `classes_` stays sorted, and `coef_` and `decision_function` stay those of ``classes_[1]``.
     threshold : float, default=None
-        With two classes, predict the second when its probability is above this, and not 0.5.
+        Predict the positive class when its probability is above this, and not 0.5.
     costs : (float, float), default=None
         The costs of a false positive and a false negative, which set the threshold.
     missing : "error" or "impute", default="error"
@@ -89,6 +94,11 @@ class LogisticRegression(LinearClassifier):
         The reference level of some factors, for an unpenalised fit.
     categorical, text : list of columns, default=None
         Numeric columns that are factors, and columns of free text to turn into tf-idf features.
+    ngrams : int, default=1
+        The most words in a row that make one feature of text.
+    formula : str, default=None
+        The terms to fit, such as ``"age + log(income)"``. With a left side, as in ``"y ~ age"``,
+        `fit` needs no y. An array's columns are called x0, x1 and so on.
     solver : str, default="auto"
         "auto" chooses a method from the data's shape. The others are "gd", "cg", "bfgs", "lbfgs"
         and "nelder-mead". scikit-learn's remaining names mean "auto".
@@ -115,6 +125,9 @@ class LogisticRegression(LinearClassifier):
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
     coef_names_ : list of str
     intercept_ : ndarray of shape (1,) or (n_classes,)
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        How much each input column moves the linear predictor, as shares that sum to 1. They do
+        not depend on the columns' units, and a factor, a text or a curve has one value.
     converged_ : bool
         Whether the fit reached the optimum. If it did not, a warning said why.
     history_ : ndarray
@@ -137,6 +150,7 @@ class LogisticRegression(LinearClassifier):
         penalty_factor: Any = None,
         lower_bounds: Any = None,
         upper_bounds: Any = None,
+        positive: Any = None,
         threshold: float | None = None,
         costs: tuple[float, float] | None = None,
         missing: str = "error",
@@ -144,6 +158,8 @@ class LogisticRegression(LinearClassifier):
         reference: dict[str, Any] | None = None,
         categorical: Any = None,
         text: Any = None,
+        ngrams: int = 1,
+        formula: str | None = None,
         solver: str = "auto",
         learning_rate: float | str = "auto",
         tol: float = 1e-4,
@@ -157,23 +173,22 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. Nothing that is passed is ever changed.
 
         With a frame or a scan, y, the weights and the offset may be names of its columns.
         """
         require_flag("warm_start", self.warm_start)
         C, l1_ratio = compatibility.penalty_of(self.penalty, self.C, self.l1_ratio)
-        settings = self._settings(C=C, l1_ratio=l1_ratio)
+        request = self._read(self._given(X, y, sample_weight, offset), C=C, l1_ratio=l1_ratio)
         start = (
             self.model_ if self.warm_start and getattr(self, "coef_", None) is not None else None
         )
-        with computing(settings.n_jobs):
-            problem = problem_of(self._given(X, y, sample_weight, offset), CLASSES, settings)
+        with computing(self.n_jobs):
+            problem = self._problem(request)
             fit = Fitter(problem).fit(C, l1_ratio, start)
             self._estimates = estimates_if_sound(problem, fit)
-        self._keep_fit(fit)
-        self._remember(settings)
+            self._keep_fit(request, problem, fit)
         self.n_iter_ = np.array([len(self.history_) - 1], np.int32)
         warn(fit.warning)
         return self

@@ -5,18 +5,19 @@ from typing import Any, Self
 import numpy as np
 
 from ogive.checks import is_count, positive_numbers, require, require_choice, require_flag
+from ogive.data.arrays import on_host
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
 from ogive.estimators.compatibility import UNSET
 from ogive.estimators.logistic import LinearClassifier
 from ogive.estimators.searching import Searching
-from ogive.estimators.shared import warn
-from ogive.fitting.fitter import Fit, problem_of
+from ogive.estimators.shared import Request, warn
+from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import CLASSES
 from ogive.inference.analysis import PENALISED
 from ogive.selection.trials import NAMED_SCORES, Scorer, default_score
 from ogive.selection.validation import Candidate, Search, choose, refit
+from ogive.selection.wild import wild_rows
 from ogive.types import Array
 
 
@@ -33,7 +34,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
     l1_ratios : array, default=None
         The values of `l1_ratio` to try. None means L2 alone.
     cv : int, splitter or iterable of (train, test), default=None
-        None is five shuffled, stratified folds, which keep any `groups` whole.
+        None is five shuffled, stratified folds. Folds that split any of `groups` are refused.
     scoring : str or callable, default=None
         None is minus the weighted log loss.
     rule : "best" or "1se", default="best"
@@ -74,6 +75,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         penalty_factor: Any = None,
         lower_bounds: Any = None,
         upper_bounds: Any = None,
+        positive: Any = None,
         threshold: float | None = None,
         costs: tuple[float, float] | None = None,
         missing: str = "error",
@@ -81,6 +83,8 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         reference: dict[str, Any] | None = None,
         categorical: Any = None,
         text: Any = None,
+        ngrams: int = 1,
+        formula: str | None = None,
         solver: str = "auto",
         tol: float = 1e-4,
         max_iter: int | None = None,
@@ -95,9 +99,9 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         self._store(locals())
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, **params: Any
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, **params: Any
     ) -> Self:
-        """Choose C, and fit. `groups=` goes to the splitter."""
+        """Choose C, and fit. `groups=` has a label for each row, or names a column of them."""
         require_choice("rule", self.rule, ("best", "1se"))
         require_flag("refit", self.refit)
         legacy = self.use_legacy_attributes
@@ -107,20 +111,19 @@ class LogisticRegressionCV(Searching, LinearClassifier):
             legacy,
             "False, since ogive has only the new shapes",
         )
-        ratios, settings = self._ratios(), self._settings()
+        ratios = self._ratios()
         split, for_scorer = self._routed("fit", sample_weight, params)
-        with computing(settings.n_jobs):
-            problem = problem_of(self._given(X, y, sample_weight, offset), CLASSES, settings)
-            folds = self._folds(problem.dataset, split)
-            grid = self._search(
-                Search(problem, folds, self._fold_scorer(problem, X, for_scorer)), ratios
-            )
+        request = self._read(self._given(X, y, sample_weight, offset, split.get("groups")))
+        with computing(self.n_jobs):
+            problem = self._problem(request)
+            folds = self._folds(request, problem.dataset, split)
+            scorer, wild = self._fold_scorer(request, problem, for_scorer), wild_rows(problem)
+            grid = self._search(Search(problem, folds, scorer, wild=wild), ratios)
             candidates = [candidate for row in grid for candidate in row]
             chosen = choose(candidates, self.rule)
             self.C_, self.l1_ratio_ = float(chosen.C), float(chosen.l1_ratio)
             fit = refit(problem, chosen) if self.refit else self._averaged(problem, candidates)
-        self._keep_fit(fit)
-        self._remember(settings, C=self.C_, l1_ratio=self.l1_ratio_)
+            self._keep_fit(request, problem, fit, C=self.C_, l1_ratio=self.l1_ratio_)
         self._estimates = PENALISED
         self.Cs_, self.l1_ratios_ = np.array([c.C for c in grid[0]]), np.array(ratios)
         self.scores_ = np.array([[c.scores for c in row] for row in grid]).transpose(2, 0, 1)
@@ -130,19 +133,27 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         )
         names = fit.model.names
         paths = np.array(
-            [[[_aligned(f, names, len(self.coef_)) for f in row] for row in fold] for fold in fits]
+            [
+                [[_aligned(f, names, len(fit.model.coef)) for f in row] for row in fold]
+                for fold in fits
+            ]
         )
-        self.coefs_paths_ = paths if self.fit_intercept else paths[..., :-1]
+        self.coefs_paths_ = self._signed(
+            paths if request.settings.fit_intercept else paths[..., :-1]
+        )
+        warn(wild.warning())
         warn(fit.warning)
         return self
 
-    def _fold_scorer(self, problem: Problem, X: Any, params: dict[str, Any] | None) -> Scorer:
+    def _fold_scorer(
+        self, request: Request, problem: Problem, params: dict[str, Any] | None
+    ) -> Scorer:
         if self.scoring is None:
             return default_score
         name = self.scoring if isinstance(self.scoring, str) and params is None else ""
         if name in NAMED_SCORES and (name != "roc_auc" or problem.kind == "binomial"):
             return NAMED_SCORES[name]
-        return self._scoring(X, params)
+        return self._scoring(request, problem, params)
 
     def _ratios(self) -> list[float]:
         given = (
@@ -183,12 +194,13 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         warning = next((fit.warning for fit in fits if fit.warning), None)
         return Fit(problem.model_of(mean[:, :-1], mean[:, -1]), mean, fits[0].histories, warning)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **score_params: Any) -> float:
         """The score that `scoring` names, or else the accuracy."""
+        X, y, sample_weight = self._scored(X, y, sample_weight)
         extra = self._routed("score", sample_weight, score_params)[1]
         if extra is None:
             extra = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._scorer()(self, X, y, **extra)
+        return self._scorer_for(self.model_)(self, on_host(X), y, **extra)
 
 
 def _aligned(fit: Fit | None, names: list[str], outputs: int) -> Array:

@@ -2,13 +2,10 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from ogive.data.threads import computing
-from ogive.estimators.shared import Classifier, generator, warn
-from ogive.fitting.fitter import problem_of
+from ogive.estimators.classifier import Classifier
+from ogive.estimators.shared import generator, warn
 from ogive.fitting.network import fit_network
-from ogive.fitting.reading import CLASSES
 
 
 class LogisticNetwork(Classifier):
@@ -36,7 +33,7 @@ class LogisticNetwork(Classifier):
     coefs_ : list of ndarray of shape (inputs, units)
     intercepts_ : list of ndarray of shape (units,)
     coef_, intercept_ : ndarray
-        The first layer, in `LogisticRegression`'s shapes.
+        Only with no hidden layer, since other libraries take them to mean a linear model.
     """
 
     def __init__(
@@ -46,6 +43,7 @@ class LogisticNetwork(Classifier):
         C: float | None = None,
         class_weight: Any = None,
         standardize: bool = False,
+        positive: Any = None,
         threshold: float | None = None,
         costs: tuple[float, float] | None = None,
         missing: str = "error",
@@ -53,6 +51,8 @@ class LogisticNetwork(Classifier):
         reference: dict[str, Any] | None = None,
         categorical: Any = None,
         text: Any = None,
+        ngrams: int = 1,
+        formula: str | None = None,
         tol: float = 1e-4,
         max_iter: int | None = None,
         n_jobs: int | None = None,
@@ -61,22 +61,23 @@ class LogisticNetwork(Classifier):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the network."""
-        settings = self._settings(C=1.0 if self.C is None else self.C)
-        with computing(settings.n_jobs):
-            problem = problem_of(self._given(X, y, sample_weight), CLASSES, settings)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit the network. An offset is added to the last layer's output."""
+        request = self._read(
+            self._given(X, y, sample_weight, offset), C=1.0 if self.C is None else self.C
+        )
+        with computing(self.n_jobs):
+            problem = self._problem(request)
             fit = fit_network(
                 problem, self.hidden_layer_sizes, self.C, generator(self.random_state)
             )
-        self._keep(fit.model)
-        self._remember(settings)
-        layers = [(self.coef_, self.intercept_), *fit.model.layers]
+            self._keep_fit(request, problem, fit)
+        *hidden, output = (fit.model.coef, fit.model.intercept), *fit.model.layers
+        layers = [*hidden, tuple(map(self._signed, output))]
         self.coefs_, self.intercepts_ = (
             [weights.T for weights, _ in layers],
             [biases for _, biases in layers],
         )
-        self.history_, self.converged_ = np.array(fit.history), fit.warning is None
         self.n_iter_ = len(self.history_) - 1
         warn(fit.warning)
         return self

@@ -9,13 +9,14 @@ from ogive.checks import positive_numbers, require, require_flag
 from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.estimators.compatibility import RIDGE_SOLVERS, solver_of
+from ogive.estimators.regressor import Regressor
 from ogive.estimators.searching import Searching, takes_weights
-from ogive.estimators.shared import Regressor, warn
-from ogive.fitting.fitter import Fitter, problem_of
+from ogive.estimators.shared import warn
+from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import NUMBERS
 from ogive.selection.leave_one_out import leave_one_out
 from ogive.selection.validation import Search
+from ogive.selection.wild import wild_rows
 from ogive.types import Array
 
 
@@ -64,6 +65,8 @@ class Ridge(Regressor):
         reference: dict[str, Any] | None = None,
         categorical: Any = None,
         text: Any = None,
+        ngrams: int = 1,
+        formula: str | None = None,
         solver: str = "auto",
         learning_rate: float | str = "auto",
         tol: float = 1e-4,
@@ -75,7 +78,7 @@ class Ridge(Regressor):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. y may have a column for each of several targets."""
         require_flag("positive", self.positive)
         alpha = positive_numbers("alpha", self.alpha, zero=True)
@@ -92,12 +95,11 @@ class Ridge(Regressor):
                 "None with positive=True",
             )
             changes |= {"solver": "auto", "lower_bounds": 0.0}
-        settings = self._settings(C=_inverse(alpha), **changes)
-        with computing(settings.n_jobs):
-            problem = problem_of(self._given(X, y, sample_weight, offset), NUMBERS, settings)
-            fit = Fitter(problem).fit(settings.C, settings.l1_ratio)
-        self._keep_fit(fit, problem.sample.y.ndim)
-        self._remember(settings)
+        request = self._read(self._given(X, y, sample_weight, offset), C=_inverse(alpha), **changes)
+        with computing(self.n_jobs):
+            problem = self._problem(request)
+            fit = Fitter(problem).fit(request.settings.C, self.l1_ratio)
+            self._keep_fit(request, problem, fit)
         steps = np.array([len(history) - 1 for history in fit.histories])
         self.n_iter_ = np.broadcast_to(steps, len(fit.theta)).copy()
         self.solver_ = self.solver
@@ -147,17 +149,18 @@ class RidgeCV(Searching, Regressor):
         reference: dict[str, Any] | None = None,
         categorical: Any = None,
         text: Any = None,
+        ngrams: int = 1,
+        formula: str | None = None,
         n_jobs: int | None = None,
         gcv_mode: str | None = None,
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha, and fit. `groups=` goes to the splitter."""
-        alphas, settings = (
-            positive_numbers("alphas", self.alphas, zero=self.cv is not None),
-            self._settings(),
-        )
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, **params: Any
+    ) -> Self:
+        """Choose alpha, and fit. `groups=` has a label for each row, or names a column of them."""
+        alphas = positive_numbers("alphas", self.alphas, zero=self.cv is not None)
         require(
             self.gcv_mode in (None, "auto", "svd", "eigen"),
             "gcv_mode",
@@ -175,22 +178,24 @@ class RidgeCV(Searching, Regressor):
             self.cv is not None or split.get("groups") is None,
             "cv",
             None,
-            "a splitter, to use groups",
+            "a number of folds or a splitter, to use groups",
         )
-        with computing(settings.n_jobs):
-            problem = problem_of(self._given(X, y, sample_weight), NUMBERS, settings)
+        request = self._read(self._given(X, y, sample_weight, offset, split.get("groups")))
+        with computing(self.n_jobs):
+            problem = self._problem(request)
+            wild = wild_rows(problem)
             if self.cv is None:
-                scores = self._leave_one_out(problem, alphas, for_scorer)
+                scores = self._leave_one_out(wild.spared(problem), alphas, for_scorer)
             else:
-                search = Search(
-                    problem, self._folds(problem.dataset, split), self._scoring(X, for_scorer)
-                )
+                folds = self._folds(request, problem.dataset, split)
+                scorer = self._scoring(request, problem, for_scorer)
+                search = Search(problem, folds, scorer, wild=wild)
                 candidates = search.over(np.atleast_1d(_inverse(alphas)).tolist(), 0.0)
                 scores = np.array([candidate.score for candidate in candidates])
             self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
             fit = Fitter(problem).fit(_inverse(self.alpha_), 0.0)
-        self._keep_fit(fit, problem.sample.y.ndim)
-        self._remember(settings, C=_inverse(self.alpha_))
+            self._keep_fit(request, problem, fit, C=_inverse(self.alpha_))
+        warn(wild.warning())
         warn(fit.warning)
         return self
 

@@ -2,19 +2,27 @@
 
 import sys
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sklearn.exceptions
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ogive import errors
 from ogive.checks import is_count, require
-from ogive.data.arrays import is_dask, is_foreign
+from ogive.data import frames
+from ogive.data.arrays import on_host
 from ogive.data.records import Given
+from ogive.estimators.coefficients import Coefficients
+from ogive.estimators.formulas import BoundFormula, bind, two_outcomes
+from ogive.estimators.importances import Variation
+from ogive.estimators.outcomes import are_same, outcomes
+from ogive.estimators.saving import Saving
 from ogive.features.schema import Schema
-from ogive.fitting.fitter import Fit
+from ogive.fitting.dataset import read_dataset
+from ogive.fitting.fitter import Fit, problem_of
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import Reader
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.model.model import Model
 from ogive.types import Array
@@ -59,21 +67,17 @@ def _show_progress(iteration: int, cost: float) -> None:
     print(f"iteration {iteration:4d}   cost {cost:.10g}", file=sys.stderr, flush=True)
 
 
-def by_hand(coef: Any, intercept: Any, classes: Any) -> Model:
-    """For coefficients that were assigned to an estimator, and not fitted."""
-    coef = np.atleast_2d(np.asarray(coef, float))
-    kind = "binomial" if len(coef) == 1 else "multinomial"
-    return Model(
-        kind, Schema(coef.shape[1]), coef, np.zeros(len(coef)) + intercept, np.asarray(classes)
-    )
+class Estimator(Saving):
+    """A fit is `_read`, then `_problem`, some solving, and `_keep_fit`."""
 
-
-class Estimator(BaseEstimator):
+    _task: str
     _model: Model
-    coef_: Array
-    intercept_: Any
-
+    _options: dict[str, Any]  # what the settings of the last fit were made from
+    _formula: BoundFormula | None = None
     _held_offset: Any = None  # stands in for the offset that a scorer cannot pass
+
+    coef_: Any = Coefficients()
+    intercept_: Any
 
     def _store(self, parameters: dict[str, Any]) -> None:
         """Keep a constructor's arguments under their own names, as scikit-learn requires."""
@@ -85,31 +89,71 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
-    def _settings(self, **changes: Any) -> Settings:
-        """From the parameters that the engine knows by the same name."""
-        options = {name: value for name, value in vars(self).items() if name in OPTIONS}
-        return settings_of(
-            **(options | {"progress": _progress_of(getattr(self, "verbose", 0))} | changes)
-        )
+    def _given(self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None) -> Given:
+        return Given(frames.collected(X), y, sample_weight, offset, groups)
 
-    def _given(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> Given:
-        if y is None:
+    def _read(self, given: Given, **changes: Any) -> "Request":
+        """The settings come from the parameters that the engine knows by the same name."""
+        options = {name: value for name, value in vars(self).items() if name in OPTIONS} | changes
+        settings = settings_of(progress=_progress_of(getattr(self, "verbose", 0)), **options)
+        bound = None
+        if self.formula is not None:
+            bound, formula = bind(self.formula, given)
+            settings = settings.with_formula(formula)
+        if given.y is None and not _has_outcome(settings):
             raise errors.InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        return Given(X, y, sample_weight, offset)
+        return Request(given, settings, options, bound)
 
-    def _remember(self, settings: Settings, **chosen: Any) -> None:
-        """What a report needs to fit this model again."""
-        self._chosen = replace(settings, **chosen) if chosen else settings
+    def _problem(self, request: "Request") -> Problem:
+        given, settings = request.given, request.settings
+        if given.y is None or not _has_outcome(settings):
+            return problem_of(given, self._task, settings)
+        # Searches and calibration need y as well, and would judge the model by another outcome.
+        problem = problem_of(replace(given, y=None), self._task, settings)
+        if not are_same(outcomes(problem.dataset)[0], on_host(given.y)):
+            raise two_outcomes(settings.encoding.formula)  # type: ignore[arg-type]
+        return problem
+
+    def _keep_fit(self, request: "Request", problem: Problem, fit: Fit, **chosen: Any) -> None:
+        """`chosen` has the settings that a search found."""
+        given = request.given
+        self._variation = Variation.of(problem, fit.model)
+        self._options = request.options | chosen
+        self._trained_on = {
+            "rows": problem.n_rows,
+            "sample_weight": given.weight is not None,
+            "offset": given.offset is not None,
+            "groups": given.group if isinstance(given.group, str) else given.group is not None,
+        }
+        self._keep(fit.model)
+        self._keep_columns(request, fit.model)
+        self.history_, self.converged_ = fit.history, fit.warning is None
+
+    def _keep_columns(self, request: "Request", model: Model) -> None:
+        """These are X's columns, even where a formula uses only some of them."""
+        self._formula = request.formula
+        names: Any = model.schema.input_names
+        if names is not None and request.formula is not None:
+            formula: Any = request.settings.encoding.formula
+            outcome = set(formula.outcome_inputs) - set(names)
+            names = [name for name in request.formula.columns if name not in outcome]
+        self.n_features_in_ = model.schema.n_inputs if names is None else len(names)
+        if names:
+            self.feature_names_in_ = np.array(names, object)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
 
     def _keep(self, model: Model) -> None:
         model.title = type(self).__name__
-        self._model, self.n_features_in_ = model, model.schema.n_inputs
-        if model.schema.input_names:
-            self.feature_names_in_ = np.array(model.schema.input_names, object)
-        else:
-            self.__dict__.pop("feature_names_in_", None)
+        self._model = model
+
+    @property
+    def _chosen(self) -> Settings:
+        """What fits this model again."""
+        settings = settings_of(**self._options)
+        return settings if self._formula is None else settings.with_formula(self._formula.parse())
 
     def _fitted(self) -> Model:
         if "_model" not in vars(self):
@@ -121,70 +165,79 @@ class Estimator(BaseEstimator):
     @property
     def model_(self) -> Model:
         """The `ogive.Model` inside, with any change that was made to `coef_` or `intercept_`."""
-        if "_model" not in vars(self) and {"coef_", "intercept_", "classes_"} <= vars(self).keys():
-            return by_hand(self.coef_, self.intercept_, self.classes_)
+        own = vars(self)
+        if "_model" not in own and {"coef_", "intercept_", "classes_"} <= own.keys():
+            return _by_hand(own["coef_"], self.intercept_, self.classes_)
         model = self._fitted()
-        if self.coef_ is model.coef and self.intercept_ is model.intercept:
+        if model.layers or (own["coef_"] is model.coef and self.intercept_ is model.intercept):
             return model
-        coef = np.atleast_2d(self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_)
-        return model.with_coefficients(coef, np.zeros(len(coef)) + self.intercept_)
+        coef = own["coef_"]
+        coef = np.atleast_2d(coef.toarray() if hasattr(coef, "toarray") else coef)
+        intercept = np.zeros(len(coef)) + self.intercept_
+        return model.with_coefficients(self._signed(coef), self._signed(intercept))
+
+    def _signed(self, values: Any) -> Any:
+        """Coefficients or margins of the model as those of the estimator, or the reverse."""
+        return values
 
     @property
     def coef_names_(self) -> list[str]:
         """A name for each column of `coef_`."""
         return self._fitted().names
 
+    @property
+    def feature_importances_(self) -> Array:
+        """Each input column's share of the linear predictor's spread, which has no unit."""
+        model = self._fitted()
+        found = self._variation.importances(self.model_)
+        if self._formula is None or not hasattr(self, "feature_names_in_"):
+            return found
+        by_name = dict(zip(model.schema.inputs, found, strict=True))
+        return np.array([by_name.get(name, 0.0) for name in self.feature_names_in_])
 
-class Classifier(ClassifierMixin, Estimator):
-    def _given(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> Given:
-        if type(y) is np.ndarray or hasattr(y, "shape"):
-            shape = y.shape
-        else:
-            shape = np.shape(y[:1] if isinstance(y, list) else np.asarray(y))
-        if len(shape) == 2 and shape[1] == 1 and not is_dask(y):
-            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-            warnings.warn(message, sklearn.exceptions.DataConversionWarning, stacklevel=3)
-            y = y[:, 0] if is_foreign(y) else np.ravel(y)
-        return super()._given(X, y, sample_weight, offset)
+    def _inputs(self, X: Any, offset: Any) -> tuple[Any, Any]:
+        """A model knows only the columns that its formula uses, but an array has them all."""
+        if self._formula is not None and hasattr(self, "feature_names_in_"):
+            X = frames.collected(X)
+            if not frames.is_frame(X):
+                X = Schema(self.n_features_in_, tuple(self.feature_names_in_)).table(
+                    X, type(self).__name__
+                )
+        return X, self._held_offset if offset is None else offset
 
-    def _keep(self, model: Model) -> None:
-        super()._keep(model)
-        self.classes_, self.coef_, self.intercept_ = model.classes, model.coef, model.intercept
-
-    def decision_function(self, X: Any, offset: Any = None) -> Array:
-        """The margins: a vector for two classes, otherwise a column for each class."""
-        return self.model_.decision_function(X, self._held_offset if offset is None else offset)
-
-    def predict_proba(self, X: Any, offset: Any = None) -> Array:
-        """A column of probabilities for each of `classes_`."""
-        return self.model_.predict_proba(X, self._held_offset if offset is None else offset)
-
-    def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
-        """Log-probabilities, which stay finite where a probability rounds to zero."""
-        return self.model_.predict_log_proba(X, self._held_offset if offset is None else offset)
-
-    def predict(self, X: Any, offset: Any = None) -> Array:
-        """The most probable class, or with a threshold the class that it calls for."""
-        return self.model_.predict(X, self._held_offset if offset is None else offset)
+    def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+        """X, with y and the weights as values on the host."""
+        X = frames.collected(X)
+        if y is not None and not isinstance(y, str) and not isinstance(sample_weight, str):
+            return X, on_host(y), on_host(sample_weight)
+        self._fitted()
+        settings = self._chosen
+        require(y is not None or _has_outcome(settings), "y", y, "given, to score the model")
+        encoding = settings.encoding
+        if y is not None and encoding.formula is not None:
+            encoding = replace(encoding, formula=replace(encoding.formula, outcomes=()))
+        return X, *outcomes(read_dataset(Given(X, y, sample_weight), Reader(self._task, encoding)))
 
 
-class Regressor(RegressorMixin, Estimator):
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+@dataclass(frozen=True)
+class Request:
+    """One call of `fit`. The estimator is not changed until the fit has succeeded."""
 
-    def _keep(self, model: Model) -> None:
-        super()._keep(model)
-        self.coef_ = model.coef if len(model.coef) > 1 else model.coef[0]
-        self.intercept_ = model.intercept if self.fit_intercept else 0.0
+    given: Given
+    settings: Settings
+    options: dict[str, Any]
+    formula: BoundFormula | None
 
-    def _keep_fit(self, fit: Fit, y_dimensions: int) -> None:
-        self._keep(fit.model)
-        if y_dimensions == 1:
-            self.intercept_ = fit.model.intercept[0]
-        self.history_, self.converged_ = fit.history, fit.warning is None
 
-    def predict(self, X: Any, offset: Any = None) -> Array:
-        """The fitted values."""
-        return self.model_.predict(X, self._held_offset if offset is None else offset)
+def _has_outcome(settings: Settings) -> bool:
+    formula = settings.encoding.formula
+    return formula is not None and bool(formula.outcomes)
+
+
+def _by_hand(coef: Any, intercept: Any, classes: Any) -> Model:
+    """For coefficients that were assigned to an estimator, and not fitted."""
+    coef = np.atleast_2d(np.asarray(coef, float))
+    kind = "binomial" if len(coef) == 1 else "multinomial"
+    return Model(
+        kind, Schema(coef.shape[1]), coef, np.zeros(len(coef)) + intercept, np.asarray(classes)
+    )

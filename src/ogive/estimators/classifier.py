@@ -1,0 +1,80 @@
+"""What the classifiers have in common."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import sklearn.exceptions
+from sklearn.base import ClassifierMixin
+
+from ogive.data.arrays import is_dask, is_foreign, on_host
+from ogive.data.records import Given
+from ogive.estimators.shared import Estimator
+from ogive.fitting.reading import CLASSES
+from ogive.model.model import Model
+from ogive.types import Array
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """A model has its positive class second, but scikit-learn's scorers and calibration take
+    `classes_` to be sorted. Where the two differ, whatever goes by `classes_` is reversed here."""
+
+    _task = CLASSES
+    _is_reversed = False
+
+    def _given(self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None) -> Given:
+        if type(y) is np.ndarray or hasattr(y, "shape"):
+            shape = y.shape
+        else:
+            shape = np.shape(y[:1] if isinstance(y, list) else np.asarray(y))
+        if len(shape) == 2 and shape[1] == 1 and not is_dask(y):
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+            warnings.warn(message, sklearn.exceptions.DataConversionWarning, stacklevel=3)
+            y = y[:, 0] if is_foreign(y) else np.ravel(y)
+        return super()._given(X, y, sample_weight, offset, groups)
+
+    def _keep(self, model: Model) -> None:
+        super()._keep(model)
+        classes = model.classes
+        self._is_reversed = len(classes) == 2 and bool(classes[0] > classes[1])
+        self.classes_ = classes[::-1] if self._is_reversed else classes
+        if model.layers:  # SHAP and the selectors take whatever has these for a linear model
+            self.__dict__.pop("coef_", None)
+            self.__dict__.pop("intercept_", None)
+        else:
+            self.coef_, self.intercept_ = self._signed(model.coef), self._signed(model.intercept)
+
+    def _signed(self, values: Any) -> Any:
+        return 0 - values if self._is_reversed else values  # a zero stays 0, and not −0
+
+    def _by_class(self, columns: Any) -> Any:
+        if not self._is_reversed:
+            return columns
+        if is_foreign(columns):
+            from ogive.data.device_array import DeviceArray
+
+            return DeviceArray(columns).take(np.array([1, 0]), 1).array
+        return columns[:, ::-1]
+
+    def decision_function(self, X: Any, offset: Any = None) -> Array:
+        """The log-odds of ``classes_[1]``, or with more classes a column of margins for each."""
+        return self._signed(self.model_.decision_function(*self._inputs(X, offset)))
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+        """A column of probabilities for each of `classes_`."""
+        return self._by_class(self.model_.predict_proba(*self._inputs(X, offset)))
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
+        """Log-probabilities, which stay finite where a probability rounds to zero."""
+        return self._by_class(self.model_.predict_log_proba(*self._inputs(X, offset)))
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """The most probable class, or with a threshold the class that it calls for."""
+        return self.model_.predict(*self._inputs(X, offset))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. y and the weights may be given in any way that `fit` takes."""
+        from sklearn.metrics import accuracy_score
+
+        X, y, weight = self._scored(X, y, sample_weight)
+        return accuracy_score(y, on_host(self.predict(X)), sample_weight=weight)

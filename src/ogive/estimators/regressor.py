@@ -1,0 +1,43 @@
+"""What the regressors have in common."""
+
+from typing import Any
+
+from sklearn.base import RegressorMixin
+
+from ogive.data.arrays import on_host
+from ogive.estimators.shared import Estimator, Request
+from ogive.fitting.fitter import Fit
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import NUMBERS
+from ogive.model.model import Model
+from ogive.types import Array
+
+
+class Regressor(RegressorMixin, Estimator):
+    _task = NUMBERS
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _keep(self, model: Model) -> None:
+        super()._keep(model)
+        self.coef_ = model.coef if len(model.coef) > 1 else model.coef[0]
+        self.intercept_ = model.intercept if self.fit_intercept else 0.0
+
+    def _keep_fit(self, request: Request, problem: Problem, fit: Fit, **chosen: Any) -> None:
+        super()._keep_fit(request, problem, fit, **chosen)
+        if problem.sample.y.ndim == 1:
+            self.intercept_ = fit.model.intercept[0]
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """The fitted values."""
+        return self.model_.predict(*self._inputs(X, offset))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R². y and the weights may be given in any way that `fit` takes."""
+        from sklearn.metrics import r2_score
+
+        X, y, weight = self._scored(X, y, sample_weight)
+        return r2_score(y, on_host(self.predict(X)), sample_weight=weight)

@@ -1,0 +1,64 @@
+"""Groups and scorers in the estimators that cross-validate."""
+
+import array_api_strict as xp
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from reference import problem
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import ogive
+from ogive import LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
+
+X, Y, RNG = problem(0, columns=2)
+SITES = np.char.add("site ", RNG.integers(0, 12, len(Y)).astype(str))
+FRAME = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "site": SITES, "y": Y})
+
+
+@pytest.mark.parametrize("data", [FRAME, pl.from_pandas(FRAME).lazy(), FRAME.to_dict("list")])
+def test_groups_by_name_are_split_as_their_values_are(data):
+    cv, scoring = GroupKFold(3), "neg_brier_score"
+    fitted = LogisticRegressionCV(Cs=[1], cv=cv, scoring=scoring).fit(data, "y", groups="site")
+    expected = cross_val_score(LogisticRegression(), X, Y, groups=SITES, cv=cv, scoring=scoring)
+    assert_allclose(fitted.scores_.ravel(), expected, atol=1e-4)
+    assert fitted.coef_names_ == ["a", "b"]
+
+
+@pytest.mark.parametrize("routed", [False, True])
+@pytest.mark.parametrize(("kind", "cv"), [(LogisticRegressionCV, None), (RidgeCV, 4)])
+def test_ogives_own_folds_keep_groups_whole(kind, cv, routed):
+    held = set()
+
+    def scoring(estimator, X, y):
+        held.add(frozenset(X.index))
+        return 0.0
+
+    searcher = kind(cv=cv, scoring=scoring)
+    with sklearn.config_context(enable_metadata_routing=routed):
+        (make_pipeline(searcher) if routed else searcher).fit(FRAME[["a", "b"]], Y, groups=SITES)
+    assert len(held) == (cv or 5)
+    assert sum(len(set(SITES[list(rows)])) for rows in held) == 12
+
+
+@pytest.mark.parametrize("cv", [KFold(3), list(KFold(3).split(X))])
+def test_folds_that_cut_a_group_are_refused(cv):
+    with pytest.raises(ogive.InputError, match=r"the group 'site \d+' on both sides"):
+        LogisticRegressionCV(cv=cv).fit(FRAME, "y", groups="site")
+
+
+def test_a_row_without_a_group_is_refused():
+    with pytest.raises(ogive.InputError, match="group"):
+        LogisticRegressionCV().fit(FRAME.replace("site 3", None), "y", groups="site")
+
+
+@pytest.mark.parametrize(
+    "estimator", [LogisticRegression(), Ridge(), LogisticRegressionCV(Cs=2, scoring="roc_auc")]
+)
+def test_scoring_on_a_device(estimator):
+    data = X, Y, 1.0 + np.arange(len(Y)) % 3
+    there = [xp.asarray(values, device=xp.Device("device1")) for values in data]
+    assert estimator.fit(*there).score(*there) == pytest.approx(estimator.fit(*data).score(*data))
