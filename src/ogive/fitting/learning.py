@@ -1,11 +1,20 @@
 """Learn a dataset's schema, in passes over its rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.data.table import Table
+from ogive.errors import InputError
 from ogive.features.encoding import Encoding, learn_schema
+from ogive.features.formula import Formula
+from ogive.features.formula.coding import formula_schema
+from ogive.features.formula.rows import Answers, Training
 from ogive.features.schema import Schema
 from ogive.features.survey import Survey, survey_table
 from ogive.fitting.dataset import Dataset
@@ -26,7 +35,7 @@ class Census:
 def take_census(encoding: Encoding, records: Records) -> Census:
     if not isinstance(records.X, Table):
         return Census(tally(records), None)
-    categorical = encoding.categorical + (encoding.formula.categorical if encoding.formula else ())
+    categorical = encoding.categorical + (encoding.formula.as_factors if encoding.formula else ())
     return Census(
         tally(records),
         survey_table(records.X, records.weight, categorical, encoding.text, encoding.ngrams),
@@ -38,12 +47,43 @@ def schema_of(
 ) -> Schema:
     if survey is None:
         return Schema(dataset.n_inputs, dataset.input_names, picture=dataset.picture)
-    schema = learn_schema(
-        sample.X,
-        survey,
-        settings.encoding,
-        len(sample),
-        settings.is_penalised,
-        settings.fit_intercept,
-    )
+    encoding, penalised = settings.encoding, settings.is_penalised
+    if encoding.formula is None:
+        intercept = settings.fit_intercept
+        schema = learn_schema(sample.X, survey, encoding, len(sample), penalised, intercept)
+    else:
+        _check_outcome(encoding.formula, dataset, sample)
+        training = Training(partial(_sum, dataset), dataset.in_memory, dataset.relative_weights)
+        schema = formula_schema(sample.X, survey, encoding, training, penalised)
     return replace(schema, input_names=dataset.input_names, picture=dataset.picture)
+
+
+def _check_outcome(formula: Formula, dataset: Dataset, sample: Records) -> None:
+    """The outcome is worked out as each part is read, before its weights or the other parts."""
+    if formula.outcome_is_learned and (not dataset.in_memory or sample.count is not None):
+        raise InputError(
+            f"The outcome {formula.outcome_name} depends on all the rows, so it cannot be streamed "
+            "or have frequency weights. Write its numbers out, or make it a column of the data."
+        )
+    level = formula.outcome_reference
+    if level is None or _has_class(level, sample) or dataset.sum(partial(_has_class, level)):
+        return
+    raise InputError(f"No row of the outcome {formula.outcome_name} has the level {level!r}.")
+
+
+def _has_class(level: str, records: Records) -> int:
+    y = records.y
+    return int(not isinstance(y, Labels) or level in map(str, y.classes[np.unique(y.codes)]))
+
+
+def _sum(dataset: Dataset, function: Callable[..., Answers]) -> Answers:
+    return dataset.sum(partial(_on_rows, function))
+
+
+def _on_rows(function: Callable[..., Answers], records: Records) -> Answers:
+    """A row of counts is one row, as in R, however many trials it has."""
+    weight = records.weight
+    if weight is not None and records.trials is not None:
+        weight = np.divide(weight, records.trials, np.zeros(len(weight)), where=records.trials > 0)
+    places = np.arange(len(records)) if records.places is None else records.places
+    return function(records.X, weight, records.first + places)

@@ -130,10 +130,9 @@ class Settings:
         degree = self.encoding.degree
         require(degree == 1, "degree", degree, "1 with a formula. Use poly(x, 2) in it")
         require(not self.encoding.text, "text", self.encoding.text, "left out with a formula")
-        encoding = replace(self.encoding, formula=formula)
-        return replace(
-            self, encoding=encoding, fit_intercept=self.fit_intercept and formula.intercept
-        )
+        intercept = self.fit_intercept and formula.intercept
+        encoding = replace(self.encoding, formula=replace(formula, intercept=intercept))
+        return replace(self, encoding=encoding, fit_intercept=intercept)
 
     @property
     def cut(self) -> float:

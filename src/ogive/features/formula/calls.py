@@ -1,0 +1,163 @@
+"""The functions that a formula may call, and R's matching of arguments to their parameters."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cache
+from inspect import Parameter, signature
+from typing import Any
+from unicodedata import normalize
+
+from ogive.errors import InputError, listed
+from ogive.features.formula import arithmetic, bases, comparisons, contrasts, factors, summaries
+from ogive.features.formula.syntax import Call, Literal, Name, Node, called, walk
+from ogive.features.formula.values import Value
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **arithmetic.FUNCTIONS,
+    **comparisons.FUNCTIONS,
+    **factors.FUNCTIONS,
+    **contrasts.FUNCTIONS,
+    **summaries.SUMMARIES,
+    **summaries.SCALINGS,
+    **bases.FUNCTIONS,
+    "offset": lambda object: object,
+    "cbind": lambda *values: values,
+}
+_SYNONYMS = {
+    "minimum": "pmin",
+    "maximum": "pmax",
+    "where": "ifelse",
+    "if_else": "ifelse",
+    "power": "^",
+    "ceil": "ceiling",
+    "absolute": "abs",
+    "arcsinh": "asinh",
+    "isnan": "is.na",
+    "logb": "log",
+    "as.double": "as.numeric",
+    "identity": "I",
+}
+_PACKAGES = ("np.", "numpy.", "base::", "stats::", "splines::", "rms::", "dplyr::")
+# Unless the data has a column of that name.
+_CONSTANTS: dict[str, Any] = {"T": True, "True": True, "F": False, "False": False, "None": None}
+_CONSTANTS |= {"pi": math.pi, "np.pi": math.pi, "numpy.pi": math.pi, "np.e": math.e}
+_CONSTANTS |= {"np.inf": math.inf, "np.nan": math.nan}
+_SMOOTH = "ogive does not fit penalised smooth terms. Use a spline, such as ns(x, df = 4)."
+_REFUSALS = {
+    **dict.fromkeys(("s", "te", "ti", "t2"), _SMOOTH),
+    "strata": "ogive does not fit conditional logistic regression, which matched sets need. "
+    "For a few large strata, add factor(stratum).",
+    "cluster": "clusters are not a term. Pass cluster= instead.",
+    "offset": "an offset must be a term of its own, as in y ~ x + offset(log(exposure)).",
+    "cbind": "cbind(successes, failures) can only be the whole left side.",
+}
+
+
+def resolve(node: Node, columns: Collection[str], outermost: str | None = None) -> Node:
+    """Make each name a column or a constant, and give each argument its parameter's name.
+
+    `outermost` is a function that the node itself may call, though nothing inside it may.
+    """
+    if isinstance(node, Name):
+        return _name(node, columns)
+    if isinstance(node, Literal):
+        return node
+    name = node.function
+    for package in _PACKAGES:
+        name = name.removeprefix(package)
+    name = _SYNONYMS.get(name, name)
+    if name == "Q":
+        if len(node.children) != 1 or not isinstance(
+            quoted := getattr(node.children[0], "value", None), str
+        ):
+            raise InputError(f"In the formula's {node.text}, Q needs one name in quotes.")
+        return _name(Name(quoted, quoted=True), columns)
+    if name in _REFUSALS and name != outermost:
+        raise InputError(f"The formula has {node.text}, but {_REFUSALS[name]}")
+    if name not in FUNCTIONS:
+        close = get_close_matches(name, FUNCTIONS, 1, 0.75)
+        raise InputError(
+            f"A formula cannot compute {node.text}, since it does not know {node.function!r}. "
+            + (f"Did you mean {close[0]}()?" if close else "Make it a column of the data.")
+        )
+    arguments, keywords = _matched(node, name)
+    if name == "C" and "contrasts" in keywords:
+        keywords["contrasts"] = _coding(keywords["contrasts"])
+    return replace(
+        node,
+        function=name,
+        arguments=tuple(resolve(own, columns) for own in arguments),
+        keywords=tuple((key, resolve(own, columns)) for key, own in keywords.items()),
+    )
+
+
+def _name(node: Name, columns: Collection[str]) -> Node:
+    if node.name == "." and not node.quoted:
+        raise InputError("A dot stands for terms, so it cannot be an outcome or in a function.")
+    if node.name in columns:
+        return node
+    if node.name in _CONSTANTS and not node.quoted:
+        return Literal(node.name, _CONSTANTS[node.name])
+    composed = normalize("NFC", node.name)
+    return Name(next((own for own in columns if normalize("NFC", own) == composed), node.name))
+
+
+def _coding(node: Node) -> Node:
+    """contr.sum, "contr.sum", Sum and Sum() are all the call contr.sum()."""
+    name = node.name if isinstance(node, Name) else called(node) or str(getattr(node, "value", ""))
+    if (kind := contrasts.kind_of(name)) is None:
+        return Literal(node.text, name)  # which C refuses
+    call = node if isinstance(node, Call) else Call(node.text, name, ())
+    return replace(call, function=f"contr.{kind}")
+
+
+@cache
+def parameters(name: str) -> dict[str, Parameter]:
+    """`rows`, where a function has it, is not for the formula to give."""
+    return dict(signature(FUNCTIONS[name]).parameters)
+
+
+def _matched(node: Call, name: str) -> tuple[tuple[Node, ...], dict[str, Node]]:
+    """By whole names, then by their beginnings, and then by position."""
+    own = [parameter for key, parameter in parameters(name).items() if key != "rows"]
+    named = [parameter.name for parameter in own if parameter.kind != Parameter.VAR_POSITIONAL]
+    keys = [(key.lower().replace(".", "_"), key, value) for key, value in node.keywords]
+    found: dict[str, Node] = {}
+    for key, typed, value in sorted(keys, key=lambda entry: entry[0] not in named):
+        matches = [key] if key in named else [own for own in named if own.startswith(key)]
+        if len(matches := [own for own in matches if own not in found]) != 1:
+            raise _mismatch(node, named, f"the argument {typed!r} is unknown or repeated")
+        found[matches[0]] = value
+    if len(named) < len(own):  # it takes any number of values
+        if not node.arguments:
+            raise _mismatch(node, named, "there are no values")
+        return node.arguments, found
+    free = [p.name for p in own if p.kind != Parameter.KEYWORD_ONLY and p.name not in found]
+    if len(node.arguments) > len(free):
+        hint = f". To compare within a row, use p{name}()" * (name in ("min", "max"))
+        raise _mismatch(
+            node, named, f"the argument {node.arguments[len(free)].text} is extra{hint}"
+        )
+    found |= zip(free, node.arguments, strict=False)
+    if lacking := [p.name for p in own if p.default is Parameter.empty and p.name not in found]:
+        raise _mismatch(node, named, f"the argument {lacking[0]!r} is not given")
+    return (), {key: found[key] for key in named if key in found}
+
+
+def _mismatch(node: Call, named: list[str], problem: str) -> InputError:
+    spellings = (name.rstrip("_").replace("_", ".") for name in named)
+    return InputError(
+        f"In the formula's {node.text}, {problem}. It takes {listed(spellings) or 'no names'}."
+    )
+
+
+def learns(node: Node) -> bool:
+    """Whether a row's value depends on the other rows."""
+    return any(
+        own.function in (*summaries.SUMMARIES, *summaries.SCALINGS, *bases.FUNCTIONS)
+        or (own.function == "cut" and called(dict(own.keywords)["breaks"]) not in ("c", ":", "seq"))
+        for own in walk(node)
+        if isinstance(own, Call)
+    )

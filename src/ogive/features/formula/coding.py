@@ -1,0 +1,229 @@
+"""Turn a formula's variables into a schema's terms, with R's coding of factors."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product as combinations
+from typing import Any
+
+from ogive.data.arrays import require_room
+from ogive.data.table import Table
+from ogive.errors import InputError
+from ogive.features.encoding import MAX_POWERS, Encoding, number_term
+from ogive.features.expressions import (
+    LEAVES,
+    OPERATIONS,
+    UNDEFINED,
+    ZERO,
+    Expression,
+    interpreter,
+    product,
+)
+from ogive.features.formula import contrasts
+from ogive.features.formula.parsed import Formula
+from ogive.features.formula.rows import Training
+from ogive.features.formula.scope import Scope
+from ogive.features.formula.syntax import Call, Name, Node, columns_in, walk
+from ogive.features.formula.values import Basis, Categories, Misuse, Numbers, as_expression, total
+from ogive.features.formula.variables import Variable, variables_of
+from ogive.features.inputs import Factor
+from ogive.features.schema import Schema
+from ogive.features.survey import Survey
+from ogive.features.terms import Coded, Numeric, Part, Term
+
+# Outside a term of its own, a factor costs a number for each of its levels in each column.
+MAX_LEVEL_VALUES = 30_000_000
+
+
+@dataclass(frozen=True)
+class _Use:
+    """A variable in one term."""
+
+    variable: Variable
+    full: bool  # whether a factor has a column for every level
+
+    @property
+    def part(self) -> Part:
+        label, value, inputs = self.variable.label, self.variable.value, self.variable.inputs
+        if isinstance(value, Categories):
+            first = value.levels[0] if self.full or value.contrasts == "treatment" else None
+            return Part(label, len(value.levels) - (not self.full), first, self.full, False, inputs)
+        if isinstance(value, Basis):
+            return Part(label, len(value.expressions), curve=True, inputs=inputs)
+        return Part(label, inputs=inputs)
+
+    def columns(self) -> list[tuple[str, Expression]]:
+        label, value = self.variable.label, self.variable.value
+        if isinstance(value, Categories):
+            coding = contrasts.columns(value.contrasts, value.levels, self.full)
+            columns = [(f"{label}[{name}]", value.encode(numbers)) for name, numbers in coding]
+        elif isinstance(value, Basis):
+            names = value.names or range(1, len(value.expressions) + 1)
+            columns = [(f"{label}[{n}]", e) for n, e in zip(names, value.expressions, strict=True)]
+        else:
+            columns = [(label, value.expression)]
+        # One NaN is enough to spoil a row's prediction.
+        return [(name, self.variable.guarded(e)) for name, e in columns[:1]] + columns[1:]
+
+
+def formula_schema(
+    table: Table, survey: Survey, encoding: Encoding, training: Training, penalised: bool
+) -> Schema:
+    """`table` has as many of the rows as will be encoded at once."""
+    formula = encoding.formula
+    assert formula is not None
+    scope = Scope(table, survey, encoding, training, formula.optional)
+    variables = variables_of(formula, scope, penalised)
+    offset = total(scope.settled([partial(_offset, scope, node) for node in formula.offsets]))
+    plans = _plans(formula, variables, penalised)
+    coded = [_coded(scope, plan) for plan in plans]
+    _require_room([plan for plan, own in zip(plans, coded, strict=True) if not own], scope)
+    unmarked = _unmarked(formula, scope, plans)
+    terms: list[Term] = []
+    for plan, own in zip(plans, coded, strict=True):
+        terms.append(own or _numeric(scope, plan))
+        inputs = (name for use in plan for name in use.variable.inputs)
+        terms += [unmarked.pop(name) for name in inputs if name in unmarked]
+    terms += unmarked.values()
+    if reordered := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
+        rewrite = _reordering(scope.factors, reordered)
+        offset = rewrite(offset)
+        terms = [
+            replace(t, expressions=tuple(map(rewrite, t.expressions)))
+            if isinstance(t, Numeric)
+            else t
+            for t in terms
+        ]
+        scope.factors = scope.factors | reordered
+    expressions = [e for term in terms if isinstance(term, Numeric) for e in term.expressions]
+    return replace(
+        scope.schema([*expressions, offset], [term.name for term in coded if term]),
+        terms=tuple(terms),
+        offset=None if offset == ZERO else offset,
+        unseen=scope.encoding.unseen,
+    )
+
+
+def _offset(scope: Scope, node: Node) -> Expression:
+    try:
+        value = as_expression(scope.value(node))
+    except Misuse as error:
+        raise InputError(f"In the formula's offset({node.text}), {error}") from None
+    absent = scope.gaps(node)
+    return value if absent == ZERO else ("choose", absent, UNDEFINED, value)
+
+
+def _plans(formula: Formula, variables: dict[Node, Variable], penalised: bool) -> list[list[_Use]]:
+    """R's rule: a factor loses a column if the rest of its term is inside an earlier term.
+
+    With no intercept, the first factor keeps them all. Under a penalty every level has an
+    indicator, so that none is favoured, unless the formula chose other contrasts.
+    """
+    plans, needs_constant = [], not formula.intercept
+    earlier: dict[Node, list[frozenset[Node]]] = {}  # the terms that have each variable
+    for nodes in formula.terms:
+        plan, whole = [], frozenset(nodes)
+        for node in nodes * (nodes != (formula.response,)):
+            value, full = variables[node].value, False
+            if isinstance(value, Categories):
+                rest = whole - {node}
+                inside = not rest or any(rest <= own for own in earlier.get(next(iter(rest)), ()))
+                full = (
+                    needs_constant or not inside or (penalised and value.contrasts == "treatment")
+                )
+                needs_constant = False
+            plan.append(_Use(variables[node], full))
+        for node in nodes:
+            earlier.setdefault(node, []).append(whole)
+        plans += [plan] * bool(plan)
+    return plans
+
+
+def _coded(scope: Scope, plan: list[_Use]) -> Coded | None:
+    """A column's own levels, in any order, are stored as one code for each row."""
+    label, value = plan[0].variable.label, plan[0].variable.value
+    if len(plan) > 1 or not isinstance(value, Categories) or label not in scope.factors:
+        return None
+    factor, codes = scope.factors[label], value.codes()
+    if codes[:2] != ("lookup", label) or not (plan[0].full or value.contrasts == "treatment"):
+        return None
+    order = sorted(range(len(factor.levels)), key=codes[2].__getitem__)
+    labels = factor.labels
+    if [labels[k] for k in order] != list(value.levels):
+        return None
+    levels, shares = (tuple(own[k] for k in order) for own in (factor.levels, factor.shares))
+    return Coded(replace(factor, levels=levels, shares=shares), not plan[0].full)
+
+
+def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
+    n_columns = n_values = 0
+    for plan in plans:
+        parts = [use.part for use in plan]
+        width = math.prod(part.width for part in parts)
+        read = {name for part in parts for name in part.inputs if name in scope.factors}
+        n_columns += width
+        n_values += width * sum(len(scope.factors[name].levels) for name in read)
+        cause = f"The term {':'.join(part.label for part in parts)} has {width:,} columns"
+        mend = "Group rare levels, or cross fewer variables."
+        if n_columns > MAX_POWERS or n_values > MAX_LEVEL_VALUES:
+            raise InputError(
+                f"{cause}, which makes the formula too large to build. {mend} A factor that is a "
+                "column of the data and a term by itself may be far larger."
+            )
+        require_room(scope.table.n_rows, n_columns, f"{cause}, and the formula's ", mend)
+
+
+def _is_plain_number(plan: list[_Use]) -> bool:
+    first = plan[0].variable
+    return len(plan) == 1 and isinstance(first.node, Name) and isinstance(first.value, Numbers)
+
+
+def _numeric(scope: Scope, plan: list[_Use]) -> Numeric:
+    if _is_plain_number(plan):
+        return number_term(scope.numbers[plan[0].variable.label], scope.survey)
+    each = [use.columns() for use in reversed(plan)]  # the first variable varies fastest, as in R
+    columns = [tuple(zip(*chosen[::-1], strict=True)) for chosen in combinations(*each)]
+    return Numeric(
+        ":".join(use.variable.label for use in plan),
+        tuple(":".join(names) for names, _ in columns),
+        tuple(product(expressions) for _, expressions in columns),
+        tuple(use.part for use in plan),
+    )
+
+
+def _unmarked(formula: Formula, scope: Scope, plans: list[list[_Use]]) -> dict[str, Numeric]:
+    """An indicator for each input whose missing values no term would show."""
+    shown = {plan[0].variable.label for plan in plans if _is_plain_number(plan)}
+    for use in (use for plan in plans for use in plan):
+        if use.variable.shows_missing:
+            shown.update(use.variable.inputs)
+    for node in walk(*formula.variables, *formula.offsets):
+        if isinstance(node, Call) and node.function in ("is.na", "addNA"):
+            shown.update(columns_in(node))
+    indicators = {}
+    for name in (name for name in formula.inputs if name not in shown):
+        if isinstance(scope.value(Name(name)), Categories):
+            is_filled = name not in formula.optional
+        else:
+            is_filled = (
+                scope.encoding.missing == "impute" and scope.survey.numbers[name].missing > 0
+            )
+        if is_filled and (absent := scope.absence(Name(name))) != ZERO:
+            indicators[name] = Numeric(f"{name}[missing]", (f"{name}[missing]",), (absent,))
+    return indicators
+
+
+def _reordering(old: dict[str, Factor], new: dict[str, Factor]) -> Callable[..., Expression]:
+    """Rewrites lookups for factors whose levels have changed places."""
+
+    def lookup(name: str, values: tuple[float, ...]) -> Expression:
+        places = old[name].exact
+        moved = (values[places[level]] for level in new.get(name, old[name]).levels)
+        return ("lookup", name, tuple(moved))
+
+    def same(name: str, *arguments: Any) -> Expression:
+        return (name, *arguments)
+
+    meanings = {name: partial(same, name) for name in (*LEAVES, *OPERATIONS)}
+    return interpreter(meanings | {"lookup": lookup}, lambda _: True)

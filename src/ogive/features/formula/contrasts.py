@@ -1,0 +1,114 @@
+"""How a factor's levels become columns, and C(), which chooses that."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive.features.formula.factors import factor, with_reference
+from ogive.features.formula.rows import Rows
+from ogive.features.formula.values import (
+    Contrasts,
+    Misuse,
+    Numbers,
+    Value,
+    constants,
+    count,
+)
+from ogive.features.survey import MAX_LEVELS
+from ogive.types import Array
+
+KINDS = ("treatment", "sum", "helmert", "poly", "diff", "sas")
+
+
+def columns(kind: str, levels: Sequence[str], full: bool) -> Iterator[tuple[str, Array]]:
+    """Each column's name, and its value at each level."""
+    n, places = len(levels), np.arange(len(levels))
+    if full or kind == "treatment":
+        return ((levels[k], 1.0 * (places == k)) for k in range(not full, n))
+    if kind == "sum":
+        return ((levels[k], 1.0 * (places == k) - (places == n - 1)) for k in range(n - 1))
+    if kind == "helmert":
+        return ((levels[k], k * (places == k) - 1.0 * (places < k)) for k in range(1, n))
+    if kind == "diff":
+        return ((levels[k], k / n - (places < k)) for k in range(1, n))
+    return _polynomials(n)
+
+
+def _polynomials(n: int) -> Iterator[tuple[str, Array]]:
+    """Orthonormal over equal steps. Each is x times the last, less its part along all before."""
+    x, found = np.arange(n) - (n - 1) / 2, np.full((n, n), n**-0.5)
+    for k in range(1, n):
+        column = x * found[k - 1]
+        for _ in range(2):  # the second round removes what rounding left of the first
+            column -= found[:k].T @ (found[:k] @ column)
+        found[k] = column / np.linalg.norm(column)
+        yield (f".{'LQC'[k - 1]}" if k <= 3 else f"^{k}"), found[k]
+
+
+def kind_of(name: str) -> str | None:
+    """contr.sum, sum and Sum are the same."""
+    kind = name.rpartition("::")[2].lower().removeprefix("contr.").replace("sdif", "diff")
+    return kind if kind in KINDS else None
+
+
+def _one_level(value: Any, name: str) -> Any:
+    if len(constants(value, name)) != 1:
+        raise Misuse(f"{name} must be one level.")
+    return value[0]
+
+
+def _plain(kind: str, n: Any = None) -> Value:
+    return Contrasts(kind, None if n is None else count(n, "n", 2, MAX_LEVELS))
+
+
+def treatment(n: Any = None, base: Any = None, *, reference: Any = None) -> Value:
+    """One argument is the reference level. R's `n` with `base` gives its place."""
+    if n is not None and base is not None and reference is None:
+        size = count(n, "n", 2, MAX_LEVELS)
+        return Contrasts("treatment", size, base=count(base, "base", 1, size))
+    given = [_one_level(own, "the reference") for own in (n, base, reference) if own is not None]
+    if len(given) > 1:
+        raise Misuse("the reference is given twice.")
+    return Contrasts("treatment", reference=next(iter(given), None))
+
+
+def coded(
+    rows: Rows,
+    object: Any,
+    contrasts: Any = None,
+    *,
+    levels: Any = None,
+    base: Any = None,
+    reference: Any = None,
+) -> Value:
+    x = factor(rows, object, levels)
+    choice = Contrasts(x.contrasts) if contrasts is None else contrasts
+    if not isinstance(choice, Contrasts):
+        raise Misuse(
+            "the coding must be contr.treatment, contr.sum, contr.helmert, contr.poly, contr.diff "
+            "or contr.SAS."
+        )
+    if choice.n_levels not in (None, len(x.levels)):
+        raise Misuse(f"the factor has {len(x.levels):,} levels, and not {choice.n_levels:,}.")
+    chosen = [] if choice.reference is None else [choice.reference]
+    if choice.base or choice.kind == "sas":
+        chosen.append(x.levels[(choice.base or 0) - 1])
+    if reference is not None:
+        chosen.append(_one_level(reference, "reference"))
+    if base is not None:  # as in relevel(), a number is a place unless the column is bare numbers
+        is_level = isinstance(_one_level(base, "base"), str | bool) or isinstance(object, Numbers)
+        chosen.append(base[0] if is_level else x.levels[count(base, "base", 1, len(x.levels)) - 1])
+    kind = "treatment" if choice.kind == "sas" else choice.kind
+    if len(chosen) > (kind == "treatment"):
+        raise Misuse("only contr.treatment has a reference level, and it has just one.")
+    return replace(with_reference(rows, x, chosen[0]) if chosen else x, contrasts=kind)
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **{f"contr.{kind}": partial(_plain, kind) for kind in KINDS},
+    "contr.treatment": treatment,
+    "C": coded,
+}

@@ -1,0 +1,247 @@
+"""The functions that make factors. Parameters have R's names."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ogive.data.values import spelling
+from ogive.errors import listed
+from ogive.features.expressions import UNDEFINED, ZERO, Expression, constant
+from ogive.features.formula.rows import Rows
+from ogive.features.formula.values import (
+    FLAGS,
+    Categories,
+    Learned,
+    Misuse,
+    Numbers,
+    Value,
+    alphabetical,
+    as_expression,
+    constants,
+    count,
+    flag,
+    numbers,
+    piecewise,
+    times,
+    total,
+)
+from ogive.features.inputs import MISSING
+from ogive.types import Array
+
+MAX_COMPUTED_LEVELS = 2000  # each costs an expression, unlike the levels of a column
+
+
+def of_test(test: Expression) -> Categories:
+    def encode(numbers: Array) -> Expression:
+        no, yes = numbers
+        return test if (no, yes) == (0, 1) else ("choose", test, constant(yes), constant(no))
+
+    return Categories(FLAGS, encode, is_factor=False)
+
+
+def as_categories(rows: Rows, x: Any) -> Categories:
+    if isinstance(x, Categories):
+        return x
+    if not isinstance(x, Numbers):
+        raise Misuse("a factor is made from a column, or from one number for each row.")
+    if x.logical:
+        return of_test(x.expression)
+    if x.expression[0] == "number" and (column := rows.levels_of(x.expression[1])):
+        return column
+    values = rows.every_value(x.expression)
+    if values is None or len(values) > MAX_COMPUTED_LEVELS:
+        raise Misuse(
+            f"there are more than {MAX_COMPUTED_LEVELS:,} values, which is the limit for a "
+            "computed factor. Use cut(), or make it a column of the data."
+        )
+    tests = [("equal", x.expression, constant(value)) for value in values]
+    # As in R, values that agree to 15 digits are one level.
+    names = [spelling(float(f"{value:.15g}")) for value in values]
+    return Categories(
+        names,
+        lambda own: total([times(constant(a), test) for a, test in zip(own, tests, strict=True)]),
+        certain=False,
+    ).renamed(names, list(dict.fromkeys(names)))
+
+
+def used_levels(rows: Rows, x: Categories) -> list[str]:
+    codes = x.codes()
+    found = set(codes[2] if codes[0] == "lookup" else rows.every_value(codes))
+    return [level for code, level in enumerate(x.levels, 1) if code in found]
+
+
+def _labelled(x: Categories, labels: Any) -> Categories:
+    names = list(map(spelling, constants(labels, "labels")))
+    known = [level for level in x.levels if level != MISSING]
+    if len(names) != len(known):
+        raise Misuse(f"labels must have one name for each level: {listed(known)}.")
+    names += [MISSING] * (MISSING in x.levels)
+    return x.renamed(names, list(dict.fromkeys(names)))
+
+
+def factor(
+    rows: Rows, x: Any, levels: Any = None, labels: Any = None, *, ordered: Any = None
+) -> Categories:
+    result = as_categories(rows, x)
+    if levels is not None:
+        places = {own: result.find(own) for own in constants(levels, "levels")}
+        names = [spelling(own) if k is None else result.levels[k] for own, k in places.items()]
+        if len(set(names)) < len(levels):
+            raise Misuse("levels has a level twice.")
+        names += [MISSING] * (MISSING in result.levels and MISSING not in names)
+        if left_out := sorted(set(used_levels(rows, result)) - set(names)):
+            raise Misuse(f"levels lacks {listed(left_out)}. Add them, or drop those rows.")
+        result = result.renamed(result.levels, names)
+    elif labels is not None and not rows.whole:
+        raise Misuse("labels needs levels beside it here, to say which label each value gets.")
+    elif result.is_factor and result.codes()[0] == "lookup":
+        result = result.renamed(result.levels, used_levels(rows, result))
+    if labels is not None:
+        result = _labelled(result, labels)
+    result = replace(result, is_factor=True)
+    return result if ordered is None else _with_order(result, flag(ordered, "ordered"))
+
+
+def _with_order(x: Categories, ordered: bool) -> Categories:
+    return replace(x, ordered=ordered, contrasts="poly" if ordered else "treatment")
+
+
+def as_character(rows: Rows, x: Any) -> Value:
+    known = as_categories(rows, x)
+    text = known.renamed(known.levels, sorted(known.levels, key=alphabetical))
+    return Categories(text.levels, text.encode, is_factor=False, certain=known.certain)
+
+
+def ordered(rows: Rows, x: Any, levels: Any = None, labels: Any = None) -> Value:
+    return factor(rows, x, levels, labels, ordered=True)
+
+
+def with_reference(rows: Rows, x: Categories, level: Any) -> Categories:
+    if (place := x.find(level)) is None and rows.whole:
+        raise x.no_level(level)
+    first = spelling(level) if place is None else x.levels[place]
+    return replace(x.starting_with(first), is_factor=True, ordered=False, has_reference=True)
+
+
+def relevel(rows: Rows, x: Any, ref: Any) -> Value:
+    """As in R, a number is a level's place. R does not take bare numbers, so there it is one."""
+    result = as_categories(rows, x)
+    if len(constants(ref, "ref")) != 1:
+        raise Misuse("ref must be one level.")
+    if result.contrasts != "treatment":
+        raise Misuse("an ordered factor, or one with other contrasts, has no reference level.")
+    if isinstance(ref[0], str | bool) or isinstance(x, Numbers):
+        return with_reference(rows, result, ref[0])
+    if not rows.whole or not 1 <= ref[0] <= len(result.levels):
+        raise Misuse(f"a number is a level's place. To name a level, write '{spelling(ref[0])}'.")
+    return with_reference(rows, result, result.levels[count(ref, "ref", 1, len(result.levels)) - 1])
+
+
+def add_na(rows: Rows, x: Any) -> Value:
+    known = as_categories(rows, x)
+    if MISSING in known.levels or rows.absent == ZERO:
+        return known
+    return Categories(
+        [*known.levels, MISSING],
+        lambda own: ("choose", rows.absent, constant(own[-1]), known.encode(own[:-1])),
+        certain=known.certain,
+    )
+
+
+def interaction(rows: Rows, *factors: Any, drop: Any = False, sep: Any = (".",)) -> Value:
+    """Levels that no row has are dropped from any term, so `drop` changes nothing."""
+    flag(drop, "drop")
+    between = "".join(map(str, constants(sep, "sep")))
+
+    def crossed(a: Categories, b: Categories) -> Categories:
+        if (size := len(a.levels) * len(b.levels)) > MAX_COMPUTED_LEVELS:
+            raise Misuse(
+                f"there are {size:,} combinations, and the limit is {MAX_COMPUTED_LEVELS:,}. "
+                "Join the columns into one column of the data."
+            )
+
+        def encode(numbers: Array) -> Expression:
+            table = zip(np.eye(len(b.levels)), numbers.reshape(len(b.levels), -1), strict=True)
+            return total([times(b.encode(one), a.encode(own)) for one, own in table if own.any()])
+
+        names = [f"{first}{between}{second}" for second in b.levels for first in a.levels]
+        if len(set(names)) < size:
+            raise Misuse("two combinations would have the same name. Choose another sep.")
+        return Categories(names, encode, certain=a.certain and b.certain)
+
+    return reduce(crossed, (as_categories(rows, x) for x in factors))
+
+
+def _interval_names(breaks: Array, digits: int, right: bool, closed: bool) -> list[str]:
+    for shown in range(digits, 18):
+        texts = [f"{edge + 0.0:.{shown}g}".replace("inf", "Inf") for edge in breaks]
+        if len(set(texts)) == len(texts):
+            break
+    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(texts)]
+    if closed and right:
+        names[0] = "[" + names[0][1:]
+    elif closed:
+        names[-1] = names[-1][:-1] + "]"
+    return names
+
+
+def cut(
+    rows: Rows,
+    x: Any,
+    breaks: Any,
+    labels: Any = None,
+    include_lowest: Any = False,
+    right: Any = True,
+    dig_lab: Any = (3,),
+    ordered_result: Any = False,
+) -> Value:
+    """An end that is learned from the rows' extreme is open, so that new rows fall inside."""
+    value, edges = as_expression(x), np.sort(numbers(breaks, "breaks"))
+    right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
+    has_ends = np.array([closed or not right, closed or right])
+    is_open = np.isinf(edges[[0, -1]])
+    if len(edges) == 1:
+        low, high = rows.range(value)
+        edges = np.linspace(low, high, count(breaks, "breaks", 2, MAX_COMPUTED_LEVELS) + 1)
+        edges[[0, -1]] += np.array([low - high, high - low]) / 1000
+        is_open[:] = True
+    elif isinstance(breaks, Learned):
+        is_open |= has_ends & (edges[[0, -1]] == rows.range(value))
+    if not (edges[1:] > edges[:-1]).all() or len(edges) > MAX_COMPUTED_LEVELS + 1:
+        raise Misuse(
+            f"the breaks must differ, and be at most {MAX_COMPUTED_LEVELS:,}. They are "
+            f"{listed(f'{edge:g}' for edge in edges)}."
+        )
+    strict = [has_ends[0], *[not right] * (len(edges) - 2), not has_ends[1]]
+    inner = slice(int(is_open[0]), len(edges) - int(is_open[1]))
+    below = [
+        ("less" if own else "less_equal", value, constant(edge))
+        for own, edge in zip(strict[inner], edges[inner], strict=True)
+    ]
+    before, after = ([] if own else [UNDEFINED] for own in is_open)
+    result = Categories(
+        _interval_names(edges, count(dig_lab, "dig.lab", 1, 17), right, closed),
+        lambda own: piecewise(below, [*before, *map(constant, own), *after]),
+    )
+    if labels == (False,):
+        return Numbers(result.codes())
+    named = result if labels is None else _labelled(result, labels)
+    return _with_order(named, flag(ordered_result, "ordered_result"))
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "factor": factor,
+    "ordered": ordered,
+    "as.factor": lambda rows, x: replace(as_categories(rows, x), is_factor=True),
+    "as.ordered": lambda rows, x: factor(rows, x, ordered=True),
+    "as.character": as_character,
+    "droplevels": lambda rows, x: factor(rows, x, levels=None),
+    "relevel": relevel,
+    "addNA": add_na,
+    "interaction": interaction,
+    "cut": cut,
+}

@@ -1,0 +1,32 @@
+"""The values of a formula's left side, in one part of the rows."""
+
+from functools import partial
+
+import numpy as np
+
+from ogive.data.table import Column, Levels
+from ogive.errors import InputError
+from ogive.features.formula.scope import Scope
+from ogive.features.formula.syntax import Node
+from ogive.features.formula.values import Categories, Numbers
+from ogive.features.inputs import MISSING
+from ogive.features.undefined import explain_undefined
+
+
+def outcome_column(scope: Scope, node: Node, first: int) -> Column:
+    """It is missing where its inputs are. Any other NaN, or an infinity, is refused."""
+    value, absent = scope.settled([partial(scope.value, node), partial(scope.absence, node)])
+    if not isinstance(value, Numbers | Categories):
+        raise InputError(f"The outcome {node.text} must have one value for each row.")
+    expression = value.codes() if isinstance(value, Categories) else value.expression
+    present, values = ~(scope.evaluate(absent) > 0), scope.evaluate(expression)
+    label, places = f"The outcome {node.text}", range(first, first + len(values))
+    explain_undefined(
+        label, [expression], lambda _: np.where(present, values, 0), scope.table, places
+    )
+    if isinstance(value, Numbers):
+        return np.where(present, values, np.nan)
+    levels = [level for level in value.levels if level != MISSING]
+    if len(levels) < len(value.levels) and (values[present] == len(value.levels)).any():
+        levels.append(MISSING)
+    return Levels(np.where(present, values - 1, -1).astype(np.int32), levels, value.is_factor)

@@ -1,0 +1,183 @@
+"""Work out the values of a formula's variables, from the columns and the training rows."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from ogive.data.order import merged_order
+from ogive.data.table import Table
+from ogive.errors import InputError
+from ogive.features.encoding import Encoding, learn_factor
+from ogive.features.expressions import LEAVES, ZERO, Expression, leaves
+from ogive.features.formula.absence import absence
+from ogive.features.formula.calls import FUNCTIONS, parameters
+from ogive.features.formula.rows import Rows, Training, Unanswered, answer, evaluator
+from ogive.features.formula.summaries import SUMMARIES
+from ogive.features.formula.syntax import Call, Literal, Name, Node
+from ogive.features.formula.values import (
+    Categories,
+    Contrasts,
+    Learned,
+    Misuse,
+    Numbers,
+    Value,
+    as_test,
+    total,
+)
+from ogive.features.inputs import MISSING, Factor, Number
+from ogive.features.schema import Schema
+from ogive.features.survey import Survey, survey_table
+from ogive.types import Array
+
+Result = TypeVar("Result")
+
+MAX_OPERATIONS = 50_000  # in one expression. A function may repeat its argument several times.
+
+
+class Scope:
+    """`optional` has the columns that may be missing in a row that is used."""
+
+    def __init__(
+        self,
+        table: Table,
+        survey: Survey,
+        encoding: Encoding,
+        training: Training,
+        optional: Collection[str] = (),
+        whole: bool = True,
+    ) -> None:
+        self.table, self.survey, self.encoding = table, survey, encoding
+        self.training, self.optional, self.whole = training, optional, whole
+        self.numbers: dict[str, Number] = {}
+        self.factors: dict[str, Factor] = {}
+        self._values: dict[Node, Value] = {}
+        self._sizes: dict[int, tuple[Expression, int]] = {}
+
+    @classmethod
+    def of_part(cls, table: Table, as_factors: Collection[str]) -> "Scope":
+        """For rows that are not yet surveyed, in which any value may be missing."""
+        training = Training(lambda function: function(table, None, range(table.n_rows)))
+        survey = survey_table(table, None, as_factors, ())
+        return cls(table, survey, Encoding(), training, table.columns, whole=False)
+
+    def settled(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Run the tasks, with as few passes over the rows as their questions allow."""
+        results: dict[int, Result] = {}
+        while True:
+            for place, task in enumerate(tasks):
+                try:
+                    if place not in results:
+                        results[place] = task()
+                except Unanswered:
+                    continue
+            if not (questions := list(self.training.open)):
+                return [results[place] for place in range(len(tasks))]
+            read = (e for own in questions for e in (*own.expressions, own.absent or ZERO))
+            found = self.training.sum(partial(answer, self.schema(read), questions))
+            self.training.known.update(zip(questions, found.values, strict=True))
+            self.training.open.clear()
+
+    def schema(self, expressions: Iterable[Expression], coded: Collection[str] = ()) -> Schema:
+        """With no terms yet, and with the inputs that are read by the expressions or `coded`."""
+        read = {leaf[:2] for expression in expressions for leaf in leaves(expression)}
+        as_numbers = {name for kind, name in read if kind in ("number", "missing")}
+        as_factors = {name for kind, name in read if kind == "lookup"} | set(coded)
+        return Schema(
+            len(self.table.columns),
+            tuple(self.table.columns),
+            (),
+            tuple(number for name, number in self.numbers.items() if name in as_numbers),
+            tuple(factor for name, factor in self.factors.items() if name in as_factors),
+        )
+
+    def evaluate(self, expression: Expression) -> Array:
+        return evaluator(self.schema([expression]), self.table)(expression)
+
+    def value(self, node: Node) -> Value:
+        if isinstance(node, Literal):
+            return (node.value,)
+        if node not in self._values:
+            self._values[node] = self._call(node) if isinstance(node, Call) else self._column(node)
+        return self._values[node]
+
+    def rows(self, label: str, absent: Expression = ZERO) -> Rows:
+        return Rows(self.training, label, absent, self.whole, self._categories)
+
+    def absence(self, node: Node, numbers_only: bool = False) -> Expression:
+        def of_column(name: str) -> Expression:
+            column = self.value(Name(name))
+            if not isinstance(column, Categories):
+                return ZERO if self.numbers[name].fill is None else ("missing", name)
+            place = None if numbers_only else column.find(MISSING)
+            return ZERO if place is None else column.among([place])
+
+        return absence(node, of_column, lambda test: as_test(self.value(test)))
+
+    def gaps(self, node: Node) -> Expression:
+        """Not 0 where the node needs a missing number that the fit may not fill in."""
+        if not self.optional or self.encoding.missing == "impute":
+            return ZERO
+        return self.absence(node, numbers_only=True)
+
+    def _column(self, node: Name) -> Value:
+        name = node.name
+        self.table.column(name)
+        if name not in self.survey.numbers or name in self.encoding.categorical:
+            return self._categories(name) or ()
+        encoding = self.encoding
+        if name in self.optional:  # any number may fill the gaps, since no result depends on it
+            encoding = replace(encoding, missing="impute")
+        self.numbers[name] = encoding.number(name, self.survey.numbers[name])
+        return Numbers(("number", name))
+
+    def _categories(self, name: str) -> Categories | None:
+        if (survey := self.survey.levels.get(name)) is None:
+            return None
+        factor = self.factors[name] = self.factors.get(name) or learn_factor(name, survey)
+        labels, has_gaps = factor.labels, None in factor.levels
+        seen = Categories(
+            labels,
+            lambda values: ("lookup", name, tuple(np.asarray(values, float).tolist())),
+            is_factor=bool(survey.orders),
+            ordered=bool(survey.orders),
+        )
+        if len(labels) == len(survey.levels) + has_gaps:
+            return seen
+        # A formula may name a level that only held-out rows have, or that no row has.
+        levels = list(dict.fromkeys([*labels[: len(labels) - has_gaps], *survey.levels]))
+        return seen.renamed(labels, merged_order(survey.orders, levels) + [MISSING] * has_gaps)
+
+    def _call(self, node: Call) -> Value:
+        arguments = [self.value(own) for own in node.arguments]
+        keywords = {key: self.value(own) for key, own in node.keywords}
+        is_learned = any(isinstance(own, Learned) for own in (*arguments, *keywords.values()))
+        for key in [key for key, own in keywords.items() if own == (None,)]:
+            if parameters(node.function)[key].default is None:  # NULL asks for the default
+                del keywords[key]
+        try:
+            if (None,) in (*arguments, *keywords.values()):
+                raise Misuse("NULL is not a value that it can use.")
+            if node.function != "C" and Contrasts in map(type, (*arguments, *keywords.values())):
+                raise Misuse("a coding belongs in C(), as in C(x, contr.sum).")
+            rows = []
+            if "rows" in parameters(node.function):
+                rows = [self.rows(node.text, total(list(map(self.absence, node.children))))]
+            result = FUNCTIONS[node.function](*rows, *arguments, **keywords)
+            if isinstance(result, Numbers) and self._size(result.expression) > MAX_OPERATIONS:
+                raise Misuse("there is too much to compute. Make a part of it a column.")
+        except Misuse as error:
+            raise InputError(f"In the formula's {node.text}, {error}") from None
+        if isinstance(result, tuple) and (is_learned or node.function in SUMMARIES):
+            return Learned(result)
+        return result
+
+    def _size(self, expression: Expression) -> int:
+        """The count of its operations. Each entry holds its expression, so that ids stay unique."""
+        if expression[0] in LEAVES:
+            return 1
+        if id(expression) not in self._sizes:
+            self._sizes[id(expression)] = expression, 1 + sum(map(self._size, expression[1:]))
+        return self._sizes[id(expression)][1]

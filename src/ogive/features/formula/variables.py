@@ -1,0 +1,109 @@
+"""A formula's variables, made ready to code: named, with their final levels and references."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ogive.errors import InputError
+from ogive.features.expressions import ONE, UNDEFINED, ZERO, Expression
+from ogive.features.formula.factors import of_test, used_levels
+from ogive.features.formula.parsed import Formula, wrapped_column
+from ogive.features.formula.scope import Scope
+from ogive.features.formula.syntax import Name, Node, columns_in
+from ogive.features.formula.values import Basis, Categories, Numbers
+from ogive.features.inputs import MISSING
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    node: Node
+    label: str
+    value: Numbers | Categories | Basis
+    inputs: tuple[str, ...]
+    absent: Expression  # not 0 where a number that it needs is missing
+    known: Expression = ONE  # 0 where a computed factor has a level with no column
+
+    @property
+    def shows_missing(self) -> bool:
+        return isinstance(self.value, Categories) and MISSING in self.value.levels
+
+    def guarded(self, x: Expression) -> Expression:
+        x = x if self.known == ONE else ("choose", self.known, x, UNDEFINED)
+        return x if self.absent == ZERO else ("choose", self.absent, UNDEFINED, x)
+
+
+def variables_of(formula: Formula, scope: Scope, penalised: bool) -> dict[Node, Variable]:
+    encoding = scope.encoding
+    for option, names in (("categorical", encoding.categorical), ("reference", encoding.reference)):
+        for name in names:
+            if name not in formula.inputs:
+                raise InputError(
+                    f"{option} names {name!r}, which the formula's terms do not use. Add it to "
+                    f"the formula, or leave it out of {option}."
+                )
+    tasks = [partial(_variable, scope, *own, penalised) for own in _labels(formula).items()]
+    variables = {variable.node: variable for variable in scope.settled(tasks)}
+    for name, level in encoding.reference.items():
+        variables |= _with_reference(variables, name, level)
+    return variables
+
+
+def _labels(formula: Formula) -> dict[Node, str]:
+    """factor(x) is named x, unless another variable is."""
+    labels = {node: node.name for node in formula.variables if isinstance(node, Name)}
+    taken = set(labels.values())
+    for node in (node for node in formula.variables if not isinstance(node, Name)):
+        label = wrapped_column(node) or node.text
+        labels[node] = label = node.text if label in taken else label
+        if label in taken:
+            raise InputError(f"The term {label} has the name of a column. Rename that column.")
+        taken.add(label)
+    return {node: labels[node] for node in formula.variables}
+
+
+def _variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable:
+    value = scope.value(node)
+    if not isinstance(value, Numbers | Categories | Basis):
+        raise InputError(f"The formula's {node.text} is the same in every row, so it is no term.")
+    variable = Variable(node, label, value, tuple(columns_in(node)), scope.gaps(node))
+    if isinstance(value, Numbers) and value.logical:
+        return replace(variable, value=of_test(value.expression))
+    if not isinstance(value, Categories):
+        return variable
+    is_column = value.codes()[0] == "lookup"
+    if penalised and not is_column and scope.encoding.unseen == "mean":
+        return variable  # a level with no rows gets the effect 0, about which the others lie
+    used = used_levels(scope.rows(node.text), value)
+    if len(used) < 2 and not (is_column or penalised):
+        raise InputError(
+            f"The formula's {node.text} has the one level {used[0]!r} in every training row, so it "
+            "has no effect to estimate. Change it, or leave it out."
+        )
+    if len(used) < len(value.levels):
+        value = value.renamed(value.levels, used)
+    elif value.certain:
+        return variable
+    known = ONE if is_column else value.encode(np.ones(len(used)))
+    return replace(variable, value=value, known=known)
+
+
+def _with_reference(variables: dict[Node, Variable], name: str, level: object) -> dict:
+    changed = {}
+    for node, variable in variables.items():
+        value = variable.value
+        if wrapped_column(node) == name and isinstance(value, Categories):
+            if (place := value.find(level)) is None:
+                raise InputError(f"For the reference of {name!r}, {value.no_level(level)}")
+            if value.contrasts != "treatment" or (value.has_reference and place):
+                raise InputError(
+                    f"reference names a level of {name!r}, but the formula's {node.text} chooses "
+                    "another coding. Leave one of them out."
+                )
+            changed[node] = replace(variable, value=value.starting_with(value.levels[place]))
+    if not changed:
+        raise InputError(
+            f"reference names {name!r}, which is not a factor in the formula. Add it to "
+            "categorical, or use relevel() in the formula."
+        )
+    return changed

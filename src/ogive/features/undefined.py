@@ -1,0 +1,65 @@
+"""Say where a transform has no value, such as the logarithm of a negative number."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ogive.data.table import Levels, Table
+from ogive.errors import InputError
+from ogive.features.expressions import LEAVES, UNDEFINED, Expression, leaves
+
+
+def explain_undefined(
+    label: str,
+    expressions: Iterable[Expression],
+    evaluate: Callable[[Expression], Any],
+    table: Table,
+    places: Any = None,
+) -> None:
+    """Raise an error with the row and its values, if any of a term's expressions is not finite.
+
+    `places` has the rows' numbers in the user's data.
+    """
+    for expression in expressions:
+        with np.errstate(all="ignore"):
+            values = np.broadcast_to(evaluate(expression), table.n_rows)
+        if not (good := np.isfinite(values)).all():
+            row, others = int(good.argmin()), np.count_nonzero(~good) - 1
+            cells = _cells(expression, table[np.array([row])])
+            raise InputError(
+                f"{label} is {'NaN' if np.isnan(values[row]) else 'infinite'} at "
+                f"row {row if places is None else places[row]}"
+                + f", where {' and '.join(cells[:4])}" * bool(cells)
+                + f", and in {others:,} more" * bool(others)
+                + f". {_mend(expression, cells)}"
+            )
+
+
+def _cells(expression: Expression, row: Table) -> list[str]:
+    cells = []
+    for name in dict.fromkeys(leaf[1] for leaf in leaves(expression) if leaf[0] != "constant"):
+        column = row.column(name)
+        if isinstance(column, Levels):
+            text = "missing" if column.codes[0] < 0 else repr(column.names[column.codes[0]])
+        else:
+            text = "missing" if column[0] != column[0] else f"{column[0]:.10g}"
+        cells.append(f"{name!r} is {text}")
+    return cells
+
+
+def _has_gap(expression: Expression) -> bool:
+    inner = () if expression[0] in LEAVES else expression[1:]
+    return expression == UNDEFINED or any(map(_has_gap, inner))
+
+
+def _mend(expression: Expression, cells: list[str]) -> str:
+    if any(cell.endswith(" is missing") for cell in cells):
+        return "Drop such rows or fill them in, or fit with missing='impute'."
+    if _has_gap(expression):
+        return (
+            "Drop such rows, or change the term so that it covers them. A factor covers the levels "
+            "that it was fitted on, and cut() leaves out its lowest break unless include.lowest = "
+            "TRUE."
+        )
+    return "Drop or correct such rows, or change the term so that it has a value there."
