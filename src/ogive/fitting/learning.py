@@ -10,7 +10,7 @@ import numpy as np
 from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.data.table import Table
-from ogive.errors import InputError
+from ogive.errors import InputError, listed
 from ogive.features.encoding import Encoding, learn_schema
 from ogive.features.formula import Formula
 from ogive.features.formula.coding import formula_schema
@@ -65,6 +65,13 @@ def _check_outcome(formula: Formula, dataset: Dataset, sample: Records) -> None:
             f"The outcome {formula.outcome_name} depends on all the rows, so it cannot be streamed "
             "or have frequency weights. Write its numbers out, or make it a column of the data."
         )
+    classes = sample.y.classes if isinstance(sample.y, Labels) else np.empty(0)
+    if formula.outcome_is_computed and len(classes) > 2 and classes.dtype.kind in "iuf":
+        raise InputError(
+            f"The outcome {formula.outcome_name} is arithmetic, and has the values "
+            f"{listed(classes, 4)}. For counts, write cbind(successes, failures). For several "
+            "classes, put it inside factor(). For a quantity, fit a linear model."
+        )
     level = formula.outcome_reference
     if level is None or _has_class(level, sample) or dataset.sum(partial(_has_class, level)):
         return
@@ -85,5 +92,10 @@ def _on_rows(function: Callable[..., Answers], records: Records) -> Answers:
     weight = records.weight
     if weight is not None and records.trials is not None:
         weight = np.divide(weight, records.trials, np.zeros(len(weight)), where=records.trials > 0)
-    places = np.arange(len(records)) if records.places is None else records.places
-    return function(records.X, weight, records.first + places)
+    return function(records.X, weight, row_numbers(records))
+
+
+def row_numbers(records: Records) -> Any:
+    """Where the rows are in the user's data, for a message."""
+    first, places = records.first, records.places
+    return range(first, first + len(records)) if places is None else first + places

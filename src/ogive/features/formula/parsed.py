@@ -107,6 +107,10 @@ class Formula:
         return (wrapped_column(self.outcomes[0]) or self.outcomes[0].text) if self.outcomes else ""
 
     @property
+    def outcome_is_computed(self) -> bool:
+        return any(isinstance(_unwrapped(node), Call) for node in self.outcomes)
+
+    @property
     def outcome_is_learned(self) -> bool:
         """Whether one row's outcome depends on the other rows, as that of `scale(y)` does."""
         return any(map(learns, self.outcomes))
