@@ -29,7 +29,7 @@ def encoding_of(
     text: Any = None,
     ngrams: int = 1,
 ) -> Encoding:
-    require(is_count(degree, 1), "degree", degree, "a whole number ≥ 1")
+    require(is_count(degree, 1), "degree", degree, "a whole number, 1 or more")
     require(is_count(ngrams, 1) and ngrams <= 5, "ngrams", ngrams, "a whole number from 1 to 5")
     require(ngrams == 1 or text, "ngrams", ngrams, "1 unless some column is named as text")
     require_choice("missing", missing, ("error", "impute"))
@@ -97,13 +97,13 @@ class Settings:
             valid = isinstance(weights, Mapping) and all(
                 is_number(weight, 0, 1e300) for weight in weights.values()
             )
-            require(valid, "class_weight", weights, "'balanced', or a dict of weights ≥ 0 by class")
+            require(valid, "class_weight", weights, "'balanced', or a dict of weights >= 0 by class")
 
     def _check_solver(self) -> None:
         limit, jobs, rate = self.max_iter, self.n_jobs, self.learning_rate
         require_choice("solver", self.solver, SOLVERS)
         require(is_number(self.tol, 0, 1e300), "tol", self.tol, "a number, 0 or more")
-        require(limit is None or is_count(limit), "max_iter", limit, "None or a whole number ≥ 0")
+        require(limit is None or is_count(limit), "max_iter", limit, "None or a whole number >= 0")
         require(
             jobs is None or (is_count(jobs, -inf) and jobs), "n_jobs", jobs, "None, -1 or a count"
         )

@@ -133,7 +133,10 @@ def _plans(formula: Formula, variables: dict[Node, Variable], penalised: bool) -
                     needs_constant or not inside or (penalised and value.contrasts == "treatment")
                 )
                 needs_constant = False
-            plan.append(_Use(variables[node], full))
+                # Where every level has a column, R leaves them in their order.
+                if value.reference in value.levels and (penalised or not full):
+                    value = value.starting_with(str(value.reference))
+            plan.append(_Use(replace(variables[node], value=value), full))
         for node in nodes:
             earlier.setdefault(node, []).append(whole)
         plans += [plan] * bool(plan)

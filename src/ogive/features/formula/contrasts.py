@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.formula.factors import factor, with_reference
+from ogive.features.formula.factors import chosen_level, factor
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
     Contrasts,
     Misuse,
     Numbers,
     Value,
-    constants,
     count,
 )
 from ogive.features.survey import MAX_LEVELS
@@ -54,12 +53,6 @@ def kind_of(name: str) -> str | None:
     return kind if kind in KINDS else None
 
 
-def _one_level(value: Any, name: str) -> Any:
-    if len(constants(value, name)) != 1:
-        raise Misuse(f"{name} must be one level.")
-    return value[0]
-
-
 def _plain(kind: str, n: Any = None) -> Value:
     return Contrasts(kind, None if n is None else count(n, "n", 2, MAX_LEVELS))
 
@@ -67,9 +60,8 @@ def _plain(kind: str, n: Any = None) -> Value:
 def treatment(n: Any = None, base: Any = None, *, reference: Any = None) -> Value:
     """One argument is the reference level. R's `n` with `base` gives its place."""
     if n is not None and base is not None and reference is None:
-        size = count(n, "n", 2, MAX_LEVELS)
-        return Contrasts("treatment", size, base=count(base, "base", 1, size))
-    given = [_one_level(own, "the reference") for own in (n, base, reference) if own is not None]
+        return Contrasts("treatment", count(n, "n", 2, MAX_LEVELS), base=base)
+    given = [own for own in (n, base, reference) if own is not None]
     if len(given) > 1:
         raise Misuse("the reference is given twice.")
     return Contrasts("treatment", reference=next(iter(given), None))
@@ -93,18 +85,17 @@ def coded(
         )
     if choice.n_levels not in (None, len(x.levels)):
         raise Misuse(f"the factor has {len(x.levels):,} levels, and not {choice.n_levels:,}.")
-    chosen = [] if choice.reference is None else [choice.reference]
-    if choice.base or choice.kind == "sas":
-        chosen.append(x.levels[(choice.base or 0) - 1])
-    if reference is not None:
-        chosen.append(_one_level(reference, "reference"))
-    if base is not None:  # as in relevel(), a number is a place unless the column is bare numbers
-        is_level = isinstance(_one_level(base, "base"), str | bool) or isinstance(object, Numbers)
-        chosen.append(base[0] if is_level else x.levels[count(base, "base", 1, len(x.levels)) - 1])
-    kind = "treatment" if choice.kind == "sas" else choice.kind
+    is_last = choice.kind == "sas"
+    levels_named = [own for own in (choice.reference, reference) if own is not None]
+    places = [own for own in (choice.base, (len(x.levels),) if is_last else None) if own]
+    chosen = [chosen_level(rows, x, own, True) for own in levels_named]
+    chosen += [chosen_level(rows, x, own, False) for own in places]
+    if base is not None:
+        chosen.append(chosen_level(rows, x, base, isinstance(object, Numbers)))
+    kind = "treatment" if is_last else choice.kind
     if len(chosen) > (kind == "treatment"):
         raise Misuse("only contr.treatment has a reference level, and it has just one.")
-    return replace(with_reference(rows, x, chosen[0]) if chosen else x, contrasts=kind)
+    return replace(x, contrasts=kind, reference=chosen[0] if chosen else x.reference)
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {

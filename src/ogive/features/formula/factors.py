@@ -120,25 +120,25 @@ def ordered(rows: Rows, x: Any, levels: Any = None, labels: Any = None) -> Value
     return factor(rows, x, levels, labels, ordered=True)
 
 
-def with_reference(rows: Rows, x: Categories, level: Any) -> Categories:
-    if (place := x.find(level)) is None and rows.whole:
-        raise x.no_level(level)
-    first = spelling(level) if place is None else x.levels[place]
-    return replace(x.starting_with(first), is_factor=True, ordered=False, has_reference=True)
+def chosen_level(rows: Rows, x: Categories, choice: Any, bare: bool) -> str:
+    """As in R, a number is a level's place. R takes no `bare` numbers, so there it is a level."""
+    if len(constants(choice, "the reference")) != 1:
+        raise Misuse("the reference must be one level.")
+    if bare or isinstance(choice[0], str | bool):
+        if (place := x.find(choice[0])) is None and rows.whole:
+            raise x.no_level(choice[0])
+        return spelling(choice[0]) if place is None else x.levels[place]
+    if not rows.whole or choice[0] not in range(1, len(x.levels) + 1):
+        raise Misuse(f"a number is a level's place. To name one, write '{spelling(choice[0])}'.")
+    return x.levels[int(choice[0]) - 1]
 
 
 def relevel(rows: Rows, x: Any, ref: Any) -> Value:
-    """As in R, a number is a level's place. R does not take bare numbers, so there it is one."""
     result = as_categories(rows, x)
-    if len(constants(ref, "ref")) != 1:
-        raise Misuse("ref must be one level.")
     if result.contrasts != "treatment":
         raise Misuse("an ordered factor, or one with other contrasts, has no reference level.")
-    if isinstance(ref[0], str | bool) or isinstance(x, Numbers):
-        return with_reference(rows, result, ref[0])
-    if not rows.whole or not 1 <= ref[0] <= len(result.levels):
-        raise Misuse(f"a number is a level's place. To name a level, write '{spelling(ref[0])}'.")
-    return with_reference(rows, result, result.levels[count(ref, "ref", 1, len(result.levels)) - 1])
+    level = chosen_level(rows, result, ref, isinstance(x, Numbers))
+    return replace(result.starting_with(level), is_factor=True, ordered=False, reference=level)
 
 
 def add_na(rows: Rows, x: Any) -> Value:

@@ -43,7 +43,7 @@ class Contrasts:
     kind: str
     n_levels: int | None = None  # where the formula states it
     reference: Any = None  # a level
-    base: int | None = None  # or its place, from 1
+    base: Any = None  # or its place, from 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Categories:
     is_factor: bool = True  # and not plain text or flags, whose levels have no numbers in R
     ordered: bool = False  # whether < compares its levels
     contrasts: str = "treatment"
-    has_reference: bool = False  # whether the formula chose its first level
+    reference: str | None = None  # if the formula chose one
     certain: bool = True  # false where rows that are not seen yet may have levels of their own
 
     @cached_property

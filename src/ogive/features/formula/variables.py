@@ -95,12 +95,13 @@ def _with_reference(variables: dict[Node, Variable], name: str, level: object) -
         if wrapped_column(node) == name and isinstance(value, Categories):
             if (place := value.find(level)) is None:
                 raise InputError(f"For the reference of {name!r}, {value.no_level(level)}")
-            if value.contrasts != "treatment" or (value.has_reference and place):
+            first = value.levels[place]
+            if value.contrasts != "treatment" or value.reference not in (None, first):
                 raise InputError(
                     f"reference names a level of {name!r}, but the formula's {node.text} chooses "
                     "another coding. Leave one of them out."
                 )
-            changed[node] = replace(variable, value=value.starting_with(value.levels[place]))
+            changed[node] = replace(variable, value=value.starting_with(first))
     if not changed:
         raise InputError(
             f"reference names {name!r}, which is not a factor in the formula. Add it to "
