@@ -97,7 +97,9 @@ class Settings:
             valid = isinstance(weights, Mapping) and all(
                 is_number(weight, 0, 1e300) for weight in weights.values()
             )
-            require(valid, "class_weight", weights, "'balanced', or a dict of weights >= 0 by class")
+            require(
+                valid, "class_weight", weights, "'balanced', or a dict of weights >= 0 by class"
+            )
 
     def _check_solver(self) -> None:
         limit, jobs, rate = self.max_iter, self.n_jobs, self.learning_rate

@@ -74,7 +74,7 @@ class Expansion:
         left, right = (self._expand(side, adding) for side in node.arguments)
         if not (left and right):
             raise InputError(
-                f"The formula's {node.text} needs a term on each side of its {node.function}. Put "
+                f"The formula's {node.text} needs a term on each side of {node.function!r}. Put "
                 "arithmetic inside I(), and remove the intercept or a term at the formula's end."
             )
         if node.function == "%in%":

@@ -77,7 +77,7 @@ def resolve(node: Node, columns: Collection[str], outermost: str | None = None) 
     if name in _REFUSALS and name != outermost:
         raise InputError(f"The formula has {node.text}, but {_REFUSALS[name]}")
     if name not in FUNCTIONS:
-        close = get_close_matches(name, FUNCTIONS, 1, 0.75)
+        close = get_close_matches(name, [own for own in FUNCTIONS if own[0].isalpha()], 1, 0.65)
         raise InputError(
             f"A formula cannot compute {node.text}, since it does not know {node.function!r}. "
             + (f"Did you mean {close[0]}()?" if close else "Make it a column of the data.")
@@ -148,9 +148,8 @@ def _matched(node: Call, name: str) -> tuple[tuple[Node, ...], dict[str, Node]]:
 
 def _mismatch(node: Call, named: list[str], problem: str) -> InputError:
     spellings = (name.rstrip("_").replace("_", ".") for name in named)
-    return InputError(
-        f"In the formula's {node.text}, {problem}. It takes {listed(spellings) or 'no names'}."
-    )
+    known = f" Its arguments are {listed(spellings)}." * bool(named)
+    return InputError(f"In the formula's {node.text}, {problem}.{known}")
 
 
 def learns(node: Node) -> bool:

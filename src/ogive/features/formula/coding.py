@@ -129,10 +129,9 @@ def _plans(formula: Formula, variables: dict[Node, Variable], penalised: bool) -
             if isinstance(value, Categories):
                 rest = whole - {node}
                 inside = not rest or any(rest <= own for own in earlier.get(next(iter(rest)), ()))
-                full = (
-                    needs_constant or not inside or (penalised and value.contrasts == "treatment")
-                )
-                needs_constant = False
+                full = not inside or (penalised and value.contrasts == "treatment")
+                if needs_constant and node != formula.response:
+                    full, needs_constant = True, False
                 # Where every level has a column, R leaves them in their order.
                 if value.reference in value.levels and (penalised or not full):
                     value = value.starting_with(str(value.reference))

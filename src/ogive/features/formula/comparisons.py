@@ -89,6 +89,8 @@ def _ordering(mark: str) -> Callable[..., Value]:
                 return Numbers(
                     factor.among([k for k in known if holds(sign * (k - place), 0)]), True
                 )
+            if isinstance(factor, Categories) and not factor.is_flag:
+                raise Misuse("the levels have no order. Use %in%, ordered() or as.numeric().")
         return of_numbers(_parsed(x), _parsed(y))
 
     return compare

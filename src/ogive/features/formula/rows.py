@@ -61,7 +61,7 @@ def answer(
         kept = np.flatnonzero((own > 0) & (evaluate(question.absent or ZERO) == 0))
         columns = [evaluate(expression)[kept] for expression in question.expressions]
         if not all(np.isfinite(column).all() for column in columns):
-            rows, label = table[kept], f"The input of {question.label}"
+            rows, label = table[kept], f"In the formula's {question.label}, a value"
             evaluate, places = evaluator(schema, rows), np.asarray(places)[kept]
             explain_undefined(label, question.expressions, evaluate, rows, places)
         answers.append(question.summarise(columns, own[kept].astype(float), *question.options))

@@ -162,7 +162,7 @@ def numbers(value: Any, name: str) -> Array:
 
 def one_number(value: Any, name: str) -> float:
     if len(found := numbers(value, name)) != 1:
-        raise Misuse(f"{name} must be one number, and not {len(found)}. To test several, use %in%.")
+        raise Misuse(f"{name} must be one number, and not {len(found)}.")
     return float(found[0])
 
 
