@@ -69,7 +69,7 @@ def gradient_descent(
     warning that suggests a smaller α.
     """
     require(is_number(alpha, 1e-300, 1e300), "alpha", alpha, "above 0")
-    require(is_count(iterations), "iterations", iterations, "a whole number ≥ 0")
+    require(is_count(iterations), "iterations", iterations, "a whole number >= 0")
     with computing():
         objective = _objective(X, y, lam, model)
         solver = FixedRateSolver(alpha, np.zeros(objective.source.width - 1), 1.0, None)
@@ -138,7 +138,7 @@ def _as_theta(theta: Any, objective: Objective) -> Array:
     theta = on_host(theta)
     if np.size(theta) != (columns := objective.source.width - 1):
         raise InputError(
-            f"θ has {np.size(theta)} values, but X has {columns} columns. "
+            f"theta has {np.size(theta)} values, but X has {columns} columns. "
             "X must include the column of ones."
         )
     return np.r_[0.0, np.ravel(theta)][None]

@@ -95,7 +95,7 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
     from scipy.optimize import minimize
 
     hidden = tuple(sizes) if np.iterable(sizes) else (sizes,)
-    require(all(is_count(n, 1) for n in hidden), "hidden_layer_sizes", sizes, "whole numbers ≥ 1")
+    require(all(is_count(n, 1) for n in hidden), "hidden_layer_sizes", sizes, "whole numbers >= 1")
     if not hidden:
         return Fitter(problem).fit(C or 1.0, 0.0)
     count = sum(a * b for a, b in pairwise((problem.source.width, *hidden, problem.outputs)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
 from typing import Any
 
 import numpy as np
@@ -137,6 +137,8 @@ def chosen_hessian(
     """The exact Hessian of the coefficients θ[outputs, columns], which are in order of output."""
     used, places = np.unique(np.r_[0, columns], return_inverse=True)
     block, ends = batch.block.columns(used[1:] - 1), np.searchsorted(outputs, range(len(z) + 1))
+    if block.is_sparse and block.pass_cost < block.n_rows * block.width / 5:
+        return _chosen_sparse(loss, z, ends, block.sparse().T[places[1:]].tocsr(), batch)
     own, matrix = np.sqrt(batch.weighted(loss.curvature(z))), np.zeros((len(columns),) * 2)
     for rows in tall_ranges(block.n_rows, len(columns)):
         x = block.rows(rows).dense().T[places[1:]]
@@ -149,6 +151,18 @@ def chosen_hessian(
         for part, (a, b) in zip(parts, pairwise(ends), strict=True):
             between[a:b, a:b] = -(part @ part.T)
         matrix -= between
+    return matrix
+
+
+def _chosen_sparse(loss: ModelLoss, z: Array, ends: Array, x: Any, batch: Batch) -> Array:
+    """x has a sparse row for each coefficient, and output k's run from ends[k] to ends[k + 1]."""
+    spans, matrix = [slice(a, b) for a, b in pairwise(ends)], np.empty((x.shape[0],) * 2)
+    parts, h = [x[span] for span in spans], loss.curvature(z)
+    p = loss.probabilities(z) if isinstance(loss, Softmax) else h
+    for k, j in combinations_with_replacement(range(len(z)), 2):
+        weight = batch.weighted(h[k] if k == j else -p[k] * p[j])
+        product = (parts[k].multiply(weight).tocsr() @ parts[j].T).toarray()
+        matrix[spans[k], spans[j]], matrix[spans[j], spans[k]] = product, product.T
     return matrix
 
 

@@ -1,0 +1,61 @@
+"""Sweeps, where they are left without a Hessian to fall back on."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
+
+from ogive import LogisticRegression, Ridge
+from ogive.data.batch import Batch
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.blocks.sparse import SparseBlock
+from ogive.objective.hessian import chosen_hessian
+from ogive.objective.losses import Binomial, Softmax
+from ogive.objective.penalty import Kinks, Penalty
+
+
+def assert_same_without_a_hessian(fit, monkeypatch):
+    expected = fit()
+    monkeypatch.setattr("ogive.solvers.auto._dense_hessian_suits", lambda _: False)
+    monkeypatch.setattr("ogive.solvers.kinked.sweeping.MAX_COUPLED", 0)
+    assert_allclose(fit(), expected, atol=2e-4)
+
+
+def test_correlated_columns(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 1)) + 1e-3 * rng.normal(size=(100, 30)), rng.normal(size=100)
+    model = Ridge(1e-6, upper_bounds=100, max_iter=50)
+    assert_same_without_a_hessian(lambda: model.fit(X, y).predict(X), monkeypatch)
+
+
+def test_rows_that_offsets_saturate(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = scipy.sparse.random_array((60, 150), density=0.04, rng=rng).toarray()
+    y, offset = rng.integers(0, 3, 60), 10 * rng.normal(size=(60, 3))
+    model = LogisticRegression(C=20, l1_ratio=1)
+    assert_same_without_a_hessian(
+        lambda: model.fit(X, y, offset=offset).model_.predict_proba(X, offset), monkeypatch
+    )
+
+
+@pytest.mark.parametrize("classes", [3, 4])
+@pytest.mark.parametrize(("l1", "l2"), [(1, 0), (0, 1), (0.3, 2)])
+def test_the_cheapest_shift(classes, l1, l2):
+    theta = np.random.default_rng(0).uniform(-1, 3, (classes, 1))
+    penalty = Penalty(np.array([l2], float), Kinks(*np.array([[l1], [-1], [np.inf]], float)))
+    with np.errstate(all="ignore"):
+        shifted = penalty.best_shifted(theta)
+    best = minimize_scalar(lambda c: penalty.value(theta + c), bounds=(-1 - theta.min(), 9))
+    assert np.ptp(shifted - theta) < 1e-12
+    assert penalty.value(shifted) == pytest.approx(best.fun, abs=1e-4)
+
+
+@pytest.mark.parametrize("loss", [Binomial(), Softmax(3)])
+def test_the_hessian_of_sparse_columns(loss):
+    rng = np.random.default_rng(0)
+    X = scipy.sparse.random_array((200, 600), density=0.01, rng=rng, format="csr")
+    z, chosen = rng.normal(size=(loss.outputs, 200)), rng.random((loss.outputs, 601)) < 0.8
+    blocks = SparseBlock(X, np.zeros(600), 1.0), DenseBlock(X.toarray(), np.zeros(600), 1.0)
+    batches = (Batch(block, None, np.arange(200.0)) for block in blocks)
+    assert_allclose(*(chosen_hessian(loss, z, *chosen.nonzero(), b) for b in batches), atol=1e-9)
