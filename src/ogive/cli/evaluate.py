@@ -26,7 +26,8 @@ from ogive.types import Array
 
 def run(options: Namespace) -> None:
     model = load(options.model)
-    found = predictions_on_file(model, options, options.data)
+    scorer = Scorer(model, options)
+    found, _ = predictions_of(scorer, outcome_of(scorer, options))
     labels = list(map(str, model.classes))
     if options.json:
         results: dict[str, Any] = {"rows": len(found.y), "quality": found.quality()}
@@ -41,34 +42,33 @@ def run(options: Namespace) -> None:
     print_blocks(blocks)
 
 
-def predictions_on_file(
-    model: Model, options: Namespace, path: str, tidy: Tidier | None = None
-) -> Predictions:
-    """`tidy` is how the fit read its own outcome, where the file is that fit's test set."""
-    scorer = Scorer(model, Namespace(**vars(options) | {"data": path}))
-    if scorer.scan is None:
-        refuse(options, ["--target", "--weights", *options.file_flags], "pictures or svmlight")
-    tidy = tidy or _outcome_of(model, options, scorer)
-    names = [*tidy.outcome, *filter(None, [tidy.weights])]
+def predictions_of(scorer: Scorer, tidy: Tidier) -> tuple[Predictions, list[Any]]:
+    """With each part's groups or times, if `tidy` has a column for them."""
+    model, path = scorer.model, scorer.path
+    names = list(dict.fromkeys([*tidy.outcome, *filter(None, [tidy.weights, tidy.scheme.column])]))
     if absent := [name for name in names if name not in scorer.names]:
         raise InputError(f"{path} lacks the columns {listed(absent)}, which scoring needs.")
-    parts, unlabelled = [], 0
+    parts, keys, unlabelled = [], [], 0
     for part in scorer.parts(names, as_written=False):
         table = as_table(part.beside)
         rows = np.flatnonzero(table.are_complete(tidy.outcome))
         unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
         if len(rows):
             parts += _scored(model, part.z[rows], table, tidy)
+            keys.append(tidy.fold_key(table, 0))
     if not parts or not any(weight.any() for *_, weight in parts):
         raise InputError(
             f"No row of {path} has a value of {tidy.outcome[0]!r} to be scored against."
         )
     if unlabelled:
         say(f"{unlabelled:,} rows of {path} have no {tidy.outcome[0]!r}, and were left out.")
-    return Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+    return Predictions(model, *map(np.concatenate, zip(*parts, strict=True))), keys
 
 
-def _outcome_of(model: Model, options: Namespace, scorer: Scorer) -> Tidier:
+def outcome_of(scorer: Scorer, options: Namespace) -> Tidier:
+    model = scorer.model
+    if scorer.scan is None:
+        refuse(options, ["--target", "--weights", *options.file_flags], "pictures or svmlight")
     name = scorer.names[-1] if scorer.scan is None else options.target or model.target
     if name is None or (model.kind == "linear" and len(model.coef) > 1):
         raise InputError(
@@ -82,7 +82,7 @@ def _outcome_of(model: Model, options: Namespace, scorer: Scorer) -> Tidier:
 def _scored(model: Model, z: Array, table: Table, tidy: Tidier) -> list[tuple[Array, Array, Array]]:
     """Margins, outcomes and weights. Successes and failures are a row of each class."""
     given = table.numbers(tidy.weights) if tidy.weights else 1.0
-    weight = np.ones(len(z)) * as_weights(given, len(z), tidy.weights or "weights")
+    weight = np.asarray(as_weights(given, len(z), tidy.weights or "weights"))
     y, *failures = tidy.outcomes(table)
     if not failures:
         name = tidy.outcome[0]

@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 
 from ogive.cli import inputs
-from ogive.cli.evaluate import predictions_on_file
 from ogive.cli.loading import Loaded, load
 from ogive.cli.main import say
 from ogive.cli.printing import Progress, as_json, print_blocks
 from ogive.cli.remarks import remarks_on
 from ogive.cli.results import results_of, text_blocks
 from ogive.cli.settings import check_options, is_statistical, settings_from
-from ogive.data.files.scanning import find_files
+from ogive.cli.testing import score_test_set
+from ogive.data.files.paths import find_files
 from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.fitting.dataset import read_dataset
@@ -42,19 +42,18 @@ def run(options: Namespace) -> None:
     statistical = is_statistical(options)
     with ExitStack() as resources, Progress() as progress:
         progress.stage("Reading")
-        loaded = load(options, resources, not (statistical or options.keep_outliers))
+        loaded = load(options, resources, statistical)
         settings = settings_from(options, loaded)
         with computing(settings.n_jobs):
             progress.stage("Fitting")
             fit = _infer if statistical else partial(_train, progress=progress)
             found = fit(options, loaded, settings)
             found.model.target, found.notes = loaded.target, loaded.notes + found.notes
+            if loaded.conventions:
+                found.model.about["files"] = loaded.conventions
             if options.test:
                 progress.stage("Scoring the test set")
-                found.held_out = predictions_on_file(
-                    found.model, options, options.test, loaded.tidy
-                )
-                found.test = options.test
+                score_test_set(found, options, loaded.tidy)
             found.notes += remarks_on(found)
             described = describe_columns(found.problem) | loaded.set_aside
             found.columns = {name: described[name] for name in loaded.names if name in described}
@@ -84,7 +83,7 @@ def _train(
     if loaded.tidy is None and not options.keep_outliers:  # only a table has missing cells
         problem, wild = wild.spared(problem), NONE
     if options.strength is None and not options.hidden:
-        progress.stage("Choosing λ by cross-validation")
+        progress.stage("Choosing the penalty by cross-validation")
         rule = "1se" if options.one_se else "best"
         return Assessment.with_chosen_penalty(problem, loaded.scheme, rule, wild, progress.tick)
     method: Method = (

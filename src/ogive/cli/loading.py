@@ -16,7 +16,8 @@ from ogive.cli.overview import Overview, distinct_values, overview_of
 from ogive.cli.roles import Roles
 from ogive.cli.sources import rows_of
 from ogive.cli.tidying import Tidier
-from ogive.data.files.scanning import Scan, find_files
+from ogive.data.files.paths import find_files
+from ogive.data.files.scanning import Scan
 from ogive.data.records import Given
 from ogive.data.sources.partitions import Partitions
 from ogive.data.sources.source import spread_rows
@@ -26,10 +27,10 @@ from ogive.features.formula import Formula
 from ogive.features.pictures import read_pictures
 from ogive.selection.outliers import Wild, suspects, wild_cells
 from ogive.selection.scheme import Scheme
-from ogive.selection.wild import numbers_in
+from ogive.selection.wild import SAMPLE_ROWS, numbers_in
 
 _MOST_NUMBERED_CLASSES, MAX_CLASSES = 20, 1000
-_SAMPLE_ROWS, _SAMPLE_VALUES = 20_000, 6_000_000
+_SAMPLE_VALUES = 6_000_000
 _FOR_TABLES = (
     *("--target", "--formula", "--drop", "--use", "--categorical", "--text", "--ngrams", "--case"),
     *("--weights", "--groups", "--time", "--cluster", "--reference", "--impute"),
@@ -54,7 +55,7 @@ class Loaded:
     conventions: dict[str, Any] = field(default_factory=dict)  # of the files
 
 
-def load(options: Namespace, resources: ExitStack, blanks_wild: bool) -> Loaded:
+def load(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
     scheme, table_options = (
         Scheme("random", options.folds, options.seed),
         (*_FOR_TABLES, *options.file_flags),
@@ -70,7 +71,7 @@ def load(options: Namespace, resources: ExitStack, blanks_wild: bool) -> Loaded:
         return Loaded(pictures, False, "the folder", scheme)
     refuse(options, ["--picture-size"], "data that is not pictures")
     if not inputs.is_svmlight(options.data):
-        return _load_table(options, resources, blanks_wild)
+        return _load_table(options, resources, statistical)
     refuse(options, table_options, "an svmlight file")
     X, y = inputs.read_svmlight(options.data)
     labels = Overview(len(y), {}, [], len(y), distinct_values(y), False, y.dtype.kind == "f")
@@ -100,7 +101,7 @@ def _is_linear(task: str | None, overview: Overview, name: str, notes: list[str]
     return linear
 
 
-def _load_table(options: Namespace, resources: ExitStack, blanks_wild: bool) -> Loaded:
+def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
     scan = Scan(find_files(options.data), inputs.file_options(options))
     roles = Roles(options, scan.columns)
     coded = roles.coded(options.task)
@@ -111,13 +112,15 @@ def _load_table(options: Namespace, resources: ExitStack, blanks_wild: bool) -> 
         raw = replace(raw, X=tidy.table(raw))
     add_up = partial(_add_up, raw)
     overview, sample = _look_over(raw, tidy, roles)
-    roles.screen(overview, sample)
+    roles.screen(overview, sample, statistical)
     linear = _judge_target(roles, overview, tidy, sample, options)
     _check_fold_column(roles, overview)
 
+    blanks_wild = not (statistical or options.keep_outliers)
     amounts = roles.outcome if linear else []
     numbers = [n for n in (*roles.predictors, *amounts) if n not in (*coded, *roles.text)]
-    wild = wild_cells(add_up, tidy.cells, _suspects(numbers, overview, sample))
+    centres = _suspects(numbers, overview, sample)
+    wild = wild_cells(add_up, tidy.cells, centres, Given(sample), not linear)
     roles.notes += _wild_notes(wild, sample, roles.outcome, blanks_wild)
     factors = [name for name in (*roles.predictors, *roles.outcome) if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
@@ -125,7 +128,7 @@ def _load_table(options: Namespace, resources: ExitStack, blanks_wild: bool) -> 
         spellings = screening.spellings(add_up(partial(tidy.survey, factors)), options.case)
         tidy = replace(tidy, spellings=spellings)
     tidy = replace(tidy, predictors=roles.predictors, scheme=roles.scheme, as_classes=not linear)
-    tidy = replace(tidy, wild=wild if blanks_wild else {})
+    tidy = replace(tidy, target=roles.target, wild=wild if blanks_wild else {})
 
     data: Any = tidy(raw) if isinstance(raw, Given) else raw.map(tidy)
     if isinstance(raw, Partitions):
@@ -138,6 +141,7 @@ def _load_table(options: Namespace, resources: ExitStack, blanks_wild: bool) -> 
     )
     loaded.formula, loaded.tidy = roles.formula, tidy
     loaded.set_aside = {n: why for n, why in roles.set_aside.items() if n not in roles.predictors}
+    loaded.conventions = scan.conventions()
     loaded.wild = {} if blanks_wild else wild
     return loaded
 
@@ -156,7 +160,7 @@ def _look_over(raw: Given | Partitions, tidy: Tidier, roles: Roles) -> tuple[Ove
     """The sample is taken by place in the file, so it is the same however that is read."""
     names = [name for name in (*roles.wanted, *roles.spare) if name not in roles.text]
     n_rows = raw.X.n_rows if isinstance(raw, Given) else raw.n_rows
-    size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), 200))
+    size = min(SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), 200))
     sampled = np.sort(spread_rows(n_rows, size))
     overview = _add_up(raw, partial(overview_of, tidy.table, tidy.known_outcome, names, sampled))
     if not overview.n_labelled:
@@ -213,9 +217,11 @@ def _suspects(names: list[str], overview: Overview, sample: Table) -> dict[str, 
     if not facts:
         return {}
     values = np.array([numbers_in(sample, name) for name in facts], float).T
-    limits = np.array([(own.lowest, own.highest) for own in facts.values()]).T
+    lowest, highest = np.array([(own.lowest, own.highest) for own in facts.values()]).T
     names = list(facts)
-    return {names[j]: centre for j, centre in suspects(values, *limits).items()}
+    return {
+        names[j]: centre for j, centre in suspects(values, lowest, highest, overview.n_rows).items()
+    }
 
 
 def _wild_notes(

@@ -37,7 +37,8 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     add(
         "data",
         metavar="DATA",
-        help="CSV, TSV, Parquet, xlsx, svmlight, a glob, a folder of pictures, or - for a pipe",
+        help="CSV, TSV, Parquet, xlsx, Stata, SPSS, SAS, svmlight, a glob, a folder of tables or "
+        "of pictures, or - for a pipe",
     )
     add(
         "--target",
@@ -60,6 +61,7 @@ def _column_options(fit: argparse.ArgumentParser) -> None:
     add("--drop", **_COLUMNS, help="leave these out")
     add("--use", **_COLUMNS, help="use these even if they look like identifiers")
     add("--categorical", **_COLUMNS, help="treat these as factors")
+    add("--reference", **_PAIRS, help="a factor's reference level")
     add("--text", **_COLUMNS, help="turn this free text into tf-idf features")
     add("--ngrams", type=int, default=1, metavar="N", help="also use runs of up to N words")
     add("--case", choices=["merge", "keep"], help="what to do with levels that differ only by case")
@@ -108,7 +110,7 @@ def _penalty_options(fit: argparse.ArgumentParser) -> None:
         "--lambda",
         dest="strength",
         type=float,
-        metavar="λ",
+        metavar="LAMBDA",
         help="default: by cross-validation. 0 prints standard errors and tests",
     )
     add(
@@ -145,7 +147,6 @@ def _statistics_options(fit: argparse.ArgumentParser) -> None:
     add("--cov", choices=["classical", "HC0", "HC1", "HC2", "HC3"])
     add("--cluster", metavar="COLUMN", help="cluster the standard errors, and the folds")
     add("--weight-type", choices=["frequency", "sampling", "precision"])
-    add("--reference", **_PAIRS, help="a factor's reference level")
     add("--baseline", metavar="CLASS", help="the class that the others are compared with")
     add("--impute", **_FLAG, help="impute missing numbers, in place of dropping their rows")
 
@@ -156,7 +157,7 @@ def _computing_options(fit: argparse.ArgumentParser) -> None:
     add(
         "--learning-rate",
         type=float,
-        metavar="α",
+        metavar="RATE",
         help="the textbook's gradient descent, at this rate",
     )
     add("--max-iter", type=int, metavar="N")

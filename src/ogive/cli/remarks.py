@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.errors import listed
+from ogive.fitting.reading import CLASSES
 from ogive.selection.assessment import Assessment
 from ogive.selection.quality import Predictions
 
@@ -29,7 +30,7 @@ def _no_gain(found: Assessment, held: Predictions) -> str | None:
     error = np.sqrt(shares**2 @ np.square(gains - gain))
     if not baseline or gain > max(min(_CLEARLY * error, 0.1 * baseline), 1e-4 * baseline):
         return None
-    clearly = "clearly " * (gain > 0)
+    clearly = "clearly " * bool(gain > 0)
     return (
         f"On held-out rows the model does not {clearly}beat its baseline, which knows only the "
         f"average of {found.model.target!r}. Do not rely on it."
@@ -38,7 +39,7 @@ def _no_gain(found: Assessment, held: Predictions) -> str | None:
 
 def _one_class(found: Assessment, held: Predictions) -> str | None:
     model = found.model
-    if model.kind == "linear" or np.count_nonzero(held.confusion.sum(axis=1)) < 2:
+    if found.problem.dataset.task != CLASSES or np.count_nonzero(held.confusion.sum(axis=1)) < 2:
         return None
     predicted = held.confusion.sum(axis=0)
     share, commonest = predicted.max() / predicted.sum(), predicted.argmax()
@@ -50,7 +51,7 @@ def _one_class(found: Assessment, held: Predictions) -> str | None:
         mend = f"--threshold, --costs or {mend}"
     return (
         f"The model predicts one class, {listed(model.classes[[commonest]])}, for "
-        f"{'nearly ' * (share < 1)}every held-out row. Go by its probabilities, or try {mend}."
+        f"{'nearly ' * bool(share < 1)}every held-out row. Go by its probabilities, or try {mend}."
     )
 
 

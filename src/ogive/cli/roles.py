@@ -30,12 +30,15 @@ class Roles:
         self.set_aside = dict.fromkeys(drop, "dropped") | {
             name: _ROLES[role] for role, name in named.items() if name not in self.use
         }
+        self.names = names
         self.notes: list[str] = []
         self.formula: Formula | None = None
         self.target: inputs.Target | Formula
         others = [name for name in names if name not in self.set_aside]
         if options.formula:
-            self.target = self.formula = Formula.parse(_whole_formula(options, names), others)
+            self.target = self.formula = Formula.parse(
+                _whole_formula(options, names), names, set_aside=list(self.set_aside)
+            )
             self.name, self.outcome = self.formula.outcome_name, self.formula.outcome_inputs
             self.predictors = self.formula.inputs
         elif options.target:
@@ -87,39 +90,41 @@ class Roles:
         in_formula = self.formula.categorical if self.formula else ()
         return (*self.categorical, *labels, *keys, *in_formula)
 
-    def screen(self, overview: Overview, sample: Table) -> None:
+    def screen(self, overview: Overview, sample: Table, statistical: bool) -> None:
         """Set aside what cannot predict, and keep the rows of an identifier in one fold."""
-        chosen = {
-            *self.use,
-            *self.categorical,
-            *self.text,
-            *(self.predictors if self.formula else ()),
-        }
-        repeating = [n for n in self.spare if screening.repeats(n, overview, sample)]
-        for name in (name for name in self.predictors if name not in self.text):
-            repeats = screening.repeats(name, overview, sample)
+        names = [name for name in (*self.predictors, *self.spare) if name not in self.text]
+        repeating = [name for name in names if screening.repeats(name, overview, sample)]
+        reasons = {}
+        for name in set(self.predictors) - {*self.use, *self.categorical, *self.text}:
             reason = screening.reason_to_set_aside(name, overview, sample)
             only_number = len(self.predictors) == 1 and not overview.columns[name].is_levels
-            if name in chosen or (reason == screening.IDENTIFIER and only_number):
-                reason = None
-            elif repeats:
-                reason = "an identifier that repeats"
-                repeating.append(name)
-            if reason:
-                self.set_aside[name] = f"set aside: {reason}"
-            elif self._may_group and screening.may_leak(name, overview, repeats):
-                self.notes.append(
-                    f"The held-out rows share values of {name!r} with the training rows. If new "
-                    f"rows will have new ones, the quality is too high: add --groups {name!r}."
-                )
-        self.predictors = [n for n in self.predictors if n in chosen or n not in self.set_aside]
-        if not self.predictors and not self.formula:
-            reasons = "; ".join(f"{n!r} is {why}" for n, why in sorted(self.set_aside.items())[:5])
-            raise InputError(
-                f"No column is left to predict from. {reasons or 'Check the --separator'}."
+            if name in repeating:
+                reasons[name] = "an identifier that repeats"
+            elif reason and not (reason == screening.IDENTIFIER and only_number):
+                reasons[name] = reason
+        if self.formula is None:
+            self.predictors = [name for name in self.predictors if name not in reasons]
+        elif reasons and not statistical:  # its dot no longer stands for them
+            aside = [*self.set_aside, *reasons]
+            self.target = self.formula = Formula.parse(
+                self.formula.text, self.names, set_aside=aside
             )
-        if repeating and self._may_group:
-            self._group_by(min(repeating, key=lambda name: overview.columns[name].n_distinct))
+            self.predictors = self.formula.inputs
+        self.set_aside |= {name: f"set aside: {reason}" for name, reason in reasons.items()}
+        if not self.predictors and not self.formula:
+            why = "; ".join(f"{n!r} is {why}" for n, why in sorted(self.set_aside.items())[:5])
+            raise InputError(
+                f"No column is left to predict from. {why or 'Check the --separator'}."
+            )
+        if self._may_group and (unused := [n for n in repeating if n not in self.predictors]):
+            self._group_by(min(unused, key=lambda name: overview.columns[name].n_distinct))
+        used = [name for name in self.predictors if name not in self.text and self._may_group]
+        self.notes += [
+            f"The held-out rows share values of {name!r} with the training rows. If new rows will "
+            f"have new ones, the quality is too high: add --groups {name!r}."
+            for name in used
+            if screening.may_leak(name, overview, name in repeating)
+        ]
 
     def _group_by(self, name: str) -> None:
         self.scheme = Scheme("groups", self.scheme.count, self.scheme.seed, name)

@@ -84,7 +84,7 @@ def give_aways(table: Table, y: Column, linear: bool) -> list[str]:
     if len(rows) < 30 or not (shuffled := roughness(outcome)):
         return []
     limit = (
-        1e-3 * shuffled
+        1e-3 * shuffled + min(roughness(np.sort(outcome)), 0.1 * shuffled)
         if linear
         else max(0.02 * shuffled, (len(np.unique(outcome)) - 1) * (shuffled > 15))
     )

@@ -13,7 +13,7 @@ from ogive.errors import InputError
 from ogive.features.pictures import Pictures
 from ogive.fitting.settings import Settings, settings_of
 
-_STATISTICAL = ("ci", "cov", "cluster", "baseline", "reference", "weight_type")
+_STATISTICAL = ("ci", "cov", "cluster", "baseline", "weight_type")
 _FOR_CLASSES = ("positive", "balanced", "hidden", "baseline", "multiclass", "threshold", "costs")
 
 
@@ -31,7 +31,9 @@ def check_options(options: Namespace) -> None:
     require(strength is None or is_number(strength, 0, 1e300), "lambda", strength, "0 or more")
     folds, needs_none = options.folds, strength is not None or options.firth or options.hidden
     require(folds == 0 or 2 <= folds <= 1000, "folds", folds, "from 2 to 1,000, or 0")
-    require(folds or needs_none, "folds", 0, "2 or more to choose λ, so give --lambda too")
+    require(
+        folds or needs_none, "folds", 0, "2 or more to choose the penalty, so give --lambda too"
+    )
     require(0 <= options.seed < 2**31, "seed", options.seed, "from 0 to 2,147,483,647")
     other_model = _any_of(options, "strength", "hidden", "balanced", "learning_rate")
     if options.firth and (other_model or options.task == "linear"):
@@ -56,10 +58,10 @@ def check_options(options: Namespace) -> None:
 
 def _refuse_idle(options: Namespace) -> None:
     if options.strength is not None or options.firth or options.hidden:
-        refuse(options, ["--one-se"], "--lambda, --firth or --hidden, where λ is not chosen")
+        refuse(options, ["--one-se"], "--lambda, --firth or --hidden, where no penalty is chosen")
     if options.strength == 0 or options.firth:
         shapes = ["--l1-ratio"] * bool(options.l1_ratio) + ["--penalty-factor"]
-        refuse(options, shapes, "--lambda 0 or --firth, where there is no λ")
+        refuse(options, shapes, "--lambda 0 or --firth, where there is no penalty")
     if options.firth:
         others = ["--lower", "--upper", "--multiclass", "--solver", "--max-iter", "--tol"]
         refuse(options, others, "--firth, which has its own method for two classes")

@@ -14,7 +14,7 @@ from ogive.data.records import Given
 from ogive.data.table import Column, Levels, Table
 from ogive.features.formula import Formula
 from ogive.features.survey import Survey, survey_table
-from ogive.selection.outliers import Wild
+from ogive.selection.outliers import Cells, Wild
 from ogive.selection.scheme import Scheme
 from ogive.selection.wild import numbers_in
 from ogive.types import Array
@@ -55,7 +55,7 @@ class Tidier:
 
     def __call__(self, given: Given) -> Given | None:
         table = self.table(given)
-        given = replace(given, fold_key=self._fold_key(table, given.first))
+        given = replace(given, fold_key=self.fold_key(table, given.first))
         table = replace(table, columns={name: self._column(table, name) for name in table.columns})
         if not (known := table.are_complete(self.outcome)).all():
             table, keys = table[np.flatnonzero(known)], given.fold_key
@@ -78,7 +78,7 @@ class Tidier:
         values = numbers_in(table, name)
         return np.where(self.wild[name].marks(values), np.nan, values)
 
-    def _fold_key(self, table: Table, first: int) -> Array | None:
+    def fold_key(self, table: Table, first: int) -> Array | None:
         name = self.scheme.column
         if name is None:
             return None
@@ -89,14 +89,23 @@ class Tidier:
         alone = -1 - first - np.arange(table.n_rows)
         return np.where(levels.codes < 0, alone, np.r_[level_keys(levels), 0][levels.codes])
 
-    def cells(self, names: Iterable[str], given: Given) -> dict[str, tuple[Array, Array]]:
-        """The numbers in the rows that count, and those rows' places in the file."""
+    def cells(self, names: Iterable[str], given: Given) -> dict[str, Cells]:
+        """The numbers in the rows that count."""
         table = self.table(given)
         counted = table.are_complete(self.outcome)
         if self.weights:
             counted &= table.numbers(self.weights) > 0
         rows = np.flatnonzero(counted)
-        return {name: (numbers_in(table, name)[rows], given.first + rows) for name in names}
+        y = self.known_outcome(table.select(self.outcome)[rows])
+        y = 1.0 * (level_keys(y)[y.codes] if isinstance(y, Levels) else y)
+        return {
+            name: Cells(
+                numbers_in(table, name)[rows],
+                given.first + rows,
+                np.nan * y if name in self.outcome else y,
+            )
+            for name in names
+        }
 
     def survey(self, names: list[str], given: Given) -> Survey:
         table = self.table(given).select(names)

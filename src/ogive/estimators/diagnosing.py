@@ -90,7 +90,10 @@ def diagnose(
     learn, classify = _Learner(estimator, records), is_classifier(estimator)
     knobs = _knobs(estimator, records.X, over, values)
     if hasattr(cv, "split"):
-        cv = cv.split(records.X, learn.y, *[records.group] * (groups is not None))
+        if isinstance(groups, str):
+            levels = frames.required_table(given.X, [groups]).levels(groups)
+            groups = np.array(levels.values)[levels.codes]
+        cv = cv.split(records.X, learn.y, *[on_host(groups)] * (groups is not None))
     elif is_split:
         require(groups is None, "groups", groups, "None when cv has the splits themselves")
     elif len(learn.y) < 2 * cv:
@@ -172,7 +175,8 @@ class _Learner:
 
     def __init__(self, estimator: Any, records: Records) -> None:
         self.estimator, self.records, y = estimator, records, records.y
-        self.truth, self.y = (y.codes, y.classes[y.codes]) if isinstance(y, Labels) else (y, y)
+        self.truth: Array = y.codes if isinstance(y, Labels) else y
+        self.y: Array = y.classes[y.codes] if isinstance(y, Labels) else y
 
     def __call__(
         self, train: Array, test: Array, changes: Mapping[str, Any]

@@ -104,10 +104,9 @@ def _of_regression(fitted: Regression, given: Given) -> Assessment:
 
 
 def _of_estimator(fitted: Any, given: Given) -> Assessment:
-    model, settings, trained = fitted.model_, fitted._chosen, getattr(fitted, "_trained_on", None)
+    model, settings, trained = fitted.model_, fitted._chosen, fitted._trained_on
     if model.kind == "linear" and len(model.coef) > 1:
         raise InputError("A report covers one target. Fit each on its own.")
-    trained = trained or {"rows": len(given.X), "sample_weight": 0, "offset": 0, "groups": False}
     _require_offset(trained["offset"], given)
     named = trained["groups"]
     if given.group is None and frames.is_frame(given.X) and named in frames.column_names(given.X):

@@ -2,7 +2,8 @@
 
 A heavy tail has large values too, but it grows into them by steps. Under a Pareto tail, the i-th
 step down in log distance from the median is exponential with mean γ/i (Rényi's representation).
-So the steps below a gap estimate γ (Hill's estimator), and say how wide a gap chance would leave.
+So the steps below a gap estimate γ (Hill's estimator), and give the chance of so wide a gap.
+The row's outcome decides the doubtful cases: an honest extreme carries on its column's trend.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -15,16 +16,31 @@ import numpy as np
 from ogive.data.values import TimeKind, from_days, level_name
 from ogive.types import Array
 
-_CHANCE = 4e-3  # that a Pareto tail leaves a gap that is called wild. Lighter tails do so far less.
 _STEPS = 40  # the most that estimate γ
 _MOST_VALUES = 10  # distinct wild values in a column
 _MOST_SHARE = 0.02  # of a column's rows that may be wild, though two always may
-# A gap is a ratio of distances from the median. Whatever the tail, it must be at least the first of
-# these, or the second if there are few steps to judge by. The third is always enough.
-_LEAST_GAP, _LEAST_GAP_UNJUDGED, _SURE_GAP = 4.0, 20.0, 500.0
+_KEPT = _MOST_VALUES + _STEPS + 1
+# A gap is a ratio of distances from the median. It must be this wide, and this unlikely.
+_WILD = 4.0, 4e-3
+_WILD_IF_SHORT = 2.0, 0.1  # if the row's outcome falls short of the trend
+_WILD_IF_CONTRARY = 4.0, 1.0  # if it falls short by three deviations
+# No tail is taken as heavier than this γ. At 1, even the mean is infinite.
+_HEAVIEST = 0.9
+_UNKNOWN = 0.55  # the γ of a column that has too few values to estimate it
+_NEIGHBOURS = 10  # the next furthest rows, whose outcomes show where the trend leads
 
-# Gives a part's cells in the named columns: for each, their values and the numbers of their rows.
-Cells = Callable[[Iterable[Any], Any], Mapping[Any, tuple[Array, Array]]]
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Some of a column's values, with their rows' places in the data and their outcomes."""
+
+    values: Array
+    rows: Array
+    outcomes: Array  # amounts or numbers for classes, and NaN if the column is the outcome
+
+
+# Gives a part's cells in the named columns.
+CellReader = Callable[[Iterable[Any], Any], Mapping[Any, Cells]]
 
 
 @dataclass(frozen=True)
@@ -58,53 +74,83 @@ def _as_written(kind: TimeKind | None, value: float) -> str:
 
 @dataclass(frozen=True, eq=False)
 class _Tail:
-    """The distinct values furthest from the centre, with their counts and first rows."""
+    """The distinct values furthest from the centre, each with its count and its first row."""
 
     centre: float
-    values: Array
+    cells: Cells
     counts: Array
-    rows: Array
     n_present: int
     n_apart: int  # cells that are not at the centre
 
-    def __add__(self, other: "_Tail") -> "_Tail":
-        pairs = ((getattr(self, f), getattr(other, f)) for f in ("values", "counts", "rows"))
-        return _Tail(
-            self.centre,
-            *_furthest(self.centre, *map(np.concatenate, pairs)),
-            self.n_present + other.n_present,
-            self.n_apart + other.n_apart,
-        )
+    @classmethod
+    def of(cls, centre: float, cells: Cells) -> "_Tail":
+        distances = np.abs(cells.values - np.float64(centre))
+        present = np.isfinite(distances)
+        apart = present & (distances > 0)
+        # Sorting is much faster than ranking, so the far values are found before their rows.
+        nearest = np.unique(distances[apart])[-_KEPT:].min(initial=np.inf)
+        far = np.flatnonzero(apart & (distances >= nearest))
+        chosen = Cells(cells.values[far].astype(float), cells.rows[far], cells.outcomes[far])
+        return cls._furthest(centre, chosen, np.ones(len(far)), present.sum(), apart.sum())
 
-    def wild(self, caution: float) -> Wild | None:
-        """`caution` divides the chance of a false alarm."""
-        distances, counts = np.abs(self.values - self.centre), np.cumsum(self.counts)
+    @classmethod
+    def _furthest(cls, centre: float, cells: Cells, counts: Array, *sizes: Any) -> "_Tail":
+        distinct, first, index = np.unique(cells.values, return_index=True, return_inverse=True)
+        kept = np.argsort(-np.abs(distinct - centre), kind="stable")[:_KEPT]
+        chosen = Cells(distinct[kept], cells.rows[first[kept]], cells.outcomes[first[kept]])
+        return cls(centre, chosen, np.bincount(index, counts, len(distinct))[kept], *sizes)
+
+    def __add__(self, other: "_Tail") -> "_Tail":
+        pairs = zip(vars(self.cells).values(), vars(other.cells).values(), strict=True)
+        sizes = self.n_present + other.n_present, self.n_apart + other.n_apart
+        counts = np.r_[self.counts, other.counts]
+        return self._furthest(self.centre, Cells(*map(np.concatenate, pairs)), counts, *sizes)
+
+    def wild(self, least_gap: float, chance: float) -> Wild | None:
+        values, counts = self.cells.values, np.cumsum(self.counts)
+        distances = np.abs(values - self.centre)
         most = min(max(2, _MOST_SHARE * self.n_present), max(self.n_apart / 10, self.n_apart > 4))
-        for j in range(min(_MOST_VALUES, len(distances) - 1), 0, -1):
+        for j in range(min(_MOST_VALUES, len(values) - 1), 0, -1):
             gap = distances[j - 1] / distances[j]
-            if counts[j - 1] <= most and gap >= _LEAST_GAP and gap >= self._widest_gap(j, caution):
-                wildest = float(self.values[0]), int(self.rows[0]), float(self.values[j])
-                return Wild(self.centre, 2 * distances[j], int(counts[j - 1]), *wildest)
+            if counts[j - 1] <= most and gap >= least_gap and gap >= self._widest_gap(j, chance):
+                wildest = float(values[0]), int(self.cells.rows[0]), float(values[j])
+                return Wild(self.centre, 1.5 * distances[j], int(counts[j - 1]), *wildest)
         return None
 
-    def _widest_gap(self, j: int, caution: float) -> float:
-        """That chance would leave above the values from the j-th on."""
-        logs = np.log(np.abs(self.values[j:] - self.centre))
+    def _widest_gap(self, j: int, chance: float) -> float:
+        """That this chance would leave above the values from the j-th on."""
+        logs = np.log(np.abs(self.cells.values[j:] - self.centre))
         above = np.cumsum(self.counts[j:])[:-1]
         # Only the outer part of a column is its tail.
         steps = (-np.diff(logs) * above)[above <= max(self.n_apart / 10, 8)][:_STEPS]
         if (k := len(steps)) < 5:
-            rise = logs[0] - logs[min(len(logs) - 1, 2)]
-            return min(_LEAST_GAP_UNJUDGED * np.exp(rise), _SURE_GAP)
-        # A step over the mean of k others has the tail (1 + t/k)^−k.
-        t = k * ((caution / _CHANCE) ** (1 / k) - 1)
-        return float(np.exp(min(t * steps.sum() / above[k - 1], np.log(caution * _SURE_GAP))))
+            spread = logs[0] - logs[min(len(logs) - 1, 2)]
+            return min(np.exp(spread) * chance**-_UNKNOWN, chance**-_HEAVIEST)
+        # A step over the mean of k others exceeds t with the chance (1 + t/k)^−k.
+        t = k * (chance ** (-1 / k) - 1)
+        return float(np.exp(min(t * steps.sum() / above[k - 1], -_HEAVIEST * np.log(chance))))
 
 
-def _furthest(centre: float, values: Array, counts: Array, rows: Array) -> tuple[Array, ...]:
-    distinct, first, index = np.unique(values, return_index=True, return_inverse=True)
-    kept = np.argsort(-np.abs(distinct - centre), kind="stable")[: _MOST_VALUES + _STEPS + 1]
-    return distinct[kept], np.bincount(index, counts, len(distinct))[kept], rows[first[kept]]
+def _along_trend(wild: Wild, outcome: float, sample: Cells, classes: bool) -> tuple[float, float]:
+    """The wild row's outcome, and the deviation of the next furthest rows' outcomes.
+
+    The scale has 0 at the mean of all rows, and 1 at that of the next furthest. Both are NaN if the
+    outcome has no clear trend along the column.
+    """
+    usable = np.isfinite(sample.values) & np.isfinite(sample.outcomes) & ~wild.marks(sample.values)
+    if usable.sum() < 3 * _NEIGHBOURS or not np.isfinite(outcome):
+        return np.nan, np.nan
+    x, y = sample.values[usable] * np.sign(wild.value - wild.centre), sample.outcomes[usable]
+    y, outcome = ((y == outcome) * 1.0, 1.0) if classes else (y, outcome)
+    _, index, counts = np.unique(x, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[index] - len(x) / 2
+    centred = y - y.mean()
+    neighbours = centred[x >= np.sort(x)[-_NEIGHBOURS]]
+    rise = neighbours.mean()
+    score = ranks @ centred / max(np.linalg.norm(ranks * centred), 1e-300)
+    if not score * np.sign(rise) > 2.5:
+        return np.nan, np.nan
+    return (outcome - y.mean()) / rise, neighbours.std(ddof=1) / abs(rise)
 
 
 @dataclass
@@ -115,45 +161,56 @@ class _Tails:
         return _Tails({name: own + other.by_column[name] for name, own in self.by_column.items()})
 
 
-def _tails(cells: Cells, centres: dict[Any, float], part: Any) -> _Tails:
-    tails = {}
-    for name, (values, rows) in cells(centres, part).items():
-        present, centre = np.isfinite(values), centres[name]
-        apart = np.flatnonzero(present & (values != centre))
-        # Sorting is much faster than ranking, so the far values are found before their rows.
-        distances = np.abs(values[apart] - np.float64(centre))
-        nearest = np.unique(distances)[-_MOST_VALUES - _STEPS - 1 :].min(initial=np.inf)
-        far = apart[distances >= nearest]
-        furthest = _furthest(centre, values[far].astype(float), np.ones(len(far)), rows[far])
-        tails[name] = _Tail(centre, *furthest, int(present.sum()), len(apart))
-    return _Tails(tails)
+def _tails(read: CellReader, centres: dict[Any, float], part: Any) -> _Tails:
+    return _Tails({name: _Tail.of(centres[name], own) for name, own in read(centres, part).items()})
 
 
-def suspects(sample: Array, lowest: Array, highest: Array) -> dict[int, float]:
-    """The medians of the columns whose extremes lie far enough beyond a sample's bulk to be wild.
+def suspects(sample: Array, lowest: Array, highest: Array, n_rows: int) -> dict[int, float]:
+    """The medians of the columns whose extremes lie far enough beyond a sample's bulk to matter.
 
     `sample` has some rows of every column, with NaN where a value is missing.
     """
     columns = np.arange(sample.shape[1])
-    if not len(sample):
-        return {}
     ranked, counts = np.sort(sample, axis=0), np.count_nonzero(sample == sample, axis=0)
-    centre = ranked[counts // 2, columns].astype(float)
-    with np.errstate(invalid="ignore"):
-        distances = np.sort(np.abs(ranked - centre), axis=0)
-        bulk = distances[
-            np.maximum(counts - 3 - (2 * _MOST_SHARE * counts).astype(int), 0), columns
-        ]
-        far = np.fmax(highest - centre, centre - lowest) > _LEAST_GAP * bulk
+    centre = np.nan_to_num(ranked[counts // 2, columns].astype(float), posinf=0, neginf=0)
+    # The bulk ends at about two deviations. So a value that is √n/20 times as far has about a
+    # hundredth of the column's variance.
+    reach = np.clip(np.sqrt(n_rows) / 20, _WILD_IF_SHORT[0], 20)
+    distances = np.sort(np.abs(ranked - centre), axis=0)
+    bulk = distances[np.maximum(counts - 3 - (2 * _MOST_SHARE * counts).astype(int), 0), columns]
+    far = ~(np.fmax(highest - centre, centre - lowest) <= reach * bulk)
     flags = (lowest == 0) & (highest == 1)
-    return {int(j): float(centre[j]) for j in np.flatnonzero((far | (counts == 0)) & ~flags)}
+    return {int(j): float(centre[j]) for j in np.flatnonzero(far & ~flags)}
 
 
 def wild_cells(
-    add_up: Callable[[Callable[[Any], Any]], Any], cells: Cells, centres: dict[Any, float]
+    add_up: Callable[[Callable[[Any], Any]], Any],
+    read: CellReader,
+    centres: dict[Any, float],
+    sample: Any,
+    classes: bool,
 ) -> dict[Any, Wild]:
-    """By column, among those that `centres` has. `add_up` makes one pass over the parts."""
-    centres = {name: centre if np.isfinite(centre) else 0.0 for name, centre in centres.items()}
-    tails = add_up(partial(_tails, cells, centres)).by_column if centres else {}
-    caution = max(1.0, len(centres) / 10)  # so that a wide table has no more false alarms
-    return {name: wild for name, tail in tails.items() if (wild := tail.wild(caution))}
+    """By column, among those that `centres` has.
+
+    `add_up` makes one pass over the parts, and `sample` is a part with rows from all over them.
+    """
+    tails = add_up(partial(_tails, read, centres)).by_column if centres else {}
+    caution = max(1.0, len(centres) / 20)  # so that a wide table has no more false alarms
+    found, borne_out = {}, set()
+    for name, tail in tails.items():
+        tests = _WILD, _WILD_IF_SHORT, _WILD_IF_CONTRARY
+        sure, doubtful, far = (tail.wild(gap, chance / caution) for gap, chance in tests)
+        if (wild := sure or doubtful or far) is None:
+            continue
+        outcome = tail.cells.outcomes[0]
+        along, spread = _along_trend(wild, outcome, read([name], sample)[name], classes)
+        gap = abs((wild.value - wild.centre) / (wild.next_value - wild.centre))
+        if not classes and gap / 2 < along < 20 * gap:  # the outcome is as far out as the value
+            borne_out.add(wild.row)
+        elif sure or (doubtful and along < (0 if classes else 1)) or along < min(0, 1 - 3 * spread):
+            found[name] = wild
+    return {
+        name: wild
+        for name, wild in found.items()
+        if wild.row not in borne_out or np.isfinite(tails[name].cells.outcomes[0])
+    }

@@ -71,7 +71,8 @@ def splits_of(scheme: Scheme, records: Records) -> list[tuple[Array, Array]]:
     """The training rows and the held-out rows of each fold."""
     dataset = Dataset(replace(records, weight=None), "", len(records), records.X.shape[1])
     folds = scheme.folds(dataset)
-    return [(np.flatnonzero(f.train.records("").weight), np.asarray(f.rows)) for f in folds]
+    weights = [np.asarray(fold.train.records("A diagnosis").weight) for fold in folds]
+    return [(np.flatnonzero(w), np.asarray(f.rows)) for w, f in zip(weights, folds, strict=True)]
 
 
 @dataclass

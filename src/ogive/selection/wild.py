@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import DataWarning
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import NUMBERS
+from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.selection.folds import Fold
-from ogive.selection.outliers import Wild, suspects, wild_cells
+from ogive.selection.outliers import Cells, Wild, suspects, wild_cells
 from ogive.types import Array
 
-_SAMPLE = 500  # rows
+_GLANCE, SAMPLE_ROWS = 500, 20_000  # rows that show a column's bulk, and its trend
 
 # Where numbers are: ("X", a name or a place), ("y", a place), or all that a sparse X stores.
 Place = tuple[str, Any]
@@ -72,23 +73,29 @@ NONE = WildRows()
 def wild_rows(problem: Problem, first_row: int = 0) -> WildRows:
     """It looks at the numeric inputs and a linear model's targets, in the rows that have weight."""
     dataset, sample = problem.dataset, problem.sample
-    places = [("y", k) for k in range(sample.y[0].size)] if dataset.task == NUMBERS else []
+    targets = sample.y[0].size if dataset.task == NUMBERS else 0
+    places: list[Place] = [("y", k) for k in range(targets)]
     if isinstance(sample.X, Table):
         places += [("X", number.name) for number in problem.schema.numbers]
-    some = sample[spread_rows(len(sample), _SAMPLE)] if len(sample) > _SAMPLE else sample
+    some = sample[spread_rows(len(sample), _GLANCE)] if len(sample) > _GLANCE else sample
     columns = [_numbers(some, place)[0] for place in places]
     dense = isinstance(sample.X, np.ndarray) and dataset.picture is None
     centres: dict[Place, float] = {_STORED: 0.0} if scipy.sparse.issparse(sample.X) else {}
     if columns or dense:
-        limits = np.array(dataset.sum(partial(_limits, places, dense)))
+        limits: Array = np.array(dataset.sum(partial(_limits, places, dense)))
         far = suspects(
             np.column_stack([*columns, *[some.X] * dense]).astype(float, copy=False),
             np.fmin.reduce(limits[:, 0]),
             np.fmax.reduce(limits[:, 1]),
+            problem.n_rows,
         )
         n = len(places)
         centres |= {places[j] if j < n else ("X", j - n): centre for j, centre in far.items()}
-    found = wild_cells(dataset.sum, _cells, centres)
+    if not centres:
+        return NONE
+    some = sample[spread_rows(len(sample), SAMPLE_ROWS)] if len(sample) > SAMPLE_ROWS else sample
+    read = partial(_cells, problem.targets.classes)
+    found = wild_cells(dataset.sum, read, centres, some, dataset.task == CLASSES)
     return WildRows(found, tuple(_described(problem, *pair, first_row) for pair in found.items()))
 
 
@@ -115,13 +122,16 @@ def _limits(places: list[Place], dense: bool, records: Records) -> list[list[Arr
     return [[np.hstack([f.reduce(own) for own in columns]) * 1.0 for f in (np.fmin, np.fmax)]]
 
 
-def _cells(places: Iterable[Place], records: Records) -> dict[Place, tuple[Array, Array]]:
+def _cells(classes: Array, places: Iterable[Place], records: Records) -> dict[Place, Cells]:
     given = records.first + (np.arange(len(records)) if records.places is None else records.places)
-    cells = {}
+    y, cells = records.y, {}
+    y = y.among(classes) * 1.0 if isinstance(y, Labels) else y.reshape(len(y), -1)[:, 0]
     for place in places:
         values, rows = _numbers(records, place)
-        counted = slice(None) if records.weight is None else records.weight[rows] > 0
-        cells[place] = values[counted], given[rows[counted]]
+        if records.weight is not None:
+            values, rows = values[counted := records.weight[rows] > 0], rows[counted]
+        has_trend = place[0] == "X" and place != _STORED
+        cells[place] = Cells(values, given[rows], y[rows] if has_trend else np.nan * rows)
     return cells
 
 
