@@ -1,58 +1,12 @@
-"""How SQL engines differ, and pieces of SQL that all of them read alike."""
+"""How SQL engines differ in their limits, and in how they spell names and values."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
-from typing import Any
 
 from ogive.errors import InputError
 
 
-@dataclass(frozen=True)
-class Dialect:
-    number: str  # a column as a double, with NULL for NaN
-    days: str
-    greatest: str
-    fence: str  # stops a subquery's expressions from being copied into each use
-    most_columns: int
-    longest_name: int = 10_000
-
-
-_DOUBLE = "NULLIF(CAST({} AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
-DIALECTS = {
-    "duckdb": Dialect(_DOUBLE, "epoch({}) / 86400e0", "GREATEST", "", 100_000),
-    "postgresql": Dialect(
-        _DOUBLE,
-        "CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION) / 86400",
-        "GREATEST",
-        " OFFSET 0",
-        1600,
-        63,
-    ),
-    # An import from CSV leaves '' for a missing number, which CAST would turn into 0.
-    "sqlite": Dialect(
-        "CAST(NULLIF({}, '') AS REAL)",
-        "(julianday({}) - 2440587.5)",
-        "max",
-        " LIMIT -1 OFFSET 0",
-        2000,
-    ),
-}
-TEMPLATES = {
-    "add": "({} + {})",
-    "subtract": "({} - {})",
-    "multiply": "({} * {})",
-    "divide": "({} / {})",
-    "power": "power({}, {})",
-    "less": "CAST(CAST({} < {} AS INTEGER) AS DOUBLE PRECISION)",
-    "less_equal": "CAST(CAST({} <= {} AS INTEGER) AS DOUBLE PRECISION)",
-    "equal": "CAST(CAST({} = {} AS INTEGER) AS DOUBLE PRECISION)",
-    "log": "ln({})",
-    "choose": "CASE {} <> 0 WHEN TRUE THEN {} WHEN FALSE THEN {} END",
-    **{name: name + "({})" for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")},
-}
-
-
-def quoted(text: str, mark: str) -> str:
+def _quoted(text: str, mark: str) -> str:
     if "\0" in text:
         raise InputError(
             f"SQL cannot express the NUL character in {text!r}. Remove it and fit again."
@@ -60,34 +14,60 @@ def quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, 2 * mark) + mark
 
 
-def real(value: float) -> str:
-    """The exponent stops DuckDB from reading a decimal."""
-    text = repr(float(value))
-    text += "" if "e" in text else "e0"
-    return f"({text})" if text[0] == "-" else text
+@dataclass(frozen=True)
+class Dialect:
+    title: str
+    fence: str  # stops a stage's expressions from being copied into each use
+    most_columns: int
+    longest_name: int = 10_000
+    deepest: int = 40  # brackets and CASEs within each other, at which a value is named
+    greatest: str = "GREATEST"
+
+    def name(self, name: str) -> str:
+        if not name:
+            raise InputError(
+                f"{self.title} cannot express an empty name. Name the column or table."
+            )
+        if len(name.encode()) > self.longest_name:
+            raise InputError(
+                f"{self.title} would cut the name {name!r} to {self.longest_name} bytes. "
+                "Shorten it."
+            )
+        return _quoted(name, '"')
+
+    def string(self, text: str) -> str:
+        if self is POSTGRESQL and "\\" in text:  # right whatever the server's settings
+            return "E" + _quoted(text.replace("\\", "\\\\"), "'")
+        return _quoted(text, "'")
+
+    def real(self, value: float) -> str:
+        """A double. Left to themselves, DuckDB and PostgreSQL would read a decimal."""
+        text = repr(float(value))
+        if math.isnan(value):
+            return "CAST(NULL AS DOUBLE PRECISION)"
+        if self is POSTGRESQL:
+            return f"float8 '{text}'"
+        if math.isinf(value):
+            text = text.replace("inf", "9e999" if self is SQLITE else "CAST('inf' AS DOUBLE)")
+        elif "e" not in text:
+            text += "e0"
+        return f"({text})" if text[0] == "-" else text
+
+    def exact_real(self, value: float) -> str:
+        """For tests of equality. SQLite misreads the last bit of one decimal in a few thousand."""
+        if self is not SQLITE or not math.isfinite(value):
+            return self.real(value)
+        whole, divisor = float(value).as_integer_ratio()
+        if abs(whole) < 2**40 and divisor <= 16:
+            return self.real(value)
+        if divisor > 1:
+            return f"({whole} * power(2, {1 - divisor.bit_length()}))"
+        shift = max(whole.bit_length() - 53, 0)
+        return f"({whole >> shift} * power(2, {shift}))"
 
 
-def sum_of(terms: Sequence[str]) -> str:
-    """In groups, since engines limit an expression's depth."""
-    while len(terms) > 30:
-        terms = ["(" + "\n    + ".join(terms[i : i + 30]) + ")" for i in range(0, len(terms), 30)]
-    return "\n    + ".join(terms)
-
-
-def exp_of(z: str) -> str:
-    """PostgreSQL raises an error where others overflow or underflow."""
-    return f"exp(CASE WHEN {z} > 300 THEN 300 WHEN {z} < -300 THEN -300 ELSE {z} END)"
-
-
-def sigmoid_of(z: str) -> str:
-    return f"1 / (1 + {exp_of(f'(-{z})')})"
-
-
-def case_of(subject: str, results: dict[str, Any], otherwise: Any = "NULL") -> str:
-    choices = " ".join(f"WHEN {key} THEN {value}" for key, value in results.items())
-    return f"CASE {subject} {choices} ELSE {otherwise} END" if results else str(otherwise)
-
-
-def by_level(code: str, values: Any) -> str:
-    choice = case_of(code, {str(k): real(value) for k, value in enumerate(values)})
-    return f"CAST({choice} AS DOUBLE PRECISION)"
+DUCKDB = Dialect("DuckDB", "", 100_000)
+POSTGRESQL = Dialect("PostgreSQL", " OFFSET 0", 1664, longest_name=63)
+# Before 3.46, SQLite parses with a stack of 100 tokens.
+SQLITE = Dialect("SQLite", " LIMIT -1 OFFSET 0", 2000, deepest=7, greatest="max")
+DIALECTS = {"duckdb": DUCKDB, "postgresql": POSTGRESQL, "sqlite": SQLITE}

@@ -1,9 +1,17 @@
 """What both exporters need to know about a model's inputs."""
 
+import numpy as np
+
+from ogive.data.values import EXACT
 from ogive.errors import InputError
-from ogive.features.inputs import Number
-from ogive.features.terms import Words
+from ogive.features.expressions import Expression
+from ogive.features.inputs import Factor, Number
+from ogive.features.terms import Numeric, Words
 from ogive.model.model import Model
+from ogive.types import Array
+
+TIMES = ("date", "duration", "time")
+MICROSECONDS = 86400e6  # in a day
 
 
 def require_columns(model: Model, target: str) -> None:
@@ -21,3 +29,26 @@ def require_columns(model: Model, target: str) -> None:
 def numbers_of(model: Model) -> list[Number]:
     schema = model.schema
     return list(map(Number, schema.inputs) if schema.terms is None else schema.numbers)
+
+
+def features_of(model: Model) -> tuple[list[Expression], Array]:
+    """The numeric features, and their coefficients of the shape (outputs, features)."""
+    expressions = [e for term, _ in model.schema.of_kind(Numeric) for e in term.expressions]
+    return expressions, model.coef[:, model.schema.order[: len(expressions)]]
+
+
+def value_codes(factor: Factor) -> dict[float, int]:
+    """The code of each level that is not text. Days are counted in whole microseconds."""
+    return {
+        float(np.floor(key * MICROSECONDS + 0.5) if factor.kind in TIMES else key): code
+        for code, key in enumerate(factor.keys)
+        if key is not None
+    }
+
+
+def long_levels(factor: Factor) -> dict[str, int]:
+    """The code of each integer level that a double cannot tell from its neighbours."""
+    if factor.kind not in ("integer", "float"):
+        return {}
+    pairs = enumerate(zip(factor.levels, factor.keys, strict=True))
+    return {level: code for code, (level, key) in pairs if level and EXACT < abs(key) < np.inf}

@@ -1,188 +1,126 @@
-"""A model as one SELECT. Each stage is a subquery: inputs, margins, any hidden layers, results."""
+"""A model as one SELECT: its inputs, its margins, any hidden layers, and its results."""
 
-import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
+from ogive.data.arrays import LARGEST
 from ogive.data.table import level_name
 from ogive.errors import InputError, nearest
-from ogive.export.dialects import (
-    DIALECTS,
-    TEMPLATES,
-    by_level,
-    case_of,
-    exp_of,
-    quoted,
-    real,
-    sigmoid_of,
-    sum_of,
-)
-from ogive.export.inputs import numbers_of, require_columns
+from ogive.export.dialects import DIALECTS, POSTGRESQL, Dialect
+from ogive.export.inputs import features_of, numbers_of, require_columns
+from ogive.export.query import Sql, joined, render, sql, sum_of
+from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
+from ogive.export.sql_inputs import Inputs
 from ogive.features.expressions import interpreter
-from ogive.features.inputs import Factor, Number
-from ogive.features.terms import Coded, Numeric
+from ogive.features.terms import Coded
 from ogive.model import links
 from ogive.model.margins import level_effects
 from ogive.model.model import Model
 from ogive.types import Array
 
+_FEATURES_AT_ONCE = 400  # before a running total, so that a stage need not hold them all
+_NEGLIGIBLE = 1e-320  # a product of this size is a step away from underflow
+
+
+def _exp(z: Sql) -> Sql:
+    """Of a value that is at most 0, without underflow."""
+    return sql("exp(CASE WHEN {0} < -700 THEN -700 ELSE {0} END)", z)
+
+
+def _sigmoid(z: Sql, sign: int = 1) -> Sql:
+    """Of z or of −z, without overflow or underflow."""
+    clipped = "CASE WHEN {0} < -700 THEN -700 WHEN {0} > 700 THEN 700 ELSE {0} END"
+    return sql(f"(1 / (1 + exp({'-' * (sign > 0)}{clipped})))", z)
+
+
+def _log_sigmoid(z: Sql) -> Sql:
+    return sql("CASE WHEN {0} < -700 THEN {0} ELSE ln({1}) END", z, _sigmoid(z))
+
 
 class _Query:
-    def __init__(self, model: Model, dialect: str, table: str, keep: Sequence[str]) -> None:
-        self.model, self.title, self.dialect = model, dialect, DIALECTS[dialect]
-        self.text = ".".join(map(self.name, table.split(".")))
-        self.carried = {f"k{j}": f"t.{self.name(name)}" for j, name in enumerate(keep)}
-        self.numbers = {number.name: number for number in numbers_of(model)}
-        self.factors = {factor.name: factor for factor in model.schema.factors}
-        self.aliases = {name: f"n{j}" for j, name in enumerate(self.numbers)}
-        self.codes = {name: f"f{j}" for j, name in enumerate(self.factors)}
+    def __init__(self, model: Model, dialect: Dialect) -> None:
+        self.model, self.dialect = model, dialect
+        self.arithmetic = Arithmetic(dialect)
+        self.inputs = Inputs(model, dialect)
 
-    def name(self, name: str) -> str:
-        if len(name.encode()) > self.dialect.longest_name:
-            raise InputError(
-                f"{self.title} would cut the name {name!r} to {self.dialect.longest_name} bytes. "
-                "Shorten it."
-            )
-        return quoted(name, '"')
-
-    def string(self, text: str) -> str:
-        if self.title == "postgresql" and "\\" in text:  # right whatever the server's settings
-            return "E" + quoted(text.replace("\\", "\\\\"), "'")
-        return quoted(text, "'")
-
-    def select(self, columns: dict[str, str]) -> str:
-        if len(columns) > self.dialect.most_columns:
-            raise InputError(
-                f"{self.title} cannot express {len(columns):,} columns in one SELECT. Use duckdb."
-            )
-        listing = ",\n".join(f"  {value} AS {name}" for name, value in columns.items())
-        return f"SELECT\n{listing}\nFROM {self.text} AS t"
-
-    def stage(self, columns: dict[str, str]) -> list[str]:
-        self.text = f"(\n{self.select(self.carried | columns)}{self.dialect.fence}\n)"
-        self.carried = {name: name for name in self.carried}
-        return list(columns)
-
-    def _number(self, number: Number) -> str:
-        return (self.dialect.days if number.date else self.dialect.number).format(
-            f"t.{self.name(number.name)}"
-        )
-
-    def _code(self, factor: Factor) -> str:
-        column, unseen = f"t.{self.name(factor.name)}", len(factor.levels)
-        levels = {level: code for level, code in factor.exact.items() if level is not None}
-        if factor.numeric:
-            column = self.dialect.number.format(column)
-            known = case_of(
-                column, {real(float(level)): code for level, code in levels.items()}, unseen
-            )
-        else:
-            text, loose = f"CAST({column} AS TEXT)", dict(factor.loose)
-            if levels.keys() <= {"False", "True"}:  # SQLite's flags are 0 and 1
-                loose |= {str(int(level == "True")): code for level, code in levels.items()}
-            loosely = case_of(
-                f"lower(trim({text}))", {self.string(s): code for s, code in loose.items()}, unseen
-            )
-            known = case_of(text, {self.string(s): code for s, code in levels.items()}, loosely)
-        return f"CASE WHEN {column} IS NULL THEN {factor.exact.get(None, unseen)} ELSE {known} END"
-
-    def margins(self) -> list[str]:
+    def margins(self) -> list[Sql]:
+        """All of them are NULL in a row where Python would stop."""
         model, schema = self.model, self.model.schema
-        inputs = {self.aliases[n]: self._number(own) for n, own in self.numbers.items()}
-        inputs |= {self.codes[n]: self._code(own) for n, own in self.factors.items()}
-        self.stage(inputs or {"one": "1"})
-        as_sql = interpreter(self._meanings(), lambda _: True)
-        sums = [self._terms(as_sql, *own) for own in zip(model.coef, model.intercept, strict=True)]
-        if self.factors:
-            unseen = " OR ".join(f"{self.codes[f.name]} = {len(f.levels)}" for f in schema.factors)
-            self.carried["unseen"] = f"CASE WHEN {unseen} THEN 1 ELSE 0 END"
-            if schema.unseen == "error":  # a NULL term makes the result NULL
-                sums = [[*terms, f"CASE WHEN NOT ({unseen}) THEN 0 END"] for terms in sums]
-        z = self.stage({f"z{k}": sum_of(terms) for k, terms in enumerate(sums)})
+        value = interpreter(self.arithmetic.meanings() | self.inputs.meanings(), lambda _: True)
+        expressions, weights = features_of(model)
+        sums = self._layer(map(value, expressions), weights, model.intercept)
+        for term, span in schema.of_kind(Coded):
+            for terms, effects in zip(
+                sums, level_effects(term, model.coef[:, span]).T, strict=True
+            ):
+                terms.append(self.inputs.by_level(term.name, effects, self.dialect.real))
+        z = list(map(sum_of, sums))
+        # A feature that is not finite spoils a margin, unless all of its weights are zero.
+        finite = [*z, *(value(expressions[j]).sql for j in np.flatnonzero(~weights.any(axis=0)))]
         for weights, biases in model.layers:
-            z = self._layer(z, weights, biases)
-        return z
+            units = [Real(_sigmoid(own), 1e-305, 1.0) for own in z]
+            z = list(map(sum_of, self._layer(units, weights, biases)))
+        if schema.offset:
+            template = "CASE WHEN abs({0}) <= {1} THEN {0} END"
+            offset = sql(template, value(schema.offset).sql, self.dialect.real(LARGEST))
+            z = [sum_of([own, offset]) for own in z]
+        conditions = [sql("abs({0}) <= {1}", own, self.dialect.real(HUGE)) for own in finite]
+        usable = joined([*conditions, *self.inputs.conditions], " AND ")
+        return [sql("CASE WHEN {0} THEN {1} END", usable, own) for own in z]
 
-    def _meanings(self) -> dict[str, Any]:
-        def number(name: str) -> str:
-            alias, fill = self.aliases[name], self.numbers[name].fill
-            return alias if fill is None else f"COALESCE({alias}, {real(fill)})"
+    def _layer(self, inputs: Iterable[Real], weights: Array, biases: Array) -> list[list[Sql]]:
+        """Each output's terms. Neither their sum, nor the difference of two sums, can overflow."""
+        sums = [[Sql(self.dialect.real(bias))] for bias in biases]
+        for j, (x, column) in enumerate(zip(inputs, weights.T, strict=True), 1):
+            if j % _FEATURES_AT_ONCE == 0:
+                sums = [[Sql("{0}", (sum_of(terms),), is_column=True)] for terms in sums]
+            if used := np.flatnonzero(column).tolist():
+                sizes = np.abs(column[used]).tolist()
+                most = min(HUGE / 8 / weights.shape[1] / max(sizes), HUGE)
+                safe = self.arithmetic.weighable(x, _NEGLIGIBLE / min(sizes), most)
+                for k in used:
+                    sums[k].append(sql("{0} * {1}", self.dialect.real(column[k]), safe))
+        return sums
 
-        def lookup(name: str, values: Any) -> str:
-            return by_level(self.codes[name], self.factors[name].with_mean(values))
-
-        return {name: template.format for name, template in TEMPLATES.items()} | {
-            "constant": real,
-            "number": number,
-            "missing": lambda name: f"CAST({self.aliases[name]} IS NULL AS INTEGER)",
-            "lookup": lookup,
-        }
-
-    def _terms(self, as_sql: Any, coef: Array, intercept: float) -> list[str]:
-        schema, terms = self.model.schema, [f"CAST({real(intercept)} AS DOUBLE PRECISION)"]
-        if schema.offset and not self.model.layers:
-            terms.append(as_sql(schema.offset))
-        for term, span in schema.spans:
-            if isinstance(term, Numeric):
-                pairs = zip(coef[span], term.expressions, strict=True)
-                terms.extend(f"{real(w)} * {as_sql(e)}" for w, e in pairs if w)
-            elif isinstance(term, Coded):
-                effects = level_effects(term, coef[None, span])[:, 0]
-                terms.append(by_level(self.codes[term.name], effects))
-        return terms
-
-    def _layer(self, z: list[str], weights: Array, biases: Array) -> list[str]:
-        units = self.stage({f"a{k}": sigmoid_of(own) for k, own in enumerate(z)})
-        rows = (
-            [real(b), *(f"{real(w)} * {a}" for w, a in zip(row, units, strict=True))]
-            for row, b in zip(weights, biases, strict=True)
-        )
-        return self.stage({f"z{k}": sum_of(terms) for k, terms in enumerate(rows)})
-
-    def results(self, z: list[str]) -> dict[str, str]:
-        model = self.model
+    def results(self) -> list[Sql]:
+        model, z = self.model, self.margins()
         if model.kind == "linear":
-            return dict(zip(model.result_names, z, strict=True))
+            return z
         labels = [self._label(label) for label in model.classes.tolist()]
         if model.kind == "binomial":
-            chosen = case_of(
-                f"z0 > {real(links.threshold_margin(model.threshold))}",
-                {"TRUE": labels[1], "FALSE": labels[0]},
+            cut = self.dialect.real(links.threshold_margin(model.threshold))
+            chosen = sql(
+                "CASE WHEN {0} <= {1} THEN {2} WHEN {0} > {1} THEN {3} END", *z, cut, *labels
             )
-            return dict(
-                zip(
-                    model.result_names, [chosen, sigmoid_of("(-z0)"), sigmoid_of("z0")], strict=True
-                )
-            )
-        self.stage({own: own for own in z} | {"top": self._greatest(z)})
-        self.carried["chosen"] = case_of(
-            f"top + 0 * ({sum_of(z)})", dict(zip(z, labels, strict=True))
-        )
-        shares = self.stage(
-            {
-                f"e{k}": sigmoid_of(own) if model.kind == "ovr" else exp_of(f"({own} - top)")
-                for k, own in enumerate(z)
-            }
-        )
-        self.stage({own: own for own in shares} | {"total": sum_of(shares)})
-        return dict(
-            zip(model.result_names, ["chosen", *(f"{own} / total" for own in shares)], strict=True)
-        )
-
-    def _greatest(self, z: list[str]) -> str:
-        groups = (
-            [self._greatest(z[i : i + 100]) for i in range(0, len(z), 100)] if len(z) > 100 else z
-        )
-        return f"{self.dialect.greatest}({', '.join(groups)})" if len(groups) > 1 else groups[0]
+            return [chosen, _sigmoid(*z, sign=-1), _sigmoid(*z)]
+        top = joined(z, ", ", self.dialect.greatest)
+        tests = " ".join(f"WHEN {{{2 * k + 1}}} THEN {{{2 * k + 2}}}" for k in range(len(z)))
+        pairs = [own for pair in zip(z, map(Sql, labels), strict=True) for own in pair]
+        chosen = sql(f"CASE {{0}} {tests} END", top, *pairs)
+        if model.kind == "ovr":
+            z, top = list(map(_log_sigmoid, z)), _log_sigmoid(top)
+        shares = [_exp(sql("({0} - {1})", own, top)) for own in z]
+        total = sum_of(shares)
+        return [chosen, *(sql("{0} / {1}", own, total) for own in shares)]
 
     def _label(self, label: Any) -> str:
         if isinstance(label, bool):
             return str(label).upper()
-        return (
-            f"({label!r})"
-            if isinstance(label, int | float) and math.isfinite(label)
-            else self.string(level_name(label))
-        )
+        if isinstance(label, float):
+            return self.dialect.exact_real(label)
+        return f"({label})" if isinstance(label, int) else self.dialect.string(level_name(label))
+
+
+def _require_distinct(names: Sequence[str], dialect: Dialect, mend: str) -> None:
+    """DuckDB and SQLite ignore the case of ASCII letters in a name, even in quotes."""
+    keys = [name.encode() if dialect is POSTGRESQL else name.encode().lower() for name in names]
+    for key, count in Counter(keys).items():
+        if count > 1:
+            first, second, *_ = (name for name, own in zip(names, keys, strict=True) if own == key)
+            raise InputError(f"{dialect.title} cannot tell {first!r} from {second!r}. {mend}")
 
 
 def to_sql(
@@ -194,14 +132,20 @@ def to_sql(
             f"{dialect!r} is not a known dialect. {nearest(dialect, DIALECTS, 'dialects')}"
         )
     require_columns(model, "SQL")
-    keep = [keep] if isinstance(keep, str) else keep
-    query = _Query(model, dialect, table, keep)
-    results = query.results(query.margins()) | (
-        {"unseen": "unseen"} if model.schema.factors else {}
+    engine, schema = DIALECTS[dialect], model.schema
+    keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
+    names = [*model.result_names, *["unseen"] * bool(schema.factors)]
+    read = dict.fromkeys([*(own.name for own in (*numbers_of(model), *schema.factors)), *keep])
+    _require_distinct(list(read), engine, "Rename one of these columns, and fit again.")
+    _require_distinct(names, engine, "Rename one of these classes, and fit again.")
+    _require_distinct(
+        [*keep, *names],
+        engine,
+        "The column cannot be kept, since a result has its name. Rename it.",
     )
-    if clashing := results.keys() & set(keep):
-        raise InputError(
-            f"The column {min(clashing)!r} cannot be kept, since a result has that name. Rename it."
-        )
-    columns = {name: f"k{j}" for j, name in enumerate(keep)} | results
-    return query.select({query.name(name): value for name, value in columns.items()})
+    query = _Query(model, engine)
+    values = [*map(query.inputs.column, keep), *query.results()]
+    if schema.factors:
+        values.append(sql("CASE WHEN {0} THEN 1 ELSE 0 END", query.inputs.unseen))
+    results = dict(zip(map(engine.name, [*keep, *names]), values, strict=True))
+    return render(results, ".".join(map(engine.name, table.split("."))), engine)

@@ -1,0 +1,153 @@
+"""Lay out a graph of SQL expressions as one SELECT, of a size in proportion to the graph's.
+
+SQL has no variables. A value that is used twice, or that nests too deeply, becomes a column of a
+stage (a common table expression), and later stages read it by name.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate, count
+
+from ogive.errors import InputError
+from ogive.export.dialects import Dialect
+
+# Ways to lay out a query, each longer but narrower than the last: the characters that may be
+# repeated in place of a name, and how many named values are worked out side by side.
+_LAYOUTS = (0, 10**9), (0, 400), (300, 400), (3000, 400), (30_000, 400)
+_MOST_STAGES = 900  # DuckDB counts them towards its limit of 1,000 on depth
+_OPERANDS = 30  # in one bracket, since each adds one to an expression's depth
+_serial = count()
+
+
+@dataclass(frozen=True, eq=False)
+class Sql:
+    """A template with {0}, {1}, … for its arguments. With none, it is text to use as it is."""
+
+    text: str
+    arguments: tuple["Sql", ...] = ()
+    is_column: bool = False  # whether a stage must name it, as for the table's own columns
+    serial: int = field(default_factory=_serial.__next__)  # greater than its arguments'
+
+
+def sql(template: str, *arguments: Sql | str) -> Sql:
+    return Sql(template, tuple(Sql(own) if isinstance(own, str) else own for own in arguments))
+
+
+def joined(operands: Sequence[Sql], separator: str, function: str = "") -> Sql:
+    """For an associative operator or function, with any number of operands."""
+    if len(operands) == 1:
+        return operands[0]
+    if len(operands) > _OPERANDS:
+        groups = [operands[i : i + _OPERANDS] for i in range(0, len(operands), _OPERANDS)]
+        return joined([joined(group, separator, function) for group in groups], separator, function)
+    places = separator.join(f"{{{k}}}" for k in range(len(operands)))
+    return sql(f"{function}({places})", *operands)
+
+
+def sum_of(terms: Sequence[Sql]) -> Sql:
+    return joined(terms, "\n    + ")
+
+
+def case_of(subject: Sql, results: dict[str, str], otherwise: Sql | str = "NULL") -> Sql:
+    if not results:
+        return sql("{0}", otherwise)
+    choices = " ".join(f"WHEN {key} THEN {value}" for key, value in results.items())
+    return sql("CASE {0} {1} ELSE {2} END", subject, choices, otherwise)
+
+
+@lru_cache(1000)
+def _shape(template: str) -> tuple[int, Counter[int]]:
+    """How deeply a template nests, and how often it uses each argument."""
+    marks = re.findall(r"[()]|CASE|END", template)
+    depth = max(accumulate((1 if mark in ("(", "CASE") else -1 for mark in marks), initial=0))
+    uses = Counter(map(int, re.findall(r"\{(\d+)\}", template)))
+    if template.startswith("CASE {0}"):  # DuckDB copies the subject into each of the tests
+        uses[0] += 1
+    return depth, uses
+
+
+def _uses(results: Sequence[Sql]) -> Counter[Sql]:
+    uses = Counter(results)
+    waiting = list(uses)
+    while waiting:
+        node = waiting.pop()
+        for k, times in _shape(node.text)[1].items() if node.arguments else ():
+            if node.arguments[k] not in uses:
+                waiting.append(node.arguments[k])
+            uses[node.arguments[k]] += times
+    return uses
+
+
+@dataclass
+class _Written:
+    text: str
+    depth: int = 0
+    reads: frozenset[str] = frozenset()  # names of earlier stages' columns
+
+
+def _stages(results: dict[str, Sql], deepest: int, repeat: int, batch: int) -> list[dict[str, str]]:
+    """Each stage's columns, and last the results."""
+    uses = _uses(list(results.values()))
+    written: dict[Sql, _Written] = {}
+    named: dict[str, _Written] = {}
+    born: dict[str, int] = {}  # the stage that works each out
+    earliest = 0
+    for node in sorted(uses, key=lambda node: node.serial):
+        own = _Written(node.text)
+        if node.arguments:
+            parts = [written.get(argument, _Written("")) for argument in node.arguments]
+            own.text = node.text.format(*(part.text for part in parts))
+            own.depth = _shape(node.text)[0] + max(part.depth for part in parts)
+            own.reads = own.reads.union(*(part.reads for part in parts))
+        is_shared = uses[node] > 1 and own.reads and len(own.text) > repeat
+        if node.is_column or is_shared or own.depth >= deepest:
+            if len(named) % batch == 0:
+                earliest = max(born.values(), default=0)
+            name, ready = f"v{len(named)}", [born[read] + 1 for read in own.reads]
+            named[name], born[name] = own, max(earliest, *ready) if ready else 0
+            own = _Written(name, 0, frozenset([name]))
+        written[node] = own
+
+    stages = [{name: written[node].text for name, node in results.items()}]
+    needed = set().union(*(written[node].reads for node in results.values()))
+    for stage in range(max(born.values(), default=0), -1, -1):
+        new = {name for name in needed if born[name] == stage}
+        ordered = sorted(needed, key=lambda name: int(name[1:]))
+        stages.append({name: named[name].text if name in new else name for name in ordered})
+        needed = (needed - new).union(*(named[name].reads for name in new))
+    return stages[::-1]
+
+
+def _select(columns: dict[str, str], source: str) -> str:
+    listing = (name if name == value else f"{value} AS {name}" for name, value in columns.items())
+    return "SELECT\n  {}\nFROM {}".format(",\n  ".join(listing) or "1", source)
+
+
+def render(results: dict[str, Sql], table: str, dialect: Dialect) -> str:
+    """`results` has the quoted name of each column. The table's columns are read from `t`."""
+    for layout in _LAYOUTS:
+        *stages, last = _stages(results, dialect.deepest, *layout)
+        width = max(map(len, [*stages, last]))
+        if width <= max(dialect.most_columns, len(stages[0]), len(last)):  # none can be narrower
+            break
+    if width > dialect.most_columns:
+        raise InputError(
+            f"{dialect.title} cannot express this model, which takes {width:,} columns in one "
+            f"SELECT where the limit is {dialect.most_columns:,}. Use duckdb, or ONNX."
+        )
+    if len(stages) > _MOST_STAGES:
+        raise InputError(f"{dialect.title} cannot express terms that nest this deeply. Use ONNX.")
+    prefix = (
+        "stage" if table.lower().startswith('"step') else "step"
+    )  # must not hide the user's table
+    source, definitions = f"{table} AS t", []
+    for k, columns in enumerate(stages, 1):
+        definitions.append(f"{prefix}_{k} AS ({_select(columns, source)}{dialect.fence})")
+        source = f"{prefix}_{k}"
+    # The query starts with SELECT, so that users can put a WITH clause of their own before it.
+    return _select(
+        last, "(\nWITH {}\nSELECT * FROM {}) AS t".format(",\n".join(definitions), source)
+    )
