@@ -3,23 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records
+from ogive.data.sources.source import Result
 from ogive.data.table import Table
 from ogive.errors import InputError, listed
 from ogive.features.encoding import Encoding, learn_schema
-from ogive.features.formula import Formula
-from ogive.features.formula.coding import formula_schema
-from ogive.features.formula.rows import Answers, Training
 from ogive.features.schema import Schema
 from ogive.features.survey import Survey, survey_table
 from ogive.fitting.dataset import Dataset
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import tally
+
+if TYPE_CHECKING:
+    from ogive.features.formula import Formula
 
 
 @dataclass
@@ -52,18 +53,22 @@ def schema_of(
         intercept = settings.fit_intercept
         schema = learn_schema(sample.X, survey, encoding, len(sample), penalised, intercept)
     else:
+        # Imported here, so that other fits start sooner.
+        from ogive.features.formula.coding import formula_schema
+        from ogive.features.formula.rows import Training
+
         _check_outcome(encoding.formula, dataset, sample)
         training = Training(partial(_sum, dataset), dataset.in_memory, dataset.relative_weights)
         schema = formula_schema(sample.X, survey, encoding, training, penalised)
     return replace(schema, input_names=dataset.input_names, picture=dataset.picture)
 
 
-def _check_outcome(formula: Formula, dataset: Dataset, sample: Records) -> None:
+def _check_outcome(formula: "Formula", dataset: Dataset, sample: Records) -> None:
     """The outcome is worked out as each part is read, before its weights or the other parts."""
     if formula.outcome_is_learned and (not dataset.in_memory or sample.count is not None):
         raise InputError(
             f"The outcome {formula.outcome_name} depends on all the rows, so it cannot be streamed "
-            "or have frequency weights. Write its numbers out, or make it a column of the data."
+            "or have frequency weights. Write out its numbers or levels, or make it a column."
         )
     classes = sample.y.classes if isinstance(sample.y, Labels) else np.empty(0)
     if formula.outcome_is_computed and len(classes) > 2 and classes.dtype.kind in "iuf":
@@ -83,11 +88,11 @@ def _has_class(level: str, records: Records) -> int:
     return int(not isinstance(y, Labels) or level in map(str, y.classes[np.unique(y.codes)]))
 
 
-def _sum(dataset: Dataset, function: Callable[..., Answers]) -> Answers:
+def _sum(dataset: Dataset, function: Callable[..., Result]) -> Result:
     return dataset.sum(partial(_on_rows, function))
 
 
-def _on_rows(function: Callable[..., Answers], records: Records) -> Answers:
+def _on_rows(function: Callable[..., Result], records: Records) -> Result:
     """A row of counts is one row, as in R, however many trials it has."""
     weight = records.weight
     if weight is not None and records.trials is not None:

@@ -44,6 +44,8 @@ _PACKAGES = ("np.", "numpy.", "base::", "stats::", "splines::", "rms::", "dplyr:
 _CONSTANTS: dict[str, Any] = {"T": True, "True": True, "F": False, "False": False, "None": None}
 _CONSTANTS |= {"pi": math.pi, "np.pi": math.pi, "numpy.pi": math.pi, "np.e": math.e}
 _CONSTANTS |= {"np.inf": math.inf, "np.nan": math.nan}
+_BY_PLACE = ("as.numeric", "as.integer", "<", ">", "<=", ">=")
+_FINDING_LEVELS = ("factor", "as.factor", "ordered", "as.ordered", "C", "interaction")
 _SMOOTH = "ogive does not fit penalised smooth terms. Use a spline, such as ns(x, df = 4)."
 _REFUSALS = {
     **dict.fromkeys(("s", "te", "ti", "t2"), _SMOOTH),
@@ -154,9 +156,19 @@ def _mismatch(node: Call, named: list[str], problem: str) -> InputError:
 
 def learns(node: Node) -> bool:
     """Whether a row's value depends on the other rows."""
-    return any(
-        own.function in (*summaries.SUMMARIES, *summaries.SCALINGS, *bases.FUNCTIONS)
-        or (own.function == "cut" and called(dict(own.keywords)["breaks"]) not in ("c", ":", "seq"))
-        for own in walk(node)
-        if isinstance(own, Call)
-    )
+    return any(_learns(own) for own in walk(node) if isinstance(own, Call))
+
+
+def _learns(call: Call) -> bool:
+    keywords = dict(call.keywords)
+    if call.function == "cut":
+        return called(keywords["breaks"]) not in ("c", ":", "seq")
+    by_number = type(getattr(keywords.get("ref"), "value", None)) in (int, float)
+    if by_number or "labels" in keywords or call.function in _BY_PLACE:
+        # A level's place depends on which other levels the rows have.
+        return any(
+            own.function in _FINDING_LEVELS and "levels" not in dict(own.keywords)
+            for own in walk(call)
+            if isinstance(own, Call)
+        )
+    return call.function in (*summaries.SUMMARIES, *summaries.SCALINGS, *bases.FUNCTIONS)

@@ -96,8 +96,6 @@ def factor(
         if left_out := sorted(set(used_levels(rows, result)) - set(names)):
             raise Misuse(f"levels lacks {listed(left_out)}. Add them, or drop those rows.")
         result = result.renamed(result.levels, names)
-    elif labels is not None and not rows.whole:
-        raise Misuse("labels needs levels beside it here, to say which label each value gets.")
     elif result.is_factor and result.codes()[0] == "lookup":
         result = result.renamed(result.levels, used_levels(rows, result))
     if labels is not None:
@@ -128,7 +126,7 @@ def chosen_level(rows: Rows, x: Categories, choice: Any, bare: bool) -> str:
         if (place := x.find(choice[0])) is None and rows.whole:
             raise x.no_level(choice[0])
         return spelling(choice[0]) if place is None else x.levels[place]
-    if not rows.whole or choice[0] not in range(1, len(x.levels) + 1):
+    if choice[0] not in range(1, len(x.levels) + 1):
         raise Misuse(f"a number is a level's place. To name one, write '{spelling(choice[0])}'.")
     return x.levels[int(choice[0]) - 1]
 

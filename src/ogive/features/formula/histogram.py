@@ -2,7 +2,7 @@
 
 Each distinct value has a bin, until there are too many. Then values share a bin if their leading
 bits agree. Another pass, which splits only the bins that hold the ranks sought, narrows those by
-about 15 bits, so two passes nearly always find the values themselves, and five always do.
+up to 16 bits, so two passes nearly always find the values themselves.
 """
 
 from dataclasses import dataclass

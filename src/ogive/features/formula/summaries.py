@@ -20,6 +20,7 @@ from ogive.features.formula.values import (
 )
 from ogive.types import Array
 
+_MOST_QUANTILES = 10_000  # a histogram must have room to split the bins of them all
 _LEAST_SPREAD = 1e-14  # beside the mean. What is less is the rounding of that mean.
 
 
@@ -67,8 +68,8 @@ def quantile(
 ) -> Value:
     flag(names, "names")
     shares = numbers(probs, "probs")
-    if not ((shares >= 0) & (shares <= 1)).all():
-        raise Misuse("probs must be from 0 to 1.")
+    if len(shares) > _MOST_QUANTILES or not ((shares >= 0) & (shares <= 1)).all():
+        raise Misuse(f"probs must be at most {_MOST_QUANTILES:,} numbers from 0 to 1.")
     return _summary(lambda rows, x: rows.quantiles(x, shares))(rows, x, na_rm=na_rm)
 
 
