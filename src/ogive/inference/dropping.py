@@ -44,7 +44,7 @@ def _without(
     """The deviance and AIC under these constraints, where they have a meaning, and the test."""
     known, df, linear = estimates.statistics, len(held), estimates.model.kind == "linear"
     if not df:
-        return known["deviance"], known["aic"], 0.0, np.nan, "no test: the other terms span it"
+        return known["deviance"], known["aic"], 0.0, np.nan, "no test: it adds nothing to the rest"
     deviance = aic = np.nan
     if estimates.cov != "classical":
         clusters = known.get("clusters")
@@ -54,7 +54,7 @@ def _without(
     elif linear:
         statistic, test = _wald(analysis, held), "F"
         deviance = known["deviance"] + statistic * known["sigma"] ** 2
-        aic = known["aic"] + known["n"] * np.log(deviance / known["deviance"]) - 2 * df
+        aic = known["aic"] + known["n"] * np.log(np.divide(deviance, known["deviance"])) - 2 * df
     else:
         statistic, test = analysis.likelihood.ratio(held), "penalised likelihood ratio"
         if not analysis.firth:

@@ -88,7 +88,9 @@ def _effects(problem: Problem) -> Iterator[_Effect]:
         imputed_columns(problem.schema),
     )
     for name in schema.inputs:
-        if factor := factors.get(name):
+        if (factor := factors.get(name)) and len(factor.levels) == 1:
+            yield _Effect(name, "not estimable: it has one level")
+        elif factor:
             first, note = Prediction(name, factor.levels[0]), f"against {factor.labels[0]}"
             for level, label in zip(factor.levels[1:], factor.labels[1:], strict=True):
                 yield _Effect(f"{name}[{label}]", f"{label} {note}", Prediction(name, level), first)

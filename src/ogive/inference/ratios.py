@@ -25,7 +25,8 @@ def _parts(term: Term) -> tuple[Part, ...]:
 def _spans(schema: Schema) -> list[tuple[tuple[Part, ...], slice]]:
     """Each term's variables, and its coefficients apart from any missing-value indicator."""
     found = ((_parts(term), span.start) for term, span in schema.spans if schema.terms)
-    return [(own, slice(at, at + prod(part.width for part in own))) for own, at in found if own]
+    sized = ((own, at, prod(part.width for part in own)) for own, at in found if own)
+    return [(own, slice(at, at + size)) for own, at, size in sized if size]
 
 
 def numbers_in(expression: Expression) -> set[str]:

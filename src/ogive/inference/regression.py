@@ -11,6 +11,7 @@ from ogive.checks import require_choice
 from ogive.data import frames
 from ogive.data.arrays import on_host
 from ogive.data.frames import is_partitioned
+from ogive.data.series import is_pandas
 from ogive.data.threads import computing
 from ogive.errors import DataWarning, InputError
 from ogive.fitting.fitter import Fit
@@ -41,6 +42,8 @@ class Regression:
     ----------
     model : ogive.Model
     n, n_dropped, df_model, df_residual, deviance, null_deviance, log_likelihood, aic, bic : float
+    events : float
+        How many observations are of the modelled class, if there are two classes.
     pseudo_r2 : float
         McFadden's, for a logistic model.
     r2, adjusted_r2, sigma : float
@@ -57,6 +60,7 @@ class Regression:
         """Results are frames of the same library as `data`, and carry its index."""
         self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
         self.frame, self._index = frames.maker_like(data), index_of(data)
+        self._is_pandas = is_pandas(data)
         self.history, self.warning = fit.history, fit.warning or analysis.warning
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
         vars(self).update(estimates.statistics)
@@ -166,7 +170,7 @@ class Regression:
         "prediction" gives one for a new observation. A row that the data cannot determine, such
         as one in an empty cell, gets NaN and a warning.
         """
-        data, index = frames.collected(data), None if self._index is None else index_of(data)
+        data, index = frames.collected(data), index_of(data) if self._is_pandas else None
         if offset is None and self.analysis.problem.sample.offset is not None:
             raise InputError(
                 "This fit has an offset, so give offset= here too, or offset=0 for none."

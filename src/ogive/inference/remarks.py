@@ -8,6 +8,7 @@ import numpy as np
 from ogive.data.batch import Batch
 from ogive.data.records import Given
 from ogive.data.sources.partitions import Partitions
+from ogive.errors import listed
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import SHARES, Reader
 from ogive.inference.analysis import Analysis
@@ -31,8 +32,14 @@ def annotate(
         estimates.statistics |= dict.fromkeys(("log_likelihood", "aic", "bic"), np.nan)
         if problem.kind != "linear":
             estimates.counts = None if shares else _rows_by_class(problem)
+    if problem.kind == "binomial" and estimates.counts is not None:
+        estimates.statistics["events"] = float(estimates.counts[1])
     if problem.dataset.n_given > problem.n_rows:
         notes.append(_lost_rows(problem, data, reader))
+    if constant := [factor.name for factor in problem.schema.factors if len(factor.levels) == 1]:
+        notes.append(
+            f"Only one level is in the rows used, so nothing to compare: {listed(constant)}."
+        )
     if weight_type is not None:
         notes.append(f"{weight_type} weights: {WEIGHTS[weight_type]}.".capitalize())
     if analysis.firth:

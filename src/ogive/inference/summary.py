@@ -138,7 +138,7 @@ def curve_notes(model: Model, shown: int) -> list[str]:
         return []
     ratio = ", so they have no odds ratios" * (model.kind != "linear")
     count = f" {shown} of {len(curved):,} curves are shown." * (shown < len(curved))
-    draws = " ogive.plot.curve draws them." * bool(shown)
+    draws = " The report and ogive.plot.curve draw them." * bool(shown)
     return [f"The terms of {listed(curved)} mean something only as a curve{ratio}.{count}{draws}"]
 
 
