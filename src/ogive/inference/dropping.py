@@ -4,16 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ogive.features.terms import variables_of
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates, joint_p_value
 from ogive.inference.sandwich import supports_joint_test
 from ogive.types import Array
 
 _COLUMNS = ("term", "df", "deviance", "aic", "statistic", "p_value", "note")
-
-
-def variables_of(term: Any) -> frozenset[str]:
-    return frozenset(term.name.split(":"))
 
 
 def drop_each(analysis: Analysis, estimates: Estimates) -> dict[str, Any]:

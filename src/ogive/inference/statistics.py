@@ -101,7 +101,8 @@ def _request(
         raise InputError(
             f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
         )
-    formula = Formula.parse(first, list(map(str, frames.column_names(data))))
+    named = [own for own in beside.beside if isinstance(own, str)]
+    formula = Formula.parse(first, list(map(str, frames.column_names(data))), set_aside=named)
     asked = options.get("fit_intercept")
     require(formula.intercept or not asked, "fit_intercept", asked, "left out with - 1 or + 0")
     return aligned(replace(beside, X=data)), settings.with_formula(formula)
