@@ -16,6 +16,7 @@ from ogive.features.expressions import LEAVES, NUMPY, Expression, interpreter
 from ogive.features.inputs import Factor, Number
 from ogive.features.pictures import PictureShape, as_pixels
 from ogive.features.terms import Coded, Numeric, Term, Words, width
+from ogive.features.undefined import explain_undefined
 from ogive.types import Array
 
 
@@ -142,7 +143,8 @@ class Schema:
             )
         return table
 
-    def design(self, table: Table) -> Design:
+    def design(self, table: Table, places: Any = None) -> Design:
+        """`places` has the rows' numbers in the user's data, for a message."""
         n, expressions = table.n_rows, [e for t, _ in self.of_kind(Numeric) for e in t.expressions]
         require_room(n, len(expressions))
         design = Design(np.empty((n, len(expressions)), order="F"))
@@ -159,6 +161,7 @@ class Schema:
                 design.numbers[:, j] = evaluate(expression)
             design.offset = evaluate(self.offset) + np.zeros(n) if self.offset else None
         if design.offset is not None:
+            explain_undefined("The offset", [self.offset], lambda _: design.offset, table, places)
             explain_bad_values(design.offset[:, None], ["the offset"])
         for term, _ in self.of_kind(Coded):
             design.codes.append(codes[term.name])
@@ -181,6 +184,14 @@ class Schema:
         return interpreter(
             NUMPY | meanings, lambda e: e[0] in reused or (e[0] == "power" and e[1][0] in LEAVES)
         )
+
+    def explain_transforms(self, table: Table, places: Any = None) -> None:
+        """Raise an error that locates any row in which a formula's term has no value."""
+        evaluate = self.evaluator(table, {f.name: f.read(table)[0] for f in self.factors})
+        for term, _ in self.of_kind(Numeric):
+            if term.parts:
+                title = f"The term {term.name}"
+                explain_undefined(title, term.expressions, evaluate, table, places)
 
     def explain_bad_values(self, features: Any) -> None:
         """Raise an error that locates any value that cannot be used."""

@@ -37,9 +37,11 @@ def runs_where_the_data_is(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def _streamed(model: Any, name: str, scan: Any) -> Any:
     """Drift is judged on the whole, since one part of a sorted file is unlike the rest."""
+    from ogive.model.expected import expected
+
     monitor, quiet = Monitor(model.schema, model.profile), replace(model, profile=None)
     results = [_nothing(model, name)]
-    for part in scan.tables(model.schema.inputs):
+    for part in scan.tables(model.schema.inputs, expected(model, scan.options)):
         inputs = model.schema.read(part, model.title)
         results.append(_in_one_part(quiet, name, inputs))
         monitor.add(inputs)

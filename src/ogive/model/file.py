@@ -214,6 +214,7 @@ def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
     quantiles, missing = _finite(part["quantiles"], 2), _finite(part["missing"], 1)
     matches = quantiles.shape == (len(LEVELS), n_inputs) and len(missing) == n_inputs
     _check(matches, "the quantiles do not match the columns")
+    _check((np.diff(quantiles, axis=0) >= 0).all(), "the quantiles are out of order")
     _check(type(part["rows"]) is int and part["rows"] > 0, "the quantiles are of no rows")
     return Profile(quantiles, missing, part["rows"])
 

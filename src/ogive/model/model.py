@@ -109,7 +109,12 @@ class Model:
         features = self.schema.encode(inputs)
         if isinstance(features, Design) and features.unseen:
             self.report_unseen(features.unseen)
-        z = self._margins(features, offset)
+        try:
+            z = self._margins(features, offset)
+        except InputError:
+            if isinstance(features, Design):
+                self.schema.explain_transforms(inputs)
+            raise
         if self.profile is not None:
             self.profile.check(self.schema, inputs)
         return z
