@@ -19,27 +19,26 @@ class BoundFormula:
     """A formula with the columns that it was read against. It is plain data, so it can be saved."""
 
     text: str
-    columns: list[str]  # of X, but for those that were named as y, weights and so on
+    columns: list[str]
+    set_aside: list[str]  # those that were named as y, the weights and so on
     has_outcome: bool
 
     def parse(self) -> "Formula":
         from ogive.features.formula import Formula
 
-        formula = Formula.parse(self.text, self.columns)
+        formula = Formula.parse(self.text, self.columns, set_aside=self.set_aside, one_sided=True)
         return formula if self.has_outcome else replace(formula, outcomes=())
 
 
 def bind(text: Any, given: Given) -> tuple[BoundFormula, "Formula"]:
     require(isinstance(text, str), "formula", text, "text such as 'y ~ a + log(b)'")
     if frames.is_frame(given.X):
-        every = list(map(str, frames.column_names(given.X)))
+        columns = list(map(str, frames.column_names(given.X)))
     else:
         shape = given.X.shape if hasattr(given.X, "shape") else np.shape(given.X)
-        every = [f"x{j}" for j in range(shape[-1] if shape else 0)]
-    named = {value for value in given.beside if isinstance(value, str)}
-    columns = [name for name in every if name not in named]
-    left, _, right = text.rpartition("~")
-    bound = BoundFormula(f"{left.strip() or '_'} ~ {right}", columns, bool(left.strip()))
+        columns = [f"x{j}" for j in range(shape[-1] if shape else 0)]
+    named = [value for value in given.beside if isinstance(value, str)]
+    bound = BoundFormula(text, columns, named, True)
     formula = bound.parse()
     if len(formula.outcomes) > 1:
         raise InputError(
@@ -52,7 +51,9 @@ def bind(text: Any, given: Given) -> tuple[BoundFormula, "Formula"]:
         name = formula.outcome_name.strip("`")
         if isinstance(given.y, str) and given.y != name:
             raise two_outcomes(formula)
-        if formula.outcome_inputs == [name] and name not in columns:  # the left side only names y
+        if formula.outcome_inputs == [name] and (
+            name not in columns or name in named
+        ):  # the left side only names y
             return replace(bound, has_outcome=False), replace(formula, outcomes=())
     if formula.outcomes and not frames.is_frame(given.X):
         raise InputError(

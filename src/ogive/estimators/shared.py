@@ -3,10 +3,12 @@
 import sys
 import warnings
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import sklearn.exceptions
+from wrapt import register_post_import_hook
 
 from ogive import errors
 from ogive.checks import is_count, require
@@ -54,12 +56,12 @@ def generator(random_state: Any) -> np.random.Generator:
         or is_count(random_state)
         or isinstance(random_state, np.random.Generator)
     )
-    require(valid, "random_state", random_state, "None, a whole number ≥ 0 or a generator")
+    require(valid, "random_state", random_state, "None, a whole number from 0 up or a generator")
     return np.random.default_rng(random_state or 0)
 
 
 def _progress_of(verbose: Any) -> Any:
-    require(is_count(verbose), "verbose", verbose, "a whole number ≥ 0")
+    require(is_count(verbose), "verbose", verbose, "a whole number, 0 or more")
     return _show_progress if verbose else None
 
 
@@ -78,6 +80,14 @@ class Estimator(Saving):
 
     coef_: Any = Coefficients()
     intercept_: Any
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Give skl2onnx a converter, now or when it is imported."""
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("ogive."):  # a user's subclass may predict otherwise
+            register_post_import_hook(
+                lambda _: import_module("ogive.export.converter").register(cls), "skl2onnx"
+            )
 
     def _store(self, parameters: dict[str, Any]) -> None:
         """Keep a constructor's arguments under their own names, as scikit-learn requires."""
@@ -137,8 +147,8 @@ class Estimator(Saving):
         names: Any = model.schema.input_names
         if names is not None and request.formula is not None:
             formula: Any = request.settings.encoding.formula
-            outcome = set(formula.outcome_inputs) - set(names)
-            names = [name for name in request.formula.columns if name not in outcome]
+            others = {*formula.outcome_inputs, *request.formula.set_aside} - set(names)
+            names = [name for name in request.formula.columns if name not in others]
         self.n_features_in_ = model.schema.n_inputs if names is None else len(names)
         if names:
             self.feature_names_in_ = np.array(names, object)
