@@ -43,5 +43,6 @@ write_json(list(
   drop1 = list(
     dropped("sick ~ age + wing + ward"), dropped("sick ~ ward + wing + age"),
     dropped("score ~ age + months + white + race"), dropped("sick ~ white + race + age:flag"),
+    dropped("score ~ age + I(age^2) + I(age^3) + I(age^4) + I(age^5)"),
     dropped("sick ~ age + race * smoke", TRUE), dropped("score ~ wing * flag + ward - 1"))
 ), "r_effects.json", digits = 10, auto_unbox = TRUE, na = "null", pretty = TRUE)

@@ -145,7 +145,7 @@ def test_aliased_columns_leave_other_effects_alone():
 @pytest.mark.parametrize(
     ("terms", "note", "given"),
     [
-        ("I(age > 50.5)", "only by steps", False),
+        ("floor(age / 10 + 0.05)", "only by steps", False),
         ("age + I(age > 50)", "sit on a jump", False),
         ("age + I(age > 50.5)", "leaving out its steps", True),
         ("sqrt(age - 19)", "infinite", False),
@@ -155,6 +155,19 @@ def test_a_missing_derivative_has_its_reason(terms, note, given):
     found = margins(f"sick ~ {terms}").loc["age"]
     assert note in found.note
     assert np.isfinite(found.estimate) == given
+
+
+@pytest.mark.parametrize(
+    ("term", "bands"),
+    [("I(age > 50)", [0, 50, 99]), ("cut(age, c(0, 40, 60, 99))", [0, 40, 60, 99])],
+)
+@pytest.mark.parametrize("rest", ["* smoke + dose", "+ dose - 1"])
+def test_a_number_cut_into_bands_has_risk_differences(term, bands, rest):
+    found = margins(f"sick ~ {term} {rest}")
+    expected = margins(f"sick ~ band {rest}", DATA.assign(band=pd.cut(DATA.age, bands).astype(str)))
+    assert found.index[0].startswith(term)
+    assert list(found.effect) == list(expected.effect)
+    assert_allclose(found[["estimate", "std_error"]], expected[["estimate", "std_error"]], 1e-5)
 
 
 def test_an_imputed_number_has_its_slope_where_it_is_known():

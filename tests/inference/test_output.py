@@ -117,7 +117,8 @@ def test_a_penalised_level_is_compared_with_a_named_reference():
 def test_the_commands_ratios_are_changes_in_its_predictions(terms, tmp_path, capsys):
     data, model = tmp_path / "d.csv", tmp_path / "m.json"
     DATA.assign(flag=(DATA.w > 3) * 1).to_csv(data, index=False)
-    main(f"fit {data} --lambda 2 --folds 0 --out {model} --formula".split() + [f"sick ~ {terms}"])
+    options = ["--lambda", "2", "--folds", "0", "--out", str(model)]
+    main(["fit", str(data), "--formula", f"sick ~ {terms}", *options])
     fitted = capsys.readouterr().out
     main(["show", str(model)])
     stored, model = capsys.readouterr().out, ogive.load(model)

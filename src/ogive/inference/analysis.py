@@ -226,10 +226,11 @@ def imputed_columns(schema: Schema) -> list[str]:
 
 
 def imputed_note(problem: Problem) -> str | None:
-    if not (imputed := imputed_columns(problem.schema)):
+    if problem.is_complete or problem.settings.encoding.missing != "impute":
         return None
+    imputed = listed(imputed_columns(problem.schema)) or "some numbers"
     return (
-        f"Missing values of {listed(imputed)} were filled in once, with the mean. The standard "
+        f"Missing values of {imputed} were filled in once, with the mean. The standard "
         "errors take them as known, so they and the p-values are too small. For inference, use "
         "multiple imputation or the complete rows."
     )

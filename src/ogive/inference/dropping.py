@@ -70,5 +70,6 @@ def _wald(analysis: Analysis, held: Array) -> float:
     root = analysis.roots(whitened)
     if np.isnan(root).any():
         return np.nan
-    solution, _, rank, _ = np.linalg.lstsq(root, whitened @ analysis.theta.ravel(), 1e-7)
+    estimate = (whitened @ analysis.theta.ravel()).astype(float)  # θ may be in long doubles
+    solution, _, rank, _ = np.linalg.lstsq(root, estimate, 1e-7)
     return float(solution @ solution) if rank == len(held) else np.nan

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.terms import Words
+from ogive.features.schema import Schema
+from ogive.features.terms import Numeric, Words
 from ogive.fitting.problem import Problem
 from ogive.inference.analysis import Analysis, imputed_columns
 from ogive.inference.averages import (
@@ -19,6 +20,7 @@ from ogive.inference.averages import (
 )
 from ogive.inference.derivatives import has_slope
 from ogive.inference.estimates import Estimates
+from ogive.inference.ratios import numbers_in
 from ogive.inference.responses import Total
 from ogive.types import Array
 
@@ -104,5 +106,33 @@ def _effects(problem: Problem) -> Iterator[_Effect]:
             note = "per day" if name in in_days else "per unit"
             note += ", where it is not missing" * (name in imputed)
             yield _Effect(name, note + ", leaving out its steps" * (not all(slopes)), Slope(name))
+        elif term := _only_factor(schema, name):
+            yield from _of_bands(problem, name, term)
         else:
             yield _Effect(name, "no derivative, since it acts only by steps")
+
+
+def _only_factor(schema: Schema, name: str) -> Numeric | None:
+    """The term of a factor such as cut(age, …) or I(age > 30), if a number acts only through it."""
+    terms = [term for term, _ in schema.of_kind(Numeric)]
+    labels = {part.label for term in terms for part in term.parts if name in part.inputs}
+    if len(labels) != 1 or (schema.offset and name in numbers_in(schema.offset)):
+        return None
+    own = (term for term in terms if len(term.parts) == 1 and term.parts[0].inputs == (name,))
+    return next((term for term in own if term.parts[0].reference is not None), None)
+
+
+def _of_bands(problem: Problem, name: str, term: Numeric) -> Iterator[_Effect]:
+    """To put every row in a band is to give them all the number of one row that is in it."""
+    schema, table, part = problem.schema, problem.sample.X, term.parts[0]
+    x = next(number for number in schema.numbers if number.name == name).values(table)
+    with np.errstate(all="ignore"):
+        inside = np.array(list(map(schema.evaluator(table, {}), term.expressions))) == 1
+    inside = inside if part.full else np.vstack([~inside.any(axis=0), inside])
+    rows = (inside * (1 + (x == x))).argmax(axis=1)  # with a number, rather than an imputed one
+    first, *others = (Prediction(name, float(x[row])) for row in rows)
+    for label, other, found in zip(term.names[part.full :], others, inside[1:], strict=True):
+        if found.any() and inside[0].any():
+            yield _Effect(label, f"against {part.reference}", other, first)
+        else:
+            yield _Effect(label, "not estimable: no row was found at this level")
