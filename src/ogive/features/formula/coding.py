@@ -32,8 +32,10 @@ from ogive.features.schema import Schema
 from ogive.features.survey import Survey
 from ogive.features.terms import Coded, Numeric, Part, Term
 
-# Outside a term of its own, a factor costs a number for each of its levels in each column.
-MAX_LEVEL_VALUES = 30_000_000
+# The numbers in all the expressions. Outside a term of its own, a factor costs one for each of its
+# levels in each column.
+MAX_VALUES = 30_000_000
+_OPERATION_COST = 10  # in those numbers, by the memory of a tuple
 
 
 @dataclass(frozen=True)
@@ -166,9 +168,12 @@ def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
         read = {name for part in parts for name in part.inputs if name in scope.factors}
         n_columns += width
         n_values += width * sum(len(scope.factors[name].levels) for name in read)
+        for basis in (use.variable.value for use in plan):
+            if isinstance(basis, Basis):
+                n_values += width * _OPERATION_COST * max(map(scope.size, basis.expressions))
         cause = f"The term {':'.join(part.label for part in parts)} has {width:,} columns"
-        mend = "Group rare levels, or cross fewer variables."
-        if n_columns > MAX_POWERS or n_values > MAX_LEVEL_VALUES:
+        mend = "Group rare levels, use fewer knots, or cross fewer variables."
+        if n_columns > MAX_POWERS or n_values > MAX_VALUES:
             raise InputError(
                 f"{cause}, which makes the formula too large to build. {mend} A factor that is a "
                 "column of the data and a term by itself may be far larger."

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.errors import InputError
 from ogive.features.formula.factors import chosen_level, factor
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
@@ -20,6 +21,7 @@ from ogive.features.survey import MAX_LEVELS
 from ogive.types import Array
 
 KINDS = ("treatment", "sum", "helmert", "poly", "diff", "sas")
+_MOST_ORDERED = 500  # levels, since the time grows as their cube
 
 
 def columns(kind: str, levels: Sequence[str], full: bool) -> Iterator[tuple[str, Array]]:
@@ -38,6 +40,11 @@ def columns(kind: str, levels: Sequence[str], full: bool) -> Iterator[tuple[str,
 
 def _polynomials(n: int) -> Iterator[tuple[str, Array]]:
     """Orthonormal over equal steps. Each is x times the last, less its part along all before."""
+    if n > _MOST_ORDERED:
+        raise InputError(
+            f"Polynomial contrasts are limited to {_MOST_ORDERED} levels, and an ordered factor of "
+            f"the formula has {n:,}. Use factor() or poly()."
+        )
     x, found = np.arange(n) - (n - 1) / 2, np.full((n, n), n**-0.5)
     for k in range(1, n):
         column = x * found[k - 1]

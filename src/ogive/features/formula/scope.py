@@ -166,7 +166,7 @@ class Scope:
             if "rows" in parameters(node.function):
                 rows = [self.rows(node.text, total(list(map(self.absence, node.children))))]
             result = FUNCTIONS[node.function](*rows, *arguments, **keywords)
-            if isinstance(result, Numbers) and self._size(result.expression) > MAX_OPERATIONS:
+            if isinstance(result, Numbers) and self.size(result.expression) > MAX_OPERATIONS:
                 raise Misuse("there is too much to compute. Make a part of it a column.")
         except Misuse as error:
             raise InputError(f"In the formula's {node.text}, {error}") from None
@@ -174,10 +174,10 @@ class Scope:
             return Learned(result)
         return result
 
-    def _size(self, expression: Expression) -> int:
+    def size(self, expression: Expression) -> int:
         """The count of its operations. Each entry holds its expression, so that ids stay unique."""
         if expression[0] in LEAVES:
             return 1
         if id(expression) not in self._sizes:
-            self._sizes[id(expression)] = expression, 1 + sum(map(self._size, expression[1:]))
+            self._sizes[id(expression)] = expression, 1 + sum(map(self.size, expression[1:]))
         return self._sizes[id(expression)][1]
