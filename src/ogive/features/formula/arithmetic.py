@@ -57,8 +57,12 @@ def elementwise(
     return function
 
 
-def _operation(name: str) -> Callable[[Expression], Expression]:
+def _unary(name: str) -> Callable[..., Expression]:
     return lambda x: (name, x)
+
+
+def _binary(name: str) -> Callable[..., Expression]:
+    return lambda x, y: (name, x, y)
 
 
 def _negative(x: Expression) -> Expression:
@@ -173,12 +177,12 @@ def as_date(x: Any) -> Value:
 _TEMPLATES: dict[str, Callable[..., Expression]] = {
     "+": lambda *values: total(values),
     "-": _negative,
-    "*": lambda x, y: ("multiply", x, y),
-    "/": lambda x, y: ("divide", x, y),
-    "^": lambda x, y: ("power", x, y),
+    "*": _binary("multiply"),
+    "/": _binary("divide"),
+    "^": _binary("power"),
     "%%": _remainder,
     "%/%": _quotient,
-    **{name: _operation(name) for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")},
+    **{name: _unary(name) for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")},
     "log": _log,
     "log2": lambda x: _log(x, _TWO),
     "log10": lambda x: _log(x, constant(10)),
@@ -207,7 +211,8 @@ _LOGIC: dict[str, Callable[..., Expression]] = {
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{name: elementwise(template) for name, template in _TEMPLATES.items()},
     **{name: elementwise(template, True, as_test) for name, template in _LOGIC.items()},
-    **dict.fromkeys(("(", "I"), lambda x: x),
+    "(": lambda x: x,
+    "I": lambda x: x,
     ":": seq,
     "c": combine,
     "seq": seq,

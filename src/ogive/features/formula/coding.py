@@ -156,7 +156,7 @@ def _coded(scope: Scope, plan: list[_Use]) -> Coded | None:
     labels = factor.labels
     if [labels[k] for k in order] != list(value.levels):
         return None
-    levels, shares = (tuple(own[k] for k in order) for own in (factor.levels, factor.shares))
+    levels, shares = tuple(factor.levels[k] for k in order), tuple(factor.shares[k] for k in order)
     return Coded(replace(factor, levels=levels, shares=shares), not plan[0].full)
 
 

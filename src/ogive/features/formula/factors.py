@@ -70,7 +70,8 @@ def as_categories(rows: Rows, x: Any) -> Categories:
 
 def used_levels(rows: Rows, x: Categories) -> list[str]:
     codes = x.codes()
-    found = set(codes[2] if codes[0] == "lookup" else rows.every_value(codes))
+    values: Any = codes[2] if codes[0] == "lookup" else rows.every_value(codes)
+    found = set(values)
     return [level for code, level in enumerate(x.levels, 1) if code in found]
 
 

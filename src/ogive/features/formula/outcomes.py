@@ -1,7 +1,5 @@
 """The values of a formula's left side, in one part of the rows."""
 
-from functools import partial
-
 import numpy as np
 
 from ogive.data.table import Column, Levels
@@ -15,7 +13,7 @@ from ogive.features.undefined import explain_undefined
 
 def outcome_column(scope: Scope, node: Node, first: int) -> Column:
     """It is missing where its inputs are. Any other NaN, or an infinity, is refused."""
-    value, absent = scope.settled([partial(scope.value, node), partial(scope.absence, node)])
+    ((value, absent),) = scope.settled([lambda: (scope.value(node), scope.absence(node))])
     if not isinstance(value, Numbers | Categories):
         raise InputError(f"The outcome {node.text} must have one value for each row.")
     expression = value.codes() if isinstance(value, Categories) else value.expression

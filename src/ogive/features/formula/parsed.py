@@ -55,7 +55,7 @@ class Formula:
             outcome, right, dot, partial(resolve, columns=columns, outermost="offset")
         )
         kept = {node for term in found.terms for node in term}
-        for name in columns_in(*found.variables.keys() - kept - {outcome}):  # type: ignore[arg-type]
+        for name in columns_in(*found.variables.keys() - kept - {outcome}):
             if name not in columns and name not in taken:
                 raise InputError(f"There is no column {name!r} to remove. {nearest(name, columns)}")
         terms, offsets = [], []
@@ -159,7 +159,7 @@ class Formula:
 
 
 def _outcomes(left: Node | None) -> tuple[Node, ...]:
-    outcomes = () if left is None else (left,)
+    outcomes: tuple[Node, ...] = () if left is None else (left,)
     if isinstance(left, Call) and left.function == "cbind":
         outcomes = left.arguments
         if len(outcomes) != 2:

@@ -94,12 +94,12 @@ class _Triangle:
     r: Array
 
     def __add__(self, other: "_Triangle") -> "_Triangle":
-        return _Triangle(np.linalg.qr(np.vstack([self.r, other.r]), "r"))
+        return _Triangle(np.linalg.qr(np.vstack([self.r, other.r]), mode="r"))
 
 
 def _powers(columns: list[Array], weight: Array, degree: int) -> _Triangle:
     rows = np.vander(columns[0], degree + 1, increasing=True) * np.sqrt(weight)[:, None]
-    return _Triangle(np.linalg.qr(np.vstack([rows, np.zeros((degree + 1, degree + 1))]), "r"))
+    return _Triangle(np.linalg.qr(np.vstack([rows, np.zeros((degree + 1, degree + 1))]), mode="r"))
 
 
 @dataclass(frozen=True)

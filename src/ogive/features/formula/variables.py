@@ -51,7 +51,7 @@ def variables_of(formula: Formula, scope: Scope, penalised: bool) -> dict[Node, 
 
 def _labels(formula: Formula) -> dict[Node, str]:
     """factor(x) is named x, unless another variable is."""
-    labels = {node: node.name for node in formula.variables if isinstance(node, Name)}
+    labels: dict[Node, str] = {n: n.name for n in formula.variables if isinstance(n, Name)}
     taken = set(labels.values())
     for node in (node for node in formula.variables if not isinstance(node, Name)):
         label = wrapped_column(node) or node.text
@@ -88,7 +88,9 @@ def _variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable
     return replace(variable, value=value, known=known)
 
 
-def _with_reference(variables: dict[Node, Variable], name: str, level: object) -> dict:
+def _with_reference(
+    variables: dict[Node, Variable], name: str, level: object
+) -> dict[Node, Variable]:
     changed = {}
     for node, variable in variables.items():
         value = variable.value
