@@ -99,7 +99,9 @@ class Census:
             self.counts[notation] += part.count(own)
             if notation not in self.strays and (stray := part.first(~own)):
                 self.strays[notation] = stray
-        return read[notations[0]] | read[notations[-1]]
+        either = read[notations[0]] | read[notations[-1]]
+        self.counts[f"any {kind}"] += part.count(either)
+        return either
 
     def _describe_numbers(self, part: "_Distinct") -> None:
         found = {name: part.matches(pattern) for name, pattern in _PROPERTIES.items()}

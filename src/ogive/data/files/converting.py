@@ -1,7 +1,6 @@
 """Turn a column of text into values, once it is known how to read it."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 
 import polars as pl
 
@@ -62,17 +61,7 @@ def without_missing(frame: pl.DataFrame, missing: Collection[str]) -> pl.DataFra
     """Blank the user's own missing values in columns that have their types already."""
     if not missing:
         return frame
-    numbers = []
-    for word in missing:
-        with suppress(ValueError):
-            numbers.append(float(word))
-    found = {
-        s.name: s.cast(pl.Float64).is_in(pl.Series(numbers, dtype=_precision(s)).cast(float))
-        if s.dtype.is_numeric()
-        else s.cast(pl.String).is_in(list(missing))
-        for s in frame
-        if s.dtype.is_numeric() or s.dtype in (pl.String, pl.Categorical, pl.Enum)
-    }
+    found = {s.name: _are_among(s, missing) for s in frame}
     return frame.with_columns(
         pl.select(pl.when(~own).then(frame[name])).to_series().alias(name)
         for name, own in found.items()
@@ -80,6 +69,13 @@ def without_missing(frame: pl.DataFrame, missing: Collection[str]) -> pl.DataFra
     )
 
 
-def _precision(numbers: pl.Series) -> pl.DataType:
-    """99.9 in single precision is another number than in double."""
-    return numbers.dtype if numbers.dtype.is_float() else pl.Float64()
+def _are_among(values: pl.Series, words: Collection[str]) -> pl.Series:
+    if values.dtype.is_numeric():  # in the column's own precision, which 99.9 depends on
+        dtype = values.dtype if values.dtype.is_float() else pl.Float64
+        numbers = pl.Series(list(words)).cast(dtype, strict=False).drop_nulls()
+        return values.cast(dtype).is_in(numbers.implode())
+    if values.dtype in (pl.Date, pl.Datetime):  # such as 9999-12-31
+        return values.cast(pl.String).str.replace(" 00:00:00.0+$", "").is_in(list(words))
+    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return values.cast(pl.String).is_in(list(words))
+    return pl.Series([False])

@@ -169,7 +169,7 @@ class Typer:
             return bool(strays) or (kind in census.doubts and not self._proven(name, kind))
         if kind == NUMBER and _are_codes(census, best):
             return True
-        if not strays:
+        if census.counts[f"any {kind}"] == census.present:  # even if they mix notations
             return False
         # A few values such as 0, 1, 2 and "3+" are levels. Many numbers and a word are a slip.
         mostly = read >= _MOSTLY * census.present
