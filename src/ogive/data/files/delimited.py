@@ -8,7 +8,7 @@ from typing import IO
 import polars as pl
 
 from ogive.data.files.decoding import blocks_of_rows
-from ogive.data.files.layout import find_layout, find_separator, split_rows
+from ogive.data.files.layout import find_layout, find_separator, refuse_totals, split_rows
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Format
 from ogive.errors import InputError
@@ -36,6 +36,7 @@ class Delimited(Format):
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         numbers, line = self._plain_numbers(set(wanted).difference(texts)), self.layout.skip
         floats = {name: dtype for name, dtype in numbers.items() if dtype == pl.Float64}
+        frame = None
         for text in filter(None, chain([self.pending + next(self.blocks, "")], self.blocks)):
             if len(floats) < len(numbers) and self._has_leading_zeros(text):
                 numbers = floats
@@ -46,6 +47,8 @@ class Delimited(Format):
                 frame = self._carefully(text, line)
             line += text.count("\n")
             yield (frame if numbers else self._without_headers(frame))[list(wanted)]
+        if frame is not None:
+            refuse_totals(frame)
 
     def _plain_numbers(self, allowed: Collection[str]) -> dict[str, pl.DataType]:
         """The columns that Polars may parse, to judge by their first rows."""

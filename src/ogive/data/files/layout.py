@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+import polars as pl
+
 from ogive.data.files.cells import NO_NUMBER, SPREADSHEET_ERROR, STORED, looks_numeric
 from ogive.data.files.options import FileOptions, require_narrow
 from ogive.data.frames import refuse_repeats
@@ -14,6 +16,7 @@ from ogive.errors import InputError
 
 ROWS = 200  # that are looked at
 _MOST_EXTRA_HEADERS = 3
+_TOTAL = r"(?i)((grand |sub)?total(s|e|es)?|sum|summe|somme|suma|gesamt|totaal|итого|合[計计]):?"
 
 Rows = list[tuple[int, list[str]]]  # each after the number of the line that it ends on
 
@@ -164,3 +167,15 @@ def _is_remark(row: list[str], body: list[list[str]]) -> bool:
         elif 2 <= len(values) <= len(body) / 10:  # a few levels, and this is none of them
             evidence += 1
     return evidence >= 3
+
+
+def refuse_totals(last: pl.DataFrame) -> None:
+    """For a table's last rows. A row of totals under them would pass for a wild observation."""
+    filled = [(j, str(cell).strip()) for j, cell in enumerate(last.row(-1) if len(last) else ())]
+    (column, label), *others = [own for own in filled if own[1] not in ("", "None")] or [(0, "")]
+    if re.fullmatch(_TOTAL, label) and others and all(looks_numeric(cell) for _, cell in others):
+        if len(last) > 2 and (last.to_series(column).str.strip_chars() == label).sum() == 1:
+            raise InputError(
+                f"Its last row starts with {label!r}, and seems to add up the others. Remove it, "
+                "or move it up if it is data."
+            )

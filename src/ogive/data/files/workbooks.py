@@ -8,7 +8,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, MergedCellsNotSupported
 
 from ogive.data.files.cells import spelled
-from ogive.data.files.layout import ROWS, find_layout
+from ogive.data.files.layout import ROWS, find_layout, refuse_totals
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Format
 from ogive.errors import InputError, listed, nearest
@@ -18,8 +18,10 @@ Span = tuple[int, int, int, int]  # top, left, bottom and right, inclusive
 
 class Workbook(Format):
     def __init__(self, stream: IO[bytes], options: FileOptions) -> None:
+        notes: dict[str, str] = {}
         try:
-            grid, merged = _cells(_sheet(CalamineWorkbook.from_filelike(stream), options.sheet))
+            book = CalamineWorkbook.from_filelike(stream)
+            grid, merged = _cells(_sheet(book, options.sheet, notes))
         except CalamineError as error:
             raise ValueError(error) from None
         # A merged cell stands for each cell that it covers. Across, that holds only for data,
@@ -28,7 +30,6 @@ class Workbook(Format):
             for row in grid[top : bottom + 1]:
                 row[left] = grid[top][left]
         numbered = ((k + 1, row) for k, row in enumerate(grid) if "".join(row).strip())
-        notes: dict[str, str] = {}
         layout = find_layout(list(islice(numbered, ROWS)), options, notes)
         for top, left, bottom, right in merged:
             for row in grid[max(top, layout.skip) : bottom + 1]:
@@ -38,11 +39,12 @@ class Workbook(Format):
         self.untyped, self.notes = frozenset(self.names), notes
 
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
-        schema = dict.fromkeys(self.names, pl.String)
-        yield pl.DataFrame(self.rows, schema, orient="row")[list(wanted)]
+        frame = pl.DataFrame(self.rows, dict.fromkeys(self.names, pl.String), orient="row")
+        refuse_totals(frame)
+        yield frame[list(wanted)]
 
 
-def _sheet(book: CalamineWorkbook, name: str | None) -> Any:
+def _sheet(book: CalamineWorkbook, name: str | None, notes: dict[str, str]) -> Any:
     if name is not None and name not in book.sheet_names:
         raise InputError(f"It has no sheet {name!r}. {nearest(name, book.sheet_names, 'sheets')}")
     names = [name] if name else book.sheet_names
@@ -50,7 +52,10 @@ def _sheet(book: CalamineWorkbook, name: str | None) -> Any:
     filled = [sheet for sheet in sheets if sheet.height > 1]
     if len(filled) > 1:
         names = [sheet.name for sheet in filled]
-        raise InputError(f"It has the sheets {listed(names)}. Choose one with --sheet.")
+        filled = [sheet for sheet in filled if sheet.width > 1]  # the others are only remarks
+        if len(filled) != 1:
+            raise InputError(f"It has the sheets {listed(names)}. Choose one with --sheet.")
+        notes["sheet"] = f"Of the sheets {listed(names)}, only {filled[0].name!r} was read."
     if not filled:
         raise InputError("It has no rows of data.")
     return filled[0]
