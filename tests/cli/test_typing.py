@@ -42,6 +42,7 @@ COLUMNS = {
     "place": same(late(["NA"], ["EU", "US"])),
     "word": (late(["NA", "EU"], ["other"]), late([None, "EU"], ["other"])),
     "amount": (late(["1.234", "2.500"], ["1.234,5"]), late([1234.0, 2500.0], [1234.5])),
+    "metres": (late(["0,5", "12,25"], ["1.234"]), late([0.5, 12.25], [1234.0])),
     "stata": (late(["1", "2"], [".a", "#NULL!", "."]), late([1, 2], [None])),
     "day": ([f"{day:%m/%d/%Y}" for day in DAYS], DAYS),
     "flag": (late(["1", "0"], ["TRUE", "false"]), late([True, False], [True, False])),
@@ -82,11 +83,18 @@ def test_order_and_cuts_do_not_matter(tmp_path, seed):
     assert_frame_equal(streamed(tmp_path).sort("row"), READ)
 
 
-@pytest.mark.parametrize("name", ["zip", "icd", "longer", "count", "amount", "stata", "flag"])
+@pytest.mark.parametrize("name", ["zip", "icd", "longer", "count", "amount", "metres", "flag"])
 def test_a_column_whose_first_file_is_plain_numbers(tmp_path, name):
     for k, rows in enumerate([K[:60], K[60:]]):
         WRITTEN.loc[rows, ["row", name]].to_csv(tmp_path / f"{k}.csv", index=False, sep="\t")
     assert_frame_equal(read(tmp_path), READ["row", name])
+
+
+def test_files_that_disagree_on_the_decimal_mark(tmp_path):
+    for name, cell in (("a", "0,5"), ("b", "0.5")):
+        (tmp_path / f"{name}.csv").write_text("x;y\n" + f"{cell};1\n" * 5)
+    with pytest.raises(InputError, match="a.csv: The column 'x' holds numbers, but data row 1"):
+        read(tmp_path)
 
 
 def predictions(ogive, *arguments):

@@ -85,5 +85,6 @@ def test_a_windows_1252_console(monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr(sys, "argv", ["ogive", "show", "m.json"])
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252"))
+    monkeypatch.setattr(sys, "stderr", io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert script() == 0
-    assert rb"g[\u226565]" in printed.getvalue()
+    assert b">=65" in printed.getvalue()

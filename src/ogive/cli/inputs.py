@@ -59,6 +59,8 @@ class Target:
             from ogive.features.formula import Formula
 
             self.formula = Formula.parse(f"I({text}) ~ 1", known)
+            if self.formula.outcome_is_learned:
+                raise InputError("--target cannot use a summary such as median(). Write its value.")
         self.name = text if self.formula else column(text, known)
         self.columns = (
             [column(name, known) for name in self.formula.outcome_inputs]

@@ -1,6 +1,8 @@
 """Run a command. A user's mistake ends in one message and a non-zero status."""
 
+import codecs
 import errno
+import io
 import os
 import re
 import signal
@@ -32,6 +34,7 @@ _FLAGS = {
     r"or lower C": "or raise --lambda",
 }
 _WRITE_ERRORS = (errno.EPIPE, errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EBADF)
+_SPELLINGS = str.maketrans({"λ": "lambda", "χ": "chi", "−": "-", "≤": "<=", "≥": ">="})
 _unsaid: list[str] = []
 
 
@@ -54,6 +57,12 @@ def _abandon(stream: TextIO | None) -> None:
     if stream is not None:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _spell(error: Any) -> tuple[str, int]:
+    """For a console that lacks some characters."""
+    text = error.object[error.start : error.end].translate(_SPELLINGS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _terminated(*_: Any) -> None:
@@ -96,5 +105,9 @@ def script() -> int:
     signal.signal(signal.SIGTERM, _terminated)
     if sys.stdout is None:  # it was closed, so printing must fail and not pass unseen
         sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    elif isinstance(raw := sys.stdout.buffer, io.RawIOBase):  # which may write only a part
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), sys.stdout.encoding)
+    codecs.register_error("spell", _spell)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(errors="spell")  # type: ignore[union-attr]
     return main()

@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,7 +93,7 @@ class Scorer:
 
     def _frames(
         self, scan: Scan, beside: Sequence[str], as_written: bool
-    ) -> Generator[tuple[str, pl.DataFrame, pl.DataFrame], None, None]:
+    ) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
         sources = self._sources(scan, beside)
         options = expected(self.model, scan.options, sources, self.target)
         wanted = list(dict.fromkeys([*sources.values(), *(() if as_written else beside)]))

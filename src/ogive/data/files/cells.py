@@ -59,9 +59,10 @@ _DURATIONS = [  # as pandas, Python and databases print them, and ISO 8601
 
 # What a value must look like for a kind's notations to be worth trying.
 SHAPES = {
-    NUMBER: rf"^[-+−({STORED}$€£¥₹\s]*([.,]?\d|(?i:inf(inity)?)$)",
-    DATE: r"^(\d{1,4}[-/. ](\d\d?|\pL{3,9})[-/. ]\d{1,4}|\pL{3,9} \d\d?,? \d{4}|\d\d\pL{3}\d{4})"
-    r"([T ]\d.*)?$",
+    NUMBER: rf"^[-+−({STORED}$€£¥₹\s]*"
+    r"([.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[-)%$€£¥₹\s]*|(?i:inf(inity)?))$",
+    DATE: r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d{2,4}"
+    r"|\pL{3,9} \d\d?,? \d{4}|\d\d\pL{3}\d{4})([T ]\d.*)?$",
     TIME: r"^\d\d?:\d\d",
     DURATION: r"^-?\d+(:\d\d| day)|^P(-?\d+D)?T-?\d",
     FLAG: r"^(?i:true|false|[01])$",

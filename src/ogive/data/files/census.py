@@ -78,6 +78,18 @@ class Census:
             if len(examples) <= FEW and chosen.any():
                 examples.update(values.gather(np.flatnonzero(chosen)[: FEW + 1]))
 
+    @property
+    def rare(self) -> int:
+        """As many values as could be slips."""
+        return max(1, self.present // 100)
+
+    def are_codes(self, mark: str) -> bool:
+        """Digits with leading zeros, or too many to count with. One 05 among ages is a slip."""
+        if self.counts["digits"] < self.counts[mark] or not self.widths:
+            return False
+        padded = self.counts["padded"] > (0 if len(self.widths) == 1 else self.rare)
+        return padded or self.counts["long"] > (0 if min(self.widths) > 15 else self.rare)
+
     def _try(self, kind: str, part: "_Distinct", shaped: Array) -> Array:
         """Which of the values some notation of this kind reads."""
         notations = NOTATIONS[kind]

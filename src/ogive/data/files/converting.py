@@ -1,5 +1,6 @@
 """Turn a column of text into values, once it is known how to read it."""
 
+import re
 from collections.abc import Collection, Mapping
 
 import polars as pl
@@ -72,7 +73,8 @@ def without_missing(frame: pl.DataFrame, missing: Collection[str]) -> pl.DataFra
 def _are_among(values: pl.Series, words: Collection[str]) -> pl.Series:
     if values.dtype.is_numeric():  # in the column's own precision, which 99.9 depends on
         dtype = values.dtype if values.dtype.is_float() else pl.Float64
-        numbers = pl.Series(list(words)).cast(dtype, strict=False).drop_nulls()
+        amounts = pl.Series([word for word in words if not re.match(r"0\d", word)], dtype=pl.String)
+        numbers = amounts.cast(dtype, strict=False).drop_nulls()
         return values.cast(dtype).is_in(numbers.implode())
     if values.dtype in (pl.Date, pl.Datetime):  # such as 9999-12-31
         return values.cast(pl.String).str.replace(" 00:00:00.0+$", "").is_in(list(words))

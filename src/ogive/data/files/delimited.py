@@ -1,7 +1,7 @@
 """Read CSV and its kin a chunk at a time."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import IO
 
@@ -14,15 +14,20 @@ from ogive.data.files.parts import Format
 from ogive.errors import InputError
 
 _INTEGER = re.compile(r"\s*([-+]?(?!0\d)\d{1,18}|NA|)")
-_PLAIN_NUMBER = re.compile(r"\s*([-+]?(?!0\d)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NA|)")
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}([eE].*)?")  # with a decimal comma
+_PLAIN_NUMBER = {
+    mark: re.compile(rf"\s*([-+]?(?!0\d)(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?|NA|)")
+    for mark in ".,"
+}
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}([eE].*)?")
+_PROBED = 50  # rows
 
 
 class Delimited(Format):
     separator: str
 
     def __init__(self, stream: IO[bytes], options: FileOptions) -> None:
-        self.options, notes = options, {}
+        self.options = options
+        notes: dict[str, str] = {}
         self.blocks = blocks_of_rows(stream, options, notes)
         head = ""
         while head.count("\n") < 10 and len(head) < 1 << 25 and (block := next(self.blocks, "")):
@@ -32,14 +37,19 @@ class Delimited(Format):
         self.pending = "".join(head.split("\n", layout.skip)[layout.skip :])
         self.names, self.has_header = layout.names, layout.has_header
         self.untyped, self.notes = frozenset(self.names), notes
+        commas = self.separator != "," and _show_mark(chain(*layout.rows[:_PROBED]), ",")
+        self.mark = options.decimal or ("," if commas else ".")
 
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         numbers, line = self._plain_numbers(set(wanted).difference(texts)), self.layout.skip
         floats = {name: dtype for name, dtype in numbers.items() if dtype == pl.Float64}
-        frame = None
+        frame, zero = None, rf'[\n \t"\x{ord(self.separator):02x}]0[0-9]'
         for text in filter(None, chain([self.pending + next(self.blocks, "")], self.blocks)):
-            if len(floats) < len(numbers) and self._has_leading_zeros(text):
+            if len(floats) < len(numbers) and self._has_cell(text, "0[0-9]+", zero):
                 numbers = floats
+            # With a decimal comma, Polars would still take the point in 1.234 as decimal.
+            if floats and self.mark == "," and self._has_cell(text, r"[-+\d]*\.[-+\deE]*", r"\."):
+                numbers = floats = {}
             # Once a column has proved not to be plain, later chunks do not try it again.
             while (frame := self._quickly(text, numbers)) is None and numbers:
                 numbers = floats = floats if len(floats) < len(numbers) else {}
@@ -53,20 +63,24 @@ class Delimited(Format):
     def _plain_numbers(self, allowed: Collection[str]) -> dict[str, pl.DataType]:
         """The columns that Polars may parse, to judge by their first rows."""
         numbers: dict[str, pl.DataType] = {}
-        columns = zip(*self.layout.rows[:50], strict=False)
+        plain = _PLAIN_NUMBER[self.mark]
+        columns = zip(*self.layout.rows[:_PROBED], strict=False)
         for name, column in zip(self.names, columns, strict=False):
             if name not in allowed or {cell.strip() for cell in column} <= {"", "NA"}:
                 continue
             if all(map(_INTEGER.fullmatch, column)):
                 numbers[name] = pl.Int64()
-            elif self.options.decimal != "," and all(map(_PLAIN_NUMBER.fullmatch, column)):
-                if any("." in cell and not _THOUSANDS.fullmatch(cell) for cell in column):
-                    numbers[name] = pl.Float64()
+            elif self.mark == self.separator:
+                continue
+            elif all(map(plain.fullmatch, column)) and _show_mark(column, self.mark):
+                numbers[name] = pl.Float64()
         return numbers
 
-    def _has_leading_zeros(self, text: str) -> bool:
-        edge = rf"[\n\x{ord(self.separator):02x}]"
-        return pl.Series([text]).str.contains(rf'(^|{edge})[ \t"]*0[0-9]+[ "]*({edge}|$)').item()
+    def _has_cell(self, text: str, pattern: str, clue: str) -> bool:
+        """`clue` is a part of the pattern that is far quicker to look for."""
+        whole, edge = pl.Series([f"\n{text}"]), rf"[\n\x{ord(self.separator):02x}]"
+        cell = rf'{edge}[ \t"]*{pattern}[ "]*({edge}|$)'
+        return whole.str.contains(clue).item() and whole.str.contains(cell).item()
 
     def _quickly(self, text: str, numbers: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
         """None if anything is out of the ordinary."""
@@ -80,6 +94,7 @@ class Delimited(Format):
                 separator=separator,
                 schema={name: numbers.get(name, pl.String) for name in names},
                 null_values=dict.fromkeys(numbers, "NA") or None,
+                decimal_comma=self.mark == "," != separator,
             )
         except pl.exceptions.PolarsError:
             return None
@@ -94,13 +109,12 @@ class Delimited(Format):
                 return None
         if any(not frame[name].null_count() for name in list(numbers)[:20]):
             return frame
-        if (
-            numbers
-            and frame.select(pl.all_horizontal(pl.selectors.numeric().is_null()).any()).item()
-        ):
-            return None  # such a row is blank, unless it says NA
-        blank = pl.all_horizontal(pl.selectors.string().str.strip_chars().fill_null("") == "")
-        return frame if numbers else frame.filter(~blank)
+        blank = pl.all_horizontal(
+            pl.selectors.numeric().is_null(),
+            pl.selectors.string().str.strip_chars().fill_null("") == "",
+        )
+        filled = frame.filter(~blank)
+        return None if numbers and len(filled) < len(frame) else filled  # it may have said NA
 
     def _carefully(self, text: str, lines_before: int) -> pl.DataFrame:
         *rows, (_, last) = split_rows(f"{text}\nend", self.separator)
@@ -128,3 +142,9 @@ class Delimited(Format):
         header = zip(frame[:, :20], self.layout.header, strict=False)
         same = (s.str.strip_chars(" \ufeff").fill_null("") == cell.strip() for s, cell in header)
         return frame.filter(~pl.all_horizontal(same))
+
+
+def _show_mark(cells: Iterable[str], mark: str) -> bool:
+    """Whether some number has this decimal mark where it cannot be a thousands separator."""
+    plain = _PLAIN_NUMBER[mark]
+    return any(mark in c and plain.fullmatch(c) and not _THOUSANDS.fullmatch(c) for c in cells)

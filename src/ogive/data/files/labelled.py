@@ -13,6 +13,8 @@ from ogive.data.files.options import PART_VALUES, FileOptions, require_narrow
 from ogive.data.files.parts import Format
 from ogive.errors import InputError
 
+_ERRORS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
+
 
 class Labelled(Format):
     """Labelled numbers are left untyped, since all the rows decide whether they are levels."""
@@ -22,18 +24,15 @@ class Labelled(Format):
         self.more: dict[str, Any] = {"output_format": "polars"}
         if options.encoding and suffix != "por":
             self.more["encoding"] = options.encoding
-        if suffix == "sas7bdat":  # SAS keeps labels in a catalogue beside the data
-            catalogues = (
-                Path(path).with_suffix(".sas7bcat"),
-                Path(path).with_name("formats.sas7bcat"),
-            )
-            self.more["catalog_file"] = next((str(own) for own in catalogues if own.exists()), None)
         _, about = self._read(metadataonly=True)
         self.names = about.column_names
         require_narrow(len(self.names))
         self.worded: dict[str, dict[str, str]] = {}
         labels = {}
-        for name, own in about.variable_value_labels.items():
+        by_column = (
+            _catalogued(path, about) if suffix == "sas7bdat" else about.variable_value_labels
+        )
+        for name, own in by_column.items():
             if about.readstat_variable_types[name] == "string":
                 self.worded[name] = dict(sorted(own.items()))
             else:
@@ -48,7 +47,7 @@ class Labelled(Format):
         self.stream.seek(0)
         try:
             return getattr(pyreadstat, f"read_{self.suffix}")(self.stream, **self.more, **options)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        except _ERRORS as error:
             program = {"dta": "Stata", "sav": "SPSS", "por": "SPSS"}.get(self.suffix, "SAS")
             raise InputError(
                 f"It cannot be read as a file of {program} ({error}). "
@@ -74,6 +73,18 @@ class Labelled(Format):
         return values.replace_strict(
             codes, pl.Series(texts, dtype=pl.String), default=None, return_dtype=pl.String
         )
+
+
+def _catalogued(path: str, about: Any) -> dict[str, dict[Any, str]]:
+    """SAS keeps its labels in a catalogue beside the data."""
+    for own in (Path(path).with_suffix(".sas7bcat"), Path(path).with_name("formats.sas7bcat")):
+        if own.exists():
+            try:
+                sets = pyreadstat.read_sas7bcat(own, output_format="dict")[1].value_labels
+            except _ERRORS as error:
+                raise InputError(f"Its labels in {own} cannot be read ({error}).") from None
+            return {name: sets[key] for name, key in about.variable_to_label.items() if key in sets}
+    return {}
 
 
 def _in_order(codes: pl.Series, labels: Mapping[str, str]) -> pl.Series:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
@@ -70,7 +71,7 @@ def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: i
         return Layout(rows[start - 1][0] if start else skip, names, [], [first, *body])
     while len(first) > width and not first[-1].strip():
         first.pop()
-    n_extra = options.header_rows - 1 if options.header_rows else _count_extra_headers(body)
+    n_extra = options.header_rows - 1 if options.header_rows else _count_extra(body, options)
     if extra := rows[start + 1 : start + 1 + n_extra]:
         line, body = extra[-1][0], [row for end, row in below if end > extra[-1][0]]
         if not options.header_rows:
@@ -142,19 +143,19 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     return has_stranger and not has_number
 
 
-def _count_extra_headers(body: list[list[str]]) -> int:
+def _count_extra(body: list[list[str]], options: FileOptions) -> int:
     """How many of the rows under the header hold units, questions or the like."""
     for count in range(min(_MOST_EXTRA_HEADERS, len(body) - 2), 0, -1):
-        if all(_is_remark(row, body[count:]) for row in body[:count]):
+        if all(_is_remark(row, body[count:], options.missing) for row in body[:count]):
             return count
     return 0
 
 
-def _is_remark(row: list[str], body: list[list[str]]) -> bool:
+def _is_remark(row: list[str], body: list[list[str]], missing: Collection[str]) -> bool:
     """Whether no cell could be data, and some plainly are not."""
-    evidence = 0
+    evidence, may_be_name = 0, False
     for j, cell in enumerate(map(str.strip, row)):
-        if cell.lower() in NO_NUMBER:
+        if cell.lower() in NO_NUMBER or cell in missing:
             continue
         if looks_numeric(cell) or re.match(SPREADSHEET_ERROR, cell):
             return False
@@ -166,7 +167,9 @@ def _is_remark(row: list[str], body: list[list[str]]) -> bool:
             evidence += 3 if len(body) >= 10 else 2
         elif 2 <= len(values) <= len(body) / 10:  # a few levels, and this is none of them
             evidence += 1
-    return evidence >= 3
+        else:  # every row may have a value of its own here
+            may_be_name = True
+    return evidence - may_be_name >= 3
 
 
 def refuse_totals(last: pl.DataFrame) -> None:

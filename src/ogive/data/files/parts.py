@@ -15,6 +15,7 @@ class Part:
     frame: pl.DataFrame
     untyped: Collection[str]  # the columns whose kind the file does not state
     separator: str | None = None
+    mark: str = "."  # the decimal mark of the untyped columns that came as numbers
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column and code
 
     @cached_property
@@ -28,6 +29,7 @@ class Format(ABC):
     names: list[str]
     has_header = True
     separator: str | None = None
+    mark = "."
     untyped: Collection[str] = frozenset()
     labels: Mapping[str, Mapping[str, str]] = {}
     notes: Mapping[str, str] = {}  # for the user, by topic

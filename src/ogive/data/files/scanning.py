@@ -163,7 +163,7 @@ class Scan:
     def tables(
         self, wanted: Sequence[str], options: FileOptions | None = None
     ) -> Iterator[pl.DataFrame]:
-        parts: Any = self.follow(wanted, options or self.options)
+        parts = self.follow(wanted, options or self.options)
         return (frame for _, frame, _ in read_ahead(parts))
 
     def partitions(
@@ -196,7 +196,7 @@ class Scan:
             if self._spill is None or self._spill[0] != key:
                 self._spill = key, self.collect(wanted, options, Spill)
                 self._count_pass()
-            frames, n_rows = partial(iter, self._spill[1]), self._spill[1].n_rows  # type: ignore[assignment]
+            frames, n_rows = partial(iter, self._spill[1]), self._spill[1].n_rows
         self._require_rows(n_rows)
         return Stream(frames, as_given, n_rows, stamps, self._count_pass)
 

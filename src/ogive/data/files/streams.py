@@ -4,7 +4,7 @@ import io
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from copy import copy
@@ -23,9 +23,9 @@ Item = TypeVar("Item")
 Frames = Generator[tuple[str, pl.DataFrame], None, None]  # each after the name of its file
 
 
-def read_ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
+def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
     """Make the next item on another thread while this one is in use."""
-    with closing(items), ThreadPoolExecutor(1) as reader:
+    with closing(items), ThreadPoolExecutor(1) as reader:  # type: ignore[type-var]
         coming = reader.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = reader.submit(next, items, None)

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import shutil
 import sys
 import tempfile
 import zlib
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 # Each format's first bytes, and the endings of its names. pyreadstat's are as it calls them.
-_FORMATS = {
+_FORMATS: dict[str, tuple[bytes | tuple[bytes, ...], str]] = {
     "parquet": (b"PAR1", ".parquet .pq"),
     "workbook": ((b"PK\3\4", b"\xd0\xcf\x11\xe0"), ".xlsx .xlsm .xls .xlsb .ods"),
     "dta": (b"<stata_dta>", ".dta"),
@@ -106,7 +105,7 @@ def spooled(source: IO[bytes]) -> IO[bytes]:
     """A copy that can be read more than once."""
     spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with source:
-        while block := source.read(shutil.COPY_BUFSIZE):
+        while block := source.read(1 << 20):
             with temporary_space():
                 spool.write(block)
                 spool.flush()
@@ -173,7 +172,8 @@ class TableFile:
         with naming(self.path):
             for frame in own.frames(wanted or own.names[:1], texts):
                 if len(frame):
-                    yield Part(self.path, before, frame, own.untyped, own.separator, own.labels)
+                    about = own.untyped, own.separator, own.mark, own.labels
+                    yield Part(self.path, before, frame, *about)
                 before += len(frame)
 
 

@@ -4,16 +4,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from ogive.data.files.cells import (
-    CODE,
-    DATE,
-    FLAG,
-    LEVEL,
-    NOTATIONS,
-    NUMBER,
-    PARSERS,
-    VERBATIM,
-)
+from ogive.data.files.cells import CODE, DATE, FLAG, LEVEL, NOTATIONS, NUMBER, PARSERS, VERBATIM
 from ogive.data.files.census import FEW, Census
 from ogive.data.files.converting import EMPTY, INTEGER, LABELS, PLACES, convert
 from ogive.data.files.options import FileOptions
@@ -41,7 +32,7 @@ class Typer:
             | dict(options.kinds)
         )
         self.censuses: dict[str, Census] = {}
-        self.parsed: dict[str, pl.DataType] = {}  # columns of which some parts came as numbers
+        self.parsed: dict[str, set[str]] = {}  # the marks of a column's parts that came as numbers
         self.separators: set[str | None] = set()
         self.readings: dict[str, str] = {}
         self.agreed: dict[str, str | None] = {}  # by kind, the notation that the table shows
@@ -58,8 +49,9 @@ class Typer:
         self.separators.add(part.separator)
         for name, dtype in part.untyped_schema.items():
             if dtype != pl.String:
-                if self.parsed.get(name) != pl.Float64:
-                    self.parsed[name] = dtype
+                self.parsed.setdefault(name, set()).update(
+                    [part.mark] if dtype == pl.Float64 else []
+                )
             elif (kind := self.kinds.get(name)) != VERBATIM:
                 if name not in self.censuses:
                     kinds = [NUMBER, FLAG] if kind == NUMBER else [kind] if kind else NOTATIONS
@@ -79,12 +71,12 @@ class Typer:
     @property
     def unspelled(self) -> set[str]:
         """Columns of which some parts came as numbers, though other parts cast doubt on that."""
-        return {
-            name
-            for name, census in self.censuses.items()
-            if name in self.parsed
-            and ("." in census.strays or census.counts["padded"] or census.counts["long"])
-        }
+        doubted = {name for name, marks in self.parsed.items() if len(marks) > 1}
+        for name in self.censuses.keys() & self.parsed.keys():
+            census, marks = self.censuses[name], self.parsed[name] or {"."}
+            if marks & census.strays.keys() or census.counts["padded"] or census.counts["long"]:
+                doubted.add(name)
+        return doubted
 
     @property
     def is_in_doubt(self) -> bool:
@@ -97,7 +89,7 @@ class Typer:
             if dtype == pl.String:
                 reading = self.readings.get(name, VERBATIM)
                 if name in self.parsed and reading in (VERBATIM, EMPTY, INTEGER):
-                    reading = INTEGER if self.parsed[name] == pl.Int64 else "."
+                    reading = min(self.parsed[name], default=INTEGER)
                 labels = part.labels.get(name, {})
                 columns.append(convert(part.frame[name], reading, self.options, labels))
         return part.frame.with_columns(columns) if columns else part.frame
@@ -106,8 +98,8 @@ class Typer:
         """The notation that the column's own values call for, if they tell."""
         if stated := getattr(self.options, _OPTION_OF[kind]):
             return stated
-        if kind == NUMBER and self.parsed.get(name) == pl.Float64:
-            return "."
+        if kind == NUMBER and self.parsed.get(name):
+            return min(self.parsed[name])
         counts, (first, second) = self.censuses[name].counts, NOTATIONS[kind]
         if counts[first] == counts[second]:
             return None
@@ -120,8 +112,8 @@ class Typer:
             if (notation := self._proven(name, kind))
             and 2 * census.counts[notation] >= census.present
         }
-        if kind == NUMBER and pl.Float64 in self.parsed.values():
-            shown.add(".")
+        if kind == NUMBER:
+            shown.update(*self.parsed.values())
         return getattr(self.options, _OPTION_OF[kind]) or (shown.pop() if len(shown) == 1 else None)
 
     def _inherited(self, kind: str) -> str | None:
@@ -165,9 +157,9 @@ class Typer:
         strays = census.present - read
         if name in self.options.categorical:  # as they are written, unless nothing is lost
             if kind == NUMBER:
-                return census.counts["canonical"] < census.present or _are_codes(census, best)
+                return census.counts["canonical"] < census.present or census.counts["long"] > 0
             return bool(strays) or (kind in census.doubts and not self._proven(name, kind))
-        if kind == NUMBER and _are_codes(census, best):
+        if kind == NUMBER and census.are_codes(best):
             return True
         if census.counts[f"any {kind}"] == census.present:  # even if they mix notations
             return False
@@ -175,7 +167,7 @@ class Typer:
         mostly = read >= _MOSTLY * census.present
         if len(census.values) > FEW:
             return not (mostly or len(census.words) <= 3)
-        return not (mostly and kind in _OPTION_OF and strays <= max(1, census.present // 100))
+        return not (mostly and kind in _OPTION_OF and strays <= census.rare)
 
     def check(self) -> list[str]:
         """Refuse what cannot be read rightly, and return notes on what the user should know."""
@@ -198,6 +190,8 @@ class Typer:
     def _refuse_strays(self, name: str, census: Census, notation: str) -> None:
         if cell := census.strays.get(notation):
             other = "" if name in self.kinds else ", or --categorical if the column has levels"
+            if cell.row == 1:
+                other += ". If the row is part of the header, give --header-rows"
             raise InputError(
                 f"{cell.path}: The column {name!r} holds {_KIND_OF[notation]}s, but data row "
                 f"{cell.row:,} has {cell.text!r}. Correct it, or name it in --missing if it means "
@@ -231,7 +225,7 @@ class Typer:
             )
         if reading != LEVEL or _KIND_OF[best := self._best(name, census)] != NUMBER:
             return
-        if _are_codes(census, best):
+        if census.are_codes(best):
             if len(census.widths) > 1 and census.counts["padded"]:
                 yield (
                     f"The column {name!r} is read as codes, since some have leading zeros. "
@@ -244,12 +238,3 @@ class Typer:
                 f"{cell.row:,} of {cell.path} has {cell.text!r}. If that means no value, name it "
                 "in --missing."
             )
-
-
-def _are_codes(census: Census, notation: str) -> bool:
-    """Digits with leading zeros, or too many to count with. A rare 05 among ages is only a slip."""
-    counts = census.counts
-    if counts["digits"] < counts[notation]:
-        return False
-    padded = counts["padded"] > (0 if len(census.widths) == 1 else max(1, census.present // 100))
-    return padded or counts["long"] > 0

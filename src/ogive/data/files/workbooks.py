@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import IO, Any
+from zipfile import ZipFile
 
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, CellError, MergedCellsNotSupported
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from ogive.data.files.cells import spelled
 from ogive.data.files.layout import ROWS, find_layout, refuse_totals
@@ -19,9 +20,14 @@ Span = tuple[int, int, int, int]  # top, left, bottom and right, inclusive
 class Workbook(Format):
     def __init__(self, stream: IO[bytes], options: FileOptions) -> None:
         notes: dict[str, str] = {}
+        is_ods = b"opendocument" in stream.read(100)  # whose merged ranges calamine cannot list
+        if is_ods and b"covered-table-cell" in ZipFile(stream).read("content.xml"):
+            notes["merged"] = "Merged cells count only in their first place. Save it as xlsx."
+        stream.seek(0)
         try:
             book = CalamineWorkbook.from_filelike(stream)
-            grid, merged = _cells(_sheet(book, options.sheet, notes))
+            sheet = _sheet(book, options.sheet, not is_ods, notes)
+            grid, merged = _cells(sheet), [] if is_ods else _merged(sheet)
         except CalamineError as error:
             raise ValueError(error) from None
         # A merged cell stands for each cell that it covers. Across, that holds only for data,
@@ -44,11 +50,11 @@ class Workbook(Format):
         yield frame[list(wanted)]
 
 
-def _sheet(book: CalamineWorkbook, name: str | None, notes: dict[str, str]) -> Any:
+def _sheet(book: CalamineWorkbook, name: str | None, merges: bool, notes: dict[str, str]) -> Any:
     if name is not None and name not in book.sheet_names:
         raise InputError(f"It has no sheet {name!r}. {nearest(name, book.sheet_names, 'sheets')}")
     names = [name] if name else book.sheet_names
-    sheets = [book.get_sheet_by_name(own, load_merged_cells=True) for own in names]
+    sheets = [book.get_sheet_by_name(own, load_merged_cells=merges) for own in names]
     filled = [sheet for sheet in sheets if sheet.height > 1]
     if len(filled) > 1:
         names = [sheet.name for sheet in filled]
@@ -61,16 +67,16 @@ def _sheet(book: CalamineWorkbook, name: str | None, notes: dict[str, str]) -> A
     return filled[0]
 
 
-def _cells(sheet: Any) -> tuple[list[list[str]], list[Span]]:
-    """The cells as text and the merged ranges, counted from the first filled row and column."""
-    grid = [
+def _cells(sheet: Any) -> list[list[str]]:
+    return [
         [cell.value if isinstance(cell, CellError) else spelled(cell) for cell in row]
         for row in sheet.to_python(preserve_errors=True)
     ]
-    try:
-        ranges = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        ranges = []
+
+
+def _merged(sheet: Any) -> list[Span]:
+    """Counted from the first filled row and column, as the cells are."""
     down, across = sheet.start
+    ranges = sheet.merged_cell_ranges
     spans = [(a - down, b - across, c - down, d - across) for (a, b), (c, d) in ranges]
-    return grid, [s for s in spans if 0 <= s[0] < len(grid) and 0 <= s[1] < len(grid[0])]
+    return [span for span in spans if 0 <= span[0] < sheet.height and 0 <= span[1] < sheet.width]
