@@ -175,6 +175,11 @@ def test_nothing_is_decided_from_the_first_part(fit, target):
         assert all(other[key] == own[key] for key in ("kind", "columns", "notes"))
 
 
+def test_classes_are_named_alike_in_every_part(fit):
+    frame = table()[0].assign(y=lambda f: f.y / 2).sort_values("y")
+    assert fit(frame, "--lambda", 1, "--folds", 0, "--stream").json["classes"] == ["0", "0.5"]
+
+
 @pytest.fixture
 def files(ogive):
     frame, _, rng = table(rows=60)

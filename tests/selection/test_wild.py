@@ -95,3 +95,14 @@ def test_the_outcome_decides_a_doubtful_value():
     assert not found_in(x, y, NUMBERS)
     y[0] = np.median(y)
     assert found_in(x, y, NUMBERS)
+
+
+def test_a_row_beyond_a_folds_spline_does_not_flatten_the_model():
+    X, y = data(4, 1000)
+    months = np.random.default_rng(0).choice([12.0, 24, 36, 48, 59, 60], 1000)
+    frame = pd.DataFrame({"a": X[:, 1], "months": months, "y": y})
+    model = ogive.RidgeCV(np.logspace(-2, 6, 9), cv=5, formula="y ~ a + poly(months, 5)")
+    usual = model.set_params(standardize=True).fit(frame).best_score_
+    frame.loc[0, "months"] = 90
+    assert model.fit(frame).best_score_ == pytest.approx(usual, abs=0.01)
+    assert model.coef_[0] == pytest.approx(1.5, abs=0.2)

@@ -119,6 +119,10 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     blanks_wild = not (statistical or options.keep_outliers)
     amounts = roles.outcome if linear else []
     numbers = [n for n in (*roles.predictors, *amounts) if n not in (*coded, *roles.text)]
+    if all(overview.columns[n].is_levels for n in numbers if n in roles.predictors):
+        refuse(
+            options, ["--degree"] * (options.degree > 1), "predictors that are all factors or text"
+        )
     centres = _suspects(numbers, overview, sample)
     wild = wild_cells(add_up, tidy.cells, centres, Given(sample), not linear)
     roles.notes += _wild_notes(wild, sample, roles.outcome, blanks_wild)
@@ -127,7 +131,8 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     if factors and options.case != "keep":
         spellings = screening.spellings(add_up(partial(tidy.survey, factors)), options.case)
         tidy = replace(tidy, spellings=spellings)
-    tidy = replace(tidy, predictors=roles.predictors, scheme=roles.scheme, as_classes=not linear)
+    classes = None if linear else "names" if overview.has_fractions else "integers"
+    tidy = replace(tidy, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
     tidy = replace(tidy, target=roles.target, wild=wild if blanks_wild else {})
 
     data: Any = tidy(raw) if isinstance(raw, Given) else raw.map(tidy)

@@ -22,6 +22,9 @@ def score_test_set(found: Assessment, options: Namespace, tidy: Tidier | None) -
     scheme = tidy.scheme
     if scheme.column not in scorer.names:
         tidy = replace(tidy, scheme=Scheme())
+    if tidy.weights and tidy.weights not in scorer.names:
+        found.notes.append(f"The test set has no {tidy.weights!r}, so its rows count equally.")
+        tidy = replace(tidy, weights=None)
     found.held_out, parts = predictions_of(scorer, tidy)
     found.test = options.test
     if tidy.scheme.column is None:

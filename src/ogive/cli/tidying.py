@@ -30,7 +30,7 @@ class Tidier:
     weights: str | None = None
     cluster: str | None = None
     scheme: Scheme = field(default_factory=Scheme)
-    as_classes: bool = False
+    classes: str | None = None  # whether numbers that are classes become "integers" or "names"
     spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
     wild: Mapping[str, Wild] = field(default_factory=dict)  # cells to take as missing
 
@@ -67,9 +67,11 @@ class Tidier:
         if isinstance(self.target, Formula):
             return replace(given, X=table)
         y = self.target.read(table)
-        if self.as_classes and not isinstance(y, Levels) and y.dtype.kind == "f":
+        if self.classes == "names" and not isinstance(y, Levels):
             levels = Levels.of_numbers(y)
-            y = Levels(levels.codes, levels.names) if (y % 1).any() else y.astype(int)
+            y = Levels(levels.codes, levels.names)
+        elif self.classes and not isinstance(y, Levels) and y.dtype.kind == "f":
+            y = y.astype(int)
         return replace(given, X=table.select(self.predictors), y=y)
 
     def _column(self, table: Table, name: str) -> Column:

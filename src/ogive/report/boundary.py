@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 
 from ogive.data import frames
-from ogive.data.arrays import on_host
+from ogive.data.arrays import is_on_device, on_host
 from ogive.data.labels import encode_labels
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
@@ -30,7 +30,7 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
             "A decision boundary needs a classifier of two numeric columns, and this model has "
             f"{len(names)} columns."
         )
-    table = schema.table(on_host(X))
+    table = schema.table(np.asarray(X) if is_on_device(X) else on_host(X))
     points = np.column_stack([numbers_in(table, name) for name in names]).astype(float)
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     pad = 0.06 * np.where(high > low, high - low, 1.0)

@@ -87,6 +87,11 @@ class Assessment:
                 f"{skipped} of the {len(search.trials)} folds had only one class to learn from, "
                 "so their rows were not scored."
             )
+        if far := sum(trial.n_extrapolated for trial in trials):
+            self.notes.append(
+                f"{far:,} held-out row(s) lay far beyond the data that their fold's curves were "
+                "fitted to, and were not scored. Predictions for such rows are unreliable."
+            )
         if unknown := sum(np.count_nonzero(~trial.is_known) for trial in trials):
             self.notes.append(
                 f"{unknown:,} held-out rows were of a class that their fold had no other rows of, "

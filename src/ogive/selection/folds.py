@@ -27,6 +27,13 @@ class Fold:
     held: Records
     rows: Array | None  # of those held out, where the data is in memory
 
+    def scoring(self, chosen: Array) -> "Fold":
+        """With only these of its held-out rows."""
+        if chosen.all():
+            return self
+        kept = np.flatnonzero(chosen)
+        return Fold(self.train, self.held[kept], None if self.rows is None else self.rows[kept])
+
 
 def given_folds(dataset: Dataset, splits: Iterable[tuple[Any, Any]]) -> list[Fold]:
     records = dataset.records("A splitter, or a number of folds given as cv,")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import on_host
+from ogive.data.arrays import is_on_device
 from ogive.data.frames import table_of_array
 from ogive.data.labels import Labels
 from ogive.data.records import Records
@@ -34,6 +34,8 @@ def diagnosis_of(assessment: Assessment) -> Diagnosis | None:
     records, classify = problem.sample, model.kind != "linear"
     if len(records) > MOST_ROWS:
         records = records[np.sort(spread_rows(len(records), MOST_ROWS))]
+    if is_on_device(records.X):
+        records = replace(records, X=np.asarray(records.X))
     if scheme is None or len(records) < 20 or classify != isinstance(records.y, Labels):
         return None
     y = records.y.among(model.classes) if classify else records.y
@@ -94,7 +96,7 @@ class _Learner:
             settings.encoding, degree=changes.get("degree", settings.encoding.degree)
         )
         if not encoding.is_plain and not isinstance(part.X, Table):
-            part = replace(part, X=table_of_array(on_host(part.X), problem.schema.inputs))
+            part = replace(part, X=table_of_array(part.X, problem.schema.inputs))
         tol = settings.tol if found.model.layers else max(settings.tol, SCORING_TOL)
         settings = replace(settings, C=C or 1.0, encoding=encoding, progress=None, tol=tol)
         own = Problem(replace(problem.dataset, parts=part), settings)

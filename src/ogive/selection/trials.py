@@ -14,6 +14,7 @@ from ogive.fitting.problem import Problem
 from ogive.fitting.targets import OneClassError
 from ogive.model import links
 from ogive.model.model import Model
+from ogive.selection.extrapolation import extrapolated
 from ogive.selection.folds import Fold
 from ogive.selection.quality import Predictions, capped_losses
 from ogive.types import Array
@@ -39,8 +40,9 @@ class Trial:
                 settings,
                 class_weight=dict(zip(targets.classes.tolist(), targets.factors, strict=True)),
             )
-        self.fold, self.targets = fold, targets
-        self.problem = Problem(fold.train, settings, whole)
+        self.targets, self.problem = targets, Problem(fold.train, settings, whole)
+        self.fold = fold.scoring(~extrapolated(self.problem, fold.held))
+        self.n_extrapolated = len(fold.held) - len(self.fold.held)
         self.fitter = method(self.problem)
 
     @cached_property

@@ -1,7 +1,7 @@
 """The rows of a problem that have a wild cell, which must not decide the choice of a penalty."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -40,12 +40,7 @@ class WildRows:
         return tame
 
     def unscored(self, fold: Fold) -> Fold:
-        if not self.found:
-            return fold
-        kept = np.flatnonzero(self.tame(fold.held))
-        return replace(
-            fold, held=fold.held[kept], rows=fold.rows if fold.rows is None else fold.rows[kept]
-        )
+        return fold.scoring(self.tame(fold.held))
 
     def spared(self, problem: Problem) -> Problem:
         """With no weight on these rows."""
