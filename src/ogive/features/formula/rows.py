@@ -93,13 +93,17 @@ class _Triangle:
 
     r: Array
 
+    @classmethod
+    def of(cls, *blocks: Array) -> "_Triangle":
+        return cls(np.asarray(np.linalg.qr(np.vstack(blocks), mode="r")))
+
     def __add__(self, other: "_Triangle") -> "_Triangle":
-        return _Triangle(np.linalg.qr(np.vstack([self.r, other.r]), mode="r"))
+        return self.of(self.r, other.r)
 
 
 def _powers(columns: list[Array], weight: Array, degree: int) -> _Triangle:
     rows = np.vander(columns[0], degree + 1, increasing=True) * np.sqrt(weight)[:, None]
-    return _Triangle(np.linalg.qr(np.vstack([rows, np.zeros((degree + 1, degree + 1))]), mode="r"))
+    return _Triangle.of(rows, np.zeros((degree + 1, degree + 1)))  # square, however few the rows
 
 
 @dataclass(frozen=True)
