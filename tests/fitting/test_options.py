@@ -69,7 +69,33 @@ def test_targets_go_from_apart_to_together_as_the_penalty_weakens():
     assert sparse.best_score_ == pytest.approx(dense.best_score_, abs=1e-4)
 
 
-@pytest.mark.parametrize("options", [{"standardize": True}, {"C": np.inf}])
+@pytest.mark.parametrize(
+    "options", [{"l1_ratio": 1, "standardize": True}, {"C": np.inf, "upper_bounds": np.inf}]
+)
+def test_tiny_units_are_not_damped_away(options):
+    X, y, _ = problem(0)
+    usual, tiny = (
+        LogisticRegression(**options).fit(X * unit, y).coef_ * unit for unit in (1, 1e-80)
+    )
+    assert_allclose(tiny, usual, atol=1e-4)
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e200])
+def test_weights_of_any_size(weight):
+    X, y, _ = problem(0)
+    model = LogisticRegression(C=np.inf).fit(X, y, np.full(len(y), weight))
+    assert_allclose(model.predict_proba(X), exact_fit(X, y, np.inf)[0], atol=1e-4)
+
+
+def test_a_vanishing_target_is_refused():
+    X = problem(0)[0]
+    with pytest.raises(InputError, match="y are under"):
+        Ridge(positive=True).fit(X, 1e-170 * X[:, 0])
+
+
+@pytest.mark.parametrize(
+    "options", [{"standardize": True}, {"C": np.inf}, {"C": np.inf, "upper_bounds": np.inf}]
+)
 @pytest.mark.parametrize("unit", [1e-150, 1e-160, 1e-170])
 def test_vanishing_units_are_found_in_any_row(options, unit):
     X, y, _ = problem(0)

@@ -1,6 +1,9 @@
 """Separation is declared on a proof, and only then."""
 
+from contextlib import nullcontext
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from reference import objective, problem
@@ -64,3 +67,16 @@ def test_an_objective_near_zero_is_not_taken_for_it():
     free = LogisticRegression(penalty_factor=np.arange(90) > 0).fit(X, y)
     weak = LogisticRegression(penalty_factor=np.r_[1e-9, np.ones(89)]).fit(X, y)
     assert_allclose(objective(free, X, y), objective(weak, X, y), rtol=1e-4)
+
+
+@pytest.mark.parametrize("is_split", [False, True])
+def test_a_large_factor(is_split, monkeypatch):
+    """The reference level has no column of its own, so it cannot separate alone."""
+    monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0)
+    monkeypatch.setattr("ogive.fitting.separation.MAX_COUPLED", 30)
+    monkeypatch.setattr("ogive.fitting.leads._ROUNDS", 40 * is_split)
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"f": pd.Categorical(np.arange(2400) % 60), "x": rng.standard_cauchy(2400)})
+    y = (X.x + rng.logistic(size=2400) > 0) | (is_split & (X.f == 0))
+    with pytest.warns(SeparationWarning) if is_split else nullcontext():
+        assert LogisticRegression(C=np.inf).fit(X, y).converged_ != is_split

@@ -182,6 +182,9 @@ class Problem:
         if block.constant and (offset := source.some_offsets()) is not None:
             origin[:, 0] -= offset - offset.mean() * loss.sums_to_zero
         if self.targets.spread is not None:
+            size = np.maximum(self.targets.spread[outputs], np.abs(mean))
+            if ((size > 0) & (size < SMALLEST)).any():
+                raise InputError(f"The values of y are under {SMALLEST:g}. Use larger units.")
             unit = float(np.maximum(self.targets.spread[outputs], 1e-9 * np.abs(mean)).min()) or 1.0
         penalty = Penalty.ridge(0.0, block.width, block.constant)
         return Objective(source, loss, penalty, float(self.targets.totals.sum()), origin, unit=unit)

@@ -22,6 +22,7 @@ from ogive.solvers.factor import Cholesky
 from ogive.types import Array
 
 _SUSPICIOUS_LEAD = 7.0
+_COLLAPSED = 1e-8  # the share of its curvature that a solver leaves a separating direction
 
 
 def separating_columns(objective: Objective, theta: Array) -> Array | None:
@@ -36,7 +37,8 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
         return none
     if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
-    if lead_range(objective.source, partial(Batch.margins, theta=theta))[1] < _SUSPICIOUS_LEAD:
+    greatest = lead_range(objective.source, partial(Batch.margins, theta=theta))[1]
+    if greatest < _SUSPICIOUS_LEAD:
         return none
 
     columns = np.flatnonzero(np.r_[True, free[1:]])
@@ -50,7 +52,9 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
     size = _typical_sizes(source, np.maximum(np.abs(low.min(axis=0)), np.abs(high.max(axis=0))))
     direction: Array | None = theta[:, columns] * np.where(theta[:, columns] > 0, *ways)
     if not lead_range(source, partial(along, direction))[0] > 0:
-        if not _curvature_has_collapsed(objective, theta, columns):
+        if np.exp(-greatest) > _COLLAPSED or not _curvature_has_collapsed(
+            objective, theta, columns
+        ):
             return none
         units = np.divide(1, size, 0 * size, where=size > 0)
         direction = separating_direction(source, len(theta), units, ways)
@@ -131,17 +135,28 @@ def _typical_sizes(source: Source, largest: Array) -> Array:
 
 def _curvature_has_collapsed(objective: Objective, theta: Array, columns: Array) -> bool:
     """Only saturated rows vary along a separating direction, so its curvature has all but gone."""
-    if len(theta) * len(columns) > MAX_COUPLED:
+    is_whole = len(columns) == objective.source.width and len(theta) == 1
+    tail, size = objective.source.example.tail * is_whole, len(theta) * len(columns)
+    if (size - tail) * size > MAX_COUPLED**2:
         return True
-    now, before = objective.source.sum(partial(_hessians, objective.loss, theta, columns))
+    plan = HessianPlan(bordered=bool(tail))
+    now, before = objective.source.sum(partial(_hessians, objective.loss, plan, theta, columns))
+    excess = now + before * -_COLLAPSED
+    if tail:  # eliminate the large factor
+        if not (excess.tail > 0)[present := before.tail > 0].all():
+            return True
+        border = excess.border[present] / np.sqrt(excess.tail[present, None])
+        excess, before = excess.head - border.T @ border, before.head
     varies = before.diagonal() > 0
     slack = 1e-13 * np.diag(before.diagonal())  # for directions in which no row varies
-    return Cholesky((now - 1e-8 * before + slack)[np.ix_(varies, varies)]).failed
+    return Cholesky((excess + slack)[np.ix_(varies, varies)]).failed
 
 
-def _hessians(loss: ModelLoss, theta: Array, columns: Array, batch: Batch) -> Array:
+def _hessians(
+    loss: ModelLoss, plan: HessianPlan, theta: Array, columns: Array, batch: Batch
+) -> Array:
     """Of these columns: at θ, and where all classes are equally likely."""
     own = batch if len(columns) == batch.block.width else batch.columns(columns[1:] - 1)
     zero = np.zeros((len(theta), len(columns)))
     states = replace(own, offset=batch.margins(theta)), replace(own, offset=None)
-    return np.concatenate([hessian(loss, zero, HessianPlan(), state) for state in states])
+    return np.concatenate([hessian(loss, zero, plan, state) for state in states])

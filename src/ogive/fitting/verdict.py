@@ -37,7 +37,7 @@ def verdict(
     if objective.penalty.leaves_columns_free:
         # A solver takes a column whose squares underflow for a constant, or else divides by them.
         size = np.abs(solution.theta[:, 1:]).max(axis=0) / objective.unit
-        suspects = objective.penalty.free[1:] & ~((size > 0) & (size < 1e100))
+        suspects = objective.penalty.free[1:] & ~((size > 1e-30) & (size < 1e100))
         refuse_vanishing(objective.source, np.flatnonzero(suspects), schema)
         if not objective.loss.is_quadratic:
             columns = separating_columns(objective, solution.theta)

@@ -55,7 +55,7 @@ class LineSearch:
         if abs(objective.origin[0, 0]) > 1.2 or source.has_offsets or source.width > 100:
             return 1.0
         of_loss = max(self.decrement - 2 * objective.penalty.value(direction), 0.0)
-        return 1 / max(1 - of_loss**2 / (objective.total_weight * self.decrement), 1 / 3)
+        return 1 / max(1 - (of_loss / objective.total_weight) * (of_loss / self.decrement), 1 / 3)
 
     def _at(self, fraction: float) -> Trial:
         step = self.direction if fraction == 1 else fraction * self.direction

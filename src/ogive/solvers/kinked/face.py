@@ -8,6 +8,11 @@ from ogive.types import Array
 DAMPING = 1e-13  # of the diagonal: makes collinear columns solvable
 
 
+def least_damping(diagonal: Array) -> Array:
+    """Enough to divide by where there is no curvature, and none for a column in tiny units."""
+    return 1e-100 * (diagonal < 1e-285)
+
+
 class Face:
     """Factors matrix + diag(ridge) afresh for each new set of members."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.objective.objective import Objective
-from ogive.solvers.kinked.face import DAMPING
+from ogive.solvers.kinked.face import DAMPING, least_damping
 from ogive.solvers.kinked.quadratic import Quadratic
 from ogive.types import Array
 
@@ -17,7 +17,8 @@ class ImplicitQuadratic(Quadratic):
         """Each newcomer that turns back costs another solve, so sweeps admit them more cheaply."""
         self.admits = admits
         self.product = objective.hessian_product(theta)
-        self.diagonal = objective.hessian_moments(theta)[1] + objective.penalty.l2 + 1e-100
+        self.diagonal = objective.hessian_moments(theta)[1] + objective.penalty.l2
+        self.diagonal += least_damping(self.diagonal)
         self.products = 0
 
     def times(self, vector: Array) -> Array:

@@ -11,7 +11,7 @@ from scipy.linalg import blas
 
 from ogive.objective.objective import Point
 from ogive.objective.penalty import Kinks, Penalty
-from ogive.solvers.kinked.face import DAMPING, Face, UpdatedFace
+from ogive.solvers.kinked.face import DAMPING, Face, UpdatedFace, least_damping
 from ogive.types import Array
 
 _ROUNDS = 300
@@ -38,7 +38,7 @@ class DenseQuadratic(Quadratic):
         """`matrix` is the loss's part."""
         self.matrix = np.ascontiguousarray(matrix, float)  # or BLAS would update only a copy
         self.sweeps = len(matrix) >= (16 if compiled else _SWEEP_FROM)
-        self.damping = DAMPING * matrix.diagonal() + 1e-100
+        self.damping = DAMPING * matrix.diagonal() + least_damping(matrix.diagonal())
         self.l2 = np.empty(0)
         self.use(penalty)
 

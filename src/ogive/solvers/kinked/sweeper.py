@@ -9,6 +9,7 @@ from ogive.data.blocks.block import read_only
 from ogive.data.sources.source import MemorySource
 from ogive.objective.losses import Softmax
 from ogive.objective.objective import Objective, Point
+from ogive.solvers.kinked.face import least_damping
 from ogive.types import Array
 
 _MOST_SWEEPS = 60
@@ -49,7 +50,8 @@ class Sweeper:
         # The intercepts are eliminated, which centres the columns without filling them in.
         inverse = self.source.example.constant * np.linalg.pinv(corner, 1e-12, hermitian=True)
         shift, l2 = cross @ inverse, objective.penalty.l2[at[1]]
-        curvature = np.maximum(diagonal - np.vecdot(cross, shift), 1e-10 * diagonal) + l2 + 1e-100
+        curvature = np.maximum(diagonal - np.vecdot(cross, shift), 1e-10 * diagonal) + l2
+        curvature += least_damping(curvature)
         table = np.array([kinks.l1[at[1]], kinks.lower[at[1]], kinks.upper[at[1]]])
         x, own, intercepts = point.theta.copy(), point.theta[at], -inverse @ point.gradient[:, 0]
         sweeps = column_sweeps(
