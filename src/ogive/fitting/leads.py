@@ -19,6 +19,7 @@ _TOLERANCE = 1e-11  # overlap, as a share of the largest lead, that counts as ro
 _ROUNDS = 40
 # Simplex iterations times the program's entries. Unlike a time, it gives every machine one answer.
 _WORK = 3e10
+_FIRST_ENTRIES = 2_000_000
 _INFEASIBLE = 2  # linprog's status
 
 
@@ -62,7 +63,8 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
     if not gain.any():
         return direction
     highest = np.where(np.tile(ways, outputs).ravel(), np.inf, 0.0)
-    constraints, work = scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), _WORK
+    first = (rows.multiply(to_theta) for rows in _first_rows(source, outputs))
+    constraints, work = scipy.sparse.vstack([scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), *first], "csr"), _WORK
     for _ in range(_ROUNDS):
         limits = np.zeros(constraints.shape[0])
         limits[0] = -1.0  # the leads must sum to something positive
@@ -108,16 +110,27 @@ def _summed_leads(outputs: int, batch: Batch) -> Array:
     return total(map(of_tile, batch.tiles()))
 
 
+def _first_rows(source: Source, outputs: int) -> list[Any]:
+    """An answer uses few columns, and so gets few sparse rows wrong. Start with many of them."""
+    batch, n_classes = source.sample(20 * source.width), max(outputs, 2)
+    entries = batch.block.rows(slice(0, min(batch.block.n_rows, 100))).sparse().nnz / 100
+    if entries > source.width / 10 or entries * batch.block.n_rows * n_classes > _FIRST_ENTRIES:
+        return []
+    others, rows = np.nonzero(leads(np.zeros((outputs, batch.block.n_rows)), batch) == 0)
+    return _gradients(outputs, batch, others, rows)
+
+
 def _worst_rows(theta: Array, batch: Batch) -> list[Any]:
-    """The gradients of the most negative weighted leads, as rows of a sparse matrix."""
     own = leads(along(theta, batch), batch)
     worst = np.argsort(own, axis=None)[: theta.size + 20]
-    others, rows = np.unravel_index(worst[own.flat[worst] < 0], own.shape)
+    return _gradients(len(theta), batch, *np.unravel_index(worst[own.flat[worst] < 0], own.shape))
+
+
+def _gradients(outputs: int, batch: Batch, others: Array, rows: Array) -> list[Any]:
+    """Of these rows' weighted leads over the `others`, as rows of a sparse matrix."""
     if not len(rows):
         return []
-    wrong = batch.rows(rows)
-    design = wrong.block.sparse()
-    signs = ((wrong.y == k) * 1.0 - (others == k) for k in range(len(own))[-len(theta) :])
-    return [
-        scipy.sparse.hstack([design.multiply(wrong.weighted(s)[:, None]) for s in signs], "csr")
-    ]
+    own = batch.rows(rows)
+    design = own.block.sparse()
+    signs = ((own.y == k) * 1.0 - (others == k) for k in range(max(outputs, 2))[-outputs:])
+    return [scipy.sparse.hstack([design.multiply(own.weighted(s)[:, None]) for s in signs], "csr")]

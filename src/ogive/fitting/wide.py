@@ -14,7 +14,8 @@ import scipy.linalg
 
 from ogive.data.arrays import LARGEST
 from ogive.data.batch import Batch
-from ogive.data.blocks.block import TILE_VALUES, ranges
+from ogive.data.blocks.block import TILE_VALUES, Block, ranges
+from ogive.data.blocks.coded import CodedBlock
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.data.threads import CORES, thread_map, total
@@ -40,11 +41,15 @@ def suits(objective: Objective) -> bool:
     free, block = penalty.free[1:], source.example
     if not source.in_memory or penalty.kinks is not None or (free.any() and not free.all()):
         return False
-    if not block.is_sparse or source.n_rows * source.width > _MAX_FILLED:
+    if not _needs_filling(block) or source.n_rows * source.width > _MAX_FILLED:
         return isinstance(block, DenseBlock)
     # Conjugate gradients are quicker on sparse rows, unless the penalty is weak.
     squares = objective.hessian_moments(objective.origin)[1, 0, 1:]
     return bool(free.all() or (squares / penalty.l2[1:]).sum() > 1e4 * source.n_rows)
+
+
+def _needs_filling(block: Block) -> bool:
+    return block.is_sparse or isinstance(block, CodedBlock)
 
 
 class WideSolver(Solver):
@@ -76,7 +81,7 @@ def _prepare(objective: Objective) -> tuple[Batch, Array]:
     if objective.source.batch.weight is not None:  # rows without weight are checked too
         objective.evaluate(objective.origin).require_finite()
     batch = objective.source.batch.counted()
-    if batch.block.is_sparse:
+    if _needs_filling(batch.block):
         values = batch.block.dense()[:, 1:]
         batch = replace(
             batch, block=DenseBlock(values, np.zeros(values.shape[1]), batch.block.constant)
