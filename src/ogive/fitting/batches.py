@@ -13,15 +13,20 @@ from ogive.data.table import Table
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.schema import Schema
+from ogive.fitting.learning import row_numbers
 from ogive.fitting.targets import Targets
 from ogive.types import Array
 
 
 def features_of(schema: Schema, records: Records) -> Any:
-    return schema.design(records.X) if isinstance(records.X, Table) else records.X
+    if not isinstance(records.X, Table):
+        return records.X
+    return schema.design(records.X, row_numbers(records))
 
 
 def explain_records(schema: Schema, records: Records) -> int:
+    if isinstance(records.X, Table):
+        schema.explain_transforms(records.X, row_numbers(records))
     schema.explain_bad_values(features_of(schema, records))
     return 0
 

@@ -64,7 +64,12 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
         return direction
     highest = np.where(np.tile(ways, outputs).ravel(), np.inf, 0.0)
     first = (rows.multiply(to_theta) for rows in _first_rows(source, outputs))
-    constraints, work = scipy.sparse.vstack([scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), *first], "csr"), _WORK
+    constraints, work = (
+        scipy.sparse.vstack(
+            [scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), *first], "csr"
+        ),
+        _WORK,
+    )
     for _ in range(_ROUNDS):
         limits = np.zeros(constraints.shape[0])
         limits[0] = -1.0  # the leads must sum to something positive
