@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import as_matrix, is_dask, on_host
-from ogive.data.series import Read, is_pandas, read_series
+from ogive.data.series import Read, fits_numpy, is_pandas, read_series
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
 from ogive.types import Array, Rows
@@ -120,9 +120,7 @@ def _plain_polars(frame: Any) -> Array | None:
             return None
         frame = pl.DataFrame(frame)
     types = set(frame.dtypes)
-    if not all(
-        (t.is_integer() and t != pl.Int128) or t.is_float() or t == pl.Boolean for t in types
-    ):
+    if not all(fits_numpy(dtype) or dtype == pl.Boolean for dtype in types):
         return None
     if pl.Boolean in types and any(s.has_nulls() for s in frame.select(pl.col(pl.Boolean))):
         return None

@@ -22,6 +22,11 @@ def is_pandas(data: Any) -> bool:
     return hasattr(data, "iloc")
 
 
+def fits_numpy(dtype: Any) -> bool:
+    """Whether NumPy has this Polars type of number."""
+    return (dtype.is_integer() or dtype.is_float()) and not str(dtype).endswith("128")
+
+
 def read_series(series: Any, name: str = "") -> Read:
     if isinstance(series, list | tuple):
         return _from_objects(series, name)
@@ -73,6 +78,8 @@ def _typed(levels: Levels, name: str) -> Read:
 
 def _from_numpy(values: np.ndarray, name: str) -> Read:
     kind = values.dtype.kind
+    if values.ndim != 1:
+        raise _unusable(name, "lists or other objects")
     if np.ma.is_masked(values) or kind in "Oc":
         return _from_objects(values.tolist(), name)
     if kind in "iuf":
@@ -113,7 +120,8 @@ def _from_pandas(series: Any, name: str) -> Read:
     if isinstance(dtype, pd.PeriodDtype):
         return _from_pandas(series.dt.to_timestamp(), name)
     if dtype.kind in "Mm":
-        return _from_numpy(series.values, name)  # these are in UTC
+        in_utc = series.dt.tz_convert(None) if hasattr(dtype, "tz") else series
+        return _from_numpy(in_utc.to_numpy(), name)
     objects = pd.api.types.is_object_dtype(dtype)
     if objects and pd.api.types.infer_dtype(series) == "floating":
         return series.to_numpy(float, na_value=np.nan), None
@@ -141,7 +149,7 @@ def _from_polars(series: Any) -> Read:
     if dtype.is_float():
         return series.to_numpy(), None
     if dtype.is_numeric() or dtype == pl.Null:
-        if dtype.is_integer() and not str(dtype).endswith("128") and not series.has_nulls():
+        if fits_numpy(dtype) and not series.has_nulls():
             return series.to_numpy(), None
         numbers = series.cast(pl.Float64).to_numpy()
         long = (np.abs(numbers) >= EXACT).any()
@@ -155,7 +163,7 @@ def _from_polars(series: Any) -> Read:
     if dtype == pl.Object:
         return _from_objects(series.to_list(), series.name)
     if dtype not in (pl.String, pl.Enum, pl.Categorical):
-        raise _unusable(series.name, f"{dtype} values")
+        raise _unusable(series.name, "lists or other objects" if dtype.is_nested() else "bytes")
     ordered = dtype == pl.Enum
     if not ordered:
         values = series.drop_nulls().unique().cast(pl.String).sort()

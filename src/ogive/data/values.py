@@ -36,6 +36,8 @@ _DURATION = re.compile(r"(?:(-?\d+) days?,? ?)?(?:([-+]?)(\d+):(\d\d)(?::(\d\d(?
 
 @cache
 def kind_of(cls: type) -> Kind:
+    if cls.__name__ == "Period":  # pandas', which stands for its start
+        return "date"
     return next((kind for kind, classes in _KINDS.items() if issubclass(cls, classes)), "text")
 
 
@@ -95,6 +97,7 @@ def as_number(value: Any, kind: str = "number") -> int | float:
         return float(as_days(value))
     if isinstance(value, timedelta):
         return value / _DAY
+    value = getattr(value, "start_time", value)
     if isinstance(value, time):
         value = datetime.combine(_EPOCH, value, None)
     elif not isinstance(value, datetime):

@@ -104,8 +104,18 @@ def _first_rows(held: _Held) -> Given:
 def partitions(given: Given) -> Partitions:
     if len(getattr(given.X, "chunks", "..")) != 2:
         raise InputError("X must be 2-D, a row for each sample.")
-    pieces = _pieces(given.X)
-    return from_pieces(pieces, given, [_alongside(v, pieces, given.X) for v in given.beside])
+    X, *beside = _computed_together([given.X, *given.beside])
+    pieces = _pieces(X)
+    return from_pieces(pieces, given, [_alongside(v, pieces, X) for v in beside])
+
+
+def _computed_together(values: list[Any]) -> list[Any]:
+    """Apart, X and y would each run any shuffle or join behind them, and differ in their order."""
+    places = [j for j, v in enumerate(values) if is_dask(v) and not hasattr(v, "chunks")]
+    if len(places) < 2:
+        return values
+    computed = dict(zip(places, dask.persist(*(values[j] for j in places)), strict=True))
+    return [computed.get(j, value) for j, value in enumerate(values)]
 
 
 def from_pieces(
