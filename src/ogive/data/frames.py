@@ -259,7 +259,7 @@ def as_any_matrix(data: Any) -> Any:
 
 def table_of_array(values: Any, names: Sequence[str]) -> Table:
     """Name an array's columns by their position."""
-    values = values.toarray() if hasattr(values, "toarray") else values
+    values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
     if values.dtype.kind in "OUS":
         return as_table(dict(zip(names, values.T.tolist(), strict=True)))
     return Table(dict(zip(names, values.T, strict=True)), len(values))

@@ -110,10 +110,6 @@ class Table:
     kinds: Mapping[str, TimeKind] = field(default_factory=dict)  # of the columns that are days
 
     @property
-    def dates(self) -> set[str]:
-        return {name for name, kind in self.kinds.items() if kind == "date"}
-
-    @property
     def shape(self) -> tuple[int, int]:
         return self.n_rows, len(self.columns)
 
@@ -148,9 +144,8 @@ class Table:
             _refuse_rounded_codes(name, max(-levels.values[0], levels.values[-1]), column.dtype)
         return levels
 
-    def numbers(self, name: str, kind: Any = "number") -> Array:
+    def numbers(self, name: str, kind: str = "number") -> Array:
         """A column as numbers or days, even if it came as text or as true and false."""
-        kind = {True: "date", False: "number"}.get(kind, kind)
         column = self.column(name)
         if isinstance(column, Levels):
             return _parsed(name, column, kind)

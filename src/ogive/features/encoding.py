@@ -110,8 +110,6 @@ def learn_schema(
     """`table` has some of the rows, and `n_rows` is the most that will be encoded at once."""
     for name in (*encoding.categorical, *encoding.text, *encoding.reference):
         table.column(name)
-    if encoding.formula is not None:
-        return encoding.formula.schema(table, survey, encoding, penalised)
     terms: list[Term] = []
     numbers, factors = [], []
     spans_constant = intercept

@@ -10,7 +10,6 @@ import numpy as np
 from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.batch import Batch
-from ogive.data.frames import is_partitioned as is_partitioned
 from ogive.data.records import Given, Records, join_records
 from ogive.data.sources.partitions import PartitionedSource, Partitions
 from ogive.data.sources.source import MemorySource, Result, Source, spread_rows
@@ -98,14 +97,16 @@ def as_partitions(given: Given, reader: Reader) -> Partitions:
         from ogive.data.sources.dask import partitions
 
         return partitions(given)
-    formula, columns = reader.encoding.formula, None
-    if formula is not None:
+    encoding, columns = reader.encoding, None
+    categorical = [*encoding.categorical, *([given.group] if isinstance(given.group, str) else [])]
+    if formula := encoding.formula:
         columns = [*formula.inputs, *formula.outcome_inputs]
-    return given.X.partitions(given, columns)
+        categorical += formula.categorical
+    return given.X.partitions(given, columns, categorical=categorical, text=encoding.text)
 
 
 def read_dataset(given: Given | Partitions, reader: Reader) -> Dataset:
-    if isinstance(given, Given) and is_partitioned(given.X):
+    if isinstance(given, Given) and frames.is_partitioned(given.X):
         given = as_partitions(given, reader)
     parts: Records | Partitions | None
     if isinstance(given, Given):

@@ -55,7 +55,9 @@ class Reader:
                 return None
             fold_key = None if fold_key is None else fold_key[places]
         n, (y, weight, offset, group, trials) = X.shape[0], beside
-        weight = count = as_weights(_numbers(weight, "weights"), n)
+        weight = count = as_weights(
+            _numbers(weight, "weights"), n, "weights" if self.complete else "sample_weight"
+        )
         if self.task == CLASSES:
             y = encode_labels(y, n)
         else:
@@ -64,11 +66,8 @@ class Reader:
         if trials is not None:
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
-        if self.task == SHARES and not (inside := (y >= 0) & (y <= 1)).all():
-            raise InputError(
-                f"The outcome is {y[inside.argmin()]:g} as a proportion at row {inside.argmin()}. "
-                "Successes must be from 0 to the number of trials, and proportions from 0 to 1."
-            )
+        if self.task == SHARES:
+            _require_shares(y, trials is not None)
         if offset is not None:
             offset = as_row_values(_numbers(offset, "offset"), n, "offset", columns=True)
         group = None if group is None else _present_keys(as_column(group, n, "cluster"))
@@ -98,7 +97,7 @@ class Reader:
         if not formula:
             return self._inputs(frames.without(X, named) if named else X), beside
         if formula.outcomes:
-            beside[0], *failures = formula.outcome_values(outer)
+            beside[0], *failures = formula.outcome_values(outer, given.first)
             if failures and given.trials is not None:
                 raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:
@@ -131,7 +130,8 @@ class Reader:
     ) -> Iterator[tuple[str, Array]]:
         """Each column whose missing values cost a row, and where they are."""
         if isinstance(X, Table) and self.encoding.missing != "impute":
-            yield from ((name, is_missing(column)) for name, column in X.columns.items())
+            formula, every = self.encoding.formula, X.columns.items()
+            yield from formula.gaps(X) if formula else ((n, is_missing(c)) for n, c in every)
         if isinstance(X, np.ndarray) and X.dtype.kind == "f":
             with np.errstate(all="ignore"):
                 suspects = np.flatnonzero(np.isnan(np.ones(len(X), X.dtype) @ X))
@@ -151,6 +151,19 @@ class Reader:
         if len(places) == len(lacking):
             return X, beside, places
         return X[places], [v if v is None else v[places] for v in beside], places
+
+
+def _require_shares(y: Array, has_trials: bool) -> None:
+    if (inside := (y >= 0) & (y <= 1)).all():
+        return
+    row = inside.argmin()
+    raise InputError(
+        f"The outcome is {y[row]:g} as a proportion at row {row}. "
+        "Successes must be from 0 to the number of trials, and proportions from 0 to 1."
+        if has_trials
+        else f"The outcome is {y[row]:g} at row {row}, so it is neither classes nor proportions "
+        "from 0 to 1. To model an amount, use ogive.linear."
+    )
 
 
 def _numbers(values: Any, name: str) -> Any:
