@@ -49,7 +49,10 @@ def _cells(expression: Expression, row: Table) -> list[str]:
 
 
 def _has_gap(expression: Expression) -> bool:
+    """Whether it leaves some values out by design, and not only those that are missing."""
     inner = () if expression[0] in LEAVES else expression[1:]
+    if expression[0] == "choose" and any(leaf[0] == "missing" for leaf in leaves(inner[0])):
+        inner = inner[2:]
     return expression == UNDEFINED or any(map(_has_gap, inner))
 
 

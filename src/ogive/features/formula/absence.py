@@ -22,7 +22,7 @@ def needed(node: Node) -> set[str]:
     return set().union(*map(needed, children))
 
 
-def is_na(node: Node) -> bool:
+def spells_na(node: Node) -> bool:
     return isinstance(node, Literal) and node.value != node.value
 
 
@@ -31,7 +31,7 @@ def absence(
 ) -> Expression:
     """An expression that is 0 where the node has a value. `test` evaluates a logical node."""
     if not isinstance(node, Call):
-        return of_column(node.name) if isinstance(node, Name) else ONE if is_na(node) else ZERO
+        return of_column(node.name) if isinstance(node, Name) else ONE if spells_na(node) else ZERO
     if node.function in (*_NEVER_MISSING, "c"):
         return ZERO
     parts = [absence(child, of_column, test) for child in node.children]

@@ -174,7 +174,7 @@ def as_date(x: Any) -> Value:
         raise Misuse("a date must be written out, as in '2020-06-30'.") from None
 
 
-_TEMPLATES: dict[str, Callable[..., Expression]] = {
+_TEMPLATES: dict[str, Any] = {
     "+": lambda *values: total(values),
     "-": _negative,
     "*": _binary("multiply"),
@@ -182,6 +182,7 @@ _TEMPLATES: dict[str, Callable[..., Expression]] = {
     "^": _binary("power"),
     "%%": _remainder,
     "%/%": _quotient,
+    **{name: _unary(name) for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")},
     "log": _log,
     "log2": lambda x: _log(x, _TWO),
     "log10": lambda x: _log(x, constant(10)),
@@ -200,7 +201,6 @@ _TEMPLATES: dict[str, Callable[..., Expression]] = {
     "pmin": _extreme(False),
     "pmax": _extreme(True),
 }
-_TEMPLATES |= {name: _unary(name) for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")}
 _LOGIC: dict[str, Callable[..., Expression]] = {
     "!": negated,
     "&": lambda x, y: ("choose", x, y, ZERO),

@@ -26,7 +26,7 @@ from ogive.features.formula.rows import Training
 from ogive.features.formula.scope import Scope
 from ogive.features.formula.syntax import Call, Name, Node, columns_in, walk
 from ogive.features.formula.values import Basis, Categories, Misuse, Numbers, as_expression, total
-from ogive.features.formula.variables import Variable, variables_of
+from ogive.features.formula.variables import Variable, prepare_variables
 from ogive.features.inputs import Factor
 from ogive.features.schema import Schema
 from ogive.features.survey import Survey
@@ -76,7 +76,7 @@ def formula_schema(
     formula = encoding.formula
     assert formula is not None
     scope = Scope(table, survey, encoding, training, formula.optional)
-    variables = variables_of(formula, scope, penalised)
+    variables = prepare_variables(formula, scope, penalised)
     offset = total(scope.settled([partial(_offset, scope, node) for node in formula.offsets]))
     plans = _plans(formula, variables, penalised)
     coded = [_coded(scope, plan) for plan in plans]

@@ -9,7 +9,7 @@ from ogive.data.table import Column, Table, is_missing
 from ogive.data.values import spelling
 from ogive.errors import DataWarning, InputError, nearest
 from ogive.features.formula import syntax
-from ogive.features.formula.absence import is_na, needed
+from ogive.features.formula.absence import needed, spells_na
 from ogive.features.formula.algebra import Expansion
 from ogive.features.formula.calls import learns, resolve
 from ogive.features.formula.outcomes import outcome_column
@@ -148,7 +148,7 @@ class Formula:
         incomplete = {name for name in self.optional if missing[name].any()}
         for node in (*self.variables, *self.offsets):
             names = columns_in(node)
-            if incomplete.intersection(names) or any(map(is_na, walk(node))):
+            if incomplete.intersection(names) or any(map(spells_na, walk(node))):
                 scope = Scope.of_part(table.select(names), self.as_factors)
                 absent = scope.evaluate(scope.settled([partial(scope.absence, node)])[0]) > 0
                 for name in names:

@@ -33,7 +33,7 @@ class Variable:
         return x if self.absent == ZERO else ("choose", self.absent, UNDEFINED, x)
 
 
-def variables_of(formula: Formula, scope: Scope, penalised: bool) -> dict[Node, Variable]:
+def prepare_variables(formula: Formula, scope: Scope, penalised: bool) -> dict[Node, Variable]:
     encoding = scope.encoding
     for option, names in (("categorical", encoding.categorical), ("reference", encoding.reference)):
         for name in names:
