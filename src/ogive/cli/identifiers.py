@@ -8,17 +8,18 @@ import re
 from collections.abc import Sequence
 
 _PEOPLE = "client|customer|cust|member|participant|patient|person|respondent|subject|subj|user"
-_UNITS = (
-    f"{_PEOPLE}|account|acct|animal|applicant|borrower|card|case|child|claimant|contract|device|"
-    "donor|driver|employee|family|guest|household|individual|loan|order|passenger|pat|player|"
-    "policy|session|student|subscriber|visitor"
+# Numbers under one of these names may be counts, and anything under one of the last may be a kind.
+_IN_TEXT = (
+    f"{_PEOPLE}|account|acct|applicant|borrower|claimant|donor|driver|employee|guest|household|"
+    "individual|passenger|player|student|subscriber|visitor"
 )
-_CODE = "id|uid|no|nr|num|nbr|number|key|code|ref|hash|name|email"
+_WITH_ID = f"{_IN_TEXT}|animal|card|case|child|contract|device|family|loan|order|pat|policy|session"
 # These match a whole name, in lower case and without its separators.
 _OF_A_UNIT = re.compile(
-    rf"(({_UNITS})({_CODE})|id({_UNITS})|{_PEOPLE}|[pgu]?u?id|identifier|usubjid|mrn|ssn)"
+    rf"({_WITH_ID})(u?id|no|nr|num|nbr|number|key|ref|hash)|id({_WITH_ID})|({_IN_TEXT})code|"
+    rf"{_PEOPLE}|[pgu]?u?id|identifier|usubjid|mrn|ssn"
 )
-_OF_A_UNIT_AS_TEXT = re.compile(rf"{_UNITS}|email(address)?|(full)?name")
+_OF_A_UNIT_AS_TEXT = re.compile(rf"({_IN_TEXT})(name|email)?|email(address)?|fullname")
 _OF_A_FACTOR = re.compile(
     r"(zip|zipcode|post|postal|postcode|fips|tract|area|city|town|county|district|region|state|"
     r"country|location|site|branch|store|shop|merchant|vendor|supplier|product|item|article|sku|"
