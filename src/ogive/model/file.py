@@ -270,8 +270,8 @@ def _check_inputs(schema: Schema) -> None:
     for factor in schema.factors:
         _check(0 < len(factor.exact) == len(factor.shares), "a factor's levels are wrong")
         _check(abs(sum(factor.shares) - 1) < 1e-6, "a factor's shares are wrong")
-        if factor.numeric:
-            np.array(factor.levels, float)
+        _check(len(factor.keys) == len(factor.levels), "a factor's levels are not of its type")
+        _check(not factor.numeric or factor.kind != "text", "a factor has two types")
 
 
 def _check_expressions(schema: Schema) -> None:
