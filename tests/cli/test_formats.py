@@ -47,6 +47,26 @@ def test_partition_folders_give_their_columns(ogive):
     assert_allclose(found["p_1"], fitted.model.predict_proba(found)[:, 1])
 
 
+def test_columns_of_any_type_are_kept_or_refused(ogive):
+    library.LogisticRegression().fit(FRAME[["x"]], FRAME["y"] > 0).model_.save("m.json")
+    more = {"span": dt.timedelta(hours=26), "key": b"\x01", "pair": pl.concat_list("x", "y")}
+    FRAME.with_columns(**more).write_parquet("f.parquet")
+    row = ogive("predict", "m.json", "f.parquet", "--keep", "span,key").out.splitlines()[1]
+    assert row.startswith(("P1DT2H,01,True,", "P1DT2H,01,False,"))
+    ogive("predict", "m.json", "f.parquet", "--keep", "pair", fails="lists or records in 'pair'")
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+@pytest.mark.parametrize("classes", [("01", "10"), ("EU", "NA"), ("0,5", "1,5"), ("false", "TRUE")])
+def test_evaluate_reads_the_target_as_fit_did(ogive, classes):
+    frame = FRAME.with_columns(y=pl.Series(classes).gather(FRAME["y"]))
+    frame.write_csv("all.csv", separator=";", decimal_comma=True)
+    frame.filter(y=classes[1]).write_csv("some.csv", separator=";", decimal_comma=True)
+    ogive("fit", "all.csv", "--target", "y", "--lambda", 1, "--folds", 0, "--out", "m.json")
+    confusion = ogive("evaluate", "m.json", "some.csv", "--json").json["confusion"]
+    assert np.sum(confusion, axis=1).tolist() == [0, FRAME["y"].sum()]
+
+
 def test_linked_folders_are_followed_once():
     for folder, rows in (("all/a", FRAME[:30]), ("other", FRAME[30:])):
         Path(folder).mkdir(parents=True)

@@ -16,7 +16,7 @@ from ogive.cli.printing import Progress
 from ogive.cli.scoring import Scored, Scorer
 from ogive.data.files.paths import find_files
 from ogive.data.output import replacing
-from ogive.errors import InputError
+from ogive.errors import InputError, listed
 from ogive.model import links
 from ogive.model.file import load
 from ogive.model.model import Model
@@ -64,6 +64,8 @@ def _frame(
     if model.kind != "linear":
         labels = pl.Series(model.classes.tolist()).gather(links.choices(part.z, model.threshold))
         results = [labels, *links.probabilities(model.kind, part.z).T]
+    if nested := [s.name for s in part.beside if s.dtype.is_nested()]:
+        raise InputError(f"--keep cannot carry the lists or records in {listed(nested)}.")
     flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
     progress.tick(len(part.z))
     return pl.DataFrame(
@@ -83,23 +85,38 @@ def _inert(text: pl.Series) -> pl.Series:
     )
 
 
+def _for_text(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Boolean:  # as the names of the probabilities have it
+        return values.cast(pl.String).str.to_titlecase()
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("iso")
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    is_text = values.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return _inert(values.cast(pl.String)) if is_text else values
+
+
 def _write_text(frames: Iterator[pl.DataFrame], file: Any, separator: str) -> None:
     for k, frame in enumerate(frames):
         if k == 0:
             header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
             file.write(header.write_csv(separator=separator, include_header=False).encode())
-        safe = frame.with_columns(
-            _inert(s.cast(pl.String))
-            for s in frame
-            if s.dtype in (pl.String, pl.Categorical, pl.Enum)
-        )
+        safe = pl.DataFrame(list(map(_for_text, frame)))
         file.write(safe.write_csv(separator=separator, include_header=False).encode())
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: Any) -> None:
+    from pyarrow import ArrowException
     from pyarrow.parquet import ParquetWriter
 
     first = next(frames).to_arrow()
     with ParquetWriter(file, first.schema) as writer:
         for table in chain([first], map(pl.DataFrame.to_arrow, frames)):
-            writer.write_table(table.cast(first.schema))
+            try:
+                alike = table.cast(first.schema)
+            except ArrowException as error:
+                raise InputError(
+                    f"A column to keep has different types in different files ({error}). "
+                    "Write the predictions as CSV."
+                ) from None
+            writer.write_table(alike)

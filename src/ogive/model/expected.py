@@ -1,5 +1,6 @@
 """What a model tells the reader of a file, so that it reads as the training files did."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -35,13 +36,18 @@ def expected(
         levels = {sources[name]: own for name, own in levels.items()}
     if target is not None and target not in kinds:
         classes = model.classes.tolist()
-        if any(isinstance(label, str) for label in classes):
+        if not all(map(_is_number, classes)):
             kinds[target], levels[target] = LEVEL, classes
         elif classes:
             kinds[target] = NUMBER
     training = _conventions(model)
     missing = tuple(dict.fromkeys([*options.missing, *training.missing]))
     return replace(options, missing=missing, kinds=kinds, levels=levels, training=training)
+
+
+def _is_number(label: object) -> bool:
+    """Classes such as 0.5 and 1.5 are kept as text, though their file had numbers."""
+    return not isinstance(label, str) or bool(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*[1-9])?", label))
 
 
 def _conventions(model: "Model") -> Conventions:
