@@ -159,6 +159,15 @@ def test_surprising_readings_are_noted_and_can_be_overruled(tmp_path):
     assert found["b"].to_list() == (3 * K).tolist()
 
 
+@pytest.mark.parametrize(
+    ("cells", "read_as"),
+    [(["2.00", "10.50"], [2, 10.5]), (["1", "1.0"], [1, 1]), same(["250.1", "250.10"])],
+)
+def test_numbers_that_are_levels_stay_apart(tmp_path, cells, read_as):
+    pd.DataFrame({"a": cells, "y": 1}).to_csv(tmp_path / "f.csv", index=False)
+    assert read(tmp_path, categorical=["a"])["a"].to_list() == read_as
+
+
 def test_a_scan_makes_factors_of_the_columns_that_it_is_told_to(tmp_path):
     pd.DataFrame({"a": K % 3, "y": K % 2}).to_csv(tmp_path / "f.csv", index=False)
     model = library.LogisticRegression().fit(library.scan(tmp_path, categorical=["a"]), "y")

@@ -13,6 +13,7 @@ from ogive.data.files.tables import naming, open_bytes
 from ogive.data.output import require_writable
 from ogive.data.table import Column, Levels, Table
 from ogive.errors import InputError, nearest
+from ogive.features.inputs import folded
 from ogive.features.pictures import SUFFIXES
 
 MAX_SPARSE_COLUMNS = 50_000_000
@@ -36,7 +37,7 @@ def column(name: str, known: Sequence[str]) -> str:
     """By its name, its name in another case, or its position from 1 (or from -1, the last)."""
     if name in known:
         return name
-    if len(alike := [own for own in known if own.lower() == name.strip().lower()]) == 1:
+    if len(alike := [own for own in known if folded(own) == folded(name)]) == 1:
         return alike[0]
     if re.fullmatch(r"-?\d+", name):
         if not 1 <= abs(int(name)) <= len(known):

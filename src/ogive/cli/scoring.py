@@ -18,6 +18,7 @@ from ogive.data.files.scanning import Scan
 from ogive.data.files.streams import read_ahead
 from ogive.data.files.tables import naming
 from ogive.errors import InputError
+from ogive.features.inputs import folded
 from ogive.features.pictures import picture_files
 from ogive.model.drift import Monitor
 from ogive.model.expected import expected
@@ -88,8 +89,8 @@ class Scorer:
             for names in (scan.columns, [name for name in others if name in scan.columns]):
                 if len(names) == schema.n_inputs:
                     return dict(zip(schema.inputs, names, strict=True))
-        folded, known = {name.lower(): name for name in self.names}, set(self.names)
-        return {n: n if n in known else folded.get(n.lower(), n) for n in schema.inputs}
+        alike, known = {folded(name): name for name in self.names}, set(self.names)
+        return {n: n if n in known else alike.get(folded(n), n) for n in schema.inputs}
 
     def _frames(
         self, scan: Scan, beside: Sequence[str], as_written: bool

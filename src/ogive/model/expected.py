@@ -28,7 +28,7 @@ def expected(
     schema = model.schema
     kinds = dict.fromkeys(schema.inputs, NUMBER)
     kinds |= {factor.name: _FACTORS.get(factor.kind, factor.kind) for factor in schema.factors}
-    kinds |= {number.name: number.kind for number in schema.numbers}
+    kinds |= {number.name: number.kind for number in schema.numbers if kinds[number.name] != LEVEL}
     kinds |= {term.name: VERBATIM for term, _ in schema.of_kind(Words)}
     levels: dict[str, Collection] = {factor.name: factor.exact for factor in schema.factors}
     if sources is not None:

@@ -28,7 +28,8 @@ _PROPERTIES = {
     "digits": r"^\d+$",
     "padded": r"^0\d+$",
     "comma": ",",
-    # A number that is spelled as a program would print it, so that nothing is lost in reading it.
+    "plain": r"^-?(0|[1-9]\d{0,8})(\.\d{1,6})?$",
+    # A number that is spelled as a program would print it.
     "canonical": rf"^{STORED}|^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?(e[-+]\d+)?$",
 }
 
@@ -52,6 +53,7 @@ class Census:
     values: set[str] = field(default_factory=set)  # some that a notation reads
     words: set[str] = field(default_factory=set)  # some that none does
     widths: set[int] = field(default_factory=set)  # of those that are all digits
+    places: set[int] = field(default_factory=set)  # after the point, of those that are plain
     labelled: tuple[str, str] | None = None  # a code that the file has a label for, and that label
     abbreviations: bool = True  # whether all are like EU and US, among which NA is a place
 
@@ -82,6 +84,12 @@ class Census:
     def rare(self) -> int:
         """As many values as could be slips."""
         return max(1, self.present // 100)
+
+    @property
+    def is_lossless(self) -> bool:
+        """Whether reading them as numbers keeps them apart, as it would not 250.1 and 250.10."""
+        fixed = self.counts["plain"] == self.present and len(self.places) <= 1
+        return fixed or (self.counts["canonical"] == self.present and not self.counts["long"])
 
     def are_codes(self, mark: str) -> bool:
         """Digits with leading zeros, or too many to count with. One 05 among ages is a slip."""
@@ -121,6 +129,8 @@ class Census:
         found["long"] = found["digits"] & ~found["integer"]
         self.counts.update({name: part.count(own) for name, own in found.items()})
         self.widths.update(part.values.filter(found["digits"]).str.len_bytes().unique())
+        fractions = part.values.filter(found["plain"]).str.extract(r"\.(\d+)").drop_nulls()
+        self.places.update(fractions.str.len_bytes().unique())
 
 
 def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:

@@ -157,7 +157,7 @@ class Typer:
         strays = census.present - read
         if name in self.options.categorical:  # as they are written, unless nothing is lost
             if kind == NUMBER:
-                return census.counts["canonical"] < census.present or census.counts["long"] > 0
+                return not census.is_lossless
             return bool(strays) or (kind in census.doubts and not self._proven(name, kind))
         if kind == NUMBER and census.are_codes(best):
             return True
