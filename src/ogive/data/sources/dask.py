@@ -9,7 +9,9 @@ from uuid import uuid4
 
 import dask
 import numpy as np
+from dask.base import collections_to_expr
 from dask.delayed import Delayed, delayed
+from dask.highlevelgraph import HighLevelGraph
 
 from ogive.data.arrays import check_length, is_dask
 from ogive.data.records import Given
@@ -31,6 +33,10 @@ class _Held:
 
     def __sizeof__(self) -> int:
         return self.size
+
+
+class _Pieces(list[Delayed]):
+    """The partitions of a Dask frame or series."""
 
 
 def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
@@ -104,18 +110,24 @@ def _first_rows(held: _Held) -> Given:
 def partitions(given: Given) -> Partitions:
     if len(getattr(given.X, "chunks", "..")) != 2:
         raise InputError("X must be 2-D, a row for each sample.")
-    X, *beside = _computed_together([given.X, *given.beside])
-    pieces = _pieces(X)
-    return from_pieces(pieces, given, [_alongside(v, pieces, X) for v in beside])
+    X, *beside = _frames_in_pieces([given.X, *given.beside])
+    pieces = X if isinstance(X, _Pieces) else _pieces(X)
+    return from_pieces(pieces, given, [_alongside(v, pieces, given.X) for v in beside])
 
 
-def _computed_together(values: list[Any]) -> list[Any]:
-    """Apart, X and y would each run any shuffle or join behind them, and differ in their order."""
+def _frames_in_pieces(values: list[Any]) -> list[Any]:
+    """From one graph. Optimised apart, X and y would each run any shuffle or join behind them,
+    and their rows would come in different orders."""
     places = [j for j, v in enumerate(values) if is_dask(v) and not hasattr(v, "chunks")]
-    if len(places) < 2:
+    if not places:
         return values
-    computed = dict(zip(places, dask.persist(*(values[j] for j in places)), strict=True))
-    return [computed.get(j, value) for j, value in enumerate(values)]
+    joint, layer = collections_to_expr([values[j] for j in places]).optimize(), uuid4().hex
+    graph = HighLevelGraph.from_collections(layer, joint.__dask_graph__())
+    pieces = {
+        j: _Pieces(Delayed(key, graph, layer=layer) for key in own)
+        for j, own in zip(places, joint.__dask_keys__(), strict=True)
+    }
+    return [pieces.get(j, value) for j, value in enumerate(values)]
 
 
 def from_pieces(
@@ -143,27 +155,26 @@ def _alongside(value: Any, pieces: list[Delayed], X: Any) -> Sequence[Any]:
     """Cut y or the weights as X is cut."""
     if value is None or isinstance(value, str):
         return [None] * len(pieces)
-    if (
-        is_dask(value)
-        and hasattr(value, "chunks")
-        and value.chunks[:1] == getattr(X, "chunks", ())[:1]
-    ):
+    if is_dask(value) and value.chunks[:1] == getattr(X, "chunks", ())[:1]:
         return _pieces(value)
-    if is_dask(value) and not hasattr(value, "chunks"):
-        return (
-            _pieces(value)
-            if value.npartitions == len(pieces)
-            else _recut(value.to_dask_array(lengths=True), pieces)
-        )
+    if isinstance(value, _Pieces):
+        return value if len(value) == len(pieces) else _recut(_as_array(value), pieces)
     if is_dask(value) and np.isnan(value.shape[0]) and value.numblocks[0] == len(pieces):
         return _pieces(value)
     return _recut(value, pieces)
 
 
+def _as_array(series: _Pieces) -> Any:
+    import dask.array as da
+
+    arrays = map(_task(np.asarray, "array"), series)
+    return da.concatenate([da.from_delayed(own, (np.nan,), object) for own in arrays])
+
+
 def _recut(values: Any, pieces: list[Delayed]) -> list[Delayed]:
     import dask.array as da
 
-    lengths = dask.compute(*(piece.shape[0] for piece in pieces))
+    lengths = dask.compute(*(piece.shape[0] for piece in pieces), optimize_graph=False)
     values = values if is_dask(values) else da.from_array(np.asarray(values), chunks=-1)
     values = values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
     check_length(len(values), sum(lengths), "y or the weights")
