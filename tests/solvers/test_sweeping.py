@@ -39,6 +39,16 @@ def test_rows_that_offsets_saturate(monkeypatch):
     )
 
 
+def test_a_lasso_that_all_but_interpolates_sparse_rows():
+    rng = np.random.default_rng(0)
+    X = scipy.sparse.random_array((140, 800), density=0.03, rng=rng, format="csr")
+    y = 100 * rng.normal(size=140)
+    model = Ridge(0.01, l1_ratio=1, max_iter=30).fit(X, y)
+    pull, used = X.T @ (y - model.predict(X)) / 0.01, model.coef_ != 0
+    assert_allclose(pull[used], np.sign(model.coef_[used]), atol=1e-3)
+    assert np.abs(pull).max() < 1.001
+
+
 @pytest.mark.parametrize("classes", [3, 4])
 @pytest.mark.parametrize(("l1", "l2"), [(1, 0), (0, 1), (0.3, 2)])
 def test_the_cheapest_shift(classes, l1, l2):

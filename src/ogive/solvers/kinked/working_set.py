@@ -26,9 +26,17 @@ def suits(objective: Objective) -> bool:
         return False
     # Sweeps over sparse columns make their own choice of them, and copy none.
     sweeps = source.in_memory and source.example.is_sparse and source.width > 700
-    if sweeps and objective.loss.outputs == 1:
+    if np.count_nonzero(kinks.l1) <= source.width / 2:
         return False
-    return bool(np.count_nonzero(kinks.l1) > source.width / 2)
+    return not (sweeps and objective.loss.outputs == 1) or _is_far_too_weak(objective)
+
+
+def _is_far_too_weak(objective: Objective) -> bool:
+    """Whether more columns than there are rows would join even under a much stronger penalty."""
+    if objective.source.width <= objective.source.n_rows:
+        return False
+    pull = _pull(objective, objective.evaluate(objective.start()))
+    return bool(np.count_nonzero(pull > _STAGE**3) > objective.source.n_rows)
 
 
 class WorkingSetSolver(Solver):
