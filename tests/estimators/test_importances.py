@@ -31,8 +31,8 @@ def test_a_slope_times_a_deviation(container, intercept, engine):
 
 def test_many_rows_are_sampled(monkeypatch):
     exact = LogisticRegression().fit(X, Y).feature_importances_
-    monkeypatch.setattr("ogive.estimators.importances._SAMPLE_ROWS", 300)
-    assert_allclose(LogisticRegression().fit(X, Y).feature_importances_, exact, 0.1)
+    monkeypatch.setattr("ogive.estimators.importances._SAMPLE_ROWS", 110)
+    assert_allclose(LogisticRegression().fit(X, Y).feature_importances_, exact, 0.2)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Groups and scorers in the estimators that cross-validate."""
 
 import array_api_strict as xp
+import dask.dataframe
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -58,7 +59,10 @@ def test_a_row_without_a_group_is_refused():
 @pytest.mark.parametrize(
     "estimator", [LogisticRegression(), Ridge(), LogisticRegressionCV(Cs=2, scoring="roc_auc")]
 )
-def test_scoring_on_a_device(estimator):
+def test_scoring_on_a_device_and_on_dask(estimator):
     data = X, Y, 1.0 + np.arange(len(Y)) % 3
     there = [xp.asarray(values, device=xp.Device("device1")) for values in data]
     assert estimator.fit(*there).score(*there) == pytest.approx(estimator.fit(*data).score(*data))
+    parts = dask.dataframe.from_pandas(FRAME.drop(columns="site"), npartitions=2)
+    with dask.config.set(scheduler="synchronous"):
+        assert estimator.score(parts[["a", "b"]], parts.y) == pytest.approx(estimator.score(X, Y))

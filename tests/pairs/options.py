@@ -134,6 +134,7 @@ REFUSALS = [
     ({"three outcomes", "threshold"}, "threshold|positive"),
     ({"three outcomes", "costs"}, "costs"),
     ({"three outcomes", "formula with offset"}, "offset"),
+    ({"three outcomes", "offset", "statistics"}, "offset"),
     ({"three outcomes", "firth"}, "Firth|firth"),
     ({"lbfgs", "l1_ratio"}, "olver"),
     ({"lbfgs", "lower_bounds"}, "olver"),

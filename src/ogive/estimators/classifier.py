@@ -7,8 +7,9 @@ import numpy as np
 import sklearn.exceptions
 from sklearn.base import ClassifierMixin
 
-from ogive.data.arrays import is_dask, is_foreign, on_host
+from ogive.data.arrays import is_dask, is_foreign
 from ogive.data.records import Given
+from ogive.estimators.outcomes import gathered
 from ogive.estimators.shared import Estimator
 from ogive.fitting.reading import CLASSES
 from ogive.model.model import Model
@@ -77,4 +78,4 @@ class Classifier(ClassifierMixin, Estimator):
         from sklearn.metrics import accuracy_score
 
         X, y, weight = self._scored(X, y, sample_weight)
-        return accuracy_score(y, on_host(self.predict(X)), sample_weight=weight)
+        return accuracy_score(y, gathered(self.predict(X)), sample_weight=weight)

@@ -25,7 +25,7 @@ from ogive.model.margins import first_layer, level_effects
 from ogive.model.model import Model
 from ogive.types import Array
 
-_SAMPLE_ROWS = 4000  # these tell a standard deviation to about 1%
+_SAMPLE_ROWS = 2000  # these tell a normal column's standard deviation to about 2%
 _NETWORK_ROWS = 500
 _QUANTILES, _DRAWS = 200, 2000
 
@@ -141,7 +141,7 @@ def _half_mean_square(changes: Array) -> float:
 def _variances(problem: Problem) -> Array:
     """A sparse column may have no value in a sample, and one pass is little beside a sparse fit."""
     source, sums = problem.source, np.zeros((2, 2))
-    if source.n_rows > _SAMPLE_ROWS and not (source.in_memory and source.example.is_sparse):
+    if source.n_rows > 5 * _SAMPLE_ROWS and not (source.in_memory and source.example.is_sparse):
         sums = _moments(source.sample(_SAMPLE_ROWS))
     if not sums[0, 0]:
         sums = source.sum(_moments)

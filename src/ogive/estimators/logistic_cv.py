@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from ogive.checks import is_count, positive_numbers, require, require_choice, require_flag
-from ogive.data.arrays import on_host
+from ogive.data.arrays import is_dask, is_foreign
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
 from ogive.estimators.compatibility import UNSET
 from ogive.estimators.logistic import LinearClassifier
-from ogive.estimators.searching import Searching
+from ogive.estimators.searching import Gathering, Searching
 from ogive.estimators.shared import Request, warn
 from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
@@ -200,7 +200,8 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         extra = self._routed("score", sample_weight, score_params)[1]
         if extra is None:
             extra = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._scorer_for(self.model_)(self, on_host(X), y, **extra)
+        scored = Gathering(self) if is_dask(X) or is_foreign(X) else self
+        return self._scorer_for(self.model_)(scored, X, y, **extra)
 
 
 def _aligned(fit: Fit | None, names: list[str], outputs: int) -> Array:

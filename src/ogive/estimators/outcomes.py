@@ -4,10 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.arrays import is_dask, on_host
 from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.fitting.dataset import Dataset
 from ogive.types import Array
+
+
+def gathered(values: Any) -> Any:
+    """In this process's memory, where scikit-learn's metrics can read them."""
+    return values.compute() if is_dask(values) else on_host(values)
 
 
 def values_of(y: Any) -> Array:

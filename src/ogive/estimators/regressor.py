@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from ogive.data.arrays import on_host
+from ogive.estimators.outcomes import gathered
 from ogive.estimators.shared import Estimator, Request
 from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
@@ -40,4 +40,4 @@ class Regressor(RegressorMixin, Estimator):
         from sklearn.metrics import r2_score
 
         X, y, weight = self._scored(X, y, sample_weight)
-        return r2_score(y, on_host(self.predict(X)), sample_weight=weight)
+        return r2_score(y, gathered(self.predict(X)), sample_weight=weight)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import fields
-from functools import cache
+from functools import cache, wraps
 from inspect import signature
 from typing import Any
 
@@ -23,7 +23,7 @@ from ogive.data.labels import Labels
 from ogive.data.records import Given
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError, listed
-from ogive.estimators.outcomes import values_of
+from ogive.estimators.outcomes import gathered, values_of
 from ogive.estimators.shared import Estimator, Request, generator
 from ogive.fitting.dataset import Dataset
 from ogive.fitting.problem import Problem
@@ -38,6 +38,19 @@ class _FoldModel(Model):
 
     def report_unseen(self, unseen: dict[str, dict[str | None, int]]) -> None:
         pass
+
+
+class Gathering:
+    """Stands for an estimator before a scorer, which cannot read Dask's or a device's arrays."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator = estimator
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._estimator, name)
+        if not name.startswith(("predict", "decision_function")):
+            return found
+        return wraps(found)(lambda X: gathered(found(X)))
 
 
 class Searching(Estimator):

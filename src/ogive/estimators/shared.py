@@ -13,12 +13,11 @@ from wrapt import register_post_import_hook
 from ogive import errors
 from ogive.checks import is_count, require
 from ogive.data import frames
-from ogive.data.arrays import on_host
 from ogive.data.records import Given
 from ogive.estimators.coefficients import Coefficients
 from ogive.estimators.formulas import BoundFormula, bind, two_outcomes
 from ogive.estimators.importances import Variation
-from ogive.estimators.outcomes import are_same, outcomes
+from ogive.estimators.outcomes import are_same, gathered, outcomes
 from ogive.estimators.saving import Saving
 from ogive.features.schema import Schema
 from ogive.fitting.dataset import read_dataset
@@ -122,7 +121,7 @@ class Estimator(Saving):
             return problem_of(given, self._task, settings)
         # Searches and calibration need y as well, and would judge the model by another outcome.
         problem = problem_of(replace(given, y=None), self._task, settings)
-        if not are_same(outcomes(problem.dataset)[0], on_host(given.y)):
+        if not are_same(outcomes(problem.dataset)[0], gathered(given.y)):
             raise two_outcomes(settings.encoding.formula)  # type: ignore[arg-type]
         return problem
 
@@ -219,7 +218,7 @@ class Estimator(Saving):
         """X, with y and the weights as values on the host."""
         X = frames.collected(X)
         if y is not None and not isinstance(y, str) and not isinstance(sample_weight, str):
-            return X, on_host(y), on_host(sample_weight)
+            return X, gathered(y), gathered(sample_weight)
         self._fitted()
         settings = self._chosen
         require(y is not None or _has_outcome(settings), "y", y, "given, to score the model")
