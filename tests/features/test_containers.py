@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose
 from reference import exact_fit
 
 import ogive
+from ogive.data.order import merged_order
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.DataWarning")
 
@@ -191,3 +192,93 @@ def test_every_container_gives_the_same_model(container, seed, tmp_path):
         model.save(path := tmp_path / ".model")
         for new in (data, as_polars(columns)):
             assert_allclose(ogive.load(path).predict_proba(new), expected, atol=1e-4)
+
+
+def slope_data(rows=300):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=rows)
+    return pd.DataFrame({"x": x, "y": (2 * x + rng.logistic(size=rows) > 0) * 1})
+
+
+def test_a_query_runs_once():
+    frame, runs = slope_data(), []
+
+    def shuffled(rows):
+        runs.append(len(runs))
+        return rows.sample(fraction=1, shuffle=True, seed=len(runs))
+
+    lazy = pl.from_pandas(frame).lazy().map_batches(shuffled)
+    relation = duckdb.connect().from_df(frame).order("random()")
+    for fit in (
+        lambda data: ogive.logistic("y ~ x", data).model,
+        lambda data: ogive.LogisticRegression().fit(data, "y").model_,
+    ):
+        for query in (lazy, relation):
+            assert_allclose(fit(query).coef, fit(frame).coef, rtol=1e-4)
+    assert len(runs) == 2
+
+
+@pytest.mark.parametrize("parts", [6, 2])
+def test_x_and_y_share_one_dask_shuffle(parts):
+    frame = slope_data().assign(key=np.arange(300) % 7)
+    shuffled = dd.from_pandas(frame, 6).shuffle("key", ignore_index=True)
+    X = shuffled[["x"]].repartition(npartitions=parts)
+    expected = ogive.LogisticRegression().fit(frame[["x"]], frame.y)
+    assert_allclose(ogive.LogisticRegression().fit(X, shuffled.y).coef_, expected.coef_, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("parts", "names"),
+    [
+        ([[None] * 4, ["a", "b"] * 2], ["c[a]", "c[b]", "c[(missing)]"]),
+        ([[True, False] * 2, [True, None] * 2], ["c[False]", "c[True]", "c[(missing)]"]),
+        ([[True, False] * 2, [True] * 4], ["c"]),
+        ([[1, 2] * 2, [0.5, 1.5] * 2], ["c"]),
+        ([[0.5, 1.5] * 2, [Decimal(1), Decimal(3)] * 2], ["c"]),
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_first_part_decides_nothing(parts, names, step, tmp_path):
+    y = [0, 1, 1, 0]
+    for i, part in enumerate(parts[::step]):
+        pq.write_table(pa.table({"c": part, "y": y}), tmp_path / f"{i}.parquet")
+    streamed = ogive.LogisticRegression().fit(ogive.scan(tmp_path), "y")
+    whole = ogive.LogisticRegression().fit({"c": parts[0] + parts[1]}, y + y)
+    assert streamed.coef_names_ == whole.coef_names_ == names
+    assert_allclose(streamed.coef_, whole.coef_, atol=1e-4)
+
+
+def test_parts_that_disagree_on_a_type_are_refused():
+    parts = [pd.DataFrame({"c": c, "g": "a", "y": [0, 1]}) for c in ([1, 2], [True, False])]
+    data = dd.from_map(lambda i: parts[i], range(2), meta=parts[0][:0], enforce_metadata=False)
+    with pytest.raises(ogive.InputError, match="'c' holds numbers in one part.*true and false"):
+        ogive.LogisticRegression().fit(data, "y")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_dictionaries_that_overlap_give_the_whole_order(seed):
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(12).tolist()
+    pieces = [order[i : i + 3] for i in rng.permutation(10)]
+    assert merged_order(pieces, range(12)) == order
+    assert merged_order(pieces, sorted(order[::4])) == order[::4]
+    assert merged_order([*pieces, order[::-1]], range(12)) == list(range(12))
+
+
+def test_a_dictionary_has_an_order_only_if_someone_chose_it():
+    values, y = ["mid", "low", "high"] * 4, [0, 1] * 6
+    chosen = pd.DataFrame({"c": pd.Categorical(values, GRADES)})
+    met = pa.table({"c": pa.array(values).dictionary_encode()})
+    for data, first in ((chosen, "low"), (pa.table(chosen), "low"), (met, "high")):
+        assert ogive.LogisticRegression().fit(data, y).coef_names_[0] == f"c[{first}]"
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_long_codes_stay_distinct_as_clusters(convert):
+    frame, groups = slope_data(), np.arange(300) % 40
+    codes = pd.array([None, *(LONG + groups[1:]).tolist()], "Int64")
+    expected = ogive.linear("y ~ x", frame[1:], cluster=groups[1:])
+    fit = ogive.linear("y ~ x", convert(frame.assign(user=codes)), cluster="user")
+    assert_allclose(fit.table()["std_error"], expected.table()["std_error"])
+    with pytest.raises(ogive.InputError, match="'user'.*rounds different codes"):
+        ogive.linear("y ~ x", convert(frame.assign(user=LONG + groups * 1.0)), cluster="user")

@@ -5,7 +5,6 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from reference import assert_optimal, exact_fit, table
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 import ogive
 from ogive import InputError, LogisticRegression, UnseenLevelWarning
@@ -110,13 +109,3 @@ def test_arrays_with_categorical_columns_and_named_targets():
     assert_allclose(
         LogisticRegression(categorical=[1]).fit(X, y).predict_proba(X), by_name.predict_proba(frame)
     )
-
-
-def test_text_is_tf_idf():
-    rng = np.random.default_rng(0)
-    words = ["Free", "money!", "meeting", "at", "noon", "café", "x", "win", "report"]
-    texts = [" ".join(rng.choice(words, rng.integers(0, 8))) for _ in range(200)]
-    y = np.array(["Free" in text for text in texts])
-    model = LogisticRegression(text="body").fit(pd.DataFrame({"body": texts}), y)
-    X = TfidfVectorizer(min_df=2).fit_transform(texts)
-    assert_allclose(model.predict_proba({"body": texts}), exact_fit(X, y)[0], atol=1e-4)

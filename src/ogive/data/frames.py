@@ -1,7 +1,7 @@
 """Read frames: pandas, Polars, Arrow, dicts of columns, lists of records and lazy queries."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import as_matrix, is_dask, on_host
+from ogive.data.dicts import columns_of_records, is_dict, is_records, lengthened
 from ogive.data.series import Read, fits_numpy, is_pandas, read_series
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
@@ -20,17 +21,9 @@ def is_frame(data: Any) -> bool:
         hasattr(type(data), "columns")
         or hasattr(data, "columns")
         or hasattr(type(data), "read_next_batch")
-        or _is_dict(data)
-        or _is_records(data)
+        or is_dict(data)
+        or is_records(data)
     )
-
-
-def _is_dict(data: Any) -> bool:
-    return isinstance(data, Mapping) and not hasattr(data, "tocsr")
-
-
-def _is_records(data: Any) -> bool:
-    return isinstance(data, list | tuple) and len(data) > 0 and _is_dict(data[0])
 
 
 def _is_arrow(data: Any) -> bool:
@@ -48,9 +41,9 @@ def collected(data: Any) -> Any:
     """
     if type(data) in (np.ndarray, dict, Table) or is_pandas(data) or not is_frame(data):
         return data
-    if _is_records(data):
-        return _columns_of_records(data)
-    if _is_dict(data):
+    if is_records(data):
+        return columns_of_records(data)
+    if is_dict(data):
         return dict(data)
     if is_partitioned(data):
         return data
@@ -66,21 +59,12 @@ def collected(data: Any) -> Any:
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
 
 
-def _columns_of_records(records: Sequence[Any]) -> dict[Any, list[Any]]:
-    """A key that a record lacks is a missing value."""
-    for row, record in enumerate(records):
-        if type(record) is not dict and not _is_dict(record):
-            raise InputError(f"Row {row} is a {type(record).__name__}. Make every record a dict.")
-    names = {name: None for record in records for name in record}
-    return {name: [record.get(name) for record in records] for name in names}
-
-
 def column_names(data: Any) -> list[Any]:
     if hasattr(type(data), "collect_schema"):
         return data.collect_schema().names()
     if is_pandas(data) and not is_dask(data):
         return data.columns.tolist()
-    if _is_dict(data) or _is_records(data):
+    if is_dict(data) or is_records(data):
         return list(collected(data))
     return list(data.schema.names if type(data).__module__ == "pyarrow.lib" else data.columns)
 
@@ -138,7 +122,7 @@ def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
     if len(labels) < len(names):
         refuse_repeats(list(map(str, names)), chosen)
     if isinstance(frame, dict):
-        frame = _lengthened({labels[name]: frame[labels[name]] for name in chosen} or frame)
+        frame = lengthened({labels[name]: frame[labels[name]] for name in chosen} or frame)
     floats = _float_columns(frame) if is_pandas(frame) and len(chosen) > 8 else {}
     read = {
         name: (floats[name], None) if name in floats else _read_column(frame, labels[name], name)
@@ -158,23 +142,6 @@ def _read_column(frame: Any, label: Any, name: str) -> Read:
     if arrow.is_ordered(array, frame):
         return arrow.to_levels(array).without_blanks(), None
     return read_series(arrow.to_series(array, name, frame.field(label).metadata))
-
-
-def _lengthened(columns: dict[Any, Any]) -> dict[Any, Any]:
-    """A single value stands for a whole column, so a dict of them is one row."""
-    lengths = {name: len(own) for name, own in columns.items() if _is_column(own)}
-    if len(set(lengths.values())) > 1:
-        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
-        raise InputError(
-            f"The column {short!r} has {lengths[short]:,} values, and {long!r} has "
-            f"{lengths[long]:,}. Give every column one value for each row."
-        )
-    n_rows = max(lengths.values(), default=1)
-    return {name: own if name in lengths else [own] * n_rows for name, own in columns.items()}
-
-
-def _is_column(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | dict)
 
 
 def _float_columns(frame: Any) -> dict[str, Array]:
@@ -212,7 +179,7 @@ def without(data: Any, names: Sequence[str]) -> Any:
         return data.without(names)
     frame = collected(data)
     if isinstance(frame, dict):
-        return {name: own for name, own in _lengthened(frame).items() if str(name) not in names}
+        return {name: own for name, own in lengthened(frame).items() if str(name) not in names}
     labels = [label for label in column_names(frame) if str(label) in names]
     return frame.drop(columns=labels) if is_pandas(frame) else frame.drop(labels)
 
@@ -221,8 +188,8 @@ def take(data: Any, rows: Rows) -> Any:
     """Some rows of a collected frame, a column, a matrix or a list, by their places."""
     if is_pandas(data):
         return data.iloc[rows]
-    if _is_dict(data):
-        return {name: take(own, rows) for name, own in _lengthened(data).items()}
+    if is_dict(data):
+        return {name: take(own, rows) for name, own in lengthened(data).items()}
     if isinstance(rows, slice):
         return data[rows]
     if isinstance(data, list | tuple | range):
@@ -244,9 +211,9 @@ def _frame(library: str, columns: dict[str, Any]) -> Any:
 def row_count(data: Any) -> int:
     if hasattr(data, "shape"):
         return data.shape[0]
-    if _is_dict(data):
-        return max(map(len, _lengthened(data).values()), default=0)
-    return len(data if _is_records(data) else collected(data))
+    if is_dict(data):
+        return max(map(len, lengthened(data).values()), default=0)
+    return len(data if is_records(data) else collected(data))
 
 
 def as_any_matrix(data: Any) -> Any:

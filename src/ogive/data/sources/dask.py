@@ -35,10 +35,6 @@ class _Held:
         return self.size
 
 
-class _Pieces(list[Delayed]):
-    """The partitions of a Dask frame or series."""
-
-
 def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
     """Keys of the form (group, number) give each pass a group of its own. Dask takes a large group
     with few inputs for one that loads data, and runs its tasks away from their partitions."""
@@ -110,24 +106,32 @@ def _first_rows(held: _Held) -> Given:
 def partitions(given: Given) -> Partitions:
     if len(getattr(given.X, "chunks", "..")) != 2:
         raise InputError("X must be 2-D, a row for each sample.")
-    X, *beside = _frames_in_pieces([given.X, *given.beside])
-    pieces = X if isinstance(X, _Pieces) else _pieces(X)
-    return from_pieces(pieces, given, [_alongside(v, pieces, given.X) for v in beside])
+    X, *beside = given.X, *given.beside
+    if any(map(is_dask, beside)):
+        X, *beside = computed_together(X, *beside)
+    pieces = _pieces(X)
+    return from_pieces(pieces, given, [_alongside(v, pieces, X) for v in beside])
 
 
-def _frames_in_pieces(values: list[Any]) -> list[Any]:
-    """From one graph. Optimised apart, X and y would each run any shuffle or join behind them,
-    and their rows would come in different orders."""
-    places = [j for j, v in enumerate(values) if is_dask(v) and not hasattr(v, "chunks")]
-    if not places:
-        return values
-    joint, layer = collections_to_expr([values[j] for j in places]).optimize(), uuid4().hex
+def computed_together(*values: Any) -> list[Any]:
+    """The values, with the Dask frames and series among them computed in one graph.
+
+    Apart, X and y would each run any shuffle or join behind them, and their rows would come in
+    different orders. `dask.persist` on the frames can deadlock a local cluster on Python 3.11.
+    """
+    frames = {j: v for j, v in enumerate(values) if is_dask(v) and not hasattr(v, "chunks")}
+    if not frames:
+        return list(values)
+    from dask.dataframe import from_graph
+
+    joint, layer = collections_to_expr(list(frames.values())).optimize(), uuid4().hex
     graph = HighLevelGraph.from_collections(layer, joint.__dask_graph__())
-    pieces = {
-        j: _Pieces(Delayed(key, graph, layer=layer) for key in own)
-        for j, own in zip(places, joint.__dask_keys__(), strict=True)
-    }
-    return [pieces.get(j, value) for j, value in enumerate(values)]
+    wanted = [[Delayed(key, graph, layer=layer) for key in own] for own in joint.__dask_keys__()]
+    for j, parts in zip(list(frames), dask.persist(*wanted, optimize_graph=False), strict=True):
+        results = {part.key: part.dask[part.key] for part in parts}
+        divisions = (None,) * (len(parts) + 1)
+        frames[j] = from_graph(results, frames[j]._meta, divisions, list(results), uuid4().hex)
+    return [frames.get(j, value) for j, value in enumerate(values)]
 
 
 def from_pieces(
@@ -155,26 +159,27 @@ def _alongside(value: Any, pieces: list[Delayed], X: Any) -> Sequence[Any]:
     """Cut y or the weights as X is cut."""
     if value is None or isinstance(value, str):
         return [None] * len(pieces)
-    if is_dask(value) and value.chunks[:1] == getattr(X, "chunks", ())[:1]:
+    if (
+        is_dask(value)
+        and hasattr(value, "chunks")
+        and value.chunks[:1] == getattr(X, "chunks", ())[:1]
+    ):
         return _pieces(value)
-    if isinstance(value, _Pieces):
-        return value if len(value) == len(pieces) else _recut(_as_array(value), pieces)
+    if is_dask(value) and not hasattr(value, "chunks"):
+        return (
+            _pieces(value)
+            if value.npartitions == len(pieces)
+            else _recut(value.to_dask_array(lengths=True), pieces)
+        )
     if is_dask(value) and np.isnan(value.shape[0]) and value.numblocks[0] == len(pieces):
         return _pieces(value)
     return _recut(value, pieces)
 
 
-def _as_array(series: _Pieces) -> Any:
-    import dask.array as da
-
-    arrays = map(_task(np.asarray, "array"), series)
-    return da.concatenate([da.from_delayed(own, (np.nan,), object) for own in arrays])
-
-
 def _recut(values: Any, pieces: list[Delayed]) -> list[Delayed]:
     import dask.array as da
 
-    lengths = dask.compute(*(piece.shape[0] for piece in pieces), optimize_graph=False)
+    lengths = dask.compute(*(piece.shape[0] for piece in pieces))
     values = values if is_dask(values) else da.from_array(np.asarray(values), chunks=-1)
     values = values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
     check_length(len(values), sum(lengths), "y or the weights")
