@@ -32,13 +32,8 @@ COLUMNS = {
     "text": lambda k: k.map([*WORDS, "new", "Zurich"].__getitem__),
 }
 CURVES = [
-    "log({})",
-    "sqrt({})",
-    "I(1 / {})",
-    "exp(-{})",
-    "I({} > 1)",
-    "bs({}, df=4)",
-    "poly({}, 2)",
+    *["log({})", "sqrt({})", "I(1 / {})", "exp(-{})", "I({} > 1)", "bs({}, df=4)", "ns({}, 3)"],
+    *["cut({}, c(0.5, 1, 2))", "pmax(log({}), -1)", "ifelse(is.na({0}), 0, {0} %% 0.3)"],
 ]
 
 
@@ -72,9 +67,8 @@ def is_refused(runtime, fitted):
 @cache
 def tables():
     rng = np.random.default_rng(0)
-    new = table(np.arange(12), rng)
-    new.iloc[0] = table(np.arange(12), rng).shift(1).iloc[0]
-    return table(np.arange(120) % 10, rng), new
+    new = table(np.arange(13) % 12, rng)
+    return table(np.arange(120) % 10, rng), new.shift(1)  # whose first row is all missing
 
 
 @pytest.mark.parametrize("role", ["number", "factor"])
@@ -91,7 +85,7 @@ def fitted_formula(seed):
     rng = np.random.default_rng(seed)
     frame = table(np.arange(200) % 10, rng).assign(y=rng.normal(size=200))
     a, b, c, d = rng.choice(list(COLUMNS), 4, replace=False)
-    curve = rng.choice(CURVES).format(rng.choice(["float", "single"]))
+    curve = CURVES[seed % len(CURVES)].format(rng.choice(["float", "single"]))
     formula = f"y ~ {a} + C({b}):float + C({c}) + {d}:integer + {curve}"
     with warnings.catch_warnings(action="ignore"):
         return ogive.linear(formula, frame, missing=["impute", "error"][seed % 3 < 1]).model

@@ -37,7 +37,9 @@ def run(fitted, data, **options):
 def check(fitted, data, **options):
     labels, *shares = run(fitted, data, **options)
     assert_array_equal(labels, fitted.predict(data))
-    assert_allclose(pd.concat(map(pd.DataFrame, shares), axis=1), fitted.predict_proba(data), atol=1e-6)
+    assert_allclose(
+        pd.concat(map(pd.DataFrame, shares), axis=1), fitted.predict_proba(data), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

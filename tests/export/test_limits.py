@@ -43,10 +43,12 @@ def test_many_knots(runtime):
 
 
 def test_many_levels(runtime):
-    frame = pd.DataFrame({"shop": [f"Shop {k}" for k in range(600)]})
-    fitted = ogive.Ridge().fit(frame, np.arange(600.0)).model_
+    frame = pd.DataFrame(
+        {"shop": [f"Shop {k}" for k in range(600)], "k": np.arange(600) % 150 / 10}
+    )
+    fitted = ogive.Ridge(categorical=["k"]).fit(frame, np.arange(600.0)).model_
     new = pd.DataFrame({"shop": ["Shop 7", " shop 0", "SHOP 99", "SHOP 345", "shop 600"]})
-    assert not runtime.check(fitted, new)
+    assert not runtime.check(fitted, new.assign(k=[0, 14.9, 0.3, 0.35, np.nan]))
 
 
 def test_margins_far_from_zero(runtime):

@@ -12,13 +12,14 @@ from functools import lru_cache
 from itertools import accumulate, count
 
 from ogive.errors import InputError
-from ogive.export.dialects import Dialect
+from ogive.export.dialects import SQLITE, Dialect
 
 # Ways to lay out a query, each longer but narrower than the last: the characters that may be
 # repeated in place of a name, and how many named values are worked out side by side.
 _LAYOUTS = (0, 10**9), (0, 400), (300, 400), (3000, 400), (30_000, 400)
 _MOST_STAGES = 900  # DuckDB counts them towards its limit of 1,000 on depth
 _OPERANDS = 30  # in one bracket, since each adds one to an expression's depth
+_MOST_CASES = 100  # engines take minutes to compile a CASE with tens of thousands
 _serial = count()
 
 
@@ -36,6 +37,10 @@ def sql(template: str, *arguments: Sql | str) -> Sql:
     return Sql(template, tuple(Sql(own) if isinstance(own, str) else own for own in arguments))
 
 
+def column(node: Sql) -> Sql:
+    return Sql(node.text, node.arguments, is_column=True)
+
+
 def joined(operands: Sequence[Sql], separator: str, function: str = "") -> Sql:
     """For an associative operator or function, with any number of operands."""
     if len(operands) == 1:
@@ -51,11 +56,21 @@ def sum_of(terms: Sequence[Sql]) -> Sql:
     return joined(terms, "\n    + ")
 
 
-def case_of(subject: Sql, results: dict[str, str], otherwise: Sql | str = "NULL") -> Sql:
+def look_up(dialect: Dialect, key: Sql, results: dict[str, str], otherwise: Sql | str) -> Sql:
+    """The result that belongs to a key. `results` maps literals to literals."""
     if not results:
         return sql("{0}", otherwise)
-    choices = " ".join(f"WHEN {key} THEN {value}" for key, value in results.items())
-    return sql("CASE {0} {1} ELSE {2} END", subject, choices, otherwise)
+    if len(results) <= _MOST_CASES:
+        choices = " ".join(f"WHEN {own} THEN {result}" for own, result in results.items())
+        return sql("CASE {0} {1} ELSE {2} END", key, choices, otherwise)
+    if dialect is SQLITE:
+        rows = ", ".join(f"({own}, {result})" for own, result in results.items())
+        search = "(WITH m AS MATERIALIZED (VALUES {1}) SELECT column2 FROM m WHERE column1 = {0})"
+        found = column(sql(f"CASE WHEN {{0}} IS NOT NULL THEN {search} END", key, rows))
+    else:
+        template = "(ARRAY[{2}])[array_position(ARRAY[{1}], {0})]"
+        found = sql(template, key, ", ".join(results), ", ".join(results.values()))
+    return sql("COALESCE({0}, {1})", found, otherwise)
 
 
 @lru_cache(1000)

@@ -9,9 +9,9 @@ import numpy as np
 from ogive.data.arrays import LARGEST
 from ogive.data.table import level_name
 from ogive.errors import InputError, nearest
-from ogive.export.dialects import DIALECTS, POSTGRESQL, Dialect
+from ogive.export.dialects import DIALECTS, POSTGRESQL, SQLITE, Dialect
 from ogive.export.inputs import features_of, numbers_of, require_columns
-from ogive.export.query import Sql, joined, render, sql, sum_of
+from ogive.export.query import Sql, column, joined, render, sql, sum_of
 from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
 from ogive.export.sql_inputs import Inputs
 from ogive.features.expressions import interpreter
@@ -74,15 +74,15 @@ class _Query:
     def _layer(self, inputs: Iterable[Real], weights: Array, biases: Array) -> list[list[Sql]]:
         """Each output's terms. Neither their sum, nor the difference of two sums, can overflow."""
         sums = [[Sql(self.dialect.real(bias))] for bias in biases]
-        for j, (x, column) in enumerate(zip(inputs, weights.T, strict=True), 1):
+        for j, (x, own) in enumerate(zip(inputs, weights.T, strict=True), 1):
             if j % _FEATURES_AT_ONCE == 0:
-                sums = [[Sql("{0}", (sum_of(terms),), is_column=True)] for terms in sums]
-            if used := np.flatnonzero(column).tolist():
-                sizes = np.abs(column[used]).tolist()
+                sums = [[column(sum_of(terms))] for terms in sums]
+            if used := np.flatnonzero(own).tolist():
+                sizes = np.abs(own[used]).tolist()
                 most = min(HUGE / 8 / weights.shape[1] / max(sizes), HUGE)
                 safe = self.arithmetic.weighable(x, _NEGLIGIBLE / min(sizes), most)
                 for k in used:
-                    sums[k].append(sql("{0} * {1}", self.dialect.real(column[k]), safe))
+                    sums[k].append(sql("{0} * {1}", self.dialect.real(own[k]), safe))
         return sums
 
     def results(self) -> list[Sql]:
@@ -111,7 +111,9 @@ class _Query:
             return str(label).upper()
         if isinstance(label, float):
             return self.dialect.exact_real(label)
-        return f"({label})" if isinstance(label, int) else self.dialect.string(level_name(label))
+        if isinstance(label, int) and (abs(label) < 2**63 or self.dialect is not SQLITE):
+            return f"({label})"
+        return self.dialect.string(level_name(label))
 
 
 def _require_distinct(names: Sequence[str], dialect: Dialect, mend: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ogive.export.inputs import (
     numbers_of,
     value_codes,
 )
-from ogive.export.query import Sql, case_of, joined, sql
+from ogive.export.query import Sql, joined, look_up, sql
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.export.sql_arithmetic import Real, flag, without_nan
 from ogive.features.inputs import Factor
@@ -80,6 +80,7 @@ class Inputs:
     def __init__(self, model: Model, dialect: Dialect) -> None:
         self.dialect, self.never_flags = dialect, _never_flags(model)
         self.column = cache(lambda name: Sql(f"t.{dialect.name(name)}", is_column=True))
+        self._look_up = partial(look_up, dialect)
         self.spaces = Sql(_SPACES[dialect], is_column=True)
         self.conditions: list[Sql] = []
         self.numbers = {number.name: number for number in numbers_of(model)}
@@ -121,7 +122,7 @@ class Inputs:
     def by_level(self, name: str, values: Array, spell: Callable[[float], str]) -> Sql:
         [(usual, _)] = Counter(values.tolist()).most_common(1)
         others = {str(code): spell(own) for code, own in enumerate(values) if own != usual}
-        return case_of(self.codes[name], others, spell(usual))
+        return self._look_up(self.codes[name], others, spell(usual))
 
     def _value(self, name: str, kind: str) -> Real:
         column = self.column(name)
@@ -173,8 +174,8 @@ class Inputs:
             for key, code in value_codes(factor).items()
             if factor.levels[code] not in long
         }
-        exactly = case_of(self._trimmed(self._text(factor.name)), by_digits, unseen)
-        return case_of(value, by_value, exactly)
+        exactly = self._look_up(self._trimmed(self._text(factor.name)), by_digits, unseen)
+        return self._look_up(value, by_value, exactly)
 
     def _by_text(self, factor: Factor) -> Sql:
         def codes(spellings: dict[str, int]) -> dict[str, str]:
@@ -185,9 +186,9 @@ class Inputs:
             is_float = sql(_ROUNDS_ABOVE[self.dialect] + " > 0", self.column(factor.name))
             template = "CASE WHEN {0} AND {1} LIKE '%.0' THEN replace({1}, '.0', '') ELSE {1} END"
             text = sql(template, is_float, text)
-        exactly = case_of(text, codes(exact_spellings(factor)), "CAST(NULL AS INTEGER)")
+        exactly = self._look_up(text, codes(exact_spellings(factor)), "CAST(NULL AS INTEGER)")
         rest = self._trimmed(sql("CASE WHEN {0} IS NULL THEN {1} END", exactly, text))
-        loosely = case_of(
+        loosely = self._look_up(
             self._folded(rest, foldings(loose)), codes(loose), str(len(factor.levels))
         )
         return sql("COALESCE({0}, {1})", exactly, loosely)
