@@ -10,7 +10,7 @@ from ogive.data.arrays import LARGEST
 from ogive.data.table import level_name
 from ogive.errors import InputError, nearest
 from ogive.export.dialects import DIALECTS, POSTGRESQL, SQLITE, Dialect
-from ogive.export.inputs import features_of, numbers_of, require_columns
+from ogive.export.inputs import features_of, require_columns
 from ogive.export.query import Sql, column, joined, render, sql, sum_of
 from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
 from ogive.export.sql_inputs import Inputs
@@ -95,7 +95,7 @@ class _Query:
             chosen = sql(
                 "CASE WHEN {0} <= {1} THEN {2} WHEN {0} > {1} THEN {3} END", *z, cut, *labels
             )
-            return [chosen, _sigmoid(*z, sign=-1), _sigmoid(*z)]
+            return [chosen, _sigmoid(z[0], sign=-1), _sigmoid(z[0])]
         top = joined(z, ", ", self.dialect.greatest)
         tests = " ".join(f"WHEN {{{2 * k + 1}}} THEN {{{2 * k + 2}}}" for k in range(len(z)))
         pairs = [own for pair in zip(z, map(Sql, labels), strict=True) for own in pair]
@@ -137,7 +137,7 @@ def to_sql(
     engine, schema = DIALECTS[dialect], model.schema
     keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
     names = [*model.result_names, *["unseen"] * bool(schema.factors)]
-    read = dict.fromkeys([*(own.name for own in (*numbers_of(model), *schema.factors)), *keep])
+    read = dict.fromkeys([*schema.inputs, *keep])
     _require_distinct(list(read), engine, "Rename one of these columns, and fit again.")
     _require_distinct(names, engine, "Rename one of these classes, and fit again.")
     _require_distinct(

@@ -71,7 +71,7 @@ def _never_flags(model: Model) -> set[str]:
     if model.profile is None:
         return set()
     others = ~np.isin(model.profile.quantiles, (0, 1)).all(axis=0)
-    return {name for name, other in zip(model.schema.inputs, others, strict=True) if other}
+    return {model.schema.inputs[j] for j in np.flatnonzero(others)}
 
 
 class Inputs:
