@@ -51,10 +51,16 @@ def test_a_network_reports_a_failed_line_search(monkeypatch):
 def test_leave_one_out_where_a_leverage_rounds_to_one(weighted):
     X, _, rng = problem(0, rows=30)
     y, weight = X.sum(axis=1), rng.uniform(1, 3, 30) if weighted else np.ones(30)
-    X[3, 1], alphas = 1e9, [0.1, 10]
-    found = ogive.RidgeCV(alphas, store_cv_results=True).fit(X, y, weight)
+    X[:, 1], alphas, factor = np.arange(30) == 3, [0.1, 10], [1, 1e-15, 1, 1]
+    found = ogive.RidgeCV(alphas, store_cv_results=True, penalty_factor=factor).fit(X, y, weight)
     rest = np.arange(30) != 3
     fits = [ogive.Ridge(alpha).fit(X[rest], y[rest], weight[rest]) for alpha in alphas]
     errors = [weight[3] * (y[3] - X[3] @ fit.coef_ - fit.intercept_) ** 2 for fit in fits]
     assert_allclose(found.cv_results_[3], errors, rtol=1e-6)
     assert found.best_score_ == pytest.approx(-found.cv_results_.mean(axis=0).min())
+
+
+def test_leave_one_out_warns_where_there_are_too_many_to_refit():
+    X, y = np.eye(60, 40), np.random.default_rng(0).normal(size=60)
+    with pytest.warns(ConvergenceWarning, match="alpha=1e-12 the fit follows 40 row"):
+        assert np.isfinite(ogive.RidgeCV([1e-12, 1]).fit(X, y).best_score_)

@@ -3,6 +3,7 @@
 A lead is z_y − z_k, for a row of class y and another class k.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,7 +34,7 @@ def leads(z: Array, batch: Batch) -> Array:
     return result if batch.weight is None else np.where(batch.weight > 0, result, np.nan)
 
 
-def lead_range(source: Source, margins: Any) -> tuple[float, float]:
+def lead_range(source: Source, margins: Callable[[Batch], Array]) -> tuple[float, float]:
     """The least and the greatest lead, where `margins` gives those of a batch."""
 
     def of_batch(batch: Batch) -> list[float]:
@@ -109,7 +110,7 @@ def _summed_leads(outputs: int, batch: Batch) -> Array:
 
     def of_tile(tile: Batch) -> Array:
         n_classes = max(outputs, 2)
-        slopes = n_classes * (tile.y == np.arange(n_classes)[-outputs:, None]) - 1.0
+        slopes = np.where(tile.y == np.arange(n_classes)[-outputs:, None], n_classes - 1.0, -1.0)
         return tile.block.transposed_product(tile.weighted(slopes))
 
     return total(map(of_tile, batch.tiles()))
@@ -137,5 +138,7 @@ def _gradients(outputs: int, batch: Batch, others: Array, rows: Array) -> list[A
         return []
     own = batch.rows(rows)
     design = own.block.sparse()
-    signs = ((own.y == k) * 1.0 - (others == k) for k in range(max(outputs, 2))[-outputs:])
+    signs = (
+        np.subtract(own.y == k, others == k, dtype=float) for k in range(max(outputs, 2))[-outputs:]
+    )
     return [scipy.sparse.hstack([design.multiply(own.weighted(s)[:, None]) for s in signs], "csr")]

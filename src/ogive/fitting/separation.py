@@ -31,7 +31,7 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
     It is empty if there is an optimum, and None if that could not be decided.
     """
     none, ways = np.empty(0, int), _open_ways(objective.penalty, theta)
-    free = ways.any(axis=0)
+    free = ways[0] | ways[1]
     objective = objective.with_penalty(Penalty(1.0 * ~free))
     if not free[1:].any() or _sample_is_curved(objective, theta):
         return none
@@ -50,16 +50,16 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
         return columns[1:][alone[1:]] - 1
 
     size = _typical_sizes(source, np.maximum(np.abs(low.min(axis=0)), np.abs(high.max(axis=0))))
-    direction: Array | None = theta[:, columns] * np.where(theta[:, columns] > 0, *ways)
+    direction = theta[:, columns] * np.where(theta[:, columns] > 0, *ways)
     if not lead_range(source, partial(along, direction))[0] > 0:
         if np.exp(-greatest) > _COLLAPSED or not _curvature_has_collapsed(
             objective, theta, columns
         ):
             return none
         units = np.divide(1, size, 0 * size, where=size > 0)
-        direction = separating_direction(source, len(theta), units, ways)
-    if direction is None:
-        return None
+        if (found := separating_direction(source, len(theta), units, ways)) is None:
+            return None
+        direction = found
     shares = (np.abs(direction).max(axis=0) * size)[1:]
     order = np.argsort(-shares, kind="stable")
     return columns[1:][order[shares[order] > 0.05 * shares.max()]] - 1

@@ -1,5 +1,6 @@
 """Ridge regression's exact leave-one-out residuals, for all alphas from one decomposition."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,7 @@ import scipy.linalg
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
 from ogive.data.threads import total
-from ogive.errors import InputError
+from ogive.errors import ConvergenceWarning, InputError
 from ogive.fitting.problem import Problem
 from ogive.fitting.room import require_values
 from ogive.objective.hessian import Form, HessianPlan
@@ -19,8 +20,8 @@ from ogive.solvers.least_squares import LeastSquaresSolver
 from ogive.solvers.result import Control, Status
 from ogive.types import Array
 
-_LEAST_SLACK = 1e-7  # of 1 − leverage, whose own rounding error can reach 1e-12
-_MOST_REFITS = 100
+_LEAST_SLACK = 1e-9  # of 1 − leverage, whose own rounding error can reach 1e-12
+_MOST_REFITS = 30
 _USE_FOLDS = "Give cv=5 to use folds."
 
 
@@ -40,21 +41,36 @@ def leave_one_out(problem: Problem, alphas: Array, keep: bool) -> tuple[Array, A
         assert isinstance(source, MemorySource)
         residuals = _dual(source.batch, objective.penalty.l2[1:] / alphas.min(), alphas)
         return source.batch.weighted(np.square(residuals).T).sum(axis=-1).T, residuals
-    turned = _diagonalised(objective, point.gradient, alphas)
-    parts = source.sum(partial(_primal, *turned, objective.origin[:, :1], keep))
-    sums, stored, lost = (list(own) for own in zip(*parts, strict=True))
-    residuals = np.concatenate(stored) if keep else None
-    if len(rows := np.flatnonzero(np.concatenate(lost))):
-        if len(rows) > _MOST_REFITS or not isinstance(source, MemorySource):
-            raise InputError(
-                f"The fit follows {len(rows):,} row(s) so closely that rounding error hides their "
-                f"leave-one-out residuals. Raise the least alpha. {_USE_FOLDS}"
-            )
-        exact = np.array([_by_refitting(problem, source.batch, row, alphas) for row in rows])
-        sums.append(source.batch.rows(rows).weighted(np.square(exact).T).sum(axis=-1).T)
-        if residuals is not None:
-            residuals[rows] = exact
-    return total(sums), residuals
+    return _by_leverage(problem, _diagonalised(objective, point.gradient, alphas), alphas, keep)
+
+
+def _by_leverage(
+    problem: Problem, turned: tuple[Array, Array, Array], alphas: Array, keep: bool
+) -> tuple[Array, Array | None]:
+    """A few rows whose leverage is all but 1 are left out by refitting."""
+    source = problem.source
+
+    def one_pass(least_slack: float) -> tuple[Array, Array | None, Array]:
+        origin = problem.joint.origin[:, :1]
+        sums, kept, lost = zip(
+            *source.sum(partial(_primal, *turned, origin, keep, least_slack)), strict=True
+        )
+        return total(sums), np.concatenate(kept) if keep else None, np.concatenate(lost)
+
+    sums, residuals, lost = one_pass(_LEAST_SLACK)
+    if not len(rows := np.flatnonzero(lost)):
+        return sums, residuals
+    if len(rows) > _MOST_REFITS or not isinstance(source, MemorySource):
+        message = (
+            f"At alpha={alphas.min():g} the fit follows {len(rows):,} row(s) so closely that "
+            f"rounding may spoil their leave-one-out errors. Raise the least alpha. {_USE_FOLDS}"
+        )
+        warnings.warn(ConvergenceWarning(message), stacklevel=5)
+        return one_pass(0.0)[:2]
+    exact = np.array([_by_refitting(problem, source.batch, row, alphas) for row in rows.tolist()])
+    if residuals is not None:
+        residuals[rows] = exact
+    return sums + source.batch.rows(rows).weighted(np.square(exact).T).sum(axis=-1).T, residuals
 
 
 def _shape(source: Source) -> str:
@@ -89,7 +105,13 @@ def _diagonalised(
 
 
 def _primal(
-    basis: Array, shrink: Array, steps: Array, origin: Array, keep: bool, batch: Batch
+    basis: Array,
+    shrink: Array,
+    steps: Array,
+    origin: Array,
+    keep: bool,
+    least_slack: float,
+    batch: Batch,
 ) -> list[tuple[Array, Array | None, Array]]:
     """A row's residual without it in the fit is its residual over 1 − its leverage.
 
@@ -100,7 +122,8 @@ def _primal(
         z = basis.T @ tile.block.dense().T
         residuals = (tile.y - tile.shifted(origin))[:, None] - steps @ z
         slack = 1 - tile.weighted(shrink.T @ np.square(z, out=z))
-        lost = slack.min(axis=0) < _LEAST_SLACK
+        np.maximum(slack, 1e-16, out=slack)
+        lost = slack.min(axis=0) < least_slack
         slack[:, lost] = np.inf
         residuals /= slack
         sums = np.vecdot(tile.weighted(residuals), residuals)
