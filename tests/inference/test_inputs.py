@@ -11,6 +11,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
+from scipy.special import expit
 
 import ogive
 from ogive import InputError
@@ -97,6 +99,14 @@ def test_indexes_must_agree(name):
     assert_array_equal(fit(**inputs | {name: shuffled.loc[DATA.index]}), fit(**inputs))
 
 
+def test_dask_parts_must_agree_and_predictions_keep_the_index():
+    X, y = on_dask(DATA[["age"]], None), on_dask(DATA.sick, None)
+    new = DATA.sample(5, random_state=0)
+    assert list(ogive.logistic(X, y).predict(new, "confidence").index) == list(new.index)
+    with pytest.raises(InputError, match="indexes of X and y"):
+        ogive.logistic(X.map_partitions(lambda part: part.sort_values("age")), y)
+
+
 @pytest.mark.parametrize("y", ["sick", "grade", "score"])
 def test_results_by_row_keep_the_index(y):
     data = DATA.assign(age=DATA.age.mask(DATA.index % 7 == 0)).rename(index="r{}".format)
@@ -162,6 +172,41 @@ def test_a_lazy_frame_is_collected_once():
 def test_an_option_is_used_or_refused(formula, options, message):
     with pytest.raises(InputError, match=message):
         (ogive.linear if formula.startswith("score") else ogive.logistic)(formula, DATA, **options)
+
+
+def test_a_model_may_be_only_its_offset():
+    given, shifted = (ogive.logistic(f"sick ~ {k} + offset(shift)", DATA) for k in (0, 1))
+    expected = 2 * np.logaddexp(0, DATA["shift"] * (1 - 2 * DATA.sick)).sum()
+    assert_allclose(given.deviance, expected)
+    assert_allclose(ogive.compare(given, shifted).statistic[1], expected - shifted.deviance)
+    assert given.table().empty
+    assert all("Deviance" in str(own) for own in (given, shifted))
+
+
+def test_firths_limits_where_the_penalty_has_the_curvature():
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(15, 4))
+    y = X @ [1, 2, 3, 4] > 0
+    design = np.column_stack([np.ones(len(X)), X])
+
+    def cost(b):
+        z = design @ b
+        information = (design.T * expit(z) * expit(-z)) @ design
+        return np.logaddexp(0, z * (1 - 2 * y)).sum() - np.linalg.slogdet(information)[1] / 2
+
+    table = ogive.logistic(X, y, firth=True).table()
+    best = table["estimate"].to_numpy()
+
+    def profile(j, value):
+        starts = np.outer([0, 1, 2, 4], np.delete(best, j))  # there are several local optima
+        return min(minimize(lambda b: cost(np.insert(b, j, value)), own).fun for own in starts)
+
+    ratios = [
+        2 * (profile(j, table[end][j]) - cost(best))
+        for j in range(5)
+        for end in ("ci_low", "ci_high")
+    ]
+    assert_allclose(ratios, 3.84146, rtol=1e-3)
 
 
 def test_firths_fit_keeps_its_status():

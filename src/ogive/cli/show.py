@@ -28,5 +28,6 @@ def run(options: Namespace) -> None:
         heading.append(f"Hidden units: {units}. The first layer's weights follow.")
     blocks = [heading, *summarise_model(model, whole=True).blocks()]
     if about.get("quality"):
-        blocks.append(["On held-out rows", *aligned(quality_columns(about["quality"]))])
+        by = f" ({printable(str(about['held_out_by']))})" if about.get("held_out_by") else ""
+        blocks.append([f"On held-out rows{by}", *aligned(quality_columns(about["quality"]))])
     print_blocks(blocks)

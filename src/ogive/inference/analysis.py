@@ -1,22 +1,22 @@
 """From an unpenalised optimum to its estimates and statistics."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ogive.data.batch import Batch
 from ogive.errors import ConvergenceWarning, SeparationWarning, listed
 from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit, automatic_solver
 from ogive.fitting.problem import Problem
 from ogive.inference.aliasing import Aliasing
 from ogive.inference.estimates import Estimates
+from ogive.inference.goodness import goodness_of_fit
 from ogive.inference.information import Information
 from ogive.inference.likelihood import CONTROL, Likelihood
-from ogive.inference.sandwich import counts, robust_root
+from ogive.inference.sandwich import robust_root
 from ogive.objective.objective import Objective
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
@@ -107,10 +107,9 @@ class Analysis:
         stacked = directions.T.reshape(-1, self.theta.shape[1])
         coef, intercept = self.problem.coefficients(self.widened(stacked))
         both = np.column_stack([intercept, coef] if self.problem.settings.fit_intercept else [coef])
-        by_output = both.reshape(directions.shape[1], len(self.theta), -1)[
-            :, self.information.outputs
-        ]
-        return by_output.reshape(len(by_output), -1).T
+        outputs, width = self.information.outputs, both.shape[1]
+        by_output = both.reshape(directions.shape[1], len(self.theta), width)[:, outputs]
+        return by_output.reshape(len(by_output), len(outputs) * width).T
 
     @cached_property
     def rows_of_theta(self) -> Array:
@@ -138,7 +137,7 @@ class Analysis:
         terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
         notes = []
 
-        def named(chosen: Array) -> str:
+        def named(chosen: Any) -> str:
             return listed(np.array(terms, object)[chosen.reshape(-1, len(terms)).any(axis=0)], 30)
 
         if cov != "classical":
@@ -157,7 +156,7 @@ class Analysis:
             notes.append("There are no standard errors, since there is a coefficient for each row.")
         estimate = self.reported(self.theta.reshape(-1, 1))[:, 0]
         if self.aliasing:
-            aliased: Any = ~self.reported(self.likelihood.root).any(axis=1)
+            aliased = ~self.reported(self.likelihood.root).any(axis=1)
             estimate[aliased] = np.nan
             notes.append(
                 "No estimate, since the column is empty or a combination of earlier ones "
@@ -174,28 +173,9 @@ class Analysis:
         return Estimates(model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals)
 
     def _statistics(self) -> dict[str, float]:
-        objective, intercept = self.objective, self.problem.settings.fit_intercept
-        n, saturated, constant = objective.source.sum(
-            partial(_row_terms, objective.loss.is_quadratic)
-        )
-        k, outputs = self.likelihood.root.shape[1], len(self.information.outputs)
-        loss, null = np.float64(self.loss), np.float64(self._null_loss())
-        found = {"n": n, "df_model": k - intercept * outputs, "df_residual": n - k}
-        if objective.loss.is_quadratic:
-            variance, k = 2 * loss / (n - k) if n > k else np.nan, k + 1
-            log_likelihood = constant - n / 2 * (np.log(4 * np.pi * loss / n) + 1)
-            adjusted = 1 - variance / (2 * null / (n - intercept))
-            found |= {"sigma": np.sqrt(variance), "r2": 1 - loss / null, "adjusted_r2": adjusted}
-        else:
-            log_likelihood = constant - loss
-            found["pseudo_r2"] = 1 - loss / null  # McFadden's
-        found |= {
-            "deviance": 2 * (loss - saturated),
-            "null_deviance": 2 * (null - saturated),
-            "log_likelihood": log_likelihood,
-        }
-        found |= {"aic": 2 * k - 2 * log_likelihood, "bic": np.log(n) * k - 2 * log_likelihood}
-        return {name: float(value) for name, value in found.items()}
+        intercepts = self.problem.settings.fit_intercept * len(self.information.outputs)
+        losses = self.loss, self._null_loss()
+        return goodness_of_fit(self.objective, losses, self.likelihood.root.shape[1], intercepts)
 
     def _null_loss(self) -> float:
         objective, targets = self.objective, self.problem.targets
@@ -233,30 +213,6 @@ def imputed_note(problem: Problem) -> str | None:
         f"Missing values of {imputed} were filled in once, with the mean. The standard "
         "errors take them as known, so they and the p-values are too small. For inference, use "
         "multiple imputation or the complete rows."
-    )
-
-
-def _row_terms(linear: bool, batch: Batch) -> Array:
-    """The observations, the saturated model's loss, and the log-likelihood's constant."""
-    y = batch.y
-    assert y is not None
-    if batch.weight is None and (linear or y.dtype.kind != "f"):
-        return np.array([batch.block.n_rows, 0.0, 0.0])
-    weight = batch.weighted(np.ones(batch.block.n_rows))
-    count, size = (weight > 0) * counts(batch), np.where(weight > 0, weight / counts(batch), 1.0)
-    if linear or y.dtype.kind != "f":
-        return np.array([count.sum(), 0.0, linear * count @ np.log(size) / 2])
-    ways = (
-        special.gammaln(size + 1)
-        - special.gammaln(size * y + 1)
-        - special.gammaln(size * (1 - y) + 1)
-    )
-    return np.array(
-        [
-            count.sum(),
-            weight @ (special.entr(y) + special.entr(1 - y)),
-            count @ (ways * (size != 1)),
-        ]
     )
 
 

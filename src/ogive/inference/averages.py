@@ -117,7 +117,7 @@ def _of_table(
         if schema.offset is not None:
             dz += derivative(schema.offset)[0]
         found = replace(observed, weight=weight).slope(dz, places, rates)
-        return replace(found, jumps=np.count_nonzero(on_jump & (weight > 0)))
+        return replace(found, jumps=int(on_jump[weight > 0].sum()))
 
     with np.errstate(all="ignore"):
         return np.array([slope(*q) if isinstance(q, Slope) else predicted(*q) for q in quantities])

@@ -52,7 +52,9 @@ def compare(*fits: Regression) -> Any:
             notes.append("likelihood ratio")
     columns: dict[str, Any] = {
         "model": [
-            " + ".join(term.name for term, _ in fit.model.schema.spans) or "1" for fit in ordered
+            " + ".join(term.name for term, _ in fit.model.schema.spans)
+            or str(int(fit.analysis.problem.settings.fit_intercept))
+            for fit in ordered
         ]
     }
     columns |= {

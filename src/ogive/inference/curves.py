@@ -1,6 +1,7 @@
 """How a model's linear predictor changes along one numeric column."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,11 +76,8 @@ def curve_of(
     values = values if points is None else np.linspace(quantiles[0], quantiles[-1], points)
     n = len(values) + 1
     columns = {name: np.full(n, own[_MEDIAN]) for name, own in typical.items()}
-    table = Table(
-        {**columns, column: np.r_[reference, values]},
-        n,
-        {name: numbers[name].kind for name in columns if numbers[name].kind != "number"},
-    )
+    kinds: Any = {name: numbers[name].kind for name in columns if numbers[name].kind != "number"}
+    table = Table({**columns, column: np.r_[reference, values]}, n, kinds)
     factors = [factor for factor in schema.factors if factor.name in used]
     evaluate = schema.evaluator(table, {factor.name: np.zeros(n, int) for factor in factors})
     with np.errstate(all="ignore"):

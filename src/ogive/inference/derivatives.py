@@ -27,7 +27,8 @@ _COMPARISONS = ("less", "less_equal", "equal")
 
 
 def _smooth(name: str, *arguments: Dual) -> Dual:
-    values, rate = [value for value, _ in arguments], 0.0
+    values = [value for value, _ in arguments]
+    rate: Any = 0.0
     for partial_of, (_, own) in zip(_PARTIALS[name], arguments, strict=True):
         if np.any(own):  # an argument that stands still adds nothing, whatever its partial is
             rate = rate + np.where(own == 0, 0.0, partial_of(*values) * own)

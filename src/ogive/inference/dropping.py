@@ -8,6 +8,7 @@ from ogive.features.terms import variables_of
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates, joint_p_value
 from ogive.inference.sandwich import supports_joint_test
+from ogive.objective.root import triangle
 from ogive.types import Array
 
 _COLUMNS = ("term", "df", "deviance", "aic", "statistic", "p_value", "note")
@@ -46,7 +47,8 @@ def _without(
     if estimates.cov != "classical":
         clusters = known.get("clusters")
         if clusters and not supports_joint_test(clusters, df, estimates.df):
-            return (*[np.nan] * 4, f"refused: {clusters:,.0f} clusters are too few for {df:,} df")
+            note = f"refused: {clusters:,.0f} clusters are too few for {df:,} df"
+            return deviance, aic, np.nan, np.nan, note
         statistic, test = _wald(analysis, held), "Wald"
     elif linear:
         statistic, test = _wald(analysis, held), "F"
@@ -65,7 +67,7 @@ def _without(
 def _wald(analysis: Analysis, held: Array) -> float:
     """bᵀ·V⁻¹·b for b = held·θ, or NaN if V is singular."""
     # Where the classical V is the identity, only a fault of the robust one can make it singular.
-    upper = np.linalg.qr((held @ analysis.likelihood.root).T, "r")
+    upper = triangle((held @ analysis.likelihood.root).T)
     whitened = np.linalg.solve(upper.T, held)
     root = analysis.roots(whitened)
     if np.isnan(root).any():

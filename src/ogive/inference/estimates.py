@@ -81,7 +81,7 @@ class Estimates:
     def by_row(self, of_features: Array, of_intercept: Any) -> Array:
         """A value for each estimate, from one for each of the model's features."""
         own = np.r_[np.full(len(self.terms) - len(of_features), of_intercept), of_features]
-        return np.tile(own, len(self.estimate) // len(own))
+        return np.tile(own, len(self.outcomes) - 1 if self.outcomes else 1)
 
     def along(self, curve: Curve) -> tuple[Array, Array]:
         """The curve's estimates and their standard errors, each by outcome and value."""

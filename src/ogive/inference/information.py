@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.linalg
 
-from ogive.errors import InputError
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.objective import Objective
 from ogive.objective.root import triangle
@@ -32,7 +31,7 @@ class Information:
         """T and log det H from the Hessian itself, unless that would lose digits."""
         free = self._free(self.columns, theta.shape[1])
         if not len(free):
-            raise InputError("The model has no coefficients. Give it a term or an intercept.")
+            return np.zeros((theta.size, 0)), 0.0
         factor = Cholesky(self.objective.loss_hessian(theta, HessianPlan())[0][np.ix_(free, free)])
         if not (factor.is_sound and factor.exceeds(_PLAIN)):
             return None

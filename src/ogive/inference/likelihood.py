@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import scipy.linalg
 
 from ogive.data.batch import Batch
 from ogive.data.threads import total
@@ -18,6 +19,7 @@ from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
 CONTROL = Control(tol=1e-7, max_iter=2000)
+_SCORING = replace(CONTROL, max_iter=100)
 _TOO_FLAT = "The likelihood is too flat to be profiled. Drop sparse terms, or use ci='wald'."
 
 
@@ -105,11 +107,31 @@ class Likelihood:
 
     def _minimise(self, start: Array, held: Array) -> Point:
         method = _Held(self.information, self.root, held)
-        solution, point = descend(self.objective, method, self.objective.evaluate(start), CONTROL)
+        solution, point = descend(self.objective, method, self.objective.evaluate(start), _SCORING)
         # Only the value is used, and it is within half the last decrement of the least.
-        if solution.status is not Status.CONVERGED and method.last > 1e-8:
+        if solution.status is Status.CONVERGED or method.last <= 1e-8:
+            return point
+        return self._by_bfgs(point.theta, held)
+
+    def _by_bfgs(self, start: Array, held: Array) -> Point:
+        """Far from the optimum the curvature is mostly the penalty's, to which scoring is blind."""
+        from scipy.optimize import minimize
+
+        free = self.root @ scipy.linalg.null_space(held @ self.root)
+
+        def at(u: Array) -> Point:
+            return self.objective.evaluate(start + (free @ u).reshape(start.shape))
+
+        def value_and_gradient(u: Array) -> tuple[float, Array]:
+            point = at(u)
+            return point.value, point.gradient.ravel() @ free
+
+        found = minimize(
+            value_and_gradient, np.zeros(free.shape[1]), jac=True, method="BFGS", tol=1e-7
+        )
+        if not np.linalg.norm(found.jac) < 1e-4:
             raise InputError(_TOO_FLAT)
-        return point
+        return at(found.x)
 
     def holding(self, held: Array, values: Array, start: Point | None = None) -> Point:
         """The optimum where `held`·θ has these values."""
@@ -132,13 +154,17 @@ class Likelihood:
     def limit(self, row: Array, z: float) -> float:
         """The value of row·θ at which the signed root of the likelihood ratio is z."""
         whitened, centre = row @ self.root, row @ self.best.theta.ravel()
-        spread, point = np.linalg.norm(whitened), self.best
+        spread, inside = np.linalg.norm(whitened), self.best
         low, high, t = 0.0, np.inf, 1.0  # in units of the Wald interval's half-width
         for _ in range(100):
-            point = self.holding(row[None], np.array([centre + t * z * spread]), point)
+            point = self.holding(row[None], np.array([centre + t * z * spread]), inside)
             reached = np.sqrt(max(2 * (point.value - self.best.value), 1e-300))
             slope = z * (point.gradient.ravel() @ self.root @ whitened) / spread / reached
-            low, high = (t, high) if reached < abs(z) else (low, t)
+            if reached < abs(z):
+                # Firth's likelihood can have several local optima, and `high` be from a worse one.
+                inside, low, high = point, t, high if high > t * (1 + 1e-5) else np.inf
+            else:
+                high = t
             newton = t + (abs(z) - reached) / slope
             if abs(newton - t) < 1e-5 * t:
                 return centre + newton * z * spread

@@ -135,6 +135,10 @@ def _references(parts: tuple[Part, ...]) -> list[str]:
     return [part.reference for part in parts if part.reference is not None]
 
 
+def has_interactions(schema: Schema) -> bool:
+    return any(len(parts) > 1 for parts, _ in _spans(schema))
+
+
 def reading_notes(schema: Schema, compared: bool) -> list[str]:
     """How to read the terms. `compared` says that `comparisons` was used."""
     spans, notes = _spans(schema), []
@@ -152,9 +156,11 @@ def reading_notes(schema: Schema, compared: bool) -> list[str]:
     if whole and not compared:
         names = listed(":".join(part.label for part in parts) for parts in whole)
         notes.append(f"Every level of {names} has its own estimate, so these compare no levels.")
-    if any(len(parts) > 1 for parts, _ in spans):
+    if has_interactions(schema):
         notes.append(
             "A term that is also in an interaction is its effect where the interaction's other "
             "variables are at 0 or at their reference levels."
         )
+    if any(len(parts) > 1 and any(part.curve for part in parts) for parts, _ in spans):
+        notes.append("For a curve, that is where all its columns are 0, which may be in no row.")
     return notes

@@ -138,9 +138,11 @@ class Regression:
     def _groups(self) -> dict[str, Array]:
         """The places of each term's estimates."""
         estimates, problem = self.estimates, self.analysis.problem
-        places = np.arange(len(estimates.estimate)).reshape(-1, len(estimates.terms))
-        places = places[:, int(problem.settings.fit_intercept) :]
-        groups = {term.name: places[:, span].ravel() for term, span in problem.schema.spans}
+        features = estimates.by_row(np.arange(problem.schema.width), -1)
+        groups = {
+            term.name: np.flatnonzero((features >= span.start) & (features < span.stop))
+            for term, span in problem.schema.spans
+        }
         return {name: rows[~np.isnan(estimates.estimate[rows])] for name, rows in groups.items()}
 
     @_computes

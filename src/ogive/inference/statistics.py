@@ -135,10 +135,12 @@ def regress(
         remarks.annotate(estimates, analysis, data, reader, weight_type)
     result = Regression(analysis, estimates, fit, given.X)
     clusters = estimates.statistics.get("clusters")
-    few = clusters and few_clusters(clusters, analysis.likelihood.root.shape[1])
+    few = few_clusters(clusters, analysis.likelihood.root.shape[1]) if clusters else None
     estimates.notes[:0] = [str(own) for own in (result.warning, few) if own]
-    for warning in filter(None, (result.warning, few, imputed_note(problem))):
-        warnings.warn(warning, DataWarning, stacklevel=3)
+    if result.warning:
+        warnings.warn(result.warning, stacklevel=3)
+    for message in filter(None, (few, imputed_note(problem))):
+        warnings.warn(message, DataWarning, stacklevel=3)
     return result
 
 

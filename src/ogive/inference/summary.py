@@ -67,8 +67,11 @@ def odds_ratios(columns: Columns, chosen: Any = True) -> dict[str, Any]:
 
 def term_numbers(schema: Schema) -> Array:
     """The term of each coefficient, counted from 1."""
-    sizes = [width(term) for term in schema.terms] if schema.terms is not None else 1
-    return np.repeat(1 + np.arange(len(schema.terms or schema.inputs)), sizes)[: schema.width]
+    if schema.terms is None:
+        return 1 + np.arange(schema.n_inputs)
+    return np.repeat(
+        1 + np.arange(len(schema.terms)), np.array(list(map(width, schema.terms)), int)
+    )
 
 
 def summarise(
@@ -100,7 +103,8 @@ def summarise(
     for name in ratios.curved_columns(schema)[:MOST_CURVES]:
         if curve := curve_of(model, name, sample):
             terms = [spelled(curve.number, value) for value in curve.values]
-            tests = estimates.tests(*(own.ravel() for own in estimates.along(curve)), level)
+            changes, errors = estimates.along(curve)
+            tests = estimates.tests(changes.ravel(), errors.ravel(), level)
             heading = f"The curve of {name}, {curve.conditions}, with Wald intervals"
             curves.append((heading, _with_ratios(model, estimates.labels(terms) | tests, True)))
     notes += curve_notes(model, len(curves))
@@ -155,7 +159,7 @@ def has_ratios(model: Model) -> bool:
 
 def model_curves(model: Model, sample: Records | None = None) -> list[tuple[str, Columns]]:
     """Tables of the curves of a model that has no covariance."""
-    tables = []
+    tables: list[tuple[str, Columns]] = []
     for name in [] if model.layers else ratios.curved_columns(model.schema)[:MOST_CURVES]:
         if curve := curve_of(model, name, sample):
             terms = [spelled(curve.number, value) for value in curve.values]
@@ -205,4 +209,4 @@ def summarise_model(model: Model, note: str | None = None, whole: bool = False) 
             f"{len(rows)} of {len(terms):,} coefficients are shown: the largest of each term. "
             "coef_ and the summary's columns have them all."
         )
-    return Summary(title_of(model), columns, (), notes + [note] * bool(note), rows, curves)
+    return Summary(title_of(model), columns, (), [*notes, *filter(None, [note])], rows, curves)

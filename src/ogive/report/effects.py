@@ -68,6 +68,8 @@ def forest_rows(fit: Any, top: int = 40) -> tuple[Array, list[str]]:
         if odds := np.count_nonzero(wanted & ~are_ratios):
             notes.append(f"Not shown: {odds:,} levels with no reference.")
             wanted &= are_ratios
+    if ratios.has_interactions(schema):
+        notes.append("A term in an interaction has the other variables at 0 or their reference.")
     rows = np.flatnonzero(wanted)
     if len(rows) > top:
         notes.append(f"{top} of {len(rows):,} are shown: the first of each term.")
@@ -149,9 +151,10 @@ def _exp(values: Array) -> Array:
 def _mark_ratios(axis: Any) -> None:
     """Plain numbers on a logarithmic axis, whatever its range."""
     low, high = axis.get_view_interval()
-    locator = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,))
+    span = high / low
+    subs = (1, 1.5, 2, 3, 5, 7) if span < 15 else (1, 2, 5) if span < 300 else (1,)
     axis.set(
-        major_locator=MaxNLocator(6) if high < 5 * low else locator,
+        major_locator=MaxNLocator(6) if span < 3 else LogLocator(subs=subs),
         major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
         minor_locator=NullLocator(),
     )
