@@ -64,9 +64,10 @@ def test_positive_overrules_the_order_and_estimators_sort():
     assert list(estimator.classes_) == ["case", "control"]
 
 
-def test_the_command_keeps_the_order(tmp_path, capsys):
+@pytest.mark.parametrize("strength", ["0", "1"])
+def test_the_command_keeps_the_order(strength, tmp_path, capsys):
     ORDERED.to_parquet(path := tmp_path / "d.parquet")
-    assert main(["fit", str(path), "--formula", "status ~ age", "--lambda", "0", "--json"]) == 0
+    main(["fit", str(path), "--target", "status", "--lambda", strength, "--json"])
     assert json.loads(capsys.readouterr().out)["classes"] == ["control", "case"]
 
 

@@ -37,7 +37,7 @@ def effect_summary(problem: Problem, model: Model, most: int) -> Summary | None:
     effects = found.coef * steps
     outputs, places = found.largest(effects, most)
     is_word = np.zeros(schema.width, bool)
-    for _, span in schema.of_kind(Words):
+    for _, span in schema.of_kind(Words) if schema.terms else ():
         is_word[span] = True
 
     def change(j: int) -> str:

@@ -24,7 +24,9 @@ def _parts(term: Term) -> tuple[Part, ...]:
 
 def _spans(schema: Schema) -> list[tuple[tuple[Part, ...], slice]]:
     """Each term's variables, and its coefficients apart from any missing-value indicator."""
-    found = ((_parts(term), span.start) for term, span in schema.spans if schema.terms)
+    if schema.terms is None:  # plain columns, of which there may be millions
+        return []
+    found = ((_parts(term), span.start) for term, span in schema.spans)
     sized = ((own, at, prod(part.width for part in own)) for own, at in found if own)
     return [(own, slice(at, at + size)) for own, at, size in sized if size]
 

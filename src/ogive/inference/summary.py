@@ -200,7 +200,7 @@ def summarise_model(model: Model, note: str | None = None, whole: bool = False) 
                 "Every level has a coefficient, so a level's odds ratio comes from its "
                 "difference with the reference level."
             )
-        if schema.of_kind(Words):
+        if schema.terms and schema.of_kind(Words):
             notes.append("A word's odds ratio is for a text of that word alone, against no word.")
     terms = np.tile(np.r_[0, term_numbers(schema)], len(model.coef))
     priority = np.where(terms == 0, np.inf, np.abs(columns["estimate"]))
