@@ -15,6 +15,7 @@ from ogive.solvers.kinked.face import DAMPING, Face, UpdatedFace, least_damping
 from ogive.types import Array
 
 _ROUNDS = 300
+_MANY_KINKS = 20  # ahead of a step: too many to stop at each
 _SWEEP_FROM = 150  # coefficients: fewer do not pay for loading Numba
 
 
@@ -110,18 +111,48 @@ def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int =
         if solved and not (moving & joining).any():
             break
         solved = bool(least >= 1)
-        fraction = 1.0 if solved else _best_fraction(model, slope, step, room)
-        x = np.where(room <= fraction, np.where(step > 0, high, low), x + fraction * step)
+        fraction, gain = (1.0, 0.0) if solved else _best_fraction(model, slope, step, room)
+        stops = room <= fraction
+        if fraction < 1 and np.count_nonzero(room < 1) > _MANY_KINKS:
+            further, more = _through_zeros(kinks, x, slope, step, room)
+            if more > 10 * gain:
+                fraction, stops = further, room == further
+        x = kinks.clip(np.where(stops, np.where(step > 0, high, low), x + fraction * step))
     return x
 
 
-def _best_fraction(model: Quadratic, slope: Array, step: Array, room: Array) -> float:
-    """Go as far as pays, with each coefficient stopping at its kink. The first kink always pays."""
+def _best_fraction(model: Quadratic, slope: Array, step: Array, room: Array) -> tuple[float, float]:
+    """Go as far as pays, with each coefficient stopping at its kink. The first kink always pays.
+
+    Also returns the gain.
+    """
     first = float(room.min())
-    sure = (first - first**2 / 2) * np.vdot(slope, step)
+    sure = -(first - first**2 / 2) * float(np.vdot(slope, step))
     kinks_ahead = np.sort(room[room < 1])
     for fraction in (1.0, *kinks_ahead[[len(kinks_ahead) // 2, len(kinks_ahead) // 8]]):
         move = np.minimum(room, fraction) * step
-        if fraction > first and np.vdot(move, slope + model.times(move) / 2) < sure:
-            return fraction
-    return first
+        if (
+            fraction > first
+            and (gain := -float(np.vdot(move, slope + model.times(move) / 2))) > sure
+        ):
+            return fraction, gain
+    return first, sure
+
+
+def _through_zeros(
+    kinks: Kinks, x: Array, slope: Array, step: Array, room: Array
+) -> tuple[float, float]:
+    """The best fraction t if coefficients change sign and go on, and its gain.
+
+    The model falls at the rate (1 − t)·decrement, less 2·l1·|step| for each that has crossed zero.
+    """
+    to_bound = (np.where(step > 0, kinks.upper, kinks.lower) - x) / step
+    limit = float(to_bound.min(where=step != 0, initial=1.0))
+    order = np.argsort(room[room < limit])
+    places, costs = (own[room < limit][order] for own in (room, 2 * kinks.l1 * np.abs(step)))
+    decrement = -float(np.vdot(slope, step))
+    level = 1 - np.cumsum(costs) / decrement  # where the fall would end, after each crossing
+    if not (count := np.count_nonzero(places < level)):
+        return 0.0, 0.0
+    t = float(min(level[count - 1], np.r_[places, limit][count]))
+    return t, (t - t**2 / 2) * decrement - float(costs[:count] @ (t - places[:count]))
