@@ -144,3 +144,12 @@ def test_text_that_is_no_date(database):
     fitted = fit(tables()[0][["moment"]], missing="impute")
     texts = ["2020-03-29T01:00:00.5+02:00", "2020-02-31", "now", "12:00", "29/03/2020", "", None]
     assert database.check(fitted, pd.DataFrame({"moment": texts})) == [1, 2, 3, 4]
+
+
+def test_the_missing_values_that_the_fit_was_told_of(runtime):
+    frame = tables()[0][["float", "integer", "text"]]
+    fitted = fit(frame, missing="impute", categorical=["integer"])
+    fitted.about["files"] = {"missing": ["-999", "unknown"]}
+    marked = pd.DataFrame({"float": [-999.0, 1], "integer": [2, -999], "text": ["unknown", "-999"]})
+    expected = fitted.predict(marked.mask(marked.isin([-999, "-999", "unknown"])))
+    assert runtime.run(fitted, marked).prediction.tolist() == pytest.approx(expected)

@@ -11,7 +11,14 @@ import numpy as np
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, STRING, Graph
-from ogive.export.inputs import MICROSECONDS, TIMES, long_levels, numbers_of, value_codes
+from ogive.export.inputs import (
+    MICROSECONDS,
+    TIMES,
+    long_levels,
+    missing_marks,
+    numbers_of,
+    value_codes,
+)
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.features.inputs import Factor
 from ogive.model.model import Model
@@ -37,6 +44,13 @@ class Inputs:
         op, self.graph = graph.op, graph
         self.numbers = {number.name: number for number in numbers_of(model)}
         self.factors = {factor.name: factor for factor in model.schema.factors}
+        self.missing_words, missing_numbers = missing_marks(model)
+        vectors = dict(vectors)
+        for name, own in (self.factors | self.numbers).items():
+            x, kind = vectors[name]
+            for number in missing_numbers if kind == DOUBLE and own.kind not in TIMES else ():
+                x = graph.nan_where(op("Equal", x, graph.constant(number)), x)
+            vectors[name] = x, kind
         self.values = {name: graph.column(vectors[name][0]) for name in self.numbers}
         self.stops = [
             op("IsNaN", vectors[n][0]) for n, own in self.numbers.items() if own.fill is None
@@ -108,6 +122,7 @@ class Inputs:
         # The usual spellings are looked up, and only the rest meet the slower patterns.
         exact = loose | exact
         exact[""] = factor.exact.get(None, exact.get("", unseen))
+        exact |= dict.fromkeys(self.missing_words, exact[""])
         codes = op(
             "LabelEncoder",
             text,

@@ -15,6 +15,7 @@ from ogive.export.inputs import (
     TIMES,
     features_of,
     long_levels,
+    missing_marks,
     numbers_of,
     value_codes,
 )
@@ -82,6 +83,7 @@ class Inputs:
         self.column = cache(lambda name: Sql(f"t.{dialect.name(name)}", is_column=True))
         self._look_up = partial(look_up, dialect)
         self.spaces = Sql(_SPACES[dialect], is_column=True)
+        self.missing_words, self.missing_numbers = missing_marks(model)
         self.conditions: list[Sql] = []
         self.numbers = {number.name: number for number in numbers_of(model)}
         self.factors = {factor.name: factor for factor in model.schema.factors}
@@ -91,7 +93,9 @@ class Inputs:
         for name, number in self.numbers.items():
             readable = sql("{0} IS NOT NULL", self.values[name])
             if number.fill is not None:
-                self.conditions.append(sql("({0} OR {1})", readable, self._is_absent(name)))
+                self.conditions.append(
+                    sql("({0} OR {1})", readable, self._is_absent(name, number.kind))
+                )
             elif name not in features:  # where a NULL spoils the margins anyway
                 self.conditions.append(readable)
         self.codes = {name: self._code(factor) for name, factor in self.factors.items()}
@@ -125,6 +129,24 @@ class Inputs:
         return self._look_up(self.codes[name], others, spell(usual))
 
     def _value(self, name: str, kind: str) -> Real:
+        value = self._parsed(name, kind)
+        if marks := self._marks(name, kind):
+            return Real(
+                sql("CASE WHEN {0} IS NOT TRUE THEN {1} END", joined(marks, " OR "), value.sql)
+            )
+        return value
+
+    def _marks(self, name: str, kind: str) -> list[Sql]:
+        """Tests for the user's own spellings of a missing value."""
+        tests = []
+        if words := ", ".join(map(self.dialect.string, self.missing_words)):
+            tests.append(sql("({0} IN ({1}))", self._trimmed(self._text(name)), words))
+        if self.missing_numbers and kind not in ("text", *TIMES):
+            numbers = ", ".join(map(self.dialect.exact_real, self.missing_numbers))
+            tests.append(sql("({0} IN ({1}))", self._parsed(name, kind).sql, numbers))
+        return tests
+
+    def _parsed(self, name: str, kind: str) -> Real:
         column = self.column(name)
         if kind not in TIMES:
             templates = _NUMBER_BUT_NO_FLAG if name in self.never_flags else _NUMBER
@@ -145,19 +167,24 @@ class Inputs:
         trim = "btrim" if self.dialect is POSTGRESQL else "trim"
         return sql(trim + "({0}, {1})", text, self.spaces)
 
-    def _is_absent(self, name: str) -> Sql:
+    def _is_absent(self, name: str, kind: str) -> Sql:
         template = "({0} IS NULL OR lower({1}) IN ('', 'nan', '-nan'))"
-        return sql(template, self.column(name), self._trimmed(self._text(name)))
+        blank = sql(template, self.column(name), self._trimmed(self._text(name)))
+        return joined([blank, *self._marks(name, kind)], " OR ")
 
     def _code(self, factor: Factor) -> Sql:
         """The index of each row's level, or len(levels) if it is unseen."""
         missing = str(factor.exact.get(None, len(factor.levels)))
         if factor.kind == "text":
-            absent, known = sql("{0} IS NULL", self.column(factor.name)), self._by_text(factor)
+            tests = [
+                sql("{0} IS NULL", self.column(factor.name)),
+                *self._marks(factor.name, "text"),
+            ]
+            absent, known = joined(tests, " OR "), self._by_text(factor)
             return sql("CASE WHEN {0} THEN {1} ELSE {2} END", absent, missing, known)
         value = without_nan(self._value(factor.name, factor.kind), self.dialect)
         template = "CASE WHEN {0} IS NOT NULL THEN {1} WHEN {2} THEN {3} ELSE {4} END"
-        known, absent = self._by_value(factor, value), self._is_absent(factor.name)
+        known, absent = self._by_value(factor, value), self._is_absent(factor.name, factor.kind)
         return sql(template, value, known, absent, missing, str(len(factor.levels)))
 
     def _by_value(self, factor: Factor, value: Sql) -> Sql:
