@@ -66,3 +66,15 @@ def test_scoring_on_a_device_and_on_dask(estimator):
     parts = dask.dataframe.from_pandas(FRAME.drop(columns="site"), npartitions=2)
     with dask.config.set(scheduler="synchronous"):
         assert estimator.score(parts[["a", "b"]], parts.y) == pytest.approx(estimator.score(X, Y))
+
+
+@pytest.mark.parametrize("container", [np.array, np.ndarray.tolist, pd.DataFrame])
+@pytest.mark.parametrize("option", [{"degree": 2}, {"missing": "impute"}])
+def test_a_scorer_on_unnamed_columns_that_are_encoded(container, option):
+    cv = KFold(3)
+    found = LogisticRegressionCV(Cs=[1], cv=cv, scoring="f1", **option).fit(container(X), Y).scores_
+    expected = cross_val_score(LogisticRegression(**option), X, Y, cv=cv, scoring="f1")
+    assert_allclose(found.ravel(), expected)
+    assert RidgeCV([1], cv=3, **option).fit(container(X), Y).best_score_ == pytest.approx(
+        cross_val_score(Ridge(**option), X, Y, cv=cv).mean()
+    )

@@ -19,6 +19,7 @@ from pairs.options import DATA, OPTIONS, REFUSALS
 import ogive
 
 TOLERANCE = 3e-4  # the promise of 1e-4, the judge's own error, and what a score makes of them
+_FITS = {"LogisticRegressionCV": 10, "select_features": 8, "linear select_features": 3}
 CLASS_SCORES = ("f1", "roc_auc", "neg_brier_score")
 
 
@@ -108,9 +109,10 @@ def covering_sample(seed):
     unmet, sample = set(by_meeting), []
 
     def worth(case):
-        """A refusal shows little, and of equals the quickest will do."""
-        slow = ("partitioned" in case.features) + ("CV" in case.entry) + ("_" in case.entry)
-        return not refusals(case), len(_meetings(case) & unmet), -slow
+        """A refusal shows little. Of the others, take the one that adds most for its time."""
+        fits = _FITS.get(case.entry, 1) * (0.6 if "cv" in case.settings else 1)
+        cost = fits * (5 if "partitioned" in case.features else 1)
+        return not refusals(case), len(_meetings(case) & unmet) / cost**0.5
 
     for meeting, having in sorted(by_meeting.items(), key=lambda item: len(item[1])):
         if meeting in unmet:

@@ -111,8 +111,8 @@ def _polars(rows, folder):
 def _scan(rows, folder):
     frame, names = as_frame(rows)
     for k, part in enumerate((frame[:70], frame[70:])):
-        part.to_parquet(folder / f"part{k}.parquet", index=False)
-    return ogive.scan(folder / "part*.parquet"), names
+        part.to_csv(folder / f"part{k}.csv", index=False)
+    return ogive.scan(folder / "part*.csv"), names
 
 
 def _dask_frame(rows, folder):

@@ -13,6 +13,7 @@ from wrapt import register_post_import_hook
 from ogive import errors
 from ogive.checks import is_count, require
 from ogive.data import frames
+from ogive.data.arrays import is_dask
 from ogive.data.records import Given
 from ogive.estimators.coefficients import Coefficients
 from ogive.estimators.formulas import BoundFormula, bind, two_outcomes
@@ -217,6 +218,10 @@ class Estimator(Saving):
     def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """X, with y and the weights as values on the host."""
         X = frames.collected(X)
+        if is_dask(X):
+            from ogive.data.sources.dask import computed_together
+
+            X, y, sample_weight = computed_together(X, y, sample_weight)
         if y is not None and not isinstance(y, str) and not isinstance(sample_weight, str):
             return X, gathered(y), gathered(sample_weight)
         self._fitted()
