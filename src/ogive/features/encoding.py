@@ -61,24 +61,21 @@ class Encoding:
 
 
 def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Factor:
-    weights = {
-        level: weight
-        for level, weight in zip(survey.levels, survey.weights.tolist(), strict=True)
-        if weight
-    }
-    kind = _level_kind(survey.kind, weights)
-    key: Any = {"integer": int, "float": float, "duration": float}.get(kind)
-    levels: list[Any] = merged_order(survey.orders, sorted(weights, key=key))
-    shares = [weights[level] for level in levels]
+    places, names = np.flatnonzero(survey.weights).tolist(), survey.levels
+    kind = _level_kind(survey.kind, [names[place] for place in places])
+    parse: Any = {"integer": int, "float": float, "duration": float}.get(kind)
+    keys = {place: parse(names[place]) for place in places} if parse else names
+    places.sort(key=keys.__getitem__)
+    levels: list[Any] = [names[place] for place in places]
+    if survey.orders:
+        index = dict(zip(levels, places, strict=True))
+        levels = merged_order(survey.orders, levels)
+        places = [index[level] for level in levels]
+    weights = survey.weights[places]
     if survey.rest:
-        levels, shares = [*levels, None], [*shares, survey.rest]
-    factor = Factor(
-        name,
-        tuple(levels),
-        tuple((np.array(shares) / np.sum(shares)).tolist()),
-        key is not None,
-        kind,
-    )
+        levels, weights = [*levels, None], np.r_[weights, survey.rest]
+    shares = tuple((weights / weights.sum()).tolist())
+    factor = Factor(name, tuple(levels), shares, parse is not None, kind)
     return factor if reference is None else _with_reference(factor, reference)
 
 

@@ -70,7 +70,7 @@ class Reader:
             _require_shares(y, trials is not None)
         if offset is not None:
             offset = as_row_values(_numbers(offset, "offset"), n, "offset", columns=True)
-        group = None if group is None else _present_keys(as_column(group, n, "cluster"))
+        group = None if group is None else _present_keys(as_column(group, n, "groups or cluster"))
         count = count if self.repeats else None
         return Records(
             X, y, weight, offset, group, count, None, places, given.first, fold_key, trials
