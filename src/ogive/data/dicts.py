@@ -37,4 +37,5 @@ def lengthened(columns: dict[Any, Any]) -> dict[Any, Any]:
 
 
 def _is_column(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | dict)
+    sized = hasattr(value, "__len__") and not isinstance(value, str | bytes | dict)
+    return sized and getattr(value, "ndim", 1) > 0

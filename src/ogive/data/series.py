@@ -64,7 +64,7 @@ def _typed(levels: Levels, name: str) -> Read:
         return levels.without_blanks(), None
     if any(issubclass(cls, complex | np.complexfloating) for cls in levels.types):
         raise InputError(f"Complex data not supported: the column {name!r} is complex.")
-    kinds = {kind_of(type(value)) for value in levels.values if not is_absent(value)}
+    kinds = {kind_of(value.__class__) for value in levels.values if not is_absent(value)}
     if kinds in (set(), {"number", "flag"}):
         kinds = {"number"}
     kind = kinds.pop()

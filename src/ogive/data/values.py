@@ -57,7 +57,7 @@ def level_name(value: Any) -> str:
 
 def spelling(value: Any) -> str:
     """A level's name, which is the same whichever library's type holds the value."""
-    kind = kind_of(type(value))
+    kind = kind_of(value.__class__)
     if kind == "text":
         return normalize("NFC", str(value))
     if kind in ("date", "time"):
@@ -87,7 +87,7 @@ def as_number(value: Any, kind: str = "number") -> int | float:
     """What a value stands for in a column of this kind, or a ValueError. Integers stay exact."""
     if isinstance(value, str):
         value = _parsed(value.strip(), kind)
-    own = kind_of(type(value))
+    own = kind_of(value.__class__)
     if own == "text" or not can_stand_for(own, kind):
         raise ValueError(value)
     if own in ("number", "flag"):

@@ -95,9 +95,8 @@ def _with_reference(factor: Factor, reference: Any) -> Factor:
             f"The column {factor.name!r} has no level {spelling(reference)!r} to be the reference. "
             f"{nearest(spelling(reference), factor.labels, 'levels')}"
         )
-    levels, shares = (
-        (x[place], *x[:place], *x[place + 1 :]) for x in (factor.levels, factor.shares)
-    )
+    order = [place, *range(place), *range(place + 1, len(factor.levels))]
+    levels, shares = tuple(factor.levels[j] for j in order), tuple(factor.shares[j] for j in order)
     return replace(factor, levels=levels, shares=shares)
 
 

@@ -125,7 +125,7 @@ class Factor:
         if codes.max(initial=0) < unseen:
             return codes, {}
         counts = column.totals(None)
-        for code in np.flatnonzero(counts[:-1] * (mapping[:-1] == unseen)):
+        for code in np.flatnonzero(counts[:-1] * (mapping[:-1] == unseen)).tolist():
             if (found := self.find(column.values[code])) is not None:
                 mapping[code] = found
         strange = np.flatnonzero(counts * (mapping == unseen))
