@@ -26,6 +26,7 @@ from ogive.objective.penalty import Penalty
 from ogive.solvers import auto
 from ogive.solvers.factor import Cholesky
 from ogive.solvers.result import Control, Solution, Solver
+from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
 _MAX_ROWS = 3000  # beyond this, X·Xᵀ costs more than conjugate gradients do
@@ -69,8 +70,8 @@ class WideSolver(Solver):
         while True:
             if self.reduction is None:
                 self.reduction = _Reduction(self.batch, self.scale, *next(self.factorisations))
-            solution, error = self.reduction.solve(objective, control, self.choose)
-            if error <= max(control.tol, 1e-10) / 2:
+            solution, is_accurate = self.reduction.solve(objective, control, self.choose)
+            if is_accurate:
                 return solution
             self.reduction = None
 
@@ -115,8 +116,8 @@ class _Reduction:
 
     def solve(
         self, objective: Objective, control: Control, choose: Callable[[Objective], Solver]
-    ) -> tuple[Solution, float]:
-        """The solution is the exact one for margins that are off by the error returned."""
+    ) -> tuple[Solution, bool]:
+        """The exact solution for margins that are a little off, and whether that is harmless."""
         width, strength = self.small.width, objective.penalty.l2[1] * self.scale[0] ** 2
         penalty = Penalty.ridge(strength, width, self.small.example.constant)
         reduced = replace(
@@ -127,9 +128,14 @@ class _Reduction:
         theta = solution.theta.astype(float)
         solution.theta = np.hstack([theta[:, :1], self.expand(theta[:, 1:]) * self.scale])
         if self.exact:
-            return solution, 0.0
+            return solution, True
         actual = replace(objective, source=self.whole).margins(solution.theta)
-        return solution, np.abs(actual - reduced.margins(theta)).max() / objective.unit
+        error, rule = actual - reduced.margins(theta), StoppingRule(objective, control.tol)
+        # A nearly perfect fit has a tiny objective, which a tiny error can still add much to.
+        h = self.whole.batch.weighted(objective.loss.curvature(actual))
+        value = solution.history[-1] * objective.total_weight
+        is_near = rule.objective_is_near(value, np.sqrt(np.vdot(h * error, error)))
+        return solution, is_near and np.abs(error).max() <= rule.tol / 2 * objective.unit
 
 
 def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Expand] | None:

@@ -7,7 +7,7 @@ from ogive.solvers.kinked.face import DAMPING, least_damping
 from ogive.solvers.kinked.quadratic import Quadratic
 from ogive.types import Array
 
-_PRODUCTS = 500
+PRODUCTS = 500  # the most for one solve
 
 
 class ImplicitQuadratic(Quadratic):
@@ -37,5 +37,5 @@ class ImplicitQuadratic(Quadratic):
             return (scale * self.times(scale * vector.reshape(scale.shape))).ravel()
 
         operator = LinearOperator((scale.size, scale.size), scaled, dtype=float)
-        step = cg(operator, -(scale * slope).ravel(), rtol=1e-2, maxiter=_PRODUCTS)[0]
+        step = cg(operator, -(scale * slope).ravel(), rtol=1e-2, maxiter=PRODUCTS)[0]
         return scale * step.reshape(scale.shape)

@@ -16,14 +16,14 @@ from ogive.objective.penalty import Kinks
 from ogive.solvers.costs import pass_cost
 from ogive.solvers.curvature import MAX_COUPLED
 from ogive.solvers.descent import Method
-from ogive.solvers.kinked.implicit import ImplicitQuadratic
+from ogive.solvers.kinked.implicit import PRODUCTS, ImplicitQuadratic
 from ogive.solvers.kinked.quadratic import DenseQuadratic, finish
 from ogive.solvers.kinked.sweeper import Sweeper
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
 _LOOSE, _CLOSE = 0.1, 3e-3  # the range of the kernels' `enough`
-_PATIENCE = 6  # slow steps
+_PATIENCE = 16  # slow steps, after which conjugate gradients finish what the sweeps begin
 _FIRST_DAMPING = 0.03
 
 
@@ -41,7 +41,7 @@ class SweepingNewton(Method):
         self.exact = self.sweeper is None  # whether sweeps alone will not do
         self.is_dense = False  # whether the last direction came from a Hessian
         self.fall = np.inf  # of the objective, in the last step
-        self.slow_steps = 0  # in a row: conjugate gradients then finish what the sweeps begin
+        self.slow_steps = 0
         self.damping = 0.0  # as a share of the curvature at the origin
 
     @property
@@ -99,6 +99,8 @@ class SweepingNewton(Method):
         source = self.objective.source
         filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
         price = source.n_rows * size**2 * min(0.1, 3 * filled**2) + size**3 / 8
+        if self.slow_steps >= _PATIENCE:  # count the conjugate gradients that would come next
+            spent += PRODUCTS * pass_cost(self.objective)
         return size <= MAX_COUPLED and (self.exact or spent > 2 * price)
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
@@ -106,8 +108,7 @@ class SweepingNewton(Method):
         fall = max(before.value - after.value, 0.0)
         if 0 < self.fall < np.inf and self.enough >= _CLOSE:
             self.enough = min(max(0.3 * fall / self.fall, _CLOSE), _LOOSE)
-        if self.slow_steps < _PATIENCE:
-            self.slow_steps = (self.slow_steps + 1) * (fall > 0.3 * self.fall and fraction == 1)
+        self.slow_steps += fall > 0.6 * self.fall and fraction == 1
         self.fall = fall
         if fraction < 0.1:
             self._damp()
@@ -132,7 +133,7 @@ class SweepingNewton(Method):
     def retarget(self, objective: Objective) -> bool:
         self.objective, self.enough, self.fall = objective, _CLOSE, np.inf
         if self.sweeper is not None and not self.is_dense:
-            self.sweeper.spent = 0.0
+            self.sweeper.spent, self.slow_steps = 0.0, 0
         return True
 
     def try_harder(self) -> bool:

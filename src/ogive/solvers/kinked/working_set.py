@@ -32,8 +32,11 @@ def suits(objective: Objective) -> bool:
 
 
 def _is_far_too_weak(objective: Objective) -> bool:
-    """Whether more columns than there are rows would join even under a much stronger penalty."""
-    if objective.source.width <= objective.source.n_rows:
+    """Whether more columns than there are rows would join even under a much stronger penalty.
+
+    Classes need no stages for that, since most of their rows saturate and drop out.
+    """
+    if not objective.loss.is_quadratic or objective.source.width <= objective.source.n_rows:
         return False
     pull = _pull(objective, objective.evaluate(objective.start()))
     return bool(np.count_nonzero(pull > _STAGE**3) > objective.source.n_rows)
