@@ -1,7 +1,9 @@
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from models import MAKERS, model, new_rows
 from numpy.testing import assert_allclose, assert_array_equal
@@ -50,3 +52,36 @@ def test_a_damaged_or_newer_file(old, new, words, tmp_path):
     )
     with pytest.raises(ogive.InputError, match=words):
         ogive.load(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize(
+    ("values", "levels", "numeric"),
+    [
+        ([Decimal("1.50"), 0, Decimal("2.00")], ["1.50", "0", "2.00"], False),
+        ([1.5, "", 2], ["1.5", "", "2"], False),
+        ([True, 2, 0.5], ["True", "2", "0.5"], False),
+        (pd.array([2**60 + 1, None, 2**61], "Int64"), [str(2**60), None, str(2**61)], True),
+    ],
+)
+def test_version_1_factors_of_what_are_now_numbers(values, levels, numeric, tmp_path):
+    document = json.loads((HERE / "version_1/plain.json").read_text())
+    document["schema"] |= {
+        "n_inputs": 1,
+        "input_names": ["c"],
+        "factors": [{"name": "c", "levels": levels, "shares": [0.5, 0.3, 0.2], "numeric": numeric}],
+        "terms": [{"type": "factor", "name": "c", "reference": False}],
+    }
+    document["layers"] = [{"weights": [[1.0, 2.0, 4.0]], "biases": [0.0]}]
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    margins = ogive.load(tmp_path / "m.json").decision_function(pd.DataFrame({"c": values}))
+    assert margins.tolist() == [1, 2, 4]
+
+
+def test_a_version_1_network_keeps_its_offset_in_the_first_layer(tmp_path):
+    document = json.loads((HERE / "version_1/network.json").read_text())
+    rows = VERSION_1["network"]["rows"]
+    document["schema"]["offset"] = ["constant", 0.7]
+    document["layers"][0]["biases"] = [bias - 0.7 for bias in document["layers"][0]["biases"]]
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    margins = ogive.load(tmp_path / "m.json").decision_function(rows)
+    assert_allclose(margins, VERSION_1["network"]["margins"], rtol=1e-9)

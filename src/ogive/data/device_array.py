@@ -50,7 +50,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         array = (
             value.array
             if isinstance(value, DeviceArray)
-            else self.xp.asarray(np.require(value, requirements="CW"), device=self.device)
+            else self.xp.asarray(np.require(value, requirements=("C", "W")), device=self.device)
         )
         return array if kind is None else self.xp.astype(array, getattr(self.xp, kind), copy=False)
 

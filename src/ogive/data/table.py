@@ -19,7 +19,6 @@ from ogive.data.values import (
     kind_of,
     spelling,
 )
-from ogive.data.values import level_name as level_name
 from ogive.errors import InputError, nearest
 from ogive.types import Array, Rows
 

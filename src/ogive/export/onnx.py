@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import LARGEST
-from ogive.data.table import level_name
+from ogive.data.values import level_name
 from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, Graph, onnx
 from ogive.export.inputs import features_of, require_columns

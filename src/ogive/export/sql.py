@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import LARGEST
-from ogive.data.table import level_name
+from ogive.data.values import level_name
 from ogive.errors import InputError, nearest
 from ogive.export.dialects import DIALECTS, POSTGRESQL, SQLITE, Dialect
 from ogive.export.inputs import features_of, require_columns

@@ -1,5 +1,6 @@
 """How a model reads each of its input columns."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ogive.data.table import Levels, Table
-from ogive.data.values import as_number, level_name, spelling
+from ogive.data.values import as_number, kind_of, level_name, spelling
 from ogive.errors import InputError
 from ogive.features.words import word_counts
 from ogive.types import Array
@@ -82,7 +83,13 @@ class Factor:
 
     @cached_property
     def _by_key(self) -> dict[Any, int]:
-        return {key: code for code, key in enumerate(self.keys)}
+        if self.kind != "text":
+            return {key: code for code, key in enumerate(self.keys)}
+        found = {}  # format 1 made text levels of objects such as Decimal("1.50") beside 0
+        for code, level in enumerate(self.levels):
+            with suppress(ValueError, OverflowError):
+                found[as_number(level)] = code
+        return found
 
     @cached_property
     def exact(self) -> dict[str | None, int]:
@@ -106,7 +113,7 @@ class Factor:
         name = spelling(value) if self.stored else level_name(value)
         if name in self.exact:
             return self.exact[name]
-        if self.kind == "text":
+        if self.kind == "text" and (self.stored or kind_of(type(value)) != "number"):
             return self.loose.get(folded(name))
         try:
             return self._by_key.get(as_number(value, self.kind))
@@ -140,8 +147,10 @@ class Factor:
             levels = Levels(codes, column.values)
         elif self.name in table.kinds and not self.numeric:
             levels = table.levels(self.name)
-        else:
-            levels = Levels.of_numbers(column)
+        else:  # long integers beside missing values were read as floats
+            levels = Levels.of_numbers(column.astype(float) if column.dtype == object else column)
+            if "" in self.exact and None not in self.exact:  # blanks among numbers were a level
+                levels = Levels(levels.codes % (len(levels.values) + 1), [*levels.values, ""])
         return levels, list(map(level_name, levels.values))
 
     def with_mean(self, effects: Any) -> Array:

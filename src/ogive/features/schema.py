@@ -160,7 +160,7 @@ class Schema:
             for j, expression in enumerate(expressions):
                 design.numbers[:, j] = evaluate(expression)
             design.offset = evaluate(self.offset) + np.zeros(n) if self.offset else None
-        if design.offset is not None:
+        if self.offset and design.offset is not None:
             explain_undefined("The offset", [self.offset], lambda _: design.offset, table, places)
             explain_bad_values(design.offset[:, None], ["the offset"])
         for term, _ in self.of_kind(Coded):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.data.labels import Labels, class_totals, class_weights, join_labels
 from ogive.data.records import Records
-from ogive.data.table import level_name
+from ogive.data.values import level_name
 from ogive.errors import InputError, listed, nearest
 from ogive.fitting.reading import CLASSES, SHARES
 from ogive.fitting.settings import Settings

@@ -223,11 +223,11 @@ def _schema(document: Any, version: int) -> Schema:
     json.dumps(document, allow_nan=False)  # every number in it must be finite
     part = msgspec.convert(document, _Columns)
     factors = {own["name"]: _record(Factor, own, version) for own in part.factors}
-    terms = part.terms and [_term(term, factors, version) for term in part.terms]
+    terms = tuple(_term(term, factors, version) for term in part.terms or ())
     schema = Schema(
         part.n_inputs,
         part.input_names,
-        None if terms is None else tuple(terms),  # type: ignore[arg-type]
+        None if part.terms is None else terms,
         tuple(_record(Number, own, version) for own in part.numbers),
         tuple(factors.values()),
         None if part.offset is None else expressions.from_json(part.offset),
@@ -260,7 +260,7 @@ def _check_inputs(schema: Schema) -> None:
         side, extent = schema.picture.side, schema.picture.extent
         _check(extent is None or extent[0] < extent[1], "the pictures' black and white are wrong")
         _check(1 <= side <= MAX_SIDE and 3 * side**2 == n, "the picture size is wrong")
-    described = {own.name for own in (*schema.numbers, *schema.factors)}
+    described = {own.name for own in schema.numbers} | {own.name for own in schema.factors}
     if schema.terms is None:
         _check(not described and schema.offset is None, "it lacks its terms")
         return

@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data.arrays import as_row_values, is_on_device
 from ogive.data.blocks.design import Design
-from ogive.data.table import level_name
+from ogive.data.values import level_name
 from ogive.errors import InputError, UnseenLevelWarning
 from ogive.features.inputs import MISSING
 from ogive.features.schema import Schema

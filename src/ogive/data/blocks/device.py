@@ -53,7 +53,7 @@ class DeviceBlock(Block):
 
     def _tiles(self, copied: bool = False) -> Iterator[tuple[slice, Any]]:
         """`copied` says that the caller makes an array of each tile's size."""
-        copied = copied or self.centre.any() or self.values.array.dtype != self.values.xp.float64
+        copied |= bool(self.centre.any()) or self.values.array.dtype != self.values.xp.float64
         for rows in ranges(self.n_rows, _TILE_VALUES // self.width if copied else self.n_rows):
             tile = self.values[rows].astype(float)
             yield rows, tile - self.centre if self.centre.any() else tile
