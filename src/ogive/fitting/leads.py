@@ -20,7 +20,7 @@ _TOLERANCE = 1e-11  # overlap, as a share of the largest lead, that counts as ro
 _ROUNDS = 40
 # Simplex iterations times the program's entries. Unlike a time, it gives every machine one answer.
 _WORK = 3e10
-_FIRST_ENTRIES = 2_000_000
+_FIRST_ENTRIES = 2_000_000  # the most that the program starts with
 _INFEASIBLE = 2  # linprog's status
 
 
@@ -65,12 +65,8 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
         return direction
     highest = np.where(np.tile(ways, outputs).ravel(), np.inf, 0.0)
     first = (rows.multiply(to_theta) for rows in _first_rows(source, outputs))
-    constraints, work = (
-        scipy.sparse.vstack(
-            [scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), *first], "csr"
-        ),
-        _WORK,
-    )
+    summed, work = scipy.sparse.csr_array(gain[None] / np.abs(gain).max()), _WORK
+    constraints = scipy.sparse.vstack([summed, *first], "csr")
     for _ in range(_ROUNDS):
         limits = np.zeros(constraints.shape[0])
         limits[0] = -1.0  # the leads must sum to something positive
@@ -138,7 +134,6 @@ def _gradients(outputs: int, batch: Batch, others: Array, rows: Array) -> list[A
         return []
     own = batch.rows(rows)
     design = own.block.sparse()
-    signs = (
-        np.subtract(own.y == k, others == k, dtype=float) for k in range(max(outputs, 2))[-outputs:]
-    )
+    classes = range(max(outputs, 2))[-outputs:]
+    signs = (np.subtract(own.y == k, others == k, dtype=float) for k in classes)
     return [scipy.sparse.hstack([design.multiply(own.weighted(s)[:, None]) for s in signs], "csr")]

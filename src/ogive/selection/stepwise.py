@@ -192,10 +192,9 @@ def _redundant(objective: Objective, default: int) -> int:
     """How many columns the others determine, or `default` if there are too many to tell."""
     if (width := objective.source.width) > _MOST_RANKED:
         return default
+    plan = HessianPlan(form=Form.SHARED)
     try:
-        basis = invert_hessian(
-            objective, objective.origin, HessianPlan(form=Form.SHARED)
-        ).plan.basis
+        basis = invert_hessian(objective, objective.origin, plan).plan.basis
     except FloatingPointError:  # the fit will say which value is bad
         return default
     return 0 if basis is None else width - basis.shape[1]

@@ -130,12 +130,10 @@ def _best_fraction(model: Quadratic, slope: Array, step: Array, room: Array) -> 
     sure = -(first - first**2 / 2) * float(np.vdot(slope, step))
     kinks_ahead = np.sort(room[room < 1])
     for fraction in (1.0, *kinks_ahead[[len(kinks_ahead) // 2, len(kinks_ahead) // 8]]):
-        move = np.minimum(room, fraction) * step
-        if (
-            fraction > first
-            and (gain := -float(np.vdot(move, slope + model.times(move) / 2))) > sure
-        ):
-            return fraction, gain
+        if fraction > first:
+            move = np.minimum(room, fraction) * step
+            if (gain := -float(np.vdot(move, slope + model.times(move) / 2))) > sure:
+                return fraction, gain
     return first, sure
 
 

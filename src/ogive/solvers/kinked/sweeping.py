@@ -71,9 +71,8 @@ class SweepingNewton(Method):
 
     @cached_property
     def _first_curvature(self) -> Array:
-        return np.r_[
-            0, self.objective.hessian_moments(self.objective.origin)[1, :, 1:].mean(axis=0)
-        ]
+        diagonal = self.objective.hessian_moments(self.objective.origin)[1].mean(axis=0)
+        return np.r_[0, diagonal[1:]]
 
     def _minimum(self, objective: Objective, point: Point) -> Array:
         x, settled = point.theta, False
