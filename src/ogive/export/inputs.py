@@ -1,16 +1,12 @@
 """What both exporters need to know about a model's inputs."""
 
-from contextlib import suppress
-
 import numpy as np
 
-from ogive.data.files.options import FileOptions
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.features.expressions import Expression
 from ogive.features.inputs import Factor, Number
 from ogive.features.terms import Numeric, Words
-from ogive.model.expected import expected
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -33,15 +29,6 @@ def require_columns(model: Model, target: str) -> None:
 def numbers_of(model: Model) -> list[Number]:
     schema = model.schema
     return list(map(Number, schema.inputs) if schema.terms is None else schema.numbers)
-
-
-def missing_marks(model: Model) -> tuple[tuple[str, ...], list[float]]:
-    """The words for a missing value that the fit was told of, and those that are numbers."""
-    words, numbers = expected(model, FileOptions()).missing, []
-    for word in words:
-        with suppress(ValueError):
-            numbers.append(float(word))
-    return words, numbers
 
 
 def features_of(model: Model) -> tuple[list[Expression], Array]:

@@ -15,12 +15,12 @@ from ogive.export.inputs import (
     MICROSECONDS,
     TIMES,
     long_levels,
-    missing_marks,
     numbers_of,
     value_codes,
 )
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.features.inputs import Factor
+from ogive.model.missing_marks import missing_marks
 from ogive.model.model import Model
 
 

@@ -15,7 +15,6 @@ from ogive.export.inputs import (
     TIMES,
     features_of,
     long_levels,
-    missing_marks,
     numbers_of,
     value_codes,
 )
@@ -23,6 +22,7 @@ from ogive.export.query import Sql, joined, look_up, sql
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.export.sql_arithmetic import Real, flag, without_nan
 from ogive.features.inputs import Factor
+from ogive.model.missing_marks import missing_marks
 from ogive.model.model import Model
 from ogive.types import Array
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from ogive.data.files.options import Conventions
 from ogive.data.output import replacing
 from ogive.errors import InputError, listed
 from ogive.features import expressions
@@ -173,6 +174,7 @@ def from_json(document: dict[str, Any]) -> Model:
     about = msgspec.convert(document["about"], dict[str, Any])
     for scores in msgspec.convert(about.get("quality", {}), dict[str, dict[str, float]]).values():
         _check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
+    msgspec.convert(about.get("files", {}), Conventions)
     model = Model(
         kind, schema, *layers[0], classes, document["threshold"], tuple(layers[1:]), target, about
     )

@@ -16,6 +16,7 @@ from ogive.features.schema import Schema
 from ogive.model import links, margins
 from ogive.model.drift import Profile
 from ogive.model.elsewhere import runs_where_the_data_is
+from ogive.model.missing_marks import without_marks
 from ogive.types import Array
 
 KINDS = ("binomial", "multinomial", "ovr", "linear")
@@ -106,6 +107,8 @@ class Model:
 
     def _scores(self, data: Any, offset: Any) -> Array:
         inputs = self.schema.read(data, self.title)
+        if self.about:
+            inputs = without_marks(self, inputs)
         features = self.schema.encode(inputs)
         if isinstance(features, Design) and features.unseen:
             self.report_unseen(features.unseen)
