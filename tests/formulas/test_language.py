@@ -88,9 +88,29 @@ def test_names_and_parts():
     assert model.names[:5] == ["k", "factor(k)[2]", "factor(k)[3]", "g[high]", "g[low]"]
     assert model.names[5:7] == ["cut(x, c(0, 2, Inf))[(2,Inf]]", "ns(a, 2)[1]:I(b > 2)[False]"]
     assert model.schema.terms[-1].parts == (
-        ("ns(a, 2)", 2, None, False, True, ("a",)),
-        ("I(b > 2)", 2, "False", True, False, ("b",)),
+        ("ns(a, 2)", 2, None, False, True, ("a",), "treatment"),
+        ("I(b > 2)", 2, "False", True, False, ("b",), "treatment"),
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("sum", ["g[S.high]", "g[S.low]"]),
+        ("helmert", ["g[H.low]", "g[H.mid]"]),
+        ("diff", ["g[D.low]", "g[D.mid]"]),
+        ("poly", ["g[.L]", "g[.Q]"]),
+    ],
+)
+def test_other_contrasts_do_not_look_like_indicators(kind, names, tmp_path):
+    model_of(f"C(g, contr.{kind})").save(tmp_path / "model.json")
+    model = ogive.load(tmp_path / "model.json")
+    assert (model.names, model.schema.terms[0].parts[0].contrasts) == (names, kind)
+
+
+def test_a_dot_notes_what_it_leaves_out():
+    for right, aside in {".": ("k", "x"), ". + log(x) - k": (), "a": ()}.items():
+        assert Formula.parse(f"z ~ {right}", TABLE.columns, set_aside="kx").set_aside == aside
 
 
 def test_a_reference_moves_no_other_term():

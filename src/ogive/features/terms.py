@@ -1,10 +1,12 @@
 """Terms: the groups of coefficients that inputs give rise to."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ogive.features.expressions import Expression
 from ogive.features.inputs import Factor, Text
+
+ContrastKind = Literal["treatment", "sum", "helmert", "diff", "poly"]
 
 
 class Part(NamedTuple):
@@ -16,6 +18,7 @@ class Part(NamedTuple):
     full: bool = False  # whether that level has a column too
     curve: bool = False  # a spline or polynomial basis, whose columns mean nothing one by one
     inputs: tuple[str, ...] = ()  # the columns that it is computed from
+    contrasts: ContrastKind = "treatment"  # how a factor's columns compare its levels
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,10 @@ class _Use:
     def part(self) -> Part:
         label, value, inputs = self.variable.label, self.variable.value, self.variable.inputs
         if isinstance(value, Categories):
-            first = value.levels[0] if self.full or value.contrasts == "treatment" else None
-            return Part(label, len(value.levels) - (not self.full), first, self.full, False, inputs)
+            kind: Any = "treatment" if self.full else value.contrasts
+            first = value.levels[0] if kind == "treatment" else None
+            width = len(value.levels) - (not self.full)
+            return Part(label, width, first, self.full, False, inputs, kind)
         if isinstance(value, Basis):
             return Part(label, len(value.expressions), curve=True, inputs=inputs)
         return Part(label, inputs=inputs)

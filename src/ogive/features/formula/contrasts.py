@@ -25,16 +25,16 @@ _MOST_ORDERED = 500  # levels, since the time grows as their cube
 
 
 def columns(kind: str, levels: Sequence[str], full: bool) -> Iterator[tuple[str, Array]]:
-    """Each column's name, and its value at each level."""
+    """Each column's name, and its value at each level. Only an indicator has a level's name."""
     n, places = len(levels), np.arange(len(levels))
     if full or kind == "treatment":
         return ((levels[k], 1.0 * (places == k)) for k in range(not full, n))
     if kind == "sum":
-        return ((levels[k], 1.0 * (places == k) - (places == n - 1)) for k in range(n - 1))
+        return ((f"S.{levels[k]}", 1.0 * (places == k) - (places == n - 1)) for k in range(n - 1))
     if kind == "helmert":
-        return ((levels[k], k * (places == k) - 1.0 * (places < k)) for k in range(1, n))
+        return ((f"H.{levels[k]}", k * (places == k) - 1.0 * (places < k)) for k in range(1, n))
     if kind == "diff":
-        return ((levels[k], k / n - (places < k)) for k in range(1, n))
+        return ((f"D.{levels[k]}", k / n - (places < k)) for k in range(1, n))
     return _polynomials(n)
 
 

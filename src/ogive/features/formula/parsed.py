@@ -30,6 +30,7 @@ class Formula:
     offsets: tuple[Node, ...]
     intercept: bool
     response: Node | None = None  # the whole left side, which is never a term by itself
+    set_aside: tuple[str, ...] = ()  # the columns that a dot left out, since they have another use
 
     @classmethod
     def parse(
@@ -69,7 +70,12 @@ class Formula:
         if outcome and (outcome,) in terms:
             message = f"The outcome {outcome.text} is also a term. As in R, that term is dropped."
             warnings.warn(message, DataWarning, stacklevel=2)
-        return cls(text, _outcomes(outcome), tuple(terms), tuple(offsets), found.intercept, outcome)
+        aside: tuple[str, ...] = ()
+        if Name(".") in walk(right):
+            named = columns_in(outcome or right, right)
+            aside = tuple(name for name in set_aside if name in columns and name not in named)
+        sides = _outcomes(outcome), tuple(terms), tuple(offsets)
+        return cls(text, *sides, found.intercept, outcome, aside)
 
     @cached_property
     def variables(self) -> list[Node]:
