@@ -80,3 +80,13 @@ def test_a_large_factor(is_split, monkeypatch):
     y = (X.x + rng.logistic(size=2400) > 0) | (is_split & (X.f == 0))
     with pytest.warns(SeparationWarning) if is_split else nullcontext():
         assert LogisticRegression(C=np.inf).fit(X, y).converged_ != is_split
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_last_step_does_not_undo_saturated_rows(seed):
+    X, y, _ = problem(seed, rows=600)
+    X, rows = np.column_stack([X, X[:, 1], np.zeros(600)]), np.flatnonzero(y)[:4]
+    X[rows, 4] += 0.5
+    with pytest.warns(SeparationWarning):
+        model = LogisticRegression(penalty_factor=[1, 0, 1, 1, 0, 0]).fit(X, y)
+    assert model.predict_proba(X)[rows, 1].min() > 0.9999

@@ -58,10 +58,10 @@ def descend(
         if met and (may_step or method.doubt) and method.vouches(point, rule):
             if method.doubt and (objective.penalty.kinks is None or not may_step):
                 break
-            # So short a Newton step needs no pass to check it.
-            control.record(history, (point.value - decrement / 2) / objective.total_weight)
             theta = objective.penalty.clip(point.theta + direction)
-            return Solution(theta, history, Status.CONVERGED), point
+            if _is_safe(objective, point, theta):
+                control.record(history, (point.value - decrement / 2) / objective.total_weight)
+                return Solution(theta, history, Status.CONVERGED), point
         if not may_step:
             return Solution(point.theta, history, Status.OUT_OF_ITERATIONS), point
 
@@ -82,6 +82,17 @@ def descend(
         point = after
         control.record(history, point.value / objective.total_weight)
     return Solution(point.theta, history, Status.CONVERGED), point
+
+
+def _is_safe(objective: Objective, point: Point, theta: Array) -> bool:
+    """So short a Newton step needs no pass to check it, unless it moves a free coefficient far.
+
+    Saturated rows have no curvature, so a step that looks short can take them to the wrong side.
+    """
+    if objective.loss.is_quadratic or not objective.penalty.leaves_columns_free:
+        return True
+    is_far = (abs(theta - point.theta) > 1e-2 * abs(point.theta)) & objective.penalty.free
+    return not is_far.any() or objective.evaluate(theta).value <= point.value * (1 + 1e-9)
 
 
 def _at_rest(objective: Objective, method: Method, point: Point, direction: Array) -> Status:
