@@ -2,6 +2,7 @@
 
 Write A = X·diag(l2)^(-1/2). The optimum lies in the span of A's rows. If A = L·Qᵀ with Q
 orthonormal, the same problem on the n columns of L, with a penalty of 1, has the same margins.
+A few columns that have no penalty are kept as they are, beside L.
 """
 
 from collections.abc import Callable, Iterator
@@ -40,13 +41,15 @@ def suits(objective: Objective) -> bool:
     if not (source.n_rows <= _MAX_ROWS and source.width > 1.5 * source.n_rows):
         return False
     free, block = penalty.free[1:], source.example
-    if not source.in_memory or penalty.kinks is not None or (free.any() and not free.all()):
+    if not source.in_memory or penalty.kinks is not None:
+        return False
+    if free.sum() > source.n_rows / 4 and not free.all():
         return False
     if not _needs_filling(block) or source.n_rows * source.width > _MAX_FILLED:
         return isinstance(block, DenseBlock)
     # Conjugate gradients are quicker on sparse rows, unless the penalty is weak.
     squares = objective.hessian_moments(objective.origin)[1, 0, 1:]
-    return bool(free.all() or (squares / penalty.l2[1:]).sum() > 1e4 * source.n_rows)
+    return bool(free.all() or (squares / penalty.l2[1:])[~free].sum() > 1e4 * source.n_rows)
 
 
 def _needs_filling(block: Block) -> bool:
@@ -77,7 +80,7 @@ class WideSolver(Solver):
 
 
 def _prepare(objective: Objective) -> tuple[Batch, Array]:
-    """The rows that count as a dense block, and the scale of A's columns."""
+    """The rows that count as a dense block, and the scale of A's columns: 0 keeps one aside."""
     assert isinstance(objective.source, MemorySource)
     if objective.source.batch.weight is not None:  # rows without weight are checked too
         objective.evaluate(objective.origin).require_finite()
@@ -87,8 +90,8 @@ def _prepare(objective: Objective) -> tuple[Batch, Array]:
         batch = replace(
             batch, block=DenseBlock(values, np.zeros(values.shape[1]), batch.block.constant)
         )
-    if not objective.penalty.leaves_columns_free:
-        return batch, 1 / np.sqrt(objective.penalty.l2[1:])
+    if not (free := objective.penalty.free[1:]).all():
+        return batch, np.where(free, 0.0, 1 / np.sqrt(objective.penalty.l2[1:]))
     if objective.loss.is_quadratic:  # of the many exact fits, users expect the shortest
         return batch, np.ones(batch.block.width - 1)
     size = np.abs(batch.block.extremes()).max(axis=0)[1:]  # any will do, so put columns on a par
@@ -110,6 +113,9 @@ class _Reduction:
         self, batch: Batch, scale: Array, factor: Array, expand: Expand, exact: bool
     ) -> None:
         self.whole, self.scale, self.expand, self.exact = MemorySource(batch), scale, expand, exact
+        self.rank, self.aside = factor.shape[1], np.flatnonzero(scale == 0)
+        if len(self.aside):
+            factor = np.hstack([factor, batch.block.columns(self.aside).dense()[:, 1:]])
         block = DenseBlock(factor, np.zeros(factor.shape[1]), batch.block.constant)
         self.small = MemorySource(replace(batch, block=block))
         self.solver: Solver | None = None
@@ -118,7 +124,9 @@ class _Reduction:
         self, objective: Objective, control: Control, choose: Callable[[Objective], Solver]
     ) -> tuple[Solution, bool]:
         """The exact solution for margins that are a little off, and whether that is harmless."""
-        width, strength = self.small.width, objective.penalty.l2[1] * self.scale[0] ** 2
+        width, some = self.small.width, self.scale.argmax()
+        strength = objective.penalty.l2[1 + some] * self.scale[some] ** 2
+        strength = np.where(np.arange(width - 1) < self.rank, strength, 0.0)
         penalty = Penalty.ridge(strength, width, self.small.example.constant)
         reduced = replace(
             objective, source=self.small, penalty=penalty, origin=objective.origin[:, :width]
@@ -126,7 +134,9 @@ class _Reduction:
         self.solver = self.solver or choose(reduced)
         solution = self.solver.solve(reduced, control)
         theta = solution.theta.astype(float)
-        solution.theta = np.hstack([theta[:, :1], self.expand(theta[:, 1:]) * self.scale])
+        coefficients = self.expand(theta[:, 1 : 1 + self.rank]) * self.scale
+        coefficients[:, self.aside] = theta[:, 1 + self.rank :]
+        solution.theta = np.hstack([theta[:, :1], coefficients])
         if self.exact:
             return solution, True
         actual = replace(objective, source=self.whole).margins(solution.theta)
