@@ -153,3 +153,8 @@ def test_the_missing_values_that_the_fit_was_told_of(runtime):
     marked = pd.DataFrame({"float": [-999.0, 1], "integer": [2, -999], "text": ["unknown", "-999"]})
     expected = fitted.predict(marked.mask(marked.isin([-999, "-999", "unknown"])))
     assert runtime.run(fitted, marked).prediction.tolist() == pytest.approx(expected)
+
+
+def test_a_timestamp_is_no_time_of_day(database):
+    fitted = fit(tables()[0][["time"]])
+    assert database.check(fitted, pd.DataFrame({"time": [START]})) == [0]

@@ -158,7 +158,12 @@ class Inputs:
             )
         if self.dialect is SQLITE and kind == "time":
             column = sql("('1970-01-01 ' || {0})", column)
-        return Real(sql(_DAYS[self.dialect], column), may_be_nan=False)
+        if kind == "duration":  # a timestamp has an epoch too, but cannot be multiplied
+            column = sql("({0} * 1)", column)
+        days = sql(_DAYS[self.dialect], column)
+        if kind == "time":  # nor is it within a day of zero
+            days = sql("CASE WHEN {0} BETWEEN 0 AND 1 THEN {0} END", days)
+        return Real(days, may_be_nan=False)
 
     def _text(self, name: str) -> Sql:
         return sql(f"(CAST({{0}} AS TEXT) COLLATE {_BYTEWISE[self.dialect]})", self.column(name))
