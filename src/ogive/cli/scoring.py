@@ -33,6 +33,7 @@ class Scored:
     z: Array
     beside: pl.DataFrame  # the other columns that were asked for, as they were written
     unseen: Array | None = None
+    inputs: Any = None  # the model's columns, as `Schema.read` gives them
 
 
 class Scorer:
@@ -110,7 +111,7 @@ class Scorer:
             with naming(place):
                 columns = model.schema.read(frame)
                 features = model.schema.encode(columns)
-                scored = Scored(model.margins(features), extra)
+                scored = Scored(model.margins(features), extra, inputs=columns)
             monitor.add(columns)
             if isinstance(features, Design) and model.schema.factors:
                 scored.unseen = (
