@@ -46,7 +46,9 @@ def test_a_bound_leaves_the_indicator_free(bound):
     assert_allclose(Ridge(missing="impute", **bound).fit(*with_gaps()).coef_, free, atol=1e-4)
 
 
-@pytest.mark.parametrize("bound", [{"x[missing]": -1, "x": 0}, [0, -1]])
+@pytest.mark.parametrize(
+    "bound", [{"x[missing]": -1, "x": 0}, pd.Series({"x[missing]": -1, "x": 0}), [0, -1]]
+)
 def test_an_indicator_can_have_its_own_bound(bound):
     assert Ridge(missing="impute", lower_bounds=bound).fit(*with_gaps()).coef_[1] == -1
 

@@ -86,7 +86,7 @@ def test_a_large_factor(is_split, monkeypatch):
 def test_the_last_step_does_not_undo_saturated_rows(seed):
     X, y, _ = problem(seed, rows=600)
     X, rows = np.column_stack([X, X[:, 1], np.zeros(600)]), np.flatnonzero(y)[:4]
-    X[rows, 4] += 0.5
+    X[rows, 4] += 0.003 if seed % 2 else 0.5  # the first hardly shows in the curvature
     with pytest.warns(SeparationWarning):
         model = LogisticRegression(penalty_factor=[1, 0, 1, 1, 0, 0]).fit(X, y)
     assert model.predict_proba(X)[rows, 1].min() > 0.9999

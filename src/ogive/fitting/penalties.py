@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import require
+from ogive.data.arrays import on_host
 from ogive.errors import InputError, nearest
 from ogive.features.schema import Schema
 from ogive.features.terms import Numeric
@@ -50,7 +51,9 @@ class Penalties:
 
 def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Array:
     """From one number, one for each coefficient or input column, or a dict by either's name."""
-    values = np.full(schema.width, default)
+    values, value = np.full(schema.width, default), on_host(value)
+    if hasattr(value, "iloc") and any(isinstance(key, str) for key in value.index):
+        value = value.to_dict()  # a pandas Series goes by its names
     # A bound is in a column's units and limits its slope. Its indicator has neither.
     covered = ~_indicators(schema) if np.isinf(default) else np.ones(schema.width, bool)
     try:

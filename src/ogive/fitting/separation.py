@@ -9,8 +9,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ogive.data.batch import Batch
+from ogive.data.blocks.block import Bordered
 from ogive.data.sources.source import Source
 from ogive.fitting.leads import along, lead_range, separating_direction
 from ogive.objective.hessian import HessianPlan, hessian
@@ -23,6 +25,7 @@ from ogive.types import Array
 
 _SUSPICIOUS_LEAD = 7.0
 _COLLAPSED = 1e-8  # the share of its curvature that a solver leaves a separating direction
+_NO_VARIATION, _UNRESOLVED = 1e-14, 1e-12  # curvatures on a unit diagonal, near rounding error
 
 
 def separating_columns(objective: Objective, theta: Array) -> Array | None:
@@ -52,9 +55,7 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
     size = _typical_sizes(source, np.maximum(np.abs(low.min(axis=0)), np.abs(high.max(axis=0))))
     direction = theta[:, columns] * np.where(theta[:, columns] > 0, *ways)
     if not lead_range(source, partial(along, direction))[0] > 0:
-        if np.exp(-greatest) > _COLLAPSED or not _curvature_has_collapsed(
-            objective, theta, columns
-        ):
+        if not _curvature_has_collapsed(objective, theta, columns, greatest):
             return none
         units = np.divide(1, size, 0 * size, where=size > 0)
         if (found := separating_direction(source, len(theta), units, ways)) is None:
@@ -133,23 +134,35 @@ def _typical_sizes(source: Source, largest: Array) -> Array:
     return np.where(counts > 0, np.exp(logs / np.maximum(counts, 1)), largest)
 
 
-def _curvature_has_collapsed(objective: Objective, theta: Array, columns: Array) -> bool:
+def _curvature_has_collapsed(
+    objective: Objective, theta: Array, columns: Array, greatest_lead: float
+) -> bool:
     """Only saturated rows vary along a separating direction, so its curvature has all but gone."""
     is_whole = len(columns) == objective.source.width and len(theta) == 1
     tail, size = objective.source.example.tail * is_whole, len(theta) * len(columns)
     if (size - tail) * size > MAX_COUPLED**2:
-        return True
+        return bool(np.exp(-greatest_lead) < _COLLAPSED)
     plan = HessianPlan(bordered=bool(tail))
     now, before = objective.source.sum(partial(_hessians, objective.loss, plan, theta, columns))
     excess = now + before * -_COLLAPSED
-    if tail:  # eliminate the large factor
-        if not (excess.tail > 0)[present := before.tail > 0].all():
+    diagonal = (before.head if tail else before).diagonal()
+    if tail:
+        if not (excess.tail > 0)[before.tail > 0].all():
             return True
-        border = excess.border[present] / np.sqrt(excess.tail[present, None])
-        excess, before = excess.head - border.T @ border, before.head
-    varies = before.diagonal() > 0
-    slack = 1e-13 * np.diag(before.diagonal())  # for directions in which no row varies
-    return Cholesky((excess + slack)[np.ix_(varies, varies)]).failed
+        excess, before = _without_tail(excess), _without_tail(before)
+    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    # Leave out the columns that others determine, since no row varies between those.
+    _, pivots, rank, _ = lapack.dpstrf(before * scale * scale[:, None], _NO_VARIATION)
+    kept = pivots[:rank] - 1
+    excess = (excess * scale * scale[:, None])[np.ix_(kept, kept)]
+    return rank > 0 and bool(Cholesky(excess - _UNRESOLVED * np.eye(rank)).failed)
+
+
+def _without_tail(matrix: Bordered) -> Array:
+    """The Schur complement of a large factor's levels."""
+    present = matrix.tail > 0
+    border = matrix.border[present] / np.sqrt(matrix.tail[present, None])
+    return matrix.head - border.T @ border
 
 
 def _hessians(
