@@ -106,3 +106,15 @@ def test_a_row_beyond_a_folds_spline_does_not_flatten_the_model():
     frame.loc[0, "months"] = 90
     assert model.fit(frame).best_score_ == pytest.approx(usual, abs=0.01)
     assert model.coef_[0] == pytest.approx(1.5, abs=0.2)
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 2}, {"formula": "~ log(x)"}])
+def test_an_indicator_is_penalised_as_a_level_is(options):
+    """Its one row pulls on it with the force C·|residual|, which is under C."""
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 0.3, 500)
+    y = x + rng.logistic(size=500) / 5 > 1
+    x[0] = np.nan
+    model = ogive.LogisticRegression(C=0.1, standardize=True, missing="impute", **options)
+    model.fit(pd.DataFrame({"x": x}), y)
+    assert 0.01 < abs(model.coef_[0, list(model.coef_names_).index("x[missing]")]) < 0.1

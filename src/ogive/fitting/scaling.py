@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.features.expressions import Expression, leaves
 from ogive.features.terms import Numeric
 from ogive.types import Array
 
@@ -23,15 +24,34 @@ def penalty_scale(problem: "Problem", whole: "Problem | None") -> Array | None:
     """
     if not problem.settings.standardize:
         return None
-    own = problem.moments[1]
+    own = column_scales(problem)
     if whole is None:
         return own
-    overall = whole.moments[1]
+    overall = column_scales(whole)
     if problem.schema.terms is not None:  # a fold may lack a level or an indicator
         by_name = dict(zip(_numeric_names(whole), overall, strict=False))
         overall = own.copy()
         overall[: problem.schema.n_numeric] = [by_name.get(n, 0.0) for n in _numeric_names(problem)]
     return np.where(own < _LEAST_SHARE * overall, overall, own)
+
+
+def column_scales(problem: "Problem") -> Array:
+    """Standard deviations, but 1 for a missing-value indicator, as for a level.
+
+    In units of its own deviation, an indicator of a few rows would be all but free of the penalty.
+    """
+    scale = problem.moments[1]
+    if problem.is_complete:
+        return scale
+    own = [e for term, _ in problem.schema.of_kind(Numeric) for e in term.expressions]
+    scale = scale.copy()
+    scale[: len(own)][np.array(list(map(_is_indicator, own)), bool)] = 1.0
+    return scale
+
+
+def _is_indicator(expression: Expression) -> bool:
+    kinds = {leaf[0] for leaf in leaves(expression)}
+    return "missing" in kinds and "number" not in kinds
 
 
 def _numeric_names(problem: "Problem") -> list[str]:
