@@ -156,5 +156,5 @@ def test_the_missing_values_that_the_fit_was_told_of(runtime):
 
 
 def test_a_timestamp_is_no_time_of_day(database):
-    fitted = fit(tables()[0][["time"]])
+    fitted = fit(tables()[0][["time"]], missing="impute")
     assert database.check(fitted, pd.DataFrame({"time": [START]})) == [0]
