@@ -96,7 +96,7 @@ class Profile:
         span, outer, inner = q[-1] - q[0], abs(q[[0, -1]] - q[3]), abs(q[[1, -2]] - q[3])
         growth = np.divide(outer, inner, np.full(outer.shape, 10.0), where=10 * inner > outer)
         reach = np.where(span > 0, np.maximum(3 * span, 2 * outer * growth**2), np.inf)
-        return q[0] - self._caution * reach[0], q[-1] + self._caution * reach[1]
+        return q[:1] - self._caution * reach[0], q[-1:] + self._caution * reach[1]
 
     @cached_property
     def _usual(self) -> tuple[Array, Array]:
@@ -114,7 +114,8 @@ class Profile:
         n = inputs.shape[0]
         if type(inputs) is np.ndarray and n < _LEAST_FOR_MEDIAN:
             low, high = self.fences
-            if not (np.count_nonzero(inputs < low) or np.count_nonzero(inputs > high)):
+            # Searching the flags' bytes takes a third of the time of any().
+            if 1 not in (inputs < low).tobytes() and 1 not in (inputs > high).tobytes():
                 return
         if not n or not _is_dense(inputs):
             return
@@ -130,7 +131,7 @@ class Profile:
             return {}
         new, counts = _quantiles(values)
         tail = int(n < 100)  # one wild value is not drift, but a fiftieth of many is
-        unlike = (new[tail] < low) | (new[-1 - tail] > high)
+        unlike = (new[tail] < low[0]) | (new[-1 - tail] > high[0])
         dates = {number.name for number in schema.numbers if number.date}
         if n >= _LEAST_FOR_MEDIAN:
             moved = self._moved(new, counts)

@@ -1,5 +1,6 @@
 """Features times coefficients, for prediction."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
             z += level_effects(term, coef[:, span]).take(codes, axis=0)
         for words, (_, span) in zip(features.words, schema.of_kind(Words), strict=True):
             z += words @ coef[:, span].T
-    if not np.isfinite(z).all():
+    one = type(z) is np.ndarray and z.size == 1
+    if not (math.isfinite(z.item()) if one else np.isfinite(z).all()):
         schema.explain_bad_values(features)
     return z
 
