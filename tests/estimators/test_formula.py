@@ -7,7 +7,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import ogive
-from ogive import LogisticRegression, Ridge
+from ogive import LogisticRegression, LogisticRegressionCV, Ridge
 
 X, Y = table(rows=200)
 X = X[["income", "age"]].assign(noise=np.arange(200) % 7)
@@ -33,9 +33,46 @@ def test_ways_to_give_the_outcome(formula, data):
     fitted = LogisticRegression(formula=formula).fit(*data)
     assert_allclose(fitted.predict_proba(data[0]), EXPECTED, atol=1e-4)
     assert fitted.score(*data) == np.mean(fitted.predict(data[0]) == Y)
-    assert fitted.n_features_in_ == 3
-    assert (fitted.feature_importances_ > 0).tolist() == [True, True, False]
-    assert_allclose(fitted.predict_proba(X.to_numpy()), EXPECTED, atol=1e-4)  # in X's order
+    assert np.flatnonzero(fitted.feature_importances_).tolist() == [0, 1]
+
+
+def test_an_array_has_the_columns_of_the_frame_that_was_fitted():
+    fitted = LogisticRegression(formula=TERMS).fit(X, Y)
+    assert_allclose(fitted.predict_proba(X.to_numpy()), EXPECTED, atol=1e-4)
+
+
+@pytest.mark.parametrize("y", [None, "y", Y])
+@pytest.mark.parametrize(
+    "left", ['factor(y, levels = c("yes", "no"))', 'relevel(factor(y), "yes")']
+)
+def test_an_order_that_is_written_picks_the_positive_class(left, y):
+    options = {"Cs": [1], "threshold": 0.3, "scoring": "recall"}
+    written = LogisticRegressionCV(formula=f"{left} ~ {TERMS}", **options).fit(FRAME, y)
+    named = LogisticRegressionCV(formula=TERMS, positive="no", **options).fit(X, Y)
+    assert written.classes_.tolist() == ["no", "yes"]
+    assert written.model_.classes.tolist() == ["yes", "no"]
+    assert written.predict(X).tolist() == named.predict(X).tolist()
+    assert_allclose(written.scores_, named.scores_)
+
+
+def test_three_classes_stay_sorted():
+    classes = LogisticRegression(formula="cut(age, c(0, 30, 100)) ~ noise").fit(X).model_.classes
+    assert classes[1] == "(30,100]"
+    fitted = LogisticRegression(formula="cut(noise * 3, c(-1, 5, 10, 20)) ~ age").fit(X)
+    assert fitted.classes_.tolist() == ["(-1,5]", "(10,20]", "(5,10]"]
+    with pytest.raises(ogive.InputError, match="Leave out the order"):
+        LogisticRegression(formula='relevel(factor(noise), "3") ~ age').fit(X)
+
+
+@pytest.mark.parametrize("formula", [None, "age + offset(age)"])
+def test_an_offset_that_is_a_column_is_used_in_prediction(formula):
+    fitted = Ridge(formula=formula).fit(X, "income", offset="noise")
+    without = fitted.predict(X, offset=0)
+    for offset in (None, "noise", X.noise):
+        assert_allclose(fitted.predict(X, offset) - without, X.noise, atol=1e-6)
+    assert fitted.score(X, "income") == pytest.approx(r2_score(X.income, without + X.noise))
+    with pytest.warns(ogive.DataWarning, match="'noise' as its offset"):
+        assert_allclose(fitted.predict(X[["age"]]), without)
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,17 @@ def test_a_selector_follows_a_formula_to_its_columns():
         selector.set_params(importance_getter="coef_").get_support()
 
 
+def test_a_selector_takes_the_frame_that_has_the_outcome():
+    frame = X.assign(y=Y).iloc[:, ::-1]
+    selector = SelectFromModel(LogisticRegression(formula="y ~ ."), max_features=1)
+    assert_allclose(selector.fit_transform(frame), X[["strong"]])
+
+
+def test_a_selector_keeps_all_that_a_lasso_uses():
+    selector = SelectFromModel(Ridge(10, l1_ratio=1)).fit(X, 10 * X.strong + X.weak)
+    assert selector.get_feature_names_out().tolist() == ["strong", "weak"]
+
+
 def test_only_a_linear_model_has_coefficients():
     network = LogisticNetwork(()).fit(X, Y)
     assert network.coef_.shape == (1, 4)

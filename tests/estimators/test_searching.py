@@ -78,3 +78,20 @@ def test_a_scorer_on_unnamed_columns_that_are_encoded(container, option):
     assert RidgeCV([1], cv=3, **option).fit(container(X), Y).best_score_ == pytest.approx(
         cross_val_score(Ridge(**option), X, Y, cv=cv).mean()
     )
+
+
+def test_parameters_on_a_device():
+    def there(values):
+        return xp.asarray(values, device=xp.Device("device1"))
+
+    splits = [tuple(map(there, split)) for split in KFold(3).split(X)]
+    found = LogisticRegressionCV(Cs=there([0.1, 1]), l1_ratios=there([0.5]), cv=splits).fit(X, Y)
+    expected = LogisticRegressionCV(Cs=[0.1, 1], l1_ratios=[0.5], cv=KFold(3)).fit(X, Y)
+    assert_allclose(found.scores_, expected.scores_)
+    assert RidgeCV(there([2.0, 1e6])).fit(X, Y).alpha_ == 2
+    assert_allclose(Ridge(there([2.0])).fit(X, Y).coef_, Ridge(2).fit(X, Y).coef_)
+
+
+def test_too_many_values_of_c_are_refused():
+    with pytest.raises(ogive.InputError, match="'Cs' parameter must be at most 10,000"):
+        LogisticRegressionCV(Cs=10**11).fit(X, Y)

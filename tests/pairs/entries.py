@@ -35,6 +35,7 @@ class Call:
     linear: bool
     kind: str
     folder: Path
+    keeps_offset: bool = False  # an estimator does, if the offset is a column of X
 
     def __post_init__(self):
         self.settings = {"C": USUAL_C} | self.settings
@@ -48,10 +49,13 @@ class Call:
         return {name: value for name, value in found.items() if name not in others}
 
     def judge(self, train=True, **changes):
-        return Judge(self.rows, self.settings | changes, self.linear, train)
+        judge = Judge(self.rows, self.settings | changes, self.linear, train)
+        if self.keeps_offset:
+            judge.own_offset = judge.offset
+        return judge
 
     def fitted(self, estimator):
-        X, y = self.X, self.y
+        X, y, self.keeps_offset = self.X, self.y, isinstance(self.beside.get("offset"), str)
         if "~" in self.settings.get("formula", "") and "array" not in INPUTS[self.kind][1]:
             X, y = X if isinstance(y, str) else X.assign(y=y), None
         return estimator.fit(X, y, **self.beside)

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 
 def design(X, settings, weight):
-    """Features by name, learned from the rows that have weight. Then those that are numbers, and
+    """Features by name, learned from the rows that have weight. Then those to standardise, and
     the formula's offset."""
     features, numbers, formula = {}, {}, settings.get("formula")
     for name, column in X.items():
@@ -35,7 +35,8 @@ def design(X, settings, weight):
     if formula == CURVES:
         derived |= {"log(x1)": np.log(X.x1), "x0:x1": X.x0 * X.x1}
     offset = X.x1.to_numpy() / 3 if formula and "offset" in formula else np.zeros(len(X))
-    return numbers | derived | features, [*numbers, *derived], offset
+    scaled = [name for name in (*numbers, *derived) if "[missing]" not in name]
+    return numbers | derived | features, scaled, offset
 
 
 def _tf_idf(name, texts, weight, ngrams):
@@ -54,7 +55,7 @@ class Judge:
     def __init__(self, rows, settings, linear, train=True):
         self.settings, self.linear, n = settings, linear, len(rows.y)
         self.given = np.ones(n) if rows.sample_weight is None else rows.sample_weight
-        features, numbers, offset = design(rows.X, settings, self.given * train)
+        features, to_scale, offset = design(rows.X, settings, self.given * train)
         self.names = list(features)
         self.A = np.column_stack(
             [np.ones(n) * settings.get("fit_intercept", True), *features.values()]
@@ -75,7 +76,7 @@ class Judge:
         self.softmax = not linear and self.Y.shape[1] > 1 and "multi_class" not in settings
         mean = np.average(self.A, 0, self.given * train)
         self.spread = np.sqrt(np.average((self.A - mean) ** 2, 0, self.given * train))
-        scaled = [False, *(name in numbers and "standardize" in settings for name in self.names)]
+        scaled = [False, *(name in to_scale and "standardize" in settings for name in self.names)]
         scale, factor = np.where(scaled, self.spread, 1), self._by_name("penalty_factor", 0, 1)
         ratio = settings.get("l1_ratio", 0.0)
         self.l1, self.l2 = ratio * factor * scale, (1 - ratio) * factor * scale**2
@@ -160,7 +161,7 @@ class Judge:
         return np.where(expit(z[:, 0]) > threshold, self.positive, other)
 
     def predictions(self, z):
-        """For margins that have no offset yet. Only a formula's is part of the model."""
+        """For margins that have no offset yet. They get the one that the fit keeps."""
         z = z + self.own_offset
         return {"outputs": self.outputs(z)} | ({} if self.linear else {"labels": self.labels(z)})
 

@@ -1,16 +1,19 @@
 """What the classifiers have in common."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sklearn.exceptions
 from sklearn.base import ClassifierMixin
 
-from ogive.data.arrays import is_dask, is_foreign
+from ogive.data.arrays import as_weights, is_dask, is_foreign
 from ogive.data.records import Given
+from ogive.errors import InputError, listed
 from ogive.estimators.outcomes import gathered
-from ogive.estimators.shared import Estimator
+from ogive.estimators.shared import Estimator, Request
+from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES
 from ogive.model.model import Model
 from ogive.types import Array
@@ -33,6 +36,26 @@ class Classifier(ClassifierMixin, Estimator):
             warnings.warn(message, sklearn.exceptions.DataConversionWarning, stacklevel=3)
             y = y[:, 0] if is_foreign(y) else np.ravel(y)
         return super()._given(X, y, sample_weight, offset, groups)
+
+    def _problem(self, request: Request) -> Problem:
+        """An order of levels that the formula's left side makes picks the positive class."""
+        formula = request.settings.encoding.formula
+        if formula is None or not formula.outcome_is_computed:
+            return super()._problem(request)
+        in_order = replace(request.settings, sort_classes=False)
+        problem = super()._problem(replace(request, settings=in_order))
+        classes = problem.targets.classes.tolist()
+        if len(classes) == 2:
+            request.options["positive"] = classes[1]
+        elif classes != sorted(classes):
+            if formula.outcome_name in formula.outcome_inputs:
+                raise InputError(
+                    f"The formula puts the classes in the order {listed(classes)}, but an "
+                    "estimator keeps three or more classes sorted. Leave out the order, or use "
+                    "ogive.logistic."
+                )
+            return Problem(problem.dataset, request.settings)  # such as the intervals of cut()
+        return problem
 
     def _keep(self, model: Model) -> None:
         super()._keep(model)
@@ -59,23 +82,24 @@ class Classifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """The log-odds of ``classes_[1]``, or with more classes a column of margins for each."""
-        return self._signed(self.model_.decision_function(*self._inputs(X, offset)))
+        return self._signed(self._ask("decision_function", X, offset))
 
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """A column of probabilities for each of `classes_`."""
-        return self._by_class(self.model_.predict_proba(*self._inputs(X, offset)))
+        return self._by_class(self._ask("predict_proba", X, offset))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """Log-probabilities, which stay finite where a probability rounds to zero."""
-        return self._by_class(self.model_.predict_log_proba(*self._inputs(X, offset)))
+        return self._by_class(self._ask("predict_log_proba", X, offset))
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The most probable class, or with a threshold the class that it calls for."""
-        return self.model_.predict(*self._inputs(X, offset))
+        return self._ask("predict", X, offset)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy. y and the weights may be given in any way that `fit` takes."""
         from sklearn.metrics import accuracy_score
 
         X, y, weight = self._scored(X, y, sample_weight)
-        return accuracy_score(y, gathered(self.predict(X)), sample_weight=weight)
+        predicted = gathered(self.predict(X))
+        return accuracy_score(y, predicted, sample_weight=as_weights(weight, len(predicted)))

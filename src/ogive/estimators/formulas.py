@@ -48,10 +48,10 @@ def bind(text: Any, given: Given) -> tuple[BoundFormula, "Formula"]:
     if isinstance(given.y, str) and given.y in formula.inputs:
         raise InputError(f"{given.y!r} is y, so the formula cannot use it to predict y.")
     if formula.outcomes and given.y is not None:
-        name = formula.outcome_name.strip("`")
+        name = formula.outcome_name
         if isinstance(given.y, str) and given.y != name:
             raise two_outcomes(formula)
-        if formula.outcome_inputs == [name] and (
+        if not formula.outcome_is_computed and (
             name not in columns or name in named
         ):  # the left side only names y
             return replace(bound, has_outcome=False), replace(formula, outcomes=())

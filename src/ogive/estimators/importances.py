@@ -26,6 +26,7 @@ from ogive.model.model import Model
 from ogive.types import Array
 
 _SAMPLE_ROWS = 2000  # these tell a normal column's standard deviation to about 2%
+_SMALL = 20_000  # values, below which a pass costs mostly its own calls
 _NETWORK_ROWS = 500
 _QUANTILES, _DRAWS = 200, 2000
 
@@ -125,7 +126,7 @@ def _change(schema: Schema, coef: Array, table: Table, name: str, order: Array) 
 
     def effect(rows: Table) -> Array:
         design = part.design(rows)
-        undefined: Array = ~np.isfinite(design.numbers).all(axis=1)
+        undefined = np.asarray(~np.isfinite(design.numbers).all(axis=1))
         design.numbers[undefined] = 0
         return np.where(undefined[:, None], np.nan, first_layer(design, own, part))
 
@@ -140,7 +141,11 @@ def _half_mean_square(changes: Array) -> float:
 
 def _variances(problem: Problem) -> Array:
     """A sparse column may have no value in a sample, and one pass is little beside a sparse fit."""
-    source, sums = problem.source, np.zeros((2, 2))
+    source, sums, X = problem.source, np.zeros((2, 2)), problem.sample.X
+    unweighted = problem.sample.weight is None and problem.targets.factors is None
+    if type(X) is np.ndarray and X.size <= _SMALL and unweighted and source.in_memory:
+        ones = np.full(len(X), 1 / len(X))
+        return ones @ np.square(X - ones @ X)
     if source.n_rows > 5 * _SAMPLE_ROWS and not (source.in_memory and source.example.is_sparse):
         sums = _moments(source.sample(_SAMPLE_ROWS))
     if not sums[0, 0]:

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from ogive.checks import is_count, positive_numbers, require, require_choice, require_flag
-from ogive.data.arrays import is_dask, is_foreign
+from ogive.data.arrays import is_dask, is_foreign, on_host
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
 from ogive.estimators.compatibility import UNSET
@@ -19,6 +19,8 @@ from ogive.selection.trials import NAMED_SCORES, Scorer, default_score
 from ogive.selection.validation import Candidate, Search, choose, refit
 from ogive.selection.wild import wild_rows
 from ogive.types import Array
+
+_MOST_CS = 10_000
 
 
 class LogisticRegressionCV(Searching, LinearClassifier):
@@ -104,6 +106,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         """Choose C, and fit. `groups=` has a label for each row, or names a column of them."""
         require_choice("rule", self.rule, ("best", "1se"))
         require_flag("refit", self.refit)
+        require(not is_count(self.Cs, _MOST_CS + 1), "Cs", self.Cs, f"at most {_MOST_CS:,}")
         legacy = self.use_legacy_attributes
         require(
             legacy in (False, "warn"),
@@ -156,9 +159,8 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         return self._scoring(request, problem, params)
 
     def _ratios(self) -> list[float]:
-        given = (
-            None if isinstance(self.l1_ratios, str) and self.l1_ratios == "warn" else self.l1_ratios
-        )
+        given = on_host(self.l1_ratios)
+        given = None if isinstance(given, str) and given == "warn" else given
         require(self.penalty is not None, "penalty", None, "'l2', 'l1' or 'elasticnet'")
         ratios = positive_numbers(
             "l1_ratios", compatibility.penalty_of(self.penalty, 1.0, given)[1], zero=True
@@ -171,7 +173,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
             Cs = (
                 np.logspace(-4, 4, self.Cs)
                 if is_count(self.Cs, 1)
-                else positive_numbers("Cs", self.Cs)
+                else positive_numbers("Cs", on_host(self.Cs))
             )
             return [search.over(Cs.tolist(), ratio) for ratio in ratios]
         found = [
@@ -201,7 +203,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         if extra is None:
             extra = {} if sample_weight is None else {"sample_weight": sample_weight}
         scored = Gathering(self) if is_dask(X) or is_foreign(X) else self
-        return self._scorer_for(self.model_)(scored, X, y, **extra)
+        return self._scorer_for(self.model_, self._options["positive"])(scored, X, y, **extra)
 
 
 def _aligned(fit: Fit | None, names: list[str], outputs: int) -> Array:

@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
+from ogive.data.arrays import as_row_values, as_weights
 from ogive.estimators.outcomes import gathered
 from ogive.estimators.shared import Estimator, Request
 from ogive.fitting.fitter import Fit
@@ -33,11 +34,13 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The fitted values."""
-        return self.model_.predict(*self._inputs(X, offset))
+        return self._ask("predict", X, offset)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R². y and the weights may be given in any way that `fit` takes."""
         from sklearn.metrics import r2_score
 
         X, y, weight = self._scored(X, y, sample_weight)
-        return r2_score(y, gathered(self.predict(X)), sample_weight=weight)
+        predicted = gathered(self.predict(X))
+        y = as_row_values(y, len(predicted), "y", columns=True)
+        return r2_score(y, predicted, sample_weight=as_weights(weight, len(y)))

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from ogive.checks import positive_numbers, require, require_flag
+from ogive.data.arrays import on_host
 from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.estimators.compatibility import RIDGE_SOLVERS, solver_of
@@ -14,6 +15,7 @@ from ogive.estimators.searching import Searching, takes_weights
 from ogive.estimators.shared import warn
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
+from ogive.selection.extrapolation import without_extrapolation
 from ogive.selection.leave_one_out import leave_one_out
 from ogive.selection.validation import Search
 from ogive.selection.wild import wild_rows
@@ -78,10 +80,15 @@ class Ridge(Regressor):
     ) -> None:
         self._store(locals())
 
+    @property
+    def penalty(self) -> str:
+        """By this `SelectFromModel` knows a lasso, of which it keeps every column that is used."""
+        return {0: "l2", 1: "l1"}.get(self.l1_ratio, "elasticnet")
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. y may have a column for each of several targets."""
         require_flag("positive", self.positive)
-        alpha = positive_numbers("alpha", self.alpha, zero=True)
+        alpha = positive_numbers("alpha", on_host(self.alpha), zero=True)
         require(np.isfinite(alpha).all(), "alpha", self.alpha, "finite")
         changes: dict[str, Any] = {
             "solver": solver_of(self.solver, RIDGE_SOLVERS),
@@ -160,7 +167,7 @@ class RidgeCV(Searching, Regressor):
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, **params: Any
     ) -> Self:
         """Choose alpha, and fit. `groups=` has a label for each row, or names a column of them."""
-        alphas = positive_numbers("alphas", self.alphas, zero=self.cv is not None)
+        alphas = positive_numbers("alphas", on_host(self.alphas), zero=self.cv is not None)
         require(
             self.gcv_mode in (None, "auto", "svd", "eigen"),
             "gcv_mode",
@@ -185,7 +192,8 @@ class RidgeCV(Searching, Regressor):
             problem = self._problem(request)
             wild = wild_rows(problem)
             if self.cv is None:
-                scores = self._leave_one_out(wild.spared(problem), alphas, for_scorer)
+                scored = without_extrapolation(wild.spared(problem))
+                scores = self._leave_one_out(scored, alphas, for_scorer)
             else:
                 folds = self._folds(request, problem.dataset, split)
                 scorer = self._scoring(request, problem, for_scorer)

@@ -102,15 +102,15 @@ class Searching(Estimator):
         splitter = check_cv(cv, y, classifier=isinstance(records.y, Labels))
         rows = np.arange(len(y))[:, None] if _is_hidden(records.X) else records.X
         if groups is None:
-            return given_folds(dataset, splitter.split(rows, y, **split))
+            return given_folds(dataset, _on_host(splitter.split(rows, y, **split)))
         labels = _group_labels(request.given)
         # Splitters that ignore groups warn of it, though what matters is whether they cut one.
         is_sklearns = type(splitter).__module__.startswith("sklearn.")
         ignores = is_sklearns and not get_routing_for_object(splitter).consumes("split", ["groups"])
         splits = splitter.split(rows, y, **(split | {"groups": None if ignores else labels}))
-        return given_folds(dataset, _whole(splits, labels, np.asarray(records.group)))
+        return given_folds(dataset, _whole(_on_host(splits), labels, np.asarray(records.group)))
 
-    def _scorer_for(self, model: Model) -> Any:
+    def _scorer_for(self, model: Model, positive: Any) -> Any:
         """A fold may lack a class, so a metric of probabilities must be told them all."""
         scorer = self._scorer()
         metric = getattr(scorer, "_score_func", None)
@@ -121,7 +121,7 @@ class Searching(Estimator):
             told["labels"] = np.sort(model.classes)
         if "pos_label" in takes and len(model.classes) == 2:
             # scikit-learn's own choice is the label 1, where there is one.
-            if told or self.positive is not None or 1 not in model.classes.tolist():
+            if told or positive is not None or 1 not in model.classes.tolist():
                 told["pos_label"] = model.classes[1]
         scorer = copy(scorer)
         scorer._kwargs = told | scorer._kwargs
@@ -148,7 +148,7 @@ class Searching(Estimator):
             fitted._keep(_FoldModel(*(getattr(model, field.name) for field in fields(model))))
             fitted._keep_columns(request, model)
             X, y, extra = held_out(trial.fold)
-            return self._scorer_for(model)(fitted, X, y, **extra)
+            return self._scorer_for(model, request.options.get("positive"))(fitted, X, y, **extra)
 
         return score
 
@@ -182,6 +182,10 @@ def _group_labels(given: Given) -> Array:
         return np.asarray(on_host(given.group))
     column = frames.required_table(given.X, [given.group]).column(given.group)
     return np.array(column.values)[column.codes] if isinstance(column, Levels) else column
+
+
+def _on_host(splits: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    return ((on_host(train), on_host(test)) for train, test in splits)
 
 
 def _whole(splits: Iterable[Any], labels: Array, keys: Array) -> Iterator[tuple[Any, Any]]:

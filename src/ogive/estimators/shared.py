@@ -18,6 +18,7 @@ from ogive.data.records import Given
 from ogive.estimators.coefficients import Coefficients
 from ogive.estimators.formulas import BoundFormula, bind, two_outcomes
 from ogive.estimators.importances import Variation
+from ogive.estimators.offsets import has_column, warn_of_absence, with_offset_column
 from ogive.estimators.outcomes import are_same, gathered, outcomes
 from ogive.estimators.saving import Saving
 from ogive.features.schema import Schema
@@ -76,6 +77,7 @@ class Estimator(Saving):
     _model: Model
     _options: dict[str, Any]  # what the settings of the last fit were made from
     _formula: BoundFormula | None = None
+    _offset_column: str | None = None
     _held_offset: Any = None  # stands in for the offset that a scorer cannot pass
 
     coef_: Any = Coefficients()
@@ -122,7 +124,8 @@ class Estimator(Saving):
             return problem_of(given, self._task, settings)
         # Searches and calibration need y as well, and would judge the model by another outcome.
         problem = problem_of(replace(given, y=None), self._task, settings)
-        if not are_same(outcomes(problem.dataset)[0], gathered(given.y)):
+        named = isinstance(given.y, str)
+        if not (named or are_same(outcomes(problem.dataset)[0], gathered(given.y))):
             raise two_outcomes(settings.encoding.formula)  # type: ignore[arg-type]
         return problem
 
@@ -143,14 +146,19 @@ class Estimator(Saving):
 
     def _keep_columns(self, request: "Request", model: Model) -> None:
         """These are X's columns, even where a formula uses only some of them."""
-        self._formula = request.formula
+        offset = request.given.offset
+        self._formula, self._offset_column = (
+            request.formula,
+            offset if isinstance(offset, str) else None,
+        )
         names: Any = model.schema.input_names
         if names is not None and request.formula is not None:
-            formula: Any = request.settings.encoding.formula
-            others = {*formula.outcome_inputs, *request.formula.set_aside} - set(names)
-            names = [name for name in request.formula.columns if name not in others]
+            names = request.formula.columns
         self.n_features_in_ = model.schema.n_inputs if names is None else len(names)
-        if names:
+        X = request.given.X
+        # scikit-learn gives names only to columns whose labels are text.
+        numbered = hasattr(X, "iloc") and not set(X.columns.tolist()).intersection(names or ())
+        if names and (request.formula is not None or not numbered):
             self.feature_names_in_ = np.array(names, object)
         else:
             self.__dict__.pop("feature_names_in_", None)
@@ -205,15 +213,23 @@ class Estimator(Saving):
         by_name = dict(zip(model.schema.inputs, found, strict=True))
         return np.array([by_name.get(name, 0.0) for name in self.feature_names_in_])
 
-    def _inputs(self, X: Any, offset: Any) -> tuple[Any, Any]:
-        """A model knows only the columns that its formula uses, but an array has them all."""
+    def _ask(self, method: str, X: Any, offset: Any) -> Any:
+        """Call one of the model's methods."""
+        model, offset = self.model_, self._held_offset if offset is None else offset
         if self._formula is not None and hasattr(self, "feature_names_in_"):
             X = frames.collected(X)
-            if not frames.is_frame(X):
-                X = Schema(self.n_features_in_, tuple(self.feature_names_in_)).table(
-                    X, type(self).__name__
-                )
-        return X, self._held_offset if offset is None else offset
+            if not frames.is_frame(X):  # it has every column, and the model knows only some
+                every = Schema(self.n_features_in_, tuple(self.feature_names_in_))
+                X = every.table(X, type(self).__name__)
+        if offset is None and self._offset_column is not None:
+            X = frames.collected(X)
+            if has_column(X, self._offset_column):
+                offset = self._offset_column
+            else:
+                warn_of_absence(self._offset_column)
+        if isinstance(offset, str):
+            model, offset = with_offset_column(model, offset), None
+        return getattr(model, method)(X, offset)
 
     def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """X, with y and the weights as values on the host."""
