@@ -12,6 +12,7 @@ def add_file_options(command: argparse.ArgumentParser) -> None:
     add("--header-rows", type=int, metavar="N", help="if rows such as units follow the names")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--dates", choices=["dmy", "mdy"], help="whether the day or the month comes first")
+    add("--last-year", type=int, metavar="YEAR", help="the latest that a two-digit year can be")
     add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
     add(
         "--missing",

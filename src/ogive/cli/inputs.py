@@ -17,6 +17,7 @@ from ogive.features.inputs import folded
 from ogive.features.pictures import SUFFIXES
 
 MAX_SPARSE_COLUMNS = 50_000_000
+SVMLIGHT = {".svm", ".svmlight", ".libsvm"}
 
 
 def file_options(options: Namespace) -> FileOptions:
@@ -30,6 +31,7 @@ def file_options(options: Namespace) -> FileOptions:
         tuple(options.missing),
         sheet=options.sheet,
         header_rows=options.header_rows,
+        last_year=options.last_year,
     )
 
 
@@ -82,7 +84,7 @@ def are_pictures(path: str) -> bool:
 
 
 def is_svmlight(path: str) -> bool:
-    if {".svm", ".svmlight", ".libsvm"} & {suffix.lower() for suffix in Path(path).suffixes}:
+    if SVMLIGHT & {suffix.lower() for suffix in Path(path).suffixes}:
         return True
     if not os.path.isfile(path):
         return False

@@ -16,6 +16,7 @@ from ogive.errors import InputError, printable
 
 # The library's messages name its Python options.
 _FLAGS = {
+    r"\bInput X contains": "The data has",
     r"firth=True": "--firth",
     r"add a penalty with LogisticRegression|Add a penalty \(a finite C\)": "use a --lambda above 0",
     r"missing='impute'": "--impute",
@@ -52,6 +53,14 @@ def say(message: object) -> None:
         _abandon(sys.stderr)
 
 
+def _counted_from_one(message: object) -> str:
+    """The library counts rows from 0, and within a part of a file. People count from 1."""
+    start = re.search(r", counting from row ([\d,]+)(?=:)", text := str(message))
+    first = 1 + (int(start[1].replace(",", "")) if start else 0)
+    text = text.replace(start[0], "", 1) if start else text
+    return re.sub(r"\bat row (\d+)", lambda row: f"in data row {first + int(row[1]):,}", text)
+
+
 def _abandon(stream: TextIO | None) -> None:
     """Otherwise Python tries again to flush it on exit, and prints a traceback."""
     if stream is not None:
@@ -73,7 +82,7 @@ def _run(arguments: list[str] | None) -> None:
     try:
         options = parse(arguments)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(message)
+            warnings.showwarning = lambda message, *_, **__: say(_counted_from_one(message))
             import_module(f"ogive.cli.{options.command}").run(options)
     finally:
         sys.stdout.flush()
@@ -84,7 +93,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         _run(arguments)
     except (InputError, ImportError) as error:
-        say(error)
+        say(_counted_from_one(error))
     except OSError as error:
         if error.filename is None and error.errno in _WRITE_ERRORS:
             _abandon(sys.stdout)

@@ -14,14 +14,17 @@ import polars as pl
 from ogive.cli import inputs
 from ogive.cli.printing import Progress
 from ogive.cli.scoring import Scored, Scorer
+from ogive.data.files.parts import unnamed
 from ogive.data.files.paths import find_files
+from ogive.data.files.tables import NOT_TEXT
 from ogive.data.output import replacing
 from ogive.errors import InputError, listed
 from ogive.model import links
 from ogive.model.file import load
 from ogive.model.model import Model
 
-_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".gz", ".bz2", ".xz", ".zip", ".zst")
+_PARQUET = (".parquet", ".pq")
+_NOT_WRITTEN = {*NOT_TEXT, *inputs.SVMLIGHT, ".html", ".xml", ".pdf", ".docx"} - {*_PARQUET}
 
 
 def run(options: Namespace) -> None:
@@ -51,7 +54,7 @@ def run(options: Namespace) -> None:
             for part in scorer.parts(keep, as_written=True)
         )
         frames = chain([next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))], frames)  # type: ignore[assignment]
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             _write_parquet(frames, file)
         else:
             _write_text(frames, file, "\t" if suffix == ".tsv" else ",")
@@ -78,11 +81,8 @@ def _inert(text: pl.Series) -> pl.Series:
     risky = text.str.contains(r"^(\s*[-=+@]|[\t\r])")
     if not risky.any():
         return text
-    return (
-        ("'" + text)
-        .zip_with(risky & ~text.str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"), text)
-        .alias(text.name)
-    )
+    number = text.str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$")
+    return ("'" + text).zip_with(risky & ~number, text)
 
 
 def _for_text(values: pl.Series) -> pl.Series:
@@ -101,7 +101,7 @@ def _write_text(frames: Iterator[pl.DataFrame], file: Any, separator: str) -> No
         if k == 0:
             header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
             file.write(header.write_csv(separator=separator, include_header=False).encode())
-        safe = pl.DataFrame(list(map(_for_text, frame)))
+        safe = pl.DataFrame({column.name: _for_text(unnamed(column)) for column in frame})
         file.write(safe.write_csv(separator=separator, include_header=False).encode())
 
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 
-from ogive.data.files.cells import CODE, LEVEL, NUMBER, VERBATIM
+from ogive.data.files.cells import CODE, DATE, LEVEL, NUMBER, VERBATIM
+from ogive.data.files.centuries import USUAL_LAST_YEAR
 from ogive.data.files.options import Conventions, FileOptions
 from ogive.errors import InputError
 from ogive.features.terms import Words
@@ -31,7 +33,10 @@ def expected(
     kinds |= {number.name: number.kind for number in schema.numbers if kinds[number.name] != LEVEL}
     kinds |= {term.name: VERBATIM for term, _ in schema.of_kind(Words)}
     levels: dict[str, Collection] = {factor.name: factor.exact for factor in schema.factors}
+    training = _conventions(model)
+    last_years = _last_years(model, kinds) | training.last_years
     if sources is not None:
+        last_years = {sources.get(name, name): year for name, year in last_years.items()}
         kinds = {sources[name]: kind for name, kind in kinds.items()}
         levels = {sources[name]: own for name, own in levels.items()}
     if target is not None and target not in kinds:
@@ -40,9 +45,19 @@ def expected(
             kinds[target], levels[target] = LEVEL, classes
         elif classes:
             kinds[target] = NUMBER
-    training = _conventions(model)
+    training = replace(training, last_years=last_years)
     missing = tuple(dict.fromkeys([*options.missing, *training.missing]))
     return replace(options, missing=missing, kinds=kinds, levels=levels, training=training)
+
+
+def _last_years(model: "Model", kinds: Mapping[str, str]) -> dict[str, int]:
+    """For dates that had their centuries in training: two digits mean the nearest such year."""
+    last_years = {name: USUAL_LAST_YEAR for name, kind in kinds.items() if kind == DATE}
+    if last_years and model.profile is not None:
+        for name, days in zip(model.schema.inputs, model.profile.quantiles.T, strict=True):
+            if name in last_years and days.any():
+                last_years[name] = 1970 + int(np.median(days).clip(-1e5, 1e5) // 365.25) + 50
+    return last_years
 
 
 def _is_number(label: object) -> bool:
@@ -53,7 +68,7 @@ def _is_number(label: object) -> bool:
 def _conventions(model: "Model") -> Conventions:
     try:
         own = msgspec.convert(model.about.get("files", {}), Conventions)
-        FileOptions(own.separator, None, own.decimal, own.dates, own.encoding)
+        FileOptions(own.separator, None, own.decimal, own.dates, own.encoding, training=own)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(f"The model's record of its training files is damaged: {error}") from None
     return own

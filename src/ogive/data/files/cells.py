@@ -6,6 +6,8 @@ from functools import partial
 
 import polars as pl
 
+from ogive.data.files.centuries import USUAL_LAST_YEAR, with_centuries
+
 # The kinds of column. A CODE is a level that a model knows as a number or a flag.
 NUMBER, DATE, TIME, DURATION, FLAG = "number", "date", "time", "duration", "flag"
 LEVEL, CODE, VERBATIM = "level", "code", "verbatim"
@@ -31,6 +33,7 @@ SPREADSHEET_ERROR = r"^(#[A-Z][A-Z_/0]{2,14}[!?]|#GETTING_DATA|#{5,}|Err:5\d\d)$
 # therefore decimal whatever the text beside it uses.
 STORED = "\ufdd0"
 
+UNIT = r"([$€£¥₹%])"
 _AFFIX = r"[$€£¥₹]\s*|\s*[$€£¥₹%]$"
 _GROUPED = {
     mark: (
@@ -42,13 +45,17 @@ _GROUPED = {
 }
 _ANY_ORDER = [
     *(f"%Y{s}%m{s}%d" for s in "-/."),
-    *(f"%d-%b-{year}" for year in ("%y", "%Y")),
-    *("%d %B %Y", "%B %d, %Y", "%B %d %Y", "%d%b%Y"),
+    *("%d-%b-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y", "%d%b%Y"),
 ]
-_DAYS = {
-    "dmy": [f"%d{s}%m{s}{year}" for s in "/.-" for year in ("%y", "%Y")],
-    "mdy": [f"%m{s}%d{s}{year}" for s in "/-" for year in ("%y", "%Y")],
+_DAYS = {"dmy": [f"%d{s}%m{s}%Y" for s in "/.-"], "mdy": [f"%m{s}%d{s}%Y" for s in "/-"]}
+_YEAR = r"((?:1[89]|2[01])\d\d)"
+_MONTHS = {  # each way to write a month, and then its first day
+    rf"^{_YEAR}[-/M](\d\d)$": "$1-$2-01",
+    rf"^(\d\d?)[-/]{_YEAR}$": "$2-$1-01",
+    rf"^{_YEAR}[-/ ](\pL{{3,9}})$": "1 $2 $1",
+    rf"^(\pL{{3,9}})[-/ ,.]{{0,2}}{_YEAR}$": "1 $1 $2",
 }
+MONTH = "|".join(_MONTHS)
 _CLOCKS = ["%H:%M", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S %p"]
 _TIMES = ["", *(f" {clock}" for clock in _CLOCKS), " %H:%M:%S%.f%#z", " %H:%M%#z"]
 _DURATIONS = [  # as pandas, Python and databases print them, and ISO 8601
@@ -61,7 +68,8 @@ _DURATIONS = [  # as pandas, Python and databases print them, and ISO 8601
 SHAPES = {
     NUMBER: rf"^[-+−({STORED}$€£¥₹\s]*"
     r"([.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[-)%$€£¥₹\s]*|(?i:inf(inity)?))$",
-    DATE: r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d{2,4}"
+    DATE: rf"{MONTH}|"
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d{2,4}"
     r"|\pL{3,9} \d\d?,? \d{4}|\d\d\pL{3}\d{4})([T ]\d.*)?$",
     TIME: r"^\d\d?:\d\d",
     DURATION: r"^-?\d+(:\d\d| day)|^P(-?\d+D)?T-?\d",
@@ -98,8 +106,14 @@ def as_numbers(values: pl.Series, mark: str) -> pl.Series:
     return numbers.fill_null(digits.cast(pl.Float64, strict=False) / (1 + 99 * percent))
 
 
-def as_dates(values: pl.Series, order: str) -> pl.Series:
+def as_dates(values: pl.Series, order: str, last_year: int = USUAL_LAST_YEAR) -> pl.Series:
+    """A month stands for its first day."""
     text = values.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r" ?UTC$", "Z")
+    text = with_centuries(text, last_year)
+    if text.str.contains(MONTH).any():
+        for month, first_day in _MONTHS.items():
+            text = text.str.replace(month, first_day)
+        text = text.str.replace(r"(?i) sept ", " Sep ")
     dates = pl.Series(values.name, dtype=pl.Datetime("us")).extend_constant(None, len(values))
     days = text.str.replace(r" \d+:.*", "").unique()
     for day in _ANY_ORDER + _DAYS[order]:

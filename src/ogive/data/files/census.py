@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ogive.data.files.cells import (
+    DATE,
+    MONTH,
     NO_LEVEL,
     NO_NUMBER,
     NOTATIONS,
@@ -18,8 +20,10 @@ from ogive.data.files.cells import (
     SPREADSHEET_ERROR,
     STORED,
     TWO_WAYS,
+    UNIT,
     code_value,
 )
+from ogive.data.files.centuries import short_years
 from ogive.types import Array
 
 FEW = 12  # distinct values
@@ -28,7 +32,7 @@ _PROPERTIES = {
     "digits": r"^\d+$",
     "padded": r"^0\d+$",
     "comma": ",",
-    "plain": r"^-?(0|[1-9]\d{0,8})(\.\d{1,6})?$",
+    "plain": r"^-?(0|[1-9]\d{0,8})(\.\d{1,6}|,00?)?$",
     # A number that is spelled as a program would print it.
     "canonical": rf"^{STORED}|^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?(e[-+]\d+)?$",
 }
@@ -54,8 +58,11 @@ class Census:
     words: set[str] = field(default_factory=set)  # some that none does
     widths: set[int] = field(default_factory=set)  # of those that are all digits
     places: set[int] = field(default_factory=set)  # after the point, of those that are plain
+    units: dict[str, Cell] = field(default_factory=dict)  # the first with each, or with none ("")
+    short_years: dict[int, Cell] = field(default_factory=dict)  # the first with each
     labelled: tuple[str, str] | None = None  # a code that the file has a label for, and that label
     abbreviations: bool = True  # whether all are like EU and US, among which NA is a place
+    is_tidy: bool = True  # whether, as levels, all would stay as they are written
 
     def add(
         self, text: pl.Series, path: str, before: int, missing: Collection[str], labels: Mapping
@@ -65,6 +72,7 @@ class Census:
         values = part.values
         self.present += part.count(np.ones(len(values), bool))
         self.abbreviations &= part.abbreviations
+        self.is_tidy &= part.is_tidy
         self.error = self.error or part.first(part.matches(SPREADSHEET_ERROR))
         if labels:
             has_label = values.is_in(list(labels)).to_numpy()
@@ -115,6 +123,13 @@ class Census:
             read[notations[-1]][shaped] = last.is_not_null().to_numpy()
             if kind == NUMBER:
                 self._describe_numbers(part)
+                amounts = np.zeros(len(shaped), bool)
+                amounts[shaped] = (first.fill_null(last).fill_null(0) != 0).to_numpy()
+                self._note_units(part, amounts)
+            elif kind == DATE:
+                self.counts["months"] += part.count(part.matches(MONTH))
+                dates = read[notations[0]] | read[notations[-1]]
+                self.short_years = part.firsts(short_years(part.values), dates) | self.short_years
         for notation, own in read.items():
             self.counts[notation] += part.count(own)
             if notation not in self.strays and (stray := part.first(~own)):
@@ -122,6 +137,11 @@ class Census:
         either = read[notations[0]] | read[notations[-1]]
         self.counts[f"any {kind}"] += part.count(either)
         return either
+
+    def _note_units(self, part: "_Distinct", amounts: Array) -> None:
+        """Zero is the same in any unit, so it is not among the `amounts`."""
+        units = part.values.str.extract(UNIT).fill_null("")
+        self.units = part.firsts(units, amounts) | self.units
 
     def _describe_numbers(self, part: "_Distinct") -> None:
         found = {name: part.matches(pattern) for name, pattern in _PROPERTIES.items()}
@@ -147,12 +167,15 @@ class _Distinct:
         groups = (
             text.to_frame("text")
             .with_row_index("row")
-            .group_by("text", maintain_order=True)
+            .group_by("text")
             .agg(pl.first("row"), pl.len())
+            .drop_nulls()
+            .sort("row")
         )
-        values = groups["text"].str.strip_chars().fill_null("")
-        coded = values.is_in([*NO_LEVEL, *missing]) | values.str.contains(r"^[A-Z]{2,5}$")
-        self.abbreviations = bool(coded.all())
+        values = groups["text"].str.strip_chars()
+        blank = values.is_in([*NO_LEVEL, *missing])
+        self.abbreviations = bool((blank | values.str.contains(r"^[A-Z]{2,5}$")).all())
+        self.is_tidy = not blank.any() and values.str.strip_prefix(STORED).equals(groups["text"])
         present = ~are_missing(values, missing).to_numpy()
         self.values = values.filter(present)
         self.rows = groups["row"].to_numpy()[present].astype(int) + before + 1
@@ -165,7 +188,13 @@ class _Distinct:
         return int(self.counts[chosen].sum())
 
     def first(self, chosen: Array) -> Cell | None:
-        if not chosen.any():
-            return None
-        k = int(chosen.argmax())
+        return self._cell(int(chosen.argmax())) if chosen.any() else None
+
+    def firsts(self, keys: pl.Series, chosen: Array) -> dict[Any, Cell]:
+        """Of the chosen values, the first with each key."""
+        places = np.flatnonzero(chosen & keys.is_not_null().to_numpy())
+        places = places[keys.gather(places).arg_unique().to_numpy()]
+        return {keys[k]: self._cell(k) for k in places.tolist()}
+
+    def _cell(self, k: int) -> Cell:
         return Cell(self.path, int(self.rows[k]), self.values[k].removeprefix(STORED)[:60])

@@ -7,48 +7,67 @@ import polars as pl
 
 from ogive.data.files.cells import (
     CODE,
+    DATE,
     LEVEL,
     NO_LEVEL,
     NOTATIONS,
     NUMBER,
     PARSERS,
     STORED,
+    as_dates,
     code_value,
 )
 from ogive.data.files.census import are_missing
 from ogive.data.files.options import FileOptions
+from ogive.data.files.parts import unnamed
 
 # The readings that are neither a notation nor a kind. PLACES are levels of which one may be NA.
 EMPTY, INTEGER, LABELS, PLACES = "empty", "integer", "labels", "places"
 
 
 def convert(
-    text: pl.Series, reading: str, options: FileOptions, labels: Mapping[str, str]
+    column: pl.Series, reading: str, options: FileOptions, labels: Mapping[str, str], last_year: int
 ) -> pl.Series:
+    text = unnamed(column)
     if reading in (LEVEL, PLACES, LABELS):
-        return _levels(text.str.strip_chars(), reading, options, labels)
-    if reading not in (*PARSERS, EMPTY, INTEGER, CODE):
-        return text.str.strip_prefix(STORED)
+        known = options.levels.get(column.name, ["NA"] if reading == PLACES else [])
+        blank = [*(word for word in NO_LEVEL if word not in known), *options.missing]
+        values = _levels(text.str.strip_chars(), reading, blank, labels)
+    elif reading in (*PARSERS, EMPTY, INTEGER, CODE):
+        values = _values(text, reading, options, last_year)
+    else:
+        values = text.str.strip_prefix(STORED)
+    return values.alias(column.name)
+
+
+def _values(text: pl.Series, reading: str, options: FileOptions, last_year: int) -> pl.Series:
     text = text.str.strip_chars()
     values = text.set(are_missing(text, options.missing).fill_null(False), None)
     if reading == CODE:
-        return values.str.strip_prefix(STORED)
+        return _codes(values.str.strip_prefix(STORED), options.decimal)
     if reading in (EMPTY, INTEGER):
         return values.cast(pl.Int64, strict=False)
     if reading in NOTATIONS[NUMBER]:
         return PARSERS[reading](values)
     distinct = values.unique().drop_nulls()
-    read = PARSERS[reading](distinct)
+    is_date = reading in NOTATIONS[DATE]
+    read = as_dates(distinct, reading, last_year) if is_date else PARSERS[reading](distinct)
     if distinct.is_empty():
-        return read.extend_constant(None, len(text)).alias(text.name)
+        return read.extend_constant(None, len(text))
     return values.replace_strict(distinct, read, default=None, return_dtype=read.dtype)
 
 
+def _codes(text: pl.Series, decimal: str | None) -> pl.Series:
+    """With a point for a decimal comma. Before three digits, only the user can say it is one."""
+    if decimal == "." or not text.str.contains(",", literal=True).any():
+        return text
+    places = r"\d+" if decimal else r"\d\d?|\d{4,}"
+    return text.str.replace(rf"^([-+]?\d+),({places})$", "$1.$2")
+
+
 def _levels(
-    text: pl.Series, reading: str, options: FileOptions, labels: Mapping[str, str]
+    text: pl.Series, reading: str, blank: list[str], labels: Mapping[str, str]
 ) -> pl.Series:
-    known = options.levels.get(text.name, ["NA"] if reading == PLACES else [])
-    blank = [*(word for word in NO_LEVEL if word not in known), *options.missing]
     text = text.set(text.is_in(blank).fill_null(False), None)
     if labels:
         text = text.replace(dict(labels))
@@ -62,7 +81,7 @@ def without_missing(frame: pl.DataFrame, missing: Collection[str]) -> pl.DataFra
     """Blank the user's own missing values in columns that have their types already."""
     if not missing:
         return frame
-    found = {s.name: _are_among(s, missing) for s in frame}
+    found = {s.name: _are_among(unnamed(s), missing) for s in frame}
     return frame.with_columns(
         pl.select(pl.when(~own).then(frame[name])).to_series().alias(name)
         for name, own in found.items()

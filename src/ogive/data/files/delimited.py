@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from ogive.data.files.decoding import blocks_of_rows
 from ogive.data.files.layout import find_layout, find_separator, refuse_totals, split_rows
 from ogive.data.files.options import FileOptions
-from ogive.data.files.parts import Format
+from ogive.data.files.parts import Format, unnamed
 from ogive.errors import InputError
 
 _INTEGER = re.compile(r"\s*([-+]?(?!0\d)\d{1,18}|NA|)")
@@ -20,6 +21,7 @@ _PLAIN_NUMBER = {
 }
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}([eE].*)?")
 _PROBED = 50  # rows
+_CACHED = 1 << 17  # bytes that stay in the processor's cache
 
 
 class Delimited(Format):
@@ -43,19 +45,21 @@ class Delimited(Format):
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         numbers, line = self._plain_numbers(set(wanted).difference(texts)), self.layout.skip
         floats = {name: dtype for name, dtype in numbers.items() if dtype == pl.Float64}
-        frame, zero = None, rf'[\n \t"\x{ord(self.separator):02x}]0[0-9]'
+        frame = None
         for text in filter(None, chain([self.pending + next(self.blocks, "")], self.blocks)):
-            if len(floats) < len(numbers) and self._has_cell(text, "0[0-9]+", zero):
-                numbers = floats
+            data = text.encode()
+            if len(floats) < len(numbers) and _may_be_padded(data, self.separator):
+                numbers = floats if self._has_cell(text, "0[0-9]+") else numbers
             # With a decimal comma, Polars would still take the point in 1.234 as decimal.
-            if floats and self.mark == "," and self._has_cell(text, r"[-+\d]*\.[-+\deE]*", r"\."):
+            has_points = floats and self.mark == "," and "." in text
+            if has_points and self._has_cell(text, r"[-+\d]*\.[-+\deE]*"):
                 numbers = floats = {}
             # Once a column has proved not to be plain, later chunks do not try it again.
-            while (frame := self._quickly(text, numbers)) is None and numbers:
+            while (frame := self._quickly(data, numbers)) is None and numbers:
                 numbers = floats = floats if len(floats) < len(numbers) else {}
             if frame is None:
                 frame = self._carefully(text, line)
-            line += text.count("\n")
+            line += _count(data, "\n")
             yield (frame if numbers else self._without_headers(frame))[list(wanted)]
         if frame is not None:
             refuse_totals(frame)
@@ -76,20 +80,19 @@ class Delimited(Format):
                 numbers[name] = pl.Float64()
         return numbers
 
-    def _has_cell(self, text: str, pattern: str, clue: str) -> bool:
-        """`clue` is a part of the pattern that is far quicker to look for."""
-        whole, edge = pl.Series([f"\n{text}"]), rf"[\n\x{ord(self.separator):02x}]"
+    def _has_cell(self, text: str, pattern: str) -> bool:
+        edge = rf"[\n\x{ord(self.separator):02x}]"
         cell = rf'{edge}[ \t"]*{pattern}[ "]*({edge}|$)'
-        return whole.str.contains(clue).item() and whole.str.contains(cell).item()
+        return pl.Series([f"\n{text}"]).str.contains(cell).item()
 
-    def _quickly(self, text: str, numbers: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
+    def _quickly(self, data: bytes, numbers: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
         """None if anything is out of the ordinary."""
-        separator, names = self.separator, self.names
-        if f'{separator} "' in text or ('"' in text and text.count('"') % 2):
+        separator, names, has_quotes = self.separator, self.names, b'"' in data
+        if has_quotes and (_count(data, '"') % 2 or f'{separator} "'.encode() in data):
             return None
         try:
             frame = pl.read_csv(
-                text.encode(),
+                data,
                 has_header=False,
                 separator=separator,
                 schema={name: numbers.get(name, pl.String) for name in names},
@@ -100,12 +103,13 @@ class Delimited(Format):
             return None
         if len(names) == 1:
             return frame
-        texts = [name for name in names if name not in numbers]
-        if '"' in text or frame[names[-1]].null_count():  # Polars pads a short row without a word
+        texts = [name for name in names if has_quotes and name not in numbers]
+        if has_quotes or frame[names[-1]].null_count():  # Polars pads a short row without a word
             quoted = sum(
-                frame[name].str.count_matches(separator, literal=True).sum() for name in texts
+                unnamed(frame[name]).str.count_matches(separator, literal=True).sum()
+                for name in texts
             )
-            if text.count(separator) - quoted != len(frame) * (len(names) - 1):
+            if _count(data, separator) - quoted != len(frame) * (len(names) - 1):
                 return None
         if any(not frame[name].null_count() for name in list(numbers)[:20]):
             return frame
@@ -139,9 +143,26 @@ class Delimited(Format):
         """Files that were joined end to end repeat their header."""
         if not self.has_header or frame.width == 1:
             return frame
-        header = zip(frame[:, :20], self.layout.header, strict=False)
+        header = zip(map(unnamed, frame[:, :20]), self.layout.header, strict=False)
         same = (s.str.strip_chars(" \ufeff").fill_null("") == cell.strip() for s, cell in header)
         return frame.filter(~pl.all_horizontal(same))
+
+
+def _count(data: bytes, character: str) -> int:
+    """Several times quicker than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def _may_be_padded(data: bytes, separator: str) -> bool:
+    """Whether a 0 comes before a digit, and after none of -./0123456789: (a run in ASCII)."""
+    if "-" <= separator <= ":" or re.match(rb"0\d", data):
+        return True
+    codes = np.frombuffer(data, np.uint8)
+    pieces = (codes[k : k + _CACHED + 2] for k in range(0, len(codes), _CACHED))
+    return any(
+        ((own[1:-1] == ord("0")) & (own[2:] - ord("0") < 10) & (own[:-2] - ord("-") > 13)).any()
+        for own in pieces
+    )
 
 
 def _show_mark(cells: Iterable[str], mark: str) -> bool:

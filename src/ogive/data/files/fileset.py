@@ -16,7 +16,7 @@ from ogive.data.files.tables import TableFile, naming, open_bytes
 from ogive.data.files.typer import Typer
 from ogive.errors import DataWarning, InputError, listed, nearest
 
-_OF_CELLS = ("header", "header_rows", "decimal", "dates", "numeric")
+_OF_CELLS = ("header", "header_rows", "decimal", "dates", "last_year", "numeric")
 _OPTIONS = {  # by format, what it is called and the options that it has a use for
     "text": ("text", (*_OF_CELLS, "separator", "encoding")),
     "workbook": ("a workbook", (*_OF_CELLS, "sheet")),
@@ -28,6 +28,7 @@ class FileSet:
     def __init__(self, paths: list[str], options: FileOptions) -> None:
         filled = [path for path in paths if not os.path.isfile(path) or os.path.getsize(path)]
         self.paths, self._told = filled or paths, set[str]()
+        self.last_years: dict[str, int] = {}  # of the columns that have two-digit years
         self._pipes = {}
         for path in self.paths:
             if not os.path.isfile(path):
@@ -54,7 +55,7 @@ class FileSet:
         if self.kind is None:
             return
         what, used = _OPTIONS.get(self.kind, ("Stata, SPSS or SAS data", ("encoding", "numeric")))
-        used += ("decimal", "dates", "numeric") if self.keys else ()
+        used += ("decimal", "dates", "last_year", "numeric") if self.keys else ()
         for name in (*_OF_CELLS, "separator", "encoding", "sheet"):
             if name not in used and getattr(options, name) not in (None, ()):
                 raise InputError(
@@ -106,6 +107,7 @@ class FileSet:
         typer = Typer(options)
         typer.add(part)
         self.tell(typer.check())
+        self.last_years |= typer.last_years
         return dict(zip(self.paths, typer(part).iter_slices(1), strict=True))
 
     def tell(self, notes: Iterable[str], topic: str | None = None) -> None:

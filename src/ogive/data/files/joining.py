@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
+from ogive.data.files.parts import unnamed
 from ogive.data.order import merged_order
 from ogive.errors import InputError
 
@@ -39,13 +40,15 @@ def _kind(dtype: pl.DataType) -> str:
 
 
 def _has_values(column: pl.Series) -> bool:
-    return bool(column.is_not_nan().any() if column.dtype.is_float() else column.count())
+    return bool(unnamed(column).is_not_nan().any() if column.dtype.is_float() else column.count())
 
 
 def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     if all(frame.schema == frames[0].schema for frame in frames[1:]):
         return pl.concat(frames, rechunk=False)
-    return pl.DataFrame([_joined([frame[name] for frame in frames]) for name in frames[0].columns])
+    return pl.DataFrame(
+        {name: _joined([unnamed(frame[name]) for frame in frames]) for name in frames[0].columns}
+    )
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:

@@ -10,7 +10,7 @@ import pyreadstat
 
 from ogive.data.files.cells import spelled
 from ogive.data.files.options import PART_VALUES, FileOptions, require_narrow
-from ogive.data.files.parts import Format
+from ogive.data.files.parts import Format, unnamed
 from ogive.errors import InputError
 
 _ERRORS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
@@ -59,16 +59,16 @@ class Labelled(Format):
         size = max(10 * PART_VALUES // max(len(wanted), 10), 1)
         for first in count(0, size):
             frame, _ = self._read(usecols=list(wanted), row_offset=first, row_limit=size)
-            yield pl.DataFrame([self._column(frame[name]) for name in wanted])
+            yield pl.DataFrame({name: self._column(name, unnamed(frame[name])) for name in wanted})
             if len(frame) < size:
                 return
 
-    def _column(self, values: pl.Series) -> pl.Series:
-        if values.name in self.worded and values.dtype == pl.String:
-            return _in_order(values, self.worded[values.name])
-        if values.name not in self.labels:
+    def _column(self, name: str, values: pl.Series) -> pl.Series:
+        if name in self.worded and values.dtype == pl.String:
+            return _in_order(values, self.worded[name])
+        if name not in self.labels:
             return values
-        codes, labels = values.unique().drop_nulls(), self.labels[values.name]
+        codes, labels = values.unique().drop_nulls(), self.labels[name]
         texts = [None if labels.get(own) in self.missing else own for own in map(spelled, codes)]
         return values.replace_strict(
             codes, pl.Series(texts, dtype=pl.String), default=None, return_dtype=pl.String

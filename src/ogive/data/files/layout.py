@@ -1,7 +1,6 @@
 """Find a table's separator, its header, any title above that and any units below."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -12,12 +11,14 @@ import polars as pl
 
 from ogive.data.files.cells import NO_NUMBER, SPREADSHEET_ERROR, STORED, looks_numeric
 from ogive.data.files.options import FileOptions, require_narrow
+from ogive.data.files.parts import unnamed
 from ogive.data.frames import refuse_repeats
 from ogive.errors import InputError
 
 ROWS = 200  # that are looked at
 _MOST_EXTRA_HEADERS = 3
 _TOTAL = r"(?i)((grand |sub)?total(s|e|es)?|sum|summe|somme|suma|gesamt|totaal|итого|合[計计]):?"
+_LINE = re.compile(r".*\n|.+")
 
 Rows = list[tuple[int, list[str]]]  # each after the number of the line that it ends on
 
@@ -37,7 +38,9 @@ class Layout:
 def split_rows(text: str, separator: str, most: int | None = None) -> Rows:
     """The rows that are not blank."""
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        map(re.Match.group, _LINE.finditer(text)), delimiter=separator, skipinitialspace=True
+    )
     return list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), most))
 
 
@@ -91,7 +94,7 @@ def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: i
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _is_title(row: list[str], used: int, width: int) -> bool:
@@ -177,7 +180,7 @@ def refuse_totals(last: pl.DataFrame) -> None:
     filled = [(j, str(cell).strip()) for j, cell in enumerate(last.row(-1) if len(last) else ())]
     (column, label), *others = [own for own in filled if own[1] not in ("", "None")] or [(0, "")]
     if re.fullmatch(_TOTAL, label) and others and all(looks_numeric(cell) for _, cell in others):
-        if len(last) > 2 and (last.to_series(column).str.strip_chars() == label).sum() == 1:
+        if len(last) > 2 and (unnamed(last[:, column]).str.strip_chars() == label).sum() == 1:
             raise InputError(
                 f"Its last row starts with {label!r}, and seems to add up the others. Remove it, "
                 "or move it up if it is data."

@@ -18,6 +18,7 @@ class Conventions:
     dates: str | None = None
     encoding: str | None = None
     missing: tuple[str, ...] = ()
+    last_years: dict[str, int] = field(default_factory=dict)  # by column, for two-digit years
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,12 @@ class FileOptions:
     sheet: str | None = None
     numeric: tuple[str, ...] = ()  # columns of amounts, whatever their zeros or labels
     header_rows: int | None = None
+    last_year: int | None = None  # the latest that two digits may stand for
 
     # What a fitted model expects.
     kinds: Mapping[str, str] = field(default_factory=dict)
     levels: Mapping[str, Collection[str | None]] = field(default_factory=dict)
-    training: Conventions = Conventions()
+    training: Conventions = field(default_factory=Conventions)
 
     def __post_init__(self) -> None:
         for name, choices in (("decimal", (".", ",")), ("dates", ("dmy", "mdy"))):
@@ -49,6 +51,9 @@ class FileOptions:
             )
         if self.header_rows is not None and (self.header_rows < 1 or self.header is False):
             raise InputError("--header-rows must be 1 or more, and cannot go with --no-header.")
+        for year in (self.last_year, *self.training.last_years.values()):
+            if year is not None and year not in range(1099, 10_000):
+                raise InputError(f"--last-year must be a year such as 2030, and not {year!r}.")
         if both := set(self.numeric) & {*self.categorical, *self.text}:
             raise InputError(f"The column {min(both)!r} cannot be both --numeric and a factor.")
         try:

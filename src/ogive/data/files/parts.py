@@ -37,3 +37,8 @@ class Format(ABC):
     @abstractmethod
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
         """An untyped column comes as text, or as numbers if it plainly is and is not in `texts`."""
+
+
+def unnamed(column: pl.Series) -> pl.Series:
+    """Polars' methods of a column take a name such as ^a.*$ for a pattern, and fail."""
+    return column.alias("")

@@ -26,7 +26,10 @@ from ogive.errors import InputError, listed, nearest
 Store = TypeVar("Store")
 
 _LISTS = ("missing", "categorical", "numeric", "text")
-_OPTIONS = ("separator", "header", "header_rows", "decimal", "dates", "encoding", "sheet", *_LISTS)
+_OPTIONS = (
+    *("separator", "header", "header_rows", "decimal", "dates", "last_year", "encoding", "sheet"),
+    *_LISTS,
+)
 
 
 def scan(source: Any, **options: Any) -> "Scan":
@@ -34,8 +37,8 @@ def scan(source: Any, **options: Any) -> "Scan":
 
     `source` is a path, a glob, a folder or a list of these. What is not Parquet is parsed into a
     temporary file that has no name and so cannot be left behind. The options are the command
-    line's: `separator`, `header`, `header_rows`, `decimal`, `dates`, `encoding`, `sheet`, and
-    lists for `missing`, `categorical` and `numeric`.
+    line's: `separator`, `header`, `header_rows`, `decimal`, `dates`, `last_year`, `encoding`,
+    `sheet`, and lists for `missing`, `categorical` and `numeric`.
     """
     for name, value in options.items():
         if name not in _OPTIONS:
@@ -71,7 +74,7 @@ class Scan:
         """How the files turned out to be written, for a model to keep."""
         marks = self._agreed.get(NUMBER), self._agreed.get(DATE)
         own = Conventions(self.files.separator, *marks, self.options.encoding, self.options.missing)
-        return asdict(own) | {"missing": list(own.missing)}
+        return asdict(own) | {"missing": list(own.missing), "last_years": {**self.files.last_years}}
 
     def count_rows(self) -> int:
         """Of Parquet files, which state it."""
@@ -110,6 +113,7 @@ class Scan:
             typer = self._surveyed(wanted, Typer(typer.options, unspelled))
         self.files.tell(typer.check())
         self._agreed = typer.agreed
+        self.files.last_years |= typer.last_years
         return typer
 
     def _surveyed(self, wanted: Sequence[str], typer: Typer) -> Typer:
@@ -198,7 +202,7 @@ class Scan:
                 self._count_pass()
             frames, n_rows = partial(iter, self._spill[1]), self._spill[1].n_rows
         self._require_rows(n_rows)
-        return Stream(frames, as_given, n_rows, stamps, self._count_pass)
+        return Stream(frames, as_given, n_rows, stamps, self._count_pass, self.conventions())
 
     def _of_parquet(self, wanted: Sequence[str]) -> Frames:
         return self._typed(self.files.parts(wanted, self.options), wanted, Typer(self.options))

@@ -64,9 +64,10 @@ class Stream(Partitions):
         n_rows: int,
         stamps: dict[str, object],
         count_pass: Callable[[], None],
+        conventions: dict[str, Any],
     ) -> None:
         self.frames, self.as_given, self.count_pass = frames, as_given, count_pass
-        self.n_rows, self.stamps = n_rows, stamps
+        self.n_rows, self.stamps, self.conventions = n_rows, stamps, conventions
         self.steps: tuple[Step, ...] = ()
         with closing(frames()) as parts:
             self.head = as_given(next(parts)[1], 0)

@@ -43,7 +43,14 @@ _NOT_READ = {
     "pickle": ".pkl .pickle",
     "NumPy": ".npy .npz",
     "HDF5": ".h5 .hdf5",
-    "database": ".db .sqlite .duckdb",
+    "database": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf",
+    "MATLAB": ".mat",
+    "Avro and ORC": ".avro .orc",
+    "Archive": ".tar .tgz .7z .rar",
+}
+NOT_TEXT = {  # the endings of names that promise something else
+    *(*_COMPRESSORS, ".zip", ".zst"),
+    *" ".join([*(suffixes for _, suffixes in _FORMATS.values()), *_NOT_READ.values()]).split(),
 }
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from ogive.data.files.cells import CODE, DATE, FLAG, LEVEL, NOTATIONS, NUMBER, PARSERS, VERBATIM
 from ogive.data.files.census import FEW, Census
+from ogive.data.files.centuries import USUAL_LAST_YEAR, in_full, last_year_for
 from ogive.data.files.converting import EMPTY, INTEGER, LABELS, PLACES, convert
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Part
@@ -36,6 +37,7 @@ class Typer:
         self.separators: set[str | None] = set()
         self.readings: dict[str, str] = {}
         self.agreed: dict[str, str | None] = {}  # by kind, the notation that the table shows
+        self.last_years: dict[str, int] = {}  # of the columns that have two-digit years
         self.is_steady = True  # whether the parts so far would still be converted as they were
 
     @property
@@ -66,7 +68,15 @@ class Typer:
             widened = old in (EMPTY, INTEGER) and new in _OF_NUMBERS
             self.is_steady &= old in (None, new) or widened
             self.readings[name] = new
+            if census.short_years and new in NOTATIONS[DATE]:
+                self._choose_century(name, census.short_years)
         self.is_steady &= not self.unspelled
+
+    def _choose_century(self, name: str, years: Collection[int]) -> None:
+        given = self.options.last_year or self.options.training.last_years.get(name)
+        new = given or last_year_for(years) or USUAL_LAST_YEAR
+        old, self.last_years[name] = self.last_years.get(name, new), new
+        self.is_steady &= all(in_full(year, old) == in_full(year, new) for year in years)
 
     @property
     def unspelled(self) -> set[str]:
@@ -74,7 +84,8 @@ class Typer:
         doubted = {name for name, marks in self.parsed.items() if len(marks) > 1}
         for name in self.censuses.keys() & self.parsed.keys():
             census, marks = self.censuses[name], self.parsed[name] or {"."}
-            if marks & census.strays.keys() or census.counts["padded"] or census.counts["long"]:
+            unusual = census.counts["padded"] or census.counts["long"] or "%" in census.units
+            if unusual or marks & census.strays.keys():
                 doubted.add(name)
         return doubted
 
@@ -91,7 +102,10 @@ class Typer:
                 if name in self.parsed and reading in (VERBATIM, EMPTY, INTEGER):
                     reading = min(self.parsed[name], default=INTEGER)
                 labels = part.labels.get(name, {})
-                columns.append(convert(part.frame[name], reading, self.options, labels))
+                if reading in (LEVEL, PLACES) and self.censuses[name].is_tidy and not labels:
+                    continue
+                last_year = self.last_years.get(name, USUAL_LAST_YEAR)
+                columns.append(convert(part.frame[name], reading, self.options, labels, last_year))
         return part.frame.with_columns(columns) if columns else part.frame
 
     def _proven(self, name: str, kind: str) -> str | None:
@@ -158,7 +172,8 @@ class Typer:
         if name in self.options.categorical:  # as they are written, unless nothing is lost
             if kind == NUMBER:
                 return not census.is_lossless
-            return bool(strays) or (kind in census.doubts and not self._proven(name, kind))
+            doubtful = kind in census.doubts and not self._proven(name, kind)
+            return bool(strays or doubtful or census.counts["months"] or census.short_years)
         if kind == NUMBER and census.are_codes(best):
             return True
         if census.counts[f"any {kind}"] == census.present:  # even if they mix notations
@@ -181,8 +196,12 @@ class Typer:
                 )
             if reading in _KIND_OF:
                 self._refuse_strays(name, census, reading)
+            if reading in NOTATIONS[NUMBER]:
+                _refuse_mixed_units(name, census)
             if self._doubted(name, census):
                 notes += self._settle(name, census, reading)
+            if reading in NOTATIONS[DATE] and census.short_years and not self.options.last_year:
+                notes.append(self._assumed_century(name, census))
             if name not in self.kinds and name not in self.options.categorical:
                 notes += self._surprises(name, census, reading)
         return notes
@@ -215,6 +234,18 @@ class Typer:
             raise InputError(f"{doubt} Say which: {mend}")
         yield f"{doubt} It was read as in training, with --{_OPTION_OF[kind]} {notation}"
 
+    def _assumed_century(self, name: str, census: Census) -> str:
+        cell, last = min(census.short_years.values()), self.last_years[name]
+        doubt = f"{cell.path}: In the column {name!r}, dates such as {cell.text!r} have no century."
+        mend = "give the latest year that they could have as --last-year."
+        if name in self.options.training.last_years:
+            years = [last - 99, last]
+        elif last_year_for(census.short_years):
+            years = [in_full(year, last) for year in census.short_years]
+        else:
+            raise InputError(f"{doubt} Write the years in full, or {mend}")
+        return f"{doubt} They were taken to be from {min(years)} to {max(years)}. If not, {mend}"
+
     def _surprises(self, name: str, census: Census, reading: str) -> Iterator[str]:
         if census.labelled and reading != LABELS:
             code, label = census.labelled
@@ -238,3 +269,15 @@ class Typer:
                 f"{cell.row:,} of {cell.path} has {cell.text!r}. If that means no value, name it "
                 "in --missing."
             )
+
+
+def _refuse_mixed_units(name: str, census: Census) -> None:
+    """People often leave out a currency's sign, but 5.3 beside 5.3% could be a hundred times it."""
+    cells = sorted(cell for unit, cell in census.units.items() if unit or "%" in census.units)
+    if len(cells) > 1:
+        one, other = cells[:2]
+        raise InputError(
+            f"{one.path}: The column {name!r} mixes units. Data row {one.row:,} has {one.text!r}, "
+            f"and data row {other.row:,}{f' of {other.path}' * (other.path != one.path)} has "
+            f"{other.text!r}. Write all its values in one unit."
+        )
