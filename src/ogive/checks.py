@@ -2,15 +2,12 @@
 
 from math import inf
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ogive.errors import InputError
 from ogive.types import Array
-
-if TYPE_CHECKING:
-    pass
 
 
 def require(holds: object, name: str, value: Any, expected: str) -> None:

@@ -1,7 +1,7 @@
 """Check what users pass as X, weights and other numbers for each row."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from ogive.data.values import as_days, as_number, is_absent, kind_of
 from ogive.errors import InputError
 from ogive.types import Array
 
@@ -32,11 +33,24 @@ def is_on_device(data: Any) -> bool:
 
 
 def on_host(values: Any) -> Any:
+    """In a form that `np.asarray` reads in full: off its device, with masked values as missing."""
+    if isinstance(values, np.ma.MaskedArray):
+        return _unmasked(values)
     if not is_foreign(values):
         return values
     from ogive.data.device_array import DeviceArray
 
     return np.asarray(DeviceArray(values))
+
+
+def _unmasked(values: Any) -> Array:
+    if not np.ma.is_masked(values):
+        return values.data
+    if values.dtype.kind in "iuf":
+        return np.where(values.mask, np.nan, values.data)
+    if values.dtype.kind in "Mm":
+        return values.filled(values.dtype.type("NaT"))
+    return np.where(values.mask, np.array(None), values.data)
 
 
 def memory_limit() -> int:
@@ -86,10 +100,7 @@ def as_matrix(X: Any) -> Any:
         else:
             matrix = _as_array(X, "X")
     if matrix.ndim != 2:
-        raise InputError(
-            f"X must be 2-D, a row for each sample, but its shape is {matrix.shape}. Reshape your "
-            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
-        )
+        raise _not_a_matrix(X, matrix.shape)
     if 0 in matrix.shape:
         missing = "feature(s)" if matrix.shape[0] else "sample(s)"
         raise InputError(
@@ -105,9 +116,19 @@ def as_matrix(X: Any) -> Any:
     return matrix
 
 
+def _not_a_matrix(X: Any, shape: tuple[int, ...]) -> InputError:
+    if isinstance(X, Iterator):
+        return InputError("X is an iterator, which can be read only once. Pass list(X).")
+    mend = "X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+    if hasattr(X, "to_frame"):
+        mend = "X.to_frame() for one column" + ", or X.to_dict() for one row" * hasattr(X, "iloc")
+    return InputError(
+        f"X must be 2-D, a row for each sample, but its shape is {shape}. "
+        f"Reshape your data with {mend}."
+    )
+
+
 def _as_array(values: Any, name: str) -> Array:
-    if np.ma.is_masked(values):
-        raise InputError(f"{name} has masked values. Drop those rows or fill them in.")
     try:
         return np.asarray(on_host(values))
     except ValueError as error:
@@ -122,10 +143,24 @@ def _as_real(values: Array, name: str) -> Array:
         return values.view(np.uint8)
     if values.dtype.isnative and (kind in "iu" or values.dtype.char in "fd"):
         return values
+    if kind in "Mm":
+        return as_days(values)
     try:
-        return values.astype(float)
+        return (_times_as_days(values) if kind == "O" else values).astype(float)
     except ValueError as error:
         raise InputError(f"{name} must hold numbers, but {error}. Convert it first.") from error
+
+
+def _times_as_days(objects: Array) -> Array:
+    kinds = {cls: kind_of(cls) for cls in set(map(type, objects.flat))}
+    if {"date", "duration", "time"}.isdisjoint(kinds.values()):
+        return objects
+
+    def days(value: Any) -> Any:
+        kind = kinds[type(value)]
+        return np.nan if is_absent(value) else value if kind == "text" else as_number(value, kind)
+
+    return np.array(list(map(days, objects.flat)), object).reshape(objects.shape)
 
 
 def as_row_values(values: Any, n_rows: int, name: str, columns: bool = False) -> Array:

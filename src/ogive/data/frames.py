@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.arrays import as_matrix, is_dask, on_host
-from ogive.data.dicts import columns_of_records, is_dict, is_records, lengthened
+from ogive.data.dicts import RecordColumns, is_dict, is_records, lengthened
 from ogive.data.series import Read, fits_numpy, is_pandas, read_series
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
@@ -39,13 +39,17 @@ def collected(data: Any) -> Any:
 
     A query may give its rows in another order each time it runs, so it must run only once.
     """
-    if type(data) in (np.ndarray, dict, Table) or is_pandas(data) or not is_frame(data):
+    if (
+        type(data) in (np.ndarray, dict, RecordColumns, Table)
+        or is_pandas(data)
+        or not is_frame(data)
+    ):
         return data
     if is_records(data):
-        return columns_of_records(data)
+        return RecordColumns(data)
     if is_dict(data):
         return dict(data)
-    if is_partitioned(data):
+    if is_partitioned(data) or hasattr(type(data), "n_chunks"):  # the second is Polars' own
         return data
     if hasattr(type(data), "read_next_batch"):
         return data.read_all()
@@ -67,6 +71,11 @@ def column_names(data: Any) -> list[Any]:
     if is_dict(data) or is_records(data):
         return list(collected(data))
     return list(data.schema.names if type(data).__module__ == "pyarrow.lib" else data.columns)
+
+
+def are_positions(labels: Sequence[Any]) -> bool:
+    """Whether these are 0, 1, 2, …, which pandas gives to columns that have no names."""
+    return all(isinstance(label, int) and label == j for j, label in enumerate(labels))
 
 
 def plain_numbers(data: Any) -> Any:
@@ -218,10 +227,11 @@ def row_count(data: Any) -> int:
 
 def as_any_matrix(data: Any) -> Any:
     """`as_matrix`, except that text and other objects are let through."""
-    matrix = data if hasattr(data, "toarray") else np.asarray(on_host(data))
+    data = on_host(data)
+    matrix = data if hasattr(data, "toarray") else np.asarray(data)
     if matrix.ndim == 2 and matrix.dtype.kind in "OUS":
         return np.asarray(data, object)
-    return as_matrix(matrix)
+    return as_matrix(matrix if matrix.ndim == 2 else data)
 
 
 def table_of_array(values: Any, names: Sequence[str]) -> Table:

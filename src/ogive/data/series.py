@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.arrays import on_host
 from ogive.data.table import Column, Levels, is_long
 from ogive.data.values import EXACT, TimeKind, as_days, as_number, is_absent, kind_of
 from ogive.errors import InputError
@@ -80,6 +81,8 @@ def _from_numpy(values: np.ndarray, name: str) -> Read:
     kind = values.dtype.kind
     if values.ndim != 1:
         raise _unusable(name, "lists or other objects")
+    if np.ma.is_masked(values) and kind in "Mm":
+        values = on_host(values)
     if np.ma.is_masked(values) or kind in "Oc":
         return _from_objects(values.tolist(), name)
     if kind in "iuf":
@@ -160,7 +163,8 @@ def _from_polars(series: Any) -> Read:
         return _from_numpy(series.to_numpy(), series.name)
     if dtype == pl.Boolean:
         return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True]), None
-    if dtype == pl.Object:
+    # Polars' queries take longer to start than Python takes to code a thousand strings.
+    if dtype == pl.Object or (dtype == pl.String and series.null_count() < len(series) <= 1000):
         return _from_objects(series.to_list(), series.name)
     if dtype not in (pl.String, pl.Enum, pl.Categorical):
         raise _unusable(series.name, "lists or other objects" if dtype.is_nested() else "bytes")

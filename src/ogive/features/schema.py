@@ -10,6 +10,7 @@ import numpy as np
 from ogive.data import frames
 from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, require_room
 from ogive.data.blocks.design import Design
+from ogive.data.dicts import with_keys
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
 from ogive.features.expressions import LEAVES, NUMPY, Expression, interpreter
@@ -120,7 +121,7 @@ class Schema:
 
     def _matrix_of_frame(self, frame: Any, owner: str) -> Any:
         names = frames.column_names(frame)
-        by_position = self.input_names is None or not any(isinstance(n, str) for n in names)
+        by_position = self._goes_by_position(names)
         if by_position or tuple(names) == self.input_names:
             if (matrix := frames.plain_numbers(frame)) is not None:
                 return matrix
@@ -128,10 +129,26 @@ class Schema:
         columns = table.columns if by_position else self.inputs
         return np.array([Number(name).read(table) for name in columns], float).T
 
+    def _goes_by_position(self, labels: list[Any]) -> bool:
+        """Whether the model or the frame has no names to match."""
+        if self.input_names is not None:
+            return frames.are_positions(labels) and set(map(str, labels)).isdisjoint(self.inputs)
+        if not frames.are_positions(labels) and set(labels) == set(range(len(labels))):
+            raise InputError(
+                f"The model knows its columns by position, but these are numbered {listed(labels)}"
+                ". Pass X.sort_index(axis=1) to go by their numbers, or X.to_numpy() to keep "
+                "their order."
+            )
+        return True
+
     def table(self, data: Any, owner: str = "the model") -> Table:
         """The input columns: by name from a frame, and by position from an array."""
         data = frames.collected(data)
-        if not isinstance(data, Table) and (not frames.is_frame(data) or self.input_names is None):
+        if isinstance(data, dict) and self.input_names is not None:
+            data = with_keys(data, self.input_names)
+        elif not isinstance(data, Table) and (
+            not frames.is_frame(data) or self._goes_by_position(frames.column_names(data))
+        ):
             matrix = self._counted(frames.as_any_matrix(data), owner)
             return frames.table_of_array(matrix, self.inputs)
         table = frames.as_table(data, self.inputs)

@@ -154,8 +154,11 @@ def _input_names(given: Given, X: Any) -> tuple[str, ...] | None:
     if frames.is_frame(X):
         return tuple(X.columns)
     beside = [value for value in given.beside if isinstance(value, str)]
-    names = tuple(name for name in frames.column_names(given.X) if str(name) not in beside)
-    if not all(isinstance(name, str) for name in names):
+    labels = [label for label in frames.column_names(given.X) if str(label) not in beside]
+    names = tuple(map(str, labels))
+    # Joining frames that have no names gives labels such as 0, 1, 0.
+    repeated = len(set(names)) < len(names) and not all(isinstance(own, str) for own in labels)
+    if repeated or frames.are_positions(labels):
         return None
     frames.refuse_repeats(names, names)
     return names

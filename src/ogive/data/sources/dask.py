@@ -13,7 +13,7 @@ from dask.base import collections_to_expr
 from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
 
-from ogive.data.arrays import check_length, is_dask
+from ogive.data.arrays import check_length, is_dask, on_host
 from ogive.data.records import Given
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
 from ogive.data.sources.source import Result
@@ -180,7 +180,7 @@ def _recut(values: Any, pieces: list[Delayed]) -> list[Delayed]:
     import dask.array as da
 
     lengths = dask.compute(*(piece.shape[0] for piece in pieces))
-    values = values if is_dask(values) else da.from_array(np.asarray(values), chunks=-1)
+    values = values if is_dask(values) else da.from_array(np.asarray(on_host(values)), chunks=-1)
     values = values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
     check_length(len(values), sum(lengths), "y or the weights")
     return _pieces(values.rechunk({0: lengths}))
