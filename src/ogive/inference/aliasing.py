@@ -1,15 +1,38 @@
 """Columns that are combinations of others, and what the data then cannot determine."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.linalg
 
+from ogive.features.schema import Schema
+from ogive.fitting.problem import Problem
+from ogive.model.margins import first_layer
 from ogive.objective.objective import Objective
 from ogive.types import Array
 
 _ALIASED = 1e-11  # the share of a column that must be left after the earlier ones are taken out
 _NOISE = 1e-6  # a smaller share of a column is put down to rounding
+
+
+@dataclass(frozen=True, eq=False)
+class NullSpace:
+    """The directions in which the coefficients can move without moving any training row."""
+
+    coef: Array  # (directions, features)
+    intercept: Array
+    noise: Array  # along each, the largest move of a row that is put down to rounding
+    loose: Array  # flags for the intercept and the features, if some direction moves them
+
+    def moves_rows(self, schema: Schema, inputs: Any) -> Array:
+        """Flags for the rows whose prediction depends on which aliased columns were left out."""
+        moves = np.asarray(first_layer(schema.encode(inputs), self.coef, schema)) + self.intercept
+        return (np.abs(moves) > self.noise).any(axis=1)
+
+    def moves_contrasts(self, contrasts: Array, places: Array) -> Array:
+        """Likewise for differences between rows, in the features at these places."""
+        return (np.abs(contrasts @ self.coef[:, places].T) > self.noise).any(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +76,14 @@ class Aliasing:
         noise = _NOISE * np.outer(np.linalg.norm(whitened, axis=0), self.size[self.aliased])
         return (gaps > noise).any(axis=1)
 
-    def null_space(self, total_weight: float) -> tuple[Array, Array]:
-        """The directions of θ that move no training row, and the least move that is not noise."""
+    def null_space(self, problem: Problem) -> NullSpace:
         directions = np.zeros((len(self.aliased), len(self.size)))
         directions[:, self.kept] = -self.recipe.T
         directions[np.arange(len(self.aliased)), self.aliased] = 1
-        return directions, _NOISE * self.size[self.aliased] / np.sqrt(total_weight)
+        noise = _NOISE * self.size[self.aliased] / np.sqrt(problem.joint.total_weight)
+        coef, intercept = problem.coefficients(np.eye(len(self.size)))
+        loose = self.undetermined(np.vstack([intercept, coef.T]))
+        return NullSpace(*problem.coefficients(directions), noise, loose)
 
     def lost_with(self, columns: Array) -> Array:
         """The combinations of coefficients that must be zero once these columns are dropped.

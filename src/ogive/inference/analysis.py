@@ -11,6 +11,7 @@ from ogive.errors import ConvergenceWarning, SeparationWarning, listed
 from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit, automatic_solver
 from ogive.fitting.problem import Problem
+from ogive.fitting.reading import SHARES
 from ogive.inference.aliasing import Aliasing
 from ogive.inference.estimates import Estimates
 from ogive.inference.goodness import goodness_of_fit
@@ -155,7 +156,8 @@ class Analysis:
         if linear and not statistics["df_residual"]:
             notes.append("There are no standard errors, since there is a coefficient for each row.")
         estimate = self.reported(self.theta.reshape(-1, 1))[:, 0]
-        if self.aliasing:
+        null = self.aliasing.null_space(problem) if self.aliasing else None
+        if null:
             aliased = ~self.reported(self.likelihood.root).any(axis=1)
             estimate[aliased] = np.nan
             notes.append(
@@ -169,8 +171,26 @@ class Analysis:
             outcomes = list(map(str, problem.targets.classes[problem.targets.totals > 0]))
             outcomes.append(outcomes.pop(self.baseline))
         model = problem.model(self.widened(self.theta))
+        if null:
+            model.about["undetermined"] = np.array(model.names, object)[null.loose[1:]].tolist()
+        if problem.dataset.task == SHARES:
+            model.about["outcome"] = "proportions" if problem.sample.trials is None else "successes"
         totals = None if linear else problem.targets.totals
-        return Estimates(model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals)
+        found = Estimates(
+            model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals, null
+        )
+        if found.arbitrary.any():
+            notes.append(
+                f"The data cannot determine {named(found.arbitrary)}. These estimates take the "
+                "aliased ones as 0, and would change if others were left out, so they are not the "
+                "effects that their names suggest"
+                + ", and have no odds ratios"
+                * (not linear)
+                + ". "
+                "Drop terms that repeat others, merge levels, or choose reference levels with "
+                "no empty cell."
+            )
+        return found
 
     def _statistics(self) -> dict[str, float]:
         intercepts = self.problem.settings.fit_intercept * len(self.information.outputs)

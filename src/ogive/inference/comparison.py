@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records
-from ogive.errors import InputError
+from ogive.errors import InputError, listed
 from ogive.inference.estimates import joint_p_value
 from ogive.inference.regression import Regression
 
@@ -28,12 +28,7 @@ def compare(*fits: Regression) -> Any:
         )
     ordered = sorted(fits, key=lambda fit: -fit.estimates.statistics["df_residual"])
     known = [fit.estimates.statistics for fit in ordered]
-    if len({(fit.model.kind, *fit.analysis.problem.dataset.sum(_fingerprint)) for fit in fits}) > 1:
-        sizes = " and ".join(f"{own['n']:,.0f}" for own in known)
-        raise InputError(
-            f"These fits have different rows, outcomes or weights ({sizes} observations). "
-            "Drop the rows that are incomplete for the largest model, and fit each on what is left."
-        )
+    _require_same_data(ordered)
     tests, notes = [(np.nan,) * 3], [""]
     for (small, before), (large, after) in pairwise(zip(ordered, known, strict=True)):
         df, fall = (
@@ -50,18 +45,51 @@ def compare(*fits: Regression) -> Any:
         else:
             tests.append((df, fall, joint_p_value(fall, df)))
             notes.append("likelihood ratio")
-    columns: dict[str, Any] = {
-        "model": [
-            " + ".join(term.name for term, _ in fit.model.schema.spans)
-            or str(int(fit.analysis.problem.settings.fit_intercept))
-            for fit in ordered
-        ]
-    }
+    columns: dict[str, Any] = {"model": list(map(_label, ordered))}
+    # Polars prints only the first four columns and the last four.
     columns |= {
-        name: [own[name] for own in known] for name in ("df_residual", "deviance", "aic", "bic")
+        name: [own[name] for own in known] for name in ("deviance", "aic", "bic", "df_residual")
     }
     columns |= dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
     return fits[0].frame(columns | {"note": notes})
+
+
+def _label(fit: Regression) -> str:
+    """The right side of its formula, with each term written out."""
+    problem = fit.analysis.problem
+    encoding, intercept = problem.settings.encoding, problem.settings.fit_intercept
+    terms, offsets = [[term.name] for term, _ in problem.schema.spans], []
+    if formula := encoding.formula:
+        terms = [[node.text for node in term] for term in formula.terms]
+        offsets = [f"offset({node.text})" for node in formula.offsets]
+    names = [
+        ":".join(f"factor({name})" if name in encoding.categorical else name for name in term)
+        for term in terms
+    ]
+    offsets += ["offset"] * (problem.sample.offset is not None)
+    return " + ".join(["0"] * (not intercept) + names + offsets) or "1"
+
+
+def _require_same_data(fits: list[Regression]) -> None:
+    if len({fit.model.kind == "linear" for fit in fits}) > 1:
+        raise InputError("A linear fit cannot be compared with a logistic one. Fit both one way.")
+    prints = [fit.analysis.problem.dataset.sum(_fingerprint) for fit in fits]
+    outcomes, weights, rows = (len({tuple(own[j::3]) for own in prints}) > 1 for j in range(3))
+    targets = dict.fromkeys(fit.model.target or "y" for fit in fits)
+    if outcomes and (len(targets) > 1 or not rows):
+        which = listed(targets) if len(targets) > 1 else f"other values of {listed(targets)}"
+        raise InputError(
+            f"These fits have different outcomes ({which}), so their likelihoods, AIC and BIC "
+            "cannot be compared. Fit each to the same outcome, on the same scale and rows."
+        )
+    if rows:
+        sizes = " and ".join(f"{fit.analysis.problem.n_rows:,}" for fit in fits)
+        raise InputError(
+            f"These fits have different rows ({sizes}). Drop the rows that are incomplete for the "
+            "largest model, and fit each on what is left."
+        )
+    if weights:
+        raise InputError("These fits have different weights or trials. Give each the same.")
 
 
 def _fingerprint(records: Records) -> list[int]:

@@ -72,8 +72,10 @@ def curve_of(
     if quantiles[0] == quantiles[-1]:
         return None
     reference = quantiles[_MEDIAN]
-    values = np.unique(quantiles[quantiles != reference])
-    values = values if points is None else np.linspace(quantiles[0], quantiles[-1], points)
+    if points is None:
+        values = np.setdiff1d(_few_values(numbers[column], rows, quantiles), [reference])
+    else:
+        values = np.linspace(quantiles[0], quantiles[-1], points)
     n = len(values) + 1
     columns = {name: np.full(n, own[_MEDIAN]) for name, own in typical.items()}
     kinds: Any = {name: numbers[name].kind for name in columns if numbers[name].kind != "number"}
@@ -86,6 +88,17 @@ def curve_of(
     held += [f"{factor.name} = {factor.labels[0]!r}" for factor in factors]
     places = np.array(list(features))
     return Curve(numbers[column], values, reference, places, design[1:] - design[0], held)
+
+
+def _few_values(number: Number, rows: Records | None, quantiles: Array) -> Array:
+    """All of a column's values if they are a few whole numbers, or else its quantiles."""
+    if rows is None:
+        return quantiles
+    x = number.values(rows.X)
+    distinct = np.unique(x[(x == x) & (True if rows.weight is None else rows.weight > 0)])
+    return (
+        distinct * 1.0 if len(distinct) <= len(LEVELS) and not (distinct % 1).any() else quantiles
+    )
 
 
 def _quantiles(model: Model, number: Number, rows: Records | None) -> Array:

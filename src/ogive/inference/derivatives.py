@@ -75,7 +75,9 @@ def differentiator(
         (before, leftwards), (after, rightwards) = (side(expression) for side in sides)
         # The pieces of a spline meet only to within rounding.
         noise = 1e-9 * np.max(np.abs(after), initial=0, where=np.isfinite(after))
-        return (rightwards - leftwards) / 2, ~(np.abs(after - before) <= noise)
+        at = evaluate(expression)  # x == 0 is the same on both sides of 0, but not at it
+        gap = np.maximum(np.abs(after - at), np.abs(before - at))
+        return (rightwards - leftwards) / 2, ~(gap <= noise)
 
     return derivative
 

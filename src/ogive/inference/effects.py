@@ -63,7 +63,8 @@ def marginal_effects(analysis: Analysis, estimates: Estimates, level: float) -> 
         present = problem.targets.classes[problem.targets.totals > 0]
         labels = {"outcome": [str(label) for label in present for _ in effects]} | labels
     tests = estimates.tests(values.ravel(), errors.ravel(), level)
-    return labels | tests | {"effect": kinds * outputs, "note": notes * outputs}
+    # Polars prints only the first four columns and the last four.
+    return labels | {"effect": kinds * outputs} | tests | {"note": notes * outputs}
 
 
 def _mean(total: Total) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from scipy import special
 
 from ogive.checks import is_number
 from ogive.errors import InputError
+from ogive.inference.aliasing import NullSpace
 from ogive.inference.curves import Curve
 from ogive.model.model import Model
 from ogive.types import Array
@@ -36,6 +37,14 @@ class Estimates:
     statistics: dict[str, float]
     notes: list[str] = field(default_factory=list)
     counts: Array | None = None  # of the observations in each of the model's classes
+    null: NullSpace | None = None  # if some columns are aliased
+
+    @property
+    def arbitrary(self) -> Array:
+        """Flags for the estimates that would change if other aliased columns were left out."""
+        if self.null is None:
+            return np.zeros(len(self.estimate), bool)
+        return self.by_row(self.null.loose[1:], self.null.loose[0]) & ~np.isnan(self.estimate)
 
     @property
     def std_error(self) -> Array:
@@ -88,4 +97,6 @@ class Estimates:
         first, shape = len(self.terms) - self.model.schema.width, (-1, len(self.terms))
         change = curve.change(np.nan_to_num(self.estimate).reshape(shape)[:, first:])
         root = curve.change(self.root.reshape(*shape, self.root.shape[1])[:, first:])
-        return change, np.linalg.norm(root, axis=2)
+        if self.null is not None:
+            change[:, self.null.moves_contrasts(curve.contrasts, curve.places)] = np.nan
+        return change, 0 * change + np.linalg.norm(root, axis=2)

@@ -29,7 +29,17 @@ def require_one_index(inputs: dict[str, Any]) -> None:
 
 def aligned(given: Given) -> Given:
     names = ("X", "y", "weights", "offset", "cluster", "trials")
-    require_one_index(dict(zip(names, (given.X, *given.beside), strict=True)))
+    inputs = dict(zip(names, (given.X, *given.beside), strict=True))
+    require_one_index(inputs)
+    labelled = [name for name, data in inputs.items() if index_of(data) is not None]
+    if labelled and is_dask(given.X) and hasattr(given.X, "index"):
+        name = labelled[0]
+        if not inputs[name].index.equals(given.X.index.compute()):
+            raise InputError(
+                f"The indexes of the Dask frame and of {name} disagree, so their rows cannot be "
+                f"paired. Make {name} a column of the frame. To pair them by position, pass "
+                f"{name}.to_numpy()."
+            )
     return given
 
 

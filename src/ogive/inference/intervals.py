@@ -1,9 +1,10 @@
-"""Which predictions the data determines, and their intervals on the logit scale."""
+"""Intervals for predictions, found on the logit scale."""
 
 from typing import Any
 
 import numpy as np
 
+from ogive.data.blocks.design import Design
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates
 from ogive.model import links
@@ -11,34 +12,36 @@ from ogive.model.margins import first_layer
 from ogive.types import Array
 
 
-def undetermined_rows(analysis: Analysis, data: Any) -> Array:
-    """Flags for the rows whose prediction depends on which aliased columns were left out."""
-    problem = analysis.problem
-    assert analysis.aliasing is not None
-    directions, noise = analysis.aliasing.null_space(problem.joint.total_weight)
-    coef, intercept = problem.coefficients(directions)
-    moves = first_layer(problem.schema.transform(data), coef, problem.schema) + intercept
-    return (np.abs(moves) > noise).any(axis=1)
+def _moves(analysis: Analysis, estimates: Estimates, inputs: Any, rows: Array) -> Array:
+    """For each output and row, how the margin moves along each column of the covariance's root.
+
+    It is NaN but in these rows, and at an unseen level, of whose effect the data says nothing.
+    """
+    schema, root = estimates.model.schema, analysis.root.reshape(*analysis.theta.shape, -1)
+    moves = np.full((len(root), inputs.shape[0], root.shape[2]), np.nan)
+    if not len(rows):
+        return moves
+    features = schema.encode(inputs[rows])
+    for own, block in zip(moves, root, strict=True):
+        coef, intercept = analysis.problem.coefficients(analysis.widened(block.T))
+        own[rows] = first_layer(features, coef, schema) + intercept
+    if isinstance(features, Design) and features.has_unseen is not None:
+        moves[:, rows[features.has_unseen]] = np.nan
+    return moves
 
 
 def predicted(
     analysis: Analysis,
     estimates: Estimates,
-    data: Any,
-    offset: Any,
+    inputs: Any,
+    z: Array,
     new_observation: bool,
     level: float,
 ) -> dict[str, Any]:
+    """`z` has the margins of the inputs, with NaN where there is no prediction."""
     model, problem = estimates.model, analysis.problem
-    z, features = model.decision_function(data, offset), model.schema.transform(data)
-    # For each output, how its margin moves along each column of the covariance's root.
-    roots = (
-        problem.coefficients(analysis.widened(block.T))
-        for block in analysis.root.reshape(*analysis.theta.shape, -1)
-    )
-    moves = np.array(
-        [first_layer(features, coef, model.schema) + intercept for coef, intercept in roots]
-    )
+    rows = np.flatnonzero(~np.isnan(z if z.ndim == 1 else z[:, 0]))
+    moves = _moves(analysis, estimates, inputs, rows)
     labels: dict[str, Any] = {}
     if model.kind == "multinomial":
         present = problem.targets.totals > 0

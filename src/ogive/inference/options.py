@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import require, require_choice, require_flag
+from ogive.data import frames
 from ogive.data.records import Given
-from ogive.errors import InputError
+from ogive.errors import InputError, listed
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
 
@@ -59,6 +60,23 @@ def unpenalised_settings(options: dict[str, Any], linear: bool) -> Settings:
             mend = _MENDS.get(name, hint)
             raise InputError(f"There is no option {name!r}. {mend}")
     return settings_of(**({"tol": 1e-5, "C": np.inf} | options))
+
+
+def one_cluster(cluster: Any, data: Any) -> Any:
+    """A list may have a label for each row, or name columns."""
+    if not (isinstance(cluster, list | tuple) and cluster and frames.is_frame(data)):
+        return cluster
+    columns = set(frames.column_names(data))
+    if not all(isinstance(name, str) and name in columns for name in cluster):
+        return cluster
+    if len(cluster) == 1:
+        return cluster[0]
+    if len(set(cluster)) < len(cluster):
+        return cluster
+    raise InputError(
+        f"cluster= takes one column, and not {listed(cluster)}: there is no multiway clustering. "
+        "If the groups of one lie within those of another, give the one with the larger groups."
+    )
 
 
 def covariance_kind(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:

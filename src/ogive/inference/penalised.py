@@ -64,7 +64,7 @@ def effect_summary(problem: Problem, model: Model, most: int) -> Summary | None:
         f"The estimate is the coefficient. The effect is that of the change on {scale}.",
         "A number changes by a standard deviation, a 0/1 column by 1, and a factor from its "
         "reference level.",
-        *ratios.reading_notes(schema, compared=True),
+        *ratios.reading_notes(model, compared=True),
         *curve_notes(model, len(curves)),
     ]
     if (every := len(found.listed)) > most:

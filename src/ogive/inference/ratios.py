@@ -1,5 +1,6 @@
 """Which coefficients are log odds ratios, and against what."""
 
+from collections import Counter
 from math import prod
 from typing import NamedTuple
 
@@ -14,6 +15,20 @@ from ogive.model.model import Model
 from ogive.types import Array
 
 _NAMED = 20  # reference levels in a note
+# Each coding's name, and what an estimate is.
+_CODINGS = {
+    "sum": ("Sum", "its level against the plain mean of all the levels"),
+    "diff": ("Successive-difference", "its level against the level before"),
+    "helmert": (
+        "Helmert",
+        "1/k of the contrast of the k-th level with the mean of the levels before",
+    ),
+    "poly": (
+        "Polynomial",
+        "a trend over the levels (.L linear, .Q quadratic), not a level's effect",
+    ),
+}
+_AGAINST = {"sum": "mean of levels", "diff": "level before"}
 
 
 def _parts(term: Term) -> tuple[Part, ...]:
@@ -41,15 +56,18 @@ def _features(schema: Schema) -> list[tuple[int, Expression]]:
 
 
 def curved_columns(schema: Schema) -> list[str]:
-    """The numbers that are under a spline or a polynomial, or are given beside their own power."""
+    """The numbers that are under a spline or a polynomial, or have several slopes of their own."""
     curved = {
         name for own, _ in _spans(schema) for part in own if part.curve for name in part.inputs
     }
-    features = [expression for _, expression in _features(schema)]
-    plain = {own[1] for own in features if own[0] == "number"}
-    for power in (own for own in features if own[0] == "power"):
-        if len(names := numbers_in(power)) == 1:
-            curved |= names & plain
+    slopes: Counter[str] = Counter()
+    for term, _ in schema.of_kind(Numeric) if schema.terms else ():
+        if any(part.reference is not None or part.contrasts in _CODINGS for part in term.parts):
+            continue
+        for expression in term.expressions:
+            names = {leaf[1] for leaf in leaves(expression) if leaf[0] != "constant"}
+            slopes.update(x for x in names if len(names) == 1 and has_slope(expression, x))
+    curved |= {name for name, count in slopes.items() if count > 1}
     return [number.name for number in schema.numbers if number.name in curved]
 
 
@@ -85,7 +103,7 @@ class Comparisons(NamedTuple):
     """A model's coefficients, as they would be if each factor's first level had none."""
 
     coef: Array
-    against: list[str]  # the reference level, for a factor's own coefficients
+    against: list[str]  # what a factor's own coefficients compare their levels with
     listed: Array  # the places in `coef.flat` of all but the references and the bases
     of_curves: Array
 
@@ -106,8 +124,8 @@ def comparisons(model: Model) -> Comparisons:
     spans = {_key(parts): (parts, span) for parts, span in _spans(schema)}
     for key in sorted(spans, key=len, reverse=True):
         parts, span = spans[key]
-        if len(parts) == 1 and parts[0].reference is not None:
-            against[span] = parts[0].reference
+        if len(parts) == 1:
+            against[span] = _AGAINST.get(parts[0].contrasts, parts[0].reference or "")
         block, flags = (_by_variable(values, *spans[key]) for values in (coef, is_reference))
         for axis, part in enumerate(sorted(parts)):
             if part.full and (rest := key[:axis] + key[axis + 1 :]) in spans:
@@ -141,8 +159,27 @@ def has_interactions(schema: Schema) -> bool:
     return any(len(parts) > 1 for parts, _ in _spans(schema))
 
 
-def reading_notes(schema: Schema, compared: bool) -> list[str]:
+def coding_notes(schema: Schema) -> list[str]:
+    """What is compared, for the factors that do not have a reference level."""
+    parts = [part for own, _ in _spans(schema) for part in own]
+    return [
+        f"{name} contrasts for {listed(labels)}: each estimate is {meaning}."
+        for kind, (name, meaning) in _CODINGS.items()
+        if (labels := dict.fromkeys(part.label for part in parts if part.contrasts == kind))
+    ]
+
+
+def undetermined(model: Model) -> Array:
+    """Flags for the features that were aliased in the fit, or are tied to those that were."""
+    names = model.about.get("undetermined")
+    if not isinstance(names, list):
+        return np.zeros(model.schema.width, bool)
+    return np.isin(model.names, list(map(str, names)))
+
+
+def reading_notes(model: Model, compared: bool) -> list[str]:
     """How to read the terms. `compared` says that `comparisons` was used."""
+    schema, loose = model.schema, undetermined(model)
     spans, notes = _spans(schema), []
     references = {
         part.label: part.reference
@@ -154,14 +191,18 @@ def reading_notes(schema: Schema, compared: bool) -> list[str]:
         named = [f"{label} = {level!r}" for label, level in references.items()]
         rest = f", and {len(named) - _NAMED:,} more factors at their first" * (len(named) > _NAMED)
         notes.append(f"Reference levels: {', '.join(named[:_NAMED])}{rest}.")
-    whole = [parts for parts, _ in spans if all(part.full for part in parts)]
+    notes += (codings := coding_notes(schema))
+    whole = [own for own, span in spans if all(p.full for p in own) and not loose[span].all()]
     if whole and not compared:
         names = listed(":".join(part.label for part in parts) for parts in whole)
         notes.append(f"Every level of {names} has its own estimate, so these compare no levels.")
     if has_interactions(schema):
         notes.append(
             "A term that is also in an interaction is its effect where the interaction's other "
-            "variables are at 0 or at their reference levels."
+            "variables are at 0 or at their reference levels"
+            + ", or averaged over the levels of a factor with other contrasts" * bool(codings)
+            + ", if the data can determine that" * bool(loose.any())
+            + "."
         )
     if any(len(parts) > 1 and any(part.curve for part in parts) for parts, _ in spans):
         notes.append("For a curve, that is where all its columns are 0, which may be in no row.")

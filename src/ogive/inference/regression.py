@@ -1,6 +1,5 @@
 """What `ogive.logistic` and `ogive.linear` return."""
 
-import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -13,7 +12,7 @@ from ogive.data.arrays import on_host
 from ogive.data.frames import is_partitioned
 from ogive.data.series import is_pandas
 from ogive.data.threads import computing
-from ogive.errors import DataWarning, InputError
+from ogive.errors import InputError
 from ogive.fitting.fitter import Fit
 from ogive.inference import influence, intervals
 from ogive.inference.analysis import Analysis
@@ -21,6 +20,7 @@ from ogive.inference.dropping import drop_each
 from ogive.inference.effects import marginal_effects
 from ogive.inference.estimates import Estimates
 from ogive.inference.indexes import index_of, require_one_index, with_index
+from ogive.inference.predictions import Predictor
 from ogive.inference.ratios import of_curves
 from ogive.inference.summary import Summary, odds_ratios, summarise
 from ogive.types import Array
@@ -169,8 +169,9 @@ class Regression:
         """The modelled class's probability, each class's if there are more, or the fitted value.
 
         `interval="confidence"` gives a frame with an interval for that number. For a linear model,
-        "prediction" gives one for a new observation. A row that the data cannot determine, such
-        as one in an empty cell, gets NaN and a warning.
+        "prediction" gives one for a new observation. A row that lacks a value gets NaN. So does
+        one that the data cannot determine, such as one in an empty cell, with a warning. A row
+        with an unseen level has no interval.
         """
         data, index = frames.collected(data), index_of(data) if self._is_pandas else None
         if offset is None and self.analysis.problem.sample.offset is not None:
@@ -180,43 +181,25 @@ class Regression:
         if isinstance(offset, str) and frames.is_frame(data) and not is_partitioned(data):
             offset = frames.required_table(data, [offset]).numbers(offset)
         require_one_index({"data": data, "offset": offset})
+        encoding = self.analysis.problem.settings.encoding
+        model = Predictor.of(self.model, encoding, self.estimates.null)
         if interval is None:
-            return with_index(self._predicted(data, offset), index, self.model.classes)
+            values = (model.predict if model.kind == "linear" else model.predict_proba)(
+                data, offset
+            )
+            values = values[:, 1] if model.kind == "binomial" else values
+            return with_index(values, index, model.classes)
         kinds = ("confidence", "prediction")[: 1 + (self.model.kind == "linear")]
         require_choice("interval", interval, kinds)
         if is_partitioned(data):
             raise InputError("Intervals need the rows in memory. Load them a part at a time.")
-        data, offset = on_host(data), on_host(offset)
+        inputs = model.schema.read(on_host(data))
+        z = model.decision_function(inputs, on_host(offset))
         columns = intervals.predicted(
-            self.analysis, self.estimates, data, offset, interval == "prediction", level
+            self.analysis, self.estimates, inputs, z, interval == "prediction", level
         )
-        places = columns.get("row", slice(None))
-        if (undetermined := self._undetermined(data)) is not None:
-            for name in ("estimate", "std_error", "ci_low", "ci_high"):
-                columns[name] = np.where(undetermined[places], np.nan, columns[name])
         frame = self.frame(columns)
-        return frame if index is None else frame.set_axis(index[places])
-
-    def _predicted(self, data: Any, offset: Any) -> Any:
-        model = self.model
-        values = (model.predict if model.kind == "linear" else model.predict_proba)(data, offset)
-        values = values[:, 1] if model.kind == "binomial" else values
-        if not is_partitioned(data) and (undetermined := self._undetermined(data)) is not None:
-            return np.where(undetermined, np.nan, on_host(values).T).T
-        return values
-
-    def _undetermined(self, data: Any) -> Array | None:
-        if self.analysis.aliasing is None:
-            return None
-        if not (rows := intervals.undetermined_rows(self.analysis, on_host(data))).any():
-            return None
-        message = (
-            f"The data cannot determine {rows.sum():,} of these predictions, so they are NaN. The "
-            f"first is at row {rows.argmax()}. They lie in a cell that was empty, or break a "
-            "relation that held between the columns. Merge levels, or drop the aliased terms."
-        )
-        warnings.warn(DataWarning(message), stacklevel=3)
-        return rows
+        return frame if index is None else frame.set_axis(index[columns.get("row", slice(None))])
 
     def _by_row(self, values: Array) -> Any:
         if self._index is None:
@@ -227,7 +210,11 @@ class Regression:
 
     @_computes
     def residuals(self, kind: str = "deviance") -> Any:
-        """ "deviance", "pearson" or "response" residuals for `rows`."""
+        """Residuals for `rows`, of the kind "deviance", "pearson" or "response".
+
+        The first two are multiplied by the root of a row's weight, unless it is a frequency.
+        "response" is the outcome less the prediction, which is the default of R's `lm`.
+        """
         return self._by_row(influence.residuals(self.analysis, kind))
 
     @_computes

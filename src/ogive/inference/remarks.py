@@ -40,6 +40,11 @@ def annotate(
         notes.append(
             f"Only one level is in the rows used, so nothing to compare: {listed(constant)}."
         )
+    if (formula := problem.settings.encoding.formula) and formula.set_aside:
+        notes.append(
+            "The formula's dot leaves out the columns that have another use or were set aside: "
+            f"{listed(formula.set_aside)}."
+        )
     if weight_type is not None:
         notes.append(f"{weight_type} weights: {WEIGHTS[weight_type]}.".capitalize())
     if analysis.firth:

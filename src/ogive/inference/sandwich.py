@@ -15,20 +15,7 @@ from ogive.objective.objective import Objective
 from ogive.types import Array
 
 KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")
-_FEW_CLUSTERS, _ENOUGH_CLUSTERS = 20, 50
 _WORST_SIZE = 0.25  # the most often that a joint test at 5% may reject a true hypothesis
-
-
-def few_clusters(clusters: float, coefficients: int) -> str | None:
-    """Why clustered errors cannot be trusted, if they cannot."""
-    if clusters >= min(max(_FEW_CLUSTERS, coefficients + 1), _ENOUGH_CLUSTERS):
-        return None
-    return (
-        f"There are only {clusters:,.0f} clusters for {coefficients:,} coefficients, so the "
-        "clustered standard errors and p-values are likely to be too small. They need "
-        f"{_FEW_CLUSTERS} to {_ENOUGH_CLUSTERS} clusters or more. With so few, put the clusters' "
-        "column in the model as a factor instead."
-    )
 
 
 def supports_joint_test(clusters: float, q: int, df_residual: float) -> bool:

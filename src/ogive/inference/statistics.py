@@ -22,10 +22,10 @@ from ogive.fitting.settings import Settings
 from ogive.fitting.targets import class_index
 from ogive.inference import remarks
 from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis, imputed_note
+from ogive.inference.clusters import cluster_warning, own_estimates_note
 from ogive.inference.indexes import aligned
-from ogive.inference.options import check_firth, covariance_kind, unpenalised_settings
+from ogive.inference.options import check_firth, covariance_kind, one_cluster, unpenalised_settings
 from ogive.inference.regression import Regression
-from ogive.inference.sandwich import few_clusters
 
 
 def logistic(
@@ -95,9 +95,11 @@ def _request(
     first: Any, second: Any, beside: Given, options: dict[str, Any], linear: bool
 ) -> tuple[Given, Settings]:
     settings = unpenalised_settings(options, linear)
+    data = frames.collected(second if isinstance(first, str) else first)
+    beside = replace(beside, X=data, group=one_cluster(beside.group, data))
     if not isinstance(first, str):
-        return aligned(replace(beside, X=frames.collected(first), y=second)), settings
-    if not frames.is_frame(data := frames.collected(second)):
+        return aligned(replace(beside, y=second)), settings
+    if not frames.is_frame(data):
         raise InputError(
             f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
         )
@@ -105,7 +107,7 @@ def _request(
     formula = Formula.parse(first, list(map(str, frames.column_names(data))), set_aside=named)
     asked = options.get("fit_intercept")
     require(formula.intercept or not asked, "fit_intercept", asked, "left out with - 1 or + 0")
-    return aligned(replace(beside, X=data)), settings.with_formula(formula)
+    return aligned(beside), settings.with_formula(formula)
 
 
 def regress(
@@ -133,9 +135,11 @@ def regress(
         analysis, fit = _analyse(problem, firth, cov, baseline)
         estimates = analysis.estimates(cov)
         remarks.annotate(estimates, analysis, data, reader, weight_type)
+        few = None
+        if clusters := estimates.statistics.get("clusters"):
+            few = cluster_warning(analysis, clusters, estimates.statistics["n"])
+            estimates.notes += filter(None, [own_estimates_note(analysis, clusters)])
     result = Regression(analysis, estimates, fit, given.X)
-    clusters = estimates.statistics.get("clusters")
-    few = few_clusters(clusters, analysis.likelihood.root.shape[1]) if clusters else None
     estimates.notes[:0] = [str(own) for own in (result.warning, few) if own]
     if result.warning:
         warnings.warn(result.warning, stacklevel=3)

@@ -47,6 +47,8 @@ def title_of(model: Model) -> str:
     if model.kind == "linear":
         return f"Linear regression of {target}"
     name = "Network of logistic units" if model.layers else "Logistic regression"
+    if (held := model.about.get("outcome")) in ("successes", "proportions"):
+        return f"{name} for the probability of a success, from the {held} in {target}"
     if model.kind == "binomial":
         return f"{name} for the probability that {target} is {labels[1]}, and not {labels[0]}"
     return (
@@ -87,7 +89,8 @@ def summarise(
         columns = estimates.labels() | estimates.tests(
             estimates.estimate, estimates.std_error, level
         )
-    columns = _with_ratios(model, columns, estimates.by_row(ratios.are_ratios(schema), False))
+    are_ratios = estimates.by_row(ratios.are_ratios(schema), False) & ~estimates.arbitrary
+    columns = _with_ratios(model, columns, are_ratios)
     title = title_of(model) + (
         f", against {estimates.outcomes[-1]!r}" if estimates.outcomes else ""
     )
@@ -99,7 +102,7 @@ def summarise(
         if known.get(name, np.nan) == known.get(name)
     ]
     facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
-    curves, notes = [], ratios.reading_notes(schema, compared=False)
+    curves, notes = [], ratios.reading_notes(model, compared=False)
     for name in ratios.curved_columns(schema)[:MOST_CURVES]:
         if curve := curve_of(model, name, sample):
             terms = [spelled(curve.number, value) for value in curve.values]
@@ -185,7 +188,8 @@ def coefficient_columns(model: Model) -> dict[str, Any]:
     found = ratios.comparisons(model)
     if any(found.against):
         columns["against"] = ["", *found.against]
-    log_ratios = np.r_[np.nan, np.where(found.of_curves, np.nan, found.coef[0])]
+    no_ratio = found.of_curves | ratios.undetermined(model)
+    log_ratios = np.r_[np.nan, np.where(no_ratio, np.nan, found.coef[0])]
     return columns | odds_ratios({"estimate": log_ratios})
 
 
@@ -193,8 +197,15 @@ def summarise_model(model: Model, note: str | None = None, whole: bool = False) 
     """Of a model with no standard errors. A long table is cut unless it is wanted `whole`."""
     schema, columns, curves = model.schema, coefficient_columns(model), model_curves(model)
     notes = [] if model.layers else curve_notes(model, len(curves))
-    if has_ratios(model):
-        notes = ratios.reading_notes(schema, compared=True) + notes
+    if (loose := ratios.undetermined(model)).any():
+        notes.append(
+            f"The data could not determine {listed(np.array(model.names)[loose], 30)}. Some were "
+            "aliased and set to 0, so none is the effect that its name suggests."
+        )
+    if not has_ratios(model):
+        notes = ratios.coding_notes(schema) + notes
+    else:
+        notes = ratios.reading_notes(model, compared=True) + notes
         if not ratios.are_ratios(schema)[~ratios.comparisons(model).of_curves].all():
             notes.append(
                 "Every level has a coefficient, so a level's odds ratio comes from its "

@@ -22,10 +22,18 @@ def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:
     return ax
 
 
+def _lines(note: str) -> list[str]:
+    return textwrap.wrap(plain(note, 200), 56)
+
+
 def say_below(ax: Any, note: str) -> None:
     """Add a line under the x axis's label."""
-    lines = textwrap.wrap(plain(note, 150), 56)
-    ax.set_xlabel("\n".join([ax.get_xlabel(), *lines]), fontsize="small")
+    ax.set_xlabel("\n".join([ax.get_xlabel(), *_lines(note)]), fontsize="small")
+
+
+def height_of(notes: list[str]) -> float:
+    """The inches that `say_below` needs for these."""
+    return 0.16 * sum(len(_lines(note)) for note in notes)
 
 
 def colour(k: int) -> str:

@@ -11,7 +11,8 @@ from ogive.inference import ratios
 from ogive.inference.curves import Curve, curve_of
 from ogive.inference.layout import leading_rows
 from ogive.inference.summary import MOST_CURVES, has_ratios, output_labels, term_numbers
-from ogive.report.canvas import GREY, axes, colour, line, model_of, plain, say_below
+from ogive.model.drift import LEVELS
+from ogive.report.canvas import GREY, axes, colour, height_of, line, model_of, plain, say_below
 from ogive.types import Array
 
 _POINTS = 100  # on a curve
@@ -47,6 +48,8 @@ def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
     ax = bars(labels, found.coef[chosen], measure, ax, title)
     if ratios.of_bases(model.schema).any():
         say_below(ax, f"Not shown: the curves of {_curved(model)}.")
+    for note in ratios.coding_notes(model.schema):
+        say_below(ax, note)
     return ax
 
 
@@ -63,13 +66,18 @@ def forest_rows(fit: Any, top: int = 40) -> tuple[Array, list[str]]:
     if aliased := np.count_nonzero(wanted & np.isnan(estimates.estimate)):
         notes.append(f"Not shown: {aliased:,} aliased, with no estimate.")
         wanted &= ~np.isnan(estimates.estimate)
+    if arbitrary := np.count_nonzero(wanted & estimates.arbitrary):
+        notes.append(f"Not shown: {arbitrary:,} that depend on which columns are aliased.")
+        wanted &= ~estimates.arbitrary
     if fit.model.kind != "linear":
         are_ratios = estimates.by_row(ratios.are_ratios(schema), False)
         if odds := np.count_nonzero(wanted & ~are_ratios):
             notes.append(f"Not shown: {odds:,} levels with no reference.")
             wanted &= are_ratios
+    notes += (codings := ratios.coding_notes(schema))
     if ratios.has_interactions(schema):
-        notes.append("A term in an interaction has the other variables at 0 or their reference.")
+        others = "0, their reference or their levels' mean" if codings else "0 or their reference"
+        notes.append(f"A term in an interaction has the other variables at {others}.")
     rows = np.flatnonzero(wanted)
     if len(rows) > top:
         notes.append(f"{top} of {len(rows):,} are shown: the first of each term.")
@@ -89,7 +97,7 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
     columns, linear = fit.columns(ci, 0.95), fit.model.kind == "linear"
     rows, notes = forest_rows(fit, top)
     if ax is None:
-        ax, *panels = _panels(fit, len(rows))
+        ax, *panels = _panels(fit, len(rows), notes)
         if panels and not len(rows):
             return panels[0]
     rows = rows[::-1]
@@ -130,13 +138,13 @@ def _measure(fitted: Any) -> str:
     return "odds ratio" if has_ratios(model) else "change in log-odds"
 
 
-def _panels(fit: Any, rows: int) -> list[Any]:
+def _panels(fit: Any, rows: int, notes: list[str]) -> list[Any]:
     """A new figure: Axes for so many rows of a forest, and then the fit's curves, drawn."""
     import matplotlib.pyplot as plt
 
     curved = ratios.curved_columns(fit.model.schema)[:MOST_CURVES]
     heights = [1.2 + 0.22 * rows] * bool(rows or not curved) + [2.6] * len(curved)
-    size = 6.4, max(sum(heights) + 0.6, 2.8)
+    size = 6.4, max(sum(heights) + 0.6, 2.8) + height_of(notes)
     panels = plt.subplots(
         len(heights), figsize=size, height_ratios=heights, layout="constrained", squeeze=False
     )[1][:, 0]
@@ -163,6 +171,7 @@ def _mark_ratios(axis: Any) -> None:
 def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     """The effect of a number through all its terms, against its median.
 
+    It runs from the column's 2nd percentile to its 98th.
     A result of `ogive.logistic` or `ogive.linear` gets a pointwise 95% band.
     """
     model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
@@ -192,6 +201,9 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     if len(centres) > 1:
         ax.legend()
     say_below(ax, found.conditions + ", with a 95% band" * (errors is not None))
+    say_below(ax, f"It is trimmed to percentiles {100 * LEVELS[0]:g} to {100 * LEVELS[-1]:g}.")
+    if np.isnan(centres).any():
+        say_below(ax, "It is not drawn where the data cannot determine it.")
     return ax
 
 

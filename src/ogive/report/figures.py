@@ -101,7 +101,7 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
     if regression is not None:
         rows, notes = effects.forest_rows(regression)
         if len(rows):
-            height = 1.4 + 0.2 * (len(rows) + len(notes))
+            height = 1.4 + 0.2 * (len(rows) + sum(1 + len(note) // 56 for note in notes))
             figures.append(_figure(effects.forest, regression, height=height, ci=ci))
     elif (summary := effect_summary(assessment.problem, model, 20)) is not None:
         measure = "effect" if model.kind == "linear" else "effect on the log-odds"
