@@ -63,6 +63,7 @@ def test_cells_beside_an_intercept_are_not_called_their_own_estimates():
     text = str(fit("race:smoke"))
     assert "compare no levels" not in text
     assert "cannot determine 'intercept'" in text
+    assert not drawn(fit("race:smoke").plot)[0]
 
 
 def test_a_curve_is_nan_where_aliasing_leaves_it_open():
@@ -123,7 +124,7 @@ def test_one_slope_is_not_a_curve(terms):
 def test_a_curve_shows_each_of_a_few_values_and_its_plot_says_where_it_ends():
     data = DATA.assign(grade=np.digitize(DATA.index, [125, 150]))
     assert fit("poly(grade, 2)", data).summary().curves[0][1]["term"] == ["grade = 1", "grade = 2"]
-    assert "lowest and highest 2%" in drawn(ogive.plot.curve, fit("ns(age, 3)"), "age")[1]
+    assert "percentiles 2 to 98" in drawn(ogive.plot.curve, fit("ns(age, 3)"), "age")[1]
 
 
 @pytest.mark.parametrize(
@@ -140,6 +141,7 @@ def test_a_jump_is_found_however_it_is_written(step):
     [
         ("age + smoke", "in the model as a factor"),
         ("age + arm", r"constant within clusters \('arm'\)"),
+        ("1", r"constant within clusters \(the intercept\)"),
         ("age + factor(site)", "so leave out cluster="),
     ],
 )

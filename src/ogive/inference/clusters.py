@@ -22,10 +22,11 @@ def cluster_warning(analysis: Analysis, clusters: float, n: float) -> str | None
             "The model already has an estimate for each cluster, so leave out cluster=. No effect "
             "that is constant within clusters can then be told from the clusters' own."
         )
-    elif len(constant):
+    elif len(constant) or len(analysis.columns) == 1:
+        named = _terms(analysis, constant) or "the intercept"
         mean = "share of a class" if analysis.problem.kind == "multinomial" else "mean outcome"
         mend = (
-            f"For what is constant within clusters ({_terms(analysis, constant)}), make one row "
+            f"For what is constant within clusters ({named}), make one row "
             f"for each cluster, with its {mean}, and fit those rows with ogive.linear."
         )
     elif analysis.problem.kind == "linear" or n >= _LARGE * clusters:

@@ -18,6 +18,7 @@ from ogive.inference.ratios import comparisons, curved_columns
 from ogive.inference.summary import MOST_CURVES
 from ogive.report import curves, effects, quality
 from ogive.report.boundary import decision_boundary
+from ogive.report.canvas import height_of
 from ogive.selection.assessment import Assessment
 from ogive.selection.diagnosis import Diagnosis
 from ogive.types import Array
@@ -101,7 +102,7 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
     if regression is not None:
         rows, notes = effects.forest_rows(regression)
         if len(rows):
-            height = 1.4 + 0.2 * (len(rows) + sum(1 + len(note) // 56 for note in notes))
+            height = 1.4 + 0.2 * len(rows) + height_of(notes)
             figures.append(_figure(effects.forest, regression, height=height, ci=ci))
     elif (summary := effect_summary(assessment.problem, model, 20)) is not None:
         measure = "effect" if model.kind == "linear" else "effect on the log-odds"
