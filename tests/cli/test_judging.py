@@ -50,6 +50,7 @@ def score(result, name="log_loss"):
 def test_the_model_is_as_good_as_without_a_wild_cell(fit, column, value, options):
     (frame, z, _), (new, truth, _) = table(), table(1, 3000)
     frame = frame.assign(y=z) if "linear" in options else frame
+    new.loc[::3, ["age", "pay"]] = np.nan  # which the training rows never lack
 
     def loss(*more):
         result = fit(frame, "--out", "m.json", *options.split(), *more)
@@ -169,7 +170,7 @@ def test_nothing_is_decided_from_the_first_part(fit, target):
     own = fit(frame, "--lambda", 1, "--folds", 0).json
     assert own["kind"] == ("linear" if target == "count" else "binomial")
     assert {name for name, use in own["columns"].items() if "aside" in use} == {"same", "serial"}
-    assert "given away by 'leak'" in own["notes"][0]
+    assert "given away by 'leak'" in own["notes"][-1]
     for rows in (frame, frame[::-1]):
         other = fit(rows, "--lambda", 1, "--folds", 0, "--stream").json
         assert all(other[key] == own[key] for key in ("kind", "columns", "notes"))

@@ -12,6 +12,7 @@ from ogive.cli.printing import as_json, print_blocks
 from ogive.cli.scoring import Scorer
 from ogive.cli.screening import respelled
 from ogive.cli.tidying import Tidier
+from ogive.cli.worst_row import WorstRow
 from ogive.data.arrays import as_weights
 from ogive.data.frames import as_table
 from ogive.data.table import Column, Levels, Table
@@ -27,7 +28,10 @@ from ogive.types import Array
 def run(options: Namespace) -> None:
     model = load(options.model)
     scorer = Scorer(model, options)
-    found, _ = predictions_of(scorer, outcome_of(scorer, options))
+    notes: list[str] = []
+    found, _ = predictions_of(scorer, outcome_of(scorer, options), notes)
+    for note in notes:
+        say(note)
     labels = list(map(str, model.classes))
     if options.json:
         results: dict[str, Any] = {"rows": len(found.y), "quality": found.quality()}
@@ -42,27 +46,34 @@ def run(options: Namespace) -> None:
     print_blocks(blocks)
 
 
-def predictions_of(scorer: Scorer, tidy: Tidier) -> tuple[Predictions, list[Any]]:
-    """With each part's groups or times, if `tidy` has a column for them."""
+def predictions_of(scorer: Scorer, tidy: Tidier, notes: list[str]) -> tuple[Predictions, list[Any]]:
+    """With each part's groups or times, if `tidy` has a column for them. It adds to `notes`."""
     model, path = scorer.model, scorer.path
     names = list(dict.fromkeys([*tidy.outcome, *filter(None, [tidy.weights, tidy.scheme.column])]))
     if absent := [name for name in names if name not in scorer.names]:
         raise InputError(f"{path} lacks the columns {listed(absent)}, which scoring needs.")
-    parts, keys, unlabelled = [], [], 0
+    parts, keys, worst, first, unlabelled = [], [], [], 0, 0
     for part in scorer.parts(names, as_written=False):
         table = as_table(part.beside)
         rows = np.flatnonzero(table.are_complete(tidy.outcome))
         unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
         if len(rows):
-            parts += _scored(model, part.z[rows], table, tidy)
+            parts += (scored := _scored(model, part.z[rows], table, tidy))
+            worst += [WorstRow.of(model, own, rows, first, part.inputs) for own in scored]
             keys.append(tidy.fold_key(table, 0))
+        first += len(part.z)
     if not parts or not any(weight.any() for *_, weight in parts):
         raise InputError(
             f"No row of {path} has a value of {tidy.outcome[0]!r} to be scored against."
         )
     if unlabelled:
-        say(f"{unlabelled:,} rows of {path} have no {tidy.outcome[0]!r}, and were left out.")
-    return Predictions(model, *map(np.concatenate, zip(*parts, strict=True))), keys
+        notes.append(
+            f"{unlabelled:,} rows of {path} have no {tidy.outcome[0]!r}, and were left out."
+        )
+    found = Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+    if note := max(worst, key=lambda row: row.loss).note(found, tidy, path):
+        notes.append(note)
+    return found, keys
 
 
 def outcome_of(scorer: Scorer, options: Namespace) -> Tidier:

@@ -7,17 +7,25 @@ only the column's name or the look of its values can say which of the two it is.
 import re
 from collections.abc import Sequence
 
-_PEOPLE = "client|customer|cust|member|participant|patient|person|respondent|subject|subj|user"
+_PEOPLE = (
+    "client|customer|cust|member|participant|patient|person|respondent|subject|subj|user|borrower|"
+    "obligor|counterparty|cpty|debtor|lessee|mortgagor|cardholder|policyholder|taxpayer"
+)
 # Numbers under one of these names may be counts, and anything under one of the last may be a kind.
 _IN_TEXT = (
-    f"{_PEOPLE}|account|acct|applicant|borrower|claimant|donor|driver|employee|guest|household|"
-    "individual|passenger|player|student|subscriber|visitor"
+    f"{_PEOPLE}|account|acct|applicant|claimant|donor|driver|employee|guest|household|"
+    "individual|passenger|player|student|subscriber|visitor|accountholder|beneficiary|buyer|"
+    "candidate|company|consumer|employer|enrollee|firm|issuer|learner|owner|payer|pupil|reviewer|"
+    "seller|shopper|speaker|tenant|voter|worker"
 )
-_WITH_ID = f"{_IN_TEXT}|animal|card|case|child|contract|device|family|loan|order|pat|policy|session"
+_WITH_ID = (
+    f"{_IN_TEXT}|agreement|animal|card|case|child|contract|device|entity|facility|family|hh|"
+    "insured|loan|mortgage|order|party|pat|policy|session"
+)
 # These match a whole name, in lower case and without its separators.
 _OF_A_UNIT = re.compile(
     rf"({_WITH_ID})(u?id|no|nr|num|nbr|number|key|ref|hash)|id({_WITH_ID})|({_IN_TEXT})code|"
-    rf"{_PEOPLE}|[pgu]?u?id|identifier|usubjid|mrn|ssn"
+    rf"{_PEOPLE}|[pgu]?u?id|identifier|usubjid|mrn|ssn|iban|lei|duns|gvkey|permno"
 )
 _OF_A_UNIT_AS_TEXT = re.compile(rf"({_IN_TEXT})(name|email)?|email(address)?|fullname")
 _OF_A_FACTOR = re.compile(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.cli import inputs, screening
+from ogive.cli import inputs, oddities, screening
 from ogive.cli.options import refuse
 from ogive.cli.overview import Overview, distinct_values, overview_of
 from ogive.cli.roles import Roles
@@ -29,7 +29,8 @@ from ogive.selection.outliers import Wild, suspects, wild_cells
 from ogive.selection.scheme import Scheme
 from ogive.selection.wild import SAMPLE_ROWS, numbers_in
 
-_MOST_NUMBERED_CLASSES, MAX_CLASSES = 20, 1000
+MAX_CLASSES = 1000
+_ENOUGH_BLANKS = 10  # to learn the coefficient of a column's indicator from
 _SAMPLE_VALUES = 6_000_000
 _FOR_TABLES = (
     *("--target", "--formula", "--drop", "--use", "--categorical", "--text", "--ngrams", "--case"),
@@ -83,7 +84,7 @@ def load(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
 def _is_linear(task: str | None, overview: Overview, name: str, notes: list[str]) -> bool:
     assert overview.outcomes is not None
     count, numbers = overview.outcomes.n_distinct, not overview.outcome_is_levels
-    many = count > _MOST_NUMBERED_CLASSES or (
+    many = count > oddities.MOST_NUMBERED_CLASSES or (
         count > 2 and (overview.has_fractions or 2 * count > overview.n_labelled)
     )
     linear = task == "linear" or (task is None and many and numbers)
@@ -112,9 +113,13 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
         raw = replace(raw, X=tidy.table(raw))
     add_up = partial(_add_up, raw)
     overview, sample = _look_over(raw, tidy, roles)
+    _count_unlabelled(roles, overview, options.missing)
     roles.screen(overview, sample, statistical)
     linear = _judge_target(roles, overview, tidy, sample, options)
-    _check_fold_column(roles, overview)
+    if not (linear and options.task) and not _has_shares(roles):
+        roles.notes += oddities.stray_outcomes(add_up, tidy, overview, sample, roles.name, linear)
+    roles.notes += oddities.wild_weight(add_up, tidy, overview, sample)
+    _check_fold_column(roles, overview, sample)
 
     blanks_wild = not (statistical or options.keep_outliers)
     amounts = roles.outcome if linear else []
@@ -125,8 +130,11 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
         )
     centres = _suspects(numbers, overview, sample)
     wild = wild_cells(add_up, tidy.cells, centres, Given(sample), not linear)
-    roles.notes += _wild_notes(wild, sample, roles.outcome, blanks_wild)
-    factors = [name for name in (*roles.predictors, *roles.outcome) if name not in roles.text]
+    drops_wild = _drops_wild(wild, overview)
+    left_out = list(wild) if drops_wild else roles.outcome
+    roles.notes += _wild_notes(wild, sample, left_out, blanks_wild)
+    spelled = dict.fromkeys([*roles.predictors, *roles.outcome, *filter(None, [roles.cluster])])
+    factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
     if factors and options.case != "keep":
         spellings = screening.spellings(add_up(partial(tidy.survey, factors)), options.case)
@@ -134,6 +142,7 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     classes = None if linear else "names" if overview.has_fractions else "integers"
     tidy = replace(tidy, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
     tidy = replace(tidy, target=roles.target, wild=wild if blanks_wild else {})
+    tidy = replace(tidy, drops_wild=drops_wild, keeps_case=options.case == "keep")
 
     data: Any = tidy(raw) if isinstance(raw, Given) else raw.map(tidy)
     if isinstance(raw, Partitions):
@@ -168,17 +177,32 @@ def _look_over(raw: Given | Partitions, tidy: Tidier, roles: Roles) -> tuple[Ove
     size = min(SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), 200))
     sampled = np.sort(spread_rows(n_rows, size))
     overview = _add_up(raw, partial(overview_of, tidy.table, tidy.known_outcome, names, sampled))
-    if not overview.n_labelled:
-        raise InputError(f"The column {roles.outcome[0]!r} has no values to learn from.")
     return overview, join_tables(overview.samples)
+
+
+def _has_shares(roles: Roles) -> bool:
+    return roles.formula is not None and len(roles.formula.outcomes) == 2
+
+
+def _count_unlabelled(roles: Roles, overview: Overview, missing: list[str]) -> None:
+    unlabelled = overview.n_rows - overview.n_labelled
+    cause = f" --missing blanks {listed(missing)} in the target too." if missing else ""
+    if overview.outcomes is None:
+        raise InputError(f"The column {roles.outcome[0]!r} has no values to learn from.{cause}")
+    if unlabelled and missing and overview.outcomes.n_distinct == 1:
+        raise InputError(
+            f"{roles.name!r} has only one value left, and {unlabelled:,} rows have none.{cause} "
+            "If that erased a class, give the class another label in the file."
+        )
+    if unlabelled:
+        roles.notes.append(f"{unlabelled:,} rows have no {roles.name!r}, and were left out.{cause}")
 
 
 def _judge_target(
     roles: Roles, overview: Overview, tidy: Tidier, sample: Table, options: Namespace
 ) -> bool:
     """Whether it is an amount. It notes what the user should know about it."""
-    shares = roles.formula is not None and len(roles.formula.outcomes) == 2
-    if shares:
+    if shares := _has_shares(roles):
         amounts = ["--task"] * (options.task == "linear")
         refuse(options, [*amounts, "--balanced", "--positive", "--baseline"], "cbind()")
     linear = not (shares or options.firth) and _is_linear(
@@ -192,12 +216,10 @@ def _judge_target(
             f"The target is given away by {listed(leaks)}. "
             "If that is not known at the time of a prediction, use --drop."
         )
-    if unlabelled := overview.n_rows - overview.n_labelled:
-        roles.notes.append(f"{unlabelled:,} rows have no {roles.name!r}, and were left out.")
     return linear
 
 
-def _check_fold_column(roles: Roles, overview: Overview) -> None:
+def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
     if (name := roles.scheme.column) is None or name in roles.text:
         return
     facts = overview.columns[name]
@@ -211,6 +233,8 @@ def _check_fold_column(roles: Roles, overview: Overview) -> None:
             f"--time needs a time for every row, but {lacking:,} rows have no {name!r}. "
             "Fill them in, or remove those rows."
         )
+    if roles.scheme.kind == "time":
+        oddities.require_time_order(name, sample)
     if lacking and not roles.cluster:
         roles.notes.append(f"{lacking:,} rows have no {name!r}, so each is a group of its own.")
 
@@ -229,8 +253,19 @@ def _suspects(names: list[str], overview: Overview, sample: Table) -> dict[str, 
     }
 
 
+def _drops_wild(wild: dict[str, Wild], overview: Overview) -> bool:
+    """Whether to leave out the rows, which is best unless they are many.
+
+    Blank cells would give an indicator that is learned from those few rows alone, and that then
+    applies to every new row without the value.
+    """
+    blanks = [own.count + overview.n_rows - overview.columns[n].present for n, own in wild.items()]
+    are_few = sum(own.count for own in wild.values()) <= max(5, overview.n_labelled / 50)
+    return are_few and min(blanks, default=0) < _ENOUGH_BLANKS
+
+
 def _wild_notes(
-    wild: dict[str, Wild], sample: Table, outcome: list[str], blanked: bool
+    wild: dict[str, Wild], sample: Table, left_out: list[str], blanked: bool
 ) -> list[str]:
     notes = []
     for name, own in wild.items():
@@ -238,7 +273,7 @@ def _wild_notes(
         if blanked:
             fate = (
                 "Such rows were left out."
-                if name in outcome
+                if name in left_out
                 else "Such cells were taken as missing."
             )
             fate += " If they are right, add --keep-outliers."

@@ -66,7 +66,7 @@ def _column_options(fit: argparse.ArgumentParser) -> None:
     add("--ngrams", type=int, default=1, metavar="N", help="also use runs of up to N words")
     add("--case", choices=["merge", "keep"], help="what to do with levels that differ only by case")
     add("--weights", metavar="COLUMN", help="a weight for each row")
-    add("--keep-outliers", **_FLAG, help="fit wild values as they are, and not as missing")
+    add("--keep-outliers", **_FLAG, help="fit wild values as they are")
     add(
         "--picture-size",
         type=int,

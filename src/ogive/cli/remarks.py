@@ -60,11 +60,10 @@ def _underfit(found: Assessment) -> str | None:
         return None
     degree, encoding = found.underfit.degree, found.problem.settings.encoding
     cause = "curves and products of its numbers"
-    mend = f"Try --degree {max(degree, encoding.degree + 1)}"
+    mend = f"Try --degree {degree}"
     if degree == 1:
-        cause, mend = "larger coefficients", "Lower --lambda, or leave it out"
-    elif found.model.layers:
-        mend = "Try more --hidden units, or a lower --lambda"
+        cause, mend = "larger coefficients", "Lower --lambda"
+        mend += ", or leave it out" * (not found.model.layers)
     elif encoding.formula is not None:
         mend = "Add terms such as bs(x, df=5) or x:z to the formula"
     return (

@@ -30,7 +30,7 @@ class Roles:
         self.set_aside = dict.fromkeys(drop, "dropped") | {
             name: _ROLES[role] for role, name in named.items() if name not in self.use
         }
-        self.names = names
+        self.names, self.has_test = names, bool(options.test)
         self.notes: list[str] = []
         self.formula: Formula | None = None
         self.target: inputs.Target | Formula
@@ -51,7 +51,7 @@ class Roles:
             )
         self._refuse_conflicts(drop, named)
         # An identifier ties rows together even where the model does not use it.
-        unused = [name for name in names if name not in {*self.wanted}] if self._may_group else []
+        unused = [name for name in names if name not in {*self.wanted}] if self._may_leak else []
         self.spare = [name for name in unused if identifiers.names_a_unit(name)]
 
     def _refuse_conflicts(self, drop: list[str], named: dict[str, str]) -> None:
@@ -74,8 +74,9 @@ class Roles:
                 )
 
     @property
-    def _may_group(self) -> bool:
-        return self.scheme.kind == "random" and self.scheme.count > 0
+    def _may_leak(self) -> bool:
+        """Whether rows are held out with no regard to whose they are."""
+        return self.scheme.kind != "groups" and (self.scheme.count > 0 or self.has_test)
 
     @property
     def wanted(self) -> list[str]:
@@ -116,25 +117,35 @@ class Roles:
             raise InputError(
                 f"No column is left to predict from. {why or 'Check the --separator'}."
             )
-        if self._may_group and (unused := [n for n in repeating if n not in self.predictors]):
+        if self._may_leak and (unused := [n for n in repeating if n not in self.predictors]):
             self._group_by(min(unused, key=lambda name: overview.columns[name].n_distinct))
-        used = [name for name in self.predictors if name not in self.text and self._may_group]
+        used = [name for name in self.predictors if name not in self.text and self._may_leak]
         self.notes += [
-            f"The held-out rows share values of {name!r} with the training rows. If new rows will "
-            f"have new ones, the quality is too high: add --groups {name!r}."
+            self._shared(name)
             for name in used
             if screening.may_leak(name, overview, name in repeating)
         ]
 
+    def _shared(self, name: str) -> str:
+        timed = self.scheme.kind == "time"
+        share = "may share" if timed or self.has_test else "share"
+        return (
+            f"The held-out rows {share} values of {name!r} with the training rows. If new rows "
+            f"will have new ones, the quality is too high: add --groups {name!r}"
+            f"{' in place of --time' * timed}."
+        )
+
     def _group_by(self, name: str) -> None:
+        found = f"{name!r} looks like an identifier that repeats, so it is not a predictor"
+        if self.scheme.kind == "time":
+            self.notes.append(f"{found}. {self._shared(name)}")
+            return
         self.scheme = Scheme("groups", self.scheme.count, self.scheme.seed, name)
         mend = "Name another column with --groups"
         if name not in self.spare:
             mend = f"If new rows will have the same values, add --use {name!r}"
-        self.notes.append(
-            f"{name!r} looks like an identifier that repeats, so it is not a predictor, and the "
-            f"rows of each value lie in one fold. {mend}."
-        )
+        whole = ", and the rows of each value lie in one fold" * (self.scheme.count > 0)
+        self.notes.append(f"{found}{whole}. {mend}.")
 
 
 def _scheme(named: dict[str, str], count: int, seed: int) -> Scheme:

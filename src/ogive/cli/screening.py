@@ -104,6 +104,10 @@ def _ranks(column: Column) -> Array:
     return ranks[column.codes]
 
 
+def plain_spelling(level: str) -> str:
+    return folded(normalize("NFKC", level)).removesuffix(".")
+
+
 def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
     """For each column, the commonest spelling of each level that has several."""
     merged: dict[str, dict[str, str]] = {}
@@ -111,7 +115,7 @@ def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
         groups: dict[str, list[str]] = {}
         weights = dict(zip(levels.levels, levels.weights.tolist(), strict=True))
         for level in filter(weights.get, weights):
-            groups.setdefault(folded(normalize("NFKC", level)).removesuffix("."), []).append(level)
+            groups.setdefault(plain_spelling(level), []).append(level)
         for group in (sorted(group) for group in groups.values() if len(group) > 1):
             if case is None:
                 raise InputError(

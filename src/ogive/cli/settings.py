@@ -67,8 +67,8 @@ def _refuse_idle(options: Namespace) -> None:
         refuse(options, others, "--firth, which has its own method for two classes")
     if is_statistical(options):
         refuse(options, ["--keep-outliers"], "--lambda 0 or --firth, which always keep them")
-    if not options.folds:
-        refuse(options, ["--groups", "--time"], "--folds 0")
+    if not options.folds and not options.test:
+        refuse(options, ["--groups", "--time"], "--folds 0 and no --test")
     if not options.hidden and (options.time or not options.folds):
         refuse(options, ["--seed"], "--time or --folds 0, where nothing is random")
     if options.scheduler:

@@ -10,9 +10,13 @@ from ogive.cli.evaluate import outcome_of, predictions_of
 from ogive.cli.scoring import Scorer
 from ogive.cli.tidying import Tidier
 from ogive.data.records import Records
-from ogive.selection.assessment import Assessment
+from ogive.selection.assessment import Assessment, predictions_on
+from ogive.selection.quality import Predictions
 from ogive.selection.scheme import Scheme
+from ogive.selection.sketch import mixed
 from ogive.types import Array
+
+_MEND = "so its quality may be too high. Remove them from it."
 
 
 def score_test_set(found: Assessment, options: Namespace, tidy: Tidier | None) -> None:
@@ -20,13 +24,21 @@ def score_test_set(found: Assessment, options: Namespace, tidy: Tidier | None) -
     scorer = Scorer(found.model, options, options.test)
     tidy = tidy or outcome_of(scorer, options)
     scheme = tidy.scheme
-    if scheme.column not in scorer.names:
+    if scheme.column is not None and scheme.column not in scorer.names:
+        unknown = "later than" if scheme.kind == "time" else "of other groups than"
+        found.notes.append(
+            f"The test set has no {scheme.column!r}, so nothing shows that its rows are {unknown} "
+            "the training rows. If they are not, its quality may be too high."
+        )
         tidy = replace(tidy, scheme=Scheme())
+    elif scheme.column is not None and scheme.kind == "groups" and scorer.scan is not None:
+        scorer.scan.options = replace(scorer.scan.options, categorical=(scheme.column,))
     if tidy.weights and tidy.weights not in scorer.names:
         found.notes.append(f"The test set has no {tidy.weights!r}, so its rows count equally.")
         tidy = replace(tidy, weights=None)
-    found.held_out, parts = predictions_of(scorer, tidy)
+    found.held_out, parts = predictions_of(scorer, tidy, found.notes)
     found.test = options.test
+    found.notes += _copies(found.held_out, predictions_on(found.model, found.problem.dataset))
     if tidy.scheme.column is None:
         return
     keys, dataset = np.concatenate(parts), found.problem.dataset
@@ -37,10 +49,7 @@ def score_test_set(found: Assessment, options: Namespace, tidy: Tidier | None) -
         count = np.count_nonzero(dataset.sum(partial(_has, keys)) & (keys >= 0))
         fault = f"have a {scheme.column!r} that is also in the training rows"
     if count:
-        found.notes.append(
-            f"{count:,} of the test set's {len(keys):,} rows {fault}, so its quality may be too "
-            "high. Remove them from it."
-        )
+        found.notes.append(f"{count:,} of the test set's {len(keys):,} rows {fault}, {_MEND}")
 
 
 def _latest(records: Records) -> list[float]:
@@ -49,3 +58,27 @@ def _latest(records: Records) -> list[float]:
 
 def _has(keys: Array, records: Records) -> Array:
     return np.isin(keys, np.asarray(records.fold_key))
+
+
+def _copies(test: Predictions, training: Predictions) -> list[str]:
+    """A note if more test rows equal a training row than new rows would by chance.
+
+    That chance is the share of training rows that equal another one (Good and Turing's estimate).
+    """
+    new, (old, counts) = _signatures(test), np.unique(_signatures(training), return_counts=True)
+    n, m, count = counts.sum(), len(new), np.count_nonzero(np.isin(new, old))
+    chance = counts[counts > 1].sum() / n
+    deviation = np.sqrt(m * (chance + 1 / n) * (1 - chance) * (1 + 2 * m / n))
+    if count - m * chance <= max(3 * deviation, 2, m / 100):
+        return []
+    return [
+        f"{count:,} of the test set's {m:,} rows repeat a training row, in the outcome and in all "
+        f"that the model uses, {_MEND}"
+    ]
+
+
+def _signatures(found: Predictions) -> Array:
+    """A hash of each row's outcome and margin, without the last bits, which rounding can change."""
+    z, y = (own.reshape(len(own), -1)[found.weight > 0, -1] for own in (found.z, found.y))
+    z, y = (((own.astype(float) + 0.0).view(np.int64) + 2**15) >> 16 for own in (z, y))
+    return mixed(mixed(z) + y.astype(np.uint64))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Tidier:
     classes: str | None = None  # whether numbers that are classes become "integers" or "names"
     spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
     wild: Mapping[str, Wild] = field(default_factory=dict)  # cells to take as missing
+    drops_wild: bool = False  # whether their rows are left out
+    keeps_case: bool = False  # whether groups that are spelled alike are still told apart
 
     def table(self, given: Given) -> Table:
         if isinstance(given.X, Table):
@@ -56,8 +59,12 @@ class Tidier:
     def __call__(self, given: Given) -> Given | None:
         table = self.table(given)
         given = replace(given, fold_key=self.fold_key(table, given.first))
+        known = np.ones(table.n_rows, bool)
+        for name, wild in self.wild.items() if self.drops_wild else ():
+            known &= ~wild.marks(numbers_in(table, name))
         table = replace(table, columns={name: self._column(table, name) for name in table.columns})
-        if not (known := table.are_complete(self.outcome)).all():
+        known &= table.are_complete(self.outcome)
+        if not known.all():
             table, keys = table[np.flatnonzero(known)], given.fold_key
             given = replace(given, fold_key=None if keys is None else keys[known])
         if not table.n_rows:
@@ -67,7 +74,9 @@ class Tidier:
         if isinstance(self.target, Formula):
             return replace(given, X=table)
         y = self.target.read(table)
-        if self.classes == "names" and not isinstance(y, Levels):
+        if self.classes is None and isinstance(y, Levels):  # so that an error names the column
+            y = Table({self.target.name: y}, len(y)).numbers(self.target.name)
+        elif self.classes == "names" and not isinstance(y, Levels):
             levels = Levels.of_numbers(y)
             y = Levels(levels.codes, levels.names)
         elif self.classes and not isinstance(y, Levels) and y.dtype.kind == "f":
@@ -89,7 +98,13 @@ class Tidier:
         levels = table.levels(name)
         # A row that has no group is a group of its own, with a key that no label has.
         alone = -1 - first - np.arange(table.n_rows)
-        return np.where(levels.codes < 0, alone, np.r_[level_keys(levels), 0][levels.codes])
+        keys = [crc32(self._group_name(own).encode()) for own in levels.names]
+        return np.where(levels.codes < 0, alone, np.array([*keys, 0])[levels.codes])
+
+    def _group_name(self, label: str) -> str:
+        """C1 is c1, and 007 is 7. Joining two groups does no harm, but parting one leaks."""
+        label = label if self.keeps_case else screening.plain_spelling(label)
+        return label.lstrip("0") if label.isdigit() else label
 
     def cells(self, names: Iterable[str], given: Given) -> dict[str, Cells]:
         """The numbers in the rows that count."""

@@ -16,10 +16,11 @@ from ogive.fitting.problem import Problem
 from ogive.fitting.reading import SHARES
 from ogive.fitting.targets import OneClassError
 from ogive.model.model import Model
+from ogive.selection.mending import confirmed
 from ogive.selection.quality import Predictions
 from ogive.selection.scheme import Scheme
 from ogive.selection.trials import PATH, SCORING_TOL, Method
-from ogive.selection.underfitting import Underfit, underfit
+from ogive.selection.underfitting import Underfit, suspected_underfits
 from ogive.selection.validation import Candidate, Search, choose, refit
 from ogive.selection.wild import NONE, WildRows
 from ogive.types import Array
@@ -58,7 +59,7 @@ class Assessment:
         chosen = choose(search.explore(ratio), rule)
         fit = refit(problem, chosen)
         found = cls(problem, PATH, chosen.C, ratio, fit.model, fit.history, fit.warning)
-        found._keep(scheme, search, chosen, least_degree=2)
+        found._keep(scheme, search, chosen, chose_penalty=True)
         return found
 
     def cross_validate(self, scheme: Scheme, wild: WildRows = NONE) -> None:
@@ -71,17 +72,22 @@ class Assessment:
             search = Search(problem, folds, method=self.method, tol=SCORING_TOL, wild=wild)
         except OneClassError:
             return
-        penalised = bool(self.C) and np.inf > self.C
-        self._keep(scheme, search, search.candidate(self.C, self.l1_ratio), 1 if penalised else 2)
+        self._keep(scheme, search, search.candidate(self.C, self.l1_ratio), chose_penalty=False)
 
-    def _keep(self, scheme: Scheme, search: Search, chosen: Candidate, least_degree: int) -> None:
+    def _keep(self, scheme: Scheme, search: Search, chosen: Candidate, chose_penalty: bool) -> None:
         trials = [trial for trial in search.trials if trial]
         found = search.out_of_fold(chosen, self.model)
         if not found.weight.any():
             return
         self.scheme, self.wild = replace(scheme, count=len(search.trials)), search.wild
         self.held_out = found
-        self.underfit = underfit(found, trials, self.problem.targets.factors, least_degree)
+        can_be_lowered = not chose_penalty and bool(self.C) and np.inf > self.C
+        mends = (
+            confirmed(own, search, chosen, scheme, chose_penalty)
+            for own in suspected_underfits(found, trials, self.problem.targets.factors)
+            if own.degree > 1 or can_be_lowered
+        )
+        self.underfit = next(filter(None, mends), None)
         if skipped := len(search.trials) - len(trials):
             self.notes.append(
                 f"{skipped} of the {len(search.trials)} folds had only one class to learn from, "

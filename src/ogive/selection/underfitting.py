@@ -32,36 +32,40 @@ class Underfit:
     gain: float  # as a share of the held-out loss
 
 
-def underfit(
-    found: Predictions, trials: Sequence[Trial], factors: Array | None, least_degree: int
-) -> Underfit | None:
-    """`found` has the trials' held-out rows, in order. `factors` are the class weights."""
+def suspected_underfits(
+    found: Predictions, trials: Sequence[Trial], factors: Array | None
+) -> list[Underfit]:
+    """The simplest first, of those that have over half of the best gain.
+
+    `found` has the trials' held-out rows, in order. `factors` are the class weights.
+    """
     model, sizes = found.model, [len(trial.fold.held) for trial in trials]
     if len(found.y) != sum(sizes) or len(trials) < 2 or found.z[0].size > _MOST_OUTPUTS:
-        return None
+        return []
     picks = [np.sort(spread_rows(size, _MOST_ROWS // len(trials))) for size in sizes]
     rows = np.concatenate(
         [own + first for own, first in zip(picks, np.cumsum([0, *sizes[:-1]]), strict=True)]
     )
     odd = np.repeat(np.arange(len(trials)) % 2 == 1, list(map(len, picks)))
     weight = found.weight[rows] * (1.0 if factors is None else factors[found.y[rows]])
-    if min(np.count_nonzero(weight[odd]), np.count_nonzero(weight[~odd])) < 15:
-        return None
+    # Each half needs an effective size, (Σw)²/Σw², of 15 rows.
+    if not all(w.any() and w.sum() ** 2 >= 15 * (w @ w) for w in (weight[odd], weight[~odd])):
+        return []
     some = Predictions(model, found.z[rows], found.y[rows], weight / weight.sum())
     X = _numbers(model, [t.fold.held[own] for t, own in zip(trials, picks, strict=True)])
     losses = np.empty((4, len(rows)))
     with np.errstate(all="ignore"):
         for half in (odd, ~odd):
             losses[:, ~half] = _stepped_losses(some, X, half)[:, ~half]
-    base, least = losses[least_degree - 1], 1e-3 * some.mean(some.baseline_losses)
-    gains = np.nan_to_num([some.mean(base - own) for own in losses])
-    for degree in range(least_degree, 4):
-        gain = gains[degree]
+    suspected, least = [], 1e-3 * some.mean(some.baseline_losses)
+    # Curves are measured against the rescaled model, so that shrinking an overfit is not theirs.
+    best = np.nan_to_num([some.mean(losses[1] - own) for own in losses[2:]]).max()
+    for degree, base in ((1, losses[0]), (2, losses[1]), (3, losses[1])):
+        gain = some.mean(base - losses[degree])
         error = np.sqrt(some.weight**2 @ np.square(base - losses[degree] - gain))
-        enough = gain > gains.max() / 2  # or else a higher degree is the one to name
-        if enough and gain > max(WORTH_HAVING * some.mean(base), 2 * error, least):
-            return Underfit(degree, float(gain / some.mean(base)))
-    return None
+        if gain > max(WORTH_HAVING * some.mean(base), 2 * error, least, best / 2):
+            suspected.append(Underfit(degree, float(gain / some.mean(base))))
+    return suspected
 
 
 def _numbers(model: Model, parts: list[Records]) -> Array:
