@@ -142,9 +142,9 @@ def _has_short_months(values: Array) -> bool:
     """As in 2015.9 before 2015.11, and 201512 before 20161."""
     if (values % 1).any():
         parts = _split(values, 2)
-        months = set() if parts is None else set(parts[1].tolist())
+        decimals = set() if parts is None else set(parts[1].tolist())
         in_years = values[0] >= 1900 and values[-1] < 2101
-        return in_years and {11, 90} <= months <= {11, 12, *range(10, 100, 10)}
+        return in_years and {11, 90} <= decimals <= {11, 12, *range(10, 100, 10)}
     years, months = np.divmod(values, np.where(values < 1e5, 10, 100))
     are_dates = ((years >= 1900) & (years <= 2100) & (months >= 1) & (months <= 12)).all()
     return bool(are_dates and (np.diff(years) < 0).any())

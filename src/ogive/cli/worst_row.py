@@ -61,7 +61,7 @@ class WorstRow:
         """The furthest of those beyond the training data's fences."""
         if model.profile is None:
             return None
-        (low, high), quantiles = model.profile.fences, model.profile.quantiles
+        (low, high), quantiles = map(np.ravel, model.profile.fences), model.profile.quantiles
         far = {
             name: abs(value - np.median(quantiles[:, j])) / np.ptp(quantiles[:, j])
             for j, name in enumerate(model.schema.inputs)
