@@ -108,6 +108,8 @@ class SweepingNewton(Method):
         if 0 < self.fall < np.inf and self.enough >= _CLOSE:
             self.enough = min(max(0.3 * fall / self.fall, _CLOSE), _LOOSE)
         self.slow_steps += fall > 0.6 * self.fall and fraction == 1
+        if self.slow_steps > _PATIENCE + 1 and not self.is_dense:
+            self.slow_steps = 0  # conjugate gradients are no quicker here, and cost far more
         self.fall = fall
         if fraction < 0.1:
             self._damp()
