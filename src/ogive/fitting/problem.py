@@ -12,6 +12,7 @@ from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
+from ogive.features.mistyped import check_factors
 from ogive.features.schema import Schema
 from ogive.fitting.batches import (
     column_moments,
@@ -68,6 +69,8 @@ class Problem:
         )
         self.targets = learn_targets(census.tallies, dataset.task, settings)
         self.schema = schema or schema_of(dataset, settings, census.survey, self.sample)
+        if not (schema or whole):
+            check_factors(self.schema, self.sample.X, settings.encoding)
         self.profile = None if whole else Profile.of(self.schema, self.sample.X, self.sample.weight)
         self.kind = "linear" if dataset.task == NUMBERS else settings.multi_class
         if len(self.targets.classes) == 2:
@@ -211,7 +214,9 @@ class Problem:
 
     def model_of(self, coef: Array, intercept: Array, layers: tuple[Any, ...] = ()) -> Model:
         rest = self.targets.classes, self.settings.cut, layers, self.dataset.target
-        return Model(self.kind, self.schema, coef, intercept, *rest, profile=self.profile)
+        files = getattr(self.dataset.parts, "conventions", None)  # which only a scan has
+        about = {"files": files} if files else {}
+        return Model(self.kind, self.schema, coef, intercept, *rest, about, profile=self.profile)
 
     def theta(self, model: Model | None) -> Array | None:
         """A warm start, if the model has this problem's shape."""

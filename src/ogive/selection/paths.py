@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import is_count, is_number, positive_numbers, require
+from ogive.data.arrays import on_host
 from ogive.data.records import Given
 from ogive.data.threads import computing
 from ogive.fitting.fitter import Fitter, problem_of
@@ -95,7 +96,7 @@ def path(
 
 
 def walk(problem: Problem, Cs: Any, span: float | None = None) -> Path:
-    l1_ratio = problem.settings.l1_ratio
+    l1_ratio, Cs = problem.settings.l1_ratio, on_host(Cs)
     require_room_to_fit(problem, penalties=Cs if is_count(Cs, 1) else np.size(Cs))
     if is_count(Cs, 1):
         low, high = penalty_range(problem, l1_ratio)
