@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, TextIO
 
 from ogive.cli.options import parse
+from ogive.data.renumbering import ROW
 from ogive.errors import InputError, printable
 
 # The library's messages name its Python options.
@@ -54,11 +55,7 @@ def say(message: object) -> None:
 
 
 def _counted_from_one(message: object) -> str:
-    """The library counts rows from 0, and within a part of a file. People count from 1."""
-    start = re.search(r", counting from row ([\d,]+)(?=:)", text := str(message))
-    first = 1 + (int(start[1].replace(",", "")) if start else 0)
-    text = text.replace(start[0], "", 1) if start else text
-    return re.sub(r"\bat row (\d+)", lambda row: f"in data row {first + int(row[1]):,}", text)
+    return re.sub(ROW, lambda row: f"in data row {int(row[1]) + 1:,}", str(message))
 
 
 def _abandon(stream: TextIO | None) -> None:

@@ -13,10 +13,12 @@ import polars as pl
 
 from ogive.cli import inputs
 from ogive.data.blocks.design import Design
+from ogive.data.files.parts import Part
 from ogive.data.files.paths import find_files
 from ogive.data.files.scanning import Scan
 from ogive.data.files.streams import read_ahead
 from ogive.data.files.tables import naming
+from ogive.data.renumbering import renumbered
 from ogive.errors import InputError
 from ogive.features.inputs import folded
 from ogive.features.pictures import picture_files
@@ -95,20 +97,19 @@ class Scorer:
 
     def _frames(
         self, scan: Scan, beside: Sequence[str], as_written: bool
-    ) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
+    ) -> Iterator[tuple[Part, pl.DataFrame, pl.DataFrame]]:
         sources = self._sources(scan, beside)
         options = expected(self.model, scan.options, sources, self.target)
         wanted = list(dict.fromkeys([*sources.values(), *(() if as_written else beside)]))
         for part, frame, written in scan.follow(wanted, options, beside if as_written else ()):
-            place = f"{part.path}, counting from row {part.before:,}" if part.before else part.path
             own = pl.DataFrame([frame[source].alias(name) for name, source in sources.items()])
             extra = written if as_written else frame[list(dict.fromkeys(beside))]
-            yield place, own if sources else frame, extra
+            yield part, own if sources else frame, extra
 
     def _of_tables(self, scan: Scan, beside: Sequence[str], as_written: bool) -> Iterator[Scored]:
         model, monitor = self.model, Monitor(self.model.schema, self.model.profile)
-        for place, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
-            with naming(place):
+        for part, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
+            with naming(part.path), renumbered(first=part.before):
                 columns = model.schema.read(frame)
                 features = model.schema.encode(columns)
                 scored = Scored(model.margins(features), extra, inputs=columns)

@@ -15,6 +15,7 @@ import polars as pl
 from ogive.data.files.fileset import stamp
 from ogive.data.output import temporary_space
 from ogive.data.records import Given
+from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
 from ogive.data.sources.source import Result
 from ogive.errors import InputError
@@ -85,13 +86,11 @@ class Stream(Partitions):
             self._require_unchanged()
             with closing(read_ahead(self.frames())) as parts:
                 for path, frame in parts:
-                    before = first - starts.setdefault(path, first)
                     try:
-                        own = through((*self.steps, function), self.as_given(frame, first))
+                        with renumbered(first=first - starts.setdefault(path, first)):
+                            own = through((*self.steps, function), self.as_given(frame, first))
                     except InputError as error:
-                        raise type(error)(
-                            f"{path}{f', counting from row {before:,}' * bool(before)}: {error}"
-                        ) from None
+                        raise type(error)(f"{path}: {error}") from None
                     result, first = add_present(result, own), first + len(frame)
         finally:
             self._require_unchanged()

@@ -1,0 +1,27 @@
+"""An error says "at row 5" of the rows that its code was given, counting from 0.
+
+Code that hands on only some of its rows turns that number into its own.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ogive.errors import InputError
+
+ROW = r"\bat row (\d+)"
+
+
+@contextmanager
+def renumbered(places: Any = None, first: int = 0) -> Iterator[None]:
+    """For work on the rows at these `places`, or on all, of a part that starts at row `first`."""
+
+    def moved(row: re.Match[str]) -> str:
+        return f"at row {first + (int(row[1]) if places is None else places[int(row[1])])}"
+
+    try:
+        yield
+    except InputError as error:
+        error.args = (re.sub(ROW, moved, str(error)),)
+        raise
