@@ -16,10 +16,8 @@ def to_polars(table: Any) -> pl.DataFrame:
     columns = []
     for name, array in zip(table.column_names, table.columns, strict=True):
         if is_ordered(array, table) and (levels := to_levels(array)).kind == "text":
-            names = pl.Series(
-                name, [*levels.names, None], pl.Enum(list(dict.fromkeys(levels.names)))
-            )
-            columns.append(names.gather(levels.codes))
+            names = pl.Series("", [*levels.names, None], pl.Enum(list(dict.fromkeys(levels.names))))
+            columns.append(names.gather(levels.codes).alias(name))
         else:
             columns.append(to_series(array, name, table.schema.field(name).metadata))
     return pl.DataFrame(columns)

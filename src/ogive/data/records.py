@@ -26,6 +26,7 @@ class Given:
     trials: Any = None
     first: int = 0  # the place of its first row in the whole data
     fold_key: Array | None = None  # what decides each row's fold: its group's key, or its time
+    places: Array | None = None  # of the rows in their part, if some were dropped
 
     @property
     def beside(self) -> tuple[Any, ...]:

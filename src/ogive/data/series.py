@@ -151,23 +151,24 @@ def _from_polars(series: Any) -> Read:
     dtype = series.dtype
     if dtype.is_float():
         return series.to_numpy(), None
+    name, series = series.name, series.alias("")  # Polars takes a name such as ^a.*$ for a pattern
     if dtype.is_numeric() or dtype == pl.Null:
         if fits_numpy(dtype) and not series.has_nulls():
             return series.to_numpy(), None
         numbers = series.cast(pl.Float64).to_numpy()
         long = (np.abs(numbers) >= EXACT).any()
-        return _from_objects(series.to_list(), series.name) if long else (numbers, None)
+        return _from_objects(series.to_list(), name) if long else (numbers, None)
     if dtype == pl.Time:
         return series.cast(pl.Int64).to_numpy() / 86400e9, "time"
     if dtype.is_temporal():
-        return _from_numpy(series.to_numpy(), series.name)
+        return _from_numpy(series.to_numpy(), name)
     if dtype == pl.Boolean:
         return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True]), None
     # Polars' queries take longer to start than Python takes to code a thousand strings.
     if dtype == pl.Object or (dtype == pl.String and series.null_count() < len(series) <= 1000):
-        return _from_objects(series.to_list(), series.name)
+        return _from_objects(series.to_list(), name)
     if dtype not in (pl.String, pl.Enum, pl.Categorical):
-        raise _unusable(series.name, "lists or other objects" if dtype.is_nested() else "bytes")
+        raise _unusable(name, "lists or other objects" if dtype.is_nested() else "bytes")
     ordered = dtype == pl.Enum
     if not ordered:
         values = series.drop_nulls().unique().cast(pl.String).sort()

@@ -113,7 +113,7 @@ class Factor:
         name = spelling(value) if self.stored else level_name(value)
         if name in self.exact:
             return self.exact[name]
-        if self.kind == "text" and (self.stored or kind_of(type(value)) != "number"):
+        if self.kind == "text" and (self.stored or kind_of(value.__class__) != "number"):
             return self.loose.get(folded(name))
         try:
             return self._by_key.get(as_number(value, self.kind))

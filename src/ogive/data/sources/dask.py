@@ -15,6 +15,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from ogive.data.arrays import check_length, is_dask, on_host
 from ogive.data.records import Given
+from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
 from ogive.data.sources.source import Result
 from ogive.data.threads import computing
@@ -45,7 +46,7 @@ def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
 
 def _run(steps: tuple[Step, ...], held: _Held, first: int) -> Any:
     part = replace(held.value, first=first) if isinstance(held.value, Given) else held.value
-    with computing(1):
+    with computing(1), renumbered(first=first):
         return through(steps, part)
 
 
