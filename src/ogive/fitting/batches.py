@@ -9,6 +9,7 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.block import Block
 from ogive.data.blocks.design import Design, to_block
 from ogive.data.records import Records
+from ogive.data.renumbering import renumbered
 from ogive.data.table import Table
 from ogive.data.threads import total
 from ogive.errors import InputError
@@ -27,7 +28,9 @@ def features_of(schema: Schema, records: Records) -> Any:
 def explain_records(schema: Schema, records: Records) -> int:
     if isinstance(records.X, Table):
         schema.explain_transforms(records.X, row_numbers(records))
-    schema.explain_bad_values(features_of(schema, records))
+    features = features_of(schema, records)
+    with renumbered(records.places):
+        schema.explain_bad_values(features)
     return 0
 
 
