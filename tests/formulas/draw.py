@@ -1,6 +1,7 @@
 """Draw formulas at random, and record what R makes of them: draw.py SEED COUNT OUTPUT.json
 
-drawn.json came from `python draw.py 1 400 drawn.json`, with R 4.5, rms and jsonlite.
+drawn.json came from `python draw.py 1 400 drawn.json`, and chosen.json from
+`python draw.py 0 0 chosen.json`, with R 4.5, rms and jsonlite.
 """
 
 import json
@@ -200,6 +201,38 @@ GRAMMAR = {
     ],
 }
 LEARNED = r"scale|poly|s\(|mean|sd\(|median|quantile|max\(b|, [34]\)"
+# With a count of 0, these are fitted instead.
+CHOSEN = {
+    "all": [
+        *[
+            f"cut(day, '{period}')"
+            for period in ("year", "quarter", "month", "2 months", "3 weeks")
+        ],
+        *["cut(day, '2 quarters')", "cut(soon, 'week')", "cut(soon, '4 days')", "cut(soon, 3)"],
+        "cut(soon, 'weeks', start.on.monday = FALSE)",
+        "cut(soon, as.Date(c('2020-01-01', '2020-03-01', '2020-03-10', '2021-01-01')))",
+        "cut(soon + 1, as.Date(c('2020-01-01', '2020-03-01', '2021-01-01')), right = TRUE)",
+        "cut(pmin(soon, day), as.Date(c('2019-01-01', '2020-03-01', '2021-01-01')), c('a', 'b'))",
+        "cut(as.numeric(soon - as.Date('2020-02-20')), c(-1, 10, 40))",
+        *["factor(year(day)) + factor(month(day))", "quarter(day) + as.Date(soon)"],
+        *["paste(g, h)", "paste0(k, flag) + a", "paste(a > 2, 'and', g, sep = '_')"],
+        "I(paste(g, flag) == 'low TRUE')",
+        *["lsp(a, 2)", "lsp(a, c(1.5, 2.5)) * flag", "pol(a) + pol(b, 3)"],
+        *["cut2(a, g = 4)", "cut2(hits, g = 5)", "cut2(k, g = 3)", "cut2(a, m = 70)", "cut2(b)"],
+        *["cut2(hits, c(3, 5))", "cut2(a, c(0, 2, 9))", "cut2(k, 1:3)", "cut2(misses, g = 20)"],
+        *["signif(a, 2)", "signif(1000 * (a - b), 1)", "signif(50 * hits, 1)", "signif(a / 90, 3)"],
+        *["asin(sqrt(hits / (hits + misses)))", "acos(a / 4 - 0.5) + atan(20 * (b - 2))"],
+        *["sinh(a) + cosh(b) + atanh(x / 4)", "findInterval(hits, c(3, 5, 6))"],
+        *["between(hits, 3, 5)", "na_if(k, 2)", "is.element(k, 2:3)"],
+    ],
+    "gaps": [
+        *["factor(g, exclude = NULL) * x", "factor(round(a), exclude = NULL)"],
+        *["factor(g, exclude = NA)", "paste(flag, h)", "I(paste(g, a > 2) == 'NA NA')"],
+        *["pmax(a, b, na.rm = TRUE)", "pmin(a, 2, na.rm = T)", "pmax(a, b, na.rm = FALSE)"],
+        *["log(pmin(a, b, x, na.rm = TRUE))", "coalesce(a, b)", "coalesce(a, b, 0)"],
+        *["replace_na(g, 'none')", "between(x, a, 3)"],
+    ],
+}
 
 
 def draw(rng, text):
@@ -220,6 +253,11 @@ def draw_case(rng):
 def main(seed, count, output):
     rng = random.Random(seed)
     cases = [draw_case(rng) for _ in range(int(count))]
+    cases = cases or [
+        {"model": "linear", "rows": rows, "formula": f"z ~ {right}"}
+        for rows, rights in CHOSEN.items()
+        for right in rights
+    ]
     script = Path(__file__).with_name("r_answers.R")
     subprocess.run(
         ["Rscript", script, script.with_name("table.csv"), output],

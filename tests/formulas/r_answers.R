@@ -1,9 +1,22 @@
 # What R fits for each formula on standard input: r_answers.R TABLE.csv OUTPUT.json
 library(splines)
 rcs <- rms::rcs
+lsp <- rms::lsp
+pol <- rms::pol
+cut2 <- Hmisc::cut2
 paths <- commandArgs(TRUE)
 table <- read.csv(paths[1], check.names = FALSE)
 table$flag <- as.logical(table$flag)
+table$day <- as.Date("2019-11-20") + (0:599 * 37) %% 500
+table$soon <- as.Date("2020-02-20") + (0:599 * 7) %% 30
+# What these mean in lubridate and dplyr.
+year <- function(x) as.POSIXlt(x)$year + 1900
+month <- function(x) as.POSIXlt(x)$mon + 1
+quarter <- function(x) as.POSIXlt(x)$mon %/% 3 + 1
+between <- function(x, left, right) x >= left & x <= right
+coalesce <- function(...) Reduce(function(a, b) ifelse(is.na(a), b, a), list(...))
+replace_na <- coalesce
+na_if <- function(x, y) replace(x, x == y, NA)
 
 # New rows: two inside the training range, and one beyond each end of it.
 new <- table[1:4, ]
@@ -21,6 +34,7 @@ tables <- list(all = table, few = table[1:80, ], gaps = gaps)
 answer <- function(case) {
   table <- tables[[case$rows]]
   formula <- as.formula(case$formula)
+  if ("." %in% all.vars(formula)) table$day <- table$soon <- NULL
   fit <- if (case$model == "linear") {
     lm(formula, table)
   } else {
@@ -36,7 +50,7 @@ answer <- function(case) {
   case$estimate <- I(unname(coef(fit)))
   case$std_error <- I(unname(errors))
   # R works out mean(x) and the like afresh from new rows, and so predicts with another model.
-  relearned <- "(mean|sd|median|quantile|var)\\(|[^ ~:(]\\(.*scale|cut\\([^,]*, [34]\\)"
+  relearned <- "(mean|sd|median|quantile|var)\\(|[^ ~:(]\\(.*scale|cut\\([^,]*, [34]\\)|cut2"
   reads_outcome <- any(all.vars(formula[[2]]) %in% all.vars(formula[[3]]))
   if (!anyNA(errors) && !reads_outcome && !grepl(relearned, sub(".*~", "", case$formula))) {
     predicted <- tryCatch(predict(fit, new, type = "response"), error = function(e) NA)

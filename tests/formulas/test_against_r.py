@@ -1,4 +1,4 @@
-"""Formulas give R's fits. corpus.json has R's deviances and ranks, and draw.py made drawn.json."""
+"""Formulas give R's fits. corpus.json has R's deviances and ranks, and draw.py made the rest."""
 
 import json
 from dataclasses import replace
@@ -14,11 +14,15 @@ import ogive
 pytestmark = pytest.mark.filterwarnings("ignore:.*As in R:ogive.DataWarning")
 
 HERE = Path(__file__).parent
-CORPUS, DRAWN = (json.loads((HERE / name).read_text()) for name in ("corpus.json", "drawn.json"))
+CORPUS, DRAWN, CHOSEN = (
+    json.loads((HERE / f"{name}.json").read_text()) for name in ("corpus", "drawn", "chosen")
+)
 BATCHES = 8
 
 # The same tables as in r_answers.R.
 TABLE = pd.read_csv(HERE / "table.csv")
+TABLE["day"] = pd.Timestamp("2019-11-20") + pd.to_timedelta(TABLE.index * 37 % 500, "D")
+TABLE["soon"] = pd.Timestamp("2020-02-20") + pd.to_timedelta(TABLE.index * 7 % 30, "D")
 GAPS = TABLE.astype({"flag": "boolean"})
 for name, step in {"a": 7, "b": 11, "z": 50, "g": 9, "flag": 13}.items():
     GAPS[name] = GAPS[name].mask(TABLE.index % step == step - 1)
@@ -28,7 +32,9 @@ NEW[NUMBERS] = np.vstack([TABLE.loc[4:5, NUMBERS], [3.9] * 5, [0.3] * 5])
 
 
 def fitted(case):
-    fit = getattr(ogive, case["model"])(case["formula"], TABLES[case.get("rows", "all")])
+    rows = TABLES[case.get("rows", "all")]
+    undated = [name for name in ("day", "soon") if name not in case["formula"]]  # for a dot
+    fit = getattr(ogive, case["model"])(case["formula"], rows.drop(columns=undated))
     table = fit.table()
     assert table.estimate.notna().sum() == case["rank"], case["formula"]
     assert_allclose(fit.deviance, case["deviance"], rtol=1e-5, err_msg=case["formula"])
@@ -43,7 +49,7 @@ def test_deviance_and_rank(batch):
 
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_estimates_errors_and_predictions(batch):
-    for case in DRAWN[batch::BATCHES]:
+    for case in (DRAWN + CHOSEN)[batch::BATCHES]:
         (fit, table), formula = fitted(case), case["formula"]
         estimate, error = (np.array(case[key], float) for key in ("estimate", "std_error"))
         assert_array_equal(table.estimate.isna(), np.isnan(estimate), err_msg=formula)

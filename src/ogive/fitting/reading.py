@@ -1,10 +1,12 @@
 """Check what a user passed, and turn it into records."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,10 +23,16 @@ from ogive.data.labels import encode_labels
 from ogive.data.records import Given, Records
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
-from ogive.errors import InputError
+from ogive.data.values import spelling
+from ogive.errors import DataWarning, InputError, nearest
 from ogive.features.encoding import Encoding
 from ogive.features.pictures import Pictures
+from ogive.features.survey import Survey, survey_table
 from ogive.types import Array
+
+if TYPE_CHECKING:
+    from ogive.data.sources.partitions import Partitions
+    from ogive.features.formula import Formula
 
 # What y holds: labels, shares of successes from 0 to 1, or the numbers of a linear model.
 CLASSES, SHARES, NUMBERS = "classes", "shares", "numbers"
@@ -55,21 +63,22 @@ class Reader:
                 return None
             fold_key = None if fold_key is None else fold_key[places]
         n, (y, weight, offset, group, trials) = X.shape[0], beside
+        outcome, weights, offsets, _, trials_name = self._names(given)
         weight = count = as_weights(
-            _numbers(weight, "weights"), n, "weights" if self.complete else "sample_weight"
+            _numbers(weight, weights), n, "weights" if self.complete else "sample_weight"
         )
         if self.task == CLASSES:
             y = encode_labels(y, n)
         else:
-            y = as_row_values(_numbers(y, "y"), n, "y", columns=self.task == NUMBERS)
-        trials = as_weights(_numbers(trials, "trials"), n, "The number of trials")
+            y = as_row_values(_numbers(y, outcome), n, outcome, columns=self.task == NUMBERS)
+        trials = as_weights(_numbers(trials, trials_name), n, "The number of trials")
         if trials is not None:
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
         if self.task == SHARES:
             _require_shares(y, trials is not None)
         if offset is not None:
-            offset = as_row_values(_numbers(offset, "offset"), n, "offset", columns=True)
+            offset = as_row_values(_numbers(offset, offsets), n, "offset", columns=True)
         group = None if group is None else _present_keys(as_column(group, n, "groups or cluster"))
         count = count if self.repeats else None
         return Records(
@@ -101,7 +110,9 @@ class Reader:
             if failures and given.trials is not None:
                 raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:
-                beside[4] = _numbers(beside[0], "y") + _numbers(failures[0], "y")
+                beside[4] = np.add(
+                    *map(_numbers, (beside[0], *failures), (own.text for own in formula.outcomes))
+                )
         return frames.required_table(X, formula.inputs), beside
 
     def _inputs(self, frame: Any) -> Any:
@@ -115,14 +126,18 @@ class Reader:
             raise InputError(f"X has no {'columns' if table.n_rows else 'rows'} to learn from.")
         return table.matrix() if plain and (self.matrix or table.is_plain) else table
 
-    def lacking(self, given: Given) -> Counter[str]:
-        """How many rows lack a value, by column."""
-        X, beside = self.split(given)
+    def _names(self, given: Given) -> list[str]:
+        """The user's names for the values that go beside X."""
         names = [v if isinstance(v, str) else n for v, n in zip(given.beside, _BESIDE, strict=True)]
         formula, target = self.encoding.formula, getattr(given.y, "name", None)
         target = formula.outcome_name if formula and formula.outcomes else target
         names[0] = target if target and isinstance(target, str) else names[0]
-        missing = self._missing(X, _as_columns(beside, X.shape[0]), names)
+        return names
+
+    def lacking(self, given: Given) -> Counter[str]:
+        """How many rows lack a value, by column."""
+        X, beside = self.split(given)
+        missing = self._missing(X, _as_columns(beside, X.shape[0]), self._names(given))
         return +Counter({name: int(flags.sum()) for name, flags in missing})
 
     def _missing(
@@ -151,6 +166,30 @@ class Reader:
         if len(places) == len(lacking):
             return X, beside, places
         return X[places], [v if v is None else v[places] for v in beside], places
+
+
+def name_unknown_levels(given: "Given | Partitions", formula: "Formula | None") -> None:
+    """Warn of a level in the outcome that no row has, which no part can know by itself.
+
+    With just one level the outcome would be constant, and that is refused without another pass.
+    """
+    if formula is None or len(formula.outcome_levels) < 2:
+        return
+    survey = partial(_survey, list(dict(formula.outcome_levels)))
+    found = (survey(given) if isinstance(given, Given) else given.sum(survey)).levels
+    for name, level in formula.outcome_levels:
+        own = found.get(name)
+        if own and own.kind == "text" and spelling(level) not in own.levels:
+            warnings.warn(
+                f"In the outcome {formula.outcome_name}, no row of {name!r} has the level "
+                f"{level!r}. {nearest(level, own.levels, 'levels')}",
+                DataWarning,
+                stacklevel=2,
+            )
+
+
+def _survey(names: list[str], given: Given) -> Survey:
+    return survey_table(frames.required_table(frames.collected(given.X), names), None, (), ())
 
 
 def _require_shares(y: Array, has_trials: bool) -> None:

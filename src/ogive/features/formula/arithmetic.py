@@ -7,8 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.values import as_days
-from ogive.features.expressions import NUMPY, ONE, ZERO, Expression, constant, interpreter
+from ogive.features.expressions import (
+    NUMPY,
+    ONE,
+    ZERO,
+    Expression,
+    constant,
+    interpreter,
+    polynomial,
+)
 from ogive.features.formula.values import (
     Misuse,
     Numbers,
@@ -24,7 +31,7 @@ from ogive.features.formula.values import (
 )
 
 MAX_SEQUENCE = 100_000
-_TWO = constant(2)
+_TWO, _TEN = constant(2), constant(10)
 
 
 def elementwise(
@@ -125,6 +132,16 @@ def _round(x: Expression, digits: Expression = ZERO) -> Expression:
     return ("choose", upward, up, down)
 
 
+def _signif(x: Expression, digits: Expression = ("constant", 6.0)) -> Expression:
+    """Powers of ten below 1 are not exact, so it multiplies or divides by one above."""
+    kept = count(digits[1:] if digits[0] == "constant" else None, "digits", 1, 15)
+    places = ("subtract", constant(kept - 1), ("floor", _log(("abs", x), _TEN)))
+    unit = ("power", _TEN, ("abs", places))
+    coarse = ("multiply", _round(("divide", x, unit)), unit)
+    fine = ("divide", _round(("multiply", x, unit)), unit)
+    return ("choose", x, ("choose", ("less", places, ZERO), coarse, fine), ZERO)
+
+
 def _extreme(greatest: bool) -> Callable[..., Expression]:
     def extreme(*values: Expression) -> Expression:
         if len(values) == 1:
@@ -143,6 +160,28 @@ def _asinh(x: Expression) -> Expression:
     root = ("sqrt", ("add", ("multiply", x, x), ONE))
     right, left = ("log", ("add", root, x)), _negative(("log", ("subtract", root, x)))
     return ("choose", ("less", x, ZERO), left, right)
+
+
+def _twice_atan(t: Expression) -> Expression:
+    """For t from −1 to 1. A guess is within 0.005, and a series gives the angle that it leaves."""
+    guess = ("divide", t, polynomial(("power", t, _TWO), [0.28, 1]))
+    cos, sin = ("cos", guess), ("sin", guess)
+    rest = ("divide", ("subtract", ("multiply", t, cos), sin), ("add", cos, ("multiply", t, sin)))
+    series = ("multiply", rest, polynomial(("power", rest, _TWO), [1 / 5, -1 / 3, 1]))
+    return ("multiply", _TWO, ("add", guess, series))
+
+
+def _half_tangent(x: Expression, sign: int) -> Expression:
+    """tan(θ/2), where x is sin θ if the sign is −1, and tan θ if it is 1."""
+    return ("divide", x, ("add", ONE, ("sqrt", polynomial(("power", x, _TWO), [sign, 1]))))
+
+
+def _asin(x: Expression) -> Expression:
+    return _twice_atan(_half_tangent(x, -1))
+
+
+def _hyperbolic(name: str) -> Callable[..., Expression]:
+    return lambda x: ("divide", (name, ("exp", x), ("exp", _negative(x))), _TWO)
 
 
 def combine(*values: Any) -> Value:
@@ -166,14 +205,6 @@ def seq(from_: Any = (1,), to: Any = None, by: Any = None, length_out: Any = Non
     return tuple(np.clip(values, min(start, end), max(start, end)).tolist())
 
 
-def as_date(x: Any) -> Value:
-    """Days since 1970, which is how a column of dates is read."""
-    try:
-        return tuple(float(as_days(np.datetime64(str(own)))) for own in constants(x, "a date"))
-    except ValueError:
-        raise Misuse("a date must be written out, as in '2020-06-30'.") from None
-
-
 _TEMPLATES: dict[str, Any] = {
     "+": lambda *values: total(values),
     "-": _negative,
@@ -185,18 +216,25 @@ _TEMPLATES: dict[str, Any] = {
     **{name: _unary(name) for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")},
     "log": _log,
     "log2": lambda x: _log(x, _TWO),
-    "log10": lambda x: _log(x, constant(10)),
+    "log10": lambda x: _log(x, _TEN),
     "log1p": lambda x: ("log", ("add", x, ONE)),
     "expm1": lambda x: ("subtract", ("exp", x), ONE),
     "square": lambda x: ("multiply", x, x),
     "tan": lambda x: ("divide", ("sin", x), ("cos", x)),
     "tanh": lambda x: ("subtract", ("multiply", _TWO, _plogis(("multiply", _TWO, x))), ONE),
+    "sinh": _hyperbolic("subtract"),
+    "cosh": _hyperbolic("add"),
+    "asin": _asin,
+    "acos": lambda x: ("subtract", constant(math.pi / 2), _asin(x)),
+    "atan": lambda x: _twice_atan(_half_tangent(x, 1)),
     "asinh": _asinh,
+    "atanh": lambda x: ("divide", ("log", ("divide", ("add", ONE, x), negated(x))), _TWO),
     "plogis": _plogis,
     "qlogis": lambda p: ("log", ("divide", p, negated(p))),
     "ceiling": _ceiling,
     "trunc": truncated,
     "round": _round,
+    "signif": _signif,
     "sign": _sign,
     "pmin": _extreme(False),
     "pmax": _extreme(True),
@@ -216,5 +254,4 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     ":": seq,
     "c": combine,
     "seq": seq,
-    "as.Date": as_date,
 }

@@ -178,4 +178,15 @@ def rcs(rows: Rows, x: Any, parms: Any = (5,)) -> Value:
     return Basis([x, *map(total, sums)])
 
 
-FUNCTIONS: dict[str, Callable[..., Value]] = {own.__name__: own for own in (poly, bs, ns, cr, rcs)}
+def lsp(x: Any, parms: Any) -> Value:
+    """A linear spline: x, and how far it is past each knot."""
+    x, knots = as_expression(x), numbers(parms, "the knots")
+    if len(knots) > MAX_COLUMNS or not np.isfinite(knots).all():
+        raise Misuse(f"give at most {MAX_COLUMNS} finite knots.")
+    pasts = (("subtract", x, constant(knot)) for knot in knots)
+    return Basis([x, *(("choose", ("less", past, ZERO), ZERO, past) for past in pasts)])
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    own.__name__: own for own in (poly, bs, ns, cr, rcs, lsp)
+}

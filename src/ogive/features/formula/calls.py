@@ -10,14 +10,26 @@ from typing import Any
 from unicodedata import normalize
 
 from ogive.errors import InputError, listed
-from ogive.features.formula import arithmetic, bases, comparisons, contrasts, factors, summaries
+from ogive.features.formula import (
+    arithmetic,
+    bases,
+    comparisons,
+    contrasts,
+    dates,
+    factors,
+    intervals,
+    summaries,
+)
+from ogive.features.formula.shorthands import SHORTHANDS, without_options
 from ogive.features.formula.syntax import Call, Literal, Name, Node, called, walk
-from ogive.features.formula.values import Value
+from ogive.features.formula.values import Misuse, Value
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **arithmetic.FUNCTIONS,
     **comparisons.FUNCTIONS,
+    **dates.FUNCTIONS,
     **factors.FUNCTIONS,
+    **intervals.FUNCTIONS,
     **contrasts.FUNCTIONS,
     **summaries.SUMMARIES,
     **summaries.SCALINGS,
@@ -34,12 +46,18 @@ _SYNONYMS = {
     "ceil": "ceiling",
     "absolute": "abs",
     "arcsinh": "asinh",
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+    "arctanh": "atanh",
+    "is.element": "%in%",
     "isnan": "is.na",
     "logb": "log",
     "as.double": "as.numeric",
     "identity": "I",
 }
-_PACKAGES = ("np.", "numpy.", "base::", "stats::", "splines::", "rms::", "dplyr::")
+_PACKAGES: tuple[str, ...] = ("np.", "numpy.", "base::", "stats::", "splines::", "rms::", "dplyr::")
+_PACKAGES += ("Hmisc::", "lubridate::", "tidyr::")
 # Unless the data has a column of that name.
 _CONSTANTS: dict[str, Any] = {"T": True, "True": True, "F": False, "False": False, "None": None}
 _CONSTANTS |= {"pi": math.pi, "np.pi": math.pi, "numpy.pi": math.pi, "np.e": math.e}
@@ -78,12 +96,16 @@ def resolve(node: Node, columns: Collection[str], outermost: str | None = None) 
         return _name(Name(quoted, quoted=True), columns)
     if name in _REFUSALS and name != outermost:
         raise InputError(f"The formula has {node.text}, but {_REFUSALS[name]}")
-    if name not in FUNCTIONS:
-        close = get_close_matches(name, [own for own in FUNCTIONS if own[0].isalpha()], 1, 0.65)
+    if name not in FUNCTIONS and name not in SHORTHANDS:
+        # Only a slip of about one letter, since many of R's other functions have similar names.
+        close = get_close_matches(name.lower(), [*FUNCTIONS, *SHORTHANDS], 1, 0.85)
         raise InputError(
             f"A formula cannot compute {node.text}, since it does not know {node.function!r}. "
-            + (f"Did you mean {close[0]}()?" if close else "Make it a column of the data.")
+            + (f"Did you mean {close[0]}()? If not, make" if close else "Make")
+            + " it a column of the data."
         )
+    if (longhand := _longhand(node, name)) is not node:
+        return resolve(replace(longhand, text=node.text), columns)
     arguments, keywords = _matched(node, name)
     if name == "C" and "contrasts" in keywords:
         keywords["contrasts"] = _coding(keywords["contrasts"])
@@ -93,6 +115,16 @@ def resolve(node: Node, columns: Collection[str], outermost: str | None = None) 
         arguments=tuple(resolve(own, columns) for own in arguments),
         keywords=tuple((key, resolve(own, columns)) for key, own in keywords.items()),
     )
+
+
+def _longhand(node: Call, name: str) -> Call:
+    try:
+        if name not in SHORTHANDS:
+            return without_options(node, name)
+        arguments, keywords = _matched(node, name)
+        return SHORTHANDS[name](*arguments, **keywords)
+    except Misuse as error:
+        raise InputError(f"In the formula's {node.text}, {error}") from None
 
 
 def _name(node: Name, columns: Collection[str]) -> Node:
@@ -118,7 +150,7 @@ def _coding(node: Node) -> Node:
 @cache
 def parameters(name: str) -> dict[str, Parameter]:
     """`rows`, where a function has it, is not for the formula to give."""
-    return dict(signature(FUNCTIONS[name]).parameters)
+    return dict(signature(SHORTHANDS.get(name) or FUNCTIONS[name]).parameters)
 
 
 def _matched(node: Call, name: str) -> tuple[tuple[Node, ...], dict[str, Node]]:
@@ -162,7 +194,7 @@ def learns(node: Node) -> bool:
 def _learns(call: Call) -> bool:
     keywords = dict(call.keywords)
     if call.function == "cut":
-        return called(keywords["breaks"]) not in ("c", ":", "seq")
+        return called(keywords["breaks"]) not in ("c", ":", "seq", "as.Date")
     by_number = type(getattr(keywords.get("ref"), "value", None)) in (int, float)
     if by_number or "labels" in keywords or call.function in _BY_PLACE:
         # A level's place depends on which other levels the rows have.
@@ -171,4 +203,4 @@ def _learns(call: Call) -> bool:
             for own in walk(call)
             if isinstance(own, Call)
         )
-    return call.function in (*summaries.SUMMARIES, *summaries.SCALINGS, *bases.FUNCTIONS)
+    return call.function in (*summaries.SUMMARIES, *summaries.SCALINGS, *bases.FUNCTIONS, "cut2")

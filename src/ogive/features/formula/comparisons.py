@@ -10,7 +10,8 @@ import numpy as np
 from ogive.data.values import spelling
 from ogive.errors import DataWarning
 from ogive.features.expressions import UNDEFINED, ZERO, Expression, constant
-from ogive.features.formula.arithmetic import as_date, elementwise, truncated
+from ogive.features.formula.arithmetic import elementwise, truncated
+from ogive.features.formula.dates import as_date
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
     Categories,

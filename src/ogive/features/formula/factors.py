@@ -2,30 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
-from itertools import pairwise
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import listed
-from ogive.features.expressions import UNDEFINED, ZERO, Expression, constant
+from ogive.features.expressions import ZERO, Expression, constant
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
     FLAGS,
     Categories,
-    Learned,
     Misuse,
     Numbers,
     Value,
     alphabetical,
-    as_expression,
     constants,
-    count,
     flag,
-    numbers,
-    piecewise,
     times,
     total,
 )
@@ -75,7 +69,7 @@ def used_levels(rows: Rows, x: Categories) -> list[str]:
     return [level for code, level in enumerate(x.levels, 1) if code in found]
 
 
-def _labelled(x: Categories, labels: Any) -> Categories:
+def labelled(x: Categories, labels: Any) -> Categories:
     names = list(map(spelling, constants(labels, "labels")))
     known = [level for level in x.levels if level != MISSING]
     if len(names) != len(known):
@@ -100,12 +94,12 @@ def factor(
     elif result.is_factor and result.codes()[0] == "lookup":
         result = result.renamed(result.levels, used_levels(rows, result))
     if labels is not None:
-        result = _labelled(result, labels)
+        result = labelled(result, labels)
     result = replace(result, is_factor=True)
-    return result if ordered is None else _with_order(result, flag(ordered, "ordered"))
+    return result if ordered is None else with_order(result, flag(ordered, "ordered"))
 
 
-def _with_order(x: Categories, ordered: bool) -> Categories:
+def with_order(x: Categories, ordered: bool) -> Categories:
     return replace(x, ordered=ordered, contrasts="poly" if ordered else "treatment")
 
 
@@ -151,85 +145,42 @@ def add_na(rows: Rows, x: Any) -> Value:
     )
 
 
+def _crossed(between: str, a: Categories, b: Categories) -> Categories:
+    """Its levels' names may repeat."""
+    if (size := len(a.levels) * len(b.levels)) > MAX_COMPUTED_LEVELS:
+        raise Misuse(
+            f"there are {size:,} combinations, and the limit is {MAX_COMPUTED_LEVELS:,}. "
+            "Join the columns into one column of the data."
+        )
+
+    def encode(numbers: Array) -> Expression:
+        table = zip(np.eye(len(b.levels)), numbers.reshape(len(b.levels), -1), strict=True)
+        return total([times(b.encode(one), a.encode(own)) for one, own in table if own.any()])
+
+    names = [f"{first}{between}{second}" for second in b.levels for first in a.levels]
+    return Categories(names, encode, certain=a.certain and b.certain)
+
+
 def interaction(rows: Rows, *factors: Any, drop: Any = False, sep: Any = (".",)) -> Value:
     """Levels that no row has are dropped from any term, so `drop` changes nothing."""
     flag(drop, "drop")
     between = "".join(map(str, constants(sep, "sep")))
-
-    def crossed(a: Categories, b: Categories) -> Categories:
-        if (size := len(a.levels) * len(b.levels)) > MAX_COMPUTED_LEVELS:
-            raise Misuse(
-                f"there are {size:,} combinations, and the limit is {MAX_COMPUTED_LEVELS:,}. "
-                "Join the columns into one column of the data."
-            )
-
-        def encode(numbers: Array) -> Expression:
-            table = zip(np.eye(len(b.levels)), numbers.reshape(len(b.levels), -1), strict=True)
-            return total([times(b.encode(one), a.encode(own)) for one, own in table if own.any()])
-
-        names = [f"{first}{between}{second}" for second in b.levels for first in a.levels]
-        if len(set(names)) < size:
-            raise Misuse("two combinations would have the same name. Choose another sep.")
-        return Categories(names, encode, certain=a.certain and b.certain)
-
-    return reduce(crossed, (as_categories(rows, x) for x in factors))
+    result = reduce(partial(_crossed, between), (as_categories(rows, x) for x in factors))
+    if len(set(result.levels)) < len(result.levels):
+        raise Misuse("two combinations would have the same name. Choose another sep.")
+    return result
 
 
-def _interval_names(breaks: Array, digits: int, right: bool, closed: bool) -> list[str]:
-    for shown in range(digits, 18):
-        texts = [f"{edge + 0.0:.{shown}g}".replace("inf", "Inf") for edge in breaks]
-        if len(set(texts)) == len(texts):
-            break
-    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(texts)]
-    if closed and right:
-        names[0] = "[" + names[0][1:]
-    elif closed:
-        names[-1] = names[-1][:-1] + "]"
-    return names
+def pasted(rows: Rows, *values: Any, sep: Any) -> Value:
+    def spelled(x: Any) -> Categories:
+        if isinstance(x, tuple):
+            x = Categories([spelling(x[0])], lambda numbers: constant(numbers[0]))
+        names = {MISSING: "NA", **({"True": "TRUE", "False": "FALSE"} if x.is_flag else {})}
+        return replace(x, levels=[names.get(level, level) for level in x.levels])
 
-
-def cut(
-    rows: Rows,
-    x: Any,
-    breaks: Any,
-    labels: Any = None,
-    include_lowest: Any = False,
-    right: Any = True,
-    dig_lab: Any = (3,),
-    ordered_result: Any = False,
-) -> Value:
-    """An end that is learned from the rows' extreme is open, so that new rows fall inside."""
-    value, edges = as_expression(x), np.sort(numbers(breaks, "breaks"))
-    right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
-    has_ends = np.array([closed or not right, closed or right])
-    is_open = np.isinf(edges[[0, -1]])
-    if len(edges) == 1:
-        low, high = rows.range(value)
-        edges = np.linspace(low, high, count(breaks, "breaks", 2, MAX_COMPUTED_LEVELS) + 1)
-        edges[[0, -1]] += np.array([low - high, high - low]) / 1000
-        is_open[:] = True
-    elif isinstance(breaks, Learned):
-        is_open |= has_ends & (edges[[0, -1]] == rows.range(value))
-    if not (edges[1:] > edges[:-1]).all() or len(edges) > MAX_COMPUTED_LEVELS + 1:
-        raise Misuse(
-            f"the breaks must differ, and be at most {MAX_COMPUTED_LEVELS:,}. They are "
-            f"{listed(f'{edge:g}' for edge in edges)}."
-        )
-    strict = [has_ends[0], *[not right] * (len(edges) - 2), not has_ends[1]]
-    inner = slice(int(is_open[0]), len(edges) - int(is_open[1]))
-    below = [
-        ("less" if own else "less_equal", value, constant(edge))
-        for own, edge in zip(strict[inner], edges[inner], strict=True)
-    ]
-    before, after = ([] if own else [UNDEFINED] for own in is_open)
-    result = Categories(
-        _interval_names(edges, count(dig_lab, "dig.lab", 1, 17), right, closed),
-        lambda own: piecewise(below, [*before, *map(constant, own), *after]),
-    )
-    if labels == (False,):
-        return Numbers(result.codes())
-    named = result if labels is None else _labelled(result, labels)
-    return _with_order(named, flag(ordered_result, "ordered_result"))
+    between = "".join(map(str, constants(sep, "sep")))
+    result = reduce(partial(_crossed, between), map(spelled, values))
+    return as_character(rows, result.renamed(result.levels, list(set(result.levels))))
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -242,5 +193,5 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "relevel": relevel,
     "addNA": add_na,
     "interaction": interaction,
-    "cut": cut,
+    "pasted text": pasted,  # see shorthands.py
 }

@@ -14,7 +14,7 @@ from ogive.features.formula.algebra import Expansion
 from ogive.features.formula.calls import learns, resolve
 from ogive.features.formula.outcomes import outcome_column
 from ogive.features.formula.scope import Scope
-from ogive.features.formula.syntax import Call, Name, Node, called, columns_in, walk
+from ogive.features.formula.syntax import Call, Literal, Name, Node, called, columns_in, walk
 from ogive.types import Array
 
 # These keep a column's name for its term. The others also read numbers as levels.
@@ -129,6 +129,17 @@ class Formula:
                 if isinstance(level := getattr(node.children[1], "value", None), str):
                     return spelling(level)
         return None
+
+    @cached_property
+    def outcome_levels(self) -> list[tuple[str, str]]:
+        """Each column that the left side compares with text, and that text."""
+        pairs = []
+        for node in walk(*self.outcomes):
+            if isinstance(node, Call) and node.function in ("==", "!=", "%in%"):
+                names = [own.name for own in node.children if isinstance(own, Name)]
+                values = [own.value for own in walk(node) if isinstance(own, Literal)]
+                pairs += [(name, own) for name in names for own in values if isinstance(own, str)]
+        return pairs
 
     def outcome_values(self, table: Table, first: int = 0) -> list[Column]:
         """A plain column as it is, a factor as ordered levels, and anything else as numbers.

@@ -35,6 +35,7 @@ from ogive.types import Array
 Result = TypeVar("Result")
 
 MAX_OPERATIONS = 50_000  # in one expression. A function may repeat its argument several times.
+_KEEPING_DATES = ("(", "I", "c", "pmin", "pmax", "min", "max", "mean", "median")
 
 
 class Scope:
@@ -131,7 +132,7 @@ class Scope:
         if name in self.optional:  # any number may fill the gaps, since no result depends on it
             encoding = replace(encoding, missing="impute")
         self.numbers[name] = encoding.number(name, self.survey.numbers[name])
-        return Numbers(("number", name))
+        return Numbers(("number", name), dated=self.survey.numbers[name].kind == "date")
 
     def _categories(self, name: str) -> Categories | None:
         if (survey := self.survey.levels.get(name)) is None:
@@ -172,7 +173,18 @@ class Scope:
             raise InputError(f"In the formula's {node.text}, {error}") from None
         if isinstance(result, tuple) and (is_learned or node.function in SUMMARIES):
             return Learned(result)
-        return result
+        return (
+            replace(result, dated=self._dates(node) == 1) if isinstance(result, Numbers) else result
+        )
+
+    def _dates(self, node: Node) -> int:
+        """How many dates it adds up, less those that it takes away. A date has 1."""
+        if not isinstance(node, Call):
+            return getattr(self.value(node), "dated", False)
+        if node.function in ("+", "-"):
+            return sum(map(self._dates, node.children)) * (1 if node.function == "+" else -1)
+        keeps = node.function in _KEEPING_DATES and any(map(self._dates, node.children))
+        return keeps or node.function == "as.Date"
 
     def size(self, expression: Expression) -> int:
         """The count of its operations. Each entry holds its expression, so that ids stay unique."""

@@ -30,6 +30,7 @@ class Learned(tuple):
 class Numbers:
     expression: Expression
     logical: bool = False
+    dated: bool = False  # whether they are days since 1970
 
 
 @dataclass(frozen=True)

@@ -91,22 +91,30 @@ def _variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable
 def _with_reference(
     variables: dict[Node, Variable], name: str, level: object
 ) -> dict[Node, Variable]:
+    """It is for the column's own factor, or failing that for others made of it, such as cut()."""
+    users = [own for own in variables.values() if name in own.inputs]
+    factors = [(own, own.value) for own in users if isinstance(own.value, Categories)]
+    chosen = [(own, value) for own, value in factors if wrapped_column(own.node) == name]
+    if not chosen:
+        made = [(own, value) for own, value in factors if own.inputs == (name,)]
+        chosen = [(own, value) for own, value in made if value.find(level) is not None] or made[:1]
+    if not chosen:
+        mend = "Leave it out of reference."
+        if all(isinstance(own.node, Name) for own in users) and users:
+            mend = "Add it to categorical, or write factor() around it."
+        elif factors:
+            text = factors[0][0].node.text
+            mend = f"Leave it out of reference, and write relevel({text}, 'a level') instead."
+        raise InputError(f"reference names {name!r}, which is not a factor of the formula. {mend}")
     changed = {}
-    for node, variable in variables.items():
-        value = variable.value
-        if wrapped_column(node) == name and isinstance(value, Categories):
-            if (place := value.find(level)) is None:
-                raise InputError(f"For the reference of {name!r}, {value.no_level(level)}")
-            first = value.levels[place]
-            if value.contrasts != "treatment" or value.reference not in (None, first):
-                raise InputError(
-                    f"reference names a level of {name!r}, but the formula's {node.text} chooses "
-                    "another coding. Leave one of them out."
-                )
-            changed[node] = replace(variable, value=value.starting_with(first))
-    if not changed:
-        raise InputError(
-            f"reference names {name!r}, which is not a factor in the formula. Add it to "
-            "categorical, or use relevel() in the formula."
-        )
+    for variable, value in chosen:
+        if (place := value.find(level)) is None:
+            raise InputError(f"For the reference of {variable.label!r}, {value.no_level(level)}")
+        first = value.levels[place]
+        if value.contrasts != "treatment" or value.reference not in (None, first):
+            raise InputError(
+                f"reference names a level of {name!r}, but the formula's {variable.node.text} "
+                "chooses another coding. Leave one of them out."
+            )
+        changed[variable.node] = replace(variable, value=value.starting_with(first))
     return changed
