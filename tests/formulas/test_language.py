@@ -67,6 +67,37 @@ def test_differences_and_centred_splines():
     assert_allclose(centred.intercept, TABLE.z.mean())
 
 
+def column_of(right, data):
+    data = data.assign(z=np.arange(len(data)) % 2)
+    return model_of(right, data).schema.transform(data).numbers[:, 0]
+
+
+def test_the_calendar():
+    days = pd.Series(np.arange("1895-01-01", "2105-01-01", dtype="M8[D]").astype("M8[s]"))
+    data = pd.DataFrame({"day": days + pd.Timedelta(hours=23)})
+    found = column_of("I(1000 * year(day) + 100 * quarter(day) + month(day))", data)
+    assert_allclose(found, 1000 * days.dt.year + 100 * days.dt.quarter + days.dt.month, rtol=1e-12)
+
+
+def test_intervals_of_dates_are_named_by_their_starts():
+    assert model_of("cut(day, 'year')").names == ["cut(day, 'year')[2021-01-01]"]
+    for breaks in (
+        "c('2020-01-01', '2020-07-02', '2022-01-01')",
+        "c(-Inf, as.Date('2020-07-02'), Inf)",
+    ):
+        assert model_of(f"cut(day, {breaks})").names[0].endswith("[2020-07-02]")
+    with pytest.raises(InputError, match="NaN at row 0"):
+        model_of("cut(day, 'year')").predict(TABLE[:1].assign(day=pd.Timestamp("2022-01-01")))
+
+
+@pytest.mark.parametrize(("name", "reach"), [("arcsin", 1), ("arccos", 1), ("arctan", 40)])
+def test_angles_have_every_digit(name, reach):
+    x = np.linspace(-reach, reach, 2001)
+    assert_allclose(
+        column_of(f"{name}(x)", pd.DataFrame({"x": x})), getattr(np, name)(x), atol=1e-14, rtol=0
+    )
+
+
 def test_logarithms_of_powers_are_whole():
     data = pd.DataFrame({"x": 10.0 ** np.arange(-9, 16), "z": np.arange(-9, 16)})
     model = LogisticRegression(formula="floor(log10(x))").fit(data, data.z > 0).model_
@@ -121,6 +152,8 @@ def test_a_reference_moves_no_other_term():
 def test_options_hold():
     model = model_of("k * g", categorical=["k"], reference={"k": 2, "g": "mid"})
     assert_allclose(model.coef, model_of("relevel(factor(k), '2') * relevel(g, 'mid')").coef)
+    model = model_of("cut(a, 0:4)", reference={"a": "(1,2]"})
+    assert_allclose(model.coef, model_of("relevel(cut(a, 0:4), '(1,2]')").coef)
     assert model_of("g", fit_intercept=False).names == ["g[high]", "g[low]", "g[mid]"]
 
 
@@ -134,6 +167,10 @@ def test_a_penalty_keeps_every_level_or_the_chosen_contrasts():
     [
         ("k", {"reference": {"k": 2}}, "not a factor"),
         ("relevel(g, 'low')", {"reference": {"g": "mid"}}, "another coding"),
+        ("interaction(k, h)", {"reference": {"k": 2}}, r"write relevel\(interaction\(k, h\), "),
+        ("log(k)", {"reference": {"k": 2}}, "not a factor of the formula. Leave it out"),
+        ("cut(a, 0:4)", {"reference": {"a": "(1,2)"}}, r"Did you mean '\(1,2\]'"),
+        ("k", {"categorical": [0]}, "Give a name"),
         ("g", {"reference": {"g": "mi"}}, "Did you mean 'mid'"),
         ("a", {"categorical": ["k"]}, "do not use"),
         ("log(k)", {"categorical": ["k"]}, "as.numeric"),
@@ -194,6 +231,17 @@ def test_new_rows_outside_a_factor():
         ("z ~ . - hit", "Did you mean 'hits'"),
         ("z ~ a:offset(b)", "cannot interact"),
         ("z ~ sqr(a)", "Did you mean sqrt"),
+        *[
+            (f"z ~ {name}(a)", f"know '{name}'. Make it")
+            for name in ("rank", "reorder", "lag", "mad")
+        ],
+        ("z ~ cut(day, 'fortnight')", "'week', 'month'"),
+        ("z ~ cut(a, 'year')", "does not hold dates"),
+        ("z ~ year(g)", "must hold dates"),
+        ("z ~ factor(g, exclude = 'low')", "drop its rows"),
+        ("z ~ pmax(a, b, na.rm = 2)", "TRUE or FALSE"),
+        ("g ~ a", "column 'g' must hold numbers"),
+        pytest.param("z ~ " + "coalesce(" * 30 + "a" + ", b)" * 30, "too much", id="written out"),
         ("z ~ log(a, 2, 3)", "3 is extra"),
         ("z ~ ns(a, 3, degree = 2)", "'degree' is unknown"),
         ("z ~ bs(a, df = 5, knots = 2)", "does not agree"),

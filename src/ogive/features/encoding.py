@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,25 @@ MAX_POWERS = 200_000  # columns
 _LEAST_ROWS_FOR_A_WORD = 2
 
 
+class Numbered(str):
+    """A column that was given as an integer. It is spelled as an array's column is, like x3."""
+
+    def among(self, columns: Sequence[str], by_place: bool) -> str:
+        """The column that has the integer as its name, or else the one in that place."""
+        if (number := self[1:]) in columns:
+            return number
+        if by_place and int(number) < len(columns):
+            return columns[int(number)]
+        raise InputError(
+            f"There is no column {number}. "
+            + (
+                f"Places go from 0 to {len(columns) - 1}."
+                if by_place
+                else "Give a name that the formula uses."
+            )
+        )
+
+
 @dataclass(frozen=True)
 class Encoding:
     degree: int = 1
@@ -43,6 +62,23 @@ class Encoding:
         """Whether a matrix of numbers needs no encoding."""
         changes = self.categorical or self.text or self.formula or self.reference
         return self.degree == 1 and self.missing == "error" and not changes
+
+    def named(self, columns: Collection[str]) -> "Encoding":
+        """With names for the columns that were given as integers."""
+        given = (*self.categorical, *self.text, *self.reference)
+        if not any(isinstance(own, Numbered) for own in given):
+            return self
+        known, by_place = list(columns), self.formula is None
+
+        def name(own: str) -> str:
+            return own.among(known, by_place) if isinstance(own, Numbered) else own
+
+        return replace(
+            self,
+            categorical=tuple(map(name, self.categorical)),
+            text=tuple(map(name, self.text)),
+            reference={name(own): level for own, level in self.reference.items()},
+        )
 
     def for_columns(self, names: Collection[str]) -> "Encoding":
         """Without what it says of other columns."""
@@ -106,6 +142,13 @@ def learn_schema(
     """`table` has some of the rows, and `n_rows` is the most that will be encoded at once."""
     for name in (*encoding.categorical, *encoding.text, *encoding.reference):
         table.column(name)
+    for name in encoding.reference:
+        if name in encoding.text or name not in survey.levels:
+            raise InputError(
+                f"reference names {name!r}, which is not a factor. "
+                + ("Leave it out of text" if name in encoding.text else "Add it to categorical")
+                + ", or leave it out of reference."
+            )
     terms: list[Term] = []
     numbers, factors = [], []
     spans_constant = intercept
@@ -146,6 +189,11 @@ def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:
     """Every product of two to `degree` of the columns, in the lectures' order."""
     count = math.comb(len(names) + degree, degree) - 1
     if degree > 1:
+        if not names:
+            raise InputError(
+                f"degree={degree} multiplies numeric columns, and there are none. Leave it out. "
+                "To cross factors, use a formula such as '(a + b)^2'."
+            )
         expansion = f"degree={degree} turns {len(names):,} columns into {count:,}"
         require_room(n_rows, count, f"{expansion}. ", "Lower the degree, or use fewer columns.")
         if count > MAX_POWERS:

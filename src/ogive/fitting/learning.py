@@ -36,6 +36,7 @@ class Census:
 def take_census(encoding: Encoding, records: Records) -> Census:
     if not isinstance(records.X, Table):
         return Census(tally(records), None)
+    encoding = encoding.named(records.X.columns)
     categorical = encoding.categorical + (encoding.formula.as_factors if encoding.formula else ())
     return Census(
         tally(records),
@@ -48,7 +49,7 @@ def schema_of(
 ) -> Schema:
     if survey is None:
         return Schema(dataset.n_inputs, dataset.input_names, picture=dataset.picture)
-    encoding, penalised = settings.encoding, settings.is_penalised
+    encoding, penalised = settings.encoding.named(sample.X.columns), settings.is_penalised
     if encoding.formula is None:
         intercept = settings.fit_intercept
         schema = learn_schema(sample.X, survey, encoding, len(sample), penalised, intercept)

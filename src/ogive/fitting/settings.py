@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.checks import is_count, is_number, require, require_choice, require_flag
 from ogive.errors import InputError, nearest
-from ogive.features.encoding import Encoding
+from ogive.features.encoding import Encoding, Numbered
 from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.solvers.lectures.named import NAMES
 
@@ -44,7 +44,7 @@ def encoding_of(
         degree,
         missing,
         unseen,
-        reference or {},
+        {_column(name): level for name, level in (reference or {}).items()},
         _columns("categorical", categorical),
         _columns("text", text),
         ngrams,
@@ -52,12 +52,15 @@ def encoding_of(
 
 
 def _columns(name: str, value: Any) -> tuple[str, ...]:
-    """An array's columns are given by position."""
     if value is None:
         return ()
     chosen = [value] if isinstance(value, str) else value
     require(np.iterable(chosen), name, value, "a list of columns")
-    return tuple(f"x{column}" if is_count(column) else str(column) for column in chosen)
+    return tuple(map(_column, chosen))
+
+
+def _column(given: Any) -> str:
+    return Numbered(f"x{given}") if is_count(given) else str(given)
 
 
 @dataclass(frozen=True)

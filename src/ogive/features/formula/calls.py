@@ -20,7 +20,7 @@ from ogive.features.formula import (
     intervals,
     summaries,
 )
-from ogive.features.formula.shorthands import SHORTHANDS, without_options
+from ogive.features.formula.shorthands import SHORTHANDS, require_small, without_options
 from ogive.features.formula.syntax import Call, Literal, Name, Node, called, walk
 from ogive.features.formula.values import Misuse, Value
 
@@ -122,6 +122,7 @@ def _longhand(node: Call, name: str) -> Call:
         if name not in SHORTHANDS:
             return without_options(node, name)
         arguments, keywords = _matched(node, name)
+        require_small(node)
         return SHORTHANDS[name](*arguments, **keywords)
     except Misuse as error:
         raise InputError(f"In the formula's {node.text}, {error}") from None

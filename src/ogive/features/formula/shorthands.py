@@ -11,16 +11,27 @@ from ogive.features.formula.syntax import Call, Literal, Node
 from ogive.features.formula.values import Misuse
 
 _NA, _TRUE, _TWO = Literal("NA", float("nan")), Literal("TRUE", True), Literal("2", 2)
-_LONGEST_TEXT = 100_000  # a shorthand may repeat its arguments, and so grow exponentially
+_MOST_NODES = 20_000  # a shorthand may repeat its arguments, and so grow exponentially
 
 
 def _call(function: str, *arguments: Node, **keywords: Node) -> Call:
     texts = [own.text for own in arguments] + [f"{key}={own.text}" for key, own in keywords.items()]
-    if sum(map(len, texts)) > _LONGEST_TEXT:
-        raise Misuse("there is too much to compute. Make a part of it a column.")
     is_named = function[0].isalpha()
     text = f"{function}({', '.join(texts)})" if is_named else f"({f' {function} '.join(texts)})"
     return Call(text, function, arguments, tuple(keywords.items()))
+
+
+def _size(node: Node) -> int:
+    """A bound on the count of its nodes once it is written out."""
+    if not isinstance(node, Call):
+        return 1
+    repeats = node.function.rpartition("::")[2] in SHORTHANDS or "na.rm" in dict(node.keywords)
+    return 1 + sum(map(_size, node.children)) * (len(node.children) ** 2 if repeats else 1)
+
+
+def require_small(node: Call) -> None:
+    if _size(node) > _MOST_NODES:
+        raise Misuse("there is too much to compute. Make a part of it a column.")
 
 
 def _first_known(a: Node, b: Node) -> Call:
@@ -41,6 +52,7 @@ def without_options(node: Call, name: str) -> Call:
     given = [own.text for key, own in node.keywords if key == option]
     if len(given) != 1:
         return node
+    require_small(node)
     keywords = {key: own for key, own in node.keywords if key != option}
     plain = _call(name, *node.arguments, **keywords)
     if option == "exclude":
@@ -58,18 +70,36 @@ def without_options(node: Call, name: str) -> Call:
     return plain if is_plain else _extreme_of_known(name, node.arguments)
 
 
-def _paste(*values: Node, sep: Node | None = None) -> Call:
+def paste(*values: Node, sep: Node | None = None) -> Call:
     """R spells a missing value NA, and so keeps its row."""
     known = (own if isinstance(own, Literal) else _call("addNA", own) for own in values)
     return replace(_call("paste", *known, sep=sep or Literal("' '", " ")), function="pasted text")
 
 
+def paste0(*values: Node) -> Call:
+    return paste(*values, sep=Literal("''", ""))
+
+
+def coalesce(*values: Node) -> Call:
+    return _call("I", reduce(lambda b, a: _first_known(a, b), values[::-1]))
+
+
+def replace_na(data: Node, replace: Node) -> Call:
+    return _first_known(data, replace)
+
+
+def na_if(x: Node, y: Node) -> Call:
+    return _call("ifelse", _call("==", x, y), _NA, x)
+
+
+def between(x: Node, left: Node, right: Node) -> Call:
+    return _call("&", _call(">=", x, left), _call("<=", x, right))
+
+
+def pol(x: Node, parms: Node = _TWO) -> Call:
+    return _call("poly", x, degree=parms, raw=_TRUE)
+
+
 SHORTHANDS: dict[str, Callable[..., Call]] = {
-    "paste": _paste,
-    "paste0": lambda *values: _paste(*values, sep=Literal("''", "")),
-    "coalesce": lambda *values: _call("I", reduce(lambda b, a: _first_known(a, b), values[::-1])),
-    "replace_na": lambda data, replace: _call("coalesce", data, replace),
-    "na_if": lambda x, y: _call("ifelse", _call("==", x, y), _NA, x),
-    "between": lambda x, left, right: _call("&", _call(">=", x, left), _call("<=", x, right)),
-    "pol": lambda x, parms=_TWO: _call("poly", x, degree=parms, raw=_TRUE),
+    own.__name__: own for own in (paste, paste0, coalesce, replace_na, na_if, between, pol)
 }
