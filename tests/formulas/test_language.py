@@ -170,6 +170,7 @@ def test_a_penalty_keeps_every_level_or_the_chosen_contrasts():
         ("interaction(k, h)", {"reference": {"k": 2}}, r"write relevel\(interaction\(k, h\), "),
         ("log(k)", {"reference": {"k": 2}}, "not a factor of the formula. Leave it out"),
         ("cut(a, 0:4)", {"reference": {"a": "(1,2)"}}, r"Did you mean '\(1,2\]'"),
+        ("1 + a", {"fit_intercept": False}, "has a 1"),
         ("k", {"categorical": [0]}, "Give a name"),
         ("g", {"reference": {"g": "mi"}}, "Did you mean 'mid'"),
         ("a", {"categorical": ["k"]}, "do not use"),

@@ -102,6 +102,5 @@ def _on_rows(function: Callable[..., Result], records: Records) -> Result:
 
 
 def row_numbers(records: Records) -> Any:
-    """Where the rows are in the user's data, for a message."""
-    first, places = records.first, records.places
-    return range(first, first + len(records)) if places is None else first + places
+    """Where the rows are in their part of the user's data, for a message."""
+    return range(len(records)) if records.places is None else records.places

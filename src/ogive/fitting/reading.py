@@ -21,6 +21,7 @@ from ogive.data.arrays import (
 )
 from ogive.data.labels import encode_labels
 from ogive.data.records import Given, Records
+from ogive.data.renumbering import renumbered
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.data.values import spelling
@@ -50,20 +51,30 @@ class Reader:
     )
 
     def __call__(self, given: Given) -> Records | None:
-        X, beside = self.split(given)
-        places, fold_key, formula = None, given.fold_key, self.encoding.formula
+        with renumbered(given.places):
+            X, beside = self.split(given)
+        places, fold_key, formula = given.places, given.fold_key, self.encoding.formula
         if self.task == NUMBERS and formula and len(formula.outcomes) == 2:
             raise InputError(
                 "cbind(successes, failures) is for a logistic model. "
                 "Fit each outcome of a linear model by itself."
             )
         if self.complete:
-            X, beside, places = self._complete_rows(X, beside)
+            X, beside, kept = self._complete_rows(X, beside)
             if not X.shape[0]:
                 return None
-            fold_key = None if fold_key is None else fold_key[places]
-        n, (y, weight, offset, group, trials) = X.shape[0], beside
-        outcome, weights, offsets, _, trials_name = self._names(given)
+            fold_key = None if fold_key is None else fold_key[kept]
+            places = kept if places is None else places[kept]
+        with renumbered(places):
+            checked = self._checked(X.shape[0], beside, self._names(given))
+        y, weight, offset, group, count, trials = checked
+        return Records(
+            X, y, weight, offset, group, count, None, places, given.first, fold_key, trials
+        )
+
+    def _checked(self, n: int, beside: list[Any], names: list[str]) -> tuple[Any, ...]:
+        y, weight, offset, group, trials = beside
+        outcome, weights, offsets, _, trials_name = names
         weight = count = as_weights(
             _numbers(weight, weights), n, "weights" if self.complete else "sample_weight"
         )
@@ -80,10 +91,7 @@ class Reader:
         if offset is not None:
             offset = as_row_values(_numbers(offset, offsets), n, "offset", columns=True)
         group = None if group is None else _present_keys(as_column(group, n, "groups or cluster"))
-        count = count if self.repeats else None
-        return Records(
-            X, y, weight, offset, group, count, None, places, given.first, fold_key, trials
-        )
+        return y, weight, offset, group, count if self.repeats else None, trials
 
     def split(self, given: Given) -> tuple[Any, list[Any]]:
         """X as a table or matrix of inputs alone, and the values that go beside it."""
@@ -106,7 +114,7 @@ class Reader:
         if not formula:
             return self._inputs(frames.without(X, named) if named else X), beside
         if formula.outcomes:
-            beside[0], *failures = formula.outcome_values(outer, given.first)
+            beside[0], *failures = formula.outcome_values(outer)
             if failures and given.trials is not None:
                 raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:

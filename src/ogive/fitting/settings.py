@@ -135,6 +135,8 @@ class Settings:
         degree = self.encoding.degree
         require(degree == 1, "degree", degree, "1 with a formula. Use poly(x, 2) in it")
         require(not self.encoding.text, "text", self.encoding.text, "left out with a formula")
+        agrees = self.fit_intercept or not formula.says_intercept
+        require(agrees, "fit_intercept", False, "True, since the formula has a 1 for the intercept")
         intercept = self.fit_intercept and formula.intercept
         encoding = replace(self.encoding, formula=replace(formula, intercept=intercept))
         return replace(self, encoding=encoding, fit_intercept=intercept)

@@ -19,6 +19,7 @@ class Expansion:
         self, left: Node | None, right: Node, dot: Sequence[str], resolve: Callable[[Node], Node]
     ) -> None:
         self.dot, self.resolve, self.intercept = dot, resolve, True
+        self.says_intercept = False
         # Within a term, variables are in the order of their first mention.
         self.variables: dict[Node, int] = {} if left is None else {left: 0}
         terms, variables = sorted(self._expand(right, True), key=len), list(self.variables)
@@ -29,7 +30,7 @@ class Expansion:
 
     def _expand(self, node: Node, adding: bool) -> Terms:
         if isinstance(node, Literal) and node.value in (0, 1):
-            self.intercept = bool(node.value) == adding
+            self.intercept = self.says_intercept = bool(node.value) == adding
             return []
         if isinstance(node, Name) and node.name == "." and not node.quoted:
             if not self.dot:

@@ -11,17 +11,15 @@ from ogive.features.inputs import MISSING
 from ogive.features.undefined import explain_undefined
 
 
-def outcome_column(scope: Scope, node: Node, first: int) -> Column:
+def outcome_column(scope: Scope, node: Node) -> Column:
     """It is missing where its inputs are. Any other NaN, or an infinity, is refused."""
     ((value, absent),) = scope.settled([lambda: (scope.value(node), scope.absence(node))])
     if not isinstance(value, Numbers | Categories):
         raise InputError(f"The outcome {node.text} must have one value for each row.")
     expression = value.codes() if isinstance(value, Categories) else value.expression
     present, values = ~(scope.evaluate(absent) > 0), scope.evaluate(expression)
-    label, places = f"The outcome {node.text}", range(first, first + len(values))
-    explain_undefined(
-        label, [expression], lambda _: np.where(present, values, 0), scope.table, places
-    )
+    label = f"The outcome {node.text}"
+    explain_undefined(label, [expression], lambda _: np.where(present, values, 0), scope.table)
     if isinstance(value, Numbers):
         return np.where(present, values, np.nan)
     levels = [level for level in value.levels if level != MISSING]

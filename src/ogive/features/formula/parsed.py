@@ -31,6 +31,7 @@ class Formula:
     intercept: bool
     response: Node | None = None  # the whole left side, which is never a term by itself
     set_aside: tuple[str, ...] = ()  # the columns that a dot left out, since they have another use
+    says_intercept: bool = False  # whether it asks for one with a 1
 
     @classmethod
     def parse(
@@ -75,7 +76,7 @@ class Formula:
             named = columns_in(outcome or right, right)
             aside = tuple(name for name in set_aside if name in columns and name not in named)
         sides = _outcomes(outcome), tuple(terms), tuple(offsets)
-        return cls(text, *sides, found.intercept, outcome, aside)
+        return cls(text, *sides, found.intercept, outcome, aside, found.says_intercept)
 
     @cached_property
     def variables(self) -> list[Node]:
@@ -141,18 +142,15 @@ class Formula:
                 pairs += [(name, own) for name in names for own in values if isinstance(own, str)]
         return pairs
 
-    def outcome_values(self, table: Table, first: int = 0) -> list[Column]:
-        """A plain column as it is, a factor as ordered levels, and anything else as numbers.
-
-        `first` is the number of the table's first row in the user's data.
-        """
+    def outcome_values(self, table: Table) -> list[Column]:
+        """A plain column as it is, a factor as ordered levels, and anything else as numbers."""
         values = []
         for node in map(_unwrapped, self.outcomes):
             if isinstance(node, Name):
                 values.append(table.column(node.name))
             else:
                 scope = Scope.of_part(table.select(columns_in(node)), _read_as_levels(node))
-                values.append(outcome_column(scope, node, first))
+                values.append(outcome_column(scope, node))
         return values
 
     def gaps(self, table: Table) -> Iterator[tuple[str, Array]]:
