@@ -15,6 +15,7 @@ from ogive.cli.tidying import Tidier
 from ogive.cli.worst_row import WorstRow
 from ogive.data.arrays import as_weights
 from ogive.data.frames import as_table
+from ogive.data.renumbering import renumbered
 from ogive.data.table import Column, Levels, Table
 from ogive.errors import InputError, listed
 from ogive.fitting.targets import class_index
@@ -58,7 +59,8 @@ def predictions_of(scorer: Scorer, tidy: Tidier, notes: list[str]) -> tuple[Pred
         rows = np.flatnonzero(table.are_complete(tidy.outcome))
         unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
         if len(rows):
-            parts += (scored := _scored(model, part.z[rows], table, tidy))
+            with renumbered(rows, first):
+                parts += (scored := _scored(model, part.z[rows], table, tidy))
             worst += [WorstRow.of(model, own, rows, first, part.inputs) for own in scored]
             keys.append(tidy.fold_key(table, 0))
         first += len(part.z)

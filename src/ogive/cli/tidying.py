@@ -12,6 +12,7 @@ from ogive.cli.overview import level_keys
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
 from ogive.data.records import Given
+from ogive.data.renumbering import renumbered
 from ogive.data.table import Column, Levels, Table
 from ogive.features.formula import Formula
 from ogive.features.survey import Survey, survey_table
@@ -53,8 +54,10 @@ class Tidier:
         return [self.target.read(table)]
 
     def known_outcome(self, table: Table) -> Column:
+        known = table.are_complete(self.outcome)
         table = self.labelled(table.select(self.outcome))
-        return self.outcomes(table)[0] if table.n_rows else np.empty(0)
+        with renumbered(None if known.all() else np.flatnonzero(known)):
+            return self.outcomes(table)[0] if table.n_rows else np.empty(0)
 
     def __call__(self, given: Given) -> Given | None:
         table = self.table(given)
@@ -67,6 +70,7 @@ class Tidier:
         if not known.all():
             table, keys = table[np.flatnonzero(known)], given.fold_key
             given = replace(given, fold_key=None if keys is None else keys[known])
+            given = replace(given, places=np.flatnonzero(known))
         if not table.n_rows:
             return None
         weights = self.weights and table.numbers(self.weights)
