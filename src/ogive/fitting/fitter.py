@@ -1,6 +1,7 @@
 """Choose solvers for a problem, and run them at one penalty or a series of them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ogive.fitting.dataset import read_dataset
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
 from ogive.fitting.room import require_room_to_fit
+from ogive.fitting.scaling import column_scales
 from ogive.fitting.settings import Settings
 from ogive.fitting.verdict import OVERFLOW, verdict
 from ogive.model.model import Model
@@ -139,7 +141,10 @@ class Fitter:
         if isinstance(settings.learning_rate, str):
             return NamedSolver(settings.solver, solver)
         block = objective.source.example
-        mean, scale = self.problem.moments if settings.standardize else (0.0, 1.0)
+        mean: Any = 0.0
+        scale: Any = 1.0
+        if settings.standardize:  # in the penalty's units, or a rare indicator would diverge
+            mean, scale = self.problem.moments[0], column_scales(self.problem)
         return FixedRateSolver(
             settings.learning_rate, block.constant * mean - block.centre, scale, solver
         )
