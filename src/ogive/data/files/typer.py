@@ -8,6 +8,7 @@ from ogive.data.files.cells import CODE, DATE, FLAG, LEVEL, NOTATIONS, NUMBER, P
 from ogive.data.files.census import FEW, Census
 from ogive.data.files.centuries import USUAL_LAST_YEAR, in_full, last_year_for
 from ogive.data.files.converting import EMPTY, INTEGER, LABELS, PLACES, convert
+from ogive.data.files.doubts import assumed_century, refuse_mixed_units
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Part
 from ogive.errors import InputError
@@ -197,11 +198,12 @@ class Typer:
             if reading in _KIND_OF:
                 self._refuse_strays(name, census, reading)
             if reading in NOTATIONS[NUMBER]:
-                _refuse_mixed_units(name, census)
+                refuse_mixed_units(name, census)
             if self._doubted(name, census):
                 notes += self._settle(name, census, reading)
             if reading in NOTATIONS[DATE] and census.short_years and not self.options.last_year:
-                notes.append(self._assumed_century(name, census))
+                is_learned = name in self.options.training.last_years
+                notes.append(assumed_century(name, census, self.last_years[name], is_learned))
             if name not in self.kinds and name not in self.options.categorical:
                 notes += self._surprises(name, census, reading)
         return notes
@@ -234,18 +236,6 @@ class Typer:
             raise InputError(f"{doubt} Say which: {mend}")
         yield f"{doubt} It was read as in training, with --{_OPTION_OF[kind]} {notation}"
 
-    def _assumed_century(self, name: str, census: Census) -> str:
-        cell, last = min(census.short_years.values()), self.last_years[name]
-        doubt = f"{cell.path}: In the column {name!r}, dates such as {cell.text!r} have no century."
-        mend = "give the latest year that they could have as --last-year."
-        if name in self.options.training.last_years:
-            years = [last - 99, last]
-        elif last_year_for(census.short_years):
-            years = [in_full(year, last) for year in census.short_years]
-        else:
-            raise InputError(f"{doubt} Write the years in full, or {mend}")
-        return f"{doubt} They were taken to be from {min(years)} to {max(years)}. If not, {mend}"
-
     def _surprises(self, name: str, census: Census, reading: str) -> Iterator[str]:
         if census.labelled and reading != LABELS:
             code, label = census.labelled
@@ -269,15 +259,3 @@ class Typer:
                 f"{cell.row:,} of {cell.path} has {cell.text!r}. If that means no value, name it "
                 "in --missing."
             )
-
-
-def _refuse_mixed_units(name: str, census: Census) -> None:
-    """People often leave out a currency's sign, but 5.3 beside 5.3% could be a hundred times it."""
-    cells = sorted(cell for unit, cell in census.units.items() if unit or "%" in census.units)
-    if len(cells) > 1:
-        one, other = cells[:2]
-        raise InputError(
-            f"{one.path}: The column {name!r} mixes units. Data row {one.row:,} has {one.text!r}, "
-            f"and data row {other.row:,}{f' of {other.path}' * (other.path != one.path)} has "
-            f"{other.text!r}. Write all its values in one unit."
-        )
