@@ -68,7 +68,7 @@ class Census:
         self, text: pl.Series, path: str, before: int, missing: Collection[str], labels: Mapping
     ) -> None:
         """`before` is how many of the file's rows came before these."""
-        part = _Distinct(text, path, before, missing)
+        part = _Distinct(_grouped(text, counted=bool(self.kinds)), path, before, missing)
         values = part.values
         self.present += part.count(np.ones(len(values), bool))
         self.abbreviations &= part.abbreviations
@@ -159,19 +159,23 @@ def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:
     return absent | text.str.strip_prefix(STORED).is_in(list(missing)) if missing else absent
 
 
+def _grouped(column: pl.Series, counted: bool) -> pl.DataFrame:
+    """Each text, its first row and its count. That is slow to find, and is 1 unless `counted`."""
+    text = column.alias("text")
+    if counted:
+        rows = text.to_frame().with_row_index("row")
+        return rows.group_by("text").agg(pl.first("row"), pl.len()).drop_nulls().sort("row")
+    firsts = text.arg_unique()
+    return pl.DataFrame({"text": text[firsts], "row": firsts, "len": 1}).drop_nulls()
+
+
 class _Distinct:
     """The different values in one part of a column, in order, without those that are missing."""
 
-    def __init__(self, text: pl.Series, path: str, before: int, missing: Collection[str]) -> None:
+    def __init__(
+        self, groups: pl.DataFrame, path: str, before: int, missing: Collection[str]
+    ) -> None:
         self.path = path
-        groups = (
-            text.to_frame("text")
-            .with_row_index("row")
-            .group_by("text")
-            .agg(pl.first("row"), pl.len())
-            .drop_nulls()
-            .sort("row")
-        )
         values = groups["text"].str.strip_chars()
         blank = values.is_in([*NO_LEVEL, *missing])
         self.abbreviations = bool((blank | values.str.contains(r"^[A-Z]{2,5}$")).all())
