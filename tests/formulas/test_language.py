@@ -313,3 +313,15 @@ def test_format_1_keeps_its_reading_of_nan():
     for expression, old in ((("less", undefined, one), 0), (("choose", undefined, one, two), 1)):
         assert np.isnan(evaluate(expression))
         assert evaluate(from_format_1(expression)) == old
+
+
+def test_a_mistyped_level_of_the_outcome_is_named():
+    with pytest.warns(DataWarning, match="level 'hgh'. Did you mean 'high'"):
+        ogive.logistic("g %in% c('mid', 'hgh') ~ a", TABLE)
+
+
+@pytest.mark.parametrize("fit", [ogive.linear, ogive.logistic])
+def test_a_column_that_is_constant_but_for_rounding_is_aliased(fit):
+    found, plain = fit("y ~ a + b:I(1 / b)", TABLE), fit("y ~ a", TABLE)
+    assert_allclose(found.table().estimate, [*plain.table().estimate, np.nan], rtol=1e-6)
+    assert_allclose(found.model.coef[0], [*plain.model.coef[0], 0], rtol=1e-3)

@@ -205,7 +205,8 @@ def _knobs(estimator: Any, X: Any, over: str, values: Any) -> list[Knob]:
         if isinstance(params.get(name), float | int):
             knobs["C"] = Knob.of_penalty(name, params[name])
     if (name := prefix + "degree") in params and not params.get(prefix + "formula"):
-        knobs["degree"] = Knob.of_degree(name, params[name], _count_numbers(X))
+        coded = 0 if (own := params.get(prefix + "categorical")) is None else np.size(own)
+        knobs["degree"] = Knob.of_degree(name, params[name], max(_count_numbers(X) - coded, 0))
     shown = "degree" if over == "degree" else "C"
     known = shown in knobs or (shown == "C" and values is None)
     require(known, "over", over, "a setting that this estimator has")

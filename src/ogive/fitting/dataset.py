@@ -17,7 +17,7 @@ from ogive.data.table import Levels, Table
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
-from ogive.fitting.reading import Reader
+from ogive.fitting.reading import Reader, name_unknown_levels
 
 _SAMPLE_VALUES, _SAMPLE_ROWS = 6_000_000, 200_000
 _NO_ROWS = "No row has all the values that the model needs. Drop the columns that are mostly empty."
@@ -124,6 +124,7 @@ def read_dataset(given: Given | Partitions, reader: Reader) -> Dataset:
     target = target if isinstance(target, str) else None
     target = formula.outcome_name if formula and formula.outcomes else target
     names, relative = _input_names(head, X), reader.complete and not reader.repeats
+    name_unknown_levels(given, formula)
     return Dataset(parts, reader.task, n_rows, X.shape[1], names, target or None, picture, relative)
 
 

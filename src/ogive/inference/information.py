@@ -32,7 +32,13 @@ class Information:
         free = self._free(self.columns, theta.shape[1])
         if not len(free):
             return np.zeros((theta.size, 0)), 0.0
-        factor = Cholesky(self.objective.loss_hessian(theta, HessianPlan())[0][np.ix_(free, free)])
+        hessian = self.objective.loss_hessian(theta, HessianPlan())[0]
+        # Centring leaves only rounding of a column such as x * (1 / x), and scaling hides that.
+        squares = hessian.diagonal().reshape(-1, theta.shape[1])
+        noise = squares[:, :1] * (1e-14 * self.objective.source.example.centre) ** 2
+        if (squares[:, 1:] < noise).any():
+            return None
+        factor = Cholesky(hessian[np.ix_(free, free)])
         if not (factor.is_sound and factor.exceeds(_PLAIN)):
             return None
         root = np.zeros((theta.size, len(free)))

@@ -61,7 +61,9 @@ class Regression:
         self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
         self.frame, self._index = frames.maker_like(data), index_of(data)
         self._is_pandas = is_pandas(data)
-        self.history, self.warning = fit.history, fit.warning or analysis.warning
+        # A fit with aliased columns is run again without them, and only that one is reported.
+        self.history = fit.history
+        self.warning = analysis.warning if analysis.aliasing else fit.warning or analysis.warning
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
         vars(self).update(estimates.statistics)
 

@@ -222,11 +222,12 @@ def _final(subsets: _Subsets, problem: Problem, chosen: Chosen) -> Fit:
         held = problem.joint.with_penalty(Penalty(problem.joint.penalty.l2 + ~used))
         warning = verdict(held, solution, problem.schema, settings) if chosen else None
         return Fit(problem.model(solution.theta), solution.theta, [solution.history], warning)
+    encoding = settings.encoding.named(dataset.input_names)
     names = tuple(name for name in dataset.input_names if name in chosen)
     places = [dataset.input_names.index(name) for name in names]
     dataset = dataset.map(
         lambda r: replace(r, X=r.X.select(names) if isinstance(r.X, Table) else r.X[:, places])
     )
     dataset = replace(dataset, input_names=names, n_inputs=len(names))
-    settings = replace(settings, encoding=settings.encoding.for_columns(names))
+    settings = replace(settings, encoding=encoding.for_columns(names))
     return Fitter(Problem(dataset, settings)).fit(np.inf, 0.0)
