@@ -35,7 +35,7 @@ def design(X, settings, weight):
     if formula == CURVES:
         derived |= {"log(x1)": np.log(X.x1), "x0:x1": X.x0 * X.x1}
     offset = X.x1.to_numpy() / 3 if formula and "offset" in formula else np.zeros(len(X))
-    scaled = [name for name in (*numbers, *derived) if "[missing]" not in name]
+    scaled = [*numbers, *derived]
     return numbers | derived | features, scaled, offset
 
 

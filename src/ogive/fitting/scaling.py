@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # A fold with less than this share of a column's deviation has left nearly all of it held out.
 _LEAST_SHARE = 1 / 3
+_RARE = 0.02  # of the rows, below which standardising would cut a penalty over fiftyfold
 
 
 def penalty_scale(problem: "Problem", whole: "Problem | None") -> Array | None:
@@ -36,16 +37,16 @@ def penalty_scale(problem: "Problem", whole: "Problem | None") -> Array | None:
 
 
 def column_scales(problem: "Problem") -> Array:
-    """Standard deviations, but 1 for a missing-value indicator, as for a level.
+    """Standard deviations, but 1 for a rare missing-value indicator, as for a level.
 
     In units of its own deviation, an indicator of a few rows would be all but free of the penalty.
     """
-    scale = problem.moments[1]
+    mean, scale = problem.moments
     if problem.is_complete:
         return scale
     own = [e for term, _ in problem.schema.of_kind(Numeric) for e in term.expressions]
-    scale = scale.copy()
-    scale[: len(own)][np.array(list(map(_is_indicator, own)), bool)] = 1.0
+    scale, rare = scale.copy(), np.abs(mean[: len(own)]) < _RARE
+    scale[: len(own)][rare & np.array(list(map(_is_indicator, own)), bool)] = 1.0
     return scale
 
 
