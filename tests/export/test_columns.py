@@ -7,10 +7,12 @@ from decimal import Decimal
 from functools import cache
 from unicodedata import normalize
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from models import MAKERS, model, new_rows
+from numpy.testing import assert_allclose
 
 import ogive
 
@@ -158,3 +160,13 @@ def test_the_missing_values_that_the_fit_was_told_of(runtime):
 def test_a_timestamp_is_no_time_of_day(database):
     fitted = fit(tables()[0][["time"]], missing="impute")
     assert database.check(fitted, pd.DataFrame({"time": [START]})) == [0]
+
+
+@pytest.mark.parametrize("words", [("No", "Yes"), ("N", "Y"), ("f", "t")])
+def test_yes_and_no_that_a_database_read_as_flags(words):
+    frame = pd.DataFrame({"owner": list(words) * 20})
+    fitted = ogive.LogisticRegression().fit(frame, [0, 1, 1, 1] * 10).model_
+    data = pd.DataFrame({"owner": [False, True]})
+    expected = fitted.predict_proba(frame[:2])[:, 1]
+    assert_allclose(fitted.predict_proba(data)[:, 1], expected)
+    assert_allclose(duckdb.sql(fitted.to_sql()).df()["p_1"], expected)

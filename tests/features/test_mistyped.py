@@ -31,7 +31,7 @@ def test_a_stray_word_is_named(values, container):
     ("values", "said"),
     [
         (["NA", *NUMBERS[1:]], "numbers, apart from 'NA'"),
-        (range(120), "numbers, so it became a factor of 120 levels"),
+        ([k / 2 for k in range(120)], "numbers, so it became a factor of 120 levels"),
         (DATES, "dates"),
     ],
 )
@@ -53,7 +53,12 @@ def test_objects_that_dask_made_text_are_reported():
 
 @pytest.mark.parametrize(
     "levels",
-    [["1", "2", "3"], [f"{i:03}" for i in range(60, 120)], ["0-9", "10-19", "20+"], [1, "a", "b"]],
+    [
+        list(map(str, range(60))),
+        [f"{i:03}" for i in range(60, 120)],
+        ["0-9", "10-19", "20+"],
+        [1, "a", "b"],
+    ],
 )
 def test_codes_and_bands_are_factors(levels):
     model = LogisticRegression().fit({"a": levels * (120 // len(levels))}, Y)

@@ -134,3 +134,10 @@ def test_a_sorted_file_is_judged_as_a_whole(model, tmp_path, monkeypatch, capsys
     with warnings.catch_warnings(action="always"):
         assert main(["predict", "m.json", "pounds", "--out", "p.csv"]) == 0
     assert capsys.readouterr().err.count("'weight'") == 1
+
+
+def test_text_in_another_language():
+    texts = ["good value", "bad value", "good service", "bad service"] * 10
+    model = ogive.LogisticRegression(text=["review"]).fit({"review": texts}, [1, 0] * 20)
+    assert not drifted(model, {"review": ["very good", "not bad", "so so", "poor service"]})
+    assert drifted(model, {"review": ["очень хорошо", "плохо", "很好", "mauvais"]}) == {"review"}

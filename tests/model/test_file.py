@@ -85,3 +85,14 @@ def test_a_version_1_network_keeps_its_offset_in_the_first_layer(tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(document))
     margins = ogive.load(tmp_path / "m.json").decision_function(rows)
     assert_allclose(margins, VERSION_1["network"]["margins"], rtol=1e-9)
+
+
+def test_a_version_1_model_reads_an_array_of_durations_in_ticks(tmp_path):
+    document = json.loads((HERE / "version_1/plain.json").read_text())
+    document["schema"] |= {"n_inputs": 1, "input_names": None}
+    document["layers"] = [{"weights": [[0.5]], "biases": [0.0]}]
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    for _ in range(2):  # and after it is saved again
+        loaded = ogive.load(tmp_path / "m.json")
+        assert loaded.decision_function(np.array([[6]], "timedelta64[h]")).tolist() == [3]
+        loaded.save(tmp_path / "m.json")

@@ -102,6 +102,9 @@ class Factor:
         for code, level in enumerate(self.levels):
             if level is not None:
                 found.setdefault(folded(level), []).append(code)
+        if self.stored and found.keys() in ({"no", "yes"}, {"n", "y"}, {"f", "t"}):
+            no, yes = sorted(found)  # DuckDB and others read such a column as true and false
+            found |= {"false": found[no], "true": found[yes]}
         return {spelling: codes[0] for spelling, codes in found.items() if len(codes) == 1}
 
     @property

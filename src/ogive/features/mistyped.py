@@ -11,7 +11,7 @@ from ogive.features.inputs import Factor
 from ogive.features.schema import Schema
 
 # What text may spell, and the fewest levels at which a factor of it is unlikely to be meant.
-# Whole numbers are often codes, and those with a leading zero always are.
+# Whole numbers with a leading zero are codes, and so is a column of nothing but whole numbers.
 _SPELLINGS = (
     ("numbers", r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?", 20),
     ("numbers", r"-?\d+\.\d+", 3),
@@ -51,7 +51,7 @@ def _warn_of_spelled_values(factor: Factor) -> None:
     some = [level.strip() for level in factor.levels[:: n // 1000 + 1] if level]
     for what, pattern, fewest in _SPELLINGS:
         others = [level for level in some if not re.fullmatch(pattern, level)]
-        are_codes = what == "numbers" and any(map(str.isdigit, others))
+        are_codes = any(map(str.isdigit, others)) or all(map(str.isdigit, some))
         if len(some) >= max(fewest, 10 * len(others)) and not are_codes:
             apart = f", apart from {listed(others, 3)}" if others else ""
             message = (

@@ -33,6 +33,7 @@ class Schema:
     offset: Expression | None = None
     unseen: str = "mean"
     picture: PictureShape | None = None
+    ticks: bool = False  # format 1 read an array of dates or durations in its own unit, not in days
 
     @property
     def inputs(self) -> list[str]:
@@ -105,6 +106,8 @@ class Schema:
         """Users' data as a matrix, or as a `Table` if it has yet to be encoded."""
         if self.picture is not None:
             data = as_pixels(data, self.picture)
+        if self.ticks and isinstance(data, np.ndarray) and data.dtype.kind in "Mm":
+            data = data.astype(float)
         if self.terms is not None:
             return self.table(data, owner)
         if type(data) is not np.ndarray and frames.is_frame(data := frames.collected(data)):

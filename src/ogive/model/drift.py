@@ -15,13 +15,14 @@ from ogive.data.arrays import is_on_device
 from ogive.data.table import Table, is_missing, join_tables
 from ogive.errors import DriftWarning
 from ogive.features.schema import Schema
+from ogive.features.terms import Words
 from ogive.types import Array
 
 LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
 MOST_COLUMNS = 1000
 _LEAST_TRAINING = 30  # values, so that the outer quantiles are not the extremes
 _SAMPLE = 256  # training rows, which leave five beyond each outer quantile
-_LEAST_FOR_MEDIAN, _LEAST_FOR_SHAPE = 10, 30  # new values
+_LEAST_FOR_SHARE, _LEAST_FOR_MEDIAN, _LEAST_FOR_SHAPE = 4, 10, 30  # new values
 _NEW_ROWS = 200  # the most that are looked at, which tells a share to within 0.1
 # Multiples of the golden ratio spread evenly at any count, and follow no period of the rows.
 _PLACES = np.arange(1, 4097) * (5**0.5 - 1) / 2 % 1
@@ -32,7 +33,7 @@ def _spread(n_rows: int, size: int) -> Any:
 
 
 def _values(schema: Schema, inputs: Any) -> Array:
-    """(columns, rows) as a new array, with NaN where missing and 0 for any level or text."""
+    """(columns, rows) as a new array, with 0 for any level or known word, and NaN for none."""
     if not isinstance(inputs, Table):
         return np.array(np.asarray(inputs).T, float, order="C")
     numbers = {number.name: number for number in schema.numbers}
@@ -42,6 +43,9 @@ def _values(schema: Schema, inputs: Any) -> Array:
             row[:] = numbers[name].values(inputs)
         else:
             row[is_missing(inputs.columns[name])] = np.nan
+    for term, _ in schema.of_kind(Words) if inputs.n_rows >= _LEAST_FOR_SHARE else ():
+        unknown = np.diff(term.text.read(inputs).indptr) == 0
+        values[schema.inputs.index(term.name), unknown] = np.nan
     return values
 
 
@@ -127,7 +131,7 @@ class Profile:
     def _findings(self, schema: Schema, values: Array) -> dict[int, str]:
         (low, high), n, old = self.fences, values.shape[1], self.quantiles
         rows = values.T
-        if n < 4 and not ((rows < low) | (rows > high)).any():
+        if n < _LEAST_FOR_SHARE and not ((rows < low) | (rows > high)).any():
             return {}
         new, counts = _quantiles(values)
         tail = int(n < 100)  # one wild value is not drift, but a fiftieth of many is
@@ -145,7 +149,9 @@ class Profile:
         for j, other in self._swaps(new, counts) if n >= _LEAST_FOR_SHAPE else ():
             found[j] = f"seems to be swapped with {schema.inputs[other]!r}"
         for j in self._emptied(n - counts, n).tolist() if counts.min() < n / 2 else ():
-            found[j] = f"is {1 - counts[j] / n:.0%} missing, and was {self.missing[j]:.0%}"
+            is_text = any(term.name == schema.inputs[j] for term, _ in schema.of_kind(Words))
+            lacks = "missing or without a known word" if is_text else "missing"
+            found[j] = f"is {1 - counts[j] / n:.0%} {lacks}, and was {self.missing[j]:.0%}"
         return found
 
     def _moved(self, new: Array, counts: Array) -> Array:

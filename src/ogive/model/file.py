@@ -92,6 +92,7 @@ def to_json(model: Model) -> dict[str, Any]:
             "terms": schema.terms and [_term_to_json(term) for term in schema.terms],
             "offset": schema.offset,
             "unseen": schema.unseen,
+            "ticks": schema.ticks,
             "picture_side": schema.picture and schema.picture.side,
             "picture_extent": schema.picture and schema.picture.extent,
         },
@@ -145,13 +146,14 @@ class _Columns:
     unseen: Literal["mean", "error"]
     picture_side: int | None
     picture_extent: tuple[float, float] | None = None
+    ticks: bool = True
 
 
 def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
     """Checked against its annotations. A field that format 1 lacks has that format's default."""
     names = kind.__dataclass_fields__.keys()  # type: ignore[attr-defined]
     odd = part.keys() - names if version == 1 else part.keys() ^ names
-    _check(not odd, f"a column's description lacks or adds {listed(sorted(odd))}")
+    _check(not odd, f"the columns' description lacks or adds {listed(sorted(odd))}")
     return msgspec.convert(part, kind)
 
 
@@ -223,7 +225,7 @@ def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
 
 def _schema(document: Any, version: int) -> Schema:
     json.dumps(document, allow_nan=False)  # every number in it must be finite
-    part = msgspec.convert(document, _Columns)
+    part = _record(_Columns, document, version)
     factors = {own["name"]: _record(Factor, own, version) for own in part.factors}
     terms = tuple(_term(term, factors, version) for term in part.terms or ())
     schema = Schema(
@@ -235,6 +237,7 @@ def _schema(document: Any, version: int) -> Schema:
         None if part.offset is None else expressions.from_json(part.offset),
         part.unseen,
         None if part.picture_side is None else PictureShape(part.picture_side, part.picture_extent),
+        part.ticks and part.input_names is None,
     )
     _check_inputs(schema)
     _check_expressions(schema)
