@@ -1,27 +1,19 @@
 """The model file: JSON that is only ever read as data. docs/model-file.md describes it."""
 
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from ogive.data.files.options import Conventions
 from ogive.data.output import replacing
-from ogive.errors import InputError, listed
-from ogive.features import expressions
-from ogive.features.inputs import Factor, Number, Text
-from ogive.features.pictures import MAX_SIDE, PictureShape
-from ogive.features.schema import Schema
-from ogive.features.terms import Coded, Numeric, Term, Words
-from ogive.model.drift import LEVELS, Profile
-from ogive.model.model import KINDS, Model
-from ogive.types import Array
-
-Record = TypeVar("Record")
+from ogive.errors import InputError
+from ogive.features.terms import Coded, Term, Words
+from ogive.model.document import check, from_json, short_integer
+from ogive.model.model import Model
 
 FORMAT, VERSION = "ogive-model", 2
 
@@ -43,9 +35,9 @@ def load(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` or `ogive fit --out` wrote. No code in it is ever run."""
     content = Path(path).read_bytes()
     try:
-        document = json.loads(content, parse_int=_integer)
-        _check(document["format"] == FORMAT, "it is another kind of file")
-        _check(type(document["version"]) is int and document["version"] > 0, "it has no version")
+        document = json.loads(content, parse_int=short_integer)
+        check(document["format"] == FORMAT, "it is another kind of file")
+        check(type(document["version"]) is int and document["version"] > 0, "it has no version")
         if document["version"] <= VERSION:
             return from_json(document)
     except (
@@ -115,174 +107,3 @@ def _term_to_json(term: Term) -> dict[str, Any]:
     if isinstance(term, Words):
         return {"type": "text", **_fields(term.text)}
     return {"type": "numeric", **_fields(term)}
-
-
-def _check(holds: object, problem: str) -> None:
-    if not holds:
-        raise ValueError(problem)
-
-
-def _integer(digits: str) -> int:
-    _check(len(digits) < 50, "a number is too long")
-    return int(digits)
-
-
-def _finite(values: Any, ndim: int) -> Array:
-    array = np.array(values, float)
-    _check(array.ndim == ndim and np.isfinite(array).all(), "some numbers are missing or misshapen")
-    return array
-
-
-@dataclass
-class _Columns:
-    """The file's `schema`, before its records are read."""
-
-    n_inputs: int
-    input_names: tuple[str, ...] | None
-    numbers: list[dict[str, Any]]
-    factors: list[dict[str, Any]]
-    terms: list[dict[str, Any]] | None
-    offset: list[Any] | None
-    unseen: Literal["mean", "error"]
-    picture_side: int | None
-    picture_extent: tuple[float, float] | None = None
-    ticks: bool = True
-
-
-def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
-    """Checked against its annotations. A field that format 1 lacks has that format's default."""
-    names = kind.__dataclass_fields__.keys()  # type: ignore[attr-defined]
-    odd = part.keys() - names if version == 1 else part.keys() ^ names
-    _check(not odd, f"the columns' description lacks or adds {listed(sorted(odd))}")
-    return msgspec.convert(part, kind)
-
-
-def from_json(document: dict[str, Any]) -> Model:
-    version, kind, target = document["version"], document["kind"], document["target"]
-    schema = _schema(document["schema"], version)
-    _check(kind in KINDS, f"{kind!r} is not a kind of model")
-    layers = [
-        (_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]
-    ]
-    size = schema.width
-    for weights, biases in layers:
-        _check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
-        size = len(biases)
-    classes = _classes(document["classes"], document["class_type"])
-    expected = {"linear": 0, "binomial": 2 if size == 1 else -1}.get(kind, size if size > 1 else -1)
-    _check(classes.shape == (expected,), "the coefficients do not match the classes")
-    _check(0 < document["threshold"] < 1, "the threshold is not a probability")
-    _check(target is None or isinstance(target, str), "the target's name is not text")
-    about = msgspec.convert(document["about"], dict[str, Any])
-    for scores in msgspec.convert(about.get("quality", {}), dict[str, dict[str, float]]).values():
-        _check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
-    msgspec.convert(about.get("files", {}), Conventions)
-    model = Model(
-        kind, schema, *layers[0], classes, document["threshold"], tuple(layers[1:]), target, about
-    )
-    if version == 1:
-        return _from_version_1(model)
-    if (profile := document["profile"]) is not None:
-        model.profile = _profile(profile, schema.n_inputs)
-    return model
-
-
-def _from_version_1(model: Model) -> Model:
-    """Spell out what format 1 meant by comparisons with NaN, and by a network's offset."""
-    schema, coef, migrated = model.schema, model.coef, expressions.from_format_1
-    if schema.terms is None:
-        return model
-    terms = [
-        replace(t, expressions=tuple(map(migrated, t.expressions))) if isinstance(t, Numeric) else t
-        for t in schema.terms
-    ]
-    offset = schema.offset and migrated(schema.offset)
-    if model.layers and offset:  # it went into each unit of the first layer, like a feature
-        terms.append(Numeric("offset", ("offset",), (offset,)))
-        coef, offset = np.column_stack([coef, np.ones(len(coef))]), None
-    return replace(model, schema=replace(schema, terms=tuple(terms), offset=offset), coef=coef)
-
-
-def _classes(labels: Any, type_name: str) -> Array:
-    labels, dtype = msgspec.convert(labels, list[str | bool | int | float]), np.dtype(type_name)
-    known = dtype.kind in "biufUSOMm" and dtype.itemsize * len(labels) <= 1 << 30
-    _check(known, "the classes have a strange type")
-    classes = np.array(labels, dtype)
-    _check(dtype.kind in "SMm" or classes.tolist() == labels, "the classes are not of their type")
-    _check(len({type(label) is str for label in labels}) < 2, "the classes are of several types")
-    _check(len(set(labels)) == len(labels), "a class is there twice")
-    return classes
-
-
-def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
-    quantiles, missing = _finite(part["quantiles"], 2), _finite(part["missing"], 1)
-    matches = quantiles.shape == (len(LEVELS), n_inputs) and len(missing) == n_inputs
-    _check(matches, "the quantiles do not match the columns")
-    _check((np.diff(quantiles, axis=0) >= 0).all(), "the quantiles are out of order")
-    _check(type(part["rows"]) is int and part["rows"] > 0, "the quantiles are of no rows")
-    return Profile(quantiles, missing, part["rows"])
-
-
-def _schema(document: Any, version: int) -> Schema:
-    json.dumps(document, allow_nan=False)  # every number in it must be finite
-    part = _record(_Columns, document, version)
-    factors = {own["name"]: _record(Factor, own, version) for own in part.factors}
-    terms = tuple(_term(term, factors, version) for term in part.terms or ())
-    schema = Schema(
-        part.n_inputs,
-        part.input_names,
-        None if part.terms is None else terms,
-        tuple(_record(Number, own, version) for own in part.numbers),
-        tuple(factors.values()),
-        None if part.offset is None else expressions.from_json(part.offset),
-        part.unseen,
-        None if part.picture_side is None else PictureShape(part.picture_side, part.picture_extent),
-        part.ticks and part.input_names is None,
-    )
-    _check_inputs(schema)
-    _check_expressions(schema)
-    return schema
-
-
-def _term(part: dict[str, Any], factors: dict[str, Factor], version: int) -> Term:
-    kind, rest = part["type"], {key: value for key, value in part.items() if key != "type"}
-    if kind == "factor":
-        return Coded(factors[part["name"]], msgspec.convert(part["reference"], bool))
-    if kind == "text":
-        text = _record(Text, rest, version)
-        _check(len(text.words) == len(text.rarity), "a text's words are wrong")
-        return Words(text)
-    _check(kind == "numeric" and len(part["names"]) == len(part["expressions"]), "a term is wrong")
-    trees = tuple(map(expressions.from_json, part["expressions"]))
-    return replace(_record(Numeric, rest, version), expressions=trees)
-
-
-def _check_inputs(schema: Schema) -> None:
-    """Before anything is made in the size that the file claims."""
-    names, n = schema.input_names, schema.n_inputs
-    _check(names is None or len(names) == len(set(names)) == n, "the columns' names are wrong")
-    if schema.picture is not None:
-        side, extent = schema.picture.side, schema.picture.extent
-        _check(extent is None or extent[0] < extent[1], "the pictures' black and white are wrong")
-        _check(1 <= side <= MAX_SIDE and 3 * side**2 == n, "the picture size is wrong")
-    described = {own.name for own in schema.numbers} | {own.name for own in schema.factors}
-    if schema.terms is None:
-        _check(not described and schema.offset is None, "it lacks its terms")
-        return
-    described |= {term.name for term in schema.terms if isinstance(term, Words)}
-    _check(names is not None or n == len(described), "the number of columns is wrong")
-    _check(described <= set(schema.inputs), "a column that is described is not an input")
-    for factor in schema.factors:
-        _check(0 < len(factor.exact) == len(factor.shares), "a factor's levels are wrong")
-        _check(abs(sum(factor.shares) - 1) < 1e-6, "a factor's shares are wrong")
-        _check(len(factor.keys) == len(factor.levels), "a factor's levels are not of its type")
-        _check(not factor.numeric or factor.kind != "text", "a factor has two types")
-
-
-def _check_expressions(schema: Schema) -> None:
-    numbers, factors = {n.name for n in schema.numbers}, {f.name: f for f in schema.factors}
-    trees = [e for t in schema.terms or () if isinstance(t, Numeric) for e in t.expressions]
-    trees += [schema.offset] if schema.offset else []
-    for kind, name, *table in {leaf for tree in trees for leaf in expressions.leaves(tree)}:
-        matches = len(table[0]) == len(factors[name].levels) if table else name in numbers
-        _check(matches or kind == "constant", f"the column {name!r} is not described")
