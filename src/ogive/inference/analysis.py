@@ -8,15 +8,16 @@ import numpy as np
 from scipy import special
 
 from ogive.errors import ConvergenceWarning, SeparationWarning, listed
-from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit, automatic_solver
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import SHARES
 from ogive.inference.aliasing import Aliasing
 from ogive.inference.estimates import Estimates
 from ogive.inference.goodness import goodness_of_fit
+from ogive.inference.imputation import imputed_note
 from ogive.inference.information import Information
 from ogive.inference.likelihood import CONTROL, Likelihood
+from ogive.inference.offsets import describe_offset, offset_notes
 from ogive.inference.sandwich import robust_root
 from ogive.objective.objective import Objective
 from ogive.solvers.result import Control, Solution, Status
@@ -36,6 +37,8 @@ class Analysis:
 
     `warning` is set if a fit that it ran for itself stopped short.
     """
+
+    offset_column: str | None = None  # if offset= was a column's name
 
     def __init__(self, problem: Problem, theta: Array | None, baseline: int = 0) -> None:
         """With no θ it finds Firth's estimates."""
@@ -117,6 +120,10 @@ class Analysis:
         """Each reported coefficient as a linear function of θ."""
         return self.reported(np.eye(self.theta.size))
 
+    @cached_property
+    def imputed_note(self) -> str | None:
+        return imputed_note(self.problem)
+
     def roots(self, gradients: Array) -> Array:
         """The root of the covariance of functions of θ, once `estimates` has chosen its kind.
 
@@ -164,8 +171,7 @@ class Analysis:
                 "No estimate, since the column is empty or a combination of earlier ones "
                 f"(aliased): {named(aliased)}."
             )
-        if imputed := imputed_note(problem):
-            notes.append(imputed)
+        notes += filter(None, [self.imputed_note, *offset_notes(problem)])
         outcomes = None
         if problem.kind == "multinomial":
             outcomes = list(map(str, problem.targets.classes[problem.targets.totals > 0]))
@@ -179,6 +185,7 @@ class Analysis:
         found = Estimates(
             model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals, null
         )
+        found.offset = describe_offset(problem, self.offset_column)
         if found.arbitrary.any():
             notes.append(
                 f"The data cannot determine {named(found.arbitrary)}. These estimates take the "
@@ -218,26 +225,13 @@ class FirthFitter:
         return Analysis(self.problem, None).fit()
 
 
-def imputed_columns(schema: Schema) -> list[str]:
-    """The numbers whose missing values were filled in."""
-    filled = [number.name for number in schema.numbers if number.fill is not None]
-    names = set(schema.names) if filled else ()
-    return [name for name in filled if f"{name}[missing]" in names]
-
-
-def imputed_note(problem: Problem) -> str | None:
-    if problem.is_complete or problem.settings.encoding.missing != "impute":
-        return None
-    imputed = listed(imputed_columns(problem.schema)) or "some numbers"
-    return (
-        f"Missing values of {imputed} were filled in once, with the mean. The standard "
-        "errors take them as known, so they and the p-values are too small. For inference, use "
-        "multiple imputation or the complete rows."
-    )
-
-
 def estimates_if_sound(problem: Problem, fit: Fit) -> Estimates | str:
     """For an estimator's `summary`, since it will not keep the rows. Or why there are none."""
+    found = _estimates_or_reason(problem, fit)
+    return " ".join([found, *offset_notes(problem)]) if isinstance(found, str) else found
+
+
+def _estimates_or_reason(problem: Problem, fit: Fit) -> Estimates | str:
     settings = problem.settings
     if settings.is_penalised:
         return PENALISED

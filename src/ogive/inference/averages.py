@@ -66,9 +66,14 @@ def _other_values(schema: Schema, records: Records) -> Array:
     return np.asarray((X != 0).sum(axis=0) - (X == 1).sum(axis=0)).ravel()
 
 
-def totals(problem: Problem, theta: Array, quantities: Sequence[Quantity]) -> dict[Quantity, Total]:
-    """In one pass. θ has a coefficient for every column of the design."""
-    model = _Model(problem.schema, problem.kind == "linear", theta)
+def totals(
+    problem: Problem, theta: Array, quantities: Sequence[Quantity], offset_column: str | None
+) -> dict[Quantity, Total]:
+    """In one pass. θ has a coefficient for every column of the design.
+
+    The records' offset moves with `offset_column`, and is otherwise held fixed.
+    """
+    model = _Model(problem.schema, problem.kind == "linear", theta, offset_column)
     if problem.schema.terms is None:
         found = problem.source.sum(partial(_of_matrix, model, quantities))
     else:
@@ -82,6 +87,7 @@ class _Model:
     schema: Schema
     linear: bool
     theta: Array
+    offset_column: str | None
 
     def response(self, batch: Batch) -> Response:
         weight = batch.weighted(np.ones(batch.block.n_rows))
@@ -103,6 +109,8 @@ def _of_table(
         if not isinstance(value, float):
             column = Levels(np.full(n, -1 if value is None else 0), [value or ""])
         changed = replace(records, X=replace(table, columns=table.columns | {name: column}))
+        if name == model.offset_column:
+            changed = replace(changed, offset=changed.X.numbers(name))
         return model.response(encode(changed)).predicted(np.empty(0, int), np.empty((n, 0)))
 
     def slope(name: str) -> Total:
@@ -113,7 +121,7 @@ def _of_table(
             rates[:, j], jumps = derivative(expression)
             on_jump |= jumps
         rates[weight == 0] = 0
-        dz = model.theta[:, places] @ rates.T
+        dz = model.theta[:, places] @ rates.T + (name == model.offset_column)
         if schema.offset is not None:
             dz += derivative(schema.offset)[0]
         found = replace(observed, weight=weight).slope(dz, places, rates)

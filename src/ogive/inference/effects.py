@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ogive.features.expressions import leaves
 from ogive.features.schema import Schema
 from ogive.features.terms import Numeric, Words
 from ogive.fitting.problem import Problem
-from ogive.inference.analysis import Analysis, imputed_columns
+from ogive.inference.analysis import Analysis
 from ogive.inference.averages import (
     Prediction,
     Quantity,
@@ -37,9 +38,10 @@ class _Effect:
 
 def marginal_effects(analysis: Analysis, estimates: Estimates, level: float) -> dict[str, Any]:
     problem, outputs = analysis.problem, len(analysis.theta)
-    effects = list(_effects(problem))
+    effects = list(_effects(problem, analysis.offset_column))
     wanted = dict.fromkeys(q for own in effects for q in (own.of, own.against) if q is not None)
-    found = totals(problem, analysis.widened(analysis.theta.astype(float)), list(wanted))
+    theta = analysis.widened(analysis.theta.astype(float))
+    found = totals(problem, theta, list(wanted), analysis.offset_column)
     values, errors = np.full((2, outputs, len(effects)), np.nan)
     notes = [effect.note for effect in effects]
     for j, effect in enumerate(effects):
@@ -49,7 +51,7 @@ def marginal_effects(analysis: Analysis, estimates: Estimates, level: float) -> 
         if effect.against is not None:
             base, base_gradient = _mean(found[effect.against])
             value, gradient = value - base, gradient - base_gradient
-        if reason := _fault(analysis, found[effect.of], gradient):
+        if reason := _fault(analysis, effect, found[effect.of], gradient):
             notes[j] = reason
             continue
         root = analysis.roots(gradient[..., analysis.columns].reshape(outputs, -1))
@@ -71,10 +73,12 @@ def _mean(total: Total) -> tuple[Array, Array]:
     return total.value / total.weight, total.gradient / total.weight
 
 
-def _fault(analysis: Analysis, total: Total, gradient: Array) -> str | None:
+def _fault(analysis: Analysis, effect: _Effect, total: Total, gradient: Array) -> str | None:
     if total.jumps:
         return "no derivative, since some rows sit on a jump"
     if not np.isfinite(gradient).all():
+        if effect.against:
+            return "undefined, since the change leaves some rows with no value for a term"
         return "undefined, since it is infinite in some rows"
     aliasing = analysis.aliasing
     if aliasing and aliasing.undetermined(gradient.reshape(-1, gradient.shape[-1])).any():
@@ -82,14 +86,12 @@ def _fault(analysis: Analysis, total: Total, gradient: Array) -> str | None:
     return None
 
 
-def _effects(problem: Problem) -> Iterator[_Effect]:
+def _effects(problem: Problem, offset_column: str | None) -> Iterator[_Effect]:
     schema, binary = problem.schema, binary_columns(problem)
     factors, features = {f.name: f for f in schema.factors}, features_by_number(schema)
     in_days = {number.name for number in schema.numbers if number.kind != "number"}
-    texts, imputed = (
-        {term.name for term, _ in schema.of_kind(Words)},
-        imputed_columns(problem.schema),
-    )
+    texts, tested = {term.name for term, _ in schema.of_kind(Words)}, _tested_for_gaps(schema)
+    in_offset = {offset_column, *(numbers_in(schema.offset) if schema.offset else ())}
     for name in schema.inputs:
         if (factor := factors.get(name)) and len(factor.levels) == 1:
             yield _Effect(name, "not estimable: it has one level")
@@ -99,25 +101,36 @@ def _effects(problem: Problem) -> Iterator[_Effect]:
                 yield _Effect(f"{name}[{label}]", f"{label} {note}", Prediction(name, level), first)
         elif name in texts:
             yield _Effect(name, "no derivative, since it is free text")
+        elif name not in features and name in tested:
+            note = "missing against " + ("its mean" if name in in_offset else "not missing")
+            missing, present = Prediction(name, np.nan), Prediction(name, tested[name])
+            yield _Effect(f"{name}[missing]", note, missing, present)
         elif name not in features:  # it is only in the offset
             continue
         elif name in binary:
             yield _Effect(name, "1 against 0", Prediction(name, 1.0), Prediction(name, 0.0))
         elif any(slopes := [has_slope(own, name) for own in features[name].values()]):
             note = "per day" if name in in_days else "per unit"
-            note += ", where it is not missing" * (name in imputed)
+            note += ", where it is not missing" * (name in tested)
             yield _Effect(name, note + ", leaving out its steps" * (not all(slopes)), Slope(name))
-        elif term := _only_factor(schema, name):
+        elif name not in in_offset and (term := _only_factor(schema, name)):
             yield from _of_bands(problem, name, term)
         else:
             yield _Effect(name, "no derivative, since it acts only by steps")
+
+
+def _tested_for_gaps(schema: Schema) -> dict[str, float]:
+    """The mean of each number whose being missing matters to some term."""
+    expressions = (e for term, _ in schema.of_kind(Numeric) for e in term.expressions)
+    tested = {leaf[1] for own in expressions for leaf in leaves(own) if leaf[0] == "missing"}
+    return {n.name: float(n.fill or 0) for n in schema.numbers if n.name in tested}
 
 
 def _only_factor(schema: Schema, name: str) -> Numeric | None:
     """The term of a factor such as cut(age, …) or I(age > 30), if a number acts only through it."""
     terms = [term for term, _ in schema.of_kind(Numeric)]
     labels = {part.label for term in terms for part in term.parts if name in part.inputs}
-    if len(labels) != 1 or (schema.offset and name in numbers_in(schema.offset)):
+    if len(labels) != 1:
         return None
     own = (term for term in terms if len(term.parts) == 1 and term.parts[0].inputs == (name,))
     return next((term for term in own if term.parts[0].reference is not None), None)

@@ -38,6 +38,7 @@ class Estimates:
     notes: list[str] = field(default_factory=list)
     counts: Array | None = None  # of the observations in each of the model's classes
     null: NullSpace | None = None  # if some columns are aliased
+    offset: str = ""  # in words, if the fit has one
 
     @property
     def arbitrary(self) -> Array:

@@ -21,11 +21,12 @@ from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import class_index
 from ogive.inference import remarks
-from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis, imputed_note
+from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis
 from ogive.inference.clusters import cluster_warning, own_estimates_note
 from ogive.inference.indexes import aligned
 from ogive.inference.options import check_firth, covariance_kind, one_cluster, unpenalised_settings
 from ogive.inference.regression import Regression
+from ogive.inference.successes import fractional_successes
 
 
 def logistic(
@@ -55,7 +56,8 @@ def logistic(
         With three or more classes, the one that the others are compared with. The default is
         the first in that order.
     trials : column or array, optional
-        y is then a number of successes. A formula may say `cbind(successes, failures) ~ …`.
+        y is then a number of successes, and not a proportion.
+        A formula may say `cbind(successes, failures) ~ …`.
     firth : bool
         Use Firth's penalised likelihood, which has finite estimates under separation.
     weights : column or array, optional
@@ -132,7 +134,9 @@ def regress(
             if linear
             else _logistic_problem(data, reader, settings, baseline)
         )
+        fractions = fractional_successes(problem, given.trials is not None)
         analysis, fit = _analyse(problem, firth, cov, baseline)
+        analysis.offset_column = given.offset if isinstance(given.offset, str) else None
         estimates = analysis.estimates(cov)
         remarks.annotate(estimates, analysis, data, reader, weight_type)
         few = None
@@ -140,10 +144,10 @@ def regress(
             few = cluster_warning(analysis, clusters, estimates.statistics["n"])
             estimates.notes += filter(None, [own_estimates_note(analysis, clusters)])
     result = Regression(analysis, estimates, fit, given.X)
-    estimates.notes[:0] = [str(own) for own in (result.warning, few) if own]
+    estimates.notes[:0] = [str(own) for own in (result.warning, few, fractions) if own]
     if result.warning:
         warnings.warn(result.warning, stacklevel=3)
-    for message in filter(None, (few, imputed_note(problem))):
+    for message in filter(None, (few, fractions, analysis.imputed_note)):
         warnings.warn(message, DataWarning, stacklevel=3)
     return result
 

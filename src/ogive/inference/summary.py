@@ -101,6 +101,7 @@ def summarise(
         for name, label in _STATISTICS.items()
         if known.get(name, np.nan) == known.get(name)
     ]
+    facts += [("Offset", estimates.offset)] * bool(estimates.offset)
     facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
     curves, notes = [], ratios.reading_notes(model, compared=False)
     for name in ratios.curved_columns(schema)[:MOST_CURVES]:
