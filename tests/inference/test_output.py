@@ -82,7 +82,7 @@ def test_many_terms_are_cut_short_and_say_so():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"unit": np.arange(1200) % 300, "x": rng.normal(size=1200)})
     data = data.assign(unit=data.unit.astype(str), y=rng.normal(size=1200))
-    fit = ogive.linear("y ~ unit + x", data)
+    fit = ogive.linear("y ~ unit + x", data, categorical=["unit"])
     penalised = LogisticRegression().fit(data[["unit", "x"]], data.y > 0).summary()
     for summary, count in ((fit.summary(), 301), (penalised, 302)):
         assert len(str(summary).splitlines()) < 80
