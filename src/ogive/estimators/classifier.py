@@ -11,8 +11,8 @@ from sklearn.base import ClassifierMixin
 from ogive.data.arrays import as_weights, is_dask, is_foreign
 from ogive.data.records import Given
 from ogive.errors import InputError, listed
-from ogive.estimators.outcomes import gathered
 from ogive.estimators.shared import Estimator, Request
+from ogive.fitting.outcomes import gathered
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import CLASSES
 from ogive.model.model import Model

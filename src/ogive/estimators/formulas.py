@@ -9,6 +9,7 @@ from ogive.checks import require
 from ogive.data import frames
 from ogive.data.records import Given
 from ogive.errors import InputError
+from ogive.fitting.outcomes import two_outcomes
 
 if TYPE_CHECKING:
     from ogive.features.formula import Formula
@@ -61,10 +62,3 @@ def bind(text: Any, given: Given) -> tuple[BoundFormula, "Formula"]:
             "and pass y."
         )
     return bound, formula
-
-
-def two_outcomes(formula: "Formula") -> InputError:
-    return InputError(
-        f"y is not the formula's outcome, {formula.outcome_name!r}. Leave out y, or the "
-        "formula's left side."
-    )

@@ -2,18 +2,12 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ogive.data import frames
 from ogive.errors import DataWarning, InputError
 from ogive.features.inputs import Number
 from ogive.model.model import Model
-
-
-def has_column(X: Any, name: str) -> bool:
-    return frames.is_frame(X) and name in map(str, frames.column_names(X))
 
 
 def warn_of_absence(name: str) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 from sklearn.base import RegressorMixin
 
 from ogive.data.arrays import as_row_values, as_weights
-from ogive.estimators.outcomes import gathered
 from ogive.estimators.shared import Estimator, Request
 from ogive.fitting.fitter import Fit
+from ogive.fitting.outcomes import gathered
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import NUMBERS
 from ogive.model.model import Model

@@ -23,9 +23,9 @@ from ogive.data.labels import Labels
 from ogive.data.records import Given
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError, listed
-from ogive.estimators.outcomes import gathered, values_of
 from ogive.estimators.shared import Estimator, Request, generator
 from ogive.fitting.dataset import Dataset
+from ogive.fitting.outcomes import gathered, values_of
 from ogive.fitting.problem import Problem
 from ogive.model.model import Model
 from ogive.selection.folds import Fold, given_folds, group_folds, stratified_folds

@@ -16,14 +16,20 @@ from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.records import Given
 from ogive.estimators.coefficients import Coefficients
-from ogive.estimators.formulas import BoundFormula, bind, two_outcomes
+from ogive.estimators.formulas import BoundFormula, bind
 from ogive.estimators.importances import Variation
-from ogive.estimators.offsets import has_column, warn_of_absence, with_offset_column
-from ogive.estimators.outcomes import are_same, gathered, outcomes
+from ogive.estimators.offsets import warn_of_absence, with_offset_column
 from ogive.estimators.saving import Saving
 from ogive.features.schema import Schema
-from ogive.fitting.dataset import read_dataset
 from ogive.fitting.fitter import Fit, problem_of
+from ogive.fitting.outcomes import (
+    are_same,
+    gathered,
+    has_columns,
+    outcomes,
+    true_outcomes,
+    two_outcomes,
+)
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
@@ -93,7 +99,8 @@ class Estimator(Saving):
 
     def _store(self, parameters: dict[str, Any]) -> None:
         """Keep a constructor's arguments under their own names, as scikit-learn requires."""
-        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
+        self.__dict__.update(parameters)
+        del self.__dict__["self"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -155,10 +162,7 @@ class Estimator(Saving):
         if names is not None and request.formula is not None:
             names = request.formula.columns
         self.n_features_in_ = model.schema.n_inputs if names is None else len(names)
-        X = request.given.X
-        # scikit-learn gives names only to columns whose labels are text.
-        numbered = hasattr(X, "iloc") and not set(X.columns.tolist()).intersection(names or ())
-        if names and (request.formula is not None or not numbered):
+        if names and (request.formula is not None or _has_text_labels(request.given.X)):
             self.feature_names_in_ = np.array(names, object)
         else:
             self.__dict__.pop("feature_names_in_", None)
@@ -223,7 +227,7 @@ class Estimator(Saving):
                 X = every.table(X, type(self).__name__)
         if offset is None and self._offset_column is not None:
             X = frames.collected(X)
-            if has_column(X, self._offset_column):
+            if has_columns(X, [self._offset_column]):
                 offset = self._offset_column
             else:
                 warn_of_absence(self._offset_column)
@@ -238,15 +242,16 @@ class Estimator(Saving):
             from ogive.data.sources.dask import computed_together
 
             X, y, sample_weight = computed_together(X, y, sample_weight)
-        if y is not None and not isinstance(y, str) and not isinstance(sample_weight, str):
+        named = isinstance(y, str) or isinstance(sample_weight, str)
+        if self._formula is None and not (y is None or named):
             return X, gathered(y), gathered(sample_weight)
+        return X, *true_outcomes(Given(X, y, sample_weight), self._reader, any_order=True)
+
+    @property
+    def _reader(self) -> Reader:
+        """Reads new rows as the fit read its own."""
         self._fitted()
-        settings = self._chosen
-        require(y is not None or _has_outcome(settings), "y", y, "given, to score the model")
-        encoding = settings.encoding
-        if y is not None and encoding.formula is not None:
-            encoding = replace(encoding, formula=replace(encoding.formula, outcomes=()))
-        return X, *outcomes(read_dataset(Given(X, y, sample_weight), Reader(self._task, encoding)))
+        return Reader(self._task, self._chosen.encoding)
 
 
 @dataclass(frozen=True)
@@ -262,6 +267,13 @@ class Request:
 def _has_outcome(settings: Settings) -> bool:
     formula = settings.encoding.formula
     return formula is not None and bool(formula.outcomes)
+
+
+def _has_text_labels(X: Any) -> bool:
+    """scikit-learn gives names only to columns whose labels are text."""
+    if not hasattr(X, "iloc") or X.columns.dtype.type is str:
+        return True
+    return any(isinstance(label, str) for label in X.columns)
 
 
 def _by_hand(coef: Any, intercept: Any, classes: Any) -> Model:

@@ -6,23 +6,33 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgb
 
+from ogive.checks import is_number, require
 from ogive.data import frames
 from ogive.data.arrays import is_on_device, on_host
 from ogive.data.labels import encode_labels
+from ogive.data.records import Given
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
+from ogive.fitting.outcomes import has_columns, true_outcomes
+from ogive.fitting.reading import CLASSES
 from ogive.model import links
 from ogive.model.model import Model
 from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
+from ogive.report.rows import note_lack_of_offset, reader_of
 from ogive.selection.wild import numbers_in
 from ogive.types import Array
 
 _SIDE, _MOST_POINTS = 250, 2000
 
 
-def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any:
-    """The boundary over the data, with deeper shading where the model is surer."""
+def decision_boundary(
+    fitted: Any, X: Any, y: Any = None, ax: Any = None, *, offset: Any = None
+) -> Any:
+    """The boundary over the data, with deeper shading where the model is surer.
+
+    Each offset has a boundary of its own, so `offset` is one number.
+    """
     model = replace(model_of(fitted), profile=None)  # the grid reaches beyond the data on purpose
     schema, names = model.schema, model.schema.inputs
     if len(names) != 2 or schema.factors or model.kind == "linear":
@@ -30,6 +40,15 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
             "A decision boundary needs a classifier of two numeric columns, and this model has "
             f"{len(names)} columns."
         )
+    if offset is None:
+        note_lack_of_offset(fitted)
+    else:
+        require(is_number(offset, -1e300, 1e300), "offset", offset, "one number for a boundary")
+    X, reader = frames.collected(X), reader_of(fitted)
+    formula = reader.encoding.formula
+    own = formula.outcome_inputs if formula and reader.task == CLASSES else []
+    if y is not None or (own and has_columns(X, own)):
+        y = true_outcomes(Given(X, y), reader)[0]
     table = schema.table(np.asarray(X) if is_on_device(X) else on_host(X))
     points = np.column_stack([numbers_in(table, name) for name in names]).astype(float)
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
@@ -39,7 +58,8 @@ def decision_boundary(fitted: Any, X: Any, y: Any = None, ax: Any = None) -> Any
     z = model.decision_function(
         Table(dict(zip(names, (u.ravel(), v.ravel()), strict=True)), u.size, table.kinds)
         if schema.input_names
-        else np.column_stack([u.ravel(), v.ravel()])
+        else np.column_stack([u.ravel(), v.ravel()]),
+        offset,
     )
 
     shown = schema.input_names or (frames.column_names(X) if frames.is_frame(X) else names)
