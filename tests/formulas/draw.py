@@ -217,6 +217,8 @@ CHOSEN = {
         *["factor(year(day)) + factor(month(day))", "quarter(day) + as.Date(soon)"],
         *["paste(g, h)", "paste0(k, flag) + a", "paste(a > 2, 'and', g, sep = '_')"],
         "I(paste(g, flag) == 'low TRUE')",
+        *["bs(pmax(hits, 5), df = 4)", "bs(pmin(hits, 4), df = 4)", "bs(pmax(a, 2.8), df = 5)"],
+        *["bs(pmin(a, 1.2), df = 4, degree = 2)", "bs(pmax(a, 2), df = 5)", "ns(pmax(a, 2), 3)"],
         *["lsp(a, 2)", "lsp(a, c(1.5, 2.5)) * flag", "pol(a) + pol(b, 3)"],
         *["cut2(a, g = 4)", "cut2(hits, g = 5)", "cut2(k, g = 3)", "cut2(a, m = 70)", "cut2(b)"],
         *["cut2(hits, c(3, 5))", "cut2(a, c(0, 2, 9))", "cut2(k, 1:3)", "cut2(misses, g = 20)"],

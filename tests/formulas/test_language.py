@@ -157,6 +157,46 @@ def test_options_hold():
     assert model_of("g", fit_intercept=False).names == ["g[high]", "g[low]", "g[mid]"]
 
 
+def test_a_column_named_as_categorical_is_numbered_like_any_factor():
+    data = TABLE.assign(year=2000 + TABLE.k**2)
+    for right, plain in {"as.numeric(year)": "k", "as.numeric(as.character(year))": "year"}.items():
+        expected = model_of(plain, data).coef
+        assert_allclose(model_of(right, data, categorical=["year"]).coef, expected)
+        assert_allclose(model_of(right, data.astype({"year": "category"})).coef, expected)
+
+
+def test_knots_that_all_fall_on_a_boundary_leave_a_polynomial():
+    data = TABLE.assign(a=TABLE.a.clip(2.5))
+    with pytest.warns(DataWarning, match="every knot falls there"):
+        model = model_of("bs(a, df = 4)", data)
+    assert_allclose(model.predict(data), model_of("poly(a, 3)", data).predict(data))
+
+
+@pytest.mark.parametrize(
+    "right", ["na_if(k, 2)", "na_if(g, 'low')", "ns(ifelse(k > 1, m, NA), 2)", "C(na_if(k, 2))"]
+)
+def test_an_na_that_the_formula_makes_is_not_imputed(right):
+    with pytest.raises(InputError, match=r"never imputed.*replace_na") as caught:
+        LogisticRegression(formula=right, missing="impute").fit(TABLE, TABLE.y)
+    assert "cut()" not in str(caught.value)
+
+
+def test_an_na_that_the_formula_makes_can_be_replaced():
+    found = model_of("replace_na(na_if(k, 2), 7)", missing="impute")
+    assert_allclose(found.coef, model_of("ifelse(k == 2, 7, k)").coef)
+
+
+def test_a_new_level_of_a_computed_factor(tmp_path):
+    right, seen, row = "factor(pmin(hits, 6))", TABLE[TABLE.hits != 3], TABLE[:1].assign(hits=3)
+    model_of(right, seen).save(tmp_path / "model.json")
+    with pytest.raises(InputError, match=r"'hits' is 3.*a column of the data\.$"):
+        ogive.load(tmp_path / "model.json").predict(row)
+    penalised = ogive.Ridge(formula=right).fit(seen, seen.z)
+    assert_allclose(penalised.predict(row), penalised.intercept_)
+    with pytest.raises(InputError, match="computed factor"):
+        ogive.Ridge(formula=right, unseen="error").fit(seen, seen.z).predict(row)
+
+
 def test_a_penalty_keeps_every_level_or_the_chosen_contrasts():
     model = LogisticRegression(formula="g + I(a > 2) + C(k, sum)").fit(TABLE, TABLE.y).model_
     assert [len(term.names) for term in model.schema.terms] == [3, 2, 2]
@@ -174,7 +214,8 @@ def test_a_penalty_keeps_every_level_or_the_chosen_contrasts():
         ("k", {"categorical": [0]}, "Give a name"),
         ("g", {"reference": {"g": "mi"}}, "Did you mean 'mid'"),
         ("a", {"categorical": ["k"]}, "do not use"),
-        ("log(k)", {"categorical": ["k"]}, "as.numeric"),
+        ("log(k)", {"categorical": ["k"]}, r"as.numeric\(as.character"),
+        ("ifelse(as.numeric(k) > 1, m, 0)", {"categorical": ["k"]}, "k %in% c"),
     ],
 )
 def test_options_that_cannot_hold(right, options, message):
@@ -246,6 +287,7 @@ def test_new_rows_outside_a_factor():
         ("z ~ log(a, 2, 3)", "3 is extra"),
         ("z ~ ns(a, 3, degree = 2)", "'degree' is unknown"),
         ("z ~ bs(a, df = 5, knots = 2)", "does not agree"),
+        ("z ~ ns(pmax(a, 3), 2)", "every knot falls there"),
         ("z ~ poly(k, 3)", "distinct values"),
         ("z ~ I(2 * poly(a, 2))", "several columns"),
         ("z ~ mean(a)", "same in every row"),

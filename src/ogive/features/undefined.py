@@ -9,6 +9,18 @@ from ogive.data.table import Levels, Table
 from ogive.errors import InputError
 from ogive.features.expressions import LEAVES, UNDEFINED, Expression, leaves
 
+# These are NaN too. Their forms differ so that even a saved model can say why a row has no value.
+WRITTEN_NA: Expression = ("abs", UNDEFINED)
+NEW_LEVEL: Expression = ("floor", UNDEFINED)
+_MENDS = {
+    WRITTEN_NA: "An NA that the formula makes is never imputed. Give it a value with replace_na(), "
+    "or make those cells missing in the data and fit with missing='impute'.",
+    NEW_LEVEL: "A computed factor has only the levels that it was fitted on. For a new level to "
+    "get the mean effect, make the factor a column of the data.",
+    UNDEFINED: "cut() has no value outside its breaks, or at the lowest one unless "
+    "include.lowest = TRUE.",
+}
+
 
 def explain_undefined(
     label: str,
@@ -48,21 +60,21 @@ def _cells(expression: Expression, row: Table) -> list[str]:
     return cells
 
 
-def _has_gap(expression: Expression) -> bool:
-    """Whether it leaves some values out by design, and not only those that are missing."""
-    inner = () if expression[0] in LEAVES else expression[1:]
-    if expression[0] == "choose" and any(leaf[0] == "missing" for leaf in leaves(inner[0])):
+def _gaps(expression: Expression) -> set[Expression]:
+    """The ways in which it leaves values out by design, other than those that are missing."""
+    if expression[0] in LEAVES:
+        return set()
+    if any(expression == gap for gap in _MENDS):
+        return {expression}
+    inner = expression[1:]
+    if inner[1:2] == (UNDEFINED,) and any(leaf[0] == "missing" for leaf in leaves(inner[0])):
         inner = inner[2:]
-    return expression == UNDEFINED or any(map(_has_gap, inner))
+    return set().union(*map(_gaps, inner))
 
 
 def _mend(expression: Expression, cells: list[str]) -> str:
-    if any(cell.endswith(" is missing") for cell in cells):
+    gaps = _gaps(expression)
+    if any(cell.endswith(" is missing") for cell in cells) and WRITTEN_NA not in gaps:
         return "Drop such rows or fill them in, or fit with missing='impute'."
-    if _has_gap(expression):
-        return (
-            "Drop such rows, or change the term so that it covers them. A factor covers the levels "
-            "that it was fitted on, and cut() leaves out its lowest break unless include.lowest = "
-            "TRUE."
-        )
-    return "Drop or correct such rows, or change the term so that it has a value there."
+    first = "Drop or correct such rows, or change the term so that it has a value there."
+    return " ".join([first, *(mend for gap, mend in _MENDS.items() if gap in gaps)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import product as combinations
 from typing import Any
 
@@ -116,7 +117,8 @@ def bs(
     x, degree = as_expression(x), count(degree, "degree", 1, MAX_DEGREE)
     intercept = flag(intercept, "intercept") or flag(include_intercept, "include_intercept")
     ends = placing.boundaries(rows, x, boundary_knots, lower_bound, upper_bound)
-    inner = _inner_knots(rows, x, ends, df, knots, degree + intercept, placing.at_quantiles)
+    place = partial(placing.at_quantiles, may_stay=True)
+    inner = _inner_knots(rows, x, ends, df, knots, degree + intercept, place)
     return Basis(_pieces(_b_splines(inner, ends, degree, intercept), x, False))
 
 

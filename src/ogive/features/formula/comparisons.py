@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import DataWarning
-from ogive.features.expressions import UNDEFINED, ZERO, Expression, constant
+from ogive.features.expressions import ZERO, Expression, constant
 from ogive.features.formula.arithmetic import elementwise, truncated
 from ogive.features.formula.dates import as_date
 from ogive.features.formula.rows import Rows
@@ -30,6 +30,7 @@ from ogive.features.formula.values import (
     total,
 )
 from ogive.features.inputs import MISSING
+from ogive.features.undefined import NEW_LEVEL, WRITTEN_NA
 
 _ORDERINGS: dict[str, tuple[Callable[..., Any], Callable[..., Expression]]] = {
     "<": (operator.lt, lambda x, y: ("less", x, y)),
@@ -131,7 +132,7 @@ def _as_text(value: Any) -> Categories:
     if isinstance(value, Categories):
         return value
     if is_na(value):
-        return Categories([], lambda _: UNDEFINED)
+        return Categories([], lambda _: WRITTEN_NA)
     if not isinstance(value, tuple) or len(value) != 1:
         raise Misuse("one result is text, so the other must be text, a factor or one constant.")
     return Categories([spelling(value[0])], lambda numbers: constant(numbers[0]))
@@ -168,7 +169,7 @@ def as_numeric(x: Any) -> Value:
             "as.numeric(factor(x, levels = c('low', 'high')))."
         )
     result = x.renamed(x.levels, known).encode(values)
-    return Numbers(result if x.certain else ("choose", x.codes(), result, UNDEFINED))
+    return Numbers(result if x.certain else ("choose", x.codes(), result, NEW_LEVEL))
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {

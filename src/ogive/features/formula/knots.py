@@ -1,10 +1,11 @@
 """Where splines put their knots: as R's splines package, Hmisc and mgcv do."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from ogive.errors import listed
+from ogive.errors import DataWarning, listed
 from ogive.features.expressions import Expression, constant
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import Misuse, numbers, one_number
@@ -56,16 +57,22 @@ def _quantiles_between(rows: Rows, x: Expression, ends: Array, n: int) -> Array:
     return rows.quantiles(x, _even_shares(n), start, size)
 
 
-def at_quantiles(rows: Rows, x: Expression, ends: Array, n: int) -> Array:
-    """A knot that lands on a boundary moves an eighth of the way to the next knot."""
+def at_quantiles(rows: Rows, x: Expression, ends: Array, n: int, may_stay: bool = False) -> Array:
+    """A knot that lands on a boundary moves an eighth of the way to the next knot.
+
+    If they all land on one, R's bs lets them stay there, and its ns stops.
+    """
     knots = _quantiles_between(rows, x, ends, n) if n else np.empty(0)
     for end in ends:
         if (on_end := knots == end).any():
             if on_end.all():
-                raise Misuse(
-                    f"so many rows are at {end:g} that every knot would be there. Give the knots, "
-                    "as in knots = c(1, 2)."
-                )
+                cause = f"so many rows are at {end:g} that every knot falls there"
+                mend = "Give the knots, as in knots = c(1, 2)."
+                if not may_stay:
+                    raise Misuse(f"{cause}. {mend}")
+                message = f"In the formula's {rows.label}, {cause}. As in R, they add no bend."
+                warnings.warn(f"{message} {mend}", DataWarning, stacklevel=2)
+                break
             gaps = knots[~on_end] - end
             knots[on_end] += gaps[np.abs(gaps).argmin()] / 8
     return knots

@@ -16,7 +16,7 @@ from ogive.features.formula.absence import absence
 from ogive.features.formula.calls import FUNCTIONS, parameters
 from ogive.features.formula.rows import Rows, Training, Unanswered, answer, evaluator
 from ogive.features.formula.summaries import SUMMARIES
-from ogive.features.formula.syntax import Call, Literal, Name, Node
+from ogive.features.formula.syntax import Call, Literal, Name, Node, walk
 from ogive.features.formula.values import (
     Categories,
     Contrasts,
@@ -115,7 +115,18 @@ class Scope:
             place = None if numbers_only else column.find(MISSING)
             return ZERO if place is None else column.among([place])
 
-        return absence(node, of_column, lambda test: as_test(self.value(test)))
+        return absence(node, of_column, self._deciding_test)
+
+    def _deciding_test(self, test: Node) -> Expression:
+        """Rows are dropped before the levels of `categorical` are found and given places."""
+        for own in walk(test) if self.encoding.missing != "impute" else ():
+            if isinstance(own, Call) and own.function in ("as.numeric", "as.integer"):
+                if isinstance(x := own.children[0], Name) and x.name in self.encoding.categorical:
+                    raise InputError(
+                        f"In the formula's {test.text}, the places of levels cannot decide which "
+                        f"rows have a value. Name the levels, as in {x.text} %in% c(...)."
+                    )
+        return as_test(self.value(test))
 
     def gaps(self, node: Node) -> Expression:
         """Not 0 where the node needs a missing number that the fit may not fill in."""
@@ -142,7 +153,7 @@ class Scope:
         seen = Categories(
             labels,
             lambda values: ("lookup", name, tuple(np.asarray(values, float).tolist())),
-            is_factor=bool(survey.orders),
+            is_factor=bool(survey.orders) or name in self.encoding.categorical,
             ordered=bool(survey.orders),
         )
         if len(labels) == len(survey.levels) + has_gaps:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import InputError, nearest
-from ogive.features.expressions import ONE, UNDEFINED, ZERO, Expression, constant
+from ogive.features.expressions import ONE, ZERO, Expression, constant
 from ogive.features.inputs import MISSING
+from ogive.features.undefined import WRITTEN_NA
 from ogive.types import Array
 
 FLAGS = ("False", "True")
@@ -131,14 +132,14 @@ def as_expression(value: Any) -> Expression:
             return value.encode(np.array([level == "True" for level in value.levels], float))
         raise Misuse(
             "a factor or text cannot be computed with. Compare it with a level, or use "
-            "as.numeric()."
+            "as.numeric(as.character(x)) for the numbers that its levels spell."
         )
     if isinstance(value, Basis):
         raise Misuse("a basis has several columns, so it can only be a term or interact with one.")
     number = one_number(value, "a constant")
     if math.isfinite(number):
         return constant(number)
-    return UNDEFINED if number != number else ("divide", constant(np.sign(number)), ZERO)
+    return WRITTEN_NA if number != number else ("divide", constant(np.sign(number)), ZERO)
 
 
 def as_test(value: Any) -> Expression:

@@ -13,6 +13,7 @@ from ogive.features.formula.scope import Scope
 from ogive.features.formula.syntax import Name, Node, columns_in
 from ogive.features.formula.values import Basis, Categories, Numbers
 from ogive.features.inputs import MISSING
+from ogive.features.undefined import NEW_LEVEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Variable:
         return isinstance(self.value, Categories) and MISSING in self.value.levels
 
     def guarded(self, x: Expression) -> Expression:
-        x = x if self.known == ONE else ("choose", self.known, x, UNDEFINED)
+        x = x if self.known == ONE else ("choose", self.known, x, NEW_LEVEL)
         return x if self.absent == ZERO else ("choose", self.absent, UNDEFINED, x)
 
 
