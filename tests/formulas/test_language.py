@@ -186,6 +186,13 @@ def test_an_na_that_the_formula_makes_can_be_replaced():
     assert_allclose(found.coef, model_of("ifelse(k == 2, 7, k)").coef)
 
 
+def test_an_na_that_depends_on_all_the_rows():
+    found = model_of("replace_na(na_if(k, max(k)), 7)")
+    assert_allclose(found.coef, model_of("ifelse(k == 3, 7, k)").coef)
+    with pytest.raises(InputError, match=r"'k' is 3.*replace_na"):
+        model_of("na_if(k, max(k))")
+
+
 def test_a_new_level_of_a_computed_factor(tmp_path):
     right, seen, row = "factor(pmin(hits, 6))", TABLE[TABLE.hits != 3], TABLE[:1].assign(hits=3)
     model_of(right, seen).save(tmp_path / "model.json")

@@ -35,9 +35,12 @@ def absence(
     if node.function in (*_NEVER_MISSING, "c"):
         return ZERO
     parts = [absence(child, of_column, test) for child in node.children]
+    if node.function == "ifelse" and learns(node.children[0]):
+        # Which rows take a written NA is not known yet. They are left undefined, and not dropped.
+        parts = [part for part in parts if part != ONE]
     anywhere = total(list(dict.fromkeys(parts)))
     # Rows are dropped before anything is learned, so a learned test cannot save one.
-    if node.function == "ifelse" and parts[1] != parts[2] and not learns(node.children[0]):
+    if node.function == "ifelse" and not learns(node.children[0]) and parts[1] != parts[2]:
         return total([parts[0], ("choose", test(node.children[0]), parts[1], parts[2])])
     if node.function in ("&", "|") and anywhere != ZERO and not learns(node):
         # One side settles the matter if it is known, and is false for & or true for |.
