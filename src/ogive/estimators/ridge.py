@@ -24,8 +24,10 @@ from ogive.types import Array
 
 def _inverse(alpha: Array) -> Any:
     """C, as one number unless it differs by target."""
+    if alpha.size == 1:
+        return 1 / value if (value := alpha.item()) else np.inf
     with np.errstate(divide="ignore"):
-        return 1 / alpha if alpha.size > 1 else float(1 / alpha.ravel()[0])
+        return 1 / alpha
 
 
 class Ridge(Regressor):
@@ -107,8 +109,8 @@ class Ridge(Regressor):
             problem = self._problem(request)
             fit = Fitter(problem).fit(request.settings.C, self.l1_ratio)
             self._keep_fit(request, problem, fit)
-        steps = np.array([len(history) - 1 for history in fit.histories])
-        self.n_iter_ = np.broadcast_to(steps, len(fit.theta)).copy()
+        steps = [len(history) - 1 for history in fit.histories]  # one, if one solve served all
+        self.n_iter_ = np.array(steps * (len(fit.theta) // len(steps)))
         self.solver_ = self.solver
         warn(fit.warning)
         return self

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -35,6 +36,10 @@ from ogive.fitting.reading import Reader
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.model.model import Model
 from ogive.types import Array
+
+# Checking the settings takes a share of a small fit, so those that cannot change are remembered.
+_SIMPLE = {type(None), bool, int, float, str}
+_known_settings = lru_cache(64, typed=True)(settings_of)
 
 
 class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):
@@ -114,7 +119,8 @@ class Estimator(Saving):
     def _read(self, given: Given, **changes: Any) -> "Request":
         """The settings come from the parameters that the engine knows by the same name."""
         options = {name: value for name, value in vars(self).items() if name in OPTIONS} | changes
-        settings = settings_of(progress=_progress_of(getattr(self, "verbose", 0)), **options)
+        make = _known_settings if _SIMPLE.issuperset(map(type, options.values())) else settings_of
+        settings = make(progress=_progress_of(getattr(self, "verbose", 0)), **options)
         bound = None
         if self.formula is not None:
             bound, formula = bind(self.formula, given)
