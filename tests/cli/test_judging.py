@@ -65,7 +65,7 @@ def test_the_model_is_as_good_as_without_a_wild_cell(fit, column, value, options
     frame.loc[row, column] = value
     wild, said = loss()
     assert wild < 1.005 * clean
-    assert f"'{column}' has {value:.0f} at row {row + 1}," in said
+    assert f"'{column}' has {value:.0f} in data row {row + 1}," in said
     kept, said = loss("--keep-outliers")
     assert kept > 1.01 * clean
     assert "not scored" in said

@@ -93,7 +93,7 @@ def test_a_wild_cell_in_the_scored_file(fit, ogive, column):
     new.loc[3, "y"], new.loc[7, column] = np.nan, 999999
     said = fit(frame, "--weights w --out m.json", new).err
     for own in (said, ogive("evaluate", "m.json", "t.csv", "--weights", "w").err):
-        assert "Row 8 of t.csv alone" in own
+        assert "Data row 8 of t.csv alone" in own
         assert f"has 999999 in '{column}'" in own
 
 
@@ -106,12 +106,12 @@ def test_stray_outcomes_and_weights(fit, options):
     assert fit(halved, f"{options} --task linear").json["kind"] == "linear"
     words = frame.y.map({0: "good", 1: "bad"})
     said = fit(frame.assign(y=words.mask(slip, "god")), options).err
-    assert "'god' only at row 10" in said
+    assert "'god' only in data row 10" in said
     assert "such as for 'good'" in said
     weights = np.random.default_rng(0).lognormal(0, 1.5, 300)
     assert "'w'" not in fit(frame.assign(w=weights), f"{options} --weights w").err
     said = fit(frame.assign(w=np.where(slip, 1e6, weights)), f"{options} --weights w").err
-    assert "'w' has 1000000 at row 10" in said
+    assert "'w' has 1000000 in data row 10" in said
     assert "underfits" not in said
     fit(frame, f"{options} --missing 0", fails="--missing blanks '0' in the target too")
 

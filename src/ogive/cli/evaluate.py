@@ -30,6 +30,11 @@ def run(options: Namespace) -> None:
     model = load(options.model)
     scorer = Scorer(model, options)
     notes: list[str] = []
+    if not options.weights and (weights := model.about.get("weights")) in scorer.names:
+        notes.append(
+            f"The fit was weighted by {weights!r}, but these rows count equally. To weight them "
+            f"too, add --weights {weights!r}."
+        )
     found, _ = predictions_of(scorer, outcome_of(scorer, options), notes)
     for note in notes:
         say(note)

@@ -51,6 +51,8 @@ def run(options: Namespace) -> None:
             found.model.target, found.notes = loaded.target, loaded.notes + found.notes
             if loaded.conventions:
                 found.model.about["files"] = loaded.conventions
+            if loaded.tidy and loaded.tidy.weights:
+                found.model.about["weights"] = loaded.tidy.weights
             if options.test:
                 progress.stage("Scoring the test set")
                 score_test_set(found, options, loaded.tidy)
@@ -126,7 +128,7 @@ def _wild_rows(problem: Problem, loaded: Loaded, kept: bool) -> WildRows:
     """Those that are still in the problem. A table's were found and noted as it was read."""
     if loaded.tidy is not None:
         return wild_rows(problem) if loaded.wild else NONE
-    wild = wild_rows(problem, first_row=1)
+    wild = wild_rows(problem, in_file=True)
     fate = "are in the fit, but are not scored"
     if not kept:
         fate = "were left out. If they are right, add --keep-outliers"

@@ -58,7 +58,7 @@ class Loaded:
 
 def load(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
     scheme, table_options = (
-        Scheme("random", options.folds, options.seed),
+        Scheme("random", options.folds, options.seed, by_content=True),
         (*_FOR_TABLES, *options.file_flags),
     )
     if inputs.are_pictures(options.data):
@@ -225,15 +225,18 @@ def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
     facts = overview.columns[name]
     lacking = overview.n_rows - facts.present
     if roles.scheme.kind == "time" and facts.is_levels:
-        raise InputError(
-            f"--time needs dates or numbers, but {name!r} has text. Write dates as 2024-01-31."
-        )
+        try:
+            sample.numbers(name, "date")
+        except InputError:
+            raise InputError(
+                f"--time needs dates or numbers, but {name!r} has text. Write dates as 2024-01-31."
+            ) from None
     if roles.scheme.kind == "time" and lacking:
         raise InputError(
             f"--time needs a time for every row, but {lacking:,} rows have no {name!r}. "
             "Fill them in, or remove those rows."
         )
-    if roles.scheme.kind == "time":
+    if roles.scheme.kind == "time" and not facts.is_levels:
         oddities.require_time_order(name, sample)
     if lacking and not roles.cluster:
         roles.notes.append(f"{lacking:,} rows have no {name!r}, so each is a group of its own.")
@@ -277,5 +280,5 @@ def _wild_notes(
                 else "Such cells were taken as missing."
             )
             fate += " If they are right, add --keep-outliers."
-        notes.append(f"{own.described(name, own.row + 1, sample.kinds.get(name))}. {fate}")
+        notes.append(f"{own.described(name, sample.kinds.get(name), in_file=True)}. {fate}")
     return notes

@@ -20,6 +20,8 @@ _FLAGS = {
     r"\bInput X contains": "The data has",
     r"firth=True": "--firth",
     r"add a penalty with LogisticRegression|Add a penalty \(a finite C\)": "use a --lambda above 0",
+    r"pass categorical=\[(.+?)\](?= (?:if|for) a factor)": r"add --categorical \1",
+    r"Correct it or make it None": "Correct or blank it",
     r"missing='impute'": "--impute",
     r"weight_type='(\w+)'": r"--weight-type \1",
     r"\b(cov|ci|solver)='([\w-]+)'": r"--\1 \2",

@@ -51,8 +51,8 @@ def stray_outcomes(
     for row, value in found:
         alike = "".join(f", such as for {own!r}" for own in get_close_matches(value, usual, 1))
         notes.append(
-            f"{name!r} has {value!r} only at row {row:,}, and that is fitted as a class of its "
-            f"own. If it is a mistake{alike}, correct or blank it."
+            f"{name!r} has {value!r} only in data row {row:,}, and that is fitted as a class of "
+            f"its own. If it is a mistake{alike}, correct or blank it."
         )
     return notes
 
@@ -82,9 +82,9 @@ def wild_weight(add_up: AddUp, tidy: Tidier, overview: Overview, sample: Table) 
     if top < max(_HARMFUL * sum(totals), _HEAVY * bulk[-1]):
         return []
     return [
-        f"{name!r} has {top:.15g} at row {row:,}, where the median is {np.median(ranked):.7g}. "
-        f"That row has {top / sum(totals):.0%} of all the weight, in the fit and in its quality. "
-        "If that is a mistake, correct it."
+        f"{name!r} has {top:.15g} in data row {row:,}, where the median is "
+        f"{np.median(ranked):.7g}. That row has {top / sum(totals):.0%} of all the weight, in the "
+        "fit and in its quality. If that is a mistake, correct it."
     ]
 
 

@@ -156,7 +156,7 @@ def _scheme(named: dict[str, str], count: int, seed: int) -> Scheme:
             "Leave out one of them."
         )
     if not given:
-        return Scheme("random", count, seed)
+        return Scheme("random", count, seed, by_content=True)
     return Scheme("time" if "time" in given else "groups", count, seed, named[given[0]])
 
 

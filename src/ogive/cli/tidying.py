@@ -98,7 +98,8 @@ class Tidier:
         if name is None:
             return None
         if self.scheme.kind == "time":
-            return numbers_in(table, name)
+            is_text = isinstance(table.column(name), Levels)  # as Parquet and Stata may keep dates
+            return table.numbers(name, "date") if is_text else numbers_in(table, name)
         levels = table.levels(name)
         # A row that has no group is a group of its own, with a key that no label has.
         alone = -1 - first - np.arange(table.n_rows)

@@ -53,8 +53,8 @@ class WorstRow:
             return None
         because = f", and has {cell[1]:.15g} in {cell[0]!r}, far from the usual" if cell else ""
         return (
-            f"Row {self.row:,} of {path} alone makes {self.loss / total:.0%} of the loss{because}. "
-            "The quality includes that row. If it has a mistake, correct or remove it."
+            f"Data row {self.row:,} of {path} alone makes {self.loss / total:.0%} of the loss"
+            f"{because}. The quality includes that row. If it has a mistake, correct or remove it."
         )
 
     def _far_input(self, model: Model) -> tuple[str, float] | None:

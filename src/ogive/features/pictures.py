@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,13 +14,14 @@ import numpy as np
 from ogive.data.arrays import require_room
 from ogive.data.folders import files_under
 from ogive.data.threads import computing, thread_map
-from ogive.errors import InputError
+from ogive.errors import DataWarning, InputError, listed
 from ogive.types import Array, Rows
 
 MAX_SIDE = 512  # after resizing
 MAX_PIXELS = 120_000_000  # in a file
-_TIFF = {".tif", ".tiff"}  # the one format that holds floats and wide integers
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".webp"} | _TIFF
+_WIDE = {".tif", ".tiff", ".pgm", ".pnm"}  # the formats that hold floats or wide integers
+_JPEG = {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".j2k"}
+SUFFIXES = {".avif", ".bmp", ".gif", ".pbm", ".png", ".ppm", ".tga", ".webp"} | _JPEG | _WIDE
 _WHITES = 1, 255, 65_535  # by convention
 
 
@@ -51,13 +53,38 @@ class Pictures:
 
 
 def picture_files(folder: str | Path) -> list[Path]:
-    """The pictures in a folder and below it, leaving out hidden files."""
+    """The pictures in a folder and below it, leaving out hidden files. It names the other files."""
     root = Path(folder)
     found = files_under(root) if root.is_dir() else ()
-    files = [path for path in found if path.suffix.lower() in SUFFIXES]
+    files: list[Path] = []
+    others: list[Path] = []
+    for path in found:
+        (files if _holds_picture(path) else others).append(path)
     if not files:
         raise InputError(f"There are no pictures in {root}. Use JPEG, PNG, GIF, BMP, TIFF or WebP.")
+    if others:
+        names = listed([path.relative_to(root).as_posix() for path in others], 5)
+        message = (
+            f"{len(others):,} of the {len(files) + len(others):,} files in {root} were passed "
+            f"over: {names}. If they are pictures, save them as JPEG or PNG."
+        )
+        warnings.warn(message, DataWarning, stacklevel=3)
     return files
+
+
+def _holds_picture(path: Path) -> bool:
+    """An ending decides, since Pillow would take a camera's raw file for its thumbnail."""
+    from PIL import Image
+
+    if path.suffix or not path.is_file():
+        return path.suffix.lower() in SUFFIXES
+    try:
+        with Image.open(path) as image:
+            return image.format in map(Image.registered_extensions().get, SUFFIXES)
+    except Image.DecompressionBombError:
+        return True  # and reading it will name the limit
+    except (OSError, ValueError):
+        return False
 
 
 def read_pictures(folder: str | Path, size: int = 32) -> tuple[Pictures, Array]:
@@ -73,9 +100,8 @@ def read_pictures(folder: str | Path, size: int = 32) -> tuple[Pictures, Array]:
         raise InputError(
             f"{loose[0]} has no class. Put each picture in a subfolder named for its class."
         )
-    extremes = [
-        own for file in files if file.suffix.lower() in _TIFF for own in _opened(file, _extremes)
-    ]
+    wide = [file for file in files if file.suffix.lower() in _WIDE or not file.suffix]
+    extremes = [own for file in wide for own in _opened(file, _extremes)]
     shape = PictureShape(size, _extent(min(extremes), max(extremes)) if extremes else None)
     labels = np.array([file.relative_to(folder).parts[0] for file in files])
     return Pictures(_read_all(files, shape), shape), labels

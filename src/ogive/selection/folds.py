@@ -13,11 +13,13 @@ from ogive.data.records import Records, join_records
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.fitting.dataset import Dataset
+from ogive.selection.contents import row_keys
 from ogive.selection.sketch import Sketch, mixed
 from ogive.types import Array
 
 _HELD_VALUES = 4_000_000  # the most that a fold of streamed or Dask data is scored on
 _MOST_BALANCED = 2000  # groups: chance alone spreads more than these evenly
+_MOST_SORTED = 100_000  # rows: with more, the choice of a penalty hardly depends on the folds
 _MOST_TIMES = 20_000  # the distinct times from which the periods are cut
 
 
@@ -63,6 +65,24 @@ def stratified_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fo
         starts[first] = dict(seen)
         seen |= {label: seen.get(label, 0) + n for label, n in counts.items()}
     return _folds(dataset.map(partial(_dealt, count, seed, starts)), range(count), np.not_equal)
+
+
+def content_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]:
+    """Stratified folds that do not depend on how the rows are sorted or partitioned.
+
+    The rows are put in the order of their keys, and then shuffled. Dealing them in that order would
+    share out equal rows so evenly that each fold would mirror the others, and flatter the model.
+    """
+    if not count <= dataset.n_given <= _MOST_SORTED:
+        return stratified_folds(dataset, count, seed)
+    firsts, *parts = zip(*dataset.sum(_keyed), strict=True)
+    keys, strata = map(np.concatenate, parts)
+    order, places = np.lexsort((keys, strata)), np.arange(len(keys))
+    order = order[np.lexsort((mixed(places + (seed << 32)), strata[order]))]
+    fold = np.empty(len(keys), np.min_scalar_type(count))
+    fold[order] = places % count
+    plan = dict(zip(firsts, np.split(fold, np.cumsum(list(map(len, parts[0])))[:-1]), strict=True))
+    return _folds(dataset.map(partial(_as_planned, plan)), range(count), np.not_equal)
 
 
 def group_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]:
@@ -177,6 +197,17 @@ def _strata(records: Records) -> dict[Any, Array]:
 
 def _class_counts(records: Records) -> list[tuple[int, dict[Any, int]]]:
     return [(records.first, {label: len(rows) for label, rows in _strata(records).items()})]
+
+
+def _keyed(records: Records) -> list[tuple[int, Array, Array]]:
+    strata = np.empty(len(records), np.uint32)
+    for label, rows in _strata(records).items():
+        strata[rows] = crc32(str(label).encode())
+    return [(records.first, row_keys(records), strata)]
+
+
+def _as_planned(plan: dict[int, Array], records: Records) -> Records:
+    return replace(records, fold=plan[records.first])
 
 
 def _dealt(count: int, seed: int, starts: dict[int, dict[Any, int]], records: Records) -> Records:

@@ -57,11 +57,12 @@ class Wild:
     def marks(self, values: Array) -> Array:
         return np.abs(values - np.float64(self.centre)) > self.reach
 
-    def described(self, name: str, row: int, kind: TimeKind | None) -> str:
+    def described(self, name: str, kind: TimeKind | None, in_file: bool) -> str:
+        where = f"in data row {self.row + 1:,}" if in_file else f"at row {self.row}"
         shown = partial(_as_written, kind)
         others = f", and {self.count - 1:,} more far out" * (self.count > 1)
         return (
-            f"{name!r} has {shown(self.value)} at row {row:,}{others}, where the median is "
+            f"{name!r} has {shown(self.value)} {where}{others}, where the median is "
             f"{shown(self.centre)} and the next furthest value is {shown(self.next_value)}"
         )
 
@@ -97,7 +98,9 @@ class _Tail:
     def _furthest(cls, centre: float, cells: Cells, counts: Array, *sizes: Any) -> "_Tail":
         distinct, first, index = np.unique(cells.values, return_index=True, return_inverse=True)
         kept = np.argsort(-np.abs(distinct - centre), kind="stable")[:_KEPT]
-        chosen = Cells(distinct[kept], cells.rows[first[kept]], cells.outcomes[first[kept]])
+        outcomes = np.full(len(distinct), np.nan)
+        np.fmin.at(outcomes, index, cells.outcomes)  # the first would depend on the order of rows
+        chosen = Cells(distinct[kept], cells.rows[first[kept]], outcomes[kept])
         return cls(centre, chosen, np.bincount(index, counts, len(distinct))[kept], *sizes)
 
     def __add__(self, other: "_Tail") -> "_Tail":

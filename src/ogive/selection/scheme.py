@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ogive.fitting.dataset import Dataset
-from ogive.selection.folds import Fold, group_folds, stratified_folds, time_folds
+from ogive.selection.folds import Fold, content_folds, group_folds, stratified_folds, time_folds
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,14 @@ class Scheme:
     count: int = 5  # of folds, or 0 for none
     seed: int = 0
     column: str | None = None  # that has the groups or the times
+    by_content: bool = False  # whether random folds follow the rows' values, and not their places
 
     def folds(self, dataset: Dataset) -> list[Fold]:
         if self.kind == "time":
             return time_folds(dataset, self.count)
-        make = group_folds if self.kind == "groups" else stratified_folds
+        if self.kind == "groups":
+            return group_folds(dataset, self.count, self.seed)
+        make = content_folds if self.by_content else stratified_folds
         return make(dataset, self.count, self.seed)
 
     def __str__(self) -> str:

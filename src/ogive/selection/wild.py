@@ -65,7 +65,7 @@ class WildRows:
 NONE = WildRows()
 
 
-def wild_rows(problem: Problem, first_row: int = 0) -> WildRows:
+def wild_rows(problem: Problem, in_file: bool = False) -> WildRows:
     """It looks at the numeric inputs and a linear model's targets, in the rows that have weight."""
     dataset, sample = problem.dataset, problem.sample
     targets = sample.y[0].size if dataset.task == NUMBERS else 0
@@ -91,7 +91,7 @@ def wild_rows(problem: Problem, first_row: int = 0) -> WildRows:
     some = sample[spread_rows(len(sample), SAMPLE_ROWS)] if len(sample) > SAMPLE_ROWS else sample
     read = partial(_cells, problem.targets.classes)
     found = wild_cells(dataset.sum, read, centres, some, dataset.task == CLASSES)
-    return WildRows(found, tuple(_described(problem, *pair, first_row) for pair in found.items()))
+    return WildRows(found, tuple(_described(problem, *pair, in_file) for pair in found.items()))
 
 
 def _numbers(records: Records, place: Place) -> tuple[Array, Array]:
@@ -130,7 +130,7 @@ def _cells(classes: Array, places: Iterable[Place], records: Records) -> dict[Pl
     return cells
 
 
-def _described(problem: Problem, place: Place, wild: Wild, first_row: int) -> str:
+def _described(problem: Problem, place: Place, wild: Wild, in_file: bool) -> str:
     side, column = place
     if place == _STORED:
         column = problem.dataset.sum(partial(_stored_in, wild))[0]
@@ -139,7 +139,7 @@ def _described(problem: Problem, place: Place, wild: Wild, first_row: int) -> st
     else:
         name = column if isinstance(column, str) else problem.schema.inputs[column]
     kinds = problem.sample.X.kinds if isinstance(problem.sample.X, Table) else {}
-    return wild.described(name, first_row + wild.row, kinds.get(name))
+    return wild.described(name, kinds.get(name), in_file)
 
 
 def _stored_in(wild: Wild, records: Records) -> list[int]:

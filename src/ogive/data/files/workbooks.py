@@ -1,8 +1,10 @@
 """Read a sheet of a workbook. It has titles, blank rows and typed-in numbers, as CSV files have."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import IO, Any
+from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import polars as pl
@@ -15,12 +17,17 @@ from ogive.data.files.parts import Format
 from ogive.errors import InputError, listed, nearest
 
 Span = tuple[int, int, int, int]  # top, left, bottom and right, inclusive
+# A formula's cell with no value. One of the type "str" may have empty text as its result.
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 class Workbook(Format):
     def __init__(self, stream: IO[bytes], options: FileOptions) -> None:
         notes: dict[str, str] = {}
-        is_ods = b"opendocument" in stream.read(100)  # whose merged ranges calamine cannot list
+        start = stream.read(100)
+        is_ods = b"opendocument" in start  # whose merged ranges calamine cannot list
         if is_ods and b"covered-table-cell" in ZipFile(stream).read("content.xml"):
             notes["merged"] = "Merged cells count only in their first place. Save it as xlsx."
         stream.seek(0)
@@ -30,6 +37,12 @@ class Workbook(Format):
             grid, merged = _cells(sheet), [] if is_ods else _merged(sheet)
         except CalamineError as error:
             raise ValueError(error) from None
+        has_blanks = any("" in row for row in grid)
+        if has_blanks and start[:2] == b"PK" and (cells := _uncalculated(stream, sheet.name)):
+            notes["formulas"] = (
+                f"The formulas in {listed(cells, 3)} have no stored result, so they are read as "
+                "missing. Open the file in a spreadsheet program, and save it."
+            )
         # A merged cell stands for each cell that it covers. Across, that holds only for data,
         # since a title that was spread over the columns would pass for a header.
         for top, left, bottom, _ in merged:
@@ -72,6 +85,19 @@ def _cells(sheet: Any) -> list[list[str]]:
         [cell.value if isinstance(cell, CellError) else spelled(cell) for cell in row]
         for row in sheet.to_python(preserve_errors=True)
     ]
+
+
+def _uncalculated(stream: IO[bytes], sheet: str) -> list[str]:
+    """An xlsx sheet's formulas that a program wrote but never ran. Calamine sees blank cells."""
+    archive, index = ZipFile(stream), ["xl/workbook.xml", "xl/_rels/workbook.xml.rels"]
+    if not {*index} <= {*archive.namelist()}:  # it is xlsb or ods
+        return []
+    book, links = (ElementTree.fromstring(archive.read(name)) for name in index)
+    entry = next(own for own in book.iterfind(".//{*}sheet") if own.get("name") == sheet)
+    key = next(value for name, value in entry.items() if name.endswith("}id"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    return [cell.decode() for cell in _UNCALCULATED.findall(xml)] if b"</f>" in xml else []
 
 
 def _merged(sheet: Any) -> list[Span]:
