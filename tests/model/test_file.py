@@ -10,15 +10,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ogive
 
-pytestmark = pytest.mark.filterwarnings("ignore::ogive.UnseenLevelWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ogive.UnseenLevelWarning", "ignore::ogive.DriftWarning"
+)
 HERE = Path(__file__).parent
-VERSION_1 = json.loads((HERE / "version_1_expected.json").read_text())
+VERSION_1, VERSION_2 = (json.loads((HERE / f"version_{k}_expected.json").read_text()) for k in "12")
+SAVED = {f"version_1/{kind}": known for kind, known in VERSION_1.items()}
+SAVED |= {f"version_2/{kind}": known for kind, known in VERSION_2.items()}
 
 
-@pytest.mark.parametrize("kind", VERSION_1)
-def test_version_1_files_open_forever(kind):
+@pytest.mark.parametrize("name", SAVED)
+def test_saved_files_open_forever(name):
     """Never regenerate these files or their expected values."""
-    loaded, known = ogive.load(HERE / "version_1" / f"{kind}.json"), VERSION_1[kind]
+    loaded, known = ogive.load(HERE / f"{name}.json"), SAVED[name]
     rows = known["rows"] if isinstance(known["rows"], dict) else np.array(known["rows"])
     assert_allclose(loaded.decision_function(rows), known["margins"], rtol=1e-9)
     assert loaded.kind == "linear" or loaded.predict(rows).tolist() == known["predictions"]
