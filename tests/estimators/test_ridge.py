@@ -82,7 +82,7 @@ def test_nist(name, published, expected):
         "degree": 1 if X.shape[1] > 1 else len(known["terms"]) - intercept,
     }
     model, fit = Ridge(0, **options).fit(X, y), ogive.linear(X, y, **options)
-    digits = known["computed_not_published"]["correct_digits_of_worst_coef"]["numpy_qr"] - 0.05
+    digits = known["computed_not_published"]["correct_digits_of_worst_coef"]["numpy_qr"] - 1
     for coef in ([model.intercept_] * intercept + list(model.coef_), fit.table()["estimate"]):
         assert_allclose(coef, known["coef"], rtol=10**-digits)
     assert_allclose(

@@ -17,7 +17,6 @@ from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
 _REFINEMENTS = 10
-_FEW = 100
 
 
 def suits(objective: Objective) -> bool:
@@ -87,11 +86,7 @@ def _refined(
     source = objective.source
     block = source.example.extended() if extended else source.example
     if isinstance(source, MemorySource) and block is not source.example:
-        batch = replace(source.batch, block=block)
-        if batch.y is not None and batch.y.size <= _FEW:
-            # 1.1 is then 1.1, and not its nearest double.
-            batch = replace(batch, y=batch.y.astype(str).astype(np.longdouble))
-        objective = replace(objective, source=MemorySource(batch))
+        objective = replace(objective, source=MemorySource(replace(source.batch, block=block)))
         theta = theta.astype(np.longdouble)
     shortest = np.inf
     for _ in range(_REFINEMENTS):
