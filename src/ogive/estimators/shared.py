@@ -19,10 +19,10 @@ from ogive.data.records import Given
 from ogive.estimators.coefficients import Coefficients
 from ogive.estimators.formulas import BoundFormula, bind
 from ogive.estimators.importances import Variation
-from ogive.estimators.offsets import warn_of_absence, with_offset_column
 from ogive.estimators.saving import Saving
 from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit, problem_of
+from ogive.fitting.offsets import warn_of_absence, with_offset_column
 from ogive.fitting.outcomes import (
     are_same,
     gathered,

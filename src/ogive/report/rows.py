@@ -10,12 +10,13 @@ import numpy as np
 
 from ogive.checks import require
 from ogive.data import frames
-from ogive.data.arrays import as_row_values, as_weights, on_host
+from ogive.data.arrays import as_row_values, as_weights
 from ogive.data.labels import encode_labels
 from ogive.data.records import Given
 from ogive.errors import DataWarning, InputError
 from ogive.features.encoding import Encoding
-from ogive.fitting.outcomes import has_columns, true_outcomes
+from ogive.fitting.offsets import with_offset_column
+from ogive.fitting.outcomes import gathered, has_columns, true_outcomes
 from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader
 from ogive.inference.regression import Regression
 from ogive.report.canvas import model_of
@@ -46,17 +47,18 @@ def _margins(fitted: Any, X: Any, offset: Any) -> Any:
     if hasattr(fitted, "_ask"):
         return fitted._ask("decision_function", X, offset)
     if isinstance(offset, str):
-        offset = frames.required_table(X, [offset]).numbers(offset)
+        return with_offset_column(model_of(fitted), offset).decision_function(X)
     return model_of(fitted).decision_function(X, offset)
 
 
 def predictions(fitted: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Predictions:
     model, reader, X = model_of(fitted), reader_of(fitted), frames.collected(X)
-    z, formula = on_host(_margins(fitted, X, offset)), reader.encoding.formula
+    z, formula = gathered(_margins(fitted, X, offset)), reader.encoding.formula
     if y is None and not (formula and formula.outcomes):
         y = model.target if model.target and has_columns(X, [model.target]) else None
     y, weight = true_outcomes(Given(X, y, sample_weight), reader)
-    weight = np.ones(len(z)) if weight is None else as_weights(weight, len(z))
+    weight = as_weights(weight, len(z))
+    weight = np.ones(len(z)) if weight is None else weight
     if reader.task == SHARES:
         share = as_row_values(y, len(z), "y")
         require(((share >= 0) & (share <= 1)).all(), "y", y, "shares of successes, from 0 to 1")
