@@ -84,6 +84,9 @@ def test_permutation_importance_may_shuffle_the_outcomes_column():
 def test_a_factor_outcome_matches_its_column():
     formula = "factor(y, levels=c(1, 0)) ~ a"
     fit = LogisticRegression(formula=formula).fit(D, D.y)
+    assert (fit.classes_.tolist(), fit.model_.classes.tolist()) == ([0, 1], [1, 0])
+    flags = LogisticRegression(formula="factor(y, levels=c(TRUE, FALSE)) ~ a")
+    assert flags.fit(D.assign(y=D.y == 1)).classes_.tolist() == [False, True]
     assert fit.score(D, D.y) == LogisticRegression().fit(D[["a"]], D.y).score(D[["a"]], D.y)
     expected = f"{roc_auc_score(D.y, D.a):.3f}"
     assert expected in area(ogive.logistic(formula, D), D, D.y)

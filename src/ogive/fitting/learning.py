@@ -71,7 +71,8 @@ def _check_outcome(formula: "Formula", dataset: Dataset, sample: Records) -> Non
             f"The outcome {formula.outcome_name} depends on all the rows, so it cannot be streamed "
             "or have frequency weights. Write out its numbers or levels, or make it a column."
         )
-    classes = sample.y.classes if isinstance(sample.y, Labels) else np.empty(0)
+    y = sample.y  # only a factor has an order
+    classes = y.classes if isinstance(y, Labels) and not y.orders else np.empty(0)
     if formula.outcome_is_computed and len(classes) > 2 and classes.dtype.kind in "iuf":
         raise InputError(
             f"The outcome {formula.outcome_name} is arithmetic, and has the values "

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from ogive.data.table import Column, Table, is_missing
+from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.data.values import spelling
 from ogive.errors import DataWarning, InputError, nearest
 from ogive.features.formula import syntax
 from ogive.features.formula.absence import needed, spells_na
 from ogive.features.formula.algebra import Expansion
 from ogive.features.formula.calls import learns, resolve
-from ogive.features.formula.outcomes import outcome_column
+from ogive.features.formula.outcomes import outcome_column, with_own_values
 from ogive.features.formula.scope import Scope
 from ogive.features.formula.syntax import Call, Literal, Name, Node, called, columns_in, walk
 from ogive.types import Array
@@ -150,7 +150,10 @@ class Formula:
                 values.append(table.column(node.name))
             else:
                 scope = Scope.of_part(table.select(columns_in(node)), _read_as_levels(node))
-                values.append(outcome_column(scope, node))
+                column, name = outcome_column(scope, node), wrapped_column(node)
+                if name and isinstance(column, Levels):
+                    column = with_own_values(column, table.column(name))
+                values.append(column)
         return values
 
     def gaps(self, table: Table) -> Iterator[tuple[str, Array]]:
