@@ -5,7 +5,7 @@ Code that hands on only some of its rows turns that number into its own.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from ogive.errors import InputError
@@ -13,10 +13,13 @@ from ogive.errors import InputError
 ROW = r"\bat row (\d+)"
 
 
-@contextmanager
-def renumbered(places: Any = None, first: int = 0) -> Iterator[None]:
+def renumbered(places: Any = None, first: int = 0) -> AbstractContextManager[None]:
     """For work on the rows at these `places`, or on all, of a part that starts at row `first`."""
+    return nullcontext() if places is None and not first else _renumbered(places, first)
 
+
+@contextmanager
+def _renumbered(places: Any, first: int) -> Iterator[None]:
     def moved(row: re.Match[str]) -> str:
         return f"at row {first + (int(row[1]) if places is None else places[int(row[1])])}"
 

@@ -25,6 +25,9 @@ def require_values(count: float, what: str, mend: str) -> None:
 def require_room_to_fit(problem: Problem, folds: int = 0, penalties: int = 0) -> None:
     """For one fit, or for those of a path or of each fold, which are all kept."""
     source, outputs = problem.source, problem.outputs
+    size, fits = outputs * source.width, max(folds, 1) * penalties
+    if size * (1 + folds + fits) < 1e4 and outputs * source.n_rows < 1e6:  # far under 100 MB
+        return
     together = problem.kind == "multinomial" or outputs == 1
     if not together:
         copies = _ONE_AT_A_TIME
@@ -33,7 +36,6 @@ def require_room_to_fit(problem: Problem, folds: int = 0, penalties: int = 0) ->
     else:
         threads = min(CORES, 1 + source.pass_cost // 1e6)
         copies = _SPARSE_PENALTY if problem.settings.l1_ratio else _SMOOTH + 2 * int(threads)
-    size, fits = outputs * source.width, max(folds, 1) * penalties
     # A pass over sparse rows is not cut into tiles, and has several values for each margin.
     margins = together * outputs * source.example.n_rows * (6 if source.example.is_sparse else 1)
     kind = "targets" if problem.kind == "linear" else "classes"

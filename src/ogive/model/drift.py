@@ -4,9 +4,10 @@ The rules are loose on purpose. A subgroup of the training data, or a mild shift
 them, while another unit, two swapped columns or an emptied column must.
 """
 
+import math
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,17 @@ def _values(schema: Schema, inputs: Any) -> Array:
     return values
 
 
+@lru_cache(64)
+def _ranks(n: int, trim: int) -> Array:
+    return np.minimum(np.maximum((LEVELS * n).astype(np.intp), trim), n - 1 - trim)
+
+
 def _quantiles(values: Array, trim: int = 0) -> tuple[Array, Array]:
     """(levels, columns), never among the `trim` outermost values, and each column's count."""
     values.sort()  # NaN goes last
     n = values.shape[1]
     if not np.isnan(values[:, -1].sum()):
-        ranks = np.minimum(np.maximum((LEVELS * n).astype(np.intp), trim), n - 1 - trim)
-        return values.T[ranks], np.full(len(values), n)
+        return values.T[_ranks(n, trim)], np.full(len(values), n)
     counts = n - np.isnan(values).sum(axis=1)
     ranks = np.clip((LEVELS[:, None] * counts).astype(np.intp), trim, counts - 1 - trim)
     return values[np.arange(len(values)), ranks.clip(0)], counts
@@ -84,6 +89,10 @@ class Profile:
             return None
         rows = _spread(n, min(max(n // 50, _SAMPLE), len(_PLACES)))
         values = _values(schema, inputs[rows if counted is None else counted[rows]])
+        values.sort()
+        if math.isfinite(sum(values[:, -1].tolist()) - sum(values[:, 0].tolist())):
+            size = values.shape[1]  # no NaN or infinity, as is usual
+            return cls(values.T[_ranks(size, 2)], np.zeros(len(values)), size)
         quantiles, counts = _quantiles(values, trim=2)
         judged = (counts >= _LEAST_TRAINING) & np.isfinite(quantiles[-1] - quantiles[0])
         return cls(np.where(judged, quantiles, 0.0), 1 - counts / values.shape[1], values.shape[1])
