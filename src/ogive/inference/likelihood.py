@@ -14,12 +14,16 @@ from ogive.inference.information import Information
 from ogive.model.links import sigmoid
 from ogive.objective.losses import ModelLoss
 from ogive.objective.objective import Objective, Point
+from ogive.solvers import auto
 from ogive.solvers.descent import Method, descend
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
 CONTROL = Control(tol=1e-7, max_iter=2000)
 _SCORING = replace(CONTROL, max_iter=100)
+_ROUGHLY = Control(tol=1e-2, max_iter=25)
+_SMALL = 20_000  # values. With more, the plain estimate is itself near the optimum.
+_BASIN = 10.0  # of the log-likelihood
 _TOO_FLAT = "The likelihood is too flat to be profiled. Drop sparse terms, or use ci='wald'."
 
 
@@ -100,9 +104,28 @@ class Likelihood:
     def of_firth(
         cls, objective: Objective, information: Information, control: Control
     ) -> tuple["Likelihood", Solution]:
-        firth, start = FirthObjective.of(objective), objective.origin
-        method = _Held(information, information.root(start)[0], np.empty((0, start.size)))
-        solution, best = descend(firth, method, firth.evaluate(start), control)
+        """Firth's likelihood can have several optima, as where one far row alone gives the
+        information at a slope of zero. So it is also sought from the side of the plain estimate.
+        """
+        firth, origin = FirthObjective.of(objective), objective.origin
+
+        def from_point(start: Point, control: Control) -> tuple[Solution, Point]:
+            root = information.root(start.theta)[0]
+            return descend(
+                firth, _Held(information, root, np.empty((0, origin.size))), start, control
+            )
+
+        solution, best = from_point(firth.evaluate(origin), control)
+        # Under separation the plain estimate runs away, so points short of it are tried too.
+        plain = auto.minimise(objective, _ROUGHLY).theta - origin
+        small = objective.source.n_rows * origin.size < _SMALL
+        for k in range(8 if small else 3):
+            start = firth.evaluate(origin + plain / 2**k)
+            # A start far above the best would take long, only to lead back to it.
+            if start.value < best.value + small * _BASIN:
+                reached = from_point(start, _ROUGHLY)[1]
+                if reached.value < best.value - 1e-6:
+                    solution, best = from_point(reached, control)
         return cls(firth, information, information.root(best.theta)[0], best), solution
 
     def _minimise(self, start: Array, held: Array) -> Point:

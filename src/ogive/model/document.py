@@ -179,7 +179,7 @@ def _check_inputs(schema: Schema) -> None:
     for factor in schema.factors:
         check(0 < len(factor.exact) == len(factor.shares), "a factor's levels are wrong")
         check(abs(sum(factor.shares) - 1) < 1e-6, "a factor's shares are wrong")
-        check(len(factor.keys) == len(factor.levels), "a factor's levels are not of its type")
+        check(factor.kind == "text" or "" not in factor.keys, "a factor's levels are not its type")
         check(not factor.numeric or factor.kind != "text", "a factor has two types")
 
 

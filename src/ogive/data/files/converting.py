@@ -32,7 +32,10 @@ def convert(
     if reading in (LEVEL, PLACES, LABELS):
         known = options.levels.get(column.name, ["NA"] if reading == PLACES else [])
         blank = [*(word for word in NO_LEVEL if word not in known), *options.missing]
-        values = _levels(text.str.strip_chars(), reading, blank, labels)
+        bare = text.str.strip_chars()
+        if spaced := [level for level in known if level and level.strip() not in ("", level)]:
+            bare = text.zip_with(text.is_in(spaced), bare)  # a frame taught the model these
+        values = _levels(bare, reading, blank, labels)
     elif reading in (*PARSERS, EMPTY, INTEGER, CODE):
         values = _values(text, reading, options, last_year)
     else:

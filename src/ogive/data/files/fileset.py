@@ -105,7 +105,8 @@ class FileSet:
         frame = pl.DataFrame(keys, dict.fromkeys(keys, pl.String))
         part = Part("The folders' names", 0, frame, list(keys))
         typer = Typer(options)
-        typer.add(part)
+        for _ in range(2):  # a folder stands for many rows, so one odd name is no slip
+            typer.add(part)
         self.tell(typer.check())
         self.last_years |= typer.last_years
         return dict(zip(self.paths, typer(part).iter_slices(1), strict=True))
