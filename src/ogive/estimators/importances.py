@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from ogive.data.arrays import is_on_device
 from ogive.data.batch import Batch
+from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Column, Levels, Table
 from ogive.features.expressions import Expression, leaves
@@ -26,7 +27,6 @@ from ogive.model.model import Model
 from ogive.types import Array
 
 _SAMPLE_ROWS = 2000  # these tell a normal column's standard deviation to about 2%
-_SMALL = 20_000  # values, below which a pass costs mostly its own calls
 _NETWORK_ROWS = 500
 _QUANTILES, _DRAWS = 200, 2000
 
@@ -141,20 +141,30 @@ def _half_mean_square(changes: Array) -> float:
 
 def _variances(problem: Problem) -> Array:
     """A sparse column may have no value in a sample, and one pass is little beside a sparse fit."""
-    source, sums, X = problem.source, np.zeros((2, 2)), problem.sample.X
+    source, sums, block = problem.source, np.zeros((2, 2)), problem.source.example
     unweighted = problem.sample.weight is None and problem.targets.factors is None
-    if type(X) is np.ndarray and X.size <= _SMALL and unweighted and source.in_memory:
-        ones = np.full(len(X), 1 / len(X))
-        return ones @ np.square(X - ones @ X)
+    few = source.in_memory and source.n_rows <= 5 * _SAMPLE_ROWS
+    variances = np.empty(source.width - 1)
+    if few and unweighted and isinstance(block, DenseBlock) and block.values.dtype == float:
+        variances[problem.schema.order] = _column_variances(block.values)
+        return variances
     if source.n_rows > 5 * _SAMPLE_ROWS and not (source.in_memory and source.example.is_sparse):
         sums = _moments(source.sample(_SAMPLE_ROWS))
     if not sums[0, 0]:
         sums = source.sum(_moments)
     mean, squares = sums[:, 1:] / sums[0, 0]
-    variances = np.empty(len(mean))
     variances[problem.schema.order] = np.where(
         squares > (1 + 1e-13) * mean**2, squares - mean**2, 0
     )
+    return variances
+
+
+def _column_variances(X: Array) -> Array:
+    """E[x²] − E[x]² needs no copy of X, which would take as long as a small fit."""
+    squares = np.einsum("ij,ij->j", X, X) / len(X)
+    variances = squares - np.square(np.full(len(X), 1 / len(X)) @ X)
+    if (cancelled := variances < 1e-6 * squares).any():
+        variances[cancelled] = (X[:, cancelled] - X[0, cancelled]).var(axis=0)
     return variances
 
 
