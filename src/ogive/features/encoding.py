@@ -100,13 +100,13 @@ def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Facto
     places, names = np.flatnonzero(survey.weights).tolist(), survey.levels
     kind = _level_kind(survey.kind, [names[place] for place in places])
     parse: Any = {"integer": int, "float": float, "duration": float}.get(kind)
-    keys = {place: parse(names[place]) for place in places} if parse else names
-    places.sort(key=keys.__getitem__)
+    if list(survey.orders) != [tuple(names)]:  # or else they are in their own order already
+        keys = {place: parse(names[place]) for place in places} if parse else names
+        places.sort(key=keys.__getitem__)
+        if survey.orders:
+            index = {names[place]: place for place in places}
+            places = [index[level] for level in merged_order(survey.orders, list(index))]
     levels: list[Any] = [names[place] for place in places]
-    if survey.orders:
-        index = dict(zip(levels, places, strict=True))
-        levels = merged_order(survey.orders, levels)
-        places = [index[level] for level in levels]
     weights = survey.weights[places]
     if survey.rest:
         levels, weights = [*levels, None], np.r_[weights, survey.rest]
