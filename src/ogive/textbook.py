@@ -16,21 +16,22 @@ from ogive.data.arrays import as_matrix, as_row_values, explain_bad_values, on_h
 from ogive.data.batch import Batch
 from ogive.data.blocks.centring import as_block
 from ogive.data.frames import table_of_array
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.source import MemorySource
 from ogive.data.threads import computing
 from ogive.errors import InputError
+from ogive.families import logit
+from ogive.families.gaussian import SquaredLoss
+from ogive.families.logit import LogitLoss
+from ogive.features.column_statistics import column_statistics
 from ogive.features.encoding import learn_schema
-from ogive.features.survey import survey_table
+from ogive.fitting.convergence import too_fast
 from ogive.fitting.fitter import Fitter, problem_of
 from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.fitting.settings import encoding_of, settings_of, task_of
-from ogive.fitting.verdict import too_fast
-from ogive.model import links
-from ogive.objective.losses import Binomial, Squared
 from ogive.objective.objective import Objective, Point
-from ogive.objective.penalty import Penalty
-from ogive.solvers.lectures.fixed_rate import FixedRateSolver
+from ogive.penalties.penalty import Penalty
+from ogive.solvers.classic.fixed_rate import FixedRateSolver
 from ogive.solvers.result import Control, Status
 from ogive.types import Array
 
@@ -39,7 +40,7 @@ __all__ = ["cost", "gradient", "gradient_descent", "map_features", "normal_equat
 
 def sigmoid(z: Any) -> Any:
     """1 / (1 + e⁻ᶻ), for a number or an array."""
-    return links.sigmoid(np.asarray(on_host(z), float))
+    return logit.sigmoid(np.asarray(on_host(z), float))
 
 
 def cost(theta: Any, X: Any, y: Any, lam: float = 0.0, model: str = "logistic") -> float:
@@ -87,7 +88,7 @@ def normal_equation(X: Any, y: Any, lam: float = 0.0) -> Array:
     factors = None if ones else _penalised(X.shape[1], 1.0)
     settings = settings_of(fit_intercept=bool(ones), penalty_factor=factors)
     with computing():
-        problem = problem_of(Given(X[:, 1:] if ones else X, _flat(y)), NUMBERS, settings)
+        problem = problem_of(Records(X[:, 1:] if ones else X, _flat(y)), NUMBERS, settings)
         model = Fitter(problem).fit(1 / lam if _checked(lam) else np.inf, 0.0).model
     return np.r_[model.intercept[: int(ones)], model.coef[0]]
 
@@ -100,7 +101,7 @@ def map_features(x1: Any, x2: Any = None, degree: int = 6) -> Array:
     X = as_matrix(np.column_stack([x1] if x2 is None else [x1, x2]))
     table = table_of_array(X, [f"x{j}" for j in range(X.shape[1])])
     schema = learn_schema(
-        table, survey_table(table, None, (), ()), encoding_of(degree), len(X), True, True
+        table, column_statistics(table, None, (), ()), encoding_of(degree), len(X), True, True
     )
     return np.column_stack([np.ones(len(X)), schema.design(table).numbers])
 
@@ -128,7 +129,7 @@ def _objective(X: Any, y: Any, lam: float, model: str) -> Objective:
     if not np.isfinite(X.sum()):
         explain_bad_values(X, [f"x{j}" for j in range(X.shape[1])])
     penalty = Penalty.ridge(_penalised(X.shape[1], _checked(lam)), block.width, 0.0)
-    loss = Binomial() if logistic else Squared()
+    loss = LogitLoss() if logistic else SquaredLoss()
     return Objective(
         MemorySource(Batch(block, y)), loss, penalty, len(y), np.zeros((1, block.width))
     )

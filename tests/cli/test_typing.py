@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import ogive as library
 from ogive import DataWarning, InputError
-from ogive.data.records import Given
+from ogive.data.records import Records
 
 N = 90
 K = np.arange(N)
@@ -68,7 +68,7 @@ def read(source, **options):
 
 def streamed(source):
     scan = library.scan(source)
-    parts = scan.partitions(Given(scan), None).sum(lambda part: [part.X])
+    parts = scan.partitions(Records(scan), None).sum(lambda part: [part.X])
     return pl.concat(parts, how="vertical_relaxed")
 
 

@@ -144,7 +144,7 @@ def _in_python(model, row):
             z = model.decision_function(row)
         except ogive.InputError:
             return None, None
-        shares = [] if model.kind == "linear" else ogive.model.links.probabilities(model.kind, z)[0]
+        shares = [] if model.kind == "linear" else model.family.probabilities(z)[0]
     unseen = any(own.category is ogive.UnseenLevelWarning for own in caught)
     return [*np.ravel(model.decide(z)).tolist(), *shares], unseen
 

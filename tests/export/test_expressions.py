@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from ogive.features.expressions import NUMPY, ONE, OPERATIONS, ZERO, constant, interpreter, leaves
+from ogive.expressions import NUMPY, ONE, OPERATIONS, ZERO, constant, interpreter, leaves
+from ogive.families import FAMILIES
 from ogive.features.inputs import Factor, Number
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric
@@ -30,7 +31,15 @@ def model_of(expressions, coef, kind="linear", classes=(), layers=(), offset=Non
     ]
     names = (*(number.name for number in numbers), "f")
     schema = Schema(len(names), names, terms, tuple(numbers), (factor,), offset, unseen)
-    return Model(kind, schema, coef, coef[:, -1] / 3, np.array(classes), 0.3, layers)
+    return Model(
+        FAMILIES[kind, "identity" if kind == "linear" else "logit"],
+        schema,
+        coef,
+        coef[:, -1] / 3,
+        np.array(classes),
+        0.3,
+        layers,
+    )
 
 
 def finite_views(x):

@@ -9,7 +9,7 @@ from reference import exact_fit, problem
 
 import ogive
 from ogive import InputError, LogisticRegression, Ridge, RidgeCV
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.threads import computing
 from ogive.fitting.fitter import problem_of
 from ogive.fitting.network import fit_network
@@ -21,7 +21,7 @@ from ogive.fitting.settings import Settings
 @pytest.mark.parametrize("solver", ["auto", "lbfgs"])
 def test_no_intercept_with_a_diagonal_preconditioner(classes, solver, monkeypatch):
     monkeypatch.setattr("ogive.solvers.curvature.MAX_COUPLED", 1)
-    monkeypatch.setattr("ogive.solvers.lectures.named._WHITEN_UP_TO", 1)
+    monkeypatch.setattr("ogive.solvers.classic.named._WHITEN_UP_TO", 1)
     X, y, _ = problem(0, columns=12, classes=classes)
     X = np.maximum(X, 0)
     model = LogisticRegression(fit_intercept=False, solver=solver).fit(X, y)
@@ -57,7 +57,7 @@ def test_a_network_trains_with_its_offset():
     rng = np.random.default_rng(0)
     x, offset = rng.normal(size=(1000, 1)), 3 * rng.normal(size=1000)
     truth = 2 * x[:, 0] + offset
-    given = Given(x, truth + rng.logistic(size=1000) > 0, None, offset)
+    given = Records(x, truth + rng.logistic(size=1000) > 0, None, offset)
     with computing():
         model = fit_network(problem_of(given, CLASSES, Settings()), 3, None, rng).model
     assert np.abs(model.decision_function(x, offset) - truth).mean() < 0.3

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import ogive
 from ogive import DataWarning, InputError, LogisticRegression
-from ogive.features.expressions import NUMPY, from_format_1, interpreter
+from ogive.expressions import NUMPY, from_format_1, interpreter
 from ogive.features.formula import Formula
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.DriftWarning")

@@ -10,7 +10,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ogive
-from ogive.features.expressions import NUMPY, OPERATIONS, interpreter
+from ogive.expressions import NUMPY, OPERATIONS, interpreter
 from ogive.inference.derivatives import differentiator
 
 HERE = Path(__file__).parent

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax, softmax
 
 from ogive.data.blocks.dense import DenseBlock
-from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
-from ogive.objective.losses import Softmax
+from ogive.families.logit import CompiledLogitLoss
+from ogive.families.multinomial import CompiledSoftmaxLoss, SoftmaxLoss
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -24,7 +24,7 @@ def test_products_of_any_shape(seed, order):
     assert_allclose(block.moments(h), [h @ design, h @ design**2], atol=1e-12)
 
 
-@pytest.mark.parametrize("loss", [Softmax, CompiledSoftmax])
+@pytest.mark.parametrize("loss", [SoftmaxLoss, CompiledSoftmaxLoss])
 @pytest.mark.parametrize("spread", [0, 1e-9, 1, 30])
 @pytest.mark.parametrize("classes", [3, 40])
 def test_softmax(loss, spread, classes):
@@ -36,10 +36,10 @@ def test_softmax(loss, spread, classes):
     assert_allclose(losses, -log_softmax(z, axis=0)[y, range(700)], rtol=1e-12, atol=1e-15)
     assert_allclose(slopes, np.where(own, -others, p), rtol=1e-12)
     assert_allclose(loss(classes).probabilities(z), p, rtol=1e-12)
-    assert_allclose(loss(classes).curvature(z), p * others, rtol=1e-12)
+    assert_allclose(loss(classes).curvature(z, None), p * others, rtol=1e-12)
 
 
-@pytest.mark.parametrize("loss", [Softmax, CompiledSoftmax])
+@pytest.mark.parametrize("loss", [SoftmaxLoss, CompiledSoftmaxLoss])
 def test_softmax_keeps_a_tiny_loss_and_passes_on_nan(loss):
     z, y = np.array([[0.0, np.nan], [-100, np.nan], [-100, np.nan]]), np.zeros(2, np.uint8)
     losses, slopes = loss(3).evaluate(z, y)
@@ -47,7 +47,7 @@ def test_softmax_keeps_a_tiny_loss_and_passes_on_nan(loss):
     assert np.isnan(slopes[:, 1]).any()
 
 
-@pytest.mark.parametrize("loss", [Softmax, CompiledSoftmax])
+@pytest.mark.parametrize("loss", [SoftmaxLoss, CompiledSoftmaxLoss])
 def test_softmax_movement_leaves_out_saturated_classes(loss):
     z, change = np.array([[0.0], [-1], [-30], [-200]]), np.array([[5.0], [5.5], [7], [14]])
     assert [float(own.max()) for own in loss(4).movement(z, change)] == [0.5, 2]
@@ -55,4 +55,4 @@ def test_softmax_movement_leaves_out_saturated_classes(loss):
 
 def test_binomial_curvature():
     z = np.linspace(-300, 300, 1001)[None]
-    assert_allclose(CompiledBinomial().curvature(z), 0.25 / np.cosh(z / 2) ** 2, rtol=1e-12)
+    assert_allclose(CompiledLogitLoss().curvature(z, None), 0.25 / np.cosh(z / 2) ** 2, rtol=1e-12)

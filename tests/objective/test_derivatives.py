@@ -8,12 +8,13 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.centring import as_block
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
-from ogive.objective.compiled import CompiledSoftmax
+from ogive.families.gaussian import SquaredLoss
+from ogive.families.logit import LogitLoss
+from ogive.families.multinomial import CompiledSoftmaxLoss, SoftmaxLoss
 from ogive.objective.hessian import Form, HessianPlan, chosen_hessian
-from ogive.objective.losses import Binomial, Softmax, Squared
 from ogive.objective.objective import Objective
 from ogive.objective.passes import evaluate
-from ogive.objective.penalty import Penalty
+from ogive.penalties.penalty import Penalty
 from ogive.solvers.auto import minimise
 from ogive.solvers.result import Control
 
@@ -37,7 +38,9 @@ def differences(function, theta):
 
 
 @pytest.mark.parametrize("store", STORAGE)
-@pytest.mark.parametrize("loss", [Binomial(), Squared(), Softmax(3), CompiledSoftmax(4)])
+@pytest.mark.parametrize(
+    "loss", [LogitLoss(), SquaredLoss(), SoftmaxLoss(3), CompiledSoftmaxLoss(4)]
+)
 def test_derivatives_match_finite_differences(loss, store, engine):
     objective, rng = make_objective(loss, store)
     theta, vector = rng.normal(size=(2, loss.outputs, 7))
@@ -51,7 +54,9 @@ def test_derivatives_match_finite_differences(loss, store, engine):
     expected -= np.diag(np.tile(objective.penalty.l2, loss.outputs))
     assert_allclose(objective.loss_hessian(theta, HessianPlan())[0], expected, atol=1e-6)
     chosen = rng.random(theta.shape) < 0.6
-    part = chosen_hessian(loss, objective.margins(theta), *chosen.nonzero(), objective.source.batch)
+    part = chosen_hessian(
+        loss, objective.linear_predictor(theta), *chosen.nonzero(), objective.source.batch
+    )
     assert_allclose(part, expected[np.ix_(chosen.ravel(), chosen.ravel())], atol=1e-6)
     own = np.einsum("kikj->kij", expected.reshape(loss.outputs, 7, loss.outputs, 7))
     assert_allclose(objective.loss_hessian(theta, HessianPlan(form=Form.SEPARATE)), own, atol=1e-6)
@@ -66,13 +71,13 @@ def test_derivatives_match_finite_differences(loss, store, engine):
 @pytest.mark.parametrize("z", [-300, -36.5, -5, -1e-9, -0.0, 0.0, 0.3466, 1, 20, 300])
 def test_binomial_loss_keeps_its_digits_in_the_tails(z, compiled):
     block = DenseBlock(np.zeros((1, 1)), np.zeros(1), 1.0, compiled)
-    result = evaluate(Binomial(), np.array([[z, 0.0]]), None, Batch(block, np.ones(1, np.uint8)))
+    result = evaluate(LogitLoss(), np.array([[z, 0.0]]), None, Batch(block, np.ones(1, np.uint8)))
     assert_allclose([result.loss, result.gradient[0, 0]], [-log_expit(z), -expit(-z)], rtol=1e-13)
 
 
 @pytest.mark.parametrize("store", STORAGE)
 def test_a_pass_measures_the_largest_movement(store, engine):
-    objective, rng = make_objective(Binomial(), store)
+    objective, rng = make_objective(LogitLoss(), store)
     theta, step = rng.normal(size=(2, 1, 7))
     counted = objective.source.batch.counted()
     expected = np.abs(counted.block.dense() @ step[0]).max()
@@ -82,6 +87,6 @@ def test_a_pass_measures_the_largest_movement(store, engine):
 @pytest.mark.parametrize("seed", range(3))
 def test_two_class_softmax_agrees_with_binomial(seed):
     # Softmax splits w into ±w/2, which halves the penalty.
-    binomial = minimise(make_objective(Binomial(), strength=1.0, seed=seed)[0], Control(1e-8))
-    softmax = minimise(make_objective(Softmax(2), strength=2.0, seed=seed)[0], Control(1e-8))
+    binomial = minimise(make_objective(LogitLoss(), strength=1.0, seed=seed)[0], Control(1e-8))
+    softmax = minimise(make_objective(SoftmaxLoss(2), strength=2.0, seed=seed)[0], Control(1e-8))
     assert_allclose(softmax.theta[1] - softmax.theta[0], binomial.theta[0], atol=1e-7)

@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold, LeavePGroupsOut, StratifiedKFold
 import ogive
 from ogive.cli.main import main
 from ogive.data.arrays import on_host
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.estimators.shared import generator
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.reading import CLASSES, NUMBERS, Reader
@@ -89,7 +89,7 @@ class Call:
             splitter = SPLITTERS.get(cv) or (KFold if self.linear else StratifiedKFold)(cv)
             return [test for _, test in splitter.split(y, y, groups)]
         reader = Reader(NUMBERS if self.linear else CLASSES, PLAIN)
-        dataset = read_dataset(Given(np.zeros((ROWS, 1)), y), reader)
+        dataset = read_dataset(Records(np.zeros((ROWS, 1)), y), reader)
         seed = int(generator(None).integers(2**31))
         return [fold.rows for fold in stratified_folds(dataset, cv or 5, seed)]
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression as Theirs
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 import ogive
-from ogive.data.records import Given, Records
+from ogive.data.records import Records
 from ogive.features.encoding import Encoding
 from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.reading import CLASSES, NUMBERS, Reader
@@ -18,7 +18,7 @@ from ogive.selection.sketch import Sketch
 
 
 def held_groups(data, seed=0):
-    dataset = read_dataset(Given(data, "y", group="g"), Reader(CLASSES, Encoding()))
+    dataset = read_dataset(Records(data, "y", group="g"), Reader(CLASSES, Encoding()))
     return [set(fold.held.group.tolist()) for fold in group_folds(dataset, 5, seed)]
 
 
@@ -38,7 +38,7 @@ def test_group_folds_are_the_same_however_the_rows_are_sorted_or_cut(count, tmp_
 
 def test_the_groups_of_a_rare_class_are_spread_over_the_folds():
     g = np.repeat(np.arange(60), 8)
-    given = Given(np.ones((len(g), 1)), g < 5, group=g)
+    given = Records(np.ones((len(g), 1)), g < 5, group=g)
     for fold in group_folds(read_dataset(given, Reader(CLASSES, Encoding()))):
         assert (len(fold.held), fold.held.y.codes.sum()) == (96, 8)
 

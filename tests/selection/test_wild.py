@@ -7,7 +7,7 @@ import scipy.sparse
 from sklearn.metrics import log_loss
 
 import ogive
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.fitting.fitter import problem_of
 from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.fitting.settings import Settings
@@ -57,13 +57,13 @@ def test_a_column_that_hardly_varies_in_one_fold():
     X[:, 3] *= 1e-7  # like the last column of a spline
     X[z.argmin(), 3] = 1
     X[:, 3] += 1e-7 * z
-    problem = problem_of(Given(X, z > 0), CLASSES, Settings(standardize=True))
+    problem = problem_of(Records(X, z > 0), CLASSES, Settings(standardize=True))
     found = Assessment.with_chosen_penalty(problem, Scheme())  # with no search for wild cells
     assert found.quality()["log_loss"]["model"] < -1.05 * plain.scores_.mean(axis=0).max()
 
 
 def found_in(x, y, task):
-    return bool(wild_rows(problem_of(Given(x[:, None] * 1.0, y), task, Settings())).found)
+    return bool(wild_rows(problem_of(Records(x[:, None] * 1.0, y), task, Settings())).found)
 
 
 @pytest.mark.parametrize(

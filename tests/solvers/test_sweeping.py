@@ -10,15 +10,16 @@ from ogive import LogisticRegression, Ridge
 from ogive.data.batch import Batch
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
+from ogive.families.logit import LogitLoss
+from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.hessian import chosen_hessian
-from ogive.objective.losses import Binomial, Softmax
-from ogive.objective.penalty import Kinks, Penalty
+from ogive.penalties.penalty import NonSmooth, Penalty
 
 
 def assert_same_without_a_hessian(fit, monkeypatch):
     expected = fit()
     monkeypatch.setattr("ogive.solvers.auto._dense_hessian_suits", lambda _: False)
-    monkeypatch.setattr("ogive.solvers.kinked.sweeping.MAX_COUPLED", 0)
+    monkeypatch.setattr("ogive.solvers.proximal.sweeping.MAX_COUPLED", 0)
     assert_allclose(fit(), expected, atol=2e-4)
 
 
@@ -53,7 +54,7 @@ def test_a_lasso_that_all_but_interpolates_sparse_rows():
 @pytest.mark.parametrize(("l1", "l2"), [(1, 0), (0, 1), (0.3, 2)])
 def test_the_cheapest_shift(classes, l1, l2):
     theta = np.random.default_rng(0).uniform(-1, 3, (classes, 1))
-    penalty = Penalty(np.array([l2], float), Kinks(*np.array([[l1], [-1], [np.inf]], float)))
+    penalty = Penalty(np.array([l2], float), NonSmooth(*np.array([[l1], [-1], [np.inf]], float)))
     with np.errstate(all="ignore"):
         shifted = penalty.best_shifted(theta)
     best = minimize_scalar(lambda c: penalty.value(theta + c), bounds=(-1 - theta.min(), 9))
@@ -61,7 +62,7 @@ def test_the_cheapest_shift(classes, l1, l2):
     assert penalty.value(shifted) == pytest.approx(best.fun, abs=1e-4)
 
 
-@pytest.mark.parametrize("loss", [Binomial(), Softmax(3)])
+@pytest.mark.parametrize("loss", [LogitLoss(), SoftmaxLoss(3)])
 def test_the_hessian_of_sparse_columns(loss):
     rng = np.random.default_rng(0)
     X = scipy.sparse.random_array((200, 600), density=0.01, rng=rng, format="csr")

@@ -12,7 +12,7 @@ from ogive.data.files.joining import joined, with_constants
 from ogive.data.files.options import FileOptions
 from ogive.data.files.scanning import Scan
 from ogive.data.files.tables import TableFile
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import InputError, require_extra
 
@@ -38,7 +38,7 @@ def on_cluster(scan: Scan, wanted: list[str], address: str, resources: ExitStack
             scan.options,
             lambda frames: [client.scatter([frame], hash=False)[0] for _, frame in frames],
         )
-    return from_pieces(pieces, Given(scan))
+    return from_pieces(pieces, Records(scan))
 
 
 def _row_groups(scan: Scan, wanted: list[str]) -> Iterator[Callable[[], pl.DataFrame]]:

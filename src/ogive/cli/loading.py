@@ -18,7 +18,7 @@ from ogive.cli.sources import rows_of
 from ogive.cli.tidying import Tidier
 from ogive.data.files.paths import find_files
 from ogive.data.files.scanning import Scan
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table, join_tables
@@ -41,7 +41,7 @@ _FOR_TABLES = (
 
 @dataclass
 class Loaded:
-    data: Given | Partitions
+    data: Records | Partitions
     linear: bool
     target: str
     scheme: Scheme
@@ -68,7 +68,7 @@ def load(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
             )
         amounts = ["--task"] * (options.task == "linear")
         refuse(options, [*table_options, *amounts, "--keep-outliers"], "a folder of pictures")
-        pictures = Given(*read_pictures(options.data, options.picture_size))
+        pictures = Records(*read_pictures(options.data, options.picture_size))
         return Loaded(pictures, False, "the folder", scheme)
     refuse(options, ["--picture-size"], "data that is not pictures")
     if not inputs.is_svmlight(options.data):
@@ -78,7 +78,7 @@ def load(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
     labels = Overview(len(y), {}, [], len(y), distinct_values(y), False, y.dtype.kind == "f")
     notes: list[str] = []
     linear = not options.firth and _is_linear(options.task, labels, "the label", notes)
-    return Loaded(Given(X, y), linear, "the label", scheme, notes)
+    return Loaded(Records(X, y), linear, "the label", scheme, notes)
 
 
 def _is_linear(task: str | None, overview: Overview, name: str, notes: list[str]) -> bool:
@@ -109,7 +109,7 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     scan.options = replace(scan.options, categorical=(*coded, *roles.spare), text=tuple(roles.text))
     raw = rows_of(scan, [*roles.wanted, *roles.spare], options, resources)
     tidy = Tidier(roles.target, roles.outcome, weights=roles.weights, cluster=roles.cluster)
-    if isinstance(raw, Given):
+    if isinstance(raw, Records):
         raw = replace(raw, X=tidy.table(raw))
     add_up = partial(_add_up, raw)
     overview, sample = _look_over(raw, tidy, roles)
@@ -129,7 +129,7 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
             options, ["--degree"] * (options.degree > 1), "predictors that are all factors or text"
         )
     centres = _suspects(numbers, overview, sample)
-    wild = wild_cells(add_up, tidy.cells, centres, Given(sample), not linear)
+    wild = wild_cells(add_up, tidy.cells, centres, Records(sample), not linear)
     drops_wild = _drops_wild(wild, overview)
     left_out = list(wild) if drops_wild else roles.outcome
     roles.notes += _wild_notes(wild, sample, left_out, blanks_wild)
@@ -144,7 +144,7 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     tidy = replace(tidy, target=roles.target, wild=wild if blanks_wild else {})
     tidy = replace(tidy, drops_wild=drops_wild, keeps_case=options.case == "keep")
 
-    data: Any = tidy(raw) if isinstance(raw, Given) else raw.map(tidy)
+    data: Any = tidy(raw) if isinstance(raw, Records) else raw.map(tidy)
     if isinstance(raw, Partitions):
         data.head = tidy(raw.head) or raw.sum(partial(_first_rows, tidy))[0]
     categorical, text = (
@@ -160,20 +160,20 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     return loaded
 
 
-def _add_up(raw: Given | Partitions, function: Callable[[Given], Any]) -> Any:
-    return function(raw) if isinstance(raw, Given) else raw.sum(function)
+def _add_up(raw: Records | Partitions, function: Callable[[Records], Any]) -> Any:
+    return function(raw) if isinstance(raw, Records) else raw.sum(function)
 
 
-def _first_rows(tidy: Tidier, given: Given) -> list[Given]:
+def _first_rows(tidy: Tidier, given: Records) -> list[Records]:
     """A few that have an outcome, if the part has any."""
     few = tidy(replace(given, X=tidy.labelled(tidy.table(given))[:10]))
     return [] if few is None else [few]
 
 
-def _look_over(raw: Given | Partitions, tidy: Tidier, roles: Roles) -> tuple[Overview, Table]:
+def _look_over(raw: Records | Partitions, tidy: Tidier, roles: Roles) -> tuple[Overview, Table]:
     """The sample is taken by place in the file, so it is the same however that is read."""
     names = [name for name in (*roles.wanted, *roles.spare) if name not in roles.text]
-    n_rows = raw.X.n_rows if isinstance(raw, Given) else raw.n_rows
+    n_rows = raw.X.n_rows if isinstance(raw, Records) else raw.n_rows
     size = min(SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), 200))
     sampled = np.sort(spread_rows(n_rows, size))
     overview = _add_up(raw, partial(overview_of, tidy.table, tidy.known_outcome, names, sampled))

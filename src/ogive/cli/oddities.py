@@ -9,12 +9,12 @@ import numpy as np
 
 from ogive.cli.overview import Overview, level_keys
 from ogive.cli.tidying import Tidier
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError
 from ogive.types import Array
 
-AddUp = Callable[[Callable[[Given], Any]], Any]
+AddUp = Callable[[Callable[[Records], Any]], Any]
 
 MOST_NUMBERED_CLASSES = 20
 _MOST_STRAYS = 3  # rows
@@ -57,7 +57,7 @@ def stray_outcomes(
     return notes
 
 
-def _rows_with(tidy: Tidier, keys: Array, given: Given) -> list[tuple[int, str]]:
+def _rows_with(tidy: Tidier, keys: Array, given: Records) -> list[tuple[int, str]]:
     table = tidy.table(given)
     y, rows = tidy.known_outcome(table), np.flatnonzero(table.are_complete(tidy.outcome))
     levels = y if isinstance(y, Levels) else Levels.of_numbers(y)
@@ -88,7 +88,7 @@ def wild_weight(add_up: AddUp, tidy: Tidier, overview: Overview, sample: Table) 
     ]
 
 
-def _heaviest(tidy: Tidier, name: str, given: Given) -> list[tuple[float, float, int]]:
+def _heaviest(tidy: Tidier, name: str, given: Records) -> list[tuple[float, float, int]]:
     table = tidy.table(given)
     weights = np.nan_to_num(table.numbers(name)) * table.are_complete(tidy.outcome)
     if not len(weights):

@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from ogive.cli.identifiers import is_named_like_one
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.selection.sketch import Sketch
 from ogive.selection.wild import numbers_in
@@ -100,11 +100,11 @@ class Overview:
 
 
 def overview_of(
-    read: Callable[[Given], Table],
+    read: Callable[[Records], Table],
     outcome: Callable[[Table], Any],
     names: list[str],
     sampled: Array,
-    given: Given,
+    given: Records,
 ) -> Overview:
     """`outcome` gives that of the rows that have one. `sampled` has places in the whole file."""
     table, rows = read(given), sampled - given.first

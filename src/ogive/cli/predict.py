@@ -19,7 +19,6 @@ from ogive.data.files.paths import find_files
 from ogive.data.files.tables import NOT_TEXT
 from ogive.data.output import replacing
 from ogive.errors import InputError, listed
-from ogive.model import links
 from ogive.model.file import load
 from ogive.model.model import Model
 
@@ -65,8 +64,10 @@ def _frame(
 ) -> pl.DataFrame:
     results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
     if model.kind != "linear":
-        labels = pl.Series(model.classes.tolist()).gather(links.choices(part.z, model.threshold))
-        results = [labels, *links.probabilities(model.kind, part.z).T]
+        labels = pl.Series(model.classes.tolist()).gather(
+            model.family.choices(part.z, model.threshold)
+        )
+        results = [labels, *model.family.probabilities(part.z).T]
     if nested := [s.name for s in part.beside if s.dtype.is_nested()]:
         raise InputError(f"--keep cannot carry the lists or records in {listed(nested)}.")
     flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]

@@ -112,7 +112,7 @@ class Scorer:
             with naming(part.path), renumbered(first=part.before):
                 columns = model.schema.read(frame)
                 features = model.schema.encode(columns)
-                scored = Scored(model.margins(features), extra, inputs=columns)
+                scored = Scored(model.linear_predictor(features), extra, inputs=columns)
             monitor.add(columns)
             if isinstance(features, Design) and model.schema.factors:
                 scored.unseen = (

@@ -9,8 +9,8 @@ from ogive.cli import identifiers
 from ogive.cli.overview import Overview
 from ogive.data.table import Column, Levels, Table
 from ogive.errors import InputError, listed
+from ogive.features.column_statistics import ColumnStatistics
 from ogive.features.inputs import folded
-from ogive.features.survey import Survey
 from ogive.types import Array
 
 IDENTIFIER = "an identifier"
@@ -108,7 +108,7 @@ def plain_spelling(level: str) -> str:
     return folded(normalize("NFKC", level)).removesuffix(".")
 
 
-def spellings(survey: Survey, case: str | None) -> dict[str, dict[str, str]]:
+def spellings(survey: ColumnStatistics, case: str | None) -> dict[str, dict[str, str]]:
     """For each column, the commonest spelling of each level that has several."""
     merged: dict[str, dict[str, str]] = {}
     for name, levels in survey.levels.items():

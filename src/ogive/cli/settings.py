@@ -8,7 +8,7 @@ from typing import Any
 from ogive.checks import is_number, require
 from ogive.cli.loading import Loaded
 from ogive.cli.options import refuse
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures
 from ogive.fitting.settings import Settings, settings_of
@@ -88,7 +88,7 @@ def _pairs(given: list[str], kind: type) -> dict[str, Any] | None:
 
 def settings_from(options: Namespace, loaded: Loaded) -> Settings:
     statistical = is_statistical(options)
-    pictures = isinstance(loaded.data, Given) and isinstance(loaded.data.X, Pictures)
+    pictures = isinstance(loaded.data, Records) and isinstance(loaded.data.X, Pictures)
     for name in _FOR_CLASSES if loaded.linear else ():
         if f"--{name}" in options.typed:
             raise InputError(

@@ -8,13 +8,13 @@ from dataclasses import replace
 from ogive.cli import inputs
 from ogive.data.arrays import memory_limit
 from ogive.data.files.scanning import Scan
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 
 
 def rows_of(
     scan: Scan, wanted: list[str], options: Namespace, resources: ExitStack
-) -> Given | Partitions:
+) -> Records | Partitions:
     numeric = inputs.columns(options.numeric, scan.columns)
     scan.options = replace(scan.options, numeric=tuple(numeric))
     scan.files.refuse_idle(scan.options)
@@ -23,8 +23,8 @@ def rows_of(
 
         return on_cluster(scan, wanted, options.scheduler, resources)
     if options.stream or _size_in_memory(scan) > memory_limit() / 2:
-        return scan.partitions(Given(scan), wanted, scan.options.categorical)
-    return Given(scan.read(wanted))
+        return scan.partitions(Records(scan), wanted, scan.options.categorical)
+    return Records(scan.read(wanted))
 
 
 def _size_in_memory(scan: Scan) -> float:

@@ -11,11 +11,11 @@ from ogive.cli import inputs, screening
 from ogive.cli.overview import level_keys
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.table import Column, Levels, Table
+from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.formula import Formula
-from ogive.features.survey import Survey, survey_table
 from ogive.selection.outliers import Cells, Wild
 from ogive.selection.scheme import Scheme
 from ogive.selection.wild import numbers_in
@@ -38,7 +38,7 @@ class Tidier:
     drops_wild: bool = False  # whether their rows are left out
     keeps_case: bool = False  # whether groups that are spelled alike are still told apart
 
-    def table(self, given: Given) -> Table:
+    def table(self, given: Records) -> Table:
         if isinstance(given.X, Table):
             return given.X
         return as_table(whole_numbers(given.X, self.outcome[0]))
@@ -59,7 +59,7 @@ class Tidier:
         with renumbered(None if known.all() else np.flatnonzero(known)):
             return self.outcomes(table)[0] if table.n_rows else np.empty(0)
 
-    def __call__(self, given: Given) -> Given | None:
+    def __call__(self, given: Records) -> Records | None:
         table = self.table(given)
         given = replace(given, fold_key=self.fold_key(table, given.first))
         known = np.ones(table.n_rows, bool)
@@ -111,7 +111,7 @@ class Tidier:
         label = label if self.keeps_case else screening.plain_spelling(label)
         return label.lstrip("0") if label.isdigit() else label
 
-    def cells(self, names: Iterable[str], given: Given) -> dict[str, Cells]:
+    def cells(self, names: Iterable[str], given: Records) -> dict[str, Cells]:
         """The numbers in the rows that count."""
         table = self.table(given)
         counted = table.are_complete(self.outcome)
@@ -129,7 +129,7 @@ class Tidier:
             for name in names
         }
 
-    def survey(self, names: list[str], given: Given) -> Survey:
+    def survey(self, names: list[str], given: Records) -> ColumnStatistics:
         table = self.table(given).select(names)
         factors = [name for name in names if isinstance(table.columns[name], Levels)]
-        return survey_table(table.select(factors), None, (), ())
+        return column_statistics(table.select(factors), None, (), ())

@@ -32,7 +32,7 @@ class WorstRow:
     ) -> "WorstRow":
         """`scored` has the margins, outcomes and weights of these `rows` of the part's `inputs`."""
         z, y, weight = scored
-        losses = weight * capped_losses(model.kind, z, y)
+        losses = weight * capped_losses(model.family, z, y)
         i, numbers = int(losses.argmax()), {}
         if isinstance(inputs, Table):
             one = inputs[rows[[i]]]

@@ -40,9 +40,9 @@ class Batch:
         """θ·Xᵀ for a tile."""
         return self._masked(self.block.product(theta))
 
-    def margins(self, theta: Array) -> Array:
+    def linear_predictor(self, theta: Array) -> Array:
         """θ·Xᵀ + offset for a batch of any size."""
-        return self.shifted(self._masked(self.block.margins(theta)))
+        return self.shifted(self._masked(self.block.linear_predictor(theta)))
 
     def shifted(self, z: Array) -> Array:
         return z if self.offset is None else z + self.offset

@@ -15,37 +15,28 @@ _BY_ROW = ("X", "y", "weight", "offset", "group", "count", "fold", "places", "fo
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Given:
-    """What a user passed, or one partition of it. All but X may be the name of a column of X."""
+class Records:
+    """The user's rows, or one partition of them.
+
+    As they are passed, all but X may be the name of a column of X. A `Reader` checks them, after
+    which X is a Table or a matrix, y is Labels or numbers, and the rest are arrays.
+    """
 
     X: Any
     y: Any = None
     weight: Any = None
     offset: Any = None
-    group: Any = None
-    trials: Any = None
+    group: Any = None  # each row's cluster
+    trials: Any = None  # which a checked `weight` includes
     first: int = 0  # the place of its first row in the whole data
     fold_key: Array | None = None  # what decides each row's fold: its group's key, or its time
     places: Array | None = None  # of the rows in their part, if some were dropped
+    count: Array | None = None  # how many observations each row stands for
+    fold: Array | None = None
 
     @property
     def beside(self) -> tuple[Any, ...]:
         return self.y, self.weight, self.offset, self.group, self.trials
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Records:
-    X: Any  # a Table or a matrix
-    y: Any  # Labels, or numbers with a row for each row of X
-    weight: Array | None = None
-    offset: Array | None = None
-    group: Array | None = None  # a number that stands for each row's cluster
-    count: Array | None = None  # how many observations each row stands for
-    fold: Array | None = None
-    places: Array | None = None  # of the rows among those given, if some were dropped
-    first: int = 0
-    fold_key: Array | None = None
-    trials: Array | None = None  # which `weight` includes
 
     def __len__(self) -> int:
         return self.X.shape[0]

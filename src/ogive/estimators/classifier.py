@@ -9,7 +9,7 @@ import sklearn.exceptions
 from sklearn.base import ClassifierMixin
 
 from ogive.data.arrays import as_weights, is_dask, is_foreign
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.errors import InputError, listed
 from ogive.estimators.shared import Estimator, Request
 from ogive.fitting.outcomes import gathered
@@ -26,7 +26,9 @@ class Classifier(ClassifierMixin, Estimator):
     _task = CLASSES
     _is_reversed = False
 
-    def _given(self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None) -> Given:
+    def _given(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None
+    ) -> Records:
         if type(y) is np.ndarray or hasattr(y, "shape"):
             shape = y.shape
         else:

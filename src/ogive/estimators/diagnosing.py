@@ -14,7 +14,7 @@ from ogive.checks import is_count, require, require_choice
 from ogive.data import frames
 from ogive.data.arrays import as_row_values, as_weights, on_host
 from ogive.data.labels import Labels, encode_labels
-from ogive.data.records import Given, Records, join_records
+from ogive.data.records import Records, join_records
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Levels
 from ogive.data.threads import computing
@@ -22,14 +22,14 @@ from ogive.errors import InputError
 from ogive.estimators.reporting import assess_regression
 from ogive.estimators.searching import Searching
 from ogive.estimators.shared import ConvergenceWarning, Estimator, generator
+from ogive.families import GAUSSIAN
 from ogive.features.encoding import Encoding
 from ogive.features.formula import Formula
 from ogive.fitting.dataset import as_partitions
 from ogive.fitting.reading import CLASSES, Reader, as_column, group_keys
 from ogive.inference.regression import Regression
 from ogive.selection import diagnosis
-from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, shuffled
-from ogive.selection.quality import row_losses
+from ogive.selection.diagnosis import Diagnosis, Hyperparameter, baseline_loss, shuffled
 from ogive.selection.refitting import MOST_ROWS, diagnosis_of, splits_of
 from ogive.selection.scheme import Scheme
 from ogive.types import Array
@@ -74,7 +74,10 @@ def diagnose(
     require_choice("over", over, ("C", "alpha", "degree"))
     is_split = np.iterable(cv) or hasattr(cv, "split")
     require(is_count(cv, 2) or is_split, "cv", cv, "2 or more, or a splitter")
-    given, rng = Given(frames.collected(X), y, sample_weight, None, groups), generator(random_state)
+    given, rng = (
+        Records(frames.collected(X), y, sample_weight, None, groups),
+        generator(random_state),
+    )
     seed = int(rng.integers(2**31))
     if isinstance(estimator, Regression):
         others = (X, *given.beside, values, cv if is_split else None, None if over == "C" else over)
@@ -121,7 +124,7 @@ def _of_regression(fitted: Regression, count: int, seed: int) -> Diagnosis:
     return found
 
 
-def _rows(estimator: Any, given: Given, is_split: bool) -> Records:
+def _rows(estimator: Any, given: Records, is_split: bool) -> Records:
     if not frames.is_partitioned(given.X):
         return _read(estimator, given)
     if is_split or not isinstance(estimator, Estimator):
@@ -134,14 +137,14 @@ def _rows(estimator: Any, given: Given, is_split: bool) -> Records:
     return join_records(parts.sum(partial(_sampled, estimator, chosen)))
 
 
-def _sampled(estimator: Any, chosen: Array, given: Given) -> list[Records]:
+def _sampled(estimator: Any, chosen: Array, given: Records) -> list[Records]:
     records, rows = _read(estimator, given), chosen - given.first
     if frames.is_frame(records.X):
         records = replace(records, X=frames.as_table(records.X))
     return [records[rows[(rows >= 0) & (rows < len(records))]]]
 
 
-def _read(estimator: Any, given: Given) -> Records:
+def _read(estimator: Any, given: Records) -> Records:
     """X stays as the user has it, but for the columns that the other arguments name."""
     X, (y, weight, _, groups, _) = on_host(given.X), map(on_host, given.beside)
     outcome: list[str] = []
@@ -193,25 +196,27 @@ class _Learner:
     def _losses(self, fitted: Any, rows: Array) -> Array:
         X = frames.take(self.records.X, rows)
         if not isinstance(self.records.y, Labels):
-            return row_losses("linear", np.asarray(fitted.predict(X)), self.y[rows])
+            return GAUSSIAN.row_losses(np.asarray(fitted.predict(X)), self.y[rows])
         own = self.y[rows, None] == fitted.classes_
         return -np.log(np.maximum((fitted.predict_proba(X) * own).sum(axis=1), 1e-15))
 
 
-def _knobs(estimator: Any, X: Any, over: str, values: Any) -> list[Knob]:
+def _knobs(estimator: Any, X: Any, over: str, values: Any) -> list[Hyperparameter]:
     """The one for the validation curve comes first."""
     params, prefix, knobs = estimator.get_params(), _prefix(estimator), {}
     for name in (prefix + "alpha", prefix + "C"):
         if isinstance(params.get(name), float | int):
-            knobs["C"] = Knob.of_penalty(name, params[name])
+            knobs["C"] = Hyperparameter.of_penalty(name, params[name])
     if (name := prefix + "degree") in params and not params.get(prefix + "formula"):
         coded = 0 if (own := params.get(prefix + "categorical")) is None else np.size(own)
-        knobs["degree"] = Knob.of_degree(name, params[name], max(_count_numbers(X) - coded, 0))
+        knobs["degree"] = Hyperparameter.of_degree(
+            name, params[name], max(_count_numbers(X) - coded, 0)
+        )
     shown = "degree" if over == "degree" else "C"
     known = shown in knobs or (shown == "C" and values is None)
     require(known, "over", over, "a setting that this estimator has")
     if values is not None:
-        knobs[shown] = Knob(knobs[shown].name, knobs[shown].current, list(values))
+        knobs[shown] = Hyperparameter(knobs[shown].name, knobs[shown].current, list(values))
     return [knobs[key] for key in sorted(knobs, key=lambda key: key != shown)]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.checks import require
 from ogive.data import frames
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.errors import InputError
 from ogive.fitting.outcomes import two_outcomes
 
@@ -31,7 +31,7 @@ class BoundFormula:
         return formula if self.has_outcome else replace(formula, outcomes=())
 
 
-def bind(text: Any, given: Given) -> tuple[BoundFormula, "Formula"]:
+def bind(text: Any, given: Records) -> tuple[BoundFormula, "Formula"]:
     require(isinstance(text, str), "formula", text, "text such as 'y ~ a + log(b)'")
     if frames.is_frame(given.X):
         columns = list(map(str, frames.column_names(given.X)))

@@ -16,13 +16,13 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Column, Levels, Table
-from ogive.features.expressions import Expression, leaves
+from ogive.expressions import Expression, leaves
+from ogive.families.logit import sigmoid
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Words
 from ogive.fitting.batches import column_moments
 from ogive.fitting.problem import Problem
-from ogive.model.links import sigmoid
-from ogive.model.margins import first_layer, level_effects
+from ogive.model.linear_predictor import first_layer, level_effects
 from ogive.model.model import Model
 from ogive.types import Array
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from ogive.checks import require_flag
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.threads import computing
 from ogive.estimators import compatibility
 from ogive.estimators.classifier import Classifier
@@ -23,7 +23,7 @@ class LinearClassifier(Classifier):
 
     _estimates: Estimates | Summary | str  # their table once saved, or why there are none
 
-    def _read(self, given: Given, **changes: Any) -> Request:
+    def _read(self, given: Records, **changes: Any) -> Request:
         compatibility.check_unused(self)
         solver = compatibility.solver_of(self.solver, LOGISTIC_SOLVERS)
         return super()._read(
@@ -145,6 +145,7 @@ class LogisticRegression(LinearClassifier):
         fit_intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "multinomial",
+        link: str = "logit",
         degree: int = 1,
         standardize: bool = False,
         penalty_factor: Any = None,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import frames
-from ogive.data.records import Given, Records
+from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError
@@ -52,7 +52,7 @@ def write_report(
     """
     from ogive.report.page import write_page
 
-    given = Given(frames.collected(X), y, sample_weight, offset, groups)
+    given = Records(frames.collected(X), y, sample_weight, offset, groups)
     if X is None and any(value is not None for value in given.beside):
         raise InputError("y, weights, offset and groups belong to the rows of an X. Give X too.")
     with computing():
@@ -84,7 +84,7 @@ def _cross_validate(found: Assessment, scheme: Scheme) -> None:
         found.notes.append(str(warning))
 
 
-def _of_regression(fitted: Regression, given: Given) -> Assessment:
+def _of_regression(fitted: Regression, given: Records) -> Assessment:
     if given.group is not None:
         raise InputError("A statistical fit's groups are its clusters. Fit it with cluster=.")
     found = assess_regression(fitted)
@@ -103,7 +103,7 @@ def _of_regression(fitted: Regression, given: Given) -> Assessment:
     return found
 
 
-def _of_estimator(fitted: Any, given: Given) -> Assessment:
+def _of_estimator(fitted: Any, given: Records) -> Assessment:
     model, settings, trained = fitted.model_, fitted._chosen, fitted._trained_on
     if model.kind == "linear" and len(model.coef) > 1:
         raise InputError("A report covers one target. Fit each on its own.")
@@ -159,12 +159,12 @@ def _has_the_same_cost(fitted: Any, found: Assessment) -> bool:
     return abs(again.history[step] - found.history[step]) <= allowed
 
 
-def _require_offset(needed: bool, given: Given) -> None:
+def _require_offset(needed: bool, given: Records) -> None:
     if needed and given.offset is None:
         raise InputError("The fit had an offset, so give offset= here too, or offset=0 for none.")
 
 
-def _read(given: Given, reader: Reader, schema: Schema) -> Dataset:
+def _read(given: Records, reader: Reader, schema: Schema) -> Dataset:
     """With the columns as the model has them."""
     formula = reader.encoding.formula
     if formula is None or not formula.outcomes:
@@ -177,7 +177,7 @@ def _read(given: Given, reader: Reader, schema: Schema) -> Dataset:
     return replace(dataset, n_inputs=schema.n_inputs, input_names=schema.input_names)
 
 
-def _with_outcome(given: Given, formula: Any) -> Given:
+def _with_outcome(given: Records, formula: Any) -> Records:
     """y in the column from which the formula reads it."""
     name = formula.outcome_name
     if isinstance(given.y, str) and given.y == name:

@@ -20,7 +20,7 @@ from ogive.checks import is_count
 from ogive.data import frames
 from ogive.data.arrays import is_on_device, on_host
 from ogive.data.labels import Labels
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError, listed
 from ogive.estimators.shared import Estimator, Request, generator
@@ -176,7 +176,7 @@ def _routed_rows(name: str, value: Any, fold: Fold) -> Any:
     return frames.take(on_host(value), fold.rows) if np.ndim(on_host(value)) else value
 
 
-def _group_labels(given: Given) -> Array:
+def _group_labels(given: Records) -> Array:
     """As the user gave them, since a splitter may go by their order."""
     if not isinstance(given.group, str):
         return np.asarray(on_host(given.group))

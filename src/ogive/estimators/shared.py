@@ -15,11 +15,12 @@ from ogive import errors
 from ogive.checks import is_count, require
 from ogive.data import frames
 from ogive.data.arrays import is_dask
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.estimators.coefficients import Coefficients
 from ogive.estimators.formulas import BoundFormula, bind
 from ogive.estimators.importances import Variation
 from ogive.estimators.saving import Saving
+from ogive.families import LOGIT, MULTINOMIAL
 from ogive.features.schema import Schema
 from ogive.fitting.fitter import Fit, problem_of
 from ogive.fitting.offsets import warn_of_absence, with_offset_column
@@ -113,10 +114,12 @@ class Estimator(Saving):
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
-    def _given(self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None) -> Given:
-        return Given(frames.collected(X), y, sample_weight, offset, groups)
+    def _given(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None
+    ) -> Records:
+        return Records(frames.collected(X), y, sample_weight, offset, groups)
 
-    def _read(self, given: Given, **changes: Any) -> "Request":
+    def _read(self, given: Records, **changes: Any) -> "Request":
         """The settings come from the parameters that the engine knows by the same name."""
         options = {name: value for name, value in vars(self).items() if name in OPTIONS} | changes
         make = _known_settings if _SIMPLE.issuperset(map(type, options.values())) else settings_of
@@ -251,7 +254,7 @@ class Estimator(Saving):
         named = isinstance(y, str) or isinstance(sample_weight, str)
         if self._formula is None and not (y is None or named):
             return X, gathered(y), gathered(sample_weight)
-        return X, *true_outcomes(Given(X, y, sample_weight), self._reader, any_order=True)
+        return X, *true_outcomes(Records(X, y, sample_weight), self._reader, any_order=True)
 
     @property
     def _reader(self) -> Reader:
@@ -264,7 +267,7 @@ class Estimator(Saving):
 class Request:
     """One call of `fit`. The estimator is not changed until the fit has succeeded."""
 
-    given: Given
+    given: Records
     settings: Settings
     options: dict[str, Any]
     formula: BoundFormula | None
@@ -285,7 +288,7 @@ def _has_text_labels(X: Any) -> bool:
 def _by_hand(coef: Any, intercept: Any, classes: Any) -> Model:
     """For coefficients that were assigned to an estimator, and not fitted."""
     coef = np.atleast_2d(np.asarray(coef, float))
-    kind = "binomial" if len(coef) == 1 else "multinomial"
+    family = LOGIT if len(coef) == 1 else MULTINOMIAL
     return Model(
-        kind, Schema(coef.shape[1]), coef, np.zeros(len(coef)) + intercept, np.asarray(classes)
+        family, Schema(coef.shape[1]), coef, np.zeros(len(coef)) + intercept, np.asarray(classes)
     )

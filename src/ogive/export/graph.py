@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import require_extra
-from ogive.features.expressions import NUMPY
+from ogive.expressions import NUMPY
 
 onnx = require_extra("onnx", "onnx")
 DOUBLE, INT64, STRING = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64, onnx.TensorProto.STRING

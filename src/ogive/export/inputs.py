@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.data.values import EXACT
 from ogive.errors import InputError
-from ogive.features.expressions import Expression
+from ogive.expressions import Expression
 from ogive.features.inputs import Factor, Number
 from ogive.features.terms import Numeric, Words
 from ogive.model.model import Model

@@ -11,10 +11,9 @@ from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, Graph, onnx
 from ogive.export.inputs import features_of, require_columns
 from ogive.export.onnx_inputs import Inputs, input_types
-from ogive.features.expressions import interpreter
+from ogive.expressions import interpreter
 from ogive.features.terms import Coded
-from ogive.model import links
-from ogive.model.margins import level_effects
+from ogive.model.linear_predictor import level_effects
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -70,7 +69,7 @@ def predictions(graph: Graph, model: Model, z: str, labels: Array) -> str:
     op, constant = graph.op, graph.constant
     first = op("Gather", z, constant(0, np.int64), axis=1)
     if model.kind == "binomial":
-        above = op("Less", constant(links.threshold_margin(model.threshold)), first)
+        above = op("Less", constant(float(model.family.quantile(model.threshold))), first)
         chosen = graph.cast(above, INT64)
     else:
         chosen = op("ArgMax", z, axis=1, keepdims=0)

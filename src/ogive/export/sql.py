@@ -14,10 +14,9 @@ from ogive.export.inputs import features_of, require_columns
 from ogive.export.query import Sql, column, joined, render, sql, sum_of
 from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
 from ogive.export.sql_inputs import Inputs
-from ogive.features.expressions import interpreter
+from ogive.expressions import interpreter
 from ogive.features.terms import Coded
-from ogive.model import links
-from ogive.model.margins import level_effects
+from ogive.model.linear_predictor import level_effects
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -46,7 +45,7 @@ class _Query:
         self.arithmetic = Arithmetic(dialect)
         self.inputs = Inputs(model, dialect)
 
-    def margins(self) -> list[Sql]:
+    def linear_predictor(self) -> list[Sql]:
         """All of them are NULL in a row where Python would stop."""
         model, schema = self.model, self.model.schema
         value = interpreter(self.arithmetic.meanings() | self.inputs.meanings(), lambda _: True)
@@ -86,12 +85,12 @@ class _Query:
         return sums
 
     def results(self) -> list[Sql]:
-        model, z = self.model, self.margins()
+        model, z = self.model, self.linear_predictor()
         if model.kind == "linear":
             return z
         labels = [self._label(label) for label in model.classes.tolist()]
         if model.kind == "binomial":
-            cut = self.dialect.real(links.threshold_margin(model.threshold))
+            cut = self.dialect.real(float(model.family.quantile(model.threshold)))
             chosen = sql(
                 "CASE WHEN {0} <= {1} THEN {2} WHEN {0} > {1} THEN {3} END", *z, cut, *labels
             )

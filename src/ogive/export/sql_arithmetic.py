@@ -15,7 +15,7 @@ import numpy as np
 
 from ogive.export.dialects import DUCKDB, POSTGRESQL, SQLITE, Dialect
 from ogive.export.query import Sql, sql
-from ogive.features.expressions import NUMPY
+from ogive.expressions import NUMPY
 
 HUGE, TINY = sys.float_info.max, math.ulp(0.0)
 _LOG_HUGE, _LOG_TINY = 709.782712893, -745.133219101  # just inside the range of exp

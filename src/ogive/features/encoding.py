@@ -14,10 +14,10 @@ from ogive.data.order import merged_order
 from ogive.data.table import Table
 from ogive.data.values import Kind, spelling
 from ogive.errors import InputError, nearest
-from ogive.features.expressions import constant, product
+from ogive.expressions import constant, product
+from ogive.features.column_statistics import ColumnStatistics, LevelStatistics, NumberStatistics
 from ogive.features.inputs import MISSING, Factor, LevelKind, Number, Text
 from ogive.features.schema import Schema
-from ogive.features.survey import LevelSurvey, NumberSurvey, Survey
 from ogive.features.terms import Coded, Numeric, Term, Words
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Encoding:
         reference = {name: level for name, level in self.reference.items() if name in names}
         return replace(self, categorical=categorical, text=text, reference=reference)
 
-    def number(self, name: str, survey: NumberSurvey) -> Number:
+    def number(self, name: str, survey: NumberStatistics) -> Number:
         mean = survey.total / survey.weight if survey.weight else 0.0
         fill = float(mean) if self.missing == "impute" else None
         return Number(
@@ -96,7 +96,7 @@ class Encoding:
         )
 
 
-def learn_factor(name: str, survey: LevelSurvey, reference: Any = None) -> Factor:
+def learn_factor(name: str, survey: LevelStatistics, reference: Any = None) -> Factor:
     places, names = np.flatnonzero(survey.weights).tolist(), survey.levels
     kind = _level_kind(survey.kind, [names[place] for place in places])
     parse: Any = {"integer": int, "float": float, "duration": float}.get(kind)
@@ -137,7 +137,12 @@ def _with_reference(factor: Factor, reference: Any) -> Factor:
 
 
 def learn_schema(
-    table: Table, survey: Survey, encoding: Encoding, n_rows: int, penalised: bool, intercept: bool
+    table: Table,
+    survey: ColumnStatistics,
+    encoding: Encoding,
+    n_rows: int,
+    penalised: bool,
+    intercept: bool,
 ) -> Schema:
     """`table` has some of the rows, and `n_rows` is the most that will be encoded at once."""
     for name in (*encoding.categorical, *encoding.text, *encoding.reference):
@@ -169,14 +174,14 @@ def learn_schema(
     )
 
 
-def number_term(number: Number, survey: Survey) -> Numeric:
+def number_term(number: Number, survey: ColumnStatistics) -> Numeric:
     name = number.name
     if number.fill is None or not survey.numbers[name].missing:
         return Numeric(name, (name,), (("number", name),))
     return Numeric(name, (name, f"{name}[missing]"), (("number", name), ("missing", name)))
 
 
-def _learn_text(name: str, survey: LevelSurvey, ngrams: int) -> Text:
+def _learn_text(name: str, survey: LevelStatistics, ngrams: int) -> Text:
     rows = dict(zip(survey.levels, survey.weights.tolist(), strict=True))
     words = sorted(word for word, n in rows.items() if n >= _LEAST_ROWS_FOR_A_WORD)
     if not words:

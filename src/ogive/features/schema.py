@@ -13,7 +13,7 @@ from ogive.data.blocks.design import Design
 from ogive.data.dicts import with_keys
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
-from ogive.features.expressions import LEAVES, NUMPY, Expression, interpreter
+from ogive.expressions import LEAVES, NUMPY, Expression, interpreter
 from ogive.features.inputs import Factor, Number
 from ogive.features.pictures import PictureShape, as_pixels
 from ogive.features.terms import Coded, Numeric, Term, Words, width

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ogive.features.expressions import Expression
+from ogive.expressions import Expression
 from ogive.features.inputs import Factor, Text
 
 ContrastKind = Literal["treatment", "sum", "helmert", "diff", "poly"]

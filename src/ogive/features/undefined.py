@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError
-from ogive.features.expressions import LEAVES, UNDEFINED, Expression, leaves
+from ogive.expressions import LEAVES, UNDEFINED, Expression, leaves
 
 # These are NaN too. Their forms differ so that even a saved model can say why a row has no value.
 WRITTEN_NA: Expression = ("abs", UNDEFINED)

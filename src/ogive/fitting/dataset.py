@@ -10,7 +10,7 @@ import numpy as np
 from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.batch import Batch
-from ogive.data.records import Given, Records, join_records
+from ogive.data.records import Records, join_records
 from ogive.data.sources.partitions import PartitionedSource, Partitions
 from ogive.data.sources.source import MemorySource, Result, Source, spread_rows
 from ogive.data.table import Levels, Table
@@ -92,7 +92,7 @@ def _with_sample(
     return _FirstPass(function(records), [records[rows]], len(records))
 
 
-def as_partitions(given: Given, reader: Reader) -> Partitions:
+def as_partitions(given: Records, reader: Reader) -> Partitions:
     if is_dask(given.X):
         from ogive.data.sources.dask import partitions
 
@@ -105,11 +105,11 @@ def as_partitions(given: Given, reader: Reader) -> Partitions:
     return given.X.partitions(given, columns, categorical=categorical, text=encoding.text)
 
 
-def read_dataset(given: Given | Partitions, reader: Reader) -> Dataset:
-    if isinstance(given, Given) and frames.is_partitioned(given.X):
+def read_dataset(given: Records | Partitions, reader: Reader) -> Dataset:
+    if isinstance(given, Records) and frames.is_partitioned(given.X):
         given = as_partitions(given, reader)
     parts: Records | Partitions | None
-    if isinstance(given, Given):
+    if isinstance(given, Records):
         head = replace(given, X=X) if (X := frames.collected(given.X)) is not given.X else given
         parts = reader(head)
         if parts is None:
@@ -143,12 +143,12 @@ def _is_one_matrix(parts: Partitions, reader: Reader) -> bool:
     return not (has_flags and parts.sum(partial(_needs_table, reader)))
 
 
-def _needs_table(reader: Reader, given: Given) -> int:
+def _needs_table(reader: Reader, given: Records) -> int:
     X = reader.split(given)[0]
     return int(isinstance(X, Table) or np.isnan(X).any())
 
 
-def _input_names(given: Given, X: Any) -> tuple[str, ...] | None:
+def _input_names(given: Records, X: Any) -> tuple[str, ...] | None:
     """None when the columns are known only by position."""
     if type(given.X) is np.ndarray or not frames.is_frame(given.X):
         return None

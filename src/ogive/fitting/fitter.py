@@ -5,23 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.errors import InputError
-from ogive.fitting import wide
+from ogive.fitting.convergence import OVERFLOW, check_convergence
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
 from ogive.fitting.room import require_room_to_fit
 from ogive.fitting.scaling import column_scales
 from ogive.fitting.settings import Settings
-from ogive.fitting.verdict import OVERFLOW, verdict
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
-from ogive.solvers import least_squares
+from ogive.solvers import least_squares, wide
 from ogive.solvers.auto import AutoSolver, minimise
-from ogive.solvers.kinked import working_set
-from ogive.solvers.lectures.fixed_rate import FixedRateSolver
-from ogive.solvers.lectures.named import NamedSolver
+from ogive.solvers.classic.fixed_rate import FixedRateSolver
+from ogive.solvers.classic.named import NamedSolver
+from ogive.solvers.proximal import working_set
 from ogive.solvers.result import Control, Solution, Solver
 from ogive.solvers.stopping import smallest_value
 from ogive.types import Array
@@ -90,14 +89,14 @@ class Fitter:
     ) -> tuple[Solution, Warning | None]:
         schema, settings = self.problem.schema, self.problem.settings
         solution = solver.solve(objective, control, start)
-        warning = verdict(objective, solution, schema, settings)
+        warning = check_convergence(objective, solution, schema, settings)
         if warning is None and settings.solver == "auto" and _stopped_early(objective, solution):
             objective, history = replace(objective, has_optimum=True), solution.history
             solution = minimise(objective, control.after(len(history) - 1), solution.theta)
             for cost in solution.history[1:]:
                 control.record(history, cost)
             solution.history = history
-            warning = verdict(objective, solution, schema, settings)
+            warning = check_convergence(objective, solution, schema, settings)
         return solution, warning
 
     def _objectives(self, C: float | Array, l1_ratio: float) -> list[Objective]:
@@ -124,7 +123,7 @@ class Fitter:
             return self._new_solver(objective)
         penalty = objective.penalty
         # Whether targets are fitted together or apart can change with the penalty.
-        key = k, objective.loss.outputs, penalty.kinks is None, penalty.leaves_columns_free
+        key = k, objective.loss.outputs, penalty.nonsmooth is None, penalty.leaves_columns_free
         if key not in self.solvers:
             self.solvers[key] = self._new_solver(objective)
         return self.solvers[key]
@@ -133,7 +132,7 @@ class Fitter:
         settings, solver = self.problem.settings, automatic_solver(objective, self.continues)
         if settings.solver == "auto":
             return solver
-        if objective.penalty.kinks is not None:
+        if objective.penalty.nonsmooth is not None:
             raise InputError(
                 f"Solver {settings.solver} supports only 'l2' or None penalties, with no bounds. "
                 "Use solver='auto' for an L1 penalty or bounds."
@@ -157,5 +156,5 @@ def _stopped_early(objective: Objective, solution: Solution) -> bool:
     return solution.history[-1] * objective.total_weight < smallest_value(objective)
 
 
-def problem_of(given: Given, task: str, settings: Settings) -> Problem:
+def problem_of(given: Records, task: str, settings: Settings) -> Problem:
     return Problem(read_dataset(given, Reader(task, settings.encoding, repeats=True)), settings)

@@ -47,7 +47,7 @@ def lead_range(source: Source, margins: Callable[[Batch], Array]) -> tuple[float
 
 def along(direction: Array, batch: Batch) -> Array:
     """How far a direction moves the margins, times the rows' weights."""
-    return batch.weighted(replace(batch, offset=None).margins(direction))
+    return batch.weighted(replace(batch, offset=None).linear_predictor(direction))
 
 
 def separating_direction(source: Source, outputs: int, units: Array, ways: Array) -> Array | None:

@@ -12,9 +12,9 @@ from ogive.data.records import Records
 from ogive.data.sources.source import Result
 from ogive.data.table import Table
 from ogive.errors import InputError, listed
+from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding, learn_schema
 from ogive.features.schema import Schema
-from ogive.features.survey import Survey, survey_table
 from ogive.fitting.dataset import Dataset
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import tally
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @dataclass
 class Census:
     tallies: list[Any]
-    survey: Survey | None
+    survey: ColumnStatistics | None
 
     def __add__(self, other: "Census") -> "Census":
         survey = self.survey + other.survey if self.survey and other.survey else None
@@ -40,12 +40,12 @@ def take_census(encoding: Encoding, records: Records) -> Census:
     categorical = encoding.categorical + (encoding.formula.as_factors if encoding.formula else ())
     return Census(
         tally(records),
-        survey_table(records.X, records.weight, categorical, encoding.text, encoding.ngrams),
+        column_statistics(records.X, records.weight, categorical, encoding.text, encoding.ngrams),
     )
 
 
 def schema_of(
-    dataset: Dataset, settings: Settings, survey: Survey | None, sample: Records
+    dataset: Dataset, settings: Settings, survey: ColumnStatistics | None, sample: Records
 ) -> Schema:
     if survey is None:
         return Schema(dataset.n_inputs, dataset.input_names, picture=dataset.picture)

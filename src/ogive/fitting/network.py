@@ -11,13 +11,13 @@ from ogive.checks import is_count, require
 from ogive.data.batch import Batch
 from ogive.data.threads import total
 from ogive.errors import ConvergenceWarning, InputError
+from ogive.families.logit import sigmoid
+from ogive.families.loss import ModelLoss
+from ogive.fitting.convergence import OVERFLOW
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
 from ogive.fitting.room import require_values
-from ogive.fitting.verdict import OVERFLOW
-from ogive.model.links import sigmoid
 from ogive.model.model import Model
-from ogive.objective.losses import ModelLoss
 from ogive.solvers.result import Control
 from ogive.types import Array
 

@@ -9,7 +9,7 @@ from ogive.checks import require
 from ogive.data import frames
 from ogive.data.arrays import is_dask, on_host
 from ogive.data.labels import Labels
-from ogive.data.records import Given, Records
+from ogive.data.records import Records
 from ogive.data.table import Levels
 from ogive.data.values import spelling
 from ogive.errors import InputError
@@ -63,7 +63,7 @@ def has_columns(X: Any, names: list[str]) -> bool:
     return frames.is_frame(X) and set(map(str, frames.column_names(X))).issuperset(names)
 
 
-def true_outcomes(given: Given, reader: Reader, any_order: bool = False) -> tuple[Any, Any]:
+def true_outcomes(given: Records, reader: Reader, any_order: bool = False) -> tuple[Any, Any]:
     """The y and the weights by which to judge a fit, on the host.
 
     Where X has the columns of the formula's outcome, y may only repeat that outcome. `any_order`
@@ -91,7 +91,7 @@ def true_outcomes(given: Given, reader: Reader, any_order: bool = False) -> tupl
     raise two_outcomes(formula)
 
 
-def _given_outcomes(given: Given, reader: Reader) -> tuple[Any, Any]:
+def _given_outcomes(given: Records, reader: Reader) -> tuple[Any, Any]:
     require(given.y is not None, "y", None, "the outcome, or the name of its column")
     if not isinstance(given.y, str) and not isinstance(given.weight, str):
         return gathered(given.y), gathered(given.weight)

@@ -11,7 +11,7 @@ from ogive.errors import InputError, nearest
 from ogive.features.schema import Schema
 from ogive.features.terms import Numeric
 from ogive.fitting.settings import Settings
-from ogive.objective.penalty import Kinks, Penalty
+from ogive.penalties.penalty import NonSmooth, Penalty
 from ogive.types import Array
 
 
@@ -46,7 +46,7 @@ class Penalties:
             return smooth
         l1 = np.zeros(self.width)
         l1[1:] = l1_ratio / C * self.l1
-        return Penalty(smooth.l2, Kinks(l1, *self.bounds, self.is_bounded))
+        return Penalty(smooth.l2, NonSmooth(l1, *self.bounds, self.is_bounded))
 
 
 def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Array:

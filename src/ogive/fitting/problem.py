@@ -12,6 +12,9 @@ from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
+from ogive.families import FAMILIES, GAUSSIAN, LOGIT, Family
+from ogive.families.gaussian import SquaredLoss
+from ogive.families.loss import ModelLoss
 from ogive.features.mistyped import check_factors
 from ogive.features.schema import Schema
 from ogive.fitting.batches import (
@@ -21,6 +24,7 @@ from ogive.fitting.batches import (
     for_one_class,
     for_one_target,
 )
+from ogive.fitting.convergence import refuse_vanishing
 from ogive.fitting.dataset import Dataset
 from ogive.fitting.learning import schema_of, take_census
 from ogive.fitting.penalties import Penalties
@@ -28,13 +32,10 @@ from ogive.fitting.reading import NUMBERS
 from ogive.fitting.scaling import penalty_scale
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import Targets, learn_targets
-from ogive.fitting.verdict import refuse_vanishing
 from ogive.model.drift import Profile
 from ogive.model.model import Model
-from ogive.objective.compiled import CompiledBinomial, CompiledSoftmax
-from ogive.objective.losses import Binomial, ModelLoss, Softmax, Squared
 from ogive.objective.objective import Objective
-from ogive.objective.penalty import Penalty
+from ogive.penalties.penalty import Penalty
 from ogive.types import Array
 
 # The intercept of a class that has no weight. Its exponential is exactly zero.
@@ -49,6 +50,16 @@ def _refuse_class_options(settings: Settings) -> None:
     ):
         value = getattr(settings, name)
         require(value == default, name, value, "left out of a linear model, which has no classes")
+
+
+def _family_of(task: str, n_classes: int, settings: Settings) -> Family:
+    if n_classes == 2:
+        return FAMILIES[LOGIT.kind, settings.link]
+    if settings.cut != 0.5:
+        raise InputError("A threshold or costs need a target with two classes. Leave them out.")
+    if settings.link != LOGIT.link:
+        raise InputError(f"The {settings.link} link needs a target with two classes. Leave it out.")
+    return GAUSSIAN if task == NUMBERS else FAMILIES[settings.multi_class, settings.link]
 
 
 class Problem:
@@ -72,11 +83,8 @@ class Problem:
         if not (schema or whole):
             check_factors(self.schema, self.sample.X, settings.encoding)
         self.profile = None if whole else Profile.of(self.schema, self.sample.X, self.sample.weight)
-        self.kind = "linear" if dataset.task == NUMBERS else settings.multi_class
-        if len(self.targets.classes) == 2:
-            self.kind = "binomial"
-        elif settings.cut != 0.5:
-            raise InputError("A threshold or costs need a target with two classes. Leave them out.")
+        self.family = _family_of(dataset.task, len(self.targets.classes), settings)
+        self.kind = self.family.kind
         self.encoder = self._encoder(self.targets, settings.fit_intercept)
         numbers = census.survey.numbers.values() if census.survey else ()
         self.is_complete = not any(number.missing for number in numbers)
@@ -138,7 +146,7 @@ class Problem:
         if self.kind == "linear":
             assert targets.mean is not None
             return self._objective(
-                self.source, Squared(len(targets.mean)), targets.mean, slice(None)
+                self.source, SquaredLoss(len(targets.mean)), targets.mean, slice(None)
             )
         totals = targets.totals[targets.totals > 0]
         return self._objective(
@@ -164,7 +172,7 @@ class Problem:
         return [
             self._objective(
                 self.source.transformed(partial(for_one_target, k)),
-                Squared(),
+                SquaredLoss(),
                 targets.mean[[k]],
                 [k],
             )
@@ -172,9 +180,7 @@ class Problem:
         ]
 
     def _loss(self, outputs: int) -> ModelLoss:
-        if self.source.example.compiled:
-            return CompiledBinomial() if outputs == 1 else CompiledSoftmax(outputs)
-        return Binomial() if outputs == 1 else Softmax(outputs)
+        return self.family.loss(outputs, self.source.example.compiled)
 
     def _objective(
         self, source: Source, loss: ModelLoss, mean: Array, outputs: Any = None
@@ -216,7 +222,7 @@ class Problem:
         rest = self.targets.classes, self.settings.cut, layers, self.dataset.target
         files = getattr(self.dataset.parts, "conventions", None)  # which only a scan has
         about = {"files": files} if files else {}
-        return Model(self.kind, self.schema, coef, intercept, *rest, about, profile=self.profile)
+        return Model(self.family, self.schema, coef, intercept, *rest, about, profile=self.profile)
 
     def theta(self, model: Model | None) -> Array | None:
         """A warm start, if the model has this problem's shape."""

@@ -20,15 +20,15 @@ from ogive.data.arrays import (
     on_host,
 )
 from ogive.data.labels import encode_labels
-from ogive.data.records import Given, Records
+from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.data.values import spelling
 from ogive.errors import DataWarning, InputError, nearest
+from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding
 from ogive.features.pictures import Pictures
-from ogive.features.survey import Survey, survey_table
 from ogive.types import Array
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Reader:
         None  # whether a frame is one matrix, if that is settled for all its parts
     )
 
-    def __call__(self, given: Given) -> Records | None:
+    def __call__(self, given: Records) -> Records | None:
         with renumbered(given.places):
             X, beside = self.split(given)
         places, fold_key, formula = given.places, given.fold_key, self.encoding.formula
@@ -68,9 +68,7 @@ class Reader:
         with renumbered(places):
             checked = self._checked(X.shape[0], beside, self._names(given))
         y, weight, offset, group, count, trials = checked
-        return Records(
-            X, y, weight, offset, group, count, None, places, given.first, fold_key, trials
-        )
+        return Records(X, y, weight, offset, group, trials, given.first, fold_key, places, count)
 
     def _checked(self, n: int, beside: list[Any], names: list[str]) -> tuple[Any, ...]:
         y, weight, offset, group, trials = beside
@@ -93,7 +91,7 @@ class Reader:
         group = None if group is None else _present_keys(as_column(group, n, "groups or cluster"))
         return y, weight, offset, group, count if self.repeats else None, trials
 
-    def split(self, given: Given) -> tuple[Any, list[Any]]:
+    def split(self, given: Records) -> tuple[Any, list[Any]]:
         """X as a table or matrix of inputs alone, and the values that go beside it."""
         X, beside, formula = frames.collected(given.X), list(given.beside), self.encoding.formula
         if isinstance(X, Pictures):
@@ -134,7 +132,7 @@ class Reader:
             raise InputError(f"X has no {'columns' if table.n_rows else 'rows'} to learn from.")
         return table.matrix() if plain and (self.matrix or table.is_plain) else table
 
-    def _names(self, given: Given) -> list[str]:
+    def _names(self, given: Records) -> list[str]:
         """The user's names for the values that go beside X."""
         names = [v if isinstance(v, str) else n for v, n in zip(given.beside, _BESIDE, strict=True)]
         formula, target = self.encoding.formula, getattr(given.y, "name", None)
@@ -142,7 +140,7 @@ class Reader:
         names[0] = target if target and isinstance(target, str) else names[0]
         return names
 
-    def lacking(self, given: Given) -> Counter[str]:
+    def lacking(self, given: Records) -> Counter[str]:
         """How many rows lack a value, by column."""
         X, beside = self.split(given)
         missing = self._missing(X, _as_columns(beside, X.shape[0]), self._names(given))
@@ -176,7 +174,7 @@ class Reader:
         return X[places], [v if v is None else v[places] for v in beside], places
 
 
-def name_unknown_levels(given: "Given | Partitions", formula: "Formula | None") -> None:
+def name_unknown_levels(given: "Records | Partitions", formula: "Formula | None") -> None:
     """Warn of a level in the outcome that no row has, which no part can know by itself.
 
     With just one level the outcome would be constant, and that is refused without another pass.
@@ -184,7 +182,7 @@ def name_unknown_levels(given: "Given | Partitions", formula: "Formula | None") 
     if formula is None or len(formula.outcome_levels) < 2:
         return
     survey = partial(_survey, list(dict(formula.outcome_levels)))
-    found = (survey(given) if isinstance(given, Given) else given.sum(survey)).levels
+    found = (survey(given) if isinstance(given, Records) else given.sum(survey)).levels
     for name, level in formula.outcome_levels:
         own = found.get(name)
         if own and own.kind == "text" and spelling(level) not in own.levels:
@@ -196,8 +194,8 @@ def name_unknown_levels(given: "Given | Partitions", formula: "Formula | None") 
             )
 
 
-def _survey(names: list[str], given: Given) -> Survey:
-    return survey_table(frames.required_table(frames.collected(given.X), names), None, (), ())
+def _survey(names: list[str], given: Records) -> ColumnStatistics:
+    return column_statistics(frames.required_table(frames.collected(given.X), names), None, (), ())
 
 
 def _require_shares(y: Array, has_trials: bool) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.features.expressions import Expression, leaves
+from ogive.expressions import Expression, leaves
 from ogive.features.terms import Numeric
 from ogive.types import Array
 

@@ -14,13 +14,13 @@ from scipy.linalg import lapack
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import Bordered
 from ogive.data.sources.source import Source
+from ogive.families.loss import ModelLoss
 from ogive.fitting.leads import along, lead_range, separating_direction
 from ogive.objective.hessian import HessianPlan, hessian
-from ogive.objective.losses import ModelLoss
 from ogive.objective.objective import Objective
-from ogive.objective.penalty import Penalty
+from ogive.penalties.penalty import Penalty
 from ogive.solvers.curvature import MAX_COUPLED
-from ogive.solvers.factor import Cholesky
+from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
 
 _SUSPICIOUS_LEAD = 7.0
@@ -40,7 +40,7 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
         return none
     if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
-    greatest = lead_range(objective.source, partial(Batch.margins, theta=theta))[1]
+    greatest = lead_range(objective.source, partial(Batch.linear_predictor, theta=theta))[1]
     if greatest < _SUSPICIOUS_LEAD:
         return none
 
@@ -68,11 +68,11 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
 
 def _open_ways(penalty: Penalty, theta: Array) -> Array:
     """Which coefficients could rise without limit, and which could fall, stacked."""
-    free, kinks = penalty.free, penalty.kinks
-    if kinks is None or len(theta) > 1:  # lowering one class is the same as raising the others
+    free, nonsmooth = penalty.free, penalty.nonsmooth
+    if nonsmooth is None or len(theta) > 1:  # lowering one class is the same as raising the others
         return np.array([free, free])
-    held = (theta[0] == kinks.lower) | (theta[0] == kinks.upper)
-    return free & ~held & np.isinf([kinks.upper, kinks.lower])
+    held = (theta[0] == nonsmooth.lower) | (theta[0] == nonsmooth.upper)
+    return free & ~held & np.isinf([nonsmooth.upper, nonsmooth.lower])
 
 
 def _sample_is_curved(objective: Objective, theta: Array) -> bool:
@@ -171,5 +171,5 @@ def _hessians(
     """Of these columns: at θ, and where all classes are equally likely."""
     own = batch if len(columns) == batch.block.width else batch.columns(columns[1:] - 1)
     zero = np.zeros((len(theta), len(columns)))
-    states = replace(own, offset=batch.margins(theta)), replace(own, offset=None)
+    states = replace(own, offset=batch.linear_predictor(theta)), replace(own, offset=None)
     return np.concatenate([hessian(loss, zero, plan, state) for state in states])

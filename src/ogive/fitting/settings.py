@@ -9,9 +9,10 @@ import numpy as np
 
 from ogive.checks import is_count, is_number, require, require_choice, require_flag
 from ogive.errors import InputError, nearest
+from ogive.families import LINKS
 from ogive.features.encoding import Encoding, Numbered
 from ogive.fitting.reading import CLASSES, NUMBERS
-from ogive.solvers.lectures.named import NAMES
+from ogive.solvers.classic.named import NAMES
 
 if TYPE_CHECKING:
     from ogive.features.formula import Formula
@@ -72,6 +73,7 @@ class Settings:
     solver: str = "auto"
     learning_rate: float | str = "auto"
     multi_class: str = "multinomial"
+    link: str = "logit"
     standardize: bool = False
     penalty_factor: Any = None
     lower_bounds: Any = None
@@ -93,6 +95,7 @@ class Settings:
         require_flag("fit_intercept", self.fit_intercept)
         require_flag("standardize", self.standardize)
         require_choice("multi_class", self.multi_class, ("multinomial", "ovr"))
+        require_choice("link", self.link, LINKS)
         self._check_solver()
         self._check_decision()
         weights = self.class_weight

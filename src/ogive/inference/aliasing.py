@@ -8,7 +8,7 @@ import scipy.linalg
 
 from ogive.features.schema import Schema
 from ogive.fitting.problem import Problem
-from ogive.model.margins import first_layer
+from ogive.model.linear_predictor import first_layer
 from ogive.objective.objective import Objective
 from ogive.types import Array
 

@@ -11,7 +11,7 @@ import scipy.sparse
 from ogive.data.batch import Batch
 from ogive.data.records import Records
 from ogive.data.table import Levels, Table
-from ogive.features.expressions import Expression, leaves
+from ogive.expressions import Expression, leaves
 from ogive.features.schema import Schema
 from ogive.features.terms import Numeric
 from ogive.fitting.problem import Problem
@@ -91,7 +91,7 @@ class _Model:
 
     def response(self, batch: Batch) -> Response:
         weight = batch.weighted(np.ones(batch.block.n_rows))
-        return Response(self.linear, batch, batch.margins(self.theta), weight)
+        return Response(self.linear, batch, batch.linear_predictor(self.theta), weight)
 
 
 def _of_table(

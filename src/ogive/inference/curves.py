@@ -8,7 +8,7 @@ import numpy as np
 from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.errors import InputError, nearest
-from ogive.features.expressions import leaves
+from ogive.expressions import leaves
 from ogive.features.inputs import Number
 from ogive.features.terms import Numeric
 from ogive.inference.ratios import numbers_in

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.expressions import LEAVES, NUMPY, Expression, interpreter
+from ogive.expressions import LEAVES, NUMPY, Expression, interpreter
 
 Dual = tuple[Any, Any]  # a value, and its rate of change
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.expressions import leaves
+from ogive.expressions import leaves
 from ogive.features.schema import Schema
 from ogive.features.terms import Numeric, Words
 from ogive.fitting.problem import Problem

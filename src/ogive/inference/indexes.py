@@ -3,7 +3,7 @@
 from typing import Any
 
 from ogive.data.arrays import is_dask
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.series import is_pandas
 from ogive.errors import InputError
 from ogive.types import Array
@@ -27,7 +27,7 @@ def require_one_index(inputs: dict[str, Any]) -> None:
             )
 
 
-def aligned(given: Given) -> Given:
+def aligned(given: Records) -> Records:
     names = ("X", "y", "weights", "offset", "cluster", "trials")
     inputs = dict(zip(names, (given.X, *given.beside), strict=True))
     require_one_index(inputs)

@@ -19,13 +19,13 @@ def residuals(analysis: Analysis, kind: str) -> Array:
         raise InputError("A multinomial model has only 'deviance' and 'response' residuals.")
 
     def of_batch(batch: Batch) -> list[Array]:
-        z, y = batch.shifted(batch.block.margins(theta)), batch.y
+        z, y = batch.shifted(batch.block.linear_predictor(theta)), batch.y
         losses, slopes = loss.evaluate(z, y)
         size = batch.weighted(np.ones(z.shape[1])) / counts(batch)
         if kind == "response":
             return [-slopes.T if len(z) > 1 else -slopes[0]]
         if kind == "pearson":
-            return [(-slopes * np.sqrt(size / loss.curvature(z)))[0]]
+            return [(-slopes * np.sqrt(size / loss.curvature(z, y)))[0]]
         if len(z) > 1:
             return [np.sqrt(2 * size * losses)]
         saturated = 0 if loss.is_quadratic else entr(y * 1.0) + entr(1.0 - y)  # type: ignore[operator]
@@ -46,7 +46,8 @@ def leverages(analysis: Analysis) -> Array:
     def of_batch(batch: Batch) -> list[Array]:
         tiles = map(batch.rows, batch.block.dense_tiles())
         return [
-            leverage(loss, tile.margins(theta), tile.block.dense() @ root, tile) for tile in tiles
+            leverage(loss, tile.linear_predictor(theta), tile.block.dense() @ root, tile)
+            for tile in tiles
         ]
 
     return np.concatenate(analysis.objective.source.sum(of_batch))

@@ -6,7 +6,7 @@ import scipy.linalg
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.objective import Objective
 from ogive.objective.root import triangle
-from ogive.solvers.factor import Cholesky
+from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
 
 _PLAIN = 1e-6  # above this least eigenvalue, the Hessian itself gives ten digits

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ogive.data.blocks.design import Design
+from ogive.families.logit import sigmoid
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates
-from ogive.model import links
-from ogive.model.margins import first_layer
+from ogive.model.linear_predictor import first_layer
 from ogive.types import Array
 
 
@@ -45,7 +45,7 @@ def predicted(
     labels: dict[str, Any] = {}
     if model.kind == "multinomial":
         present = problem.targets.totals > 0
-        p = links.probabilities(model.kind, z).T[present].clip(1e-300, 1 - 1e-16)
+        p = model.family.probabilities(z).T[present].clip(1e-300, 1 - 1e-16)
         moves = (moves - np.einsum("kn,knr->nr", p, moves)) / (1 - p)[..., None]
         labels = {
             "row": np.tile(np.arange(len(z)), len(p)),
@@ -57,7 +57,7 @@ def predicted(
         error = np.hypot(error, estimates.statistics["sigma"])
     half = estimates.quantile(level) * error
     centre, low, high = (
-        v if model.kind == "linear" else links.sigmoid(v) for v in (z, z - half, z + half)
+        v if model.kind == "linear" else sigmoid(v) for v in (z, z - half, z + half)
     )
-    error = error if model.kind == "linear" else error * centre * links.sigmoid(-z)
+    error = error if model.kind == "linear" else error * centre * sigmoid(-z)
     return labels | {"estimate": centre, "std_error": error, "ci_low": low, "ci_high": high}

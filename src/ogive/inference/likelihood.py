@@ -10,12 +10,12 @@ import scipy.linalg
 from ogive.data.batch import Batch
 from ogive.data.threads import total
 from ogive.errors import InputError
+from ogive.families.logit import sigmoid
+from ogive.families.loss import ModelLoss
 from ogive.inference.information import Information
-from ogive.model.links import sigmoid
-from ogive.objective.losses import ModelLoss
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import auto
-from ogive.solvers.descent import Method, descend
+from ogive.solvers.descent import DescentMethod, descend
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
@@ -59,16 +59,18 @@ def _firth_gradient(loss: ModelLoss, theta: Array, root: Array, batch: Batch) ->
         x = tile.block.dense()
         z = tile.shifted(theta @ x.T)
         return (
-            tile.weighted(loss.curvature(z)) * np.square(x @ root).sum(axis=1) * (sigmoid(z) - 0.5)
+            tile.weighted(loss.curvature(z, tile.y))
+            * np.square(x @ root).sum(axis=1)
+            * (sigmoid(z) - 0.5)
         ) @ x
 
     return total(of_tile(batch.rows(rows)) for rows in batch.block.dense_tiles())
 
 
-class _Held(Method):
+class _Held(DescentMethod):
     """Scoring steps that leave `held`·θ unchanged. It keeps its Hessian while steps shrink fast."""
 
-    doubt, measures = 1.0, True
+    hessian_error, measures = 1.0, True
 
     def __init__(self, information: Information, root: Array, held: Array) -> None:
         self.information, self.root, self.held = information, root, held

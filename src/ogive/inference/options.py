@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.checks import require, require_choice, require_flag
 from ogive.data import frames
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.errors import InputError, listed
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
@@ -79,7 +79,7 @@ def one_cluster(cluster: Any, data: Any) -> Any:
     )
 
 
-def covariance_kind(given: Given, linear: bool, weight_type: str | None, cov: str | None) -> str:
+def covariance_kind(given: Records, linear: bool, weight_type: str | None, cov: str | None) -> str:
     if given.weight is not None and weight_type is None:
         raise InputError(
             "Say what the weights are, since the standard errors differ: weight_type='frequency' "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.errors import listed
-from ogive.features.expressions import Expression, leaves
+from ogive.expressions import Expression, leaves
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Part, Term, width
 from ogive.inference.derivatives import has_slope

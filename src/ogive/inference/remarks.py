@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import listed
 from ogive.fitting.problem import Problem
@@ -22,7 +22,7 @@ _NAMED = 8  # columns that cost rows
 def annotate(
     estimates: Estimates,
     analysis: Analysis,
-    data: Given | Partitions,
+    data: Records | Partitions,
     reader: Reader,
     weight_type: str | None,
 ) -> None:
@@ -76,9 +76,9 @@ def numbers_as_classes(problem: Problem) -> str | None:
     )
 
 
-def _lost_rows(problem: Problem, data: Given | Partitions, reader: Reader) -> str:
+def _lost_rows(problem: Problem, data: Records | Partitions, reader: Reader) -> str:
     lacking: Counter[str] = (
-        reader.lacking(data) if isinstance(data, Given) else data.sum(reader.lacking)
+        reader.lacking(data) if isinstance(data, Records) else data.sum(reader.lacking)
     )
     worst = sorted(lacking.items(), key=lambda item: (-item[1], item[0]))
     named = ", ".join(f"{name!r} in {count:,}" for name, count in worst[:_NAMED])

@@ -7,8 +7,8 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.threads import total
-from ogive.model.links import sigmoid
-from ogive.objective.losses import softmax_parts
+from ogive.families.logit import sigmoid
+from ogive.families.multinomial import softmax_parts
 from ogive.types import Array
 
 

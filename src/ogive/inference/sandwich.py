@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from ogive.data.batch import Batch
 from ogive.data.threads import total
 from ogive.errors import InputError
-from ogive.objective.losses import ModelLoss
+from ogive.families.loss import ModelLoss
 from ogive.objective.objective import Objective
 from ogive.types import Array
 
@@ -33,7 +33,9 @@ def supports_joint_test(clusters: float, q: int, df_residual: float) -> bool:
 
 def leverage(loss: ModelLoss, z: Array, whitened: Array, tile: Batch) -> Array:
     """Of one observation in each row, for a model with one output. `whitened` is X·T."""
-    return tile.weighted(loss.curvature(z))[0] * np.vecdot(whitened, whitened) / counts(tile)
+    return (
+        tile.weighted(loss.curvature(z, tile.y))[0] * np.vecdot(whitened, whitened) / counts(tile)
+    )
 
 
 def counts(batch: Batch) -> Array | float:

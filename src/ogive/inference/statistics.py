@@ -9,7 +9,7 @@ import numpy as np
 from ogive.checks import require
 from ogive.data import frames
 from ogive.data.labels import ContinuousError
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.data.threads import computing
 from ogive.errors import DataWarning, InputError, SeparationError, SeparationWarning, listed
@@ -70,7 +70,7 @@ def logistic(
     **options
         `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen` and `n_jobs`.
     """
-    beside = Given(None, None, weights, offset, cluster, trials)
+    beside = Records(None, None, weights, offset, cluster, trials)
     given, settings = _request(formula, data, beside, options | {"positive": positive}, False)
     return regress(given, settings, False, weight_type, cov, firth, baseline)
 
@@ -88,14 +88,14 @@ def linear(
 ) -> Regression:
     """Least squares with its statistics. The parameters are those of `logistic`, and `weight_type`
     may also be "precision", which is what R's `lm` means by weights."""
-    beside = Given(None, None, weights, offset, cluster)
+    beside = Records(None, None, weights, offset, cluster)
     given, settings = _request(formula, data, beside, options, True)
     return regress(given, settings, True, weight_type, cov)
 
 
 def _request(
-    first: Any, second: Any, beside: Given, options: dict[str, Any], linear: bool
-) -> tuple[Given, Settings]:
+    first: Any, second: Any, beside: Records, options: dict[str, Any], linear: bool
+) -> tuple[Records, Settings]:
     settings = unpenalised_settings(options, linear)
     data = frames.collected(second if isinstance(first, str) else first)
     beside = replace(beside, X=data, group=one_cluster(beside.group, data))
@@ -113,7 +113,7 @@ def _request(
 
 
 def regress(
-    data: Given | Partitions,
+    data: Records | Partitions,
     settings: Settings,
     linear: bool,
     weight_type: str | None = None,
@@ -121,13 +121,13 @@ def regress(
     firth: bool = False,
     baseline: Any = None,
 ) -> Regression:
-    given = data if isinstance(data, Given) else data.head
+    given = data if isinstance(data, Records) else data.head
     cov = covariance_kind(given, linear, weight_type, cov)
     check_firth(firth, settings, cov)
     settings = replace(settings, sort_classes=False)
     reader = Reader(NUMBERS, settings.encoding, complete=True, repeats=weight_type == "frequency")
     with computing(settings.n_jobs):
-        if isinstance(data, Given) and frames.is_partitioned(data.X):
+        if isinstance(data, Records) and frames.is_partitioned(data.X):
             data = as_partitions(data, reader).map(aligned)
         problem = (
             Problem(read_dataset(data, reader), settings)
@@ -153,10 +153,10 @@ def regress(
 
 
 def _logistic_problem(
-    data: Given | Partitions, reader: Reader, settings: Settings, baseline: Any
+    data: Records | Partitions, reader: Reader, settings: Settings, baseline: Any
 ) -> Problem:
     """The outcome is taken as classes, unless it has trials or some row holds a fraction."""
-    given, formula = data if isinstance(data, Given) else data.head, settings.encoding.formula
+    given, formula = data if isinstance(data, Records) else data.head, settings.encoding.formula
 
     def read(**changes: Any) -> Problem:
         return Problem(read_dataset(data, replace(reader, **changes)), settings)

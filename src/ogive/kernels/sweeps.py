@@ -12,16 +12,16 @@ from ogive.types import Array
 
 
 @helper
-def _best(x: float, slope: float, curvature: float, kinks: Array, c: int) -> float:
-    """The soft-thresholded Newton step on coordinate c. `kinks` has the rows l1, lower, upper."""
-    target, threshold = x - slope / curvature, kinks[0, c] / curvature
+def _best(x: float, slope: float, curvature: float, nonsmooth: Array, c: int) -> float:
+    """The soft-thresholded Newton step on coordinate c. `nonsmooth` has rows l1, lower, upper."""
+    target, threshold = x - slope / curvature, nonsmooth[0, c] / curvature
     shrunk = max(target - threshold, 0.0) + min(target + threshold, 0.0)
-    return min(max(shrunk, kinks[1, c]), kinks[2, c])
+    return min(max(shrunk, nonsmooth[1, c]), nonsmooth[2, c])
 
 
 @kernel
 def gram_sweeps(
-    matrix: Array, ridge: Array, kinks: Array, x: Array, slope: Array, enough: float, most: int
+    matrix: Array, ridge: Array, nonsmooth: Array, x: Array, slope: Array, enough: float, most: int
 ) -> None:
     """The Hessian is matrix + diag(ridge). `slope` is the gradient at x, and both are updated."""
     gained = 0.0
@@ -29,7 +29,7 @@ def gram_sweeps(
         gain = 0.0
         for c in range(len(x)):
             curvature = matrix[c, c] + ridge[c]
-            value = _best(x[c], slope[c], curvature, kinks, c)
+            value = _best(x[c], slope[c], curvature, nonsmooth, c)
             if value != x[c]:
                 change, x[c] = value - x[c], value
                 for other in range(uint64(len(x))):
@@ -98,7 +98,7 @@ def column_sweeps(
     shift: Array,
     curvature: Array,
     l2: Array,
-    kinks: Array,
+    nonsmooth: Array,
     x: Array,
     gradient: Array,
     intercepts: Array,
@@ -132,7 +132,7 @@ def column_sweeps(
             slope = slope * units[c] + gradient[c] + l2[c] * (x[c] - start[c])
             for other in range(len(intercepts)):
                 slope += cross[c, other] * intercepts[other]
-            value = _best(x[c], slope, curvature[c], kinks, c)
+            value = _best(x[c], slope, curvature[c], nonsmooth, c)
             cost = 10.0 + (end - first)
             work, worth[c] = work + cost, curvature[c] * (value - x[c]) ** 2 / cost
             gain += worth[c] * cost

@@ -7,9 +7,10 @@ from typing import Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from ogive import expressions
 from ogive.data.files.options import Conventions
 from ogive.errors import listed
-from ogive.features import expressions
+from ogive.families import FAMILIES
 from ogive.features.inputs import Factor, Number, Text
 from ogive.features.pictures import MAX_SIDE, PictureShape
 from ogive.features.schema import Schema
@@ -82,7 +83,14 @@ def from_json(document: dict[str, Any]) -> Model:
         check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
     msgspec.convert(about.get("files", {}), Conventions)
     model = Model(
-        kind, schema, *layers[0], classes, document["threshold"], tuple(layers[1:]), target, about
+        FAMILIES[kind, "identity" if kind == "linear" else "logit"],
+        schema,
+        *layers[0],
+        classes,
+        document["threshold"],
+        tuple(layers[1:]),
+        target,
+        about,
     )
     if version == 1:
         return _from_version_1(model)

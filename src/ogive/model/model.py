@@ -11,11 +11,13 @@ from ogive.data.arrays import as_row_values, is_on_device
 from ogive.data.blocks.design import Design
 from ogive.data.values import level_name
 from ogive.errors import InputError, UnseenLevelWarning
+from ogive.families import Family
+from ogive.families.logit import sigmoid
 from ogive.features.inputs import MISSING
 from ogive.features.schema import Schema
-from ogive.model import links, margins
 from ogive.model.drift import Profile
 from ogive.model.elsewhere import runs_where_the_data_is
+from ogive.model.linear_predictor import first_layer
 from ogive.model.missing_marks import without_marks
 from ogive.types import Array
 
@@ -47,7 +49,7 @@ class Model:
         Set it to None for no such warnings, and a file without the quantiles.
     """
 
-    kind: str
+    family: Family
     schema: Schema
     coef: Array
     intercept: Array
@@ -63,6 +65,10 @@ class Model:
         return f"<ogive.Model: {self.kind}, {self.coef.size:,} coefficients>"
 
     @property
+    def kind(self) -> str:
+        return self.family.kind
+
+    @property
     def names(self) -> list[str]:
         """A name for each column of `coef`."""
         return self.schema.names
@@ -76,7 +82,7 @@ class Model:
 
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
-        return type(self)(self.kind, self.schema, coef, intercept, *rest, self.profile)
+        return type(self)(self.family, self.schema, coef, intercept, *rest, self.profile)
 
     @runs_where_the_data_is
     def decision_function(self, data: Any, offset: Any = None) -> Any:
@@ -86,12 +92,12 @@ class Model:
     @runs_where_the_data_is
     def predict_proba(self, data: Any, offset: Any = None) -> Any:
         """A column of probabilities for each of `classes`."""
-        return links.probabilities(self.kind, self._scores(data, offset))
+        return self.family.probabilities(self._scores(data, offset))
 
     @runs_where_the_data_is
     def predict_log_proba(self, data: Any, offset: Any = None) -> Any:
         """Log-probabilities, which stay finite where a probability rounds to zero."""
-        return links.log_probabilities(self.kind, self._scores(data, offset))
+        return self.family.log_probabilities(self._scores(data, offset))
 
     @runs_where_the_data_is
     def predict(self, data: Any, offset: Any = None) -> Any:
@@ -102,7 +108,7 @@ class Model:
         """Predictions from margins."""
         if self.kind == "linear":
             return z
-        chosen = links.choices(z, self.threshold)
+        chosen = self.family.choices(z, self.threshold)
         return chosen.pick(self.classes) if is_on_device(chosen) else self.classes.take(chosen)  # type: ignore[attr-defined]
 
     def _scores(self, data: Any, offset: Any) -> Array:
@@ -122,15 +128,15 @@ class Model:
             self.profile.check(self.schema, inputs)
         return z
 
-    def margins(self, features: Any, offset: Any = None) -> Array:
+    def linear_predictor(self, features: Any, offset: Any = None) -> Array:
         """`decision_function` for features that the schema has made, always on the host."""
         return np.asarray(self._margins(features, offset))
 
     def _margins(self, features: Any, offset: Any) -> Array:
-        z = margins.first_layer(features, self.coef, self.schema)
+        z = first_layer(features, self.coef, self.schema)
         z += self.intercept
         for weights, biases in self.layers:
-            z = links.sigmoid(z) @ weights.T + biases
+            z = sigmoid(z) @ weights.T + biases
         if isinstance(features, Design) and features.offset is not None:
             z += features.offset[:, None]
         if offset is not None:

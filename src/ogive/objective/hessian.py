@@ -12,7 +12,8 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.block import TILE_VALUES, Block, ranges, tall_ranges
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.threads import total
-from ogive.objective.losses import ModelLoss, Softmax
+from ogive.families.loss import ModelLoss
+from ogive.families.multinomial import SoftmaxLoss
 from ogive.types import Array
 
 
@@ -38,12 +39,17 @@ class HessianPlan:
 def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
     """A stack of diagonal blocks, as the plan's form says."""
     if len(theta) > 1 and plan.form is Form.COUPLED:
-        assert isinstance(loss, Softmax)
+        assert isinstance(loss, SoftmaxLoss)
         return _coupled(loss, theta, plan, batch)[None]
     if len(theta) > 1 and plan.form is Form.SEPARATE and is_narrow(batch.block, len(theta)):
-        return _by_pairs(batch, plan, lambda tile: loss.curvature(tile.margins(theta)), len(theta))
-    z = np.zeros((1, batch.block.n_rows)) if loss.is_quadratic else batch.margins(theta)
-    h = batch.weighted(loss.curvature(z))
+        return _by_pairs(
+            batch,
+            plan,
+            lambda tile: loss.curvature(tile.linear_predictor(theta), tile.y),
+            len(theta),
+        )
+    z = np.zeros((1, batch.block.n_rows)) if loss.is_quadratic else batch.linear_predictor(theta)
+    h = batch.weighted(loss.curvature(z, batch.y))
     if len(h) == 1 or plan.form is Form.SHARED:
         return _gram(batch, h[0] if len(h) == 1 else h.mean(axis=0), plan, 0)[None]
     return np.stack([_gram(batch, own, plan, output) for output, own in enumerate(h)])
@@ -103,23 +109,23 @@ def _by_pairs(batch: Batch, plan: HessianPlan, h_of: Callable[[Batch], Array], c
     return blocks
 
 
-def _coupled(loss: Softmax, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
+def _coupled(loss: SoftmaxLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
     """diag(p) − ppᵀ is Σ pₖpₗ·(eₖ − eₗ)(eₖ − eₗ)ᵀ over pairs of classes, where nothing cancels."""
     outputs, (one, other) = len(theta), np.triu_indices(len(theta), 1)
     if is_narrow(batch.block, len(one)):
         if plan.share < 1:
-            h = batch.weighted(loss.curvature(batch.margins(theta)).sum(axis=0))
+            h = batch.weighted(loss.curvature(batch.linear_predictor(theta), batch.y).sum(axis=0))
             rows, factor = _sample(batch, h, plan.share, 0)
             batch = batch.rows(np.asarray(rows))
             batch = replace(batch, weight=batch.weighted(factor))
 
         def h_of(tile: Batch) -> Array:
-            p = loss.probabilities(tile.margins(theta))
+            p = loss.probabilities(tile.linear_predictor(theta))
             return p[one] * p[other]
 
         blocks: Any = _by_pairs(batch, plan, h_of, len(one))
     else:
-        p = loss.probabilities(batch.margins(theta))
+        p = loss.probabilities(batch.linear_predictor(theta))
         blocks = [
             _gram(batch, batch.weighted(p[k] * p[j]), plan, seed)
             for seed, (k, j) in enumerate(zip(one, other, strict=True))
@@ -139,12 +145,12 @@ def chosen_hessian(
     block, ends = batch.block.columns(used[1:] - 1), np.searchsorted(outputs, range(len(z) + 1))
     if block.is_sparse and block.pass_cost < block.n_rows * block.width / 5:
         return _chosen_sparse(loss, z, ends, block.sparse().T[places[1:]].tocsr(), batch)
-    own, matrix = np.sqrt(batch.weighted(loss.curvature(z))), np.zeros((len(columns),) * 2)
+    own, matrix = np.sqrt(batch.weighted(loss.curvature(z, batch.y))), np.zeros((len(columns),) * 2)
     for rows in tall_ranges(block.n_rows, len(columns)):
         x = block.rows(rows).dense().T[places[1:]]
         parts = [x[a:b] * own[k, rows] for k, (a, b) in enumerate(pairwise(ends))]
         between = np.zeros(matrix.shape)
-        if isinstance(loss, Softmax):
+        if isinstance(loss, SoftmaxLoss):
             root = np.sqrt(batch.rows(rows).weighted(np.ones(x.shape[1])))
             x *= (loss.probabilities(z[:, rows]) * root)[outputs]
             np.matmul(x, x.T, out=between)
@@ -157,8 +163,8 @@ def chosen_hessian(
 def _chosen_sparse(loss: ModelLoss, z: Array, ends: Array, x: Any, batch: Batch) -> Array:
     """x has a sparse row for each coefficient, and output k's run from ends[k] to ends[k + 1]."""
     spans, matrix = [slice(a, b) for a, b in pairwise(ends)], np.empty((x.shape[0],) * 2)
-    parts, h = [x[span] for span in spans], loss.curvature(z)
-    p = loss.probabilities(z) if isinstance(loss, Softmax) else h
+    parts, h = [x[span] for span in spans], loss.curvature(z, batch.y)
+    p = loss.probabilities(z) if isinstance(loss, SoftmaxLoss) else h
     for k, j in combinations_with_replacement(range(len(z)), 2):
         weight = batch.weighted(h[k] if k == j else -p[k] * p[j])
         product = (parts[k].multiply(weight).tocsr() @ parts[j].T).toarray()
@@ -168,5 +174,5 @@ def _chosen_sparse(loss: ModelLoss, z: Array, ends: Array, x: Any, batch: Batch)
 
 def moments(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
     """The first row and the diagonal of each output's block of the Hessian."""
-    h = batch.weighted(loss.curvature(batch.margins(theta)))
+    h = batch.weighted(loss.curvature(batch.linear_predictor(theta), batch.y))
     return total(batch.block.rows(rows).moments(h[:, rows]) for rows in batch.block.tiles())

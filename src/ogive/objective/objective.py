@@ -8,11 +8,11 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.sources.source import MemorySource, Source
+from ogive.families.loss import ModelLoss
 from ogive.objective import hessian, passes
 from ogive.objective.hessian import HessianPlan
-from ogive.objective.losses import ModelLoss
-from ogive.objective.penalty import Penalty
 from ogive.objective.root import hessian_root
+from ogive.penalties.penalty import Penalty
 from ogive.types import Array
 
 
@@ -24,7 +24,7 @@ class Point:
     # The most that a margin moved on the way here: among the rows whose predictions it changes,
     # and among those whose curvature it changes. Both are infinite if they were not measured.
     movement: float = np.inf
-    swing: float = np.inf
+    largest_change: float = np.inf
 
     def require_finite(self) -> None:
         """Any NaN or infinity in X reaches the gradient, so X needs no pass of its own."""
@@ -47,13 +47,13 @@ class Objective:
 
     def evaluate(self, theta: Array, step: Array | None = None) -> Point:
         result = self.source.sum(partial(passes.evaluate, self.loss, theta, step))
-        pull, kinks = self.penalty.l2 * theta, self.penalty.kinks
+        pull, nonsmooth = self.penalty.l2 * theta, self.penalty.nonsmooth
         value = self.scale * result.loss + 0.5 * float(np.vdot(pull, theta))
         gradient = pull + (result.gradient if self.scale == 1 else self.scale * result.gradient)
-        value = value if kinks is None else value + kinks.value(theta)
+        value = value if nonsmooth is None else value + nonsmooth.value(theta)
         if step is None:
             return Point(theta, value, gradient)
-        return Point(theta, value, gradient, result.movement / self.unit, result.swing)
+        return Point(theta, value, gradient, result.movement / self.unit, result.largest_change)
 
     def start(self, theta: Array | None = None) -> Array:
         """The nearest θ within the bounds, to this one or the origin."""
@@ -69,16 +69,18 @@ class Objective:
 
     def slope(self, point: Point, direction: Array) -> float:
         """The derivative on arriving at a point along a direction."""
-        smooth, kinks = float(np.vdot(point.gradient, direction)), self.penalty.kinks
-        return smooth if kinks is None else smooth + kinks.slope(point.theta, direction)
+        smooth, nonsmooth = float(np.vdot(point.gradient, direction)), self.penalty.nonsmooth
+        return smooth if nonsmooth is None else smooth + nonsmooth.slope(point.theta, direction)
 
     def decrement(self, point: Point, step: Array) -> float:
         """The fall that a step would bring if the smooth part had no curvature."""
-        smooth, kinks = -float(np.vdot(point.gradient, step)), self.penalty.kinks
-        return smooth if kinks is None else smooth - kinks.rise(point.theta, step)
+        smooth, nonsmooth = -float(np.vdot(point.gradient, step)), self.penalty.nonsmooth
+        return smooth if nonsmooth is None else smooth - nonsmooth.rise(point.theta, step)
 
-    def margins(self, theta: Array) -> Array:
-        return np.concatenate(self.source.sum(lambda batch: [batch.margins(theta)]), axis=1)
+    def linear_predictor(self, theta: Array) -> Array:
+        return np.concatenate(
+            self.source.sum(lambda batch: [batch.linear_predictor(theta)]), axis=1
+        )
 
     def loss_hessian(self, theta: Array, plan: HessianPlan) -> Array:
         """Diagonal blocks, without the penalty. Under a `bordered` plan they are `Bordered`."""
@@ -122,4 +124,4 @@ class Objective:
 
 
 def _expanded(loss: ModelLoss, theta: Array, batch: Batch) -> Batch:
-    return loss.expanded(batch, batch.margins(theta))
+    return loss.expanded(batch, batch.linear_predictor(theta))

@@ -7,7 +7,7 @@ import numpy as np
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import NO_LABELS, NO_NUMBERS, Job, read_only
 from ogive.data.threads import total
-from ogive.objective.losses import Loss
+from ogive.families.loss import Loss
 from ogive.types import Array
 
 
@@ -16,10 +16,10 @@ class Evaluation:
     loss: float
     gradient: Array
     movement: float = 0.0
-    swing: float = 0.0
+    largest_change: float = 0.0
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
-        moves = max(self.movement, other.movement), max(self.swing, other.swing)
+        moves = max(self.movement, other.movement), max(self.largest_change, other.largest_change)
         return Evaluation(self.loss + other.loss, self.gradient + other.gradient, *moves)
 
 
@@ -48,8 +48,8 @@ def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> 
     gradient = batch.block.transposed_product(batch.weighted(slopes))
     if change is None:
         return Evaluation(value, gradient)
-    movement, swing = loss.movement(z, change)
-    return Evaluation(value, gradient, float(movement.max()), float(swing.max()))
+    movement, largest_change = loss.movement(z, change)
+    return Evaluation(value, gradient, float(movement.max()), float(largest_change.max()))
 
 
 def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Evaluation:

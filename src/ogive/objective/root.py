@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.threads import total
-from ogive.objective.losses import ModelLoss
+from ogive.families.loss import ModelLoss
 from ogive.types import Array
 
 
@@ -28,9 +28,9 @@ class Triangle:
 
 def hessian_root(loss: ModelLoss, theta: Array, batch: Batch) -> Triangle:
     """R with RᵀR the mean diagonal block, found without squaring its condition number."""
-    z = batch.margins(theta)
+    z = batch.linear_predictor(theta)
     # A row saturated on the wrong side has no curvature, but its direction must stay open.
-    h = np.maximum(loss.curvature(z), 1e-6 * np.abs(loss.evaluate(z, batch.y)[1]))
+    h = np.maximum(loss.curvature(z, batch.y), 1e-6 * np.abs(loss.evaluate(z, batch.y)[1]))
     root = np.sqrt(batch.weighted(h.mean(axis=0)))
     return total(
         Triangle(triangle(batch.block.rows(rows).dense() * root[rows, None]))

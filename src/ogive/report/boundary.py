@@ -10,13 +10,12 @@ from ogive.checks import is_number, require
 from ogive.data import frames
 from ogive.data.arrays import is_on_device, on_host
 from ogive.data.labels import encode_labels
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.fitting.outcomes import has_columns, true_outcomes
 from ogive.fitting.reading import CLASSES
-from ogive.model import links
 from ogive.model.model import Model
 from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
 from ogive.report.rows import note_lack_of_offset, reader_of
@@ -48,7 +47,7 @@ def decision_boundary(
     formula = reader.encoding.formula
     own = formula.outcome_inputs if formula and reader.task == CLASSES else []
     if y is not None or (own and has_columns(X, own)):
-        y = true_outcomes(Given(X, y), reader)[0]
+        y = true_outcomes(Records(X, y), reader)[0]
     table = schema.table(np.asarray(X) if is_on_device(X) else on_host(X))
     points = np.column_stack([numbers_in(table, name) for name in names]).astype(float)
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
@@ -71,7 +70,7 @@ def decision_boundary(
 
 def _draw_regions(ax: Any, model: Model, u: Array, v: Array, z: Array) -> None:
     k = len(model.classes)
-    p = links.probabilities(model.kind, z)
+    p = model.family.probabilities(z)
     depth = 0.35 * (p.max(axis=1, keepdims=True) - 1 / k) / (1 - 1 / k)
     shade = 1 - depth * (1 - np.array([to_rgb(colour(j)) for j in range(k)])[p.argmax(axis=1)])
     ax.imshow(
@@ -81,7 +80,7 @@ def _draw_regions(ax: Any, model: Model, u: Array, v: Array, z: Array) -> None:
         aspect="auto",
     )
     leads = (
-        [z - links.threshold_margin(model.threshold)]
+        [z - float(model.family.quantile(model.threshold))]
         if z.ndim == 1
         else [z[:, j] - np.delete(z, j, 1).max(axis=1) for j in range(k)]
     )

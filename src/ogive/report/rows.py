@@ -12,7 +12,7 @@ from ogive.checks import require
 from ogive.data import frames
 from ogive.data.arrays import as_row_values, as_weights
 from ogive.data.labels import encode_labels
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.errors import DataWarning, InputError
 from ogive.features.encoding import Encoding
 from ogive.fitting.offsets import with_offset_column
@@ -56,7 +56,7 @@ def predictions(fitted: Any, X: Any, y: Any, sample_weight: Any, offset: Any) ->
     z, formula = gathered(_margins(fitted, X, offset)), reader.encoding.formula
     if y is None and not (formula and formula.outcomes):
         y = model.target if model.target and has_columns(X, [model.target]) else None
-    y, weight = true_outcomes(Given(X, y, sample_weight), reader)
+    y, weight = true_outcomes(Records(X, y, sample_weight), reader)
     weight = as_weights(weight, len(z))
     weight = np.ones(len(z)) if weight is None else weight
     if reader.task == SHARES:

@@ -139,7 +139,7 @@ def predictions_on(model: Model, dataset: Dataset) -> Predictions:
 
 
 def _predicted(model: Model, records: Records) -> list[tuple[Array, Array, Array]]:
-    z, y = model.margins(features_of(model.schema, records), records.offset), records.y
+    z, y = model.linear_predictor(features_of(model.schema, records), records.offset), records.y
     weight = np.ones(len(z)) if records.weight is None else records.weight
     return [(z, y.among(model.classes) if isinstance(y, Labels) else y.ravel(), weight)]
 

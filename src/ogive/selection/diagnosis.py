@@ -28,7 +28,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Knob:
+class Hyperparameter:
     """A setting, with values from the simplest model to the most flexible."""
 
     name: str
@@ -36,7 +36,7 @@ class Knob:
     values: Sequence[float]
 
     @classmethod
-    def of_penalty(cls, name: str, current: float, decades: int = 4) -> "Knob":
+    def of_penalty(cls, name: str, current: float, decades: int = 4) -> "Hyperparameter":
         """`name` is "C", or "alpha" for its inverse."""
         powers = np.arange(-decades, decades + 1.0) * (1 if name.endswith("C") else -1)
         usual = 0 < current < math.inf
@@ -47,7 +47,7 @@ class Knob:
         )
 
     @classmethod
-    def of_degree(cls, name: str, current: int, n_numbers: int) -> "Knob":
+    def of_degree(cls, name: str, current: int, n_numbers: int) -> "Hyperparameter":
         higher = [
             d
             for d in (current + 1, current + 2)
@@ -117,7 +117,7 @@ def diagnose(
     learn: Learner,
     splits: Sequence[tuple[Array, Array]],
     weight: Array,
-    knobs: Sequence[Knob],
+    knobs: Sequence[Hyperparameter],
     baseline: float,
     measure: str,
 ) -> Diagnosis:

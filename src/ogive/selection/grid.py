@@ -52,7 +52,7 @@ def _all_zero(problem: Problem, counted: Array) -> float:
     return C
 
 
-class Ladder:
+class AdaptiveGrid:
     """Looks for the best score among the values C = 10^(rung/4)."""
 
     def __init__(

@@ -87,7 +87,7 @@ def _by_refitting(problem: Problem, batch: Batch, row: int, alphas: Array) -> Ar
         solution = solver.solve(rest.with_penalty(problem.penalties.at(1 / alpha, 0.0)), Control())
         if solution.status is not Status.CONVERGED:
             raise InputError(f"The fit without row {row} did not converge. {_USE_FOLDS}")
-        residuals.append((own.y - own.margins(solution.theta.astype(float)))[:, 0])
+        residuals.append((own.y - own.linear_predictor(solution.theta.astype(float)))[:, 0])
     return np.transpose(residuals)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.checks import is_count, is_number, positive_numbers, require
 from ogive.data.arrays import on_host
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.threads import computing
 from ogive.fitting.fitter import Fitter, problem_of
 from ogive.fitting.problem import Problem
@@ -91,7 +91,7 @@ def path(
     require(span is None or is_number(span, 1, 1e100), "span", span, "1 or more")
     with computing(settings.n_jobs):
         return walk(
-            problem_of(Given(X, y, sample_weight, offset), task_of(model), settings), Cs, span
+            problem_of(Records(X, y, sample_weight, offset), task_of(model), settings), Cs, span
         )
 
 

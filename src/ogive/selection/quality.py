@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive.model import links
+from ogive.families import Family
 from ogive.model.model import Model
-from ogive.objective.losses import Binomial
 from ogive.types import Array
 
 MEASURES = {
@@ -27,19 +26,10 @@ def quality_columns(quality: dict[str, dict[str, float]]) -> dict[str, list[Any]
     return {"measure": list(quality), **scores}
 
 
-def row_losses(kind: str, z: Array, y: Array) -> Array:
-    """Log loss, or for a linear model the squared error."""
-    if kind == "linear":
-        return np.square(z - y.reshape(z.shape)).reshape(len(z), -1).mean(axis=1)
-    if kind == "binomial":
-        return Binomial().evaluate(z, y)[0]
-    return -links.log_probabilities(kind, z)[np.arange(len(y)), y]
-
-
-def capped_losses(kind: str, z: Array, y: Array) -> Array:
+def capped_losses(family: Family, z: Array, y: Array) -> Array:
     """With no probability below float64's epsilon, as in scikit-learn, so that no row is all."""
-    losses = row_losses(kind, z, y)
-    return losses if kind == "linear" else np.minimum(losses, -np.log(np.finfo(float).eps))
+    losses = family.row_losses(z, y)
+    return losses if not family.has_classes else np.minimum(losses, -np.log(np.finfo(float).eps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +52,17 @@ class Predictions:
 
     @cached_property
     def probabilities(self) -> Array:
-        return links.probabilities(self.model.kind, self.z)
+        return self.model.family.probabilities(self.z)
 
     @cached_property
     def confusion(self) -> Array:
         """The weight of each true class (rows) and predicted class (columns)."""
-        k, chosen = len(self.model.classes), links.choices(self.z, self.model.threshold)
+        k, chosen = len(self.model.classes), self.model.family.choices(self.z, self.model.threshold)
         return np.bincount(self.y.astype(int) * k + chosen, self.weight, k * k).reshape(k, k)
 
     @cached_property
     def losses(self) -> Array:
-        return capped_losses(self.model.kind, self.z, self.y)
+        return capped_losses(self.model.family, self.z, self.y)
 
     @cached_property
     def baseline_losses(self) -> Array:

@@ -17,7 +17,7 @@ from ogive.fitting.dataset import Dataset
 from ogive.fitting.problem import Problem
 from ogive.model.model import Model
 from ogive.selection.assessment import Assessment
-from ogive.selection.diagnosis import Diagnosis, Knob, baseline_loss, diagnose, shuffled
+from ogive.selection.diagnosis import Diagnosis, Hyperparameter, baseline_loss, diagnose, shuffled
 from ogive.selection.folds import group_keys_of
 from ogive.selection.quality import capped_losses
 from ogive.selection.scheme import Scheme
@@ -105,15 +105,17 @@ class _Learner:
     def _losses(self, model: Model, rows: Array) -> Array:
         some, schema = self.records[rows], model.schema
         features = schema.design(some.X) if isinstance(some.X, Table) else schema.transform(some.X)
-        return capped_losses(model.kind, model.margins(features, some.offset), self.y[rows])
+        return capped_losses(
+            model.family, model.linear_predictor(features, some.offset), self.y[rows]
+        )
 
 
-def _knobs(assessment: Assessment, decades: int) -> list[Knob]:
+def _knobs(assessment: Assessment, decades: int) -> list[Hyperparameter]:
     problem = assessment.problem
     encoding, X = problem.settings.encoding, problem.sample.X
-    knobs = [Knob.of_penalty("C", assessment.C, decades)] if assessment.C else []
+    knobs = [Hyperparameter.of_penalty("C", assessment.C, decades)] if assessment.C else []
     is_sparse = problem.source.example.is_sparse and not isinstance(X, Table)
     if encoding.formula or assessment.model.layers or is_sparse:
         return knobs
     numbers = len(problem.schema.numbers) if isinstance(X, Table) else X.shape[1]
-    return [*knobs, Knob.of_degree("degree", encoding.degree, numbers)]
+    return [*knobs, Hyperparameter.of_degree("degree", encoding.degree, numbers)]

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import require, require_choice
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError, listed
+from ogive.fitting.convergence import OVERFLOW, check_convergence
 from ogive.fitting.fitter import Fit, Fitter, automatic_solver, problem_of
 from ogive.fitting.problem import Problem
 from ogive.fitting.room import require_room_to_fit
 from ogive.fitting.settings import settings_of, task_of
-from ogive.fitting.verdict import OVERFLOW, verdict
 from ogive.model.model import Model
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
-from ogive.objective.penalty import Penalty
+from ogive.penalties.penalty import Penalty
 from ogive.selection.folds import stratified_folds
 from ogive.selection.paths import walk
 from ogive.selection.trials import default_score, trials_of
@@ -80,7 +80,7 @@ def select_features(
         require(False, name, options[name], "left out of feature selection")
     settings = settings_of(C=np.inf, **options)
     with computing(settings.n_jobs):
-        problem = problem_of(Given(X, y, sample_weight), task_of(model), settings)
+        problem = problem_of(Records(X, y, sample_weight), task_of(model), settings)
         names = problem.schema.inputs
         require_room_to_fit(problem)
         subsets = _Subsets(Control(settings.tol, settings.max_iter))
@@ -220,7 +220,7 @@ def _final(subsets: _Subsets, problem: Problem, chosen: Chosen) -> Fit:
     if dataset.input_names is None or not chosen:
         solution, used = subsets.fit(problem, chosen)
         held = problem.joint.with_penalty(Penalty(problem.joint.penalty.l2 + ~used))
-        warning = verdict(held, solution, problem.schema, settings) if chosen else None
+        warning = check_convergence(held, solution, problem.schema, settings) if chosen else None
         return Fit(problem.model(solution.theta), solution.theta, [solution.history], warning)
     encoding = settings.encoding.named(dataset.input_names)
     names = tuple(name for name in dataset.input_names if name in chosen)

@@ -12,7 +12,6 @@ from ogive.fitting.batches import features_of
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.targets import OneClassError
-from ogive.model import links
 from ogive.model.model import Model
 from ogive.selection.extrapolation import extrapolated
 from ogive.selection.folds import Fold
@@ -67,8 +66,8 @@ class Trial:
         weight = self.fold.held.weight
         return self.is_known * (1.0 if weight is None else weight)
 
-    def margins(self, model: Model) -> Array:
-        return model.margins(self.features, self.fold.held.offset)
+    def linear_predictor(self, model: Model) -> Array:
+        return model.linear_predictor(self.features, self.fold.held.offset)
 
 
 Scorer = Callable[[Model, Trial], float]  # higher is better
@@ -80,22 +79,24 @@ def default_score(model: Model, trial: Trial) -> float:
     weight = trial.weight if factors is None else trial.weight * factors[trial.y]
     if not weight.any():
         return np.nan
-    return -float(weight @ capped_losses(model.kind, trial.margins(model), trial.y) / weight.sum())
+    return -float(
+        weight @ capped_losses(model.family, trial.linear_predictor(model), trial.y) / weight.sum()
+    )
 
 
 def log_loss_score(model: Model, trial: Trial) -> float:
     """scikit-learn's "neg_log_loss", which ignores class weights."""
-    losses = capped_losses(model.kind, trial.margins(model), trial.y)
+    losses = capped_losses(model.family, trial.linear_predictor(model), trial.y)
     return -float(np.average(losses, weights=trial.fold.held.weight))
 
 
 def accuracy_score(model: Model, trial: Trial) -> float:
-    right = links.choices(trial.margins(model), model.threshold) == trial.y
+    right = model.family.choices(trial.linear_predictor(model), model.threshold) == trial.y
     return float(np.average(right, weights=trial.fold.held.weight))
 
 
 def auc_score(model: Model, trial: Trial) -> float:
-    return Predictions(model, trial.margins(model), trial.y, trial.weight).auc()
+    return Predictions(model, trial.linear_predictor(model), trial.y, trial.weight).auc()
 
 
 # scikit-learn's own scorers check their input anew for each fit, which can take longer than it.

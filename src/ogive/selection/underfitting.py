@@ -13,10 +13,9 @@ import numpy as np
 from ogive.data.records import Records, join_records
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
-from ogive.model import links
 from ogive.model.model import Model
 from ogive.selection.diagnosis import WORTH_HAVING
-from ogive.selection.quality import Predictions, row_losses
+from ogive.selection.quality import Predictions
 from ogive.selection.trials import Trial
 from ogive.types import Array
 
@@ -87,7 +86,7 @@ def _stepped_losses(found: Predictions, X: Array, half: Array) -> Array:
     if kind == "linear":
         residuals, curvatures = found.y.reshape(z.shape) - z, np.ones_like(z)
     else:
-        p = links.probabilities(kind, found.z)
+        p = found.model.family.probabilities(found.z)
         residuals = ((found.y[:, None] == np.arange(p.shape[1])) - p)[:, -z.shape[1] :]
         curvatures = (p * (1 - p))[:, -z.shape[1] :]
     slopes = weight[:, None] * (residuals - weight @ residuals / weight.sum())
@@ -109,7 +108,7 @@ def _stepped_losses(found: Predictions, X: Array, half: Array) -> Array:
             ]
         )
         tried = [
-            row_losses(kind, (z + size * step).reshape(found.z.shape), found.y)
+            found.model.family.row_losses((z + size * step).reshape(found.z.shape), found.y)
             for size in (0, 0.25, 0.5, 1)
         ]
         losses.append(min(tried, key=lambda loss: weight @ loss))

@@ -14,7 +14,7 @@ from ogive.fitting.reading import SHARES
 from ogive.fitting.room import require_room_to_fit
 from ogive.model.model import Model
 from ogive.selection.folds import Fold
-from ogive.selection.grid import Ladder, penalty_range
+from ogive.selection.grid import AdaptiveGrid, penalty_range
 from ogive.selection.quality import Predictions
 from ogive.selection.trials import (
     NAMED_SCORES,
@@ -116,12 +116,12 @@ class Search:
             return found[C].score
 
         wide = self.problem.schema.width > self.problem.n_rows
-        Ladder(score, bool(l1_ratio), wide, self.flat).climb(low, high)
+        AdaptiveGrid(score, bool(l1_ratio), wide, self.flat).climb(low, high)
         return [found[C] for C in sorted(found)]
 
     def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
         pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]
-        parts = [(trial.margins(fit.model), trial.y, trial.weight) for trial, fit in pairs]
+        parts = [(trial.linear_predictor(fit.model), trial.y, trial.weight) for trial, fit in pairs]
         z, y, weight = map(np.concatenate, zip(*parts, strict=True))
         shares = self.problem.dataset.task == SHARES
         return (Predictions.of_shares if shares else Predictions)(model, z, y, weight)

@@ -3,10 +3,10 @@
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import InverseHessian, can_factor, sampled_inverse
-from ogive.solvers.descent import Method, descend
-from ogive.solvers.kinked.proximal import ProximalNewton
-from ogive.solvers.kinked.sweeping import SweepingNewton
+from ogive.solvers.descent import DescentMethod, descend
 from ogive.solvers.newton_cg import NewtonCG
+from ogive.solvers.proximal.newton import ProximalNewton
+from ogive.solvers.proximal.sweeping import SweepingNewton
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.result import Control, Solution, Solver, Status
 from ogive.types import Array
@@ -19,7 +19,7 @@ class AutoSolver(Solver):
     def __init__(self, continues: bool = False) -> None:
         """`continues` says that more penalties will follow, so Hessians are worth keeping."""
         self.continues = continues
-        self.method: Method | None = None
+        self.method: DescentMethod | None = None
         self.last: tuple[Objective, Point] | None = None
 
     def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
@@ -44,8 +44,8 @@ class AutoSolver(Solver):
 
     def _method(
         self, objective: Objective, inverse: InverseHessian | None, control: Control
-    ) -> Method:
-        if objective.penalty.kinks is not None:
+    ) -> DescentMethod:
+        if objective.penalty.nonsmooth is not None:
             if _dense_hessian_suits(objective):
                 return ProximalNewton(objective)
             return SweepingNewton(objective, min(control.tol, 1e-4))
@@ -75,7 +75,7 @@ def _starting_point(
         rough = minimise(sample, _ROUGHLY)
         if rough.status is Status.CONVERGED:
             start, expected = rough.theta, 1.2 * rough.history[-1] * objective.total_weight
-            if control is not _ROUGHLY and objective.penalty.kinks is None:
+            if control is not _ROUGHLY and objective.penalty.nonsmooth is None:
                 inverse = sampled_inverse(sample, start)
     point = objective.evaluate(objective.start(start))
     if start is not None and not point.value <= expected:  # it may be worse than no start at all
@@ -91,7 +91,7 @@ def _sample(objective: Objective) -> Objective | None:
         return None
     coefficients = objective.origin.size
     size = min(int(_SAMPLE_SHARE * source.n_rows), 2500 * coefficients)
-    information = size * objective.loss.curvature(objective.origin[:, :1]).min()
+    information = size * objective.loss.curvature(objective.origin[:, :1], None).min()
     if information < 4 * source.width or size < 20 * coefficients or coefficients > 1000:
         return None
     batch = source.sample(size)

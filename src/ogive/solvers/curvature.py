@@ -10,7 +10,13 @@ import numpy as np
 from ogive.data.threads import thread_map
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
-from ogive.solvers.factor import BorderedFactor, Cholesky, Factor, FlooredFactor, whitening_basis
+from ogive.solvers.factorisation import (
+    BorderedFactorisation,
+    Cholesky,
+    Factorisation,
+    FlooredFactorisation,
+    whitening_basis,
+)
 from ogive.types import Array
 
 MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
@@ -32,7 +38,11 @@ def exact_plan(objective: Objective) -> HessianPlan:
 
 class InverseHessian:
     def __init__(
-        self, factors: Sequence[Factor], plan: HessianPlan, objective: Objective, kept: Any = None
+        self,
+        factors: Sequence[Factorisation],
+        plan: HessianPlan,
+        objective: Objective,
+        kept: Any = None,
     ) -> None:
         """`kept` is the loss's own Hessian, from which `repenalised` works."""
         self.factors, self.plan, self.kept = factors, plan, kept
@@ -80,7 +90,7 @@ class InverseHessian:
 
 
 def _bordered_inverse(blocks: Any, objective: Objective, plan: HessianPlan) -> InverseHessian:
-    factors = thread_map(lambda block: BorderedFactor(block, objective.penalty.l2), blocks)
+    factors = thread_map(lambda block: BorderedFactorisation(block, objective.penalty.l2), blocks)
     return InverseHessian(factors, plan, objective, blocks)
 
 
@@ -104,7 +114,9 @@ def invert_hessian(
         if plan.dtype == np.float64 and not all(np.isfinite(f.diagonal).all() for f in factors):
             raise FloatingPointError("the Hessian is not finite")
         if fresh_basis:
-            return InverseHessian([FlooredFactor(block) for block in blocks], plan, objective)
+            return InverseHessian(
+                [FlooredFactorisation(block) for block in blocks], plan, objective
+            )
         if plan.dtype == np.float32:
             plan = replace(plan, dtype=np.float64)
         elif plan.share < 1:

@@ -13,8 +13,8 @@ MAX_ITER = 1000
 _PATIENCE = 8  # iterations without visible progress
 
 
-class Method(ABC):
-    doubt = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
+class DescentMethod(ABC):
+    hessian_error = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
     staleness = 0.0  # the swing since its Hessian was taken
     measures = False  # whether every step's movement is wanted, and not just the last steps'
 
@@ -26,7 +26,7 @@ class Method(ABC):
     def try_harder(self) -> bool:
         """Change to a more exact and costly direction, if there is one."""
 
-    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+    def certifies(self, point: Point, rule: StoppingRule) -> bool:
         """Whether no direction that this method is blind to could hide a gap."""
         return True
 
@@ -39,7 +39,7 @@ class Method(ABC):
 
 
 def descend(
-    objective: Objective, method: Method, point: Point, control: Control
+    objective: Objective, method: DescentMethod, point: Point, control: Control
 ) -> tuple[Solution, Point]:
     """Also returns the last point that was evaluated."""
     point.require_finite()
@@ -54,9 +54,9 @@ def descend(
         decrement = objective.decrement(point, direction)
         length = math.sqrt(abs(decrement))
         may_step = len(history) <= max_iter
-        met = rule.is_met(point, length, method.doubt, method.staleness)
-        if met and (may_step or method.doubt) and method.vouches(point, rule):
-            if method.doubt and (objective.penalty.kinks is None or not may_step):
+        met = rule.is_met(point, length, method.hessian_error, method.staleness)
+        if met and (may_step or method.hessian_error) and method.certifies(point, rule):
+            if method.hessian_error and (objective.penalty.nonsmooth is None or not may_step):
                 break
             theta = objective.penalty.clip(point.theta + direction)
             if _is_safe(objective, point, theta):
@@ -65,7 +65,7 @@ def descend(
         if not may_step:
             return Solution(point.theta, history, Status.OUT_OF_ITERATIONS), point
 
-        slack = 30 if method.doubt else 1e5
+        slack = 30 if method.hessian_error else 1e5
         measure = method.measures or rule.objective_is_near(point.value, length, slack)
         trial = LineSearch(objective, point, direction, decrement, measure).run()
         after, fraction = trial.point, trial.fraction
@@ -95,10 +95,10 @@ def _is_safe(objective: Objective, point: Point, theta: Array) -> bool:
     return not is_far.any() or objective.evaluate(theta).value <= point.value * (1 + 1e-9)
 
 
-def _at_rest(objective: Objective, method: Method, point: Point, direction: Array) -> Status:
+def _at_rest(objective: Objective, method: DescentMethod, point: Point, direction: Array) -> Status:
     """Rounding error has ended the progress. That can fail a tiny `tol`, yet keep the promise."""
     promise = StoppingRule(objective, Control().tol)
     length = math.sqrt(abs(objective.decrement(point, direction)))
-    kept = promise.objective_is_near(point.value, length) and method.vouches(point, promise)
+    kept = promise.objective_is_near(point.value, length) and method.certifies(point, promise)
     kept = kept and objective.evaluate(point.theta + direction, direction).movement < promise.tol
     return Status.CONVERGED if kept else Status.STALLED

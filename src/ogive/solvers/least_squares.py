@@ -21,7 +21,7 @@ _REFINEMENTS = 10
 
 def suits(objective: Objective) -> bool:
     """Whether factoring is likely to beat conjugate gradients."""
-    if objective.penalty.kinks is not None or not can_factor(objective):
+    if objective.penalty.nonsmooth is not None or not can_factor(objective):
         return False
     cost = hessian_cost(objective, _plan(objective))
     return not objective.source.example.is_sparse or cost < 100 * pass_cost(objective)

@@ -10,7 +10,7 @@ from ogive.data.sources.source import MemorySource
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import can_factor
-from ogive.solvers.descent import Method
+from ogive.solvers.descent import DescentMethod
 from ogive.solvers.diagonal import CentredDiagonal
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.stopping import StoppingRule, hidden_gap
@@ -22,13 +22,13 @@ _BEFORE_ROUNDING = 2  # products: an easy fit would not repay a rounded copy
 _MOST_NOISE = 0.3  # the curvature that rounding may add, over the penalty's
 
 
-class NewtonCG(Method):
+class NewtonCG(DescentMethod):
     """Hands over to `QuasiNewton` once it has spent what a factored Hessian would cost."""
 
     def __init__(self, objective: Objective, tol: float) -> None:
         self.objective, self.rule = objective, StoppingRule(objective, max(tol, 1e-7))
         self.hidden = np.inf  # the gap that the last direction may have missed
-        self.successor: Method | None = None
+        self.successor: DescentMethod | None = None
         self.diagonal: CentredDiagonal | None = None
         self.fall = 0.0  # of the objective, since the diagonal was taken
         self.products = 0
@@ -45,7 +45,10 @@ class NewtonCG(Method):
             self.try_harder()
         if self.successor is not None:
             direction = self.successor.direction(point)
-            self.doubt, self.staleness = self.successor.doubt, self.successor.staleness
+            self.hessian_error, self.staleness = (
+                self.successor.hessian_error,
+                self.successor.staleness,
+            )
             return direction
         return self._solve(point)
 
@@ -94,23 +97,23 @@ class NewtonCG(Method):
         assert isinstance(source, MemorySource)
         copy = self.rounded = self.rounded or RoundedCopy(source)
         z = source.batch.shifted(copy.product(theta[0])[None])
-        h = objective.scale * source.batch.weighted(objective.loss.curvature(z))[0]
+        h = objective.scale * source.batch.weighted(objective.loss.curvature(z, source.batch.y))[0]
         l2 = objective.penalty.l2
         noise = (copy.mean_squared_errors / l2[1:]).max() * h.sum()
         if not noise <= _MOST_NOISE:
             return None
         return lambda v: copy.gram_product(h, v[0]) + l2 * v
 
-    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+    def certifies(self, point: Point, rule: StoppingRule) -> bool:
         if self.successor is not None:
-            return self.successor.vouches(point, rule)
+            return self.successor.certifies(point, rule)
         return self.rule.allows_hidden(self.hidden, point.value)
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         if self.successor is not None:
             self.successor.observe(before, after, fraction)
         self.fall += before.value - after.value
-        if self.fall > 0.05 * after.value or fraction != 1 or 1 < after.swing < np.inf:
+        if self.fall > 0.05 * after.value or fraction != 1 or 1 < after.largest_change < np.inf:
             self.diagonal, self.fall = None, 0.0
 
     def try_harder(self) -> bool:

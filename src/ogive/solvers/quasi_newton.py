@@ -9,7 +9,7 @@ from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers.costs import hessian_cost, pass_cost
 from ogive.solvers.curvature import MAX_COUPLED, InverseHessian, exact_plan, invert_hessian
-from ogive.solvers.descent import Method
+from ogive.solvers.descent import DescentMethod
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
@@ -48,7 +48,7 @@ def _coupled_within(objective: Objective, plan: HessianPlan, budget: float) -> H
     )
 
 
-class QuasiNewton(Method):
+class QuasiNewton(DescentMethod):
     """Builds a better Hessian when slow passes have cost as much, and as many more lie ahead."""
 
     def __init__(
@@ -94,10 +94,12 @@ class QuasiNewton(Method):
         """A swing of s changes curvature by up to eˢ, so the last steps need a recent Hessian."""
         if self.staleness <= _STALE or self.decrements[-1] > _NEARLY * point.value:
             return False
-        self.staleness = self.objective.evaluate(point.theta, point.theta - self.anchor).swing
+        self.staleness = self.objective.evaluate(
+            point.theta, point.theta - self.anchor
+        ).largest_change
         return self.staleness > _STALE
 
-    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+    def certifies(self, point: Point, rule: StoppingRule) -> bool:
         """Without coupling, an outlier that is torn between two classes makes both look stiff."""
         if self.inverse is None or self.inverse.plan.form is Form.COUPLED:
             return True
@@ -114,9 +116,9 @@ class QuasiNewton(Method):
     def _rebuild(self, theta: Array) -> None:
         self._discard()  # to free its memory first
         self.plan = plan = self._build(theta)
-        self.anchor, self.doubt, self.staleness = theta, 0.0, 0.0
+        self.anchor, self.hessian_error, self.staleness = theta, 0.0, 0.0
         if plan.share < 1 or plan.form is not Form.COUPLED:
-            self.doubt = max(1 / plan.share, _DOUBT[plan.form])
+            self.hessian_error = max(1 / plan.share, _DOUBT[plan.form])
             separate = plan.form is Form.SHARED and theta.size * theta.shape[1] <= MAX_COUPLED**2
             self.plan = replace(plan, form=Form.SEPARATE) if separate else plan
             self._take_more_rows(_MORE_ROWS[plan.form])
@@ -129,7 +131,10 @@ class QuasiNewton(Method):
     def retarget(self, objective: Objective) -> bool:
         rise = objective.penalty.l2 - self.objective.penalty.l2
         self.objective, self.decrements, self.floor = objective, [], None
-        if self.doubt and hessian_cost(objective, exact_plan(objective)) < 25 * self.pass_cost:
+        if (
+            self.hessian_error
+            and hessian_cost(objective, exact_plan(objective)) < 25 * self.pass_cost
+        ):
             self._discard()  # the fits to come will repay an exact one
         self._repenalise(rise)
         if not self._has_hessian():
@@ -172,7 +177,7 @@ class QuasiNewton(Method):
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         self.passes += 1
-        self.staleness += after.swing
+        self.staleness += after.largest_change
         if self.always and self.builds:
             return
         self._learn(after.theta - before.theta, after.gradient - before.gradient)

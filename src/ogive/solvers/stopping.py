@@ -43,11 +43,12 @@ class StoppingRule:
     def allows_hidden(self, gap: float, value: float) -> bool:
         return gap <= 1e-5 * self.tol * max(value, self.smallest_value)
 
-    def error(self, length: float, doubt: float) -> float:
+    def error(self, length: float, hessian_error: float) -> float:
         """Estimate the largest error in a margin.
 
-        With no `doubt` the Hessian is sound, and this is the error after the step of this length.
-        Otherwise its curvature may be `doubt` times too large, and this is the error before it.
+        With no `hessian_error` the Hessian is sound, and this is the error after the step of this
+        length. Otherwise its curvature may be that many times too large, and this is the error
+        before the step.
         """
         if not self.reaches:
             return math.inf
@@ -55,18 +56,21 @@ class StoppingRule:
         if len(self.lengths) > 1:
             rate = max(rate, self.lengths[-1] / self.lengths[-2])
         rate = min(rate, 0.9)
-        steps_to_come = doubt / (1 - rate) if doubt else 2 * rate / (1 - rate)
+        steps_to_come = hessian_error / (1 - rate) if hessian_error else 2 * rate / (1 - rate)
         return max(self.reaches[-_MEMORY:]) * length * steps_to_come
 
-    def is_met(self, point: Point, length: float, doubt: float, staleness: float) -> bool:
+    def is_met(self, point: Point, length: float, hessian_error: float, staleness: float) -> bool:
         """`staleness` is the swing since the Hessian was taken."""
         if length == 0:
             return True
         # A row that is on its way to saturation swings by 1 at each Newton step. Until it gets
         # there, its curvature may hide how far the other rows have to go.
-        settled = point.swing * max(doubt, 1) <= 0.3 * math.exp(-staleness) or self.tol >= 1
-        near = self.objective_is_near(point.value, length, 1 / max(doubt, 1))
-        return settled and near and self.error(length, doubt) <= self.tol
+        settled = (
+            point.largest_change * max(hessian_error, 1) <= 0.3 * math.exp(-staleness)
+            or self.tol >= 1
+        )
+        near = self.objective_is_near(point.value, length, 1 / max(hessian_error, 1))
+        return settled and near and self.error(length, hessian_error) <= self.tol
 
 
 def hidden_gap(gradient: Array, least_curvature: Array) -> float:

@@ -124,7 +124,7 @@ class Block(ABC):
         """X − centre in CSC form, with no entry given twice."""
         return self.sparse().tocsc()[:, 1:]
 
-    def margins(self, theta: Array) -> Array:
+    def linear_predictor(self, theta: Array) -> Array:
         """`product` for a block of any size."""
         if not self.compiled:
             return self.product(theta)

@@ -62,7 +62,7 @@ class DeviceBlock(Block):
         parts = [(theta[:, 1:] @ tile.T).array for _, tile in self._tiles()]
         return DeviceArray(self.values.xp.concat(parts, axis=1)) + self.constant * theta[:, :1]
 
-    def margins(self, theta: Array) -> Array:
+    def linear_predictor(self, theta: Array) -> Array:
         return np.asarray(self.product(theta))
 
     def _sums(self, h: Any, power: int) -> Array:

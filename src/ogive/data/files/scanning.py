@@ -19,7 +19,7 @@ from ogive.data.files.paths import find_files
 from ogive.data.files.streams import Frames, Spill, Stream, read_ahead
 from ogive.data.files.tables import naming, whole_numbers
 from ogive.data.files.typer import Typer
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import InputError, listed, nearest
 
@@ -172,7 +172,7 @@ class Scan:
 
     def partitions(
         self,
-        given: Given,
+        given: Records,
         inputs: Sequence[str] | None,
         categorical: Collection[str] = (),
         text: Collection[str] = (),
@@ -187,7 +187,7 @@ class Scan:
         coded = (*own.categorical, *(name for name in categorical if name not in own.numeric))
         options = replace(own, categorical=coded, text=(*own.text, *text))
 
-        def as_given(frame: pl.DataFrame, first: int) -> Given:
+        def as_given(frame: pl.DataFrame, first: int) -> Records:
             for name in factors:
                 if frame[name].dtype.is_numeric():
                     frame = frame.with_columns(whole_numbers(frame, name)[name].cast(pl.String))

@@ -14,7 +14,7 @@ import polars as pl
 
 from ogive.data.files.fileset import stamp
 from ogive.data.output import temporary_space
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
 from ogive.data.sources.source import Result
@@ -61,7 +61,7 @@ class Stream(Partitions):
     def __init__(
         self,
         frames: Callable[[], Frames],
-        as_given: Callable[[pl.DataFrame, int], Given],
+        as_given: Callable[[pl.DataFrame, int], Records],
         n_rows: int,
         stamps: dict[str, object],
         count_pass: Callable[[], None],

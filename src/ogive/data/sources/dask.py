@@ -14,7 +14,7 @@ from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from ogive.data.arrays import check_length, is_dask, on_host
-from ogive.data.records import Given
+from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
 from ogive.data.sources.source import Result
@@ -45,7 +45,7 @@ def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
 
 
 def _run(steps: tuple[Step, ...], held: _Held, first: int) -> Any:
-    part = replace(held.value, first=first) if isinstance(held.value, Given) else held.value
+    part = replace(held.value, first=first) if isinstance(held.value, Records) else held.value
     with computing(1), renumbered(first=first):
         return through(steps, part)
 
@@ -88,23 +88,25 @@ def _pieces(collection: Any) -> list[Delayed]:
 
 def _assemble(names: tuple[Any, ...], X: Any, *beside: Any) -> _Held:
     values = [name if value is None else value for name, value in zip(names, beside, strict=True)]
-    return _Held(Given(X, *values), 8 * X.nnz if hasattr(X, "nnz") else 8 * X.shape[0] * X.shape[1])
+    return _Held(
+        Records(X, *values), 8 * X.nnz if hasattr(X, "nnz") else 8 * X.shape[0] * X.shape[1]
+    )
 
 
 def _lengths(held: _Held) -> int:
     return held.value.X.shape[0]
 
 
-def _first_rows(held: _Held) -> Given:
+def _first_rows(held: _Held) -> Records:
     given = held.value
     cut: list[Any] = [
         v if v is None or isinstance(v, str) else getattr(v, "iloc", v)[:_HEAD_ROWS]
         for v in (given.X, *given.beside)
     ]
-    return Given(*cut)
+    return Records(*cut)
 
 
-def partitions(given: Given) -> Partitions:
+def partitions(given: Records) -> Partitions:
     if len(getattr(given.X, "chunks", "..")) != 2:
         raise InputError("X must be 2-D, a row for each sample.")
     X, *beside = given.X, *given.beside
@@ -136,7 +138,7 @@ def computed_together(*values: Any) -> list[Any]:
 
 
 def from_pieces(
-    pieces: Sequence[Any], given: Given, beside: Sequence[Sequence[Any]] | None = None
+    pieces: Sequence[Any], given: Records, beside: Sequence[Sequence[Any]] | None = None
 ) -> Partitions:
     names = tuple(value if isinstance(value, str) else None for value in given.beside)
     beside = beside or [[None] * len(pieces)] * len(names)

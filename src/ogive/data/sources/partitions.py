@@ -14,13 +14,13 @@ Step = Callable[[Any], Any]
 
 
 class Partitions(ABC):
-    """Each part starts as a `Given`, and goes through the steps that `map` has added.
+    """Each part starts as a `Records`, and goes through the steps that `map` has added.
 
     A step may return None for a part that has no rows left.
     """
 
     n_rows: int
-    head: Any  # a `Given` with some of the first rows
+    head: Any  # a `Records` with some of the first rows
 
     @abstractmethod
     def sum(self, function: Callable[[Any], Result]) -> Result:

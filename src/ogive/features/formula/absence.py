@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 
-from ogive.features.expressions import ONE, ZERO, Expression
+from ogive.expressions import ONE, ZERO, Expression
 from ogive.features.formula.calls import learns
 from ogive.features.formula.summaries import SUMMARIES
 from ogive.features.formula.syntax import Call, Literal, Name, Node

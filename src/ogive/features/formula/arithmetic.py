@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.expressions import (
+from ogive.expressions import (
     NUMPY,
     ONE,
     ZERO,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.expressions import ONE, ZERO, Expression, constant, polynomial, product
+from ogive.expressions import ONE, ZERO, Expression, constant, polynomial, product
 from ogive.features.formula import knots as placing
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.summaries import standardised

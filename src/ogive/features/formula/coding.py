@@ -10,8 +10,7 @@ from typing import Any
 from ogive.data.arrays import require_room
 from ogive.data.table import Table
 from ogive.errors import InputError
-from ogive.features.encoding import MAX_POWERS, Encoding, number_term
-from ogive.features.expressions import (
+from ogive.expressions import (
     LEAVES,
     OPERATIONS,
     UNDEFINED,
@@ -20,6 +19,8 @@ from ogive.features.expressions import (
     interpreter,
     product,
 )
+from ogive.features.column_statistics import ColumnStatistics
+from ogive.features.encoding import MAX_POWERS, Encoding, number_term
 from ogive.features.formula import contrasts
 from ogive.features.formula.parsed import Formula
 from ogive.features.formula.rows import Training
@@ -29,7 +30,6 @@ from ogive.features.formula.values import Basis, Categories, Misuse, Numbers, as
 from ogive.features.formula.variables import Variable, prepare_variables
 from ogive.features.inputs import Factor
 from ogive.features.schema import Schema
-from ogive.features.survey import Survey
 from ogive.features.terms import Coded, Numeric, Part, Term
 
 # The numbers in all the expressions. Outside a term of its own, a factor costs one for each of its
@@ -72,7 +72,7 @@ class _Use:
 
 
 def formula_schema(
-    table: Table, survey: Survey, encoding: Encoding, training: Training, penalised: bool
+    table: Table, survey: ColumnStatistics, encoding: Encoding, training: Training, penalised: bool
 ) -> Schema:
     """`table` has as many of the rows as will be encoded at once."""
     formula = encoding.formula

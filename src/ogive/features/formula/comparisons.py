@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import DataWarning
-from ogive.features.expressions import ZERO, Expression, constant
+from ogive.expressions import ZERO, Expression, constant
 from ogive.features.formula.arithmetic import elementwise, truncated
 from ogive.features.formula.dates import as_date
 from ogive.features.formula.rows import Rows

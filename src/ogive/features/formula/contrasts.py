@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.features.column_statistics import MAX_LEVELS
 from ogive.features.formula.factors import chosen_level, factor
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
@@ -17,7 +18,6 @@ from ogive.features.formula.values import (
     Value,
     count,
 )
-from ogive.features.survey import MAX_LEVELS
 from ogive.types import Array
 
 KINDS = ("treatment", "sum", "helmert", "poly", "diff", "sas")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.values import as_days, from_days, spelling
-from ogive.features.expressions import Expression, constant, polynomial
+from ogive.expressions import Expression, constant, polynomial
 from ogive.features.formula.values import Misuse, Numbers, Value, constants
 from ogive.types import Array
 

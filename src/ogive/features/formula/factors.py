@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import listed
-from ogive.features.expressions import ZERO, Expression, constant
+from ogive.expressions import ZERO, Expression, constant
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
     FLAGS,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import listed
-from ogive.features.expressions import UNDEFINED, constant
+from ogive.expressions import UNDEFINED, constant
 from ogive.features.formula.dates import as_date, date_name, period_starts
 from ogive.features.formula.factors import MAX_COMPUTED_LEVELS, labelled, with_order
 from ogive.features.formula.rows import Rows

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.table import Table
-from ogive.features.expressions import ZERO, Expression
+from ogive.expressions import ZERO, Expression
 from ogive.features.formula.histogram import Histogram
 from ogive.features.formula.values import Categories, Misuse
 from ogive.features.schema import Schema

@@ -10,8 +10,9 @@ import numpy as np
 from ogive.data.order import merged_order
 from ogive.data.table import Table
 from ogive.errors import InputError
+from ogive.expressions import LEAVES, ZERO, Expression, leaves
+from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding, learn_factor
-from ogive.features.expressions import LEAVES, ZERO, Expression, leaves
 from ogive.features.formula.absence import absence
 from ogive.features.formula.calls import FUNCTIONS, parameters
 from ogive.features.formula.rows import Rows, Training, Unanswered, answer, evaluator
@@ -29,7 +30,6 @@ from ogive.features.formula.values import (
 )
 from ogive.features.inputs import MISSING, Factor, Number
 from ogive.features.schema import Schema
-from ogive.features.survey import Survey, survey_table
 from ogive.types import Array
 
 Result = TypeVar("Result")
@@ -44,7 +44,7 @@ class Scope:
     def __init__(
         self,
         table: Table,
-        survey: Survey,
+        survey: ColumnStatistics,
         encoding: Encoding,
         training: Training,
         optional: Collection[str] = (),
@@ -61,7 +61,7 @@ class Scope:
     def of_part(cls, table: Table, as_factors: Collection[str]) -> "Scope":
         """For rows that are not yet surveyed, in which any value may be missing."""
         training = Training(lambda function: function(table, None, range(table.n_rows)))
-        survey = survey_table(table, None, as_factors, ())
+        survey = column_statistics(table, None, as_factors, ())
         return cls(table, survey, Encoding(), training, table.columns, whole=False)
 
     def settled(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.features.expressions import Expression, constant
+from ogive.expressions import Expression, constant
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
     Misuse,

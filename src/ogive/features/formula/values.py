@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import InputError, nearest
-from ogive.features.expressions import ONE, ZERO, Expression, constant
+from ogive.expressions import ONE, ZERO, Expression, constant
 from ogive.features.inputs import MISSING
 from ogive.features.undefined import WRITTEN_NA
 from ogive.types import Array

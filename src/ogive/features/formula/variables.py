@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ogive.errors import InputError
-from ogive.features.expressions import ONE, UNDEFINED, ZERO, Expression
+from ogive.expressions import ONE, UNDEFINED, ZERO, Expression
 from ogive.features.formula.factors import of_test, used_levels
 from ogive.features.formula.parsed import Formula, wrapped_column
 from ogive.features.formula.scope import Scope

@@ -20,13 +20,13 @@ _ROUGHLY = Control(tol=10.0, max_iter=4)
 
 
 def suits(objective: Objective) -> bool:
-    kinks, source = objective.penalty.kinks, objective.source
+    nonsmooth, source = objective.penalty.nonsmooth, objective.source
     needs_stages = source.n_rows < 3 * source.width and objective.origin.size > _FIRST
-    if kinks is None or not (source.width > 2 * _FIRST or needs_stages):
+    if nonsmooth is None or not (source.width > 2 * _FIRST or needs_stages):
         return False
     # Sweeps over sparse columns make their own choice of them, and copy none.
     sweeps = source.in_memory and source.example.is_sparse and source.width > 700
-    if np.count_nonzero(kinks.l1) <= source.width / 2:
+    if np.count_nonzero(nonsmooth.l1) <= source.width / 2:
         return False
     return not (sweeps and objective.loss.outputs == 1) or _is_far_too_weak(objective)
 
@@ -135,12 +135,12 @@ class WorkingSetSolver(Solver):
         if self.checks < _BEFORE_ROUNDING or len(theta) > 1 or not can_round(source):
             return objective.evaluate(theta)
         assert isinstance(source, MemorySource)
-        assert objective.penalty.kinks is not None
+        assert objective.penalty.nonsmooth is not None
         small, batch = self._small(objective), source.batch
         self.rounded, self.exact = self.rounded or RoundedCopy(source), self.columns
-        slopes = batch.weighted(objective.loss.evaluate(small.margins(own), batch.y)[1])
+        slopes = batch.weighted(objective.loss.evaluate(small.linear_predictor(own), batch.y)[1])
         gradient, slack = self.rounded.gradient(slopes[0], batch.weight)
-        in_doubt = ~(np.abs(gradient) + slack < objective.penalty.kinks.l1)  # NaN is in doubt
+        in_doubt = ~(np.abs(gradient) + slack < objective.penalty.nonsmooth.l1)  # NaN is in doubt
         in_doubt[self.columns] = False
         if len(doubted := in_doubt.nonzero()[0]) > source.width / 30:
             return objective.evaluate(theta)
@@ -152,8 +152,8 @@ class WorkingSetSolver(Solver):
 
 def _pull(objective: Objective, point: Point) -> Array:
     """Each column's gradient over its L1 strength: above 1 it must join, and inf if in use."""
-    kinks = objective.penalty.kinks
-    assert kinks is not None
-    pull = kinks.pull(point.gradient).max(axis=0) / kinks.l1
-    pull[point.theta.any(axis=0) | (kinks.l1 == 0)] = np.inf
+    nonsmooth = objective.penalty.nonsmooth
+    assert nonsmooth is not None
+    pull = nonsmooth.pull(point.gradient).max(axis=0) / nonsmooth.l1
+    pull[point.theta.any(axis=0) | (nonsmooth.l1 == 0)] = np.inf
     return pull

@@ -12,9 +12,9 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.objective.objective import Objective
+from ogive.solvers.classic.optimality import OptimalityCheck
 from ogive.solvers.curvature import invert_hessian
 from ogive.solvers.diagonal import CentredDiagonal
-from ogive.solvers.lectures.optimality import OptimalityCheck
 from ogive.solvers.quasi_newton import first_plan
 from ogive.solvers.result import Control, Solution, Solver, Status
 from ogive.types import Array

@@ -7,9 +7,9 @@ import numpy as np
 
 from ogive.data.blocks.block import read_only
 from ogive.data.sources.source import MemorySource
-from ogive.objective.losses import Softmax
+from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.objective import Objective, Point
-from ogive.solvers.kinked.face import least_damping
+from ogive.solvers.proximal.active_set import least_damping
 from ogive.types import Array
 
 _MOST_SWEEPS = 60
@@ -33,8 +33,8 @@ class Sweeper:
         """The model's minimum over the `chosen` coefficients, and whether the sweeps settled."""
         from ogive.kernels.sweeps import column_sweeps, weigh_columns
 
-        (values, rows, bounds), kinks = self._columns, objective.penalty.kinks
-        assert kinks is not None
+        (values, rows, bounds), nonsmooth = self._columns, objective.penalty.nonsmooth
+        assert nonsmooth is not None
         root, p, corner = self._by_row(objective, point.theta)
         outputs, columns = np.nonzero(chosen[:, 1:])
         at, places = (outputs, columns + 1), np.array([outputs, columns])
@@ -52,7 +52,7 @@ class Sweeper:
         shift, l2 = cross @ inverse, objective.penalty.l2[at[1]]
         curvature = np.maximum(diagonal - np.vecdot(cross, shift), 1e-10 * diagonal) + l2
         curvature += least_damping(curvature)
-        table = np.array([kinks.l1[at[1]], kinks.lower[at[1]], kinks.upper[at[1]]])
+        table = np.array([nonsmooth.l1[at[1]], nonsmooth.lower[at[1]], nonsmooth.upper[at[1]]])
         x, own, intercepts = point.theta.copy(), point.theta[at], -inverse @ point.gradient[:, 0]
         sweeps = column_sweeps(
             rows, bounds, places, begins, self.weighted, units, self.source.n_rows, np.sqrt(p),
@@ -66,9 +66,9 @@ class Sweeper:
 
     def _by_row(self, objective: Objective, theta: Array) -> tuple[Array, Array, Array]:
         """The kernels' `root` and `p`, and the intercepts' block of the Hessian."""
-        loss, z, batch = objective.loss, objective.margins(theta), self.source.batch
-        if not isinstance(loss, Softmax):
-            h = batch.weighted(loss.curvature(z))
+        loss, z, batch = objective.loss, objective.linear_predictor(theta), self.source.batch
+        if not isinstance(loss, SoftmaxLoss):
+            h = batch.weighted(loss.curvature(z, batch.y))
             return np.sqrt(h), np.empty((0, 0)), h.sum(keepdims=True)
         p = loss.probabilities(z)
         own = batch.weighted(p)

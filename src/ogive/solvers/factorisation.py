@@ -17,7 +17,7 @@ _SMALLEST_EIGENVALUE = {"f": 1e-5, "d": 1e-12}
 RANK_TOLERANCE = 1e-12
 
 
-class Factor(ABC):
+class Factorisation(ABC):
     """L with L·Lᵀ equal to a symmetric matrix. Calling it solves with that matrix."""
 
     @abstractmethod
@@ -36,7 +36,7 @@ class Factor(ABC):
         return False
 
 
-class Cholesky(Factor):
+class Cholesky(Factorisation):
     """The factor of a symmetric matrix, in that matrix's precision."""
 
     def __init__(self, matrix: Array, overwrite: bool = False) -> None:
@@ -76,7 +76,7 @@ class Cholesky(Factor):
         return self.exceeds(1e-4)
 
 
-class FlooredFactor(Factor):
+class FlooredFactorisation(Factorisation):
     """For a matrix that may be singular and whose norm is about 1. It raises tiny eigenvalues."""
 
     def __init__(self, matrix: Array, floor: float = 1e-15) -> None:
@@ -90,7 +90,7 @@ class FlooredFactor(Factor):
         return self.root @ vector
 
 
-def any_factor(matrix: Array, diagonal: Array, floor: float) -> Factor:
+def any_factor(matrix: Array, diagonal: Array, floor: float) -> Factorisation:
     """Factor a matrix whose entries carry rounding error of the size of `diagonal`."""
     factor = Cholesky(matrix)
     if not factor.failed and (factor.pivots > floor * diagonal).all():
@@ -98,12 +98,12 @@ def any_factor(matrix: Array, diagonal: Array, floor: float) -> Factor:
     if not np.isfinite(diagonal).all():
         raise FloatingPointError("the Hessian is not finite")
     scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-    floored = FlooredFactor(matrix * scale * scale[:, None], floor)
+    floored = FlooredFactorisation(matrix * scale * scale[:, None], floor)
     floored.root *= scale[:, None]
     return floored
 
 
-class BorderedFactor(Factor):
+class BorderedFactorisation(Factorisation):
     """Eliminates the diagonal tail, and factors what is left of the head (its Schur complement)."""
 
     def __init__(self, matrix: Bordered, l2: Array) -> None:

@@ -16,19 +16,19 @@ MAX_LEVELS, MAX_WORDS = 1_000_000, 10_000_000
 
 
 @dataclass
-class NumberSurvey:
+class NumberStatistics:
     weight: float  # of the rows that have a value
     total: float
     missing: int
     kind: TimeKind | None = None
 
-    def __add__(self, other: "NumberSurvey") -> "NumberSurvey":
+    def __add__(self, other: "NumberStatistics") -> "NumberStatistics":
         sums = self.weight + other.weight, self.total + other.total, self.missing + other.missing
-        return NumberSurvey(*sums, self.kind or other.kind)
+        return NumberStatistics(*sums, self.kind or other.kind)
 
 
 @dataclass
-class LevelSurvey:
+class LevelStatistics:
     """The weight of each level. For text, of the rows that have each word."""
 
     levels: list[str]
@@ -38,9 +38,9 @@ class LevelSurvey:
     orders: frozenset[tuple[str, ...]] = frozenset()  # that the parts' categorical types give
     are_words: bool = False
 
-    def __add__(self, other: "LevelSurvey") -> "LevelSurvey":
+    def __add__(self, other: "LevelStatistics") -> "LevelStatistics":
         kinds = {part.kind for part in (self, other) if part.weights.any()}
-        return LevelSurvey(
+        return LevelStatistics(
             *_distinct(self.levels + other.levels, np.r_[self.weights, other.weights]),
             self.rest + other.rest,
             kinds.pop() if len(kinds) == 1 else "text",
@@ -56,16 +56,16 @@ def _distinct(levels: list[str], weights: Array) -> tuple[list[str], Array]:
 
 
 @dataclass
-class Survey:
-    numbers: dict[str, NumberSurvey] = field(default_factory=dict)
-    levels: dict[str, LevelSurvey] = field(default_factory=dict)
+class ColumnStatistics:
+    numbers: dict[str, NumberStatistics] = field(default_factory=dict)
+    levels: dict[str, LevelStatistics] = field(default_factory=dict)
     weight: float = 0.0
     n_rows: int = 0  # that have a weight
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "ColumnStatistics") -> "ColumnStatistics":
         """A part in which a column has no values has no say in what that column holds."""
         result, parts = (
-            Survey({}, {}, self.weight + other.weight, self.n_rows + other.n_rows),
+            ColumnStatistics({}, {}, self.weight + other.weight, self.n_rows + other.n_rows),
             (self, other),
         )
         for name in self.numbers | self.levels | other.numbers | other.levels:
@@ -92,11 +92,11 @@ class Survey:
         kind = self.levels[name].kind
         return PLURALS[kind] if kind in ("text", "flag") else "categories"
 
-    def _levels(self, name: str) -> LevelSurvey:
-        return self.levels.get(name) or LevelSurvey([], np.empty(0), self.weight)
+    def _levels(self, name: str) -> LevelStatistics:
+        return self.levels.get(name) or LevelStatistics([], np.empty(0), self.weight)
 
-    def _numbers(self, name: str) -> NumberSurvey:
-        return self.numbers.get(name) or NumberSurvey(0.0, 0.0, self.n_rows)
+    def _numbers(self, name: str) -> NumberStatistics:
+        return self.numbers.get(name) or NumberStatistics(0.0, 0.0, self.n_rows)
 
     def check(self) -> None:
         for name, survey in self.levels.items():
@@ -120,15 +120,15 @@ def _require_one_kind(name: str, first: str, second: str) -> None:
         )
 
 
-def survey_table(
+def column_statistics(
     table: Table,
     weight: Array | None,
     categorical: Collection[str],
     text: Collection[str],
     ngrams: int = 1,
-) -> Survey:
+) -> ColumnStatistics:
     """A numeric column in `categorical` is surveyed both ways."""
-    survey = Survey(weight=table.n_rows, n_rows=table.n_rows)
+    survey = ColumnStatistics(weight=table.n_rows, n_rows=table.n_rows)
     if weight is not None:
         survey.weight, survey.n_rows = weight.sum(), int(np.count_nonzero(weight))
     for name, column in table.columns.items():
@@ -143,27 +143,27 @@ def survey_table(
     return survey
 
 
-def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> NumberSurvey:
+def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> NumberStatistics:
     total: Any = values.sum(dtype=float) if weight is None else weight @ values
     if not np.isnan(total):
-        return NumberSurvey(len(values) if weight is None else weight.sum(), total, 0, kind)
+        return NumberStatistics(len(values) if weight is None else weight.sum(), total, 0, kind)
     counted, missing = np.ones(len(values)) if weight is None else weight, np.isnan(values)
     total = counted @ np.where(np.isfinite(values), values, 0.0)
-    return NumberSurvey(
+    return NumberStatistics(
         float(counted @ ~missing), total, int(np.count_nonzero(counted[missing])), kind
     )
 
 
-def _levels(column: Levels, weight: Array | None) -> LevelSurvey:
+def _levels(column: Levels, weight: Array | None) -> LevelStatistics:
     totals = column.totals(weight).astype(float)
     levels = column.names, totals[:-1]
     if column.names != column.values and column.types != {int}:  # values may share a name
         levels = _distinct(*levels)
     orders = frozenset([tuple(levels[0])] if column.ordered else [])
-    return LevelSurvey(*levels, totals[-1], column.kind, orders)
+    return LevelStatistics(*levels, totals[-1], column.kind, orders)
 
 
-def _words(column: Levels, weight: Array | None, ngrams: int) -> LevelSurvey:
+def _words(column: Levels, weight: Array | None, ngrams: int) -> LevelStatistics:
     counts, words = word_counts(column, ngrams)
     totals = column.totals(weight)
-    return LevelSurvey(words, totals @ counts.sign(), totals.sum(), are_words=True)
+    return LevelStatistics(words, totals @ counts.sign(), totals.sum(), are_words=True)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive.objective.objective import Objective
-from ogive.solvers.lectures.optimality import OptimalityCheck
+from ogive.solvers.classic.optimality import OptimalityCheck
 from ogive.solvers.result import Control, Solution, Solver, Status
 from ogive.types import Array
 

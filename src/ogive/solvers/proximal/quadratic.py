@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import blas
 
 from ogive.objective.objective import Point
-from ogive.objective.penalty import Kinks, Penalty
-from ogive.solvers.kinked.face import DAMPING, Face, UpdatedFace, least_damping
+from ogive.penalties.penalty import NonSmooth, Penalty
+from ogive.solvers.proximal.active_set import DAMPING, ActiveSet, UpdatedFace, least_damping
 from ogive.types import Array
 
 _ROUNDS = 300
@@ -47,7 +47,7 @@ class DenseQuadratic(Quadratic):
         if not np.array_equal(penalty.l2, self.l2):  # along a lasso's path the factor lives on
             self.l2 = penalty.l2
             self.ridge = (self.damping.reshape(-1, len(self.l2)) + self.l2).ravel()
-            kind = UpdatedFace if self.sweeps and len(self.matrix) > 60 else Face
+            kind = UpdatedFace if self.sweeps and len(self.matrix) > 60 else ActiveSet
             self.face = kind(self.matrix, self.ridge)
 
     def learn(self, step: Array, change: Array) -> None:
@@ -74,33 +74,35 @@ class DenseQuadratic(Quadratic):
         gain = (joining * slope).ravel() ** 2 / (self.matrix.diagonal() + self.ridge)
         return (gain >= np.partition(gain, -most)[-most]).reshape(joining.shape) & joining
 
-    def minimise(self, point: Point, kinks: Kinks) -> Array:
+    def minimise(self, point: Point, nonsmooth: NonSmooth) -> Array:
         x = point.theta.copy()
-        if self.sweeps and np.count_nonzero(kinks.violation(x, point.gradient)[x == 0]) > 2:
+        if self.sweeps and np.count_nonzero(nonsmooth.violation(x, point.gradient)[x == 0]) > 2:
             from ogive.kernels.sweeps import gram_sweeps
 
-            table = np.tile([kinks.l1, kinks.lower, kinks.upper], len(x))
+            table = np.tile([nonsmooth.l1, nonsmooth.lower, nonsmooth.upper], len(x))
             gram_sweeps(
                 self.matrix, self.ridge, table, x.ravel(), point.gradient.flatten(), 1e-4, 12
             )
-        return finish(self, point, kinks, x)
+        return finish(self, point, nonsmooth, x)
 
 
-def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int = _ROUNDS) -> Array:
+def finish(
+    model: Quadratic, point: Point, nonsmooth: NonSmooth, x: Array, rounds: int = _ROUNDS
+) -> Array:
     """The active-set method, from x."""
     solved = False
     for _ in range(rounds):
         moved = x - point.theta
         gradient = point.gradient + model.times(moved) if moved.any() else point.gradient
-        slope, resting = kinks.violation(x, gradient), kinks.resting(x)
-        joining = resting & (np.abs(slope) > 1e-10 * kinks.l1)
+        slope, resting = nonsmooth.violation(x, gradient), nonsmooth.resting(x)
+        joining = resting & (np.abs(slope) > 1e-10 * nonsmooth.l1)
         joining = model.admitted(joining, slope, ~resting)
         if solved and not joining.any():
             break
         # Between `low` and `high` a coefficient meets no kink.
-        side = np.where(x == 0, -slope, x) * kinks.l1
-        low = np.where(side > 0, np.maximum(kinks.lower, 0), kinks.lower)
-        high = np.where(side < 0, np.minimum(kinks.upper, 0), kinks.upper)
+        side = np.where(x == 0, -slope, x) * nonsmooth.l1
+        low = np.where(side > 0, np.maximum(nonsmooth.lower, 0), nonsmooth.lower)
+        high = np.where(side < 0, np.minimum(nonsmooth.upper, 0), nonsmooth.upper)
         moving = joining | ~resting
         while True:
             step = model.solve(moving, slope)
@@ -114,10 +116,10 @@ def finish(model: Quadratic, point: Point, kinks: Kinks, x: Array, rounds: int =
         fraction, gain = (1.0, 0.0) if solved else _best_fraction(model, slope, step, room)
         stops = room <= fraction
         if fraction < 1 and np.count_nonzero(room < 1) > _MANY_KINKS:
-            further, more = _through_zeros(kinks, x, slope, step, room)
+            further, more = _through_zeros(nonsmooth, x, slope, step, room)
             if more > 10 * gain:
                 fraction, stops = further, room == further
-        x = kinks.clip(np.where(stops, np.where(step > 0, high, low), x + fraction * step))
+        x = nonsmooth.clip(np.where(stops, np.where(step > 0, high, low), x + fraction * step))
     return x
 
 
@@ -138,16 +140,16 @@ def _best_fraction(model: Quadratic, slope: Array, step: Array, room: Array) -> 
 
 
 def _through_zeros(
-    kinks: Kinks, x: Array, slope: Array, step: Array, room: Array
+    nonsmooth: NonSmooth, x: Array, slope: Array, step: Array, room: Array
 ) -> tuple[float, float]:
     """The best fraction t if coefficients change sign and go on, and its gain.
 
     The model falls at the rate (1 − t)·decrement, less 2·l1·|step| for each that has crossed zero.
     """
-    to_bound = (np.where(step > 0, kinks.upper, kinks.lower) - x) / step
+    to_bound = (np.where(step > 0, nonsmooth.upper, nonsmooth.lower) - x) / step
     limit = float(to_bound.min(where=step != 0, initial=1.0))
     order = np.argsort(room[room < limit])
-    places, costs = (own[room < limit][order] for own in (room, 2 * kinks.l1 * np.abs(step)))
+    places, costs = (own[room < limit][order] for own in (room, 2 * nonsmooth.l1 * np.abs(step)))
     decrement = -float(np.vdot(slope, step))
     level = 1 - np.cumsum(costs) / decrement  # where the fall would end, after each crossing
     if not (count := np.count_nonzero(places < level)):

@@ -12,13 +12,13 @@ import numpy as np
 from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import chosen_hessian
 from ogive.objective.objective import Objective, Point
-from ogive.objective.penalty import Kinks
+from ogive.penalties.penalty import NonSmooth
 from ogive.solvers.costs import pass_cost
 from ogive.solvers.curvature import MAX_COUPLED
-from ogive.solvers.descent import Method
-from ogive.solvers.kinked.implicit import PRODUCTS, ImplicitQuadratic
-from ogive.solvers.kinked.quadratic import DenseQuadratic, finish
-from ogive.solvers.kinked.sweeper import Sweeper
+from ogive.solvers.descent import DescentMethod
+from ogive.solvers.proximal.implicit import PRODUCTS, ImplicitQuadratic
+from ogive.solvers.proximal.quadratic import DenseQuadratic, finish
+from ogive.solvers.proximal.sweeper import Sweeper
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
@@ -27,7 +27,7 @@ _PATIENCE = 16  # slow steps, after which conjugate gradients finish what the sw
 _FIRST_DAMPING = 0.03
 
 
-class SweepingNewton(Method):
+class SweepingNewton(DescentMethod):
     measures = True
 
     def __init__(self, objective: Objective, tol: float) -> None:
@@ -45,9 +45,9 @@ class SweepingNewton(Method):
         self.damping = 0.0  # as a share of the curvature at the origin
 
     @property
-    def kinks(self) -> Kinks:
-        assert self.objective.penalty.kinks is not None
-        return self.objective.penalty.kinks
+    def nonsmooth(self) -> NonSmooth:
+        assert self.objective.penalty.nonsmooth is not None
+        return self.objective.penalty.nonsmooth
 
     def direction(self, point: Point) -> Array:
         """Where rows are saturated the model is flat, and its minimum may be far off. The objective
@@ -77,7 +77,7 @@ class SweepingNewton(Method):
     def _minimum(self, objective: Objective, point: Point) -> Array:
         x, settled = point.theta, False
         if self.sweeper is not None:
-            chosen = _chosen(point, self.kinks)
+            chosen = _chosen(point, self.nonsmooth)
             self.is_dense = self._has_earned_a_hessian(int(chosen.sum()), self.sweeper.spent)
             if self.is_dense:
                 return _by_hessian(objective, self.sweeper.source, point, chosen)
@@ -87,7 +87,7 @@ class SweepingNewton(Method):
             settled = settled or int(chosen.sum()) <= MAX_COUPLED  # a Hessian can follow
         if self.exact or not settled or self.slow_steps >= _PATIENCE:
             model = ImplicitQuadratic(objective, point.theta, self.sweeper is None)
-            x = finish(model, point, self.kinks, x, 8 if self.sweeper is None else 3)
+            x = finish(model, point, self.nonsmooth, x, 8 if self.sweeper is None else 3)
             if self.sweeper is not None:
                 self.sweeper.spent += model.products * pass_cost(objective)
         return x
@@ -116,13 +116,13 @@ class SweepingNewton(Method):
         elif fraction == 1:
             self.damping = self.damping / 10 if self.damping > 1e-4 else 0.0
 
-    def vouches(self, point: Point, rule: StoppingRule) -> bool:
+    def certifies(self, point: Point, rule: StoppingRule) -> bool:
         """Sweeps are slow along flat directions, so also ask the optimality conditions."""
         damped, self.damping = self.damping, 0.0
         if rule.tol >= 1 or (self.is_dense and not damped):
             return True
-        violation = self.kinks.violation(point.theta, point.gradient)
-        violation[np.abs(violation) <= 10 * rule.tol * self.kinks.l1] = 0
+        violation = self.nonsmooth.violation(point.theta, point.gradient)
+        violation[np.abs(violation) <= 10 * rule.tol * self.nonsmooth.l1] = 0
         diagonal = self.objective.hessian_moments(point.theta)[1]
         floor = least_curvature(diagonal, self.objective.penalty.l2)
         met = rule.allows_hidden(hidden_gap(violation, floor), point.value)
@@ -145,16 +145,21 @@ class SweepingNewton(Method):
 def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen: Array) -> Array:
     """Minimise the model exactly, on the Hessian of the chosen coefficients alone."""
     loss, (outputs, columns) = objective.loss, np.nonzero(chosen)
-    matrix = chosen_hessian(loss, objective.margins(point.theta), outputs, columns, source.batch)
+    matrix = chosen_hessian(
+        loss, objective.linear_predictor(point.theta), outputs, columns, source.batch
+    )
     penalty, x = objective.penalty.columns(columns), point.theta.copy()
     own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
-    assert penalty.kinks is not None
-    x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.kinks)[0]
+    assert penalty.nonsmooth is not None
+    x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.nonsmooth)[0]
     return x
 
 
-def _chosen(point: Point, kinks: Kinks) -> Array:
+def _chosen(point: Point, nonsmooth: NonSmooth) -> Array:
     """The coefficients in use, and the likeliest to join. Far from the optimum, most would."""
-    held, pull = (point.theta != 0) | (kinks.l1 == 0), kinks.pull(point.gradient) / kinks.l1
+    held, pull = (
+        (point.theta != 0) | (nonsmooth.l1 == 0),
+        nonsmooth.pull(point.gradient) / nonsmooth.l1,
+    )
     outside, most = pull[~held & (pull > 0.95)], 10 * max(int(held.sum()), 100)
     return held | (pull >= (np.partition(outside, -most)[-most] if len(outside) > most else 0.95))

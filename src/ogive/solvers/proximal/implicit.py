@@ -3,8 +3,8 @@
 import numpy as np
 
 from ogive.objective.objective import Objective
-from ogive.solvers.kinked.face import DAMPING, least_damping
-from ogive.solvers.kinked.quadratic import Quadratic
+from ogive.solvers.proximal.active_set import DAMPING, least_damping
+from ogive.solvers.proximal.quadratic import Quadratic
 from ogive.types import Array
 
 PRODUCTS = 500  # the most for one solve

@@ -19,7 +19,7 @@ _EPSILON = np.finfo(float).eps
 OVERFLOW = "The fit overflowed. Use smaller units for X, y or the weights."
 
 
-def verdict(
+def check_convergence(
     objective: Objective, solution: Solution, schema: Schema, settings: Settings
 ) -> Warning | None:
     def named(columns: Array) -> str:

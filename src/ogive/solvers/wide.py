@@ -20,12 +20,12 @@ from ogive.data.blocks.coded import CodedBlock
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.data.threads import CORES, thread_map, total
-from ogive.objective.losses import Squared
+from ogive.families.gaussian import SquaredLoss
 from ogive.objective.objective import Objective
 from ogive.objective.passes import evaluate
-from ogive.objective.penalty import Penalty
+from ogive.penalties.penalty import Penalty
 from ogive.solvers import auto
-from ogive.solvers.factor import Cholesky
+from ogive.solvers.factorisation import Cholesky
 from ogive.solvers.result import Control, Solution, Solver
 from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
@@ -41,7 +41,7 @@ def suits(objective: Objective) -> bool:
     if not (source.n_rows <= _MAX_ROWS and source.width > 1.5 * source.n_rows):
         return False
     free, block = penalty.free[1:], source.example
-    if not source.in_memory or penalty.kinks is not None:
+    if not source.in_memory or penalty.nonsmooth is not None:
         return False
     if free.sum() > source.n_rows / 4 and not free.all():
         return False
@@ -139,10 +139,10 @@ class _Reduction:
         solution.theta = np.hstack([theta[:, :1], coefficients])
         if self.exact:
             return solution, True
-        actual = replace(objective, source=self.whole).margins(solution.theta)
-        error, rule = actual - reduced.margins(theta), StoppingRule(objective, control.tol)
+        actual = replace(objective, source=self.whole).linear_predictor(solution.theta)
+        error, rule = actual - reduced.linear_predictor(theta), StoppingRule(objective, control.tol)
         # A nearly perfect fit has a tiny objective, which a tiny error can still add much to.
-        h = self.whole.batch.weighted(objective.loss.curvature(actual))
+        h = self.whole.batch.weighted(objective.loss.curvature(actual, self.whole.batch.y))
         value = solution.history[-1] * objective.total_weight
         is_near = rule.objective_is_near(value, np.sqrt(np.vdot(h * error, error)))
         return solution, is_near and np.abs(error).max() <= rule.tol / 2 * objective.unit
@@ -174,7 +174,8 @@ def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Ex
         source = MemorySource(Batch(block, dual))
         zero = np.zeros((len(dual), block.width))
         return (
-            -source.sum(partial(evaluate, Squared(len(dual)), zero, None)).gradient[:, 1:] * scale
+            -source.sum(partial(evaluate, SquaredLoss(len(dual)), zero, None)).gradient[:, 1:]
+            * scale
         )
 
     return lower, expand

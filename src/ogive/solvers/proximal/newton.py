@@ -6,8 +6,8 @@ import numpy as np
 
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
-from ogive.objective.penalty import Kinks
-from ogive.solvers.kinked.quadratic import DenseQuadratic
+from ogive.penalties.penalty import NonSmooth
+from ogive.solvers.proximal.quadratic import DenseQuadratic
 from ogive.solvers.quasi_newton import QuasiNewton
 from ogive.types import Array
 
@@ -40,10 +40,10 @@ class ProximalNewton(QuasiNewton):
         return self.plan
 
     def _solve(self, point: Point) -> Array:
-        kinks = self.objective.penalty.kinks
+        nonsmooth = self.objective.penalty.nonsmooth
         assert self.model is not None
-        assert isinstance(kinks, Kinks)
-        return self.model.minimise(point, kinks) - point.theta
+        assert isinstance(nonsmooth, NonSmooth)
+        return self.model.minimise(point, nonsmooth) - point.theta
 
     def _learn(self, step: Array, change: Array) -> None:
         if self.model is not None:

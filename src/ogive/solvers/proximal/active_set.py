@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.solvers.factor import Cholesky
+from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
 
 DAMPING = 1e-13  # of the diagonal: makes collinear columns solvable
@@ -13,7 +13,7 @@ def least_damping(diagonal: Array) -> Array:
     return 1e-100 * (diagonal < 1e-285)
 
 
-class Face:
+class ActiveSet:
     """Factors matrix + diag(ridge) afresh for each new set of members."""
 
     def __init__(self, matrix: Array, ridge: Array) -> None:
@@ -46,7 +46,7 @@ class Face:
         self.factor = None
 
 
-class UpdatedFace(Face):
+class UpdatedFace(ActiveSet):
     """Changes its Cholesky factor as members come and go, at m² each where a new one takes m³/3.
 
     A member that leaves keeps its slot, which is cut off from the others.

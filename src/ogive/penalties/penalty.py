@@ -9,7 +9,7 @@ from ogive.types import Array
 
 
 @dataclass(frozen=True)
-class Kinks:
+class NonSmooth:
     """The part that has no derivative everywhere: Σⱼ l1ⱼ·|θⱼ|, with lower ≤ θ ≤ upper."""
 
     l1: Array
@@ -17,8 +17,10 @@ class Kinks:
     upper: Array
     is_bounded: bool = True  # False spares the work where every bound is infinite
 
-    def columns(self, columns: Array) -> "Kinks":
-        return Kinks(self.l1[columns], self.lower[columns], self.upper[columns], self.is_bounded)
+    def columns(self, columns: Array) -> "NonSmooth":
+        return NonSmooth(
+            self.l1[columns], self.lower[columns], self.upper[columns], self.is_bounded
+        )
 
     def clip(self, theta: Array) -> Array:
         return np.minimum(np.maximum(theta, self.lower), self.upper) if self.is_bounded else theta
@@ -68,7 +70,7 @@ class Penalty:
     """
 
     l2: Array
-    kinks: Kinks | None = None
+    nonsmooth: NonSmooth | None = None
 
     @classmethod
     def ridge(cls, strength: float | Array, width: int, constant: float) -> "Penalty":
@@ -77,45 +79,46 @@ class Penalty:
         return cls(l2)
 
     def columns(self, columns: Array) -> "Penalty":
-        return Penalty(self.l2[columns], self.kinks and self.kinks.columns(columns))
+        return Penalty(self.l2[columns], self.nonsmooth and self.nonsmooth.columns(columns))
 
     def times(self, factor: float) -> "Penalty":
         return Penalty(
-            factor * self.l2, self.kinks and replace(self.kinks, l1=factor * self.kinks.l1)
+            factor * self.l2,
+            self.nonsmooth and replace(self.nonsmooth, l1=factor * self.nonsmooth.l1),
         )
 
     def value(self, theta: Array) -> float:
         smooth = 0.5 * float(np.vdot(self.l2 * theta, theta))
-        return smooth if self.kinks is None else smooth + self.kinks.value(theta)
+        return smooth if self.nonsmooth is None else smooth + self.nonsmooth.value(theta)
 
     def clip(self, theta: Array) -> Array:
-        return theta if self.kinks is None else self.kinks.clip(theta)
+        return theta if self.nonsmooth is None else self.nonsmooth.clip(theta)
 
     def best_shifted(self, theta: Array) -> Array:
         """Add to each column the number that costs least, which softmax's loss cannot see.
 
         That is the median of the K kinks and of the minima of the K + 1 parabolas between them.
         """
-        assert self.kinks is not None
-        used = np.flatnonzero(theta.any(axis=0) & ((self.l2 > 0) | (self.kinks.l1 > 0)))
-        own, kinks, K = theta[:, used], self.kinks.columns(used), len(theta)
-        pull = kinks.l1 * np.arange(-K, K + 1, 2)[:, None] + self.l2[used] * own.sum(axis=0)
+        assert self.nonsmooth is not None
+        used = np.flatnonzero(theta.any(axis=0) & ((self.l2 > 0) | (self.nonsmooth.l1 > 0)))
+        own, nonsmooth, K = theta[:, used], self.nonsmooth.columns(used), len(theta)
+        pull = nonsmooth.l1 * np.arange(-K, K + 1, 2)[:, None] + self.l2[used] * own.sum(axis=0)
         minima = np.where(pull == 0, 0.0, -pull / (K * self.l2[used]))
         shift = np.partition(np.vstack([-own, minima]), K, axis=0)[K]
-        shift = shift.clip((kinks.lower - own).max(axis=0), (kinks.upper - own).min(axis=0))
+        shift = shift.clip((nonsmooth.lower - own).max(axis=0), (nonsmooth.upper - own).min(axis=0))
         result = theta.copy()
-        result[:, used] = kinks.clip(own + shift)
+        result[:, used] = nonsmooth.clip(own + shift)
         return result
 
     @cached_property
     def free(self) -> Array:
         """Which coefficients could grow without limit at no cost."""
-        if self.kinks is None:
+        if self.nonsmooth is None:
             return self.l2 == 0
-        free, kinks = (self.l2 == 0) & (self.kinks.l1 == 0), self.kinks
+        free, nonsmooth = (self.l2 == 0) & (self.nonsmooth.l1 == 0), self.nonsmooth
         return (
-            free & ((kinks.upper == np.inf) | (kinks.lower == -np.inf))
-            if kinks.is_bounded
+            free & ((nonsmooth.upper == np.inf) | (nonsmooth.lower == -np.inf))
+            if nonsmooth.is_bounded
             else free
         )
 

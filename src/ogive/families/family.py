@@ -1,0 +1,83 @@
+"""What the rest of ogive may ask of a model's family.
+
+In prediction z, the linear predictor, has the shape (rows,) for one output, or (rows, outputs).
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ogive.errors import InputError
+from ogive.families.loss import ModelLoss
+from ogive.types import Array
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A distribution of the outcome, with a link."""
+
+    kind: ClassVar[str]  # with `link`, its name in the model file
+    link: ClassVar[str]
+    scale: ClassVar[str]  # what z is, for a reader
+    ratio: ClassVar[str | None] = None  # what exp(coefficient) is, if it has a meaning
+    has_classes = False
+    estimates_dispersion = False  # which makes the tests t and F, and not z and χ²
+    outputs_are_coupled = False  # whether only the differences between outputs matter
+
+    @abstractmethod
+    def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
+        """`compiled` says that the data is large enough to repay a kernel."""
+
+    @abstractmethod
+    def mean(self, z: Array) -> Array:
+        """The inverse link: the expected outcome, in z's shape."""
+
+    def mean_derivatives(self, z: Array) -> tuple[Array, Array]:
+        """The first and second derivatives of `mean`, for a family with one output."""
+        raise NotImplementedError
+
+    def variance(self, z: Array) -> Array:
+        """The outcome's variance, over the dispersion."""
+        raise NotImplementedError
+
+    def saturated_loss(self, y: Array) -> Array:
+        """Each row's least possible loss. The deviance is twice the excess over this."""
+        return np.zeros(y.shape[-1])
+
+    @abstractmethod
+    def row_losses(self, z: Array, y: Array) -> Array:
+        """What predictions are judged by: log loss, or the squared error."""
+
+    @abstractmethod
+    def baseline_losses(self, y: Array, weight: Array) -> Array:
+        """`row_losses` of a model that knows only the outcome's mean."""
+
+    def probabilities(self, z: Array) -> Array:
+        """(rows, classes)."""
+        return np.exp(self.log_probabilities(z))
+
+    def log_probabilities(self, z: Array) -> Array:
+        raise InputError("A linear model has no probabilities. Use predict.")
+
+    def quantile(self, p: float) -> float:
+        """For two classes, the z at which the second has the probability p."""
+        raise NotImplementedError
+
+    def choices(self, z: Array, threshold: float) -> Array:
+        """The index of each row's predicted class."""
+        return z.argmax(axis=1)
+
+
+class Categorical(Family):
+    """A family whose outcome is a class, given to it as a code."""
+
+    has_classes = True
+
+    def row_losses(self, z: Array, y: Array) -> Array:
+        return -self.log_probabilities(z)[np.arange(len(y)), y]
+
+    def baseline_losses(self, y: Array, weight: Array) -> Array:
+        shares = np.bincount(y, weight) / weight.sum()
+        return -np.log(np.maximum(shares, np.finfo(float).tiny))[y]

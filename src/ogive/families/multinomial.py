@@ -1,0 +1,140 @@
+"""Several classes: by softmax, or by one logistic model for each class against the rest."""
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.data.blocks.block import read_only
+from ogive.families.family import Categorical
+from ogive.families.logit import Logit
+from ogive.families.loss import Loss, ModelLoss
+from ogive.kernels import formulas
+from ogive.types import Array
+
+
+def softmax_parts(z: Array) -> tuple[Array, Array, Array]:
+    """Log-probabilities, probabilities p, and 1 − p, all accurate when p is near 1."""
+    shifted = z - z.max(axis=0)
+    e = np.exp(shifted)
+    top = shifted == 0
+    rest = (e * ~top).sum(axis=0) + (top.sum(axis=0) - 1)  # Σe, less the largest term
+    share = 1 / (1.0 + rest)
+    return shifted - np.log1p(rest), e * share, ((1 - e) + rest) * share
+
+
+def softmax(z: Array) -> Array:
+    e = np.exp(z - z.max(axis=0))
+    return e / e.sum(axis=0)
+
+
+class Multinomial(Categorical):
+    kind, link, scale, ratio = "multinomial", "logit", "log-odds", "odds ratio"
+    outputs_are_coupled = True
+
+    def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
+        return CompiledSoftmaxLoss(outputs) if compiled else SoftmaxLoss(outputs)
+
+    def _logits(self, z: Array) -> Array:
+        """(classes, rows), which is the quicker way round to reduce over classes."""
+        return z.T.copy()
+
+    def mean(self, z: Array) -> Array:
+        return self.probabilities(z)
+
+    def probabilities(self, z: Array) -> Array:
+        return softmax(self._logits(z)).T
+
+    def log_probabilities(self, z: Array) -> Array:
+        return softmax_parts(self._logits(z))[0].T
+
+
+class OneVsRest(Multinomial):
+    """Each class is fitted apart, and their probabilities are scaled to sum to 1."""
+
+    kind = "ovr"
+    outputs_are_coupled = False
+
+    def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
+        if outputs == 1:
+            return Logit().loss(outputs, compiled)
+        return super().loss(outputs, compiled)
+
+    def _logits(self, z: Array) -> Array:
+        return -np.logaddexp(0.0, -z.T.copy())
+
+
+class SoftmaxLoss(ModelLoss):
+    """log Σₖ exp(zₖ) − z_y. Adding a number to every z of a row changes nothing."""
+
+    sums_to_zero = True
+
+    def __init__(self, outputs: int) -> None:
+        self.outputs = outputs
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        shifted, own = z - z.max(axis=0), y == np.arange(len(z), dtype=np.int32)[:, None]
+        others = np.where(own, 0.0, np.exp(shifted))
+        rest = others.sum(axis=0)
+        losses, share = formulas.softmax_loss(np.where(own, shifted, 0.0).sum(axis=0), rest)
+        return losses, np.where(own, -rest, others) * share
+
+    def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
+        shifted = z - z.max(axis=0)
+        leader = np.where(shifted == 0, change, -np.inf).max(axis=0)
+        return formulas.logit_movement(shifted, change - leader)
+
+    def curvature(self, z: Array, y: Array | None) -> Array:
+        return np.multiply(*softmax_parts(z)[1:])
+
+    def probabilities(self, z: Array) -> Array:
+        return softmax(z)
+
+    def link(self, mean: Array) -> Array:
+        return np.log(mean) - np.log(mean).mean()
+
+    def expansion(self) -> Loss:
+        return _SoftmaxExpansion()
+
+    def expanded(self, batch: Batch, z: Array) -> Batch:
+        return Batch(batch.block, self.probabilities(z), batch.weight)
+
+
+class _SoftmaxExpansion(Loss):
+    """zᵀ(diag(p) − ppᵀ)z / 2, with the probabilities p in the place of targets."""
+
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        slopes = y * (z - (y * z).sum(axis=0))
+        return 0.5 * (z * slopes).sum(axis=0), slopes
+
+
+def _plain(values: Array) -> Array:
+    return read_only(np.ascontiguousarray(values))
+
+
+class CompiledSoftmaxLoss(SoftmaxLoss):
+    def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        from ogive.kernels.softmax import softmax_slopes
+
+        assert y is not None
+        losses, slopes = np.empty(len(y)), np.empty(z.shape)
+        softmax_slopes(_plain(z), _plain(y), losses, slopes)
+        return losses, slopes
+
+    def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
+        from ogive.kernels.softmax import softmax_movement
+
+        largest = np.zeros(2)
+        softmax_movement(_plain(z), _plain(change), largest)
+        return largest[:1], largest[1:]
+
+    def probabilities(self, z: Array) -> Array:
+        return self._shares(z, curved=False)
+
+    def curvature(self, z: Array, y: Array | None) -> Array:
+        return self._shares(z, curved=True)
+
+    def _shares(self, z: Array, curved: bool) -> Array:
+        from ogive.kernels.softmax import softmax_shares
+
+        out = np.empty(z.shape)
+        softmax_shares(_plain(z), curved, out)
+        return out
