@@ -1,8 +1,102 @@
 """The errors and warnings that ogive raises, and the wording they share."""
 
-from collections.abc import Iterable
+from ast import literal_eval
+from collections.abc import Callable, Iterable
 from importlib import import_module
+from string import Formatter
 from types import ModuleType
+from typing import Any, NamedTuple
+
+
+class Option(NamedTuple):
+    """An option that a message names, with a value if it advises one. A value of ... is any."""
+
+    name: str
+    value: Any = None
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return self.name
+        return f"{self.name}={'' if self.value is ... else repr(self.value)}"
+
+
+class Row(NamedTuple):
+    """A row that a message names, by its place from 0."""
+
+    place: int
+
+    def __str__(self) -> str:
+        return f"at row {self.place}"
+
+
+class Either(NamedTuple):
+    """Words for users of the estimators and statistics, and others for those of `ogive.fit`."""
+
+    library: str
+    job: str | Option
+
+    def __str__(self) -> str:
+        return self.library
+
+
+class Message(str):
+    """Text that keeps its options and rows as fields, so that each interface can spell them.
+
+    The template is a literal, with options in backticks. Users' text comes only in the values, so
+    it is never taken for an option. `+` keeps the fields, and an f-string loses them.
+
+    >>> Message("{!r} is blank {}. Use `missing='impute'`.", "age", Row(3))
+    "'age' is blank at row 3. Use missing='impute'."
+    """
+
+    parts: tuple[Any, ...]
+
+    def __new__(cls, template: str, *values: Any) -> "Message":
+        formatter, rest, parts = Formatter(), iter(values), list[Any]()
+        for text, field, spec, conversion in formatter.parse(template):
+            parts += (_option(own) if k % 2 else own for k, own in enumerate(text.split("`")))
+            if field is not None:
+                value = formatter.convert_field(next(rest), conversion)
+                parts.append(format(value, spec) if spec else value)
+        return cls.joining(parts)
+
+    @classmethod
+    def joining(cls, pieces: Iterable[Any]) -> "Message":
+        """Of text, fields, messages, and errors or warnings that have one."""
+        parts: list[Any] = []
+        for piece in pieces:
+            own = piece.args[0] if isinstance(piece, Exception) and piece.args else piece
+            parts += own.parts if isinstance(own, Message) else [_part(piece)]
+        message = str.__new__(cls, "".join(map(str, parts)))
+        message.parts = tuple(parts)
+        return message
+
+    def replacing(self, kind: type, change: Callable[[Any], Any]) -> "Message":
+        """With `change` applied to each field of this kind."""
+        return self.joining(change(own) if isinstance(own, kind) else own for own in self.parts)
+
+    def __add__(self, other: str) -> "Message":
+        return self.joining([self, other])
+
+    def __radd__(self, other: str) -> "Message":
+        return self.joining([other, self])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Message.joining, (self.parts,)
+
+
+def _option(text: str) -> Option:
+    name, equals, value = text.partition("=")
+    return Option(name, literal_eval(value or "...") if equals else None)
+
+
+def _part(piece: Any) -> Any:
+    return piece if isinstance(piece, Option | Row | Either) else str(piece)
+
+
+def message_of(problem: object) -> Message:
+    """That of an error, a warning or a note."""
+    return Message.joining([problem])
 
 
 class InputError(ValueError):

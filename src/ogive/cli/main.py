@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 from ogive.cli.options import parse
 from ogive.data.renumbering import ROW
-from ogive.errors import InputError, printable
+from ogive.errors import Either, InputError, Option, Row, message_of, printable
 
 # The library's messages name its Python options.
 _FLAGS = {
@@ -42,9 +42,25 @@ _SPELLINGS = str.maketrans({"λ": "lambda", "χ": "chi", "−": "-", "≤": "<="
 _unsaid: list[str] = []
 
 
+def _flag(option: Option) -> str:
+    name, value = option
+    if (name, value) == ("missing", "impute"):
+        return "--impute"
+    name = {"n_jobs": "jobs", "hidden_layer_sizes": "hidden"}.get(name, name)
+    flag = "--" + "no-" * (value is False) + name.rstrip("_").replace("_", "-")
+    if isinstance(value, list):
+        value = ",".join(map(repr, value))
+    return flag if value is None or value is ... or isinstance(value, bool) else f"{flag} {value}"
+
+
+def _spelled(message: object) -> str:
+    own = message_of(message).replacing(Either, lambda words: words.job).replacing(Option, _flag)
+    return own.replacing(Row, lambda row: f"in data row {row.place + 1:,}")
+
+
 def say(message: object) -> None:
     """A note that cannot be given does not stop the work, but the status shows it."""
-    text = str(message)
+    text = _spelled(message)
     for pattern, flag in _FLAGS.items():
         text = re.sub(pattern, flag, text)  # type: ignore[call-overload]
     try:
