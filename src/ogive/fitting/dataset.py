@@ -26,13 +26,17 @@ _NO_ROWS = "No row has all the values that the model needs. Drop the columns tha
 @dataclass(frozen=True, eq=False)
 class Dataset:
     parts: Records | Partitions
-    task: str
+    reader: Reader  # which made the records
     n_given: int  # rows, before any were dropped
     n_inputs: int
     input_names: tuple[str, ...] | None = None
     target: str | None = None
     picture: PictureShape | None = None
     relative_weights: bool = False  # whether only the weights' ratios have a meaning
+
+    @property
+    def task(self) -> str:
+        return self.reader.task
 
     @property
     def in_memory(self) -> bool:
@@ -125,7 +129,7 @@ def read_dataset(given: Records | Partitions, reader: Reader) -> Dataset:
     target = formula.outcome_name if formula and formula.outcomes else target
     names, relative = _input_names(head, X), reader.complete and not reader.repeats
     name_unknown_levels(given, formula)
-    return Dataset(parts, reader.task, n_rows, X.shape[1], names, target or None, picture, relative)
+    return Dataset(parts, reader, n_rows, X.shape[1], names, target or None, picture, relative)
 
 
 def _is_one_matrix(parts: Partitions, reader: Reader) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from ogive.checks import require
 from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
+from ogive.data.records import Records
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
 from ogive.families import FAMILIES, GAUSSIAN, LOGIT, Family
@@ -25,10 +26,10 @@ from ogive.fitting.batches import (
     for_one_target,
 )
 from ogive.fitting.convergence import refuse_vanishing
-from ogive.fitting.dataset import Dataset
+from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.learning import schema_of, take_census
 from ogive.fitting.penalties import Penalties
-from ogive.fitting.reading import NUMBERS
+from ogive.fitting.reading import NUMBERS, Reader
 from ogive.fitting.scaling import penalty_scale
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import Targets, learn_targets
@@ -233,3 +234,8 @@ class Problem:
         theta = np.column_stack([block.constant * (model.intercept + coef @ block.centre), coef])
         smooth = not (self.settings.l1_ratio or self.settings.is_bounded)
         return theta - theta.mean(axis=0) if self.kind == "multinomial" and smooth else theta
+
+
+def problem_of(given: Records, family: Family, settings: Settings) -> Problem:
+    """The first step of a fit, with weights that count repeated rows."""
+    return Problem(read_dataset(given, Reader(family, settings.encoding, repeats=True)), settings)

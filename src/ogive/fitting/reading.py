@@ -26,6 +26,7 @@ from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.data.values import spelling
 from ogive.errors import DataWarning, InputError, nearest
+from ogive.families import GAUSSIAN, LOGIT, Family
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding
 from ogive.features.pictures import Pictures
@@ -42,19 +43,35 @@ _BESIDE = "y", "weights", "offset", "cluster", "trials"
 
 @dataclass(frozen=True)
 class Reader:
-    task: str
+    family: Family  # as it was asked for, before the classes are counted
     encoding: Encoding
     complete: bool = False  # drop the rows that lack a value, as statisticians do
     repeats: bool = False  # whether weights count repeated observations
     matrix: bool | None = (
         None  # whether a frame is one matrix, if that is settled for all its parts
     )
+    shares: bool = False  # whether y holds shares of successes, and not labels
+    task: Any = None
+    _was: Any = None
+
+    def __post_init__(self) -> None:
+        task: Any = self.task if self.task != self._was else self.family
+        if isinstance(task, str):
+            object.__setattr__(self, "family", GAUSSIAN if task == NUMBERS else LOGIT)
+            object.__setattr__(self, "shares", task == SHARES)
+        task = SHARES if self.shares else CLASSES if self.family.has_classes else NUMBERS
+        object.__setattr__(self, "task", task)
+        object.__setattr__(self, "_was", task)
+
+    @property
+    def has_labels(self) -> bool:
+        return self.family.has_classes and not self.shares
 
     def __call__(self, given: Records) -> Records | None:
         with renumbered(given.places):
             X, beside = self.split(given)
         places, fold_key, formula = given.places, given.fold_key, self.encoding.formula
-        if self.task == NUMBERS and formula and len(formula.outcomes) == 2:
+        if not self.family.has_classes and formula and len(formula.outcomes) == 2:
             raise InputError(
                 "cbind(successes, failures) is for a logistic model. "
                 "Fit each outcome of a linear model by itself."
@@ -76,15 +93,15 @@ class Reader:
         weight = count = as_weights(
             _numbers(weight, weights), n, "weights" if self.complete else "sample_weight"
         )
-        if self.task == CLASSES:
+        if self.has_labels:
             y = encode_labels(y, n)
         else:
-            y = as_row_values(_numbers(y, outcome), n, outcome, columns=self.task == NUMBERS)
+            y = as_row_values(_numbers(y, outcome), n, outcome, columns=not self.shares)
         trials = as_weights(_numbers(trials, trials_name), n, "The number of trials")
         if trials is not None:
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
-        if self.task == SHARES:
+        if self.shares:
             _require_shares(y, trials is not None)
         if offset is not None:
             offset = as_row_values(_numbers(offset, offsets), n, "offset", columns=True)

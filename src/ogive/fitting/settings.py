@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.checks import is_count, is_number, require, require_choice, require_flag
 from ogive.errors import InputError, nearest
-from ogive.families import LINKS
+from ogive.families import GAUSSIAN, LINKS, LOGIT, Family
 from ogive.features.encoding import Encoding, Numbered
 from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.solvers.classic.named import NAMES
@@ -173,6 +173,13 @@ def settings_of(**options: Any) -> Settings:
 
 
 OPTIONS = {*Settings.__dataclass_fields__, *_OF_ENCODING} - {"encoding", "sort_classes"}
+
+
+def family_of(model: str) -> Family:
+    """For the `model` parameter of the functions that fit either kind."""
+    families = {"logistic": LOGIT, "linear": GAUSSIAN}
+    require_choice("model", model, tuple(families))
+    return families[model]
 
 
 def task_of(model: str) -> str:
