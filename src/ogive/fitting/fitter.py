@@ -32,6 +32,9 @@ class Fit:
     theta: Array
     histories: list[list[float]]  # one for each objective
     warning: Warning | None  # why the accuracy promise does not hold
+    method: str = (
+        ""  # what ran, as `Solution.method` names it; ", " parts those that differ by output
+    )
 
     @property
     def history(self) -> Array:
@@ -80,9 +83,9 @@ class Fitter:
             raise InputError(OVERFLOW) from None
         theta = np.concatenate([solution.theta for solution, _ in results])
         warning = next((warning for _, warning in results if warning is not None), None)
-        return Fit(
-            problem.model(theta), theta, [solution.history for solution, _ in results], warning
-        )
+        method = ", ".join({solution.method: None for solution, _ in results})
+        histories = [solution.history for solution, _ in results]
+        return Fit(problem.model(theta), theta, histories, warning, method)
 
     def _solve(
         self, solver: Solver, objective: Objective, control: Control, start: Array | None

@@ -40,6 +40,18 @@ class Penalties:
                 )
             self.bounds = np.r_[-np.inf, lower], np.r_[np.inf, upper]
 
+    @property
+    def applies(self) -> Array:
+        """Which columns are penalised at all."""
+        return np.broadcast_to(self.l2, self.width - 1) > 0
+
+    def over_l2(self, values: Array) -> Array:
+        """Each column's value over its L2 strength at C = 1."""
+        return values / self.l2
+
+    def over_l1(self, values: Array) -> Array:
+        return values / self.l1
+
     def at(self, C: float, l1_ratio: float) -> Penalty:
         smooth = Penalty.ridge((1 - l1_ratio) / C * self.l2, self.width, self.constant)
         if not l1_ratio / C and not self.is_bounded:

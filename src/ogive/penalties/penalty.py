@@ -78,6 +78,21 @@ class Penalty:
         l2[0], l2[1:] = 1.0 - constant, strength
         return cls(l2)
 
+    def diagonal(self) -> Array:
+        """The quadratic part's Hessian, by column. Any other form is first rotated to a ridge."""
+        return self.l2
+
+    def gradient(self, theta: Array) -> Array:
+        """Of the quadratic part, and so also its Hessian times θ."""
+        return self.l2 * theta
+
+    def in_basis(self, basis: Array) -> Array:
+        """The quadratic part's Hessian, for θ = basis·u."""
+        return (basis.T * self.l2) @ basis
+
+    def plus_ridge(self, strength: Array) -> "Penalty":
+        return replace(self, l2=self.l2 + strength)
+
     def columns(self, columns: Array) -> "Penalty":
         return Penalty(self.l2[columns], self.nonsmooth and self.nonsmooth.columns(columns))
 
@@ -122,6 +137,14 @@ class Penalty:
             else free
         )
 
-    @property
+    def open_directions(self, theta: Array) -> Array:
+        """Which coefficients could rise from θ without limit, and which could fall, stacked."""
+        free, own = self.free, self.nonsmooth
+        if own is None or len(theta) > 1:  # lowering one class is the same as raising the others
+            return np.array([free, free])
+        held = (theta[0] == own.lower) | (theta[0] == own.upper)
+        return free & ~held & np.isinf([own.upper, own.lower])
+
+    @cached_property
     def leaves_columns_free(self) -> bool:
         return bool(self.free[1:].any())

@@ -14,6 +14,7 @@ _PATIENCE = 8  # iterations without visible progress
 
 
 class DescentMethod(ABC):
+    name = "newton"  # what has run so far, for `solver_`
     hessian_error = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
     staleness = 0.0  # the swing since its Hessian was taken
     measures = False  # whether every step's movement is wanted, and not just the last steps'
@@ -61,9 +62,9 @@ def descend(
             theta = objective.penalty.clip(point.theta + direction)
             if _is_safe(objective, point, theta):
                 control.record(history, (point.value - decrement / 2) / objective.total_weight)
-                return Solution(theta, history, Status.CONVERGED), point
+                return Solution(theta, history, Status.CONVERGED, method.name), point
         if not may_step:
-            return Solution(point.theta, history, Status.OUT_OF_ITERATIONS), point
+            return Solution(point.theta, history, Status.OUT_OF_ITERATIONS, method.name), point
 
         slack = 30 if method.hessian_error else 1e5
         measure = method.measures or rule.objective_is_near(point.value, length, slack)
@@ -74,14 +75,14 @@ def descend(
         if fraction == 0 or idle > _PATIENCE:
             if not method.try_harder():
                 status = _at_rest(objective, method, point, direction)
-                return Solution(point.theta, history, status), point
+                return Solution(point.theta, history, status, method.name), point
             idle = 0
             continue
         rule.record(length, after.movement / (fraction * length) if measure else None)
         method.observe(point, after, fraction)
         point = after
         control.record(history, point.value / objective.total_weight)
-    return Solution(point.theta, history, Status.CONVERGED), point
+    return Solution(point.theta, history, Status.CONVERGED, method.name), point
 
 
 def _is_safe(objective: Objective, point: Point, theta: Array) -> bool:

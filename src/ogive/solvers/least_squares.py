@@ -48,14 +48,17 @@ class LeastSquaresSolver(Solver):
         control.record(history, point.value / objective.total_weight)
         step = -inverse(point.gradient)
         theta, value = point.theta + step, point.value + float(np.vdot(point.gradient, step)) / 2
+        name = "elimination+" * inverse.plan.bordered
+        name += "cholesky" if inverse.plan.basis is None else "qr"
         size = objective.source.pass_cost * len(theta)
         if size < 3000 or not inverse.is_accurate() or value < 1e-6 * point.value:
             extended = size < (3000 if inverse.is_accurate() else 3e6)
             theta, value, settled = _refined(objective, inverse, theta, extended)
             if not settled:  # the factor is too rough to refine with, so descend from here
-                return auto.minimise(objective, control, theta.astype(float))
+                solution = auto.minimise(objective, control, theta.astype(float))
+                return replace(solution, method=f"{name}+{solution.method}")
         control.record(history, value / objective.total_weight)
-        return Solution(theta, history, Status.CONVERGED)
+        return Solution(theta, history, Status.CONVERGED, name)
 
 
 def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | None]:

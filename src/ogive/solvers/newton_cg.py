@@ -25,6 +25,8 @@ _MOST_NOISE = 0.3  # the curvature that rounding may add, over the penalty's
 class NewtonCG(DescentMethod):
     """Hands over to `QuasiNewton` once it has spent what a factored Hessian would cost."""
 
+    name = "newton-cg"
+
     def __init__(self, objective: Objective, tol: float) -> None:
         self.objective, self.rule = objective, StoppingRule(objective, max(tol, 1e-7))
         self.hidden = np.inf  # the gap that the last direction may have missed
@@ -45,6 +47,7 @@ class NewtonCG(DescentMethod):
             self.try_harder()
         if self.successor is not None:
             direction = self.successor.direction(point)
+            self.name = f"newton-cg+{self.successor.name}"
             self.hessian_error, self.staleness = (
                 self.successor.hessian_error,
                 self.successor.staleness,

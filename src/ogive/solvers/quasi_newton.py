@@ -66,6 +66,7 @@ class QuasiNewton(DescentMethod):
         self.decrements: list[float] = []  # since the last Hessian
         self.passes = self.builds = 0
         self.floor: Array | None = None
+        self.is_newton = True  # until a direction comes from anything but an exact Hessian
 
     def direction(self, point: Point) -> Array:
         if self.anchor is None:
@@ -166,7 +167,11 @@ class QuasiNewton(DescentMethod):
     def _solve(self, point: Point) -> Array:
         """L-BFGS's two loops, with the factored Hessian as the initial matrix."""
         assert self.inverse is not None
-        vector, amounts = -point.gradient, []
+        plan, vector, amounts = self.inverse.plan, -point.gradient, []
+        self.is_newton &= not self.pairs and plan.share == 1 and plan.form is Form.COUPLED
+        self.name = "elimination+" * plan.bordered + (
+            "newton" if self.is_newton else "quasi-newton"
+        )
         for step, change, curvature in reversed(self.pairs):
             amounts.append(np.vdot(step, vector) / curvature)
             vector = vector - amounts[-1] * change

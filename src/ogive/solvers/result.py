@@ -38,6 +38,7 @@ class Solution:
     theta: Array
     history: list[float]  # the cost J at the start and after each iteration
     status: Status
+    method: str  # all that ran, joined by "+" from the first or outermost
     safe_rate: float | None = None  # a learning rate that would not diverge
 
 

@@ -75,7 +75,7 @@ class WideSolver(Solver):
                 self.reduction = _Reduction(self.batch, self.scale, *next(self.factorisations))
             solution, is_accurate = self.reduction.solve(objective, control, self.choose)
             if is_accurate:
-                return solution
+                return replace(solution, method=f"dual+{solution.method}")
             self.reduction = None
 
 

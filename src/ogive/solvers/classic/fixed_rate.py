@@ -42,14 +42,16 @@ class FixedRateSolver(Solver):
             control.record(history, point.value / objective.total_weight)
             best = point if point.value < best.value else best
             if _has_blown_up(history):
-                return Solution(best.theta, history, Status.DIVERGED, self._safe_rate(objective))
+                return Solution(
+                    best.theta, history, Status.DIVERGED, "gd", self._safe_rate(objective)
+                )
             if check and control.max_iter is None and done % 50 == 0 and check.passes(point):
                 break
         if not check or check.passes(point):
-            return Solution(point.theta, history, Status.CONVERGED)
+            return Solution(point.theta, history, Status.CONVERGED, "gd")
         if max(np.diff(history[-10:]), default=0) > 1e-9 * history[0]:
-            return Solution(point.theta, history, Status.DIVERGED, self._safe_rate(objective))
-        return Solution(point.theta, history, Status.OUT_OF_ITERATIONS)
+            return Solution(point.theta, history, Status.DIVERGED, "gd", self._safe_rate(objective))
+        return Solution(point.theta, history, Status.OUT_OF_ITERATIONS, "gd")
 
     def _safe_rate(self, objective: Objective) -> float:
         """1/L, where L is the greatest curvature of J. Every step at that rate lowers the cost."""

@@ -70,7 +70,7 @@ class NamedSolver(Solver):
         if status is Status.STALLED and check.passes(point, Control().tol):
             status = Status.CONVERGED
         self.last = point.theta
-        return Solution(point.theta, history, status)
+        return Solution(point.theta, history, status, self.name)
 
     def _round(
         self,

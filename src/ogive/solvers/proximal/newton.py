@@ -15,7 +15,7 @@ from ogive.types import Array
 class ProximalNewton(QuasiNewton):
     """Rebuilds its Hessian when `QuasiNewton` would, and updates it by BFGS in between."""
 
-    measures = True
+    name, measures = "proximal-newton", True
 
     def __init__(self, objective: Objective) -> None:
         super().__init__(objective)

@@ -33,6 +33,7 @@ class SweepingNewton(DescentMethod):
     def __init__(self, objective: Objective, tol: float) -> None:
         self.objective, source = objective, objective.source
         self.sweeper = Sweeper(source) if isinstance(source, MemorySource) else None
+        self.ran: dict[str, None] = {}  # in order
         self.enough = _LOOSE
         # One typical row's margin moving by a tenth of `tol` would gain about this.
         self.least_gain = (
@@ -58,6 +59,10 @@ class SweepingNewton(DescentMethod):
                 return step
             self._damp()
 
+    def _note(self, name: str) -> None:
+        self.ran[name] = None
+        self.name = "+".join(self.ran)
+
     def _damp(self) -> None:
         self.damping = max(10 * self.damping, _FIRST_DAMPING)
 
@@ -79,6 +84,7 @@ class SweepingNewton(DescentMethod):
         if self.sweeper is not None:
             chosen = _chosen(point, self.nonsmooth)
             self.is_dense = self._has_earned_a_hessian(int(chosen.sum()), self.sweeper.spent)
+            self._note("proximal-newton" if self.is_dense else "coordinate-descent")
             if self.is_dense:
                 return _by_hessian(objective, self.sweeper.source, point, chosen)
             x, settled = self.sweeper(objective, point, chosen, self.enough, self.least_gain)
@@ -86,6 +92,7 @@ class SweepingNewton(DescentMethod):
                 x = self.objective.penalty.best_shifted(x)
             settled = settled or int(chosen.sum()) <= MAX_COUPLED  # a Hessian can follow
         if self.exact or not settled or self.slow_steps >= _PATIENCE:
+            self._note("proximal-newton-cg")
             model = ImplicitQuadratic(objective, point.theta, self.sweeper is None)
             x = finish(model, point, self.nonsmooth, x, 8 if self.sweeper is None else 3)
             if self.sweeper is not None:
@@ -132,7 +139,7 @@ class SweepingNewton(DescentMethod):
         return met
 
     def retarget(self, objective: Objective) -> bool:
-        self.objective, self.enough, self.fall = objective, _CLOSE, np.inf
+        self.objective, self.enough, self.fall, self.ran = objective, _CLOSE, np.inf, {}
         if self.sweeper is not None and not self.is_dense:
             self.sweeper.spent, self.slow_steps = 0.0, 0
         return True

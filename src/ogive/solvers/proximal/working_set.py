@@ -83,7 +83,7 @@ class WorkingSetSolver(Solver):
     def _solve_from(self, objective: Objective, point: Point, control: Control) -> Solution:
         history: list[float] = []
         control.record(history, point.value / objective.total_weight)
-        finished, status = False, Status.CONVERGED
+        finished, status, ran = False, Status.CONVERGED, ["working-set"]
         while True:
             pull = _pull(objective, point)
             joining = pull > 1 + 1e-9
@@ -98,13 +98,14 @@ class WorkingSetSolver(Solver):
             rough = not finished and control.max_iter is None
             solution = self._solve_small(objective, point, _ROUGHLY if rough else remaining)
             status = Status.CONVERGED if rough else solution.status
+            ran += solution.method.split("+")
             point = self._check(objective, solution.theta)
             # The inner solver may only have estimated its last cost.
             costs = [*solution.history[1:-1], point.value / objective.total_weight]
             for cost in costs[: len(solution.history) - 1]:
                 control.record(history, cost)
         self.last = objective, point
-        return Solution(point.theta, history, status)
+        return Solution(point.theta, history, status, "+".join(dict.fromkeys(ran)))
 
     def _choose(self, objective: Objective, pull: Array, held: int, grow: bool) -> None:
         """`grow` keeps the old columns too, so that the loop must end."""
