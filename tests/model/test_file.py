@@ -14,9 +14,9 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::ogive.UnseenLevelWarning", "ignore::ogive.DriftWarning"
 )
 HERE = Path(__file__).parent
-VERSION_1, VERSION_2 = (json.loads((HERE / f"version_{k}_expected.json").read_text()) for k in "12")
-SAVED = {f"version_1/{kind}": known for kind, known in VERSION_1.items()}
-SAVED |= {f"version_2/{kind}": known for kind, known in VERSION_2.items()}
+EXPECTED = {k: json.loads((HERE / f"version_{k}_expected.json").read_text()) for k in (1, 2, 3)}
+VERSION_1 = EXPECTED[1]
+SAVED = {f"version_{k}/{name}": own for k in EXPECTED for name, own in EXPECTED[k].items()}
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -26,6 +26,34 @@ def test_saved_files_open_forever(name):
     rows = known["rows"] if isinstance(known["rows"], dict) else np.array(known["rows"])
     assert_allclose(loaded.decision_function(rows), known["margins"], rtol=1e-9)
     assert loaded.kind == "linear" or loaded.predict(rows).tolist() == known["predictions"]
+    assert loaded.link == known.get("link", "identity" if loaded.kind == "linear" else "logit")
+    if "probabilities" in known:
+        assert_allclose(loaded.predict_proba(rows), known["probabilities"], 1e-9, 1e-300)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_file_is_the_same_model_in_the_present_format(name, tmp_path):
+    old, known = ogive.load(HERE / f"{name}.json"), SAVED[name]
+    rows = known["rows"] if isinstance(known["rows"], dict) else np.array(known["rows"])
+    old.save(tmp_path / "m.json")
+    new = ogive.load(tmp_path / "m.json")
+    assert new.family == old.family
+    assert_array_equal(new.decision_function(rows), old.decision_function(rows))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"probit"', '"robit"', "'binomial' model with the link 'robit'.* Upgrade ogive"),
+        ('"binomial"', '"multinomial"', "'multinomial' model with the link 'probit'"),
+        ('"link": "probit", ', "", "lacks 'link'"),
+    ],
+)
+def test_a_link_that_is_unknown_or_absent(old, new, words, tmp_path):
+    text = (HERE / "version_3/probit.json").read_text()
+    (tmp_path / "m.json").write_text(text.replace(old, new))
+    with pytest.raises(ogive.InputError, match=words):
+        ogive.load(tmp_path / "m.json")
 
 
 @pytest.mark.parametrize("kind", MAKERS)
@@ -42,7 +70,7 @@ def test_loading_gives_the_same_bits(kind, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 3', "Upgrade ogive"),
+        ('"version": 1', '"version": 4', "Upgrade ogive"),
         ('"power"', '"eval"', "not a known transform"),
         ('"weights": [[', '"weights": [[1, ', "do not match"),
         ('"biases": [', '"biases": [NaN, ', "missing or misshapen"),

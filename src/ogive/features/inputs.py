@@ -163,11 +163,11 @@ class Factor:
 
 @dataclass(frozen=True)
 class Text:
-    """tf-idf: each word's count times its rarity, scaled so that a row has the length 1."""
+    """tf-idf: each word's count times its inverse document frequency, in rows of length 1."""
 
     name: str
     words: tuple[str, ...]
-    rarity: tuple[float, ...]
+    idf: tuple[float, ...]
     ngrams: int = 1  # the most words in a row that make one feature
     unicode: bool = False  # False in format 1, which only lower-cases text and splits it at spaces
 
@@ -182,7 +182,7 @@ class Text:
         counts, words = word_counts(column, self.ngrams, self.unicode)
         known = np.array([self._index.get(word, -1) for word in words], np.int32)
         rows = np.flatnonzero(known >= 0).astype(np.int32)
-        scores = np.array(self.rarity)[known[rows]]
+        scores = np.array(self.idf)[known[rows]]
         matrix = counts[column.codes] @ csr_array(
             (scores, (rows, known[rows])), (len(words), len(self.words))
         )

@@ -16,7 +16,7 @@ from ogive.features.pictures import MAX_SIDE, PictureShape
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Term, Words
 from ogive.model.drift import LEVELS, Profile
-from ogive.model.model import KINDS, Model
+from ogive.model.model import Model
 from ogive.types import Array
 
 Record = TypeVar("Record")
@@ -62,10 +62,17 @@ def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
     return msgspec.convert(part, kind)
 
 
+def family_name(document: dict[str, Any]) -> tuple[str, str]:
+    """The model's kind and link. Before format 3, each kind had one link."""
+    kind = document["kind"]
+    if document["version"] < 3:
+        return kind, "identity" if kind == "linear" else "logit"
+    return kind, document["link"]
+
+
 def from_json(document: dict[str, Any]) -> Model:
-    version, kind, target = document["version"], document["kind"], document["target"]
+    version, target, family = document["version"], document["target"], family_name(document)
     schema = _schema(document["schema"], version)
-    check(kind in KINDS, f"{kind!r} is not a kind of model")
     layers = [
         (_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]
     ]
@@ -74,7 +81,8 @@ def from_json(document: dict[str, Any]) -> Model:
         check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
         size = len(biases)
     classes = _classes(document["classes"], document["class_type"])
-    expected = {"linear": 0, "binomial": 2 if size == 1 else -1}.get(kind, size if size > 1 else -1)
+    two, several = 2 if size == 1 else -1, size if size > 1 else -1
+    expected = {"linear": 0, "binomial": two}.get(document["kind"], several)
     check(classes.shape == (expected,), "the coefficients do not match the classes")
     check(0 < document["threshold"] < 1, "the threshold is not a probability")
     check(target is None or isinstance(target, str), "the target's name is not text")
@@ -83,7 +91,7 @@ def from_json(document: dict[str, Any]) -> Model:
         check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
     msgspec.convert(about.get("files", {}), Conventions)
     model = Model(
-        FAMILIES[kind, "identity" if kind == "linear" else "logit"],
+        FAMILIES[family],
         schema,
         *layers[0],
         classes,
@@ -161,8 +169,10 @@ def _term(part: dict[str, Any], factors: dict[str, Factor], version: int) -> Ter
     if kind == "factor":
         return Coded(factors[part["name"]], msgspec.convert(part["reference"], bool))
     if kind == "text":
+        if version < 3:
+            rest["idf"] = rest.pop("rarity")
         text = _record(Text, rest, version)
-        check(len(text.words) == len(text.rarity), "a text's words are wrong")
+        check(len(text.words) == len(text.idf), "a text's words are wrong")
         return Words(text)
     check(kind == "numeric" and len(part["names"]) == len(part["expressions"]), "a term is wrong")
     trees = tuple(map(expressions.from_json, part["expressions"]))

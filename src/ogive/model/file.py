@@ -11,11 +11,12 @@ import numpy as np
 
 from ogive.data.output import replacing
 from ogive.errors import InputError
+from ogive.families import FAMILIES
 from ogive.features.terms import Coded, Term, Words
-from ogive.model.document import check, from_json, short_integer
+from ogive.model.document import check, family_name, from_json, short_integer
 from ogive.model.model import Model
 
-FORMAT, VERSION = "ogive-model", 2
+FORMAT, VERSION = "ogive-model", 3
 
 
 def save(model: Model, path: str | PathLike[str]) -> None:
@@ -37,8 +38,12 @@ def load(path: str | PathLike[str]) -> Model:
     try:
         document = json.loads(content, parse_int=short_integer)
         check(document["format"] == FORMAT, "it is another kind of file")
-        check(type(document["version"]) is int and document["version"] > 0, "it has no version")
-        if document["version"] <= VERSION:
+        check(type(version := document["version"]) is int and version > 0, "it has no version")
+        if version > VERSION:
+            unknown = f"has format version {version}, and this ogive reads up to {VERSION}"
+        elif (name := family_name(document)) not in FAMILIES:
+            unknown = "holds a {!r} model with the link {!r}, which this ogive lacks".format(*name)
+        else:
             return from_json(document)
     except (
         ValueError,
@@ -53,10 +58,7 @@ def load(path: str | PathLike[str]) -> Model:
         raise InputError(
             f"{path} is damaged or is not an ogive model ({cause}). Save the model again."
         ) from None
-    raise InputError(
-        f"{path} has format version {document['version']}, and this ogive reads up to {VERSION}. "
-        "Upgrade ogive."
-    )
+    raise InputError(f"{path} {unknown}. Upgrade ogive.")
 
 
 def to_json(model: Model) -> dict[str, Any]:
@@ -71,6 +73,7 @@ def to_json(model: Model) -> dict[str, Any]:
         "format": FORMAT,
         "version": VERSION,
         "kind": model.kind,
+        "link": model.link,
         "target": model.target,
         "classes": labels,
         "class_type": classes.dtype.str,

@@ -21,8 +21,6 @@ from ogive.model.linear_predictor import first_layer
 from ogive.model.missing_marks import without_marks
 from ogive.types import Array
 
-KINDS = ("binomial", "multinomial", "ovr", "linear")
-
 
 @dataclass(slots=True, eq=False)
 class Model:
@@ -67,6 +65,11 @@ class Model:
     @property
     def kind(self) -> str:
         return self.family.kind
+
+    @property
+    def link(self) -> str:
+        """The link function's name, such as "logit", "probit", "cloglog" or "identity"."""
+        return self.family.link
 
     @property
     def names(self) -> list[str]:
