@@ -9,6 +9,7 @@ from ogive.checks import require, require_choice, require_flag
 from ogive.data import frames
 from ogive.data.records import Records
 from ogive.errors import InputError, listed
+from ogive.families import Family
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
 
@@ -18,7 +19,7 @@ WEIGHTS = {
     "precision": "inverse variances",
 }
 _NAMED = {"weights", "weight_type", "offset", "cov", "cluster"}
-_OF_CLASSES = {"positive", "baseline", "trials", "firth", "threshold", "costs"}
+_OF_CLASSES = {"link", "positive", "baseline", "trials", "firth", "threshold", "costs"}
 _OF_ESTIMATORS = {
     *("C", "alpha", "penalty", "l1_ratio", "penalty_factor", "standardize"),
     *("class_weight", "lower_bounds", "upper_bounds", "multi_class"),
@@ -31,8 +32,7 @@ _MENDS = {
     "cov_type": "Use cov=, or cluster=.",
     "vcov": "Use cov=, or cluster=.",
     "subset": "Pass only those rows of the data.",
-    "family": "ogive.logistic is the binomial family, and ogive.linear the Gaussian.",
-    "link": "ogive.logistic has the logit link, and ogive.linear the identity.",
+    "family": "ogive.logistic is the binomial family, with a link=, and ogive.linear the Gaussian.",
     "strata": (
         "There are no conditional or stratified fits. For a few large strata, add them as a "
         "factor. For errors that allow for groups of rows, use cluster=."
@@ -40,25 +40,22 @@ _MENDS = {
 }
 
 
-def unpenalised_settings(options: dict[str, Any], linear: bool) -> Settings:
+def unpenalised_settings(options: dict[str, Any], family: Family) -> Settings:
     known = (OPTIONS - _OF_ESTIMATORS) | _NAMED | _OF_CLASSES
+    known -= set() if family.has_classes else _OF_CLASSES
     for name, value in options.items():
         if name in _OF_ESTIMATORS:
-            estimator = "Ridge" if linear else "LogisticRegression"
+            estimator = "LogisticRegression" if family.has_classes else "Ridge"
             mend = "left out, since a penalty, bounds or class weighting voids standard errors"
             require(False, name, value, f"{mend}. Use ogive.{estimator}")
-        if linear and name in _OF_CLASSES:
+        if name in _OF_CLASSES - known:
             raise InputError(
                 f"{name}= needs an outcome of classes. Leave it out, or use ogive.logistic."
             )
         if name not in known:
-            offered = sorted(known - _OF_CLASSES if linear else known)
-            close = get_close_matches(name, offered, 1, 0.7)
-            hint = (
-                f"Did you mean {close[0]}=?" if close else f"The options are {', '.join(offered)}."
-            )
-            mend = _MENDS.get(name, hint)
-            raise InputError(f"There is no option {name!r}. {mend}")
+            close, offered = get_close_matches(name, known, 1, 0.7), ", ".join(sorted(known))
+            hint = f"Did you mean {close[0]}=?" if close else f"The options are {offered}."
+            raise InputError(f"There is no option {name!r}. {_MENDS.get(name, hint)}")
     return settings_of(**({"tol": 1e-5, "C": np.inf} | options))
 
 
@@ -79,16 +76,20 @@ def one_cluster(cluster: Any, data: Any) -> Any:
     )
 
 
-def covariance_kind(given: Records, linear: bool, weight_type: str | None, cov: str | None) -> str:
+def covariance_kind(
+    given: Records, family: Family, weight_type: str | None, cov: str | None
+) -> str:
     if given.weight is not None and weight_type is None:
         raise InputError(
             "Say what the weights are, since the standard errors differ: weight_type='frequency' "
             "if a row stands for that many observations, or 'sampling' for survey weights"
-            + ", or 'precision' for inverse variances" * linear
+            + ", or 'precision' for inverse variances" * family.estimates_dispersion
             + "."
         )
     if weight_type is not None:
-        require_choice("weight_type", weight_type, tuple(WEIGHTS)[: 2 + linear])
+        require_choice(
+            "weight_type", weight_type, tuple(WEIGHTS)[: 2 + family.estimates_dispersion]
+        )
         require(given.weight is not None, "weights", None, "given with a weight_type")
     if cov is None:
         usual = "HC1" if weight_type == "sampling" else "classical"

@@ -13,11 +13,12 @@ from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.data.threads import computing
 from ogive.errors import DataWarning, InputError, SeparationError, SeparationWarning, listed
+from ogive.families import GAUSSIAN, LOGIT, Family
 from ogive.features.formula import Formula
 from ogive.fitting.dataset import as_partitions, read_dataset
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader
+from ogive.fitting.reading import Reader
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import class_index
 from ogive.inference import remarks
@@ -33,6 +34,7 @@ def logistic(
     formula: Any,
     data: Any,
     *,
+    link: str = "logit",
     positive: Any = None,
     baseline: Any = None,
     trials: Any = None,
@@ -71,8 +73,9 @@ def logistic(
         `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen` and `n_jobs`.
     """
     beside = Records(None, None, weights, offset, cluster, trials)
-    given, settings = _request(formula, data, beside, options | {"positive": positive}, False)
-    return regress(given, settings, False, weight_type, cov, firth, baseline)
+    options |= {"positive": positive, "link": link}
+    given, settings = _request(formula, data, beside, options, LOGIT)
+    return regress(given, settings, LOGIT, weight_type, cov, firth, baseline)
 
 
 def linear(
@@ -89,14 +92,14 @@ def linear(
     """Least squares with its statistics. The parameters are those of `logistic`, and `weight_type`
     may also be "precision", which is what R's `lm` means by weights."""
     beside = Records(None, None, weights, offset, cluster)
-    given, settings = _request(formula, data, beside, options, True)
-    return regress(given, settings, True, weight_type, cov)
+    given, settings = _request(formula, data, beside, options, GAUSSIAN)
+    return regress(given, settings, GAUSSIAN, weight_type, cov)
 
 
 def _request(
-    first: Any, second: Any, beside: Records, options: dict[str, Any], linear: bool
+    first: Any, second: Any, beside: Records, options: dict[str, Any], family: Family
 ) -> tuple[Records, Settings]:
-    settings = unpenalised_settings(options, linear)
+    settings = unpenalised_settings(options, family)
     data = frames.collected(second if isinstance(first, str) else first)
     beside = replace(beside, X=data, group=one_cluster(beside.group, data))
     if not isinstance(first, str):
@@ -115,24 +118,26 @@ def _request(
 def regress(
     data: Records | Partitions,
     settings: Settings,
-    linear: bool,
+    family: Family,
     weight_type: str | None = None,
     cov: str | None = None,
     firth: bool = False,
     baseline: Any = None,
 ) -> Regression:
+    """`family` says how to read the outcome. Its link comes from the settings."""
+    family = {True: GAUSSIAN, False: LOGIT}.get(family, family)  # type: ignore[call-overload]
     given = data if isinstance(data, Records) else data.head
-    cov = covariance_kind(given, linear, weight_type, cov)
+    cov = covariance_kind(given, family, weight_type, cov)
     check_firth(firth, settings, cov)
     settings = replace(settings, sort_classes=False)
-    reader = Reader(NUMBERS, settings.encoding, complete=True, repeats=weight_type == "frequency")
+    reader = Reader(family, settings.encoding, complete=True, repeats=weight_type == "frequency")
     with computing(settings.n_jobs):
         if isinstance(data, Records) and frames.is_partitioned(data.X):
             data = as_partitions(data, reader).map(aligned)
         problem = (
-            Problem(read_dataset(data, reader), settings)
-            if linear
-            else _logistic_problem(data, reader, settings, baseline)
+            _logistic_problem(data, reader, settings, baseline)
+            if family.has_classes
+            else Problem(read_dataset(data, reader), settings)
         )
         fractions = fractional_successes(problem, given.trials is not None)
         analysis, fit = _analyse(problem, firth, cov, baseline)
@@ -162,14 +167,14 @@ def _logistic_problem(
         return Problem(read_dataset(data, replace(reader, **changes)), settings)
 
     if given.trials is not None or (formula and len(formula.outcomes) == 2):
-        problem = read(task=SHARES)
+        problem = read(shares=True)
     else:
         try:
-            problem = read(task=CLASSES)
+            problem = read()
         except ContinuousError:
-            problem = read(task=SHARES, repeats=False)  # a frequency is then the number of trials
+            problem = read(shares=True, repeats=False)  # a frequency is then the number of trials
     classes = problem.targets.classes
-    if problem.kind != "binomial" or baseline is None or not class_index(classes, baseline):
+    if problem.outputs > 1 or baseline is None or not class_index(classes, baseline):
         return problem
     if settings.positive is not None:
         raise InputError(
@@ -187,7 +192,7 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
             f"has {size:,}. {amounts or 'Group rare levels, or use a penalised fit.'}"
         )
     if firth:
-        if problem.kind != "binomial":
+        if problem.outputs > 1:
             raise InputError(
                 f"Firth's method needs two classes, and the outcome has {len(targets.classes):,}. "
                 + (amounts or "Merge them into two, or add a penalty with LogisticRegression.")
@@ -199,13 +204,13 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
     fit = Fitter(problem).fit(np.inf, 0.0)
     if isinstance(fit.warning, SeparationWarning):
         mend = "Merge rare classes,"
-        if problem.kind == "binomial":
+        if problem.outputs == 1:
             mend = "Use firth=True" + " with classical errors" * (cov != "classical") + ","
         raise SeparationError(
             f"{amounts or ''} The classes are separated by {listed(fit.warning.columns)}, so no "
             f"finite estimates exist. {mend} merge or drop what separates them, or add a penalty "
             "with LogisticRegression.".strip()
         )
-    present = targets.classes[targets.totals > 0] if problem.kind == "multinomial" else None
+    present = targets.classes[targets.totals > 0] if problem.outputs > 1 else None
     index = 0 if present is None or baseline is None else class_index(present, baseline)
     return Analysis(problem, fit.theta, index), fit
