@@ -20,15 +20,13 @@ from ogive.data.records import Records
 from ogive.data.sources.source import MemorySource
 from ogive.data.threads import computing
 from ogive.errors import InputError
-from ogive.families import logit
-from ogive.families.gaussian import SquaredLoss
-from ogive.families.logit import LogitLoss
+from ogive.families import GAUSSIAN, logit
 from ogive.features.column_statistics import column_statistics
 from ogive.features.encoding import learn_schema
 from ogive.fitting.convergence import too_fast
-from ogive.fitting.fitter import Fitter, problem_of
-from ogive.fitting.reading import CLASSES, NUMBERS
-from ogive.fitting.settings import encoding_of, settings_of, task_of
+from ogive.fitting.fitter import Fitter
+from ogive.fitting.problem import problem_of
+from ogive.fitting.settings import encoding_of, family_of, settings_of
 from ogive.objective.objective import Objective, Point
 from ogive.penalties.penalty import Penalty
 from ogive.solvers.classic.fixed_rate import FixedRateSolver
@@ -88,7 +86,7 @@ def normal_equation(X: Any, y: Any, lam: float = 0.0) -> Array:
     factors = None if ones else _penalised(X.shape[1], 1.0)
     settings = settings_of(fit_intercept=bool(ones), penalty_factor=factors)
     with computing():
-        problem = problem_of(Records(X[:, 1:] if ones else X, _flat(y)), NUMBERS, settings)
+        problem = problem_of(Records(X[:, 1:] if ones else X, _flat(y)), GAUSSIAN, settings)
         model = Fitter(problem).fit(1 / lam if _checked(lam) else np.inf, 0.0).model
     return np.r_[model.intercept[: int(ones)], model.coef[0]]
 
@@ -122,17 +120,15 @@ def _penalised(columns: int, lam: float) -> Array:
 
 def _objective(X: Any, y: Any, lam: float, model: str) -> Objective:
     """The engine's own constant is off, since X has the column of ones."""
-    X, logistic = as_matrix(on_host(X)), task_of(model) == CLASSES
+    X, family = as_matrix(on_host(X)), family_of(model)
     y, block = as_row_values(_flat(y), X.shape[0], "y"), as_block(X, intercept=False)
-    if logistic and not (y.min() >= 0 and y.max() <= 1):
+    if family.has_classes and not (y.min() >= 0 and y.max() <= 1):
         raise InputError("For model='logistic', y must be 0 or 1. For numbers, use model='linear'.")
     if not np.isfinite(X.sum()):
         explain_bad_values(X, [f"x{j}" for j in range(X.shape[1])])
     penalty = Penalty.ridge(_penalised(X.shape[1], _checked(lam)), block.width, 0.0)
-    loss = LogitLoss() if logistic else SquaredLoss()
-    return Objective(
-        MemorySource(Batch(block, y)), loss, penalty, len(y), np.zeros((1, block.width))
-    )
+    source = MemorySource(Batch(block, y))
+    return Objective(source, family.loss(), penalty, len(y), np.zeros((1, block.width)))
 
 
 def _as_theta(theta: Any, objective: Objective) -> Array:

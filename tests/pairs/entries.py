@@ -19,8 +19,9 @@ from ogive.cli.main import main
 from ogive.data.arrays import on_host
 from ogive.data.records import Records
 from ogive.estimators.shared import generator
+from ogive.families import GAUSSIAN, LOGIT
 from ogive.fitting.dataset import read_dataset
-from ogive.fitting.reading import CLASSES, NUMBERS, Reader
+from ogive.fitting.reading import Reader
 from ogive.fitting.settings import OPTIONS, PLAIN
 from ogive.selection.folds import stratified_folds
 
@@ -88,7 +89,7 @@ class Call:
         if cv in SPLITTERS or (cv and "partitioned" not in INPUTS[self.kind][1]):
             splitter = SPLITTERS.get(cv) or (KFold if self.linear else StratifiedKFold)(cv)
             return [test for _, test in splitter.split(y, y, groups)]
-        reader = Reader(NUMBERS if self.linear else CLASSES, PLAIN)
+        reader = Reader(GAUSSIAN if self.linear else LOGIT, PLAIN)
         dataset = read_dataset(Records(np.zeros((ROWS, 1)), y), reader)
         seed = int(generator(None).integers(2**31))
         return [fold.rows for fold in stratified_folds(dataset, cv or 5, seed)]

@@ -1,4 +1,4 @@
-"""What must be known about a table before it can be encoded. Surveys of its parts add up."""
+"""The statistics that encoding a table needs. Those of its parts add up."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -99,13 +99,13 @@ class ColumnStatistics:
         return self.numbers.get(name) or NumberStatistics(0.0, 0.0, self.n_rows)
 
     def check(self) -> None:
-        for name, survey in self.levels.items():
-            if survey.are_words and len(survey.levels) > MAX_WORDS:
+        for name, statistics in self.levels.items():
+            if statistics.are_words and len(statistics.levels) > MAX_WORDS:
                 raise InputError(
                     f"The column {name!r} has more than {MAX_WORDS:,} different words and phrases, "
                     "which is the limit. Lower ngrams, or use fewer rows."
                 )
-            if not survey.are_words and len(survey.levels) > MAX_LEVELS:
+            if not statistics.are_words and len(statistics.levels) > MAX_LEVELS:
                 raise InputError(
                     f"The column {name!r} has more than {MAX_LEVELS:,} levels, which is "
                     "the limit. Drop it if it is an identifier, or group its values."
@@ -127,20 +127,20 @@ def column_statistics(
     text: Collection[str],
     ngrams: int = 1,
 ) -> ColumnStatistics:
-    """A numeric column in `categorical` is surveyed both ways."""
-    survey = ColumnStatistics(weight=table.n_rows, n_rows=table.n_rows)
+    """A numeric column in `categorical` gets both kinds of statistics."""
+    statistics = ColumnStatistics(weight=table.n_rows, n_rows=table.n_rows)
     if weight is not None:
-        survey.weight, survey.n_rows = weight.sum(), int(np.count_nonzero(weight))
+        statistics.weight, statistics.n_rows = weight.sum(), int(np.count_nonzero(weight))
     for name, column in table.columns.items():
         if name in text:
-            survey.levels[name] = _words(table.levels(name), weight, ngrams)
+            statistics.levels[name] = _words(table.levels(name), weight, ngrams)
         elif isinstance(column, Levels) or name in categorical:
-            survey.levels[name] = _levels(table.levels(name), weight)
+            statistics.levels[name] = _levels(table.levels(name), weight)
         if not isinstance(column, Levels):
             kind = table.kinds.get(name)
-            survey.numbers[name] = _numbers(table.numbers(name, kind or "number"), weight, kind)
-    survey.check()
-    return survey
+            statistics.numbers[name] = _numbers(table.numbers(name, kind or "number"), weight, kind)
+    statistics.check()
+    return statistics
 
 
 def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> NumberStatistics:

@@ -20,7 +20,7 @@ from ogive.expressions import (
     product,
 )
 from ogive.features.column_statistics import ColumnStatistics
-from ogive.features.encoding import MAX_POWERS, Encoding, number_term
+from ogive.features.columns import MAX_FEATURES, ColumnOptions, number_term, reordered
 from ogive.features.formula import contrasts
 from ogive.features.formula.parsed import Formula
 from ogive.features.formula.rows import Training
@@ -72,12 +72,21 @@ class _Use:
 
 
 def formula_schema(
-    table: Table, survey: ColumnStatistics, encoding: Encoding, training: Training, penalised: bool
+    table: Table, statistics: ColumnStatistics, options: Any, training: Training, penalised: bool
+) -> Schema:
+    return learn_formula(options.formula, table, statistics, options, training, penalised)
+
+
+def learn_formula(
+    formula: Formula,
+    table: Table,
+    statistics: ColumnStatistics,
+    options: ColumnOptions,
+    training: Training,
+    penalised: bool,
 ) -> Schema:
     """`table` has as many of the rows as will be encoded at once."""
-    formula = encoding.formula
-    assert formula is not None
-    scope = Scope(table, survey, encoding, training, formula.optional)
+    scope = Scope(table, statistics, options, training, formula.optional)
     variables = prepare_variables(formula, scope, penalised)
     offset = total(scope.settled([partial(_offset, scope, node) for node in formula.offsets]))
     plans = _plans(formula, variables, penalised)
@@ -90,8 +99,8 @@ def formula_schema(
         inputs = (name for use in plan for name in use.variable.inputs)
         terms += [unmarked.pop(name) for name in inputs if name in unmarked]
     terms += unmarked.values()
-    if reordered := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
-        rewrite = _reordering(scope.factors, reordered)
+    if moved := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
+        rewrite = _reordering(scope.factors, moved)
         offset = rewrite(offset)
         terms = [
             replace(t, expressions=tuple(map(rewrite, t.expressions)))
@@ -99,13 +108,13 @@ def formula_schema(
             else t
             for t in terms
         ]
-        scope.factors = scope.factors | reordered
+        scope.factors = scope.factors | moved
     expressions = [e for term in terms if isinstance(term, Numeric) for e in term.expressions]
     return replace(
         scope.schema([*expressions, offset], [term.name for term in coded if term]),
         terms=tuple(terms),
         offset=None if offset == ZERO else offset,
-        unseen=scope.encoding.unseen,
+        unseen=scope.options.unseen,
     )
 
 
@@ -158,8 +167,7 @@ def _coded(scope: Scope, plan: list[_Use]) -> Coded | None:
     labels = factor.labels
     if [labels[k] for k in order] != list(value.levels):
         return None
-    levels, shares = tuple(factor.levels[k] for k in order), tuple(factor.shares[k] for k in order)
-    return Coded(replace(factor, levels=levels, shares=shares), not plan[0].full)
+    return Coded(reordered(factor, order), not plan[0].full)
 
 
 def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
@@ -175,7 +183,7 @@ def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
                 n_values += width * _OPERATION_COST * max(map(scope.size, basis.expressions))
         cause = f"The term {':'.join(part.label for part in parts)} has {width:,} columns"
         mend = "Group rare levels, use fewer knots, or cross fewer variables."
-        if n_columns > MAX_POWERS or n_values > MAX_VALUES:
+        if n_columns > MAX_FEATURES or n_values > MAX_VALUES:
             raise InputError(
                 f"{cause}, which makes the formula too large to build. {mend} A factor that is a "
                 "column of the data and a term by itself may be far larger."
@@ -190,7 +198,7 @@ def _is_plain_number(plan: list[_Use]) -> bool:
 
 def _numeric(scope: Scope, plan: list[_Use]) -> Numeric:
     if _is_plain_number(plan):
-        return number_term(scope.numbers[plan[0].variable.label], scope.survey)
+        return number_term(scope.numbers[plan[0].variable.label], scope.statistics)
     each = [use.columns() for use in reversed(plan)]  # the first variable varies fastest, as in R
     columns = [tuple(zip(*chosen[::-1], strict=True)) for chosen in combinations(*each)]
     return Numeric(
@@ -216,7 +224,7 @@ def _unmarked(formula: Formula, scope: Scope, plans: list[list[_Use]]) -> dict[s
             is_filled = name not in formula.optional
         else:
             is_filled = (
-                scope.encoding.missing == "impute" and scope.survey.numbers[name].missing > 0
+                scope.options.missing == "impute" and scope.statistics.numbers[name].missing > 0
             )
         if is_filled and (absent := scope.absence(Name(name))) != ZERO:
             indicators[name] = Numeric(f"{name}[missing]", (f"{name}[missing]",), (absent,))

@@ -12,7 +12,7 @@ from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.expressions import LEAVES, ZERO, Expression, leaves
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
-from ogive.features.encoding import Encoding, learn_factor
+from ogive.features.columns import ColumnOptions, learn_factor, learn_number
 from ogive.features.formula.absence import absence
 from ogive.features.formula.calls import FUNCTIONS, parameters
 from ogive.features.formula.rows import Rows, Training, Unanswered, answer, evaluator
@@ -44,13 +44,13 @@ class Scope:
     def __init__(
         self,
         table: Table,
-        survey: ColumnStatistics,
-        encoding: Encoding,
+        statistics: ColumnStatistics,
+        options: ColumnOptions,
         training: Training,
         optional: Collection[str] = (),
         whole: bool = True,
     ) -> None:
-        self.table, self.survey, self.encoding = table, survey, encoding
+        self.table, self.statistics, self.options = table, statistics, options
         self.training, self.optional, self.whole = training, optional, whole
         self.numbers: dict[str, Number] = {}
         self.factors: dict[str, Factor] = {}
@@ -59,10 +59,10 @@ class Scope:
 
     @classmethod
     def of_part(cls, table: Table, as_factors: Collection[str]) -> "Scope":
-        """For rows that are not yet surveyed, in which any value may be missing."""
+        """For rows that have no statistics yet, in which any value may be missing."""
         training = Training(lambda function: function(table, None, range(table.n_rows)))
-        survey = column_statistics(table, None, as_factors, ())
-        return cls(table, survey, Encoding(), training, table.columns, whole=False)
+        statistics = column_statistics(table, None, as_factors, ())
+        return cls(table, statistics, ColumnOptions(), training, table.columns, whole=False)
 
     def settled(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
         """Run the tasks, with as few passes over the rows as their questions allow."""
@@ -119,9 +119,9 @@ class Scope:
 
     def _deciding_test(self, test: Node) -> Expression:
         """Rows are dropped before the levels of `categorical` are found and given places."""
-        for own in walk(test) if self.encoding.missing != "impute" else ():
+        for own in walk(test) if self.options.missing != "impute" else ():
             if isinstance(own, Call) and own.function in ("as.numeric", "as.integer"):
-                if isinstance(x := own.children[0], Name) and x.name in self.encoding.categorical:
+                if isinstance(x := own.children[0], Name) and x.name in self.options.categorical:
                     raise InputError(
                         f"In the formula's {test.text}, the places of levels cannot decide which "
                         f"rows have a value. Name the levels, as in {x.text} %in% c(...)."
@@ -130,37 +130,36 @@ class Scope:
 
     def gaps(self, node: Node) -> Expression:
         """Not 0 where the node needs a missing number that the fit may not fill in."""
-        if not self.optional or self.encoding.missing == "impute":
+        if not self.optional or self.options.missing == "impute":
             return ZERO
         return self.absence(node, numbers_only=True)
 
     def _column(self, node: Name) -> Value:
         name = node.name
         self.table.column(name)
-        if name not in self.survey.numbers or name in self.encoding.categorical:
+        if name not in self.statistics.numbers or name in self.options.categorical:
             return self._categories(name) or ()
-        encoding = self.encoding
-        if name in self.optional:  # any number may fill the gaps, since no result depends on it
-            encoding = replace(encoding, missing="impute")
-        self.numbers[name] = encoding.number(name, self.survey.numbers[name])
-        return Numbers(("number", name), dated=self.survey.numbers[name].kind == "date")
+        # Any number may fill an optional column's gaps, since no result depends on it.
+        impute = self.options.missing == "impute" or name in self.optional
+        self.numbers[name] = learn_number(name, self.statistics.numbers[name], impute)
+        return Numbers(("number", name), dated=self.statistics.numbers[name].kind == "date")
 
     def _categories(self, name: str) -> Categories | None:
-        if (survey := self.survey.levels.get(name)) is None:
+        if (statistics := self.statistics.levels.get(name)) is None:
             return None
-        factor = self.factors[name] = self.factors.get(name) or learn_factor(name, survey)
+        factor = self.factors[name] = self.factors.get(name) or learn_factor(name, statistics)
         labels, has_gaps = factor.labels, None in factor.levels
         seen = Categories(
             labels,
             lambda values: ("lookup", name, tuple(np.asarray(values, float).tolist())),
-            is_factor=bool(survey.orders) or name in self.encoding.categorical,
-            ordered=bool(survey.orders),
+            is_factor=bool(statistics.orders) or name in self.options.categorical,
+            ordered=bool(statistics.orders),
         )
-        if len(labels) == len(survey.levels) + has_gaps:
+        if len(labels) == len(statistics.levels) + has_gaps:
             return seen
         # A formula may name a level that only held-out rows have, or that no row has.
-        levels = list(dict.fromkeys([*labels[: len(labels) - has_gaps], *survey.levels]))
-        return seen.renamed(labels, merged_order(survey.orders, levels) + [MISSING] * has_gaps)
+        levels = list(dict.fromkeys([*labels[: len(labels) - has_gaps], *statistics.levels]))
+        return seen.renamed(labels, merged_order(statistics.orders, levels) + [MISSING] * has_gaps)
 
     def _call(self, node: Call) -> Value:
         arguments = [self.value(own) for own in node.arguments]

@@ -35,8 +35,8 @@ class Variable:
 
 
 def prepare_variables(formula: Formula, scope: Scope, penalised: bool) -> dict[Node, Variable]:
-    encoding = scope.encoding
-    for option, names in (("categorical", encoding.categorical), ("reference", encoding.reference)):
+    options = scope.options
+    for option, names in (("categorical", options.categorical), ("reference", options.reference)):
         for name in names:
             if name not in formula.inputs:
                 raise InputError(
@@ -45,7 +45,7 @@ def prepare_variables(formula: Formula, scope: Scope, penalised: bool) -> dict[N
                 )
     tasks = [partial(_variable, scope, *own, penalised) for own in _labels(formula).items()]
     variables = {variable.node: variable for variable in scope.settled(tasks)}
-    for name, level in encoding.reference.items():
+    for name, level in options.reference.items():
         variables |= _with_reference(variables, name, level)
     return variables
 
@@ -73,7 +73,7 @@ def _variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable
     if not isinstance(value, Categories):
         return variable
     is_column = value.codes()[0] == "lookup"
-    if penalised and not is_column and scope.encoding.unseen == "mean":
+    if penalised and not is_column and scope.options.unseen == "mean":
         return variable  # a level with no rows gets the effect 0, about which the others lie
     used = used_levels(scope.rows(node.text), value)
     if len(used) < 2 and not (is_column or penalised):
