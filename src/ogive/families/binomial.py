@@ -44,6 +44,10 @@ class Binomial(Categorical):
     def variance(self, z: Array) -> Array:
         return np.exp(-self.success(z)[0] - self.failure(z)[0])
 
+    def information_derivative(self, z: Array) -> Array:
+        (_, s1, s2), (_, f1, f2) = self.success(z), self.failure(z)
+        return -(s2 * f1 + s1 * f2)  # the expected curvature is −s1·f1
+
     def saturated_loss(self, y: Array) -> Array:
         from scipy.special import entr
 

@@ -42,6 +42,10 @@ class Family(ABC):
         """The outcome's variance, over the dispersion."""
         raise NotImplementedError
 
+    def information_derivative(self, z: Array) -> Array:
+        """The derivative of the expected curvature by z, which Firth's penalty needs."""
+        raise NotImplementedError
+
     def saturated_loss(self, y: Array) -> Array:
         """Each row's least possible loss. The deviance is twice the excess over this."""
         return np.zeros(y.shape[-1])
@@ -53,6 +57,10 @@ class Family(ABC):
     @abstractmethod
     def baseline_losses(self, y: Array, weight: Array) -> Array:
         """`row_losses` of a model that knows only the outcome's mean."""
+
+    @abstractmethod
+    def null_loss(self, totals: Array, spread: Array) -> float:
+        """The summed loss with only an intercept, from each class's weight or the outcome's SD."""
 
     def probabilities(self, z: Array) -> Array:
         """(rows, classes)."""
@@ -81,3 +89,6 @@ class Categorical(Family):
     def baseline_losses(self, y: Array, weight: Array) -> Array:
         shares = np.bincount(y, weight) / weight.sum()
         return -np.log(np.maximum(shares, np.finfo(float).tiny))[y]
+
+    def null_loss(self, totals: Array, spread: Array) -> float:
+        return float(totals @ self.baseline_losses(np.arange(len(totals)), totals))

@@ -30,6 +30,9 @@ class Gaussian(Family):
     def baseline_losses(self, y: Array, weight: Array) -> Array:
         return self.row_losses(np.zeros(y.shape) + weight @ y / weight.sum(), y)
 
+    def null_loss(self, totals: Array, spread: Array) -> float:
+        return float(totals[0] * spread[0] ** 2 / 2)
+
 
 class SquaredLoss(ModelLoss):
     is_quadratic = True

@@ -34,6 +34,9 @@ class Logit(Binomial):
     def mean(self, z: Array) -> Array:
         return sigmoid(z)
 
+    def information_derivative(self, z: Array) -> Array:
+        return formulas.binomial_curvature(z) * (1 - 2 * sigmoid(z))
+
     def probabilities(self, z: Array) -> Array:
         if type(z) is not np.ndarray or len(z) < 100:
             return sigmoid(z * _SIGNS).T

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.data.table import Levels, Table
 from ogive.data.values import as_number, kind_of, level_name, spelling
-from ogive.errors import InputError
+from ogive.errors import InputError, Message, Row
 from ogive.features.words import word_counts
 from ogive.types import Array
 
@@ -45,10 +45,11 @@ class Number:
 
 
 def missing_numbers(name: str, count: int, row: int) -> InputError:
-    return InputError(
-        f"The column {name!r} contains NaN or is missing at row {row} ({count:,} in all). Drop "
-        "those rows, or fit with missing='impute' to use the column's mean and an indicator."
+    template = (
+        "The column {!r} contains NaN or is missing {} ({:,} in all). Drop those rows, or fit "
+        "with `missing='impute'` to use the column's mean and an indicator."
     )
+    return InputError(Message(template, name, Row(row), count))
 
 
 def folded(level: str) -> str:
