@@ -69,6 +69,7 @@ class BinomialLoss(ModelLoss):
 
     family: Binomial
     is_expected: bool = False
+    can_separate = True
 
     def _mixed(self, z: Array, y: Any) -> list[Array]:
         pairs = zip(self.family.success(z), self.family.failure(z), strict=True)

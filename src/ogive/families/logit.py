@@ -50,7 +50,7 @@ class Logit(Binomial):
 
 
 class LogitLoss(ModelLoss):
-    formula = formulas.BINOMIAL
+    formula, can_separate = formulas.BINOMIAL, True
 
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
         return formulas.binomial(z, y)

@@ -26,6 +26,7 @@ class ModelLoss(Loss):
     """A family's negative log-likelihood, which also has curvature."""
 
     is_quadratic = False
+    can_separate = False  # whether separated classes send free coefficients to infinity
     sums_to_zero = False  # whether only the differences between outputs matter
 
     @abstractmethod

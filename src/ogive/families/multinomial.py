@@ -65,7 +65,7 @@ class OneVsRest(Multinomial):
 class SoftmaxLoss(ModelLoss):
     """log Σₖ exp(zₖ) − z_y. Adding a number to every z of a row changes nothing."""
 
-    sums_to_zero = True
+    sums_to_zero = can_separate = True
 
     def __init__(self, outputs: int) -> None:
         self.outputs = outputs
