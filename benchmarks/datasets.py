@@ -1,11 +1,13 @@
-"""The data behind each race. Every function returns (X, y)."""
+"""The data behind each race. A function returns (X, y) unless it says otherwise."""
 
 import gzip
 import importlib.util
 import os
+import tempfile
 from pathlib import Path
 
 import numpy as np
+import scipy.fft
 import scipy.sparse
 
 FASHION = Path(os.environ.get("OGIVE_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
@@ -37,13 +39,58 @@ def flights():
     return X, (table["arr_delay"] > 15).to_numpy(int)
 
 
+def autoregressive(rng, rows, columns, correlation):
+    """X alone, whose columns i and j have that correlation to the power |i − j|."""
+    X = rng.standard_normal((columns, rows))
+    for j in range(1, columns):
+        X[j] = correlation * X[j - 1] + np.sqrt(1 - correlation**2) * X[j]
+    return np.ascontiguousarray(X.T)
+
+
+def decaying(rng, rows, columns, centres=0.0):
+    """X alone: unit rows about a common direction, whose k-th principal variance is 1/k."""
+    X = (rng.standard_normal((rows, columns)) + centres) / np.sqrt(np.arange(1, columns + 1))
+    X = scipy.fft.dct(X * rng.choice([-1, 1], columns), norm="ortho")  # a quick rotation
+    X += 2 * rng.standard_normal(columns) / np.sqrt(columns)
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
+def words(rng, rows, columns, row_length, shifts=0):
+    """X alone: unit rows of word counts, with frequencies as in Zipf's law."""
+    drawn = (columns + 1.0) ** rng.random((rows, row_length)) - 1
+    places = np.arange(rows).repeat(row_length), ((drawn.astype(int) + shifts) % columns).ravel()
+    places = tuple(index.astype(np.int32) for index in places)
+    X = scipy.sparse.csr_array((np.ones(rows * row_length), places), (rows, columns))
+    X.data /= np.sqrt((X * X).sum(axis=1)).repeat(np.diff(X.indptr))
+    return X
+
+
+def embeddings(rows, columns, classes):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, classes, rows)
+    centres = rng.standard_normal((classes, columns)) * 5 / np.sqrt(columns)
+    return decaying(rng, rows, columns, centres[y]).astype(np.float32), y
+
+
+def topics(rows, columns, classes):
+    """60 words a row, of which a tenth come from the class's own vocabulary."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, classes, rows)
+    shifts = rng.integers(0, columns, classes)[y, None] * (rng.random((rows, 60)) < 0.1)
+    return words(rng, rows, columns, 60, shifts), y
+
+
+def correlated_classes(rows, columns, classes):
+    rng = np.random.default_rng(0)
+    X = autoregressive(rng, rows, columns, 0.9)
+    z = X @ rng.standard_normal((columns, classes))
+    return X, (2 * z / z.std() + rng.gumbel(size=z.shape)).argmax(axis=1)
+
+
 def correlated_signal(rows, columns, informative=None):
     """Columns with correlation 0.9^|i-j|, and a linear signal with standard deviation 2."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((columns, rows))
-    for j in range(1, columns):
-        X[j] = 0.9 * X[j - 1] + np.sqrt(1 - 0.9**2) * X[j]
-    X = np.ascontiguousarray(X.T)
+    X = autoregressive(rng, rows, columns, 0.9)
     slopes = rng.standard_normal(columns)
     if informative:
         slopes[rng.permutation(columns)[informative:]] = 0
@@ -93,6 +140,33 @@ def news():
 
     table = news_table().query("split == 'train'")
     return TfidfVectorizer(min_df=2).fit_transform(table["text"]), table["group"].factorize()[0]
+
+
+def news_embeddings():
+    """all-MiniLM-L6-v2 on the first 64 tokens of each training post. It takes minutes, once."""
+    table = news_table().query("split == 'train'")
+    if not (kept := Path(tempfile.gettempdir(), "ogive-news-embeddings.npy")).exists():
+        np.save(kept, _sentence_embeddings(table["text"].str.split("\n\n", n=1).str[-1].tolist()))
+    return np.load(kept), table["group"].factorize()[0]
+
+
+def _sentence_embeddings(texts, name="Xenova/all-MiniLM-L6-v2"):
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+    session = InferenceSession(hf_hub_download(name, "onnx/model.onnx"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    tokenizer.enable_truncation(64)
+    tokenizer.enable_padding(length=64)
+    parts = []
+    for first in range(0, len(texts), 64):
+        tokens = tokenizer.encode_batch(texts[first : first + 64])
+        ids, mask = (np.array([getattr(t, a) for t in tokens]) for a in ("ids", "attention_mask"))
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+        parts.append((session.run(None, inputs)[0] * mask[..., None]).sum(axis=1))
+    X = np.concatenate(parts)
+    return (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32)
 
 
 def flight_factors():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 GAP = 1e-6
+ROUNDING = 1e-9  # of the objective: a peer must be lower by this much to count as lower
 TOLERANCES = tuple(10.0**-power for power in range(1, 13))
 
 
@@ -24,6 +25,11 @@ class Race:
 
 def relative_gap(value, optimum):
     return float(np.max((np.asarray(value) - optimum) / np.abs(optimum)))
+
+
+def lowest_gap(value, optimum):
+    """Negative if any value is below what was taken as its optimum."""
+    return float(np.min((np.asarray(value) - optimum) / np.abs(optimum)))
 
 
 def timed(call):

@@ -1,6 +1,8 @@
 """Time one contender in a process of its own, so that no other's idle threads slow it.
 
-usage: python -m benchmarks.worker RACE CONTENDER FOLDER SECONDS
+usage: python -m benchmarks.worker RACE CONTENDER FOLDER SECONDS [TOLERANCE]
+
+With a tolerance, a peer runs once at that, to see whether it can beat the supposed optimum.
 """
 
 import faulthandler
@@ -14,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from benchmarks.race import GAP, best_time, relative_gap, timed
-from benchmarks.races import RACES
+from benchmarks.race import GAP, best_time, lowest_gap, relative_gap, timed
+from benchmarks.races import find
 
 
 def save_data(folder, X, y):
@@ -42,11 +44,15 @@ def time_ours(race, X, y, folder):
     if race.goal:  # there is no one optimum, so it too takes the cheapest setting that will do
         np.save(folder / "optimum.npy", race.goal)
         return time_peer(race, race.ours, X, y, folder, 60)
-    result = race.ours(X, y)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        first, result = timed(partial(race.ours, X, y))
+    warned = any(own.category.__name__ == "ConvergenceWarning" for own in caught)
     value = race.objective(X, y, result)
     optimum = np.minimum(value, race.objective(X, y, race.ours(X, y, tol=1e-8)))
     np.save(folder / "optimum.npy", optimum)
-    return {"seconds": best_time(partial(race.ours, X, y)), "gap": relative_gap(value, optimum)}
+    seconds = best_time(partial(race.ours, X, y), at_least=3 if first < 5 else 1)
+    return {"seconds": seconds, "gap": relative_gap(value, optimum), "warned": warned}
 
 
 def time_peer(race, fit, X, y, folder, limit, compiles=True):
@@ -57,20 +63,30 @@ def time_peer(race, fit, X, y, folder, limit, compiles=True):
         faulthandler.dump_traceback_later(limit + allowance, exit=True)
         seconds, result = timed(call)
         faulthandler.cancel_dump_traceback_later()
-        gap = relative_gap(race.objective(X, y, result), optimum)
+        value = race.objective(X, y, result)
+        gap = relative_gap(value, optimum)
         if gap <= GAP:
             again = best_time(call, 1.0, 3 if seconds < 2 else 1)
-            return {"seconds": min(seconds, again), "gap": gap, "setting": setting}
+            found = {"seconds": min(seconds, again), "gap": gap, "setting": setting}
+            return found | {"lowest": lowest_gap(value, optimum)}
         allowance = 0
     return {"failure": f"stops at a gap of {gap:.0e}"}
 
 
-def main(name, contender, folder, limit):
+def audit(race, fit, X, y, folder, limit, tolerance):
+    faulthandler.dump_traceback_later(limit, exit=True)
+    value = race.objective(X, y, fit(X, y, tolerance))
+    return {"lowest": lowest_gap(value, np.load(folder / "optimum.npy"))}
+
+
+def main(name, contender, folder, limit, tolerance=None):
     warnings.simplefilter("ignore")
-    race, folder = RACES[name], Path(folder)
+    race, folder = find(name), Path(folder)
     X, y = load_data(folder)
     if contender == "ogive":
         outcome = time_ours(race, X, y, folder)
+    elif tolerance:
+        outcome = audit(race, race.peers[contender], X, y, folder, float(limit), float(tolerance))
     else:
         outcome = time_peer(
             race,
@@ -79,7 +95,7 @@ def main(name, contender, folder, limit):
             y,
             folder,
             float(limit),
-            contender.startswith(("skglm", "dask")),
+            contender.startswith(("skglm", "dask", "liblinear-")),
         )
     print(json.dumps(outcome))
 

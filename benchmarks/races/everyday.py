@@ -76,10 +76,14 @@ RACES = {
     "seven-classes": smooth(
         "30,000 × 60, seven classes", partial(datasets.dense, 30_000, 60, 7), "liblinear"
     ),
-    "small-sparse": smooth("sparse, 2,000 × 3,000", SPARSE, "newton-cholesky"),
+    "small-sparse": l2.with_sparse_peers(
+        smooth("sparse, 2,000 × 3,000", SPARSE, "newton-cholesky"), 1.0
+    ),
     "small-lasso": lasso.single("lasso, 300 × 8", 2, SMALL, 0.1, ["liblinear", "skglm"]),
-    "sparse-lasso": lasso.single(
-        "lasso, sparse, 2,000 × 3,000", 2, SPARSE, 3.0, ["liblinear", "skglm"]
+    "sparse-lasso": l2.with_sparse_peers(
+        lasso.single("lasso, sparse, 2,000 × 3,000", 2, SPARSE, 3.0, ["liblinear", "skglm"]),
+        3.0,
+        l1_ratio=1,
     ),
     "weak-lasso": lasso.single(
         "lasso, correlated, 400 × 3,000, C=100",

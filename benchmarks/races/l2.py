@@ -1,5 +1,6 @@
 """Single L2-penalised logistic fits."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import logsumexp
 
 from benchmarks import datasets
 from benchmarks.race import Race
+from benchmarks.races import sparse_peers
 
 PATIENCE = 100_000  # iterations: only the tolerance stops a peer
 
@@ -67,6 +69,12 @@ def race(title, target, load, C=1.0, without=()):
     return Race(title, target, load, partial(ours, C=C), peers, partial(objective, C=C))
 
 
+def with_sparse_peers(race, C, l1_ratio=0, is_binary=True):
+    """intelex goes, since it hands sparse data to scikit-learn."""
+    peers = race.peers | sparse_peers.peers(C, l1_ratio, is_binary)
+    return replace(race, peers={name: fit for name, fit in peers.items() if name != "intelex"})
+
+
 DENSE_HESSIAN = ("newton-cholesky", "glum")
 
 RACES = {
@@ -76,15 +84,15 @@ RACES = {
     "tall-float32": race(
         "correlated, 1M × 50, float32", 10, partial(datasets.correlated, 1_000_000, 50, np.float32)
     ),
-    "broad": race("correlated, 50k × 500", 7, partial(datasets.correlated, 50_000, 500)),
+    "broad": race("correlated, 50k × 500", 10, partial(datasets.correlated, 50_000, 500)),
     "fashion-two": race(
         "Fashion-MNIST, T-shirt or shirt, 12k × 784", 7, partial(datasets.fashion, (0, 6))
     ),
     "wide": race(
         "wide, 400 × 20,000", 15, partial(datasets.correlated, 400, 20_000), without=DENSE_HESSIAN
     ),
-    "tfidf": race(
-        "tf-idf of paragraphs, C=10", 3, datasets.news_paragraphs, C=10.0, without=DENSE_HESSIAN
+    "tfidf": with_sparse_peers(
+        race("tf-idf of paragraphs, C=10", 5, datasets.news_paragraphs, 10.0, DENSE_HESSIAN), 10.0
     ),
     "fashion-ten": race(
         "Fashion-MNIST, ten classes, 10k × 784, C=0.1",

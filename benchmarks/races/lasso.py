@@ -82,12 +82,21 @@ RACES = {
     "lasso-wide": single(
         "one lasso fit, 400 × 20,000, C=0.1", 2, WIDE, 0.1, ["skglm", "liblinear"]
     ),
-    "lasso-tfidf": single(
-        "one lasso fit, tf-idf of paragraphs, C=1",
-        2,
-        datasets.news_paragraphs,
+    "lasso-tfidf": l2.with_sparse_peers(
+        single(
+            "one lasso fit, tf-idf of paragraphs, C=1",
+            2,
+            datasets.news_paragraphs,
+            1.0,
+            ["liblinear", "skglm", "saga"],
+        ),
         1.0,
-        ["liblinear", "skglm", "saga"],
+        l1_ratio=1,
     ),
-    "lasso-news": single("multinomial lasso, 20 Newsgroups, C=1", 10, datasets.news, 1.0, ["saga"]),
+    "lasso-news": l2.with_sparse_peers(
+        single("multinomial lasso, 20 Newsgroups, C=1", 10, datasets.news, 1.0, ["saga"]),
+        1.0,
+        l1_ratio=1,
+        is_binary=False,
+    ),
 }

@@ -139,7 +139,11 @@ RACES = {
         weighted_objective,
     ),
     "hundred-classes": l2.race("100 classes, 20k × 40", 2, many_classes, without=WIDE),
-    "news": l2.race("sparse multinomial, 20 Newsgroups, C=10", 2, datasets.news, 10.0, WIDE),
+    "news": l2.with_sparse_peers(
+        l2.race("sparse multinomial, 20 Newsgroups, C=10", 2, datasets.news, 10.0, WIDE),
+        10.0,
+        is_binary=False,
+    ),
     "five-thousand": l2.race(
         "correlated, 8,000 × 5,000, C=0.01", 2, partial(datasets.correlated, 8000, 5000), 0.01, WIDE
     ),
