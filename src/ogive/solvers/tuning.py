@@ -1,0 +1,125 @@
+"""Every number that steers a solver, with the reason for it. docs/architecture.md derives the rule
+for stopping, and has the measurements that keep each special case.
+
+The first two groups bear on accuracy. A poor value anywhere else costs only time. z is the linear
+predictor, and δ² = −g·d is the Newton decrement of a step d.
+"""
+
+# Stopping
+TOL, LEAST_TOL = 1e-4, 1e-10  # in z: the accuracy promise, and what sums in float64 can resolve
+LEAST_INEXACT_TOL = 1e-7  # its square is near ε, below which comparing costs shows nothing
+GAP = 1e-3  # δ² over tol·objective: at TOL the gap δ²/2 is a twentieth of the promised 1e-6
+HIDDEN_GAP = GAP / 100  # the same for a bound from the gradient, which no step has confirmed
+SETTLED = 0.3  # a change in z: a row that is still saturating moves by 1 at each Newton step
+SLOWEST_RATE, RECENT = 0.9, 3  # δ is taken to shrink by this at least, judged on so many steps
+SEPARATED = 1e-2  # of one row's weight: a row on the wrong side alone would cost log 2
+PERFECT = 1e-4  # of that, or of an exact line's rounding: every row is then fitted within TOL
+SHORT_STEP = 1e-2  # of a free coefficient: a last step that is longer is checked by a pass
+INTERCEPT_FLOOR = 1e-4  # of its curvature: centred columns are nearly orthogonal to it
+PROGRESS, PATIENCE = 0.9, 8  # rounding has ended a fit when δ has not shrunk so in so many steps
+MAX_ITER = 1000  # a guard only: Newton's methods take tens
+
+# Rounding error, as a share of the quantity named. ε is 2e-16, and 1e-7 in single precision ("f").
+ROUNDING = 1e-14  # 50ε: what cancellation leaves of a sum of squares
+RESOLVED = 1e-12  # 5,000ε: the least curvature, singular value or fall that counts as real
+NOISE = 1e-10  # of a sum over many rows: a rise in cost or a KKT violation below it is no evidence
+LEAST_PIVOT = {"f": 3e-4, "d": 1e-9}  # on a unit diagonal: leaves over three digits of the column
+LEAST_EIGENVALUE = {"f": 1e-5, "d": RESOLVED}  # leaves a step two digits, enough to converge
+ACCURATE = 1e-4  # an eigenvalue above which one solve has over ten digits
+EIGENVALUE_FLOOR = 1e-15  # 5ε: about the error of `eigh`
+OFFSET_NOISE = 1e-3  # of a column's centre, which times RESOLVED is its values' own rounding
+CANCELLED = 1e-6  # a residual sum of squares that falls to this has lost six digits
+DAMPING = 1e-13  # of the diagonal: the least that lets Cholesky pass exactly collinear columns
+MORE_DAMPING = (RESOLVED, 1e-10, 1e-8, 1e-5, 1e-2, 1.0)  # tried in turn where that fails
+NO_CURVATURE, DIVISOR = 1e-285, 1e-100  # near underflow; and a stand-in that overflows nothing
+
+# Costs, in reads of one dense value (about 0.2 ns). They are rough times of the passes themselves.
+CALL_COST = 200_000  # the interpreter's part of any pass: 40 µs
+MULTIPLY_ADDS = 5  # that a pass does in the time of one read, so each output adds a fifth
+EXP_COST, NUMPY_EXP_COST = 45, 150  # a row's loss or curvature, for one output; softmax in NumPy
+ROW_COST = 20  # weighting a row for one Gram matrix
+FLOPS = 40  # m³ over this is the time of Cholesky's m³/3
+PAIR_COST, BLAS_ADDS = 1.5, 25  # to multiply two columns; and BLAS's multiply-adds for each read
+SWEEP_COST, ROUNDED_COST = 15, 0.25  # a scattered read and write; a pass over bytes, in passes
+GRAM_COST, SPARSE_GRAM_COST, ACTIVE_SET_FLOPS = 0.1, 3, 8  # n·m², with fill², and m³ over this
+
+# The choice of method
+SMALL_VALUES, SMALL_WIDTH = 20_000, 50  # up to here a Hessian takes no longer than a pass's calls
+MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
+CG_PASSES = 40  # about what Newton-CG needs in all, so a dearer first Hessian cannot win
+LINEAR_CG_PASSES = 100  # the same for sparse least squares, where one Hessian ends the fit
+WIDE, WIDE_ROWS = 1.5, 3000  # columns for each row; beyond so many rows X·Xᵀ costs more than CG
+WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values made dense (240 MB)
+ILL_CONDITIONED = 1e4  # curvature over penalty: CG takes its square root in passes for each step
+DENSE_SIZE, STREAMED_SIZE = 2000, 3000  # coefficients for proximal Newton: a stream has no sweeps
+SWEEP_SIZE = 700  # the same where X is sparse or classes many, since few coefficients then meet
+
+# Starting from a sample's optimum
+SAMPLE_FROM = 2 * CALL_COST  # a cheaper pass is mostly calls, which a sample does not save
+SAMPLE_SHARE, SAMPLE_SIZE = 1 / 16, 1000  # its whole fit costs about a pass; most coefficients
+SAMPLE_ROWS = 20, 2500  # for each coefficient: z's error is 2/√rows, from 0.45 down to 0.04
+SAMPLE_INFORMATION = 4  # curvature for each column, or else a rare class would be separated
+SAMPLE_TOL, SAMPLE_ITER = 3.0, 25  # sampling error outweighs the rest; more steps mean separation
+OVERFIT = 1.2  # all the rows' cost over the sample's: any worse, and the origin is tried too
+HALVES_AGREE = 0.5  # in the logarithm of each pivot, for a sample's Hessian to serve
+
+# Line search: Nocedal and Wright, Numerical Optimization, chapter 3. Slopes start at −1.
+ARMIJO, TRIALS = 1e-2, 40  # the share of the promised fall to demand; 2⁻⁴⁰ is RESOLVED
+WOLFE = -0.7, 0.8  # slopes to accept where the cost is lower, and where rounding hides that
+STEEP, DRIFT_FALL, LONGEST = -0.2, 1e-7, 32  # a saturating row leaves −1/e, and gains next to 0
+PARABOLA, RETREAT = (0.4, 0.6), 1e-3  # its tangents cross at ½; the step to try after an overflow
+BALANCED, FEW_COLUMNS, LEAST_LEFT = 1.2, 100, 1 / 3  # where LDA holds: log-odds, width and 1 − R²
+FAR_OUT = 0.1  # a step cut to this fraction shows that its model was wrong
+MEASURE_SLACK = 1e5, 30  # δ² over GAP two steps from the end, for Newton and for inexact Hessians
+
+# Quasi-Newton
+MEMORY = 20  # pairs: the top of Nocedal and Wright's 3 to 20, as they cost little beside a pass
+FRESH, STALE = 0.1, 4.0  # changes in z since a Hessian: its curvature is out by up to e^change
+FAST = 0.15  # while δ shrinks by this, five more steps finish, and no Hessian would repay its cost
+NEARLY, LAST_DECREMENT = 1e-5, 1e-13  # δ² over the objective: where age matters, and where fits end
+SLOWEST_FALL, SAVED = 1e-2, 0.6  # in log δ² at each step; the share of passes that a Hessian saves
+CHEAP, COUPLING, PATH_PRICE = 2.5, 4, 25  # passes: for an exact Hessian always, at first, on a path
+HESSIAN_ERROR = 30.0, 6.0, 1.0  # by `Form`: how much too stiff it is where classes compete
+MORE_ROWS = 1.5, 2.0, 3.0  # by `Form`: growth of the sample, so that the last one costs the most
+NEARLY_ALL, PATH_SHARE = 0.6, 0.02  # shares of rows from which to take all: in a fit, on a path
+SINGLE_FROM = 32  # columns: below this, reading X outweighs the products that float32 halves
+
+# Conjugate gradients
+FORCING = 0.25  # of the residual, which a direction may leave (Nocedal and Wright, section 7.1)
+CLOSE_FORCING = 1e-2  # the same where the step decides something: an active set, or convergence
+MAX_PRODUCTS, PROXIMAL_PRODUCTS = 2000, 500  # guards for one solve
+CG_BUDGET = 3  # Hessians' worth of products before factoring, which is what a fit would build
+DIAGONAL_SHARE = 0.1  # of the loss's diagonal, which keeps rare columns' eigenvalues together
+DIAGONAL_FALL = 0.05  # of the objective: curvature has then changed enough to renew it
+EASY_PRODUCTS, ROUNDING_NOISE = 2, 0.3  # before a rounded copy; its error over the penalty
+
+# L1 and bounds
+ROUNDS, CG_ROUNDS = 300, (3, 8)  # of the active set: exact, and by CG after sweeps or without them
+MANY_BREAKPOINTS, CROSSING_GAIN = 20, 10  # too many to stop at each; what passing them must gain
+KERNEL_SIZE = 16, 150  # coefficients that repay a kernel: with Numba in use, and to load it
+UPDATE_SIZE, UPDATES, MAX_UPDATES = 60, 12, 50  # a new factor costs m/12 updates, 50 once cached
+LEAST_ADMITTED, SPARE = 4, 1 / 3  # newcomers at once; room in the factor for those to come
+BFGS_RANGE = 10  # a curvature further than this from the model's is noise, or needs a new Hessian
+GRAM_SWEEPS, MAX_SWEEPS = 12, 60  # after these an exact step is cheaper; a guard on sweeps over X
+SWEEP_GAINS = 0.1, 3e-3, 1e-4, 1e-5  # a last sweep's share: loose, close, on a Gram, to certify
+SWEEP_FORCING, SLOW, SLOW_STEPS = 0.3, 0.6, 16  # of the ratio of falls; one that is slow; how many
+MARQUARDT, MARQUARDT_RANGE = 0.03, (1e-4, 1e3)  # first damping, by the curvature at the origin
+DECADE = 10  # Marquardt's factor, and the margin between a tolerance and what checks it
+
+# The working set, which doubles as in Massias, Gramfort and Salmon's Celer (2018)
+FIRST_COLUMNS, LEAST_COLUMNS, CHEAP_GROWTH = 100, 10, 10  # Celer's start; growth by sparse columns
+LIKELY = 0.95, 0.9, 0.8  # gradient over L1 to be taken in: by sweeps, one fit, and a path's next
+STAGE, STAGE_ROWS = 3.0, (3, 10)  # between strengths; rows a column that need stages, and that none
+STAGE_TOL, STAGE_ITER = 1000.0, 6  # a stage only has to find the columns
+ROUGH_TOL, ROUGH_ITER, ROUGH_STEPS = 10.0, 4, 60  # while over half as many wait outside; a guard
+EASY_CHECKS, RECHECKED = 8, 1 / 30  # passes that a rounded copy costs; columns that cost a pass
+
+# Least squares and the classic solvers
+REFINEMENTS = 10  # each gains the digits that the factor has, which are two at least
+EXTENDED_COST = 3e6  # long doubles have no BLAS, and take tens of milliseconds for this many values
+ROUND, SIMPLEX_ROUND = 25, 200  # steps between new coordinates; SciPy's limit for each coefficient
+MAX_ROUNDS, IDLE_ROUNDS, FIXED_RATE_ITER = 200, 3, 10_000  # guards
+WHITEN_WIDTH, WHITEN_ROWS = 2000, 50  # to factor; rows a column, for eigenvalues within 30%
+SUFFICIENT, RATE_GROWTH = 0.25, 1.3  # half of the best step's fall; a halving is undone in three
+CHECK_EVERY, POWER_STEPS = 50, 30  # a check costs a few passes; L is needed to one digit
+BLOWN_UP, SWINGING = 1000, 0.2  # rises over the first cost: at once, and on average between checks
