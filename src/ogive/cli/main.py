@@ -73,7 +73,7 @@ def say(message: object) -> None:
 
 
 def _counted_from_one(message: object) -> str:
-    return re.sub(ROW, lambda row: f"in data row {int(row[1]) + 1:,}", str(message))
+    return re.sub(ROW, lambda row: f"in data row {int(row[1]) + 1:,}", _spelled(message))
 
 
 def _abandon(stream: TextIO | None) -> None:
