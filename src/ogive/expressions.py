@@ -9,7 +9,7 @@ Only the branch that is not chosen, and the first argument of "coalesce", can hi
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,7 @@ def constant(value: float) -> Expression:
 
 ZERO, ONE = constant(0), constant(1)
 UNDEFINED: Expression = ("divide", ZERO, ZERO)  # a constant must be finite, so this spells NaN
+Z: Expression = ("number", "z")  # the linear predictor, in an inverse link
 
 
 def product(factors: Sequence[Expression]) -> Expression:
@@ -77,6 +78,29 @@ def interpreter(
         return result
 
     return meaning
+
+
+def substitute(
+    meanings: Mapping[str, Callable[..., Any]], functions: Sequence[Expression], z: Any
+) -> list[Any]:
+    """The meaning of each expression in `Z`, where `Z` means z."""
+    return list(map(interpreter({**meanings, "number": lambda _: z}, lambda _: True), functions))
+
+
+def folding(
+    operations: Mapping[str, Callable[..., Any]],
+    constant: Callable[[Any], Any],
+    value_of: Callable[[Any], Any],
+) -> dict[str, Callable[..., Any]]:
+    """Meanings that work out constants in NumPy. `value_of` gives None for any other operand."""
+
+    def apply(name: str, *operands: Any) -> Any:
+        if any(value_of(own) is None for own in operands):
+            return operations[name](*operands)
+        with np.errstate(all="ignore"):
+            return constant(float(NUMPY[name](*(np.float64(value_of(own)) for own in operands))))
+
+    return {"constant": constant} | {name: partial(apply, name) for name in operations}
 
 
 def leaves(expression: Expression) -> Iterator[Expression]:

@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ogive
 from ogive import LogisticRegression
+from ogive.families import LINKS
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.normal(size=(90, 2)), RNG.integers(0, 3, 90)])
@@ -55,6 +56,10 @@ def test_in_a_pipeline(dtype, zipmap):
     [
         (LogisticRegression(positive=False, threshold=0.3), TWO),
         (LogisticRegression(multi_class="ovr", degree=2, categorical=[2]), THREE),
+        *(
+            (LogisticRegression(link=link, positive=False, threshold=0.3), TWO)
+            for link in LINKS[1:]
+        ),
         (ogive.LogisticRegressionCV(Cs=2, cv=2), TWO),
         (ogive.LogisticNetwork((2,)), THREE),
         (GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2), THREE),

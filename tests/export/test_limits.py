@@ -51,7 +51,7 @@ def test_many_levels(runtime):
     assert not runtime.check(fitted, new.assign(k=[0, 14.9, 0.3, 0.35, np.nan]))
 
 
-def test_margins_far_from_zero(runtime):
+def test_a_linear_predictor_far_from_zero(runtime):
     X, y, _ = problem(0, 60, 2, classes=3)
     frame = pd.DataFrame(X, columns=["a", "b"])
     for multi_class in ("ovr", "multinomial"):

@@ -9,7 +9,7 @@ from models import MAKERS, model, new_rows
 
 import ogive
 from ogive.cli.main import main
-from ogive.model.file import to_json
+from ogive.model.writing import to_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 STRANGERS = [None, True, -1, 0, 10**10, 10**400, 0.5, float("nan"), "", "age", [], [[]], ["a"], {}]

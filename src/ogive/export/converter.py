@@ -56,8 +56,8 @@ def _declare_outputs(operator: Any) -> None:
     is_zipped = any(own.inputs[-1] is values for own in zipmaps)  # which takes only float32
     is_double = isinstance(first.type, DoubleTensorType) and not is_zipped
     real = DoubleTensorType if is_double else FloatTensorType
-    values.type = real([rows, len(model.coef if model.kind == "linear" else model.classes)])
-    if model.kind != "linear":
+    values.type = real([rows, len(model.classes) or model.outputs])
+    if model.family.has_classes:
         is_text = _labels(operator).dtype == object
         operator.outputs[0].type = (StringTensorType if is_text else Int64TensorType)([rows])
 
@@ -66,14 +66,11 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     estimator, graph = operator.raw_operator, Graph(scope.get_unique_variable_name("ogive"))
     model = estimator.model_
     require_columns(model, "ONNX")
-    z = _margins(graph, estimator, operator.inputs)
-    if model.kind == "linear":
-        results = [z]
-    else:
-        if not container.get_options(estimator, {"raw_scores": False})["raw_scores"]:
-            values = export.probabilities(graph, model, z)
-        else:
-            values = graph.op("Mul", z, graph.constant([-1, 1])) if model.kind == "binomial" else z
+    z = _linear_predictor(graph, estimator, operator.inputs)
+    results = [values := export.means(graph, model, z)]
+    if model.family.has_classes:
+        if container.get_options(estimator, {"raw_scores": False})["raw_scores"]:
+            values = graph.op("Mul", z, graph.constant([-1, 1])) if model.outputs == 1 else z
         values = graph.op("Gather", values, graph.constant(_places(estimator), np.int64), axis=1)
         results = [export.predictions(graph, model, z, _labels(operator)), values]
     results[-1] = graph.cast(results[-1], guess_proto_type(operator.outputs[-1].type))
@@ -95,12 +92,12 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_node("Identity", result, output.full_name)
 
 
-def _margins(graph: Graph, estimator: Any, variables: list[Any]) -> str:
+def _linear_predictor(graph: Graph, estimator: Any, variables: list[Any]) -> str:
     model = estimator.model_
     places = _columns(estimator, variables)
     if model.schema.terms is None and len(variables) == 1:
         if not isinstance(variables[0].type, StringTensorType):
-            return export.margins_of_matrix(graph, model, graph.cast(variables[0].full_name))
+            return export.z_of_matrix(graph, model, graph.cast(variables[0].full_name))
     kinds, vectors = {factor.name: factor.kind for factor in model.schema.factors}, {}
     for name, default in input_types(model).items():
         variable, place = places[name]
@@ -112,7 +109,7 @@ def _margins(graph: Graph, estimator: Any, variables: list[Any]) -> str:
             wanted = "StringTensorType" if default == STRING else "a numeric type"
             raise InputError(f"The column {name!r} needs an input of its own, of {wanted}.")
         vectors[name] = vector if kind == STRING else graph.cast(vector), kind
-    return export.margins_of_columns(graph, model, Inputs(graph, model, vectors))
+    return export.z_of_columns(graph, model, Inputs(graph, model, vectors))
 
 
 def _columns(estimator: Any, variables: list[Any]) -> dict[str, tuple[Any, int]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import require_extra
-from ogive.expressions import NUMPY
+from ogive.expressions import folding
 
 onnx = require_extra("onnx", "onnx")
 DOUBLE, INT64, STRING = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64, onnx.TensorProto.STRING
@@ -52,10 +52,6 @@ class Graph:
     def nan_where(self, condition: str, value: str) -> str:
         return self.op("Where", condition, self.constant(np.nan), value)
 
-    def sigmoid(self, z: str) -> str:
-        one = self.constant(1)
-        return self.op("Div", one, self.op("Add", one, self.op("Exp", self.op("Neg", z))))
-
     def meanings(self) -> dict[str, Callable[..., str]]:
         """Each operation of an expression, with NumPy's result for every operand."""
         op = self.op
@@ -75,15 +71,8 @@ class Graph:
             ),
             "coalesce": lambda a, b: self._select(op("IsNaN", a), b, a),
         }
-        folding = {name: partial(self._apply, name, own) for name, own in operations.items()}
-        return {"constant": self.constant, **folding}
-
-    def _apply(self, name: str, operation: Callable[..., str], *operands: str) -> str:
-        """Constants are worked out here, so that every other value is a column."""
-        if not all(operand in self.constants for operand in operands):
-            return operation(*operands)
-        with np.errstate(all="ignore"):
-            return self.constant(NUMPY[name](*(self.constants[own][()] for own in operands)))
+        # With constants worked out here, every other value is a column.
+        return folding(operations, self.constant, self.constants.get)
 
     def _negative(self, x: str) -> str:
         return self.constant(-self.constants[x]) if x in self.constants else self.op("Neg", x)

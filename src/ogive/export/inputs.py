@@ -7,14 +7,14 @@ from ogive.errors import InputError
 from ogive.expressions import Expression
 from ogive.features.inputs import Factor, Number
 from ogive.features.terms import Numeric, Words
-from ogive.model.model import Model
+from ogive.parameters import Parameters
 from ogive.types import Array
 
 TIMES = ("date", "duration", "time")
 MICROSECONDS = 86400e6  # in a day
 
 
-def require_columns(model: Model, target: str) -> None:
+def require_columns(model: Parameters, target: str) -> None:
     if model.schema.picture is not None:
         raise InputError(
             f"{target} cannot express the reading and resizing of pictures. Use ogive predict."
@@ -26,12 +26,12 @@ def require_columns(model: Model, target: str) -> None:
         )
 
 
-def numbers_of(model: Model) -> list[Number]:
+def numbers_of(model: Parameters) -> list[Number]:
     schema = model.schema
     return list(map(Number, schema.inputs) if schema.terms is None else schema.numbers)
 
 
-def features_of(model: Model) -> tuple[list[Expression], Array]:
+def features_of(model: Parameters) -> tuple[list[Expression], Array]:
     """The numeric features, and their coefficients of the shape (outputs, features)."""
     expressions = [e for term, _ in model.schema.of_kind(Numeric) for e in term.expressions]
     return expressions, model.coef[:, model.schema.order[: len(expressions)]]

@@ -1,4 +1,4 @@
-"""A model as an ONNX graph: its margins, any hidden layers, and its results."""
+"""A model as an ONNX graph: its linear predictor, any hidden layers, and its results."""
 
 from functools import partial, reduce
 from typing import Any
@@ -11,20 +11,20 @@ from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, Graph, onnx
 from ogive.export.inputs import features_of, require_columns
 from ogive.export.onnx_inputs import Inputs, input_types
-from ogive.expressions import interpreter
+from ogive.expressions import interpreter, substitute
+from ogive.families.logit import SIGMOID
 from ogive.features.terms import Coded
-from ogive.model.linear_predictor import level_effects
-from ogive.model.model import Model
+from ogive.parameters import Parameters, level_effects
 from ogive.types import Array
 
 
-def margins_of_matrix(graph: Graph, model: Model, matrix: str) -> str:
-    """(rows, outputs), and NaN throughout a row where Python would stop."""
+def z_of_matrix(graph: Graph, model: Parameters, matrix: str) -> str:
+    """The linear predictor, (rows, outputs), with NaN throughout a row where Python would stop."""
     return _later_layers(graph, model, [graph.op("MatMul", matrix, graph.constant(model.coef.T))])
 
 
-def margins_of_columns(graph: Graph, model: Model, inputs: Inputs) -> str:
-    """As `margins_of_matrix`, for a model that encodes its columns."""
+def z_of_columns(graph: Graph, model: Parameters, inputs: Inputs) -> str:
+    """As `z_of_matrix`, for a model that encodes its columns."""
     op, constant, schema = graph.op, graph.constant, model.schema
     value = interpreter(graph.meanings() | inputs.meanings(), lambda _: True)
     expressions, weights = features_of(model)
@@ -42,33 +42,36 @@ def margins_of_columns(graph: Graph, model: Model, inputs: Inputs) -> str:
     return _later_layers(graph, model, parts, value(schema.offset) if schema.offset else None)
 
 
-def _later_layers(graph: Graph, model: Model, parts: list[str], offset: str | None = None) -> str:
+def _later_layers(
+    graph: Graph, model: Parameters, parts: list[str], offset: str | None = None
+) -> str:
     op, constant = graph.op, graph.constant
     z = reduce(graph.add, parts, constant(model.intercept))
-    # ∞ − ∞ is NaN, so this column is NaN if any margin is not finite, and else 0.
+    # ∞ − ∞ is NaN, so this column is NaN if any output is not finite, and else 0.
     zero = op("MatMul", op("Sub", z, z), constant(np.ones((len(model.coef), 1))))
     for weights, biases in model.layers:
-        z = op("Add", op("MatMul", graph.sigmoid(z), constant(weights.T)), constant(biases))
+        [units] = substitute(graph.meanings(), [SIGMOID], z)
+        z = op("Add", op("MatMul", units, constant(weights.T)), constant(biases))
     if offset:
         z = graph.add(z, graph.nan_where(op("Less", constant(LARGEST), op("Abs", offset)), offset))
     return op("Add", z, zero)
 
 
-def probabilities(graph: Graph, model: Model, z: str) -> str:
-    op, constant = graph.op, graph.constant
-    if model.kind == "binomial":
-        return graph.sigmoid(op("Mul", z, constant([-1, 1])))
-    shares = z
-    if model.kind == "ovr":  # log sigmoid(z), which is z itself far below zero
-        shares = op("Where", op("Less", z, constant(-700)), z, op("Log", graph.sigmoid(z)))
-    return graph.nan_where(op("IsNaN", z), op("Softmax", shares, axis=1))
+def means(graph: Graph, model: Parameters, z: str) -> str:
+    """Each class's probability, or without classes each output's prediction."""
+    values = substitute(graph.meanings(), model.family.inverse_link(), z)
+    if len(values) > 1:
+        return graph.op("Concat", *values, axis=1)
+    if not model.family.has_classes:
+        return values[0]
+    return graph.nan_where(graph.op("IsNaN", z), graph.op("Softmax", values[0], axis=1))
 
 
-def predictions(graph: Graph, model: Model, z: str, labels: Array) -> str:
+def predictions(graph: Graph, model: Parameters, z: str, labels: Array) -> str:
     """`labels` has one for each class, and then one for rows that have no prediction."""
     op, constant = graph.op, graph.constant
     first = op("Gather", z, constant(0, np.int64), axis=1)
-    if model.kind == "binomial":
+    if model.outputs == 1:
         above = op("Less", constant(float(model.family.quantile(model.threshold))), first)
         chosen = graph.cast(above, INT64)
     else:
@@ -92,29 +95,30 @@ def _described(name: str, kind: Any, *width: int) -> Any:
     return onnx.helper.make_tensor_value_info(name, kind, ["rows", *width])
 
 
-def to_onnx(model: Model) -> Any:
+def to_onnx(model: Parameters) -> Any:
     require_columns(model, "ONNX")
     graph, schema = Graph(), model.schema
     outputs: dict[str, tuple[Any, ...]] = {}  # a value, its type, and any width
     if not (types := input_types(model)):
         raise InputError("ONNX cannot express a model with no input columns.")
     if schema.terms is None and schema.input_names is None:
-        inputs, z = [_described("X", DOUBLE, schema.n_inputs)], margins_of_matrix(graph, model, "X")
+        inputs, z = [_described("X", DOUBLE, schema.n_inputs)], z_of_matrix(graph, model, "X")
     else:
         columns = Inputs(graph, model, {name: (name, kind) for name, kind in types.items()})
         inputs = [_described(name, kind) for name, kind in types.items()]
-        z = margins_of_columns(graph, model, columns)
+        z = z_of_columns(graph, model, columns)
         if columns.unseen:
             outputs["unseen"] = columns.unseen, onnx.TensorProto.BOOL
-    if model.kind != "linear":
+    values = means(graph, model, z)
+    if model.family.has_classes:
         labels = with_no_class(model.classes)
         kind = onnx.helper.np_dtype_to_tensor_dtype(labels.dtype)
         outputs["prediction"] = predictions(graph, model, z, labels), kind
-        outputs["probabilities"] = probabilities(graph, model, z), DOUBLE, len(model.classes)
+        outputs["probabilities"] = values, DOUBLE, len(model.classes)
     elif len(model.coef) == 1:
-        outputs["prediction"] = graph.vector(z), DOUBLE
+        outputs["prediction"] = graph.vector(values), DOUBLE
     else:
-        outputs["prediction"] = z, DOUBLE, len(model.coef)
+        outputs["prediction"] = values, DOUBLE, len(model.coef)
     for name in types:
         if not name or name in outputs or name.startswith(f"{graph.prefix}/"):
             raise InputError(f"ONNX cannot express an input called {name!r}. Rename the column.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.missing_codes import code_numbers
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, STRING, Graph
@@ -20,11 +21,10 @@ from ogive.export.inputs import (
 )
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.features.inputs import Factor
-from ogive.model.missing_marks import missing_marks
-from ogive.model.model import Model
+from ogive.parameters import Parameters
 
 
-def input_types(model: Model) -> dict[str, int]:
+def input_types(model: Parameters) -> dict[str, int]:
     """The element type that each column has by default."""
     types = {number.name: DOUBLE for number in numbers_of(model)}
     for factor in model.schema.factors:
@@ -40,11 +40,14 @@ def input_types(model: Model) -> dict[str, int]:
 class Inputs:
     """`vectors` has each column's value and type. `stops` mark rows that Python cannot read."""
 
-    def __init__(self, graph: Graph, model: Model, vectors: dict[str, tuple[str, int]]) -> None:
+    def __init__(
+        self, graph: Graph, model: Parameters, vectors: dict[str, tuple[str, int]]
+    ) -> None:
         op, self.graph = graph.op, graph
         self.numbers = {number.name: number for number in numbers_of(model)}
         self.factors = {factor.name: factor for factor in model.schema.factors}
-        self.missing_words, missing_numbers = missing_marks(model)
+        self.missing_words = model.missing_words
+        missing_numbers = code_numbers(model.missing_words, "number")
         vectors = dict(vectors)
         for name, own in (self.factors | self.numbers).items():
             x, kind = vectors[name]

@@ -1,7 +1,8 @@
-"""A model as one SELECT: its inputs, its margins, any hidden layers, and its results."""
+"""A model as one SELECT: its inputs, its linear predictor, any hidden layers, and its results."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from ogive.export.inputs import features_of, require_columns
 from ogive.export.query import Sql, column, joined, render, sql, sum_of
 from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
 from ogive.export.sql_inputs import Inputs
-from ogive.expressions import interpreter
+from ogive.expressions import Expression, interpreter, substitute
+from ogive.families.logit import SIGMOID
 from ogive.features.terms import Coded
-from ogive.model.linear_predictor import level_effects
-from ogive.model.model import Model
+from ogive.parameters import Parameters, level_effects
 from ogive.types import Array
 
 _FEATURES_AT_ONCE = 400  # before a running total, so that a stage need not hold them all
@@ -29,18 +30,8 @@ def _exp(z: Sql) -> Sql:
     return sql("exp(CASE WHEN {0} < -700 THEN -700 ELSE {0} END)", z)
 
 
-def _sigmoid(z: Sql, sign: int = 1) -> Sql:
-    """Of z or of −z, without overflow or underflow."""
-    clipped = "CASE WHEN {0} < -700 THEN -700 WHEN {0} > 700 THEN 700 ELSE {0} END"
-    return sql(f"(1 / (1 + exp({'-' * (sign > 0)}{clipped})))", z)
-
-
-def _log_sigmoid(z: Sql) -> Sql:
-    return sql("CASE WHEN {0} < -700 THEN {0} ELSE ln({1}) END", z, _sigmoid(z))
-
-
 class _Query:
-    def __init__(self, model: Model, dialect: Dialect) -> None:
+    def __init__(self, model: Parameters, dialect: Dialect) -> None:
         self.model, self.dialect = model, dialect
         self.arithmetic = Arithmetic(dialect)
         self.inputs = Inputs(model, dialect)
@@ -57,10 +48,10 @@ class _Query:
             ):
                 terms.append(self.inputs.by_level(term.name, effects, self.dialect.real))
         z = list(map(sum_of, sums))
-        # A feature that is not finite spoils a margin, unless all of its weights are zero.
+        # A feature that is not finite spoils a sum, unless all of its weights are zero.
         finite = [*z, *(value(expressions[j]).sql for j in np.flatnonzero(~weights.any(axis=0)))]
         for weights, biases in model.layers:
-            units = [Real(_sigmoid(own), 1e-305, 1.0) for own in z]
+            units = [self._apply([SIGMOID], own)[0] for own in z]
             z = list(map(sum_of, self._layer(units, weights, biases)))
         if schema.offset:
             template = "CASE WHEN abs({0}) <= {1} THEN {0} END"
@@ -86,24 +77,25 @@ class _Query:
 
     def results(self) -> list[Sql]:
         model, z = self.model, self.linear_predictor()
-        if model.kind == "linear":
-            return z
+        link = partial(self._apply, model.family.inverse_link())
+        if not model.family.has_classes:
+            return [link(own)[0].sql for own in z]
         labels = [self._label(label) for label in model.classes.tolist()]
-        if model.kind == "binomial":
+        if model.outputs == 1:
             cut = self.dialect.real(float(model.family.quantile(model.threshold)))
-            chosen = sql(
-                "CASE WHEN {0} <= {1} THEN {2} WHEN {0} > {1} THEN {3} END", *z, cut, *labels
-            )
-            return [chosen, _sigmoid(z[0], sign=-1), _sigmoid(z[0])]
+            template = "CASE WHEN {0} <= {1} THEN {2} WHEN {0} > {1} THEN {3} END"
+            return [sql(template, *z, cut, *labels), *(own.sql for own in link(*z))]
         top = joined(z, ", ", self.dialect.greatest)
         tests = " ".join(f"WHEN {{{2 * k + 1}}} THEN {{{2 * k + 2}}}" for k in range(len(z)))
         pairs = [own for pair in zip(z, map(Sql, labels), strict=True) for own in pair]
         chosen = sql(f"CASE {{0}} {tests} END", top, *pairs)
-        if model.kind == "ovr":
-            z, top = list(map(_log_sigmoid, z)), _log_sigmoid(top)
+        top, *z = (link(own)[0].sql for own in (top, *z))
         shares = [_exp(sql("({0} - {1})", own, top)) for own in z]
         total = sum_of(shares)
         return [chosen, *(sql("{0} / {1}", own, total) for own in shares)]
+
+    def _apply(self, functions: Sequence[Expression], z: Sql) -> list[Real]:
+        return substitute(self.arithmetic.meanings(), functions, Real(z, may_be_nan=False))
 
     def _label(self, label: Any) -> str:
         if isinstance(label, bool):
@@ -125,7 +117,7 @@ def _require_distinct(names: Sequence[str], dialect: Dialect, mend: str) -> None
 
 
 def to_sql(
-    model: Model, dialect: str = "duckdb", table: str = "data", keep: Sequence[str] = ()
+    model: Parameters, dialect: str = "duckdb", table: str = "data", keep: Sequence[str] = ()
 ) -> str:
     dialect = "postgresql" if dialect == "postgres" else dialect
     if dialect not in DIALECTS:

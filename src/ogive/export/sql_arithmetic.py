@@ -11,11 +11,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from ogive.export.dialects import DUCKDB, POSTGRESQL, SQLITE, Dialect
 from ogive.export.query import Sql, sql
-from ogive.expressions import NUMPY
+from ogive.expressions import folding
 
 HUGE, TINY = sys.float_info.max, math.ulp(0.0)
 _LOG_HUGE, _LOG_TINY = 709.782712893, -745.133219101  # just inside the range of exp
@@ -62,15 +60,8 @@ class Arithmetic:
             "choose": self._choose,
             "coalesce": self._coalesce,
         }
-        folding = {name: partial(self._apply, name, own) for name, own in operations.items()}
-        return {"constant": self.constant, **folding}
-
-    def _apply(self, name: str, operation: Callable[..., Real], *operands: Real) -> Real:
-        """Constants are worked out here, since PostgreSQL does so even in a branch not taken."""
-        if any(operand.value is None for operand in operands):
-            return operation(*operands)
-        with np.errstate(all="ignore"):
-            return self.constant(float(NUMPY[name](*(np.float64(own.value) for own in operands))))
+        # PostgreSQL would work out constants, and fail on them, even in a branch not taken.
+        return folding(operations, self.constant, lambda a: a.value)
 
     def constant(self, value: float) -> Real:
         return Real.among(Sql(self.dialect.exact_real(value)), [value], value)
@@ -93,7 +84,9 @@ class Arithmetic:
     def _sum(self, sign: str, a: Real, b: Real) -> Real:
         whole, half = f"({{0}} {sign} {{1}})", f"({{0}} / 2 {sign} {{1}} / 2)"
         if self.dialect is not POSTGRESQL or a.most + b.most < math.inf:
-            return Real(sql(whole, a.sql, b.sql), most=min(a.most + b.most, HUGE))
+            # What is left when a constant cancels is at least half of its last place.
+            least = max([TINY, *(own.least * 2**-54 for own in (a, b) if own.value)])
+            return Real(sql(whole, a.sql, b.sql), least, min(a.most + b.most, HUGE))
         return self._real(  # the first test keeps a half from underflowing
             f"CASE WHEN least(abs({{0}}), abs({{1}})) < 1 THEN {whole} "
             f"WHEN abs({half}) <= {self.dialect.real(HUGE / 2)} THEN {whole} "
@@ -109,12 +102,9 @@ class Arithmetic:
         quotient = self._scaled("/", a, b, a.least / b.most, a.most / b.least)
         if b.value:
             return quotient
-        return self._real(  # atan2 is ±π, with the sign of the zero
-            f"CASE WHEN {{1}} = 0 THEN {{0}} * {self.inf} * atan2({{1}}, -1) ELSE {{2}} END",
-            a,
-            b,
-            quotient,
-        )
+        # atan2 is ±π, with the sign of the zero.
+        template = f"CASE WHEN {{1}} = 0 THEN {{0}} * {self.inf} * atan2({{1}}, -1) ELSE {{2}} END"
+        return Real(sql(template, a.sql, b.sql, quotient.sql), quotient.least, quotient.most)
 
     def _scaled(self, operator: str, a: Real, b: Real, least: float, most: float) -> Real:
         """a × b or a / b. Where that would leave the range, a is first made infinite or zero."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.missing_codes import code_numbers
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.export.dialects import DUCKDB, POSTGRESQL, SQLITE, Dialect
@@ -22,8 +23,7 @@ from ogive.export.query import Sql, joined, look_up, sql
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.export.sql_arithmetic import Real, flag, without_nan
 from ogive.features.inputs import Factor
-from ogive.model.missing_marks import missing_marks
-from ogive.model.model import Model
+from ogive.parameters import Parameters
 from ogive.types import Array
 
 # Each template gives a column as a double, which is NULL or NaN if it is missing or cannot be read.
@@ -67,7 +67,7 @@ _SPACES = {
 _BYTEWISE = {DUCKDB: "C", POSTGRESQL: '"C"', SQLITE: "BINARY"}
 
 
-def _never_flags(model: Model) -> set[str]:
+def _never_flags(model: Parameters) -> set[str]:
     """The inputs that had other values than 0 and 1 in training, as far as is known."""
     if model.profile is None:
         return set()
@@ -78,12 +78,13 @@ def _never_flags(model: Model) -> set[str]:
 class Inputs:
     """`conditions` all hold in a row that Python can read."""
 
-    def __init__(self, model: Model, dialect: Dialect) -> None:
+    def __init__(self, model: Parameters, dialect: Dialect) -> None:
         self.dialect, self.never_flags = dialect, _never_flags(model)
         self.column = cache(lambda name: Sql(f"t.{dialect.name(name)}", is_column=True))
         self._look_up = partial(look_up, dialect)
         self.spaces = Sql(_SPACES[dialect], is_column=True)
-        self.missing_words, self.missing_numbers = missing_marks(model)
+        self.missing_words = model.missing_words
+        self.missing_numbers = code_numbers(model.missing_words, "number")
         self.conditions: list[Sql] = []
         self.numbers = {number.name: number for number in numbers_of(model)}
         self.factors = {factor.name: factor for factor in model.schema.factors}
@@ -96,7 +97,7 @@ class Inputs:
                 self.conditions.append(
                     sql("({0} OR {1})", readable, self._is_absent(name, number.kind))
                 )
-            elif name not in features:  # where a NULL spoils the margins anyway
+            elif name not in features:  # where a NULL spoils the linear predictor anyway
                 self.conditions.append(readable)
         self.codes = {name: self._code(factor) for name, factor in self.factors.items()}
         tests = [

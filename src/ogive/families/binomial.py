@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.expressions import Expression
 from ogive.families.family import Categorical
 from ogive.families.loss import ModelLoss
 from ogive.kernels import formulas
@@ -15,7 +16,7 @@ Derivatives = tuple[Array, Array, Array]  # a value, and its first and second de
 
 
 class Binomial(Categorical):
-    """A link gives the three abstract methods, and everything else follows from them."""
+    """A link gives the four abstract methods, and everything else follows from them."""
 
     kind = "binomial"
 
@@ -30,6 +31,10 @@ class Binomial(Categorical):
     @abstractmethod
     def quantile(self, p: Any) -> Any:
         """The link itself: the z at which F(z) = p."""
+
+    @abstractmethod
+    def inverse_link(self) -> tuple[Expression, Expression]:
+        """1 − F(Z) and F(Z), each accurate in its own lower tail. Steps may overflow."""
 
     def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
         return BinomialLoss(self)

@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.expressions import Expression, Z
 from ogive.families.loss import ModelLoss
 from ogive.types import Array
 
@@ -33,6 +34,14 @@ class Family(ABC):
     @abstractmethod
     def mean(self, z: Array) -> Array:
         """The inverse link: the expected outcome, in z's shape."""
+
+    def inverse_link(self) -> tuple[Expression, ...]:
+        """The inverse link as expressions in `Z`, from which SQL and ONNX are made.
+
+        For classes with one output, each class's probability. For classes with an output each,
+        the one expression whose softmax gives them. Without classes, the mean.
+        """
+        return (Z,)
 
     def mean_derivatives(self, z: Array) -> tuple[Array, Array]:
         """The first and second derivatives of `mean`, for a family with one output."""

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ogive.expressions import ONE, ZERO, Expression, Z
 from ogive.families.binomial import Binomial, Derivatives
 from ogive.families.loss import ModelLoss
 from ogive.kernels import formulas
 from ogive.types import Array
 
 _SIGNS = np.array([[-1.0], [1.0]])
+SIGMOID: Expression = ("divide", ONE, ("add", ONE, ("exp", ("subtract", ZERO, Z))))
 
 
 def sigmoid(z: Array) -> Array:
@@ -27,6 +29,9 @@ class Logit(Binomial):
 
     def quantile(self, p: Any) -> Any:
         return np.log(p / (1 - p))
+
+    def inverse_link(self) -> tuple[Expression, Expression]:
+        return ("divide", ONE, ("add", ONE, ("exp", Z))), SIGMOID
 
     def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
         return CompiledLogitLoss() if compiled else LogitLoss()

@@ -4,8 +4,9 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import read_only
+from ogive.expressions import Expression, Z, constant
 from ogive.families.family import Categorical
-from ogive.families.logit import Logit
+from ogive.families.logit import SIGMOID, Logit
 from ogive.families.loss import Loss, ModelLoss
 from ogive.kernels import formulas
 from ogive.types import Array
@@ -61,6 +62,10 @@ class OneVsRest(Multinomial):
     def _logits(self, z: Array) -> Array:
         return -np.logaddexp(0.0, -z.T.copy())
 
+    def inverse_link(self) -> tuple[Expression, ...]:
+        """log σ(z), which is z itself far below zero."""
+        return (("choose", ("less", Z, constant(-700)), Z, ("log", SIGMOID)),)
+
 
 class SoftmaxLoss(ModelLoss):
     """log Σₖ exp(zₖ) − z_y. Adding a number to every z of a row changes nothing."""
@@ -102,8 +107,8 @@ class _SoftmaxExpansion(Loss):
     """zᵀ(diag(p) − ppᵀ)z / 2, with the probabilities p in the place of targets."""
 
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
-        slopes = y * (z - (y * z).sum(axis=0))
-        return 0.5 * (z * slopes).sum(axis=0), slopes
+        gradient = y * (z - (y * z).sum(axis=0))
+        return 0.5 * (z * gradient).sum(axis=0), gradient
 
 
 def _plain(values: Array) -> Array:
@@ -115,9 +120,9 @@ class CompiledSoftmaxLoss(SoftmaxLoss):
         from ogive.kernels.softmax import softmax_slopes
 
         assert y is not None
-        losses, slopes = np.empty(len(y)), np.empty(z.shape)
-        softmax_slopes(_plain(z), _plain(y), losses, slopes)
-        return losses, slopes
+        losses, gradient = np.empty(len(y)), np.empty(z.shape)
+        softmax_slopes(_plain(z), _plain(y), losses, gradient)
+        return losses, gradient
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
         from ogive.kernels.softmax import softmax_movement

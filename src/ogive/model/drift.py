@@ -6,7 +6,6 @@ them, while another unit, two swapped columns or an emptied column must.
 
 import math
 import warnings
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -17,6 +16,7 @@ from ogive.data.table import Table, is_missing, join_tables
 from ogive.errors import DriftWarning
 from ogive.features.schema import Schema
 from ogive.features.terms import Words
+from ogive.parameters import Quantiles
 from ogive.types import Array
 
 LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
@@ -70,13 +70,8 @@ def _is_dense(inputs: Any) -> bool:
     return isinstance(inputs, np.ndarray | Table) or is_on_device(inputs)
 
 
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """What the input columns were like in training. It holds no rows and no extremes."""
-
-    quantiles: Array  # (levels, columns), all 0 where a column is not judged by its values
-    missing: Array  # each column's share of missing values
-    rows: int  # that these came from
+class Profile(Quantiles):
+    """The training columns' quantiles, with the rules that judge new data by them."""
 
     @classmethod
     def of(cls, schema: Schema, inputs: Any, weight: Array | None) -> "Profile | None":

@@ -55,9 +55,7 @@ def _in_one_part(model: Any, name: str, part: Any) -> Any:
 
 def _nothing(model: Any, name: str) -> Any:
     """What a method returns for no rows."""
-    outputs = len(model.layers[-1][1] if model.layers else model.coef)
-    if name == "predict" and model.kind != "linear":
-        return model.classes[:0]
     if "proba" in name:
         return np.empty((0, len(model.classes)))
-    return np.empty((0, outputs) if outputs > 1 else 0)
+    z = np.empty((0, model.outputs) if model.outputs > 1 else 0)
+    return model.decide(z) if name == "predict" else z

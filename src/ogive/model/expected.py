@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -11,17 +10,14 @@ import numpy as np
 from ogive.data.files.cells import CODE, DATE, LEVEL, NUMBER, VERBATIM
 from ogive.data.files.centuries import USUAL_LAST_YEAR
 from ogive.data.files.options import Conventions, FileOptions
-from ogive.errors import InputError
 from ogive.features.terms import Words
-
-if TYPE_CHECKING:
-    from ogive.model.model import Model
+from ogive.parameters import Parameters
 
 _FACTORS = {"text": LEVEL, "flag": CODE, "integer": CODE, "float": CODE}
 
 
 def expected(
-    model: "Model",
+    model: Parameters,
     options: FileOptions,
     sources: Mapping[str, str] | None = None,
     target: str | None = None,
@@ -33,7 +29,7 @@ def expected(
     kinds |= {number.name: number.kind for number in schema.numbers if kinds[number.name] != LEVEL}
     kinds |= {term.name: VERBATIM for term, _ in schema.of_kind(Words)}
     levels: dict[str, Collection] = {factor.name: factor.exact for factor in schema.factors}
-    training = _conventions(model)
+    training = msgspec.convert(model.about.get("files", {}), Conventions)
     last_years = _last_years(model, kinds) | training.last_years
     if sources is not None:
         last_years = {sources.get(name, name): year for name, year in last_years.items()}
@@ -50,7 +46,7 @@ def expected(
     return replace(options, missing=missing, kinds=kinds, levels=levels, training=training)
 
 
-def _last_years(model: "Model", kinds: Mapping[str, str]) -> dict[str, int]:
+def _last_years(model: Parameters, kinds: Mapping[str, str]) -> dict[str, int]:
     """For dates that had their centuries in training: two digits mean the nearest such year."""
     last_years = {name: USUAL_LAST_YEAR for name, kind in kinds.items() if kind == DATE}
     if last_years and model.profile is not None:
@@ -63,12 +59,3 @@ def _last_years(model: "Model", kinds: Mapping[str, str]) -> dict[str, int]:
 def _is_number(label: object) -> bool:
     """Classes such as 0.5 and 1.5 are kept as text, though their file had numbers."""
     return not isinstance(label, str) or bool(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*[1-9])?", label))
-
-
-def _conventions(model: "Model") -> Conventions:
-    try:
-        own = msgspec.convert(model.about.get("files", {}), Conventions)
-        FileOptions(own.separator, None, own.decimal, own.dates, own.encoding, training=own)
-    except (msgspec.ValidationError, InputError) as error:
-        raise InputError(f"The model's record of its training files is damaged: {error}") from None
-    return own

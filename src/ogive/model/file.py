@@ -1,47 +1,106 @@
-"""The model file: JSON that is only ever read as data. docs/model-file.md describes it."""
+"""Read a model file as data only, checking every part and converting older formats."""
 
 import json
-from dataclasses import fields
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
 
-from ogive.data.output import replacing
-from ogive.errors import InputError
+from ogive import expressions
+from ogive.data.files.options import Conventions, FileOptions
+from ogive.errors import InputError, listed
 from ogive.families import FAMILIES
-from ogive.features.terms import Coded, Term, Words
-from ogive.model.document import check, family_name, from_json, short_integer
+from ogive.features.inputs import Factor, Number, Text
+from ogive.features.pictures import MAX_SIDE, PictureShape
+from ogive.features.schema import Schema
+from ogive.features.terms import Coded, Numeric, Term, Words
+from ogive.model.drift import LEVELS, Profile
 from ogive.model.model import Model
+from ogive.model.writing import FORMAT, VERSION
+from ogive.model.writing import to_json as to_json
+from ogive.types import Array
 
-FORMAT, VERSION = "ogive-model", 3
+Record = TypeVar("Record")
 
 
-def save(model: Model, path: str | PathLike[str]) -> None:
-    document = to_json(model)
-    try:
-        text = json.dumps(document, allow_nan=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} was not written ({error}). A model's coefficients must be finite, and its "
-            "`about` may hold only text, finite numbers, lists and dicts."
-        ) from None
-    with replacing(path) as file:
-        file.write(text.encode() + b"\n")
+def check(holds: object, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def _short_integer(digits: str) -> int:
+    check(len(digits) < 50, "a number is too long")
+    return int(digits)
+
+
+def _finite(values: Any, ndim: int) -> Array:
+    array = np.array(values, float)
+    check(array.ndim == ndim and np.isfinite(array).all(), "some numbers are missing or misshapen")
+    return array
+
+
+@dataclass
+class _Columns:
+    """The file's `schema`, before its records are read."""
+
+    n_inputs: int
+    input_names: tuple[str, ...] | None
+    numbers: list[dict[str, Any]]
+    factors: list[dict[str, Any]]
+    terms: list[dict[str, Any]] | None
+    offset: list[Any] | None
+    unseen: Literal["mean", "error"]
+    picture_side: int | None
+    picture_extent: tuple[float, float] | None = None
+    ticks: bool = True
+
+
+def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
+    """Checked against its annotations. A field that format 1 lacks has that format's default."""
+    names = kind.__dataclass_fields__.keys()  # type: ignore[attr-defined]
+    odd = part.keys() - names if version == 1 else part.keys() ^ names
+    check(not odd, f"the columns' description lacks or adds {listed(sorted(odd))}")
+    return msgspec.convert(part, kind)
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Read a model that `Model.save` or `ogive fit --out` wrote. No code in it is ever run."""
+    """Read a model that `Model.save` or `ogive fit --out` wrote. No code in it is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        A model file from this release or any earlier one.
+
+    Returns
+    -------
+    Model
+        Its predictions have the same bits as those of the model that was saved.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not a model, or has a format or a link from a later release.
+    OSError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [4]], [0, 1, 0, 1]
+    >>> ogive.LogisticRegression(link="probit").fit(X, y).model_.save("model.json")
+    >>> ogive.load("model.json").link
+    'probit'
+    """
     content = Path(path).read_bytes()
     try:
-        document = json.loads(content, parse_int=short_integer)
+        document = json.loads(content, parse_int=_short_integer)
         check(document["format"] == FORMAT, "it is another kind of file")
         check(type(version := document["version"]) is int and version > 0, "it has no version")
         if version > VERSION:
             unknown = f"has format version {version}, and this ogive reads up to {VERSION}"
-        elif (name := family_name(document)) not in FAMILIES:
+        elif (name := _family_name(document)) not in FAMILIES:
             unknown = "holds a {!r} model with the link {!r}, which this ogive lacks".format(*name)
         else:
             return from_json(document)
@@ -61,52 +120,150 @@ def load(path: str | PathLike[str]) -> Model:
     raise InputError(f"{path} {unknown}. Upgrade ogive.")
 
 
-def to_json(model: Model) -> dict[str, Any]:
-    schema, classes = model.schema, model.classes
-    values = classes.astype(str) if classes.dtype.kind in "MmS" else classes
-    labels = [label.item() if isinstance(label, np.generic) else label for label in values.tolist()]
-    if not all(isinstance(label, str | int | float) for label in labels):
-        raise InputError(
-            "Only classes that are text, numbers or flags can be saved. Convert y first."
-        )
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "kind": model.kind,
-        "link": model.link,
-        "target": model.target,
-        "classes": labels,
-        "class_type": classes.dtype.str,
-        "threshold": float(model.threshold),
-        "about": model.about,
-        "schema": {
-            "n_inputs": schema.n_inputs,
-            "input_names": schema.input_names,
-            "numbers": [_fields(number) for number in schema.numbers],
-            "factors": [_fields(factor) for factor in schema.factors],
-            "terms": schema.terms and [_term_to_json(term) for term in schema.terms],
-            "offset": schema.offset,
-            "unseen": schema.unseen,
-            "ticks": schema.ticks,
-            "picture_side": schema.picture and schema.picture.side,
-            "picture_extent": schema.picture and schema.picture.extent,
-        },
-        "profile": model.profile
-        and {name: np.asarray(v).tolist() for name, v in _fields(model.profile).items()},
-        "layers": [
-            {"weights": np.asarray(weights).tolist(), "biases": np.asarray(biases).tolist()}
-            for weights, biases in ((model.coef, model.intercept), *model.layers)
-        ],
-    }
+def _family_name(document: dict[str, Any]) -> tuple[str, str]:
+    """The model's kind and link. Before format 3, each kind had one link."""
+    kind = document["kind"]
+    if document["version"] < 3:
+        return kind, "identity" if kind == "linear" else "logit"
+    return kind, document["link"]
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+def from_json(document: dict[str, Any]) -> Model:
+    version, target, family = document["version"], document["target"], _family_name(document)
+    schema = _schema(document["schema"], version)
+    layers = [
+        (_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]
+    ]
+    size = schema.width
+    for weights, biases in layers:
+        check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
+        size = len(biases)
+    classes = _classes(document["classes"], document["class_type"])
+    two, several = 2 if size == 1 else -1, size if size > 1 else -1
+    expected = {"linear": 0, "binomial": two}.get(document["kind"], several)
+    check(classes.shape == (expected,), "the coefficients do not match the classes")
+    check(0 < document["threshold"] < 1, "the threshold is not a probability")
+    check(target is None or isinstance(target, str), "the target's name is not text")
+    about = msgspec.convert(document["about"], dict[str, Any])
+    for scores in msgspec.convert(about.get("quality", {}), dict[str, dict[str, float]]).values():
+        check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
+    own = msgspec.convert(about.get("files", {}), Conventions)
+    FileOptions(own.separator, None, own.decimal, own.dates, own.encoding, training=own)  # checks
+    model = Model(
+        FAMILIES[family],
+        schema,
+        *layers[0],
+        classes,
+        document["threshold"],
+        tuple(layers[1:]),
+        target,
+        about,
+    )
+    if version == 1:
+        return _from_version_1(model)
+    if (profile := document["profile"]) is not None:
+        model.profile = _profile(profile, schema.n_inputs)
+    return model
 
 
-def _term_to_json(term: Term) -> dict[str, Any]:
-    if isinstance(term, Coded):
-        return {"type": "factor", "name": term.name, "reference": term.reference}
-    if isinstance(term, Words):
-        return {"type": "text", **_fields(term.text)}
-    return {"type": "numeric", **_fields(term)}
+def _from_version_1(model: Model) -> Model:
+    """Spell out what format 1 meant by comparisons with NaN, and by a network's offset."""
+    schema, coef, migrated = model.schema, model.coef, expressions.from_format_1
+    if schema.terms is None:
+        return model
+    terms = [
+        replace(t, expressions=tuple(map(migrated, t.expressions))) if isinstance(t, Numeric) else t
+        for t in schema.terms
+    ]
+    offset = schema.offset and migrated(schema.offset)
+    if model.layers and offset:  # it went into each unit of the first layer, like a feature
+        terms.append(Numeric("offset", ("offset",), (offset,)))
+        coef, offset = np.column_stack([coef, np.ones(len(coef))]), None
+    return replace(model, schema=replace(schema, terms=tuple(terms), offset=offset), coef=coef)
+
+
+def _classes(labels: Any, type_name: str) -> Array:
+    labels, dtype = msgspec.convert(labels, list[str | bool | int | float]), np.dtype(type_name)
+    known = dtype.kind in "biufUSOMm" and dtype.itemsize * len(labels) <= 1 << 30
+    check(known, "the classes have a strange type")
+    classes = np.array(labels, dtype)
+    check(dtype.kind in "SMm" or classes.tolist() == labels, "the classes are not of their type")
+    check(len({type(label) is str for label in labels}) < 2, "the classes are of several types")
+    check(len(set(labels)) == len(labels), "a class is there twice")
+    return classes
+
+
+def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
+    quantiles, missing = _finite(part["quantiles"], 2), _finite(part["missing"], 1)
+    matches = quantiles.shape == (len(LEVELS), n_inputs) and len(missing) == n_inputs
+    check(matches, "the quantiles do not match the columns")
+    check((np.diff(quantiles, axis=0) >= 0).all(), "the quantiles are out of order")
+    check(type(part["rows"]) is int and part["rows"] > 0, "the quantiles are of no rows")
+    return Profile(quantiles, missing, part["rows"])
+
+
+def _schema(document: Any, version: int) -> Schema:
+    json.dumps(document, allow_nan=False)  # every number in it must be finite
+    part = _record(_Columns, document, version)
+    factors = {own["name"]: _record(Factor, own, version) for own in part.factors}
+    terms = tuple(_term(term, factors, version) for term in part.terms or ())
+    schema = Schema(
+        part.n_inputs,
+        part.input_names,
+        None if part.terms is None else terms,
+        tuple(_record(Number, own, version) for own in part.numbers),
+        tuple(factors.values()),
+        None if part.offset is None else expressions.from_json(part.offset),
+        part.unseen,
+        None if part.picture_side is None else PictureShape(part.picture_side, part.picture_extent),
+        part.ticks and part.input_names is None,
+    )
+    _check_inputs(schema)
+    _check_expressions(schema)
+    return schema
+
+
+def _term(part: dict[str, Any], factors: dict[str, Factor], version: int) -> Term:
+    kind, rest = part["type"], {key: value for key, value in part.items() if key != "type"}
+    if kind == "factor":
+        return Coded(factors[part["name"]], msgspec.convert(part["reference"], bool))
+    if kind == "text":
+        if version < 3:
+            rest["idf"] = rest.pop("rarity")
+        text = _record(Text, rest, version)
+        check(len(text.words) == len(text.idf), "a text's words are wrong")
+        return Words(text)
+    check(kind == "numeric" and len(part["names"]) == len(part["expressions"]), "a term is wrong")
+    trees = tuple(map(expressions.from_json, part["expressions"]))
+    return replace(_record(Numeric, rest, version), expressions=trees)
+
+
+def _check_inputs(schema: Schema) -> None:
+    """Before anything is made in the size that the file claims."""
+    names, n = schema.input_names, schema.n_inputs
+    check(names is None or len(names) == len(set(names)) == n, "the columns' names are wrong")
+    if schema.picture is not None:
+        side, extent = schema.picture.side, schema.picture.extent
+        check(extent is None or extent[0] < extent[1], "the pictures' black and white are wrong")
+        check(1 <= side <= MAX_SIDE and 3 * side**2 == n, "the picture size is wrong")
+    described = {own.name for own in schema.numbers} | {own.name for own in schema.factors}
+    if schema.terms is None:
+        check(not described and schema.offset is None, "it lacks its terms")
+        return
+    described |= {term.name for term in schema.terms if isinstance(term, Words)}
+    check(names is not None or n == len(described), "the number of columns is wrong")
+    check(described <= set(schema.inputs), "a column that is described is not an input")
+    for factor in schema.factors:
+        check(0 < len(factor.exact) == len(factor.shares), "a factor's levels are wrong")
+        check(abs(sum(factor.shares) - 1) < 1e-6, "a factor's shares are wrong")
+        check(factor.kind == "text" or "" not in factor.keys, "a factor's levels are not its type")
+        check(not factor.numeric or factor.kind != "text", "a factor has two types")
+
+
+def _check_expressions(schema: Schema) -> None:
+    numbers, factors = {n.name for n in schema.numbers}, {f.name: f for f in schema.factors}
+    trees = [e for t in schema.terms or () if isinstance(t, Numeric) for e in t.expressions]
+    trees += [schema.offset] if schema.offset else []
+    for kind, name, *table in {leaf for tree in trees for leaf in expressions.leaves(tree)}:
+        matches = len(table[0]) == len(factors[name].levels) if table else name in numbers
+        check(matches or kind == "constant", f"the column {name!r} is not described")

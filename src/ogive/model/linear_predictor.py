@@ -11,6 +11,7 @@ from ogive.data.blocks.sparse import row_range
 from ogive.data.threads import CORES, computing, thread_map
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Words
+from ogive.parameters import level_effects as level_effects
 from ogive.types import Array
 
 
@@ -28,11 +29,6 @@ def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
     if not (math.isfinite(z.item()) if one else np.isfinite(z).all()):
         schema.explain_bad_values(features)
     return z
-
-
-def level_effects(term: Coded, coef: Array) -> Array:
-    """(levels + 1, outputs). The last row is for unseen levels."""
-    return term.factor.with_mean(np.vstack([np.zeros((int(term.reference), len(coef))), coef.T]))
 
 
 def _product(matrix: Any, coef: Array) -> Array:

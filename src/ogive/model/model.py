@@ -1,7 +1,7 @@
 """The one type of fitted model under every interface."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
@@ -9,26 +9,30 @@ import numpy as np
 
 from ogive.data.arrays import as_row_values, is_on_device
 from ogive.data.blocks.design import Design
-from ogive.data.values import level_name
 from ogive.errors import InputError, UnseenLevelWarning
-from ogive.families import Family
 from ogive.families.logit import sigmoid
 from ogive.features.inputs import MISSING
-from ogive.features.schema import Schema
 from ogive.model.drift import Profile
 from ogive.model.elsewhere import runs_where_the_data_is
 from ogive.model.linear_predictor import first_layer
 from ogive.model.missing_marks import without_marks
+from ogive.parameters import Parameters
 from ogive.types import Array
 
 
 @dataclass(slots=True, eq=False)
-class Model:
+class Model(Parameters):
     """A fitted model. It holds no training rows.
+
+    It is an estimator's `model_`, a fit's `model`, and what `ogive.load` returns.
 
     Attributes
     ----------
     kind : "binomial", "multinomial", "ovr" or "linear"
+    link : str
+        "logit", "probit" or "cloglog" if it is binomial, "identity" if linear, and else "logit".
+    names : list of str
+        The features.
     coef : ndarray of shape (outputs, features)
         In the columns' original units. `names` says which is which.
     intercept : ndarray of shape (outputs,)
@@ -45,18 +49,17 @@ class Model:
     profile : Profile or None
         Quantiles of the training columns, by which prediction warns of data that is far from them.
         Set it to None for no such warnings, and a file without the quantiles.
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"dose": [1, 2, 3, 4], "sex": ["f", "m", "m", "f"]})
+    >>> model = ogive.LogisticRegression().fit(data, ["no", "yes", "no", "yes"]).model_
+    >>> model.kind, model.link, model.names
+    ('binomial', 'logit', ['dose', 'sex[f]', 'sex[m]'])
+    >>> model.predict({"dose": 4, "sex": "f"}).tolist()
+    ['yes']
     """
 
-    family: Family
-    schema: Schema
-    coef: Array
-    intercept: Array
-    classes: Array
-    threshold: float = 0.5
-    layers: tuple[tuple[Array, Array], ...] = ()
-    target: str | None = None
-    about: dict[str, Any] = field(default_factory=dict)
-    title: str = "the model"  # what messages call it
     profile: Profile | None = None
 
     def __repr__(self) -> str:
@@ -64,6 +67,7 @@ class Model:
 
     @property
     def kind(self) -> str:
+        """One of "binomial", "multinomial", "ovr" and "linear"."""
         return self.family.kind
 
     @property
@@ -76,53 +80,143 @@ class Model:
         """A name for each column of `coef`."""
         return self.schema.names
 
-    @property
-    def result_names(self) -> list[str]:
-        """The columns that `ogive predict` and SQL give."""
-        if self.kind == "linear" and len(self.coef) > 1:
-            return [f"prediction_{k}" for k in range(len(self.coef))]
-        return ["prediction", *(f"p_{level_name(label)}" for label in self.classes.tolist())]
-
     def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
         return type(self)(self.family, self.schema, coef, intercept, *rest, self.profile)
 
     @runs_where_the_data_is
     def decision_function(self, data: Any, offset: Any = None) -> Any:
-        """The margins: a vector for one output, otherwise a column for each."""
+        """The linear predictor, which for the logit link is the log-odds.
+
+        Parameters
+        ----------
+        data : data frame, array, sparse matrix, dict, list of dicts, scan or Dask collection
+            Rows with the columns that the model was fitted on. A dict may be one row.
+        offset : float or array of shape (rows,) or (rows, outputs), optional
+            Added to the linear predictor, beside any offset in the formula.
+
+        Returns
+        -------
+        array of shape (rows,) or (rows, outputs)
+            A vector if there is one output. Dask and GPU data give an array of their own kind.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or has a value that the model cannot read.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> model.decision_function([[1], [4]]).round(2)
+        array([-0.68,  0.68])
+        """
         return self._scores(data, offset)
 
     @runs_where_the_data_is
     def predict_proba(self, data: Any, offset: Any = None) -> Any:
-        """A column of probabilities for each of `classes`."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        data : data frame, array, sparse matrix, dict, list of dicts, scan or Dask collection
+            Rows with the columns that the model was fitted on. A dict may be one row.
+        offset : float or array of shape (rows,) or (rows, outputs), optional
+            Added to the linear predictor, beside any offset in the formula.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes`.
+
+        Raises
+        ------
+        InputError
+            If the model is linear, or a column is absent or has a value that it cannot read.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> model.predict_proba([[4]]).round(2)
+        array([[0.34, 0.66]])
+        """
         return self.family.probabilities(self._scores(data, offset))
 
     @runs_where_the_data_is
     def predict_log_proba(self, data: Any, offset: Any = None) -> Any:
-        """Log-probabilities, which stay finite where a probability rounds to zero."""
+        """Log-probabilities, which stay finite where a probability rounds to zero.
+
+        Parameters
+        ----------
+        data : data frame, array, sparse matrix, dict, list of dicts, scan or Dask collection
+            Rows with the columns that the model was fitted on. A dict may be one row.
+        offset : float or array of shape (rows,) or (rows, outputs), optional
+            Added to the linear predictor, beside any offset in the formula.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes`.
+
+        Raises
+        ------
+        InputError
+            If the model is linear, or a column is absent or has a value that it cannot read.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> model.predict_log_proba([[4]]).round(2)
+        array([[-1.09, -0.41]])
+        """
         return self.family.log_probabilities(self._scores(data, offset))
 
     @runs_where_the_data_is
     def predict(self, data: Any, offset: Any = None) -> Any:
-        """The class, or for a linear model the value."""
+        """The class, or for a linear model the value.
+
+        Parameters
+        ----------
+        data : data frame, array, sparse matrix, dict, list of dicts, scan or Dask collection
+            Rows with the columns that the model was fitted on. A dict may be one row.
+        offset : float or array of shape (rows,) or (rows, outputs), optional
+            Added to the linear predictor, beside any offset in the formula.
+
+        Returns
+        -------
+        array of shape (rows,), or (rows, outputs) for several linear targets
+            Of two classes, the second if its probability is above `threshold`. Of more, the
+            likeliest.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or has a value that the model cannot read.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> model.predict([[1], [4]])
+        array([0, 1])
+        """
         return self.decide(self._scores(data, offset))
 
     def decide(self, z: Array) -> Array:
-        """Predictions from margins."""
-        if self.kind == "linear":
-            return z
+        """Predictions from the linear predictor z."""
+        if not self.family.has_classes:
+            return self.family.mean(z)
         chosen = self.family.choices(z, self.threshold)
         return chosen.pick(self.classes) if is_on_device(chosen) else self.classes.take(chosen)  # type: ignore[attr-defined]
 
     def _scores(self, data: Any, offset: Any) -> Array:
         inputs = self.schema.read(data, self.title)
-        if self.about:
-            inputs = without_marks(self, inputs)
+        if self.about and self.missing_words:
+            inputs = without_marks(inputs, self.missing_words)
         features = self.schema.encode(inputs)
         if isinstance(features, Design) and features.unseen:
             self.report_unseen(features.unseen)
         try:
-            z = self._margins(features, offset)
+            z = self._forward(features, offset)
         except InputError:
             if isinstance(features, Design):
                 self.schema.explain_transforms(inputs)
@@ -133,9 +227,9 @@ class Model:
 
     def linear_predictor(self, features: Any, offset: Any = None) -> Array:
         """`decision_function` for features that the schema has made, always on the host."""
-        return np.asarray(self._margins(features, offset))
+        return np.asarray(self._forward(features, offset))
 
-    def _margins(self, features: Any, offset: Any) -> Array:
+    def _forward(self, features: Any, offset: Any) -> Array:
         z = first_layer(features, self.coef, self.schema)
         z += self.intercept
         for weights, biases in self.layers:
@@ -157,21 +251,87 @@ class Model:
         warnings.warn(UnseenLevelWarning(message, unseen), stacklevel=5)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON. `ogive.load` reads it back, with the same predictions."""
-        from ogive.model.file import save
+        """Write the model as JSON. `ogive.load` reads it back, with the same predictions.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that is there already is replaced only once the new one is whole.
+
+        Raises
+        ------
+        InputError
+            If the classes, the coefficients or `about` hold something that JSON cannot.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> model.save("model.json")
+        >>> ogive.load("model.json").predict([[4]])
+        array([1])
+        """
+        from ogive.model.writing import save
 
         save(self, path)
 
     def to_sql(
         self, dialect: str = "duckdb", table: str = "data", keep: tuple[str, ...] = ()
     ) -> str:
-        """One SELECT that predicts for each row of a table, carrying the `keep` columns along."""
+        """One SELECT that predicts for each row of a table, with the encoding included.
+
+        Parameters
+        ----------
+        dialect : {"duckdb", "postgresql", "sqlite"}, default "duckdb"
+        table : str, default "data"
+            The table to read, which may be qualified by a schema.
+        keep : sequence of str, default ()
+            Other columns to carry along, such as a key.
+
+        Returns
+        -------
+        str
+            It gives the columns of `ogive predict`, with NULL in a row where Python would stop.
+
+        Raises
+        ------
+        InputError
+            For free text, pictures, and names or sizes that the dialect cannot express.
+
+        Examples
+        --------
+        >>> import duckdb
+        >>> data = pd.DataFrame({"x": [1, 2, 3, 4]})
+        >>> model = ogive.LogisticRegression().fit(data, [0, 1, 0, 1]).model_
+        >>> query = model.to_sql("duckdb", table="data")
+        >>> duckdb.from_df(data).query("data", query).df().p_1.round(2).tolist()
+        [0.34, 0.44, 0.56, 0.66]
+        """
         from ogive.export.sql import to_sql
 
         return to_sql(self, dialect, table, keep)
 
     def to_onnx(self) -> Any:
-        """An `onnx.ModelProto`, with the encoding of columns included."""
+        """The model as an ONNX graph in float64, with the encoding of columns included.
+
+        Returns
+        -------
+        onnx.ModelProto
+            With an input for each column, or the one input `X` for a model of an array. Its
+            values are NaN in a row where Python would stop.
+
+        Raises
+        ------
+        InputError
+            For free text, pictures, and levels or names that ONNX cannot express.
+        ImportError
+            If the `onnx` extra is not installed.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> [output.name for output in model.to_onnx().graph.output]
+        ['prediction', 'probabilities']
+        """
         from ogive.export.onnx import to_onnx
 
         return to_onnx(self)
