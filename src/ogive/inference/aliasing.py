@@ -9,7 +9,6 @@ import scipy.linalg
 from ogive.features.schema import Schema
 from ogive.fitting.problem import Problem
 from ogive.model.linear_predictor import first_layer
-from ogive.objective.objective import Objective
 from ogive.types import Array
 
 _ALIASED = 1e-11  # the share of a column that must be left after the earlier ones are taken out
@@ -46,8 +45,9 @@ class Aliasing:
     size: Array  # each column's norm
 
     @classmethod
-    def of(cls, objective: Objective, order: Array) -> "Aliasing | None":
-        """A column is aliased if it is a combination of those before it in `order`."""
+    def of(cls, problem: Problem) -> "Aliasing | None":
+        """A column is aliased if it is a combination of those before it in the model's terms."""
+        objective, order = problem.joint, np.r_[0, 1 + np.argsort(problem.schema.order)]
         root, centre = objective.hessian_root(objective.origin), objective.source.example.centre
         # Values were rounded before they were centred, so a large offset brings more noise.
         size = np.linalg.norm(root, axis=0) + 1e-4 * abs(root[0, 0]) * np.abs(np.r_[0, centre])

@@ -5,19 +5,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from ogive.errors import ConvergenceWarning, SeparationWarning, listed
+from ogive.errors import ConvergenceWarning, Message, SeparationWarning, listed
 from ogive.fitting.fitter import Fit, automatic_solver
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import SHARES
 from ogive.inference.aliasing import Aliasing
 from ogive.inference.estimates import Estimates
+from ogive.inference.firth import FirthObjective
 from ogive.inference.goodness import goodness_of_fit
-from ogive.inference.imputation import imputed_note
 from ogive.inference.information import Information
 from ogive.inference.likelihood import CONTROL, Likelihood
-from ogive.inference.offsets import describe_offset, offset_notes
+from ogive.inference.remarks import describe_offset, imputed_note, offset_notes
 from ogive.inference.sandwich import robust_root
 from ogive.objective.objective import Objective
 from ogive.solvers.result import Control, Solution, Status
@@ -48,9 +46,7 @@ class Analysis:
         self.objective, self.columns = whole, np.arange(whole.source.width)
         self.information = Information(whole, baseline)
         found = self.information.plain_root(whole.origin if theta is None else theta)
-        self.aliasing = (
-            None if found else Aliasing.of(whole, np.r_[0, 1 + np.argsort(problem.schema.order)])
-        )
+        self.aliasing = None if found else Aliasing.of(problem)
         if self.aliasing:
             self.columns = np.union1d(0, self.aliasing.kept)
             self.objective = whole.restricted(self.columns)
@@ -71,10 +67,10 @@ class Analysis:
 
     def _fit_firth(self) -> None:
         settings = self.problem.settings
-        control = replace(CONTROL, tol=min(CONTROL.tol, settings.tol), progress=settings.progress)
-        if settings.max_iter is not None:
-            control = replace(control, max_iter=settings.max_iter)
-        self.likelihood, solution = Likelihood.of_firth(self.objective, self.information, control)
+        max_iter = CONTROL.max_iter if settings.max_iter is None else settings.max_iter
+        control = Control(min(CONTROL.tol, settings.tol), max_iter, settings.progress)
+        firth = FirthObjective.of(self.objective, self.problem.family)
+        self.likelihood, solution = firth.maximise(self.objective, self.information, control)
         self._note_status(solution, "Firth's fit")
         self.theta, self.history = self.likelihood.best.theta, solution.history
         self.loss = self.objective.evaluate(self.theta).value
@@ -88,8 +84,9 @@ class Analysis:
     def _note_status(self, solution: Solution, name: str) -> None:
         if solution.status is Status.CONVERGED or self.warning:
             return
+        iterations = len(solution.history) - 1
         self.warning = ConvergenceWarning(
-            f"{name} failed to converge in {len(solution.history) - 1} iterations. Raise max_iter."
+            Message("{} failed to converge in {} iterations. Raise `max_iter`.", name, iterations)
             if solution.status is Status.OUT_OF_ITERATIONS
             else f"{name} was stopped short of the optimum by rounding error. Drop columns that "
             "are nearly collinear, or correct extreme values."
@@ -98,7 +95,7 @@ class Analysis:
     def fit(self) -> Fit:
         """Firth's fit, as a `Fitter` would give it."""
         theta = self.widened(self.theta)
-        return Fit(self.problem.model(theta), theta, [self.history], self.warning)
+        return Fit(self.problem.model(theta), theta, [self.history], self.warning, "newton")
 
     def widened(self, theta: Array) -> Array:
         """With zeros for the aliased columns."""
@@ -116,9 +113,24 @@ class Analysis:
         return by_output.reshape(len(by_output), len(outputs) * width).T
 
     @cached_property
+    def fisher_root(self) -> Array:
+        """The root of the inverse of the expected information, on which R's glm bases its errors.
+
+        Under a canonical link that is the Hessian, which the likelihood already has.
+        """
+        if (loss := self.objective.loss.expected()) is self.objective.loss:
+            return self.likelihood.root
+        return Information(replace(self.objective, loss=loss), self.baseline).root(self.theta)[0]
+
+    @cached_property
     def rows_of_theta(self) -> Array:
         """Each reported coefficient as a linear function of θ."""
         return self.reported(np.eye(self.theta.size))
+
+    @property
+    def classes(self) -> Array:
+        """Those that have weight, and so a row of θ in a multinomial model."""
+        return self.problem.targets.classes[self.problem.targets.totals > 0]
 
     @cached_property
     def imputed_note(self) -> str | None:
@@ -138,9 +150,9 @@ class Analysis:
 
     def estimates(self, cov: str = "classical") -> Estimates:
         problem, statistics = self.problem, self._statistics()
-        linear = problem.kind == "linear"
-        df = statistics["df_residual"] if linear else np.inf
-        self.root = self.classical_root = self.likelihood.root * statistics.get("sigma", 1.0)
+        family = problem.family
+        df = statistics["df_residual"] if family.estimates_dispersion else np.inf
+        self.root = self.classical_root = self.fisher_root * statistics.get("sigma", 1.0)
         root = classical = self.reported(self.root)
         terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
         notes = []
@@ -149,18 +161,17 @@ class Analysis:
             return listed(np.array(terms, object)[chosen.reshape(-1, len(terms)).any(axis=0)], 30)
 
         if cov != "classical":
-            self.root, clusters = robust_root(
-                self.objective, self.theta.astype(float), self.likelihood.root, cov, statistics["n"]
-            )
+            theta, n = self.theta.astype(float), statistics["n"]
+            self.root, clusters = robust_root(self.objective, theta, self.fisher_root, cov, n)
             if clusters:
-                statistics["clusters"], df = clusters, clusters - 1 if linear else df
+                statistics["clusters"], df = clusters, df if np.isinf(df) else clusters - 1
             root = self._unless_void(self.reported(self.root), classical)
             if statistics["df_residual"] and (void := np.isnan(root).any(axis=1)).any():
                 notes.append(
                     "No robust error can be had for what is fitted exactly within each cluster "
                     f"or row: {named(void)}."
                 )
-        if linear and not statistics["df_residual"]:
+        if family.estimates_dispersion and not statistics["df_residual"]:
             notes.append("There are no standard errors, since there is a coefficient for each row.")
         estimate = self.reported(self.theta.reshape(-1, 1))[:, 0]
         null = self.aliasing.null_space(problem) if self.aliasing else None
@@ -173,36 +184,33 @@ class Analysis:
             )
         notes += filter(None, [self.imputed_note, *offset_notes(problem)])
         outcomes = None
-        if problem.kind == "multinomial":
-            outcomes = list(map(str, problem.targets.classes[problem.targets.totals > 0]))
+        if family.outputs_are_coupled:
+            outcomes = list(map(str, self.classes))
             outcomes.append(outcomes.pop(self.baseline))
         model = problem.model(self.widened(self.theta))
         if null:
             model.about["undetermined"] = np.array(model.names, object)[null.loose[1:]].tolist()
-        if problem.dataset.task == SHARES:
+        if problem.dataset.reader.shares:
             model.about["outcome"] = "proportions" if problem.sample.trials is None else "successes"
-        totals = None if linear else problem.targets.totals
+        totals = problem.targets.totals if family.has_classes else None
         found = Estimates(
             model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals, null
         )
         found.offset = describe_offset(problem, self.offset_column)
         if found.arbitrary.any():
+            ratios = f", and have no {family.ratio}s" if family.ratio else ""
             notes.append(
                 f"The data cannot determine {named(found.arbitrary)}. These estimates take the "
                 "aliased ones as 0, and would change if others were left out, so they are not the "
-                "effects that their names suggest"
-                + ", and have no odds ratios"
-                * (not linear)
-                + ". "
-                "Drop terms that repeat others, merge levels, or choose reference levels with "
-                "no empty cell."
+                f"effects that their names suggest{ratios}. Drop terms that repeat others, merge "
+                "levels, or choose reference levels with no empty cell."
             )
         return found
 
     def _statistics(self) -> dict[str, float]:
         intercepts = self.problem.settings.fit_intercept * len(self.information.outputs)
-        losses = self.loss, self._null_loss()
-        return goodness_of_fit(self.objective, losses, self.likelihood.root.shape[1], intercepts)
+        losses, k = (self.loss, self._null_loss()), self.likelihood.root.shape[1]
+        return goodness_of_fit(self.objective, self.problem.family, losses, k, intercepts)
 
     def _null_loss(self) -> float:
         objective, targets = self.objective, self.problem.targets
@@ -210,9 +218,7 @@ class Analysis:
             empty = objective.restricted(np.zeros(1, int))
             theta = self._optimum(empty, "The fit for the null deviance")
             return empty.evaluate(theta.astype(float)).value
-        if targets.spread is not None:
-            return objective.total_weight * targets.spread[0] ** 2 / 2
-        return objective.total_weight * special.entr(targets.totals / objective.total_weight).sum()
+        return self.problem.family.null_loss(targets.totals, targets.spread)
 
 
 @dataclass
@@ -236,12 +242,12 @@ def _estimates_or_reason(problem: Problem, fit: Fit) -> Estimates | str:
     if settings.is_penalised:
         return PENALISED
     if isinstance(fit.warning, SeparationWarning):
-        mend = "Try ogive.logistic(..., firth=True)" if problem.kind == "binomial" else "Drop them"
+        mend = "Try ogive.logistic(..., firth=True)" if problem.outputs == 1 else "Drop them"
         return (
             f"There are no standard errors, since {listed(fit.warning.columns)} separate the "
             f"classes. {mend}."
         )
-    if fit.warning or settings.is_bounded or settings.class_weight or problem.kind == "ovr":
+    if fit.warning or settings.is_bounded or settings.class_weight or len(problem.apart) > 1:
         return "Standard errors need a converged fit with no bounds, class weights or one-vs-rest."
     if fit.theta.size > min(_UNASKED, problem.n_rows) or not problem.source.in_memory:
         return "For the standard errors of a fit this large, use ogive.logistic."

@@ -11,11 +11,12 @@ import scipy.sparse
 from ogive.data.batch import Batch
 from ogive.data.records import Records
 from ogive.data.table import Levels, Table
-from ogive.expressions import Expression, leaves
+from ogive.expressions import Expression
+from ogive.families import Family
 from ogive.features.schema import Schema
-from ogive.features.terms import Numeric
 from ogive.fitting.problem import Problem
 from ogive.inference.derivatives import differentiator
+from ogive.inference.ratios import numbers_in, numeric_features
 from ogive.inference.responses import Response, Total
 from ogive.types import Array
 
@@ -39,11 +40,9 @@ Quantity = Prediction | Slope
 def features_by_number(schema: Schema) -> dict[str, dict[int, Expression]]:
     """For each number, the design's columns that are computed from it, by their places."""
     found: dict[str, dict[int, Expression]] = {}
-    expressions = (e for term, _ in schema.of_kind(Numeric) for e in term.expressions)
-    for place, expression in enumerate(expressions, 1):
-        for kind, name, *_ in leaves(expression):
-            if kind == "number":
-                found.setdefault(name, {})[place] = expression
+    for place, expression in enumerate(numeric_features(schema).values(), 1):
+        for name in numbers_in(expression):
+            found.setdefault(name, {})[place] = expression
     return found
 
 
@@ -73,7 +72,7 @@ def totals(
 
     The records' offset moves with `offset_column`, and is otherwise held fixed.
     """
-    model = _Model(problem.schema, problem.kind == "linear", theta, offset_column)
+    model = _Model(problem.schema, problem.family, theta, offset_column)
     if problem.schema.terms is None:
         found = problem.source.sum(partial(_of_matrix, model, quantities))
     else:
@@ -85,13 +84,13 @@ def totals(
 @dataclass(frozen=True, eq=False)
 class _Model:
     schema: Schema
-    linear: bool
+    family: Family
     theta: Array
     offset_column: str | None
 
     def response(self, batch: Batch) -> Response:
         weight = batch.weighted(np.ones(batch.block.n_rows))
-        return Response(self.linear, batch, batch.linear_predictor(self.theta), weight)
+        return Response(self.family, batch, batch.linear_predictor(self.theta), weight)
 
 
 def _of_table(
@@ -136,7 +135,7 @@ def _of_matrix(model: _Model, quantities: Sequence[Quantity], batch: Batch) -> A
     theta, block, observed = model.theta, batch.block, model.response(batch)
     place_of = {name: j for j, name in enumerate(model.schema.inputs, 1)}
     no_columns = np.empty(0, int), np.empty((block.n_rows, 0))
-    # A slope is linear in dz, so those along each output's margin serve every column.
+    # A slope is linear in dz, so those along each output's z serve every column.
     along = [observed.slope(unit[:, None], *no_columns) for unit in np.eye(len(theta))]
     values = np.array([own.value for own in along])
     gradients = np.array([own.gradient for own in along])

@@ -8,7 +8,7 @@ from ogive.inference.summary import term_numbers
 from ogive.types import Array
 
 _FEW, _ENOUGH = 20, 50  # clusters
-_LARGE = 20  # observations in a cluster. With fewer, an estimate for each biases the odds ratios.
+_LARGE = 20  # observations in a cluster. With fewer, an estimate for each biases a binomial fit.
 _SAMPLE_VALUES = 10_000_000
 
 
@@ -24,12 +24,12 @@ def cluster_warning(analysis: Analysis, clusters: float, n: float) -> str | None
         )
     elif len(constant) or len(analysis.columns) == 1:
         named = _terms(analysis, constant) or "the intercept"
-        mean = "share of a class" if analysis.problem.kind == "multinomial" else "mean outcome"
+        mean = "share of a class" if analysis.problem.outputs > 1 else "mean outcome"
         mend = (
             f"For what is constant within clusters ({named}), make one row "
             f"for each cluster, with its {mean}, and fit those rows with ogive.linear."
         )
-    elif analysis.problem.kind == "linear" or n >= _LARGE * clusters:
+    elif not analysis.problem.family.has_classes or n >= _LARGE * clusters:
         mend = (
             "Every term varies within clusters, so you can leave out cluster= and put the "
             "clusters' column in the model as a factor."

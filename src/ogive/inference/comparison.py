@@ -12,6 +12,8 @@ from ogive.errors import InputError, listed
 from ogive.inference.estimates import joint_p_value
 from ogive.inference.regression import Regression
 
+_MEASURES = ("deviance", "aic", "bic", "df_residual")
+
 
 def compare(*fits: Regression) -> Any:
     """A frame with a row for each fit, from the smallest, each tested against the one before.
@@ -31,25 +33,22 @@ def compare(*fits: Regression) -> Any:
     _require_same_data(ordered)
     tests, notes = [(np.nan,) * 3], [""]
     for (small, before), (large, after) in pairwise(zip(ordered, known, strict=True)):
-        df, fall = (
-            before["df_residual"] - after["df_residual"],
-            max(before["deviance"] - after["deviance"], 0.0),
-        )
-        if not (df > 0 and _is_nested(small, large)):
+        df = before["df_residual"] - after["df_residual"]
+        fall = max(before["deviance"] - after["deviance"], 0.0)
+        if reason := _why_no_test(small, large, df):
             tests.append((df, np.nan, np.nan))
-            notes.append("no test: not nested" if df > 0 else "no test: the same df")
-        elif large.model.kind == "linear":
+            notes.append(f"no test: {reason}")
+        elif large.model.family.estimates_dispersion:
             ratio = fall / df / known[-1]["sigma"] ** 2
             tests.append((df, ratio, joint_p_value(ratio, df, known[-1]["df_residual"])))
             notes.append("F")
         else:
             tests.append((df, fall, joint_p_value(fall, df)))
             notes.append("likelihood ratio")
-    columns: dict[str, Any] = {"model": list(map(_label, ordered))}
+    links = len({fit.model.link for fit in fits}) > 1
+    columns: dict[str, Any] = {"model": [f"{f.model.link}: " * links + _label(f) for f in ordered]}
     # Polars prints only the first four columns and the last four.
-    columns |= {
-        name: [own[name] for own in known] for name in ("deviance", "aic", "bic", "df_residual")
-    }
+    columns |= {key: [own[key] for own in known] for key in _MEASURES}
     columns |= dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
     return fits[0].frame(columns | {"note": notes})
 
@@ -71,7 +70,7 @@ def _label(fit: Regression) -> str:
 
 
 def _require_same_data(fits: list[Regression]) -> None:
-    if len({fit.model.kind == "linear" for fit in fits}) > 1:
+    if len({fit.model.family.has_classes for fit in fits}) > 1:
         raise InputError("A linear fit cannot be compared with a logistic one. Fit both one way.")
     prints = [fit.analysis.problem.dataset.sum(_fingerprint) for fit in fits]
     outcomes, weights, rows = (len({tuple(own[j::3]) for own in prints}) > 1 for j in range(3))
@@ -98,17 +97,20 @@ def _fingerprint(records: Records) -> list[int]:
     return [crc32(np.ascontiguousarray(values, float)) for values in (y, weight, records.places)]  # type: ignore[arg-type]
 
 
+def _why_no_test(small: Regression, large: Regression, df: float) -> str | None:
+    if small.model.link != large.model.link:
+        return "different links"
+    if df <= 0:
+        return "the same df"
+    return None if _is_nested(small, large) else "not nested"
+
+
 def _is_nested(small: Regression, large: Regression) -> bool:
     """Whether the larger design spans the smaller, and any difference in their offsets."""
     inner, outer = (fit.analysis.objective.source.sample(20_000) for fit in (small, large))
     offsets = [batch.shifted(np.zeros((1, batch.block.n_rows))) for batch in (inner, outer)]
-    wanted, basis = (
-        np.column_stack([inner.block.dense(), (offsets[0] - offsets[1]).T]),
-        outer.block.dense(),
-    )
-    wanted, basis = (
-        matrix / np.linalg.norm(matrix, axis=0).clip(1e-300) for matrix in (wanted, basis)
-    )
-    return bool(
-        np.linalg.norm(basis @ np.linalg.lstsq(basis, wanted)[0] - wanted, axis=0).max() < 1e-6
-    )
+    wanted = np.column_stack([inner.block.dense(), (offsets[0] - offsets[1]).T])
+    basis = outer.block.dense()
+    wanted, basis = (x / np.linalg.norm(x, axis=0).clip(1e-300) for x in (wanted, basis))
+    left = wanted - basis @ np.linalg.lstsq(basis, wanted)[0]
+    return bool(np.linalg.norm(left, axis=0).max() < 1e-6)

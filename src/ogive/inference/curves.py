@@ -10,12 +10,12 @@ from ogive.data.table import Table
 from ogive.errors import InputError, nearest
 from ogive.expressions import leaves
 from ogive.features.inputs import Number
-from ogive.features.terms import Numeric
-from ogive.inference.ratios import numbers_in
+from ogive.inference.ratios import curved_columns, numbers_in, numeric_features
 from ogive.model.drift import LEVELS
 from ogive.model.model import Model
 from ogive.types import Array
 
+MOST_CURVES = 6
 _MEDIAN = len(LEVELS) // 2
 
 
@@ -29,6 +29,10 @@ class Curve:
     places: Array  # of the coefficients that shape it
     contrasts: Array  # (values, places)
     held: list[str]  # the columns that interact with it, and where they are held
+
+    @property
+    def terms(self) -> list[str]:
+        return [spelled(self.number, value) for value in self.values]
 
     @property
     def conditions(self) -> str:
@@ -56,12 +60,7 @@ def curve_of(
     schema, numbers = model.schema, {number.name: number for number in model.schema.numbers}
     if schema.terms is None:
         raise InputError("This model is a straight line in each column, so it has no curve.")
-    features = {
-        j: expression
-        for term, span in schema.of_kind(Numeric)
-        for j, expression in enumerate(term.expressions, span.start)
-        if column in numbers_in(expression)
-    }
+    features = {j: own for j, own in numeric_features(schema).items() if column in numbers_in(own)}
     if not features:
         raise InputError(
             f"No term has the number {column!r}. {nearest(column, numbers, 'numbers')}"
@@ -90,30 +89,33 @@ def curve_of(
     return Curve(numbers[column], values, reference, places, design[1:] - design[0], held)
 
 
+def shown_curves(model: Model, rows: Records | None) -> list[Curve]:
+    """Those that a summary or a report has room for."""
+    names = [] if model.layers else curved_columns(model.schema)[:MOST_CURVES]
+    return [curve for name in names if (curve := curve_of(model, name, rows))]
+
+
 def _few_values(number: Number, rows: Records | None, quantiles: Array) -> Array:
     """All of a column's values if they are a few whole numbers, or else its quantiles."""
     if rows is None:
         return quantiles
     x = number.values(rows.X)
     distinct = np.unique(x[(x == x) & (True if rows.weight is None else rows.weight > 0)])
-    return (
-        distinct * 1.0 if len(distinct) <= len(LEVELS) and not (distinct % 1).any() else quantiles
-    )
+    are_few = len(distinct) <= len(LEVELS) and not (distinct % 1).any()
+    return distinct * 1.0 if are_few else quantiles
 
 
 def _quantiles(model: Model, number: Number, rows: Records | None) -> Array:
     """Rounded to three digits, or more if their range is narrow. All 0 if unknown."""
+    found = 0 * LEVELS
     if rows is not None:
         x = number.values(rows.X)
         weight = (x == x) * (1.0 if rows.weight is None else rows.weight)
         x, weight = x[weight > 0].astype(float), weight[weight > 0]
-        found = (
-            np.quantile(x, LEVELS, weights=weight, method="inverted_cdf") if len(x) else 0 * LEVELS
-        )
+        if len(x):
+            found = np.quantile(x, LEVELS, weights=weight, method="inverted_cdf")
     elif model.profile is not None:
         found = model.profile.quantiles[:, model.schema.inputs.index(number.name)]
-    else:
-        found = 0 * LEVELS
     if number.kind == "date" and found[-1] - found[0] > 10:
         return np.floor(found)
     sizes = np.minimum(np.abs(found), found[-1] - found[0])

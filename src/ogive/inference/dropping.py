@@ -40,7 +40,7 @@ def _without(
     analysis: Analysis, estimates: Estimates, held: Array
 ) -> tuple[float, float, float, float, str]:
     """The deviance and AIC under these constraints, where they have a meaning, and the test."""
-    known, df, linear = estimates.statistics, len(held), estimates.model.kind == "linear"
+    known, df, family = estimates.statistics, len(held), estimates.model.family
     if not df:
         return known["deviance"], known["aic"], 0.0, np.nan, "no test: it adds nothing to the rest"
     deviance = aic = np.nan
@@ -50,7 +50,7 @@ def _without(
             note = f"refused: {clusters:,.0f} clusters are too few for {df:,} df"
             return deviance, aic, np.nan, np.nan, note
         statistic, test = _wald(analysis, held), "Wald"
-    elif linear:
+    elif family.estimates_dispersion:
         statistic, test = _wald(analysis, held), "F"
         deviance = known["deviance"] + statistic * known["sigma"] ** 2
         aic = known["aic"] + known["n"] * np.log(np.divide(deviance, known["deviance"])) - 2 * df
@@ -59,7 +59,7 @@ def _without(
         if not analysis.firth:
             deviance, aic = known["deviance"] + statistic, known["aic"] + statistic - 2 * df
             test = "likelihood ratio"
-    statistic /= df if linear else 1
+    statistic /= df if family.estimates_dispersion else 1
     note = "no test: its covariance is singular" if np.isnan(statistic) else test
     return deviance, aic, statistic, joint_p_value(statistic, df, estimates.df), note
 
@@ -67,7 +67,7 @@ def _without(
 def _wald(analysis: Analysis, held: Array) -> float:
     """bᵀ·V⁻¹·b for b = held·θ, or NaN if V is singular."""
     # Where the classical V is the identity, only a fault of the robust one can make it singular.
-    upper = triangle((held @ analysis.likelihood.root).T)
+    upper = triangle((held @ analysis.fisher_root).T)
     whitened = np.linalg.solve(upper.T, held)
     root = analysis.roots(whitened)
     if np.isnan(root).any():

@@ -21,7 +21,8 @@ from ogive.inference.averages import (
 )
 from ogive.inference.derivatives import has_slope
 from ogive.inference.estimates import Estimates
-from ogive.inference.ratios import numbers_in
+from ogive.inference.formatting import row_labels
+from ogive.inference.ratios import numbers_in, numeric_features
 from ogive.inference.responses import Total
 from ogive.types import Array
 
@@ -58,12 +59,9 @@ def marginal_effects(analysis: Analysis, estimates: Estimates, level: float) -> 
         values[:, j], errors[:, j] = value, np.linalg.norm(root, axis=1)
         if np.isnan(errors[:, j]).any():
             notes[j] += "; the data gives no standard error"
-    difference = "difference" if problem.kind == "linear" else "risk difference"
+    difference = "risk difference" if problem.family.has_classes else "difference"
     kinds = [difference if effect.against else "derivative" for effect in effects]
-    labels: dict[str, Any] = {"term": [effect.term for effect in effects] * outputs}
-    if outputs > 1:
-        present = problem.targets.classes[problem.targets.totals > 0]
-        labels = {"outcome": [str(label) for label in present for _ in effects]} | labels
+    labels = row_labels(analysis.classes if outputs > 1 else None, [own.term for own in effects])
     tests = estimates.tests(values.ravel(), errors.ravel(), level)
     # Polars prints only the first four columns and the last four.
     return labels | {"effect": kinds * outputs} | tests | {"note": notes * outputs}
@@ -121,8 +119,8 @@ def _effects(problem: Problem, offset_column: str | None) -> Iterator[_Effect]:
 
 def _tested_for_gaps(schema: Schema) -> dict[str, float]:
     """The mean of each number whose being missing matters to some term."""
-    expressions = (e for term, _ in schema.of_kind(Numeric) for e in term.expressions)
-    tested = {leaf[1] for own in expressions for leaf in leaves(own) if leaf[0] == "missing"}
+    found = (leaf for own in numeric_features(schema).values() for leaf in leaves(own))
+    tested = {leaf[1] for leaf in found if leaf[0] == "missing"}
     return {n.name: float(n.fill or 0) for n in schema.numbers if n.name in tested}
 
 

@@ -10,6 +10,7 @@ from ogive.checks import is_number
 from ogive.errors import InputError
 from ogive.inference.aliasing import NullSpace
 from ogive.inference.curves import Curve
+from ogive.inference.formatting import row_labels
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -59,11 +60,8 @@ class Estimates:
     def quantile(self, level: float) -> float:
         if not (is_number(level) and 0 < level < 1):
             raise InputError(f"The level must be between 0 and 1, such as 0.95, and not {level!r}.")
-        return float(
-            special.ndtri(0.5 + level / 2)
-            if np.isinf(self.df)
-            else special.stdtrit(self.df, 0.5 + level / 2)
-        )
+        p = 0.5 + level / 2
+        return float(special.ndtri(p) if np.isinf(self.df) else special.stdtrit(self.df, p))
 
     def tests(self, estimate: Array, std_error: Array, level: float) -> dict[str, Array]:
         """Wald tests and intervals."""
@@ -78,15 +76,12 @@ class Estimates:
             "ci_high": estimate + half,
         }
 
+    def wald_table(self, level: float) -> dict[str, Any]:
+        return self.labels() | self.tests(self.estimate, self.std_error, level)
+
     def labels(self, terms: list[str] | None = None) -> dict[str, list[str]]:
-        terms = self.terms if terms is None else terms
-        if self.outcomes is None:
-            return {"term": terms}
-        outcomes = self.outcomes[:-1]
-        return {
-            "outcome": [name for name in outcomes for _ in terms],
-            "term": terms * len(outcomes),
-        }
+        compared = self.outcomes[:-1] if self.outcomes else None
+        return row_labels(compared, self.terms if terms is None else terms)
 
     def by_row(self, of_features: Array, of_intercept: Any) -> Array:
         """A value for each estimate, from one for each of the model's features."""

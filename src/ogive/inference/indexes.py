@@ -27,7 +27,8 @@ def require_one_index(inputs: dict[str, Any]) -> None:
             )
 
 
-def aligned(given: Records) -> Records:
+def paired(given: Records) -> Records:
+    """The same records, once it is known that their indexes agree."""
     names = ("X", "y", "weights", "offset", "cluster", "trials")
     inputs = dict(zip(names, (given.X, *given.beside), strict=True))
     require_one_index(inputs)

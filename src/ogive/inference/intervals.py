@@ -1,11 +1,11 @@
-"""Intervals for predictions, found on the logit scale."""
+"""Intervals for predictions, found on the scale of the linear predictor."""
 
 from typing import Any
 
 import numpy as np
 
 from ogive.data.blocks.design import Design
-from ogive.families.logit import sigmoid
+from ogive.families import LOGIT
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates
 from ogive.model.linear_predictor import first_layer
@@ -13,7 +13,7 @@ from ogive.types import Array
 
 
 def _moves(analysis: Analysis, estimates: Estimates, inputs: Any, rows: Array) -> Array:
-    """For each output and row, how the margin moves along each column of the covariance's root.
+    """For each output and row, how z moves along each column of the covariance's root.
 
     It is NaN but in these rows, and at an unseen level, of whose effect the data says nothing.
     """
@@ -38,26 +38,23 @@ def predicted(
     new_observation: bool,
     level: float,
 ) -> dict[str, Any]:
-    """`z` has the margins of the inputs, with NaN where there is no prediction."""
-    model, problem = estimates.model, analysis.problem
+    """`z` has the linear predictor of the inputs, with NaN where there is no prediction."""
+    family, problem = estimates.model.family, analysis.problem
     rows = np.flatnonzero(~np.isnan(z if z.ndim == 1 else z[:, 0]))
     moves = _moves(analysis, estimates, inputs, rows)
     labels: dict[str, Any] = {}
-    if model.kind == "multinomial":
-        present = problem.targets.totals > 0
-        p = model.family.probabilities(z).T[present].clip(1e-300, 1 - 1e-16)
+    if family.outputs_are_coupled:  # each class's interval is on its log-odds against the rest
+        p = family.probabilities(z).T[problem.targets.totals > 0].clip(1e-300, 1 - 1e-16)
         moves = (moves - np.einsum("kn,knr->nr", p, moves)) / (1 - p)[..., None]
         labels = {
             "row": np.tile(np.arange(len(z)), len(p)),
-            "outcome": np.repeat(model.classes[present].astype(str), len(z)),
+            "outcome": np.repeat(analysis.classes.astype(str), len(z)),
         }
-        z = np.log(p / (1 - p)).ravel()
+        family, z = LOGIT, LOGIT.quantile(p).ravel()
     error = np.linalg.norm(moves, axis=2).ravel()
     if new_observation:
         error = np.hypot(error, estimates.statistics["sigma"])
     half = estimates.quantile(level) * error
-    centre, low, high = (
-        v if model.kind == "linear" else sigmoid(v) for v in (z, z - half, z + half)
-    )
-    error = error if model.kind == "linear" else error * centre * sigmoid(-z)
+    centre, low, high = map(family.mean, (z, z - half, z + half))
+    error = error * family.mean_derivatives(z)[0]
     return labels | {"estimate": centre, "std_error": error, "ci_low": low, "ci_high": high}

@@ -1,74 +1,27 @@
-"""Maximise a likelihood, or Firth's penalised one, with some coefficients held fixed."""
+"""Refit with some functions of the coefficients held fixed: for drop1, and to profile."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import scipy.linalg
 
-from ogive.data.batch import Batch
-from ogive.data.threads import total
-from ogive.errors import InputError
-from ogive.families.logit import sigmoid
-from ogive.families.loss import ModelLoss
+from ogive.errors import InputError, Message
 from ogive.inference.information import Information
 from ogive.objective.objective import Objective, Point
-from ogive.solvers import auto
 from ogive.solvers.descent import DescentMethod, descend
-from ogive.solvers.result import Control, Solution, Status
+from ogive.solvers.result import Control, Status
 from ogive.types import Array
 
 CONTROL = Control(tol=1e-7, max_iter=2000)
-_SCORING = replace(CONTROL, max_iter=100)
-_ROUGHLY = Control(tol=1e-2, max_iter=25)
-_SMALL = 20_000  # values. With more, the plain estimate is itself near the optimum.
-_BASIN = 10.0  # of the log-likelihood
-_TOO_FLAT = "The likelihood is too flat to be profiled. Drop sparse terms, or use ci='wald'."
+_REFIT = replace(CONTROL, max_iter=100)
+_TOO_FLAT = Message(
+    "The likelihood is too flat to be profiled. Drop sparse terms, or use `ci='wald'`."
+)
 
 
-@dataclass(frozen=True)
-class FirthObjective(Objective):
-    """The loss − ½·log det H, plus the constant that keeps the second term above zero."""
-
-    ceiling: float = 0.0  # log det H where every row's curvature is at its greatest
-
-    @classmethod
-    def of(cls, objective: Objective) -> "FirthObjective":
-        flat = replace(
-            objective, source=objective.source.transformed(partial(replace, offset=None))
-        )
-        return cls(**vars(objective), ceiling=Information(flat).root(0 * objective.origin)[1])
-
-    def evaluate(self, theta: Array, step: Array | None = None) -> Point:
-        point = super().evaluate(theta, step)
-        try:
-            root, log_det = Information(self).root(theta)
-        except np.linalg.LinAlgError:
-            point.value = np.inf
-            return point
-        point.value += (self.ceiling - log_det) / 2
-        point.gradient += self.source.sum(partial(_firth_gradient, self.loss, theta, root))
-        return point
-
-
-def _firth_gradient(loss: ModelLoss, theta: Array, root: Array, batch: Batch) -> Array:
-    """Σ leverage·(p − ½)·x."""
-
-    def of_tile(tile: Batch) -> Array:
-        x = tile.block.dense()
-        z = tile.shifted(theta @ x.T)
-        return (
-            tile.weighted(loss.curvature(z, tile.y))
-            * np.square(x @ root).sum(axis=1)
-            * (sigmoid(z) - 0.5)
-        ) @ x
-
-    return total(of_tile(batch.rows(rows)) for rows in batch.block.dense_tiles())
-
-
-class _Held(DescentMethod):
-    """Scoring steps that leave `held`·θ unchanged. It keeps its Hessian while steps shrink fast."""
+class ConstrainedNewton(DescentMethod):
+    """Steps that leave `held`·θ unchanged. It keeps its Hessian while steps shrink fast."""
 
     hessian_error, measures = 1.0, True
 
@@ -97,49 +50,23 @@ class _Held(DescentMethod):
 
 @dataclass
 class Likelihood:
+    """`root` times its transpose is the inverse Hessian at `best`, the optimum."""
+
     objective: Objective
     information: Information
     root: Array
     best: Point
 
-    @classmethod
-    def of_firth(
-        cls, objective: Objective, information: Information, control: Control
-    ) -> tuple["Likelihood", Solution]:
-        """Firth's likelihood can have several optima, as where one far row alone gives the
-        information at a slope of zero. So it is also sought from the side of the plain estimate.
-        """
-        firth, origin = FirthObjective.of(objective), objective.origin
-
-        def from_point(start: Point, control: Control) -> tuple[Solution, Point]:
-            root = information.root(start.theta)[0]
-            return descend(
-                firth, _Held(information, root, np.empty((0, origin.size))), start, control
-            )
-
-        solution, best = from_point(firth.evaluate(origin), control)
-        # Under separation the plain estimate runs away, so points short of it are tried too.
-        plain = auto.minimise(objective, _ROUGHLY).theta - origin
-        small = objective.source.n_rows * origin.size < _SMALL
-        for k in range(8 if small else 3):
-            start = firth.evaluate(origin + plain / 2**k)
-            # A start far above the best would take long, only to lead back to it.
-            if start.value < best.value + small * _BASIN:
-                reached = from_point(start, _ROUGHLY)[1]
-                if reached.value < best.value - 1e-6:
-                    solution, best = from_point(reached, control)
-        return cls(firth, information, information.root(best.theta)[0], best), solution
-
     def _minimise(self, start: Array, held: Array) -> Point:
-        method = _Held(self.information, self.root, held)
-        solution, point = descend(self.objective, method, self.objective.evaluate(start), _SCORING)
+        method = ConstrainedNewton(self.information, self.root, held)
+        solution, point = descend(self.objective, method, self.objective.evaluate(start), _REFIT)
         # Only the value is used, and it is within half the last decrement of the least.
         if solution.status is Status.CONVERGED or method.last <= 1e-8:
             return point
         return self._by_bfgs(point.theta, held)
 
     def _by_bfgs(self, start: Array, held: Array) -> Point:
-        """Far from the optimum the curvature is mostly the penalty's, to which scoring is blind."""
+        """Far out, the curvature is mostly Firth's penalty's, which those steps omit."""
         from scipy.optimize import minimize
 
         free = self.root @ scipy.linalg.null_space(held @ self.root)
@@ -151,9 +78,8 @@ class Likelihood:
             point = at(u)
             return point.value, point.gradient.ravel() @ free
 
-        found = minimize(
-            value_and_gradient, np.zeros(free.shape[1]), jac=True, method="BFGS", tol=1e-7
-        )
+        zero = np.zeros(free.shape[1])
+        found = minimize(value_and_gradient, zero, jac=True, method="BFGS", tol=1e-7)
         if not np.linalg.norm(found.jac) < 1e-4:
             raise InputError(_TOO_FLAT)
         return at(found.x)

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.checks import require, require_choice, require_flag
 from ogive.data import frames
 from ogive.data.records import Records
-from ogive.errors import InputError, listed
+from ogive.errors import InputError, Message, listed
 from ogive.families import Family
 from ogive.fitting.settings import OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
@@ -18,6 +18,10 @@ WEIGHTS = {
     "sampling": "inverse chances of being sampled, so only robust errors hold",
     "precision": "inverse variances",
 }
+_UNTYPED = (
+    "Say what the weights are, since the standard errors differ: `weight_type='frequency'` if a "
+    "row stands for that many observations, or `weight_type='sampling'` for survey weights{}."
+)
 _NAMED = {"weights", "weight_type", "offset", "cov", "cluster"}
 _OF_CLASSES = {"link", "positive", "baseline", "trials", "firth", "threshold", "costs"}
 _OF_ESTIMATORS = {
@@ -76,16 +80,12 @@ def one_cluster(cluster: Any, data: Any) -> Any:
     )
 
 
-def covariance_kind(
+def covariance_type(
     given: Records, family: Family, weight_type: str | None, cov: str | None
 ) -> str:
     if given.weight is not None and weight_type is None:
-        raise InputError(
-            "Say what the weights are, since the standard errors differ: weight_type='frequency' "
-            "if a row stands for that many observations, or 'sampling' for survey weights"
-            + ", or 'precision' for inverse variances" * family.estimates_dispersion
-            + "."
-        )
+        precision = Message(", or `weight_type='precision'` for inverse variances")
+        raise InputError(Message(_UNTYPED, precision if family.estimates_dispersion else ""))
     if weight_type is not None:
         require_choice(
             "weight_type", weight_type, tuple(WEIGHTS)[: 2 + family.estimates_dispersion]
@@ -94,19 +94,11 @@ def covariance_kind(
     if cov is None:
         usual = "HC1" if weight_type == "sampling" else "classical"
         cov = "cluster" if given.group is not None else usual
-    require_choice("cov", cov, sandwich.KINDS)
-    require(
-        (cov == "cluster") == (given.group is not None),
-        "cov",
-        cov,
-        "'cluster' when, and only when, cluster= is given",
-    )
-    require(
-        cov != "classical" or weight_type != "sampling",
-        "cov",
-        cov,
-        "robust with sampling weights, such as 'HC1'",
-    )
+    require_choice("cov", cov, sandwich.COVARIANCES)
+    agree = (cov == "cluster") == (given.group is not None)
+    require(agree, "cov", cov, "'cluster' when, and only when, cluster= is given")
+    if weight_type == "sampling":
+        require(cov != "classical", "cov", cov, "robust with sampling weights, such as 'HC1'")
     return cov
 
 
@@ -116,9 +108,10 @@ def check_firth(firth: bool, settings: Settings, cov: str) -> None:
         return
     if cov != "classical":
         raise InputError(
-            "Firth's estimates have only classical errors. Leave out firth=True, or else the "
-            "clusters, sampling weights or robust covariance."
+            Message("Firth's estimates have only classical errors. Leave out `firth=True`, ")
+            + "or else the clusters, sampling weights or robust covariance."
         )
     require(settings.solver == "auto", "solver", settings.solver, "left out with firth=True")
     if settings.is_bounded or settings.penalty_factor is not None or settings.l1_ratio:
-        raise InputError("With firth=True there is no other penalty and no bound. Leave them out.")
+        mend = Message("With `firth=True` there is no other penalty and no bound. Leave them out.")
+        raise InputError(mend)

@@ -7,13 +7,13 @@ import numpy as np
 from ogive.features.terms import Words
 from ogive.fitting.problem import Problem
 from ogive.inference import ratios
-from ogive.inference.layout import Summary, shown
+from ogive.inference.formatting import Summary, shown
 from ogive.inference.summary import (
     curve_notes,
     has_ratios,
     model_curves,
-    odds_ratios,
     output_labels,
+    ratio_columns,
     title_of,
 )
 from ogive.model.model import Model
@@ -54,12 +54,11 @@ def effect_summary(problem: Problem, model: Model, most: int) -> Summary | None:
         "effect": effects[outputs, places],
     }
     if has_ratios(model):
-        columns |= odds_ratios({"estimate": columns["effect"]}, ~found.of_curves[places])
+        columns |= ratio_columns(model, {"estimate": columns["effect"]}, ~found.of_curves[places])
     curves = model_curves(model, problem.sample)
-    scale = {
-        "linear": "the outcome",
-        "multinomial": "the class's log-odds, against the average class",
-    }.get(model.kind, "the log-odds")
+    scale = f"the {model.family.scale}"
+    if model.family.outputs_are_coupled:
+        scale = f"the class's {model.family.scale}, against the average class"
     notes = [
         f"The estimate is the coefficient. The effect is that of the change on {scale}.",
         "A number changes by a standard deviation, a 0/1 column by 1, and a factor from its "

@@ -1,4 +1,4 @@
-"""Which coefficients are log odds ratios, and against what."""
+"""Which coefficients are logarithms of odds or hazard ratios, and against what."""
 
 from collections import Counter
 from math import prod
@@ -50,24 +50,25 @@ def numbers_in(expression: Expression) -> set[str]:
     return {leaf[1] for leaf in leaves(expression) if leaf[0] == "number"}
 
 
-def _features(schema: Schema) -> list[tuple[int, Expression]]:
-    terms = schema.of_kind(Numeric) if schema.terms else []
-    return [pair for term, span in terms for pair in enumerate(term.expressions, span.start)]
+def numeric_features(schema: Schema) -> dict[int, Expression]:
+    """The features that are computed from numbers, by the places of their coefficients."""
+    terms = schema.of_kind(Numeric)
+    return {j: own for term, span in terms for j, own in enumerate(term.expressions, span.start)}
 
 
 def curved_columns(schema: Schema) -> list[str]:
-    """The numbers that are under a spline or a polynomial, or have several slopes of their own."""
+    """The numbers that are under a spline or a polynomial, or have several terms of their own."""
     curved = {
         name for own, _ in _spans(schema) for part in own if part.curve for name in part.inputs
     }
-    slopes: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     for term, _ in schema.of_kind(Numeric) if schema.terms else ():
         if any(part.reference is not None or part.contrasts in _CODINGS for part in term.parts):
             continue
         for expression in term.expressions:
             names = {leaf[1] for leaf in leaves(expression) if leaf[0] != "constant"}
-            slopes.update(x for x in names if len(names) == 1 and has_slope(expression, x))
-    curved |= {name for name, count in slopes.items() if count > 1}
+            counts.update(x for x in names if len(names) == 1 and has_slope(expression, x))
+    curved |= {name for name, count in counts.items() if count > 1}
     return [number.name for number in schema.numbers if number.name in curved]
 
 
@@ -83,13 +84,13 @@ def of_curves(schema: Schema) -> Array:
     """Those flags, and the other coefficients that shape the same curves."""
     flags = of_bases(schema)
     if curved := set(curved_columns(schema)):
-        for j, expression in _features(schema):
+        for j, expression in numeric_features(schema).items():
             flags[j] |= any(has_slope(expression, x) for x in numbers_in(expression) & curved)
     return flags
 
 
 def are_ratios(schema: Schema) -> Array:
-    """Flags for the coefficients whose own exponentials are odds ratios.
+    """Flags for the coefficients whose own exponentials compare two values of a column.
 
     Where every level has a coefficient, none of them compares two levels.
     """

@@ -1,7 +1,5 @@
 """What `ogive.logistic` and `ogive.linear` return."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -12,27 +10,19 @@ from ogive.data.arrays import on_host
 from ogive.data.frames import is_partitioned
 from ogive.data.series import is_pandas
 from ogive.data.threads import computing
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 from ogive.fitting.fitter import Fit
 from ogive.inference import influence, intervals
 from ogive.inference.analysis import Analysis
 from ogive.inference.dropping import drop_each
 from ogive.inference.effects import marginal_effects
 from ogive.inference.estimates import Estimates
+from ogive.inference.formatting import Summary
 from ogive.inference.indexes import index_of, require_one_index, with_index
 from ogive.inference.predictions import Predictor
 from ogive.inference.ratios import of_curves
-from ogive.inference.summary import Summary, odds_ratios, summarise
+from ogive.inference.summary import ratio_columns, summarise
 from ogive.types import Array
-
-
-def _computes(method: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(method)
-    def inside(*arguments: Any, **options: Any) -> Any:
-        with computing():
-            return method(*arguments, **options)
-
-    return inside
 
 
 class Regression:
@@ -50,13 +40,7 @@ class Regression:
         For a linear model.
     """
 
-    def __init__(
-        self,
-        analysis: Analysis,
-        estimates: Estimates,
-        fit: Fit,
-        data: Any,
-    ) -> None:
+    def __init__(self, analysis: Analysis, estimates: Estimates, fit: Fit, data: Any) -> None:
         """Results are frames of the same library as `data`, and carry its index."""
         self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
         self.frame, self._index = frames.maker_like(data), index_of(data)
@@ -82,38 +66,32 @@ class Regression:
     @property
     def rows(self) -> Array:
         """The places in the data of the rows that were used, and so of each residual."""
-        return np.concatenate(
-            self.analysis.problem.dataset.sum(lambda r: [r.first + np.asarray(r.places)])
-        )
+        dataset = self.analysis.problem.dataset
+        return np.concatenate(dataset.sum(lambda part: [part.first + np.asarray(part.places)]))
 
-    @_computes
+    @computing()
     def columns(self, ci: str | None, level: float) -> dict[str, Any]:
         estimates, likelihood = self.estimates, self.analysis.likelihood
         require_choice("ci", "wald" if ci is None else ci, ("wald", "profile"))
         if ci == "profile" and estimates.cov != "classical":
-            raise InputError(
-                "Profile intervals rest on the likelihood, so they cannot be robust. Use ci='wald'."
-            )
-        columns = estimates.tests(estimates.estimate, estimates.std_error, level)
+            cause = "Profile intervals rest on the likelihood, so they cannot be robust. "
+            raise InputError(cause + Message("Use `ci='wald'`."))
+        columns, z = estimates.wald_table(level), estimates.quantile(level)
         if not self._profiles(ci):
-            return estimates.labels() | columns
+            return columns
         for j in np.flatnonzero(~np.isnan(estimates.estimate)):
-            row, z = self.analysis.rows_of_theta[j], estimates.quantile(level)
-            columns["ci_low"][j], columns["ci_high"][j] = (
-                likelihood.limit(row, -z),
-                likelihood.limit(row, z),
-            )
+            row = self.analysis.rows_of_theta[j]
+            columns["ci_low"][j] = likelihood.limit(row, -z)
+            columns["ci_high"][j] = likelihood.limit(row, z)
             if self.analysis.firth:
-                columns["statistic"][j] = np.copysign(
-                    np.sqrt(likelihood.ratio(row[None])), estimates.estimate[j]
-                )
-        return estimates.labels() | columns | {"p_value": estimates.p_value(columns["statistic"])}
+                size = np.sqrt(likelihood.ratio(row[None]))
+                columns["statistic"][j] = np.copysign(size, estimates.estimate[j])
+        return columns | {"p_value": estimates.p_value(columns["statistic"])}
 
     def _profiles(self, ci: str | None) -> bool:
         """A linear model's t intervals are already its profile intervals."""
-        return self.model.kind != "linear" and (
-            ci == "profile" or (ci is None and self.analysis.firth)
-        )
+        wanted = ci == "profile" or (ci is None and self.analysis.firth)
+        return wanted and not self.model.family.estimates_dispersion
 
     def table(self, ci: str | None = None, level: float = 0.95, odds_ratio: bool = False) -> Any:
         """A frame of term, estimate, std_error, statistic, p_value, ci_low and ci_high.
@@ -122,13 +100,15 @@ class Regression:
         `odds_ratio` adds the odds ratios and their intervals. They are NaN for a curve's columns,
         which have none.
         """
-        if odds_ratio and self.model.kind == "linear":
-            raise InputError("A linear model has no odds ratios.")
+        if odds_ratio and not self.model.family.ratio:
+            raise InputError(
+                f"Under the {self.model.link} link there are no odds ratios, so leave out "
+                "odds_ratio=True. margins() gives effects on the outcome's own scale."
+            )
         columns = self.columns(ci, level)
         if odds_ratio:
-            columns |= odds_ratios(
-                columns, self.estimates.by_row(~of_curves(self.model.schema), True)
-            )
+            chosen = self.estimates.by_row(~of_curves(self.model.schema), True)
+            columns |= ratio_columns(self.model, columns, chosen)
         return self.frame(columns)
 
     def summary(self, ci: str | None = None, level: float = 0.95) -> Summary:
@@ -147,7 +127,7 @@ class Regression:
         }
         return {name: rows[~np.isnan(estimates.estimate[rows])] for name, rows in groups.items()}
 
-    @_computes
+    @computing()
     def drop1(self) -> Any:
         """Test each term that no interaction contains.
 
@@ -156,7 +136,7 @@ class Regression:
         """
         return self.frame(drop_each(self.analysis, self.estimates))
 
-    @_computes
+    @computing()
     def margins(self, level: float = 0.95) -> Any:
         """Average marginal effects on the probability, one for each column through all its terms.
 
@@ -176,23 +156,18 @@ class Regression:
         with an unseen level has no interval.
         """
         data, index = frames.collected(data), index_of(data) if self._is_pandas else None
-        if offset is None and self.analysis.problem.sample.offset is not None:
-            raise InputError(
-                "This fit has an offset, so give offset= here too, or offset=0 for none."
-            )
+        self.require_offset(offset)
         if isinstance(offset, str) and frames.is_frame(data) and not is_partitioned(data):
             offset = frames.required_table(data, [offset]).numbers(offset)
         require_one_index({"data": data, "offset": offset})
-        encoding = self.analysis.problem.settings.encoding
+        encoding, family = self.analysis.problem.settings.encoding, self.model.family
         model = Predictor.of(self.model, encoding, self.estimates.null)
         if interval is None:
-            values = (model.predict if model.kind == "linear" else model.predict_proba)(
-                data, offset
-            )
-            values = values[:, 1] if model.kind == "binomial" else values
+            values = (model.predict_proba if family.has_classes else model.predict)(data, offset)
+            values = values[:, 1] if len(model.classes) == 2 else values
             return with_index(values, index, model.classes)
-        kinds = ("confidence", "prediction")[: 1 + (self.model.kind == "linear")]
-        require_choice("interval", interval, kinds)
+        offered = ("confidence", "prediction")[: 1 + family.estimates_dispersion]
+        require_choice("interval", interval, offered)
         if is_partitioned(data):
             raise InputError("Intervals need the rows in memory. Load them a part at a time.")
         inputs = model.schema.read(on_host(data))
@@ -203,14 +178,19 @@ class Regression:
         frame = self.frame(columns)
         return frame if index is None else frame.set_axis(index[columns.get("row", slice(None))])
 
+    def require_offset(self, offset: Any) -> None:
+        if offset is None and self.analysis.problem.sample.offset is not None:
+            raise InputError(
+                "This fit has an offset, so give offset= here too, or offset=0 for none."
+            )
+
     def _by_row(self, values: Array) -> Any:
         if self._index is None:
             return values
-        targets = self.analysis.problem.targets
-        classes = targets.classes[targets.totals > 0] if values.ndim > 1 else None
+        classes = self.analysis.classes if values.ndim > 1 else None
         return with_index(values, self._index[self.rows], classes)
 
-    @_computes
+    @computing()
     def residuals(self, kind: str = "deviance") -> Any:
         """Residuals for `rows`, of the kind "deviance", "pearson" or "response".
 
@@ -219,12 +199,12 @@ class Regression:
         """
         return self._by_row(influence.residuals(self.analysis, kind))
 
-    @_computes
+    @computing()
     def leverage(self) -> Any:
         """The diagonal of the hat matrix, for `rows`."""
         return self._by_row(influence.leverages(self.analysis))
 
-    @_computes
+    @computing()
     def cooks_distance(self) -> Any:
         """How far each of `rows` moves the estimates."""
         analysis, scale = self.analysis, self.estimates.statistics.get("sigma", 1.0) ** 2
@@ -232,14 +212,13 @@ class Regression:
         k = analysis.likelihood.root.shape[1]
         return self._by_row((pearson / (1 - h)) ** 2 * h / (scale * k))
 
-    @_computes
+    @computing()
     def vif(self) -> Any:
         """Each term's variance inflation factor, generalised where it has several coefficients."""
-        groups, root = self._groups(), self.analysis.reported(self.analysis.likelihood.root)
+        groups, root = self._groups(), self.analysis.reported(self.analysis.fisher_root)
         values = influence.inflation(root, list(groups.values())) if groups else []
-        return self.frame(
-            {"term": list(groups), "df": list(map(len, groups.values())), "vif": values}
-        )
+        sizes = list(map(len, groups.values()))
+        return self.frame({"term": list(groups), "df": sizes, "vif": values})
 
     def plot(self, ax: Any = None, ci: str | None = None) -> Any:
         """A forest plot of the odds ratios, or for a linear model the estimates."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.threads import total
-from ogive.families.logit import sigmoid
+from ogive.families import Family
 from ogive.families.multinomial import softmax_parts
 from ogive.types import Array
 
@@ -22,19 +22,14 @@ class Total:
     jumps: int = 0  # rows at which there is no derivative
 
     def __add__(self, other: "Total") -> "Total":
-        return Total(
-            self.weight + other.weight,
-            self.value + other.value,
-            self.gradient + other.gradient,
-            self.jumps + other.jumps,
-        )
+        return Total(*(own + vars(other)[name] for name, own in vars(self).items()))
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """A model's predictions for the rows of a batch, at the margins z."""
+    """A model's predictions for the rows of a batch, at the linear predictor z."""
 
-    linear: bool
+    family: Family
     batch: Batch
     z: Array
     weight: Array
@@ -42,10 +37,8 @@ class Response:
     def _predictions(self) -> Iterator[tuple[Array, Array]]:
         """Each outcome's prediction, and its derivatives by z."""
         z = self.z
-        if self.linear:
-            yield z[0], np.ones_like(z)
-        elif len(z) == 1:
-            yield sigmoid(z)[0], sigmoid(z) * sigmoid(-z)
+        if len(z) == 1:
+            yield self.family.mean(z)[0], self.family.mean_derivatives(z)[0]
         else:
             p = softmax_parts(z)[1]
             for unit, own in zip(np.eye(len(z)), p, strict=True):
@@ -56,8 +49,8 @@ class Response:
         and by dz."""
         z = self.z
         if len(z) == 1:
-            by_dz = next(self._predictions())[1]
-            yield (by_dz * dz)[0], by_dz * dz * (0 if self.linear else 1 - 2 * sigmoid(z)), by_dz
+            first, second = self.family.mean_derivatives(z)
+            yield (first * dz)[0], second * dz, first
             return
         p = softmax_parts(z)[1]
         slopes = p * (dz - (p * dz).sum(axis=0))

@@ -12,7 +12,16 @@ from ogive.data.labels import ContinuousError
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.data.threads import computing
-from ogive.errors import DataWarning, InputError, SeparationError, SeparationWarning, listed
+from ogive.errors import (
+    DataWarning,
+    Either,
+    InputError,
+    Message,
+    SeparationError,
+    SeparationWarning,
+    listed,
+    message_of,
+)
 from ogive.families import GAUSSIAN, LOGIT, Family
 from ogive.features.formula import Formula
 from ogive.fitting.dataset import as_partitions, read_dataset
@@ -24,10 +33,16 @@ from ogive.fitting.targets import class_index
 from ogive.inference import remarks
 from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis
 from ogive.inference.clusters import cluster_warning, own_estimates_note
-from ogive.inference.indexes import aligned
-from ogive.inference.options import check_firth, covariance_kind, one_cluster, unpenalised_settings
+from ogive.inference.indexes import paired
+from ogive.inference.options import check_firth, covariance_type, one_cluster, unpenalised_settings
 from ogive.inference.regression import Regression
 from ogive.inference.successes import fractional_successes
+
+_FIRTH = (
+    "Firth's estimates, which have Jeffreys' prior as the penalty. Standard errors are from the "
+    "inverse of X'WX, as in brglm. Profile intervals and their tests use the penalised likelihood."
+)
+_PENALISE = Either("add a penalty with LogisticRegression", Message("use a `lambda_` above 0"))
 
 
 def logistic(
@@ -103,7 +118,7 @@ def _request(
     data = frames.collected(second if isinstance(first, str) else first)
     beside = replace(beside, X=data, group=one_cluster(beside.group, data))
     if not isinstance(first, str):
-        return aligned(replace(beside, y=second)), settings
+        return paired(replace(beside, y=second)), settings
     if not frames.is_frame(data):
         raise InputError(
             f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
@@ -112,7 +127,7 @@ def _request(
     formula = Formula.parse(first, list(map(str, frames.column_names(data))), set_aside=named)
     asked = options.get("fit_intercept")
     require(formula.intercept or not asked, "fit_intercept", asked, "left out with - 1 or + 0")
-    return aligned(beside), settings.with_formula(formula)
+    return paired(beside), settings.with_formula(formula)
 
 
 def regress(
@@ -127,13 +142,13 @@ def regress(
     """`family` says how to read the outcome. Its link comes from the settings."""
     family = {True: GAUSSIAN, False: LOGIT}.get(family, family)  # type: ignore[call-overload]
     given = data if isinstance(data, Records) else data.head
-    cov = covariance_kind(given, family, weight_type, cov)
+    cov = covariance_type(given, family, weight_type, cov)
     check_firth(firth, settings, cov)
     settings = replace(settings, sort_classes=False)
     reader = Reader(family, settings.encoding, complete=True, repeats=weight_type == "frequency")
     with computing(settings.n_jobs):
         if isinstance(data, Records) and frames.is_partitioned(data.X):
-            data = as_partitions(data, reader).map(aligned)
+            data = as_partitions(data, reader).map(paired)
         problem = (
             _logistic_problem(data, reader, settings, baseline)
             if family.has_classes
@@ -143,13 +158,14 @@ def regress(
         analysis, fit = _analyse(problem, firth, cov, baseline)
         analysis.offset_column = given.offset if isinstance(given.offset, str) else None
         estimates = analysis.estimates(cov)
-        remarks.annotate(estimates, analysis, data, reader, weight_type)
+        remarks.annotate(estimates, problem, data, weight_type)
+        estimates.notes += [_FIRTH] * firth
         few = None
         if clusters := estimates.statistics.get("clusters"):
             few = cluster_warning(analysis, clusters, estimates.statistics["n"])
             estimates.notes += filter(None, [own_estimates_note(analysis, clusters)])
     result = Regression(analysis, estimates, fit, given.X)
-    estimates.notes[:0] = [str(own) for own in (result.warning, few, fractions) if own]
+    estimates.notes[:0] = [message_of(own) for own in (result.warning, few, fractions) if own]
     if result.warning:
         warnings.warn(result.warning, stacklevel=3)
     for message in filter(None, (few, fractions, analysis.imputed_note)):
@@ -189,14 +205,13 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
     if size > MAX_COEFFICIENTS:
         raise InputError(
             f"Standard errors are limited to {MAX_COEFFICIENTS:,} coefficients, and this model "
-            f"has {size:,}. {amounts or 'Group rare levels, or use a penalised fit.'}"
+            f"has {size:,}. " + (amounts or "Group rare levels, or use a penalised fit.")
         )
     if firth:
         if problem.outputs > 1:
-            raise InputError(
-                f"Firth's method needs two classes, and the outcome has {len(targets.classes):,}. "
-                + (amounts or "Merge them into two, or add a penalty with LogisticRegression.")
-            )
+            count = len(targets.classes)
+            found = f"Firth's method needs two classes, and the outcome has {count:,}. "
+            raise InputError(found + (amounts or Message("Merge them into two, or {}.", _PENALISE)))
         if not np.isfinite(problem.joint.evaluate(problem.joint.origin).gradient).all():
             problem.explain_bad_values()
         analysis = Analysis(problem, None)
@@ -205,12 +220,13 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
     if isinstance(fit.warning, SeparationWarning):
         mend = "Merge rare classes,"
         if problem.outputs == 1:
-            mend = "Use firth=True" + " with classical errors" * (cov != "classical") + ","
+            mend = Message("Use `firth=True`{},", " with classical errors" * (cov != "classical"))
         raise SeparationError(
-            f"{amounts or ''} The classes are separated by {listed(fit.warning.columns)}, so no "
-            f"finite estimates exist. {mend} merge or drop what separates them, or add a penalty "
-            "with LogisticRegression.".strip()
+            (amounts + " " if amounts else "")
+            + f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates "
+            + Message("exist. {} merge or drop what separates them, or {}.", mend, _PENALISE)
         )
-    present = targets.classes[targets.totals > 0] if problem.outputs > 1 else None
-    index = 0 if present is None or baseline is None else class_index(present, baseline)
+    if baseline is None or not problem.family.outputs_are_coupled:
+        return Analysis(problem, fit.theta), fit
+    index = class_index(targets.classes[targets.totals > 0], baseline)
     return Analysis(problem, fit.theta, index), fit

@@ -3,9 +3,15 @@
 import numpy as np
 
 from ogive.data.records import Records
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 from ogive.fitting.problem import Problem
 from ogive.types import Array
+
+_DIVIDED_TWICE = (
+    "With `trials=`, the outcome is a number of successes, but {} holds proportions, which would "
+    "be divided by the trials again. Give the successes, or replace `trials=` with `weights=` and "
+    "`weight_type='frequency'`."
+)
 
 
 def fractional_successes(problem: Problem, trials_given: bool) -> str | None:
@@ -17,11 +23,7 @@ def fractional_successes(problem: Problem, trials_given: bool) -> str | None:
         return None
     name = problem.dataset.target or "y"
     if trials_given and with_trials and not above_one:
-        raise InputError(
-            f"With trials=, the outcome is a number of successes, but {name} holds proportions, "
-            "which would be divided by the trials again. Give the successes, or replace trials= "
-            "with weights= and weight_type='frequency'."
-        )
+        raise InputError(Message(_DIVIDED_TWICE, name))
     return f"The number of successes in {name} is not whole in {fractions:,} of the rows."
 
 

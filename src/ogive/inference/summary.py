@@ -1,6 +1,6 @@
 """A fit's summary: its terms, its curves, its statistics, and how to read them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +10,13 @@ from ogive.errors import listed
 from ogive.features.schema import Schema
 from ogive.features.terms import Words, width
 from ogive.inference import ratios
-from ogive.inference.curves import curve_of, spelled
-from ogive.inference.layout import Columns, leading_rows
-from ogive.inference.layout import Summary as Summary
-from ogive.inference.layout import aligned as aligned
-from ogive.inference.layout import shown as shown
+from ogive.inference.curves import shown_curves
+from ogive.inference.estimates import Estimates
+from ogive.inference.formatting import Columns, leading_rows, row_labels
+from ogive.inference.formatting import Summary as Summary
+from ogive.inference.formatting import aligned as aligned
 from ogive.model.model import Model
 from ogive.types import Array
-
-if TYPE_CHECKING:
-    from ogive.inference.estimates import Estimates
 
 _STATISTICS = {
     "clusters": "Clusters",
@@ -35,35 +32,35 @@ _STATISTICS = {
     "pseudo_r2": "Pseudo-R² (McFadden)",
 }
 _LONG, _SHORT = 100, 50  # a table with more rows than the first is cut to the second
-MOST_CURVES = 6
 # Each interval stands next to its own estimate.
 _ORDER = ("outcome", "term", "estimate", "ci_low", "ci_high", "std_error", "statistic", "p_value")
-_RATIOS = {"odds_ratio": "estimate", "odds_ratio_low": "ci_low", "odds_ratio_high": "ci_high"}
+_SUFFIXES = {"estimate": "", "ci_low": "_low", "ci_high": "_high"}  # of a ratio's columns
+_NAMES = {"identity": "Linear", "logit": "Logistic"}  # other regressions go by their link
 
 
 def title_of(model: Model) -> str:
     """What is modelled, with the class."""
     target, labels = model.target or "y", [repr(level_name(label)) for label in model.classes]
-    if model.kind == "linear":
-        return f"Linear regression of {target}"
-    name = "Network of logistic units" if model.layers else "Logistic regression"
+    name = f"{_NAMES.get(model.link, model.link.capitalize())} regression"
+    if not model.family.has_classes:
+        return f"{name} of {target}"
+    name = "Network of logistic units" if model.layers else name
     if (held := model.about.get("outcome")) in ("successes", "proportions"):
         return f"{name} for the probability of a success, from the {held} in {target}"
-    if model.kind == "binomial":
+    if len(labels) == 2:
         return f"{name} for the probability that {target} is {labels[1]}, and not {labels[0]}"
-    return (
-        f"{name} for the {len(labels)} classes of {target} "
-        f"({'one against the rest' if model.kind == 'ovr' else 'multinomial'})"
-    )
+    how = "multinomial" if model.family.outputs_are_coupled else "one against the rest"
+    return f"{name} for the {len(labels)} classes of {target} ({how})"
 
 
-def odds_ratios(columns: Columns, chosen: Any = True) -> dict[str, Any]:
-    """NaN in the rows that are not chosen."""
+def ratio_columns(model: Model, columns: Columns, chosen: Any = True) -> dict[str, Any]:
+    """Odds or hazard ratios, if the family has any. They are NaN in the rows not chosen."""
+    name = (model.family.ratio or "").replace(" ", "_")
     with np.errstate(over="ignore"):
         return {
-            name: np.where(chosen, np.exp(columns[source]), np.nan)
-            for name, source in _RATIOS.items()
-            if source in columns
+            name + suffix: np.where(chosen, np.exp(columns[source]), np.nan)
+            for source, suffix in _SUFFIXES.items()
+            if name and source in columns
         }
 
 
@@ -71,13 +68,12 @@ def term_numbers(schema: Schema) -> Array:
     """The term of each coefficient, counted from 1."""
     if schema.terms is None:
         return 1 + np.arange(schema.n_inputs)
-    return np.repeat(
-        1 + np.arange(len(schema.terms)), np.array(list(map(width, schema.terms)), int)
-    )
+    widths = np.array(list(map(width, schema.terms)), int)
+    return np.repeat(1 + np.arange(len(widths)), widths)
 
 
 def summarise(
-    estimates: "Estimates",
+    estimates: Estimates,
     columns: Columns | None = None,
     ci: str = "Wald",
     level: float = 0.95,
@@ -86,14 +82,10 @@ def summarise(
     """`sample` has training rows, whose quantiles say where to show each curve."""
     model, schema = estimates.model, estimates.model.schema
     if columns is None:
-        columns = estimates.labels() | estimates.tests(
-            estimates.estimate, estimates.std_error, level
-        )
+        columns = estimates.wald_table(level)
     are_ratios = estimates.by_row(ratios.are_ratios(schema), False) & ~estimates.arbitrary
     columns = _with_ratios(model, columns, are_ratios)
-    title = title_of(model) + (
-        f", against {estimates.outcomes[-1]!r}" if estimates.outcomes else ""
-    )
+    against = f", against {estimates.outcomes[-1]!r}" if estimates.outcomes else ""
     known = estimates.statistics
     facts = [("Observations", f"{known['n']:,.10g}"), *_events(estimates)]
     facts += [
@@ -104,13 +96,11 @@ def summarise(
     facts += [("Offset", estimates.offset)] * bool(estimates.offset)
     facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
     curves, notes = [], ratios.reading_notes(model, compared=False)
-    for name in ratios.curved_columns(schema)[:MOST_CURVES]:
-        if curve := curve_of(model, name, sample):
-            terms = [spelled(curve.number, value) for value in curve.values]
-            changes, errors = estimates.along(curve)
-            tests = estimates.tests(changes.ravel(), errors.ravel(), level)
-            heading = f"The curve of {name}, {curve.conditions}, with Wald intervals"
-            curves.append((heading, _with_ratios(model, estimates.labels(terms) | tests, True)))
+    for curve in shown_curves(model, sample):
+        changes, errors = estimates.along(curve)
+        tests = estimates.tests(changes.ravel(), errors.ravel(), level)
+        heading = f"The curve of {curve.number.name}, {curve.conditions}, with Wald intervals"
+        curves.append((heading, _with_ratios(model, estimates.labels(curve.terms) | tests, True)))
     notes += curve_notes(model, len(curves))
     rows = _shortened(estimates.by_row(term_numbers(schema), 0), None)
     if rows is not None:
@@ -118,18 +108,18 @@ def summarise(
             f"{len(rows)} of {len(estimates.estimate):,} estimates are shown: the first of each "
             "term. table(), the summary's columns and --json have them all."
         )
-    return Summary(title, columns, facts, notes + estimates.notes, rows, curves)
+    return Summary(title_of(model) + against, columns, facts, notes + estimates.notes, rows, curves)
 
 
 def _with_ratios(model: Model, columns: Columns, chosen: Any) -> Columns:
     ordered = {name: columns[name] for name in _ORDER if name in columns}
-    return ordered if model.kind == "linear" else ordered | odds_ratios(columns, chosen)
+    return ordered | ratio_columns(model, columns, chosen)
 
 
-def _events(estimates: "Estimates") -> list[tuple[str, str]]:
+def _events(estimates: Estimates) -> list[tuple[str, str]]:
     if (counts := estimates.counts) is None:
         return []
-    if estimates.model.kind == "binomial":
+    if len(counts) == 2:
         events, whole = (f"{round(own, 2):,.10g}" for own in (counts[1], counts.sum()))
         return [("Events", f"{events} of {whole} ({100 * counts[1] / counts.sum():.3g}%)")]
     pairs = zip(estimates.model.classes.tolist(), counts, strict=True)
@@ -144,44 +134,39 @@ def _shortened(terms: Array, priority: Array | None) -> Array | None:
 def curve_notes(model: Model, shown: int) -> list[str]:
     if not (curved := ratios.curved_columns(model.schema)):
         return []
-    ratio = ", so they have no odds ratios" * (model.kind != "linear")
+    ratio = f", so they have no {model.family.ratio}s" if model.family.ratio else ""
     count = f" {shown} of {len(curved):,} curves are shown." * (shown < len(curved))
     draws = " The report and ogive.plot.curve draw them." * bool(shown)
     return [f"The terms of {listed(curved)} mean something only as a curve{ratio}.{count}{draws}"]
 
 
 def output_labels(model: Model) -> list[str]:
-    outputs = (
-        model.classes if model.kind != "linear" and not model.layers else range(len(model.coef))
-    )
-    return [str(label) for label in outputs]
+    by_class = model.family.has_classes and not model.layers
+    return list(map(str, model.classes if by_class else range(len(model.coef))))
 
 
 def has_ratios(model: Model) -> bool:
-    return model.kind == "binomial" and not model.layers
+    """Whether its coefficients, as they are stored, give odds or hazard ratios."""
+    return bool(model.family.ratio) and len(model.classes) == 2 and not model.layers
 
 
 def model_curves(model: Model, sample: Records | None = None) -> list[tuple[str, Columns]]:
     """Tables of the curves of a model that has no covariance."""
     tables: list[tuple[str, Columns]] = []
-    for name in [] if model.layers else ratios.curved_columns(model.schema)[:MOST_CURVES]:
-        if curve := curve_of(model, name, sample):
-            terms = [spelled(curve.number, value) for value in curve.values]
-            columns = _by_output(model, terms, curve.change(model.coef))
-            columns |= odds_ratios(columns) if has_ratios(model) else {}
-            tables.append((f"The curve of {name}, {curve.conditions}", columns))
+    for curve in shown_curves(model, sample):
+        columns = _by_output(model, curve.terms, curve.change(model.coef))
+        columns |= ratio_columns(model, columns) if has_ratios(model) else {}
+        tables.append((f"The curve of {curve.number.name}, {curve.conditions}", columns))
     return tables
 
 
 def _by_output(model: Model, terms: list[str], values: Array) -> dict[str, Any]:
-    columns = {"term": terms * len(values), "estimate": values.ravel()}
-    if len(values) == 1:
-        return columns
-    return {"outcome": [label for label in output_labels(model) for _ in terms]} | columns
+    labels = row_labels(output_labels(model) if len(values) > 1 else None, terms)
+    return labels | {"estimate": values.ravel()}
 
 
 def coefficient_columns(model: Model) -> dict[str, Any]:
-    """The coefficients as they are stored. A level's odds ratio is against the reference level."""
+    """The coefficients as they are stored. A level's ratio is against the reference level."""
     values = np.column_stack([model.intercept, model.coef])
     columns = _by_output(model, ["intercept", *model.names], values)
     if not has_ratios(model):
@@ -190,8 +175,8 @@ def coefficient_columns(model: Model) -> dict[str, Any]:
     if any(found.against):
         columns["against"] = ["", *found.against]
     no_ratio = found.of_curves | ratios.undetermined(model)
-    log_ratios = np.r_[np.nan, np.where(no_ratio, np.nan, found.coef[0])]
-    return columns | odds_ratios({"estimate": log_ratios})
+    logarithms = {"estimate": np.r_[0, found.coef[0]]}
+    return columns | ratio_columns(model, logarithms, np.r_[False, ~no_ratio])
 
 
 def summarise_model(model: Model, note: str | None = None, whole: bool = False) -> Summary:
@@ -206,14 +191,14 @@ def summarise_model(model: Model, note: str | None = None, whole: bool = False) 
     if not has_ratios(model):
         notes = ratios.coding_notes(schema) + notes
     else:
-        notes = ratios.reading_notes(model, compared=True) + notes
+        notes, ratio = ratios.reading_notes(model, compared=True) + notes, model.family.ratio
         if not ratios.are_ratios(schema)[~ratios.comparisons(model).of_curves].all():
             notes.append(
-                "Every level has a coefficient, so a level's odds ratio comes from its "
+                f"Every level has a coefficient, so a level's {ratio} comes from its "
                 "difference with the reference level."
             )
         if schema.terms and schema.of_kind(Words):
-            notes.append("A word's odds ratio is for a text of that word alone, against no word.")
+            notes.append(f"A word's {ratio} is for a text of that word alone, against no word.")
     terms = np.tile(np.r_[0, term_numbers(schema)], len(model.coef))
     priority = np.where(terms == 0, np.inf, np.abs(columns["estimate"]))
     if (rows := None if whole else _shortened(terms, priority)) is not None:

@@ -15,7 +15,6 @@ from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.fitting.outcomes import has_columns, true_outcomes
-from ogive.fitting.reading import CLASSES
 from ogive.model.model import Model
 from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
 from ogive.report.rows import note_lack_of_offset, reader_of
@@ -34,7 +33,7 @@ def decision_boundary(
     """
     model = replace(model_of(fitted), profile=None)  # the grid reaches beyond the data on purpose
     schema, names = model.schema, model.schema.inputs
-    if len(names) != 2 or schema.factors or model.kind == "linear":
+    if len(names) != 2 or schema.factors or not model.family.has_classes:
         raise InputError(
             "A decision boundary needs a classifier of two numeric columns, and this model has "
             f"{len(names)} columns."
@@ -45,7 +44,7 @@ def decision_boundary(
         require(is_number(offset, -1e300, 1e300), "offset", offset, "one number for a boundary")
     X, reader = frames.collected(X), reader_of(fitted)
     formula = reader.encoding.formula
-    own = formula.outcome_inputs if formula and reader.task == CLASSES else []
+    own = formula.outcome_inputs if formula and reader.has_labels else []
     if y is not None or (own and has_columns(X, own)):
         y = true_outcomes(Records(X, y), reader)[0]
     table = schema.table(np.asarray(X) if is_on_device(X) else on_host(X))
@@ -73,17 +72,12 @@ def _draw_regions(ax: Any, model: Model, u: Array, v: Array, z: Array) -> None:
     p = model.family.probabilities(z)
     depth = 0.35 * (p.max(axis=1, keepdims=True) - 1 / k) / (1 - 1 / k)
     shade = 1 - depth * (1 - np.array([to_rgb(colour(j)) for j in range(k)])[p.argmax(axis=1)])
-    ax.imshow(
-        shade.reshape(_SIDE, _SIDE, 3).clip(0, 1),
-        extent=(u.min(), u.max(), v.min(), v.max()),
-        origin="lower",
-        aspect="auto",
-    )
-    leads = (
-        [z - float(model.family.quantile(model.threshold))]
-        if z.ndim == 1
-        else [z[:, j] - np.delete(z, j, 1).max(axis=1) for j in range(k)]
-    )
+    extent = u.min(), u.max(), v.min(), v.max()
+    ax.imshow(shade.reshape(*u.shape, 3).clip(0, 1), extent=extent, origin="lower", aspect="auto")
+    if z.ndim == 1:
+        leads = [z - float(model.family.quantile(model.threshold))]
+    else:
+        leads = [z[:, j] - np.delete(z, j, 1).max(axis=1) for j in range(k)]
     for lead in leads:
         if lead.min() < 0 < lead.max():
             ax.contour(u, v, lead.reshape(u.shape), [0], colors="black", linewidths=1.2)
@@ -95,13 +89,9 @@ def _draw_points(ax: Any, model: Model, points: Array, y: Any) -> None:
         ax.scatter(*points[rows].T, s=12, color="black")
         return
     codes = encode_labels(y, len(points)).among(model.classes)
+    size = 26 if len(rows) < 500 else 12
     for j, label in enumerate(model.classes):
         own = points[rows[codes[rows] == j]]
-        style = {
-            "color": colour(j),
-            "marker": MARKERS[j % len(MARKERS)],
-            "edgecolors": "white",
-            "linewidths": 0.4,
-        }
-        ax.scatter(*own.T, s=26 if len(rows) < 500 else 12, label=plain(label), **style)
+        style = {"color": colour(j), "marker": MARKERS[j % len(MARKERS)], "edgecolors": "white"}
+        ax.scatter(*own.T, s=size, label=plain(label), linewidths=0.4, **style)
     ax.legend(title=plain(model.target or "class"), loc="upper right")

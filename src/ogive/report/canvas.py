@@ -53,11 +53,9 @@ def plain(text: object, longest: int = 44) -> str:
 
 def model_of(fitted: Any) -> Model:
     """From an estimator, a statistical fit or a model."""
-    model = (
-        fitted
-        if isinstance(fitted, Model)
-        else getattr(fitted, "model", None) or getattr(fitted, "model_", None)
-    )
+    if isinstance(fitted, Model):
+        return fitted
+    model = getattr(fitted, "model", None) or getattr(fitted, "model_", None)
     if model is None:
         raise InputError(
             f"A plot needs a fitted ogive model, but got {type(fitted).__name__}. Call fit first."

@@ -16,21 +16,15 @@ def cost_history(histories: Any, ax: Any = None) -> Any:
         not isinstance(histories, Mapping) and np.isscalar(histories[0])
     ):
         histories = [histories]
-    pairs = (
-        histories.items()
-        if isinstance(histories, Mapping)
-        else [(_label(own), own) for own in histories]
-    )
+    if isinstance(histories, Mapping):
+        pairs = list(histories.items())
+    else:
+        pairs = [(_label(own), own) for own in histories]
     ax, lengths = axes(ax, "Convergence", "iteration", "cost J"), []
     for k, (label, own) in enumerate(pairs):
         costs = getattr(own, "history_", own)
-        ax.plot(
-            costs,
-            marker="o" if len(costs) < 30 else None,
-            markersize=3,
-            label=plain(label),
-            **line(k),
-        )
+        marker = "o" if len(costs) < 30 else None
+        ax.plot(costs, marker=marker, markersize=3, label=plain(label), **line(k))
         lengths.append(len(costs))
     if max(lengths) > 20 * min(lengths):
         ax.set_xscale("symlog", linthresh=10)
@@ -68,9 +62,8 @@ def path(found: Any, ax: Any = None, output: int = 0) -> Any:
 
 def _losses(curve: Any, measure: str, title: str, ax: Any) -> Any:
     ax, finite = axes(ax, title, curve.name, measure), np.isfinite(curve.values)
-    for k, (label, losses) in enumerate(
-        {"training": curve.training, "held out": curve.validation}.items()
-    ):
+    sides = {"training": curve.training, "held out": curve.validation}
+    for k, (label, losses) in enumerate(sides.items()):
         ax.plot(curve.values[finite], losses[finite], marker="os"[k], label=label, **line(k))
     if curve.name in ("C", "alpha"):
         ax.set_xscale("log")

@@ -8,14 +8,15 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ogive.checks import is_count, require
 from ogive.errors import InputError, listed
 from ogive.inference import ratios
-from ogive.inference.curves import Curve, curve_of
-from ogive.inference.layout import leading_rows
-from ogive.inference.summary import MOST_CURVES, has_ratios, output_labels, term_numbers
+from ogive.inference.curves import MOST_CURVES, Curve, curve_of
+from ogive.inference.formatting import leading_rows
+from ogive.inference.summary import has_ratios, output_labels, term_numbers
 from ogive.model.drift import LEVELS
 from ogive.report.canvas import GREY, axes, colour, height_of, line, model_of, plain, say_below
 from ogive.types import Array
 
 _POINTS = 100  # on a curve
+_NO_EFFECT = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
 
 
 def bars(names: list[str], values: Array, measure: str, ax: Any, title: str) -> Any:
@@ -42,8 +43,9 @@ def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
         outputs[k] + names[j] + f" vs {found.against[j]}" * bool(found.against[j])
         for k, j in zip(*chosen, strict=True)
     ]
-    binomial = model.kind == "binomial"
-    measure = f"log-odds of {model.classes[1]} for each unit" if binomial else "coefficient"
+    measure = "coefficient"
+    if len(model.classes) == 2:
+        measure = f"{model.family.scale} of {model.classes[1]} for each unit"
     title = "Coefficients" if every <= top else f"The {top} largest of {every:,}"
     ax = bars(labels, found.coef[chosen], measure, ax, title)
     if ratios.of_bases(model.schema).any():
@@ -63,17 +65,16 @@ def forest_rows(fit: Any, top: int = 40) -> tuple[Array, list[str]]:
     curved = estimates.by_row(ratios.of_curves(schema), False)
     wanted = estimates.by_row(np.ones(schema.width, bool), False) & ~curved
     notes = [f"Not shown here: the curves of {_curved(fit.model)}."] * bool(curved.any())
-    if aliased := np.count_nonzero(wanted & np.isnan(estimates.estimate)):
-        notes.append(f"Not shown: {aliased:,} aliased, with no estimate.")
-        wanted &= ~np.isnan(estimates.estimate)
-    if arbitrary := np.count_nonzero(wanted & estimates.arbitrary):
-        notes.append(f"Not shown: {arbitrary:,} that depend on which columns are aliased.")
-        wanted &= ~estimates.arbitrary
-    if fit.model.kind != "linear":
-        are_ratios = estimates.by_row(ratios.are_ratios(schema), False)
-        if odds := np.count_nonzero(wanted & ~are_ratios):
-            notes.append(f"Not shown: {odds:,} levels with no reference.")
-            wanted &= are_ratios
+    hidden = {
+        "aliased, with no estimate": np.isnan(estimates.estimate),
+        "that depend on which columns are aliased": estimates.arbitrary,
+    }
+    if fit.model.family.ratio:
+        hidden["levels with no reference"] = ~estimates.by_row(ratios.are_ratios(schema), False)
+    for reason, flags in hidden.items():
+        if count := np.count_nonzero(wanted & flags):
+            notes.append(f"Not shown: {count:,} {reason}.")
+            wanted &= ~flags
     notes += (codings := ratios.coding_notes(schema))
     if ratios.has_interactions(schema):
         others = "0, their reference or their levels' mean" if codings else "0 or their reference"
@@ -94,7 +95,7 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
             "A forest plot needs intervals, so fit with ogive.logistic or ogive.linear."
         )
     require(is_count(top, 1), "top", top, "a whole number above 0")
-    columns, linear = fit.columns(ci, 0.95), fit.model.kind == "linear"
+    columns, ratio = fit.columns(ci, 0.95), fit.model.family.ratio
     rows, notes = forest_rows(fit, top)
     if ax is None:
         ax, *panels = _panels(fit, len(rows), notes)
@@ -104,11 +105,9 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
     against = fit.estimates.by_row(np.array(ratios.comparisons(fit.model).against, object), "")
     outcomes = [f"{name}: " for name in columns.get("outcome", ())] or [""] * len(against)
     names = [outcomes[j] + columns["term"][j] for j in rows]
-    centre, low, high = (
-        columns[key][rows] if linear else _exp(columns[key][rows])
-        for key in ("estimate", "ci_low", "ci_high")
-    )
-    ax = axes(ax, "Estimates" if linear else "Odds ratios", f"{_measure(fit)}, with 95% interval")
+    scaled = _exp if ratio else np.asarray
+    centre, low, high = (scaled(columns[key][rows]) for key in ("estimate", "ci_low", "ci_high"))
+    ax = axes(ax, f"{ratio or 'estimate'}s".capitalize(), f"{_measure(fit)}, with 95% interval")
     ax.hlines(range(len(rows)), low, high, color=colour(0))
     ax.plot(centre, range(len(rows)), "o", color=colour(0))
     ax.set_yticks(range(len(rows)), list(map(plain, names)))
@@ -117,8 +116,8 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
             label = f" vs {plain(level, 16)}"
             ax.text(1, y, label, transform=ax.get_yaxis_transform(), va="center", color=GREY)
     ax.set_ylim(-0.7, max(len(rows), 1) - 0.3)
-    ax.axvline(0 if linear else 1, color=GREY, linestyle="--", linewidth=0.8)
-    if not linear:
+    ax.axvline(1 if ratio else 0, **_NO_EFFECT)
+    if ratio:
         ax.set_xscale("log")
         _mark_ratios(ax.xaxis)
     for note in notes:
@@ -127,15 +126,18 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
 
 
 def _measure(fitted: Any) -> str:
-    model, outcomes = (
-        model_of(fitted),
-        getattr(getattr(fitted, "estimates", None), "outcomes", None),
-    )
-    if model.kind == "linear":
+    model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
+    if not model.family.has_classes:
         return f"change in {plain(model.target or 'y', 20)}"
-    if outcomes:
-        return f"odds ratio against {plain(outcomes[-1], 16)}"
-    return "odds ratio" if has_ratios(model) else "change in log-odds"
+    measure = model.family.ratio if _as_ratios(fitted) else f"change in {model.family.scale}"
+    against = estimates and estimates.outcomes and f" against {plain(estimates.outcomes[-1], 16)}"
+    return f"{measure}{against or ''}"
+
+
+def _as_ratios(fitted: Any) -> bool:
+    """Of three classes or more, only a statistical fit has a baseline for ratios to be against."""
+    model = model_of(fitted)
+    return bool(model.family.ratio) if hasattr(fitted, "estimates") else has_ratios(model)
 
 
 def _panels(fit: Any, rows: int, notes: list[str]) -> list[Any]:
@@ -183,7 +185,7 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
         raise InputError(
             f"The range of {column!r} is not known, or it hardly varies. Fit on 30 rows or more."
         )
-    as_ratios = has_ratios(model) or (estimates is not None and model.kind != "linear")
+    as_ratios = _as_ratios(fitted)
     scaled = _exp if as_ratios else np.asarray
     centres, errors = estimates.along(found) if estimates else (found.change(model.coef), None)
     labels = estimates.outcomes if estimates and estimates.outcomes else output_labels(model)
@@ -194,7 +196,7 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
             half = estimates.quantile(0.95) * errors[k]
             band = scaled(centre - half), scaled(centre + half)
             ax.fill_between(x, *band, color=colour(k), alpha=0.15, linewidth=0)
-    ax.axhline(int(as_ratios), color=GREY, linestyle="--", linewidth=0.8)
+    ax.axhline(int(as_ratios), **_NO_EFFECT)
     if as_ratios:
         ax.set_yscale("log")
         _mark_ratios(ax.yaxis)
@@ -221,11 +223,9 @@ def weight_picture(fitted: Any, ax: Any = None, output: int = 0) -> Any:
             "A weight picture needs a model that was fitted on read_pictures' pictures."
         )
     weights = model.coef[output].reshape(model.schema.picture.side, -1, 3)
-    label = (
-        f"hidden unit {output}"
-        if model.layers
-        else model.classes[1 if model.kind == "binomial" else output]
-    )
+    label = f"hidden unit {output}"
+    if not model.layers:
+        label = model.classes[1 if len(model.classes) == 2 else output]
     ax = axes(ax, f"Weights for {plain(label)}")
     ax.imshow((0.5 + weights / (5 * weights.std() or 1)).clip(0, 1))
     ax.set_axis_off()

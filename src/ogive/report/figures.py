@@ -12,10 +12,9 @@ from matplotlib.figure import Figure
 
 from ogive.data.labels import Labels
 from ogive.features.terms import Words
-from ogive.inference.curves import curve_of
+from ogive.inference.curves import shown_curves
 from ogive.inference.penalised import effect_summary
-from ogive.inference.ratios import comparisons, curved_columns
-from ogive.inference.summary import MOST_CURVES
+from ogive.inference.ratios import comparisons
 from ogive.report import curves, effects, quality
 from ogive.report.boundary import decision_boundary
 from ogive.report.canvas import height_of
@@ -60,18 +59,15 @@ def _figure(
         warnings.filterwarnings("ignore", "Glyph")
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ogive"}):
             figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return {
-        "title": ax.get_title(),
-        "caption": _CAPTIONS[draw],
-        "data": base64.b64encode(image.getvalue()).decode(),
-    }
+    data = base64.b64encode(image.getvalue()).decode()
+    return {"title": ax.get_title(), "caption": _CAPTIONS[draw], "data": data}
 
 
 def quality_figures(assessment: Assessment) -> list[dict[str, str]]:
     found, model, sample = assessment.held_out, assessment.model, assessment.problem.sample
     if found is None:
         return []
-    if model.kind == "linear":
+    if not model.family.has_classes:
         return [_figure(quality.fitted_values, found)]
     figures = [
         _figure(quality.roc, found),
@@ -82,11 +78,9 @@ def quality_figures(assessment: Assessment) -> list[dict[str, str]]:
     schema = model.schema
     if schema.n_inputs == 2 and not schema.factors and not schema.of_kind(Words):
         y = sample.y.classes[sample.y.codes] if isinstance(sample.y, Labels) else None
-        X = (
-            sample.X
-            if schema.input_names or not hasattr(sample.X, "columns")
-            else np.column_stack(list(sample.X.columns.values()))
-        )
+        X = sample.X
+        if not schema.input_names and hasattr(X, "columns"):
+            X = np.column_stack(list(X.columns.values()))
         figures.append(_figure(decision_boundary, model, X, y))
     return figures
 
@@ -105,14 +99,13 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
             height = 1.4 + 0.2 * len(rows) + height_of(notes)
             figures.append(_figure(effects.forest, regression, height=height, ci=ci))
     elif (summary := effect_summary(assessment.problem, model, 20)) is not None:
-        measure = "effect" if model.kind == "linear" else "effect on the log-odds"
+        measure = f"effect on the {model.family.scale}"
         n, every = len(summary.columns["term"]), len(comparisons(model).listed)
         title = "The effects" if n == every else f"The {n} largest of {every:,} effects"
         if n:
             figures.append(_figure(_largest, summary.columns, measure, title, height=1.4 + 0.2 * n))
-    for name in curved_columns(model.schema)[:MOST_CURVES]:
-        if curve_of(model, name, assessment.problem.sample):
-            figures.append(_figure(effects.curve, regression or assessment, name))
+    for curve in shown_curves(model, assessment.problem.sample):
+        figures.append(_figure(effects.curve, regression or assessment, curve.number.name))
     return figures
 
 

@@ -9,8 +9,9 @@ from jinja2 import Environment
 
 from ogive.data.output import replacing
 from ogive.features.terms import Words
+from ogive.inference.formatting import shown
 from ogive.inference.penalised import effect_summary
-from ogive.inference.summary import shown, title_of
+from ogive.inference.summary import title_of
 from ogive.report.figures import check_figures, effect_figures, quality_figures
 from ogive.selection.assessment import Assessment
 from ogive.selection.diagnosis import Diagnosis
@@ -56,10 +57,9 @@ def _headline(scores: dict[str, dict[str, float]]) -> str:
 
 def _losses(assessment: Assessment, diagnosis: Diagnosis) -> dict[str, Any]:
     """The held-out loss is the quality table's, although the curves may be of fewer rows."""
-    if assessment.model.kind == "linear":
-        name, training = "rmse", diagnosis.training_loss**0.5
-    else:
-        name, training = "log_loss", diagnosis.training_loss
+    name, training = "log_loss", diagnosis.training_loss
+    if not assessment.model.family.has_classes:
+        name, training = "rmse", training**0.5
     return {"measure": name.replace("_", " "), "training": training, **assessment.quality()[name]}
 
 

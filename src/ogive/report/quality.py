@@ -10,20 +10,18 @@ from ogive.report.canvas import GREY, axes, colour, line, plain
 from ogive.selection.quality import Predictions
 
 _POINTS, _NAMED = 1000, 12
+_SLANTED = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
 _CHANCE = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
 
 
 def _classes(found: Predictions) -> list[int]:
-    if found.model.kind == "linear":
+    if not found.model.family.has_classes:
         raise InputError("This plot needs a classifier, and the model is linear.")
     totals = found.confusion.sum(axis=1)
     if np.count_nonzero(totals) < 2:
         raise InputError("This plot needs rows of at least two classes.")
-    return (
-        [1]
-        if len(totals) == 2
-        else sorted(np.argsort(-totals)[: min(_NAMED, np.count_nonzero(totals))])
-    )
+    commonest = np.argsort(-totals)[: min(_NAMED, np.count_nonzero(totals))]
+    return [1] if len(totals) == 2 else sorted(commonest)
 
 
 def _thin(values: Any) -> Any:
@@ -46,10 +44,8 @@ def precision_recall(found: Predictions, ax: Any = None) -> Any:
     for j, k in enumerate(_classes(found)):
         false, true = found.curve(k)
         precision, recall = true[1:] / np.maximum(true + false, 1e-300)[1:], true / true[-1]
-        label = (
-            f"{plain(found.model.classes[k], 24)} (average precision "
-            f"{precision @ np.diff(recall):.3f})"
-        )
+        average = precision @ np.diff(recall)
+        label = f"{plain(found.model.classes[k], 24)} (average precision {average:.3f})"
         ax.step(_thin(recall), _thin(np.r_[precision[0], precision]), label=label, **line(j))
     ax.set_ylim(0, 1.03)
     ax.legend(fontsize="small")
@@ -79,37 +75,22 @@ def confusion_matrix(found: Predictions, ax: Any = None) -> Any:
     ax, counts = axes(ax, "Confusion matrix", "predicted", "true"), found.confusion
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    size = "medium" if len(counts) < 6 else "x-small"
     if len(counts) <= 40:
-        labels, size = (
-            [plain(label, 20) for label in found.model.classes],
-            "medium" if len(counts) < 6 else "x-small",
-        )
-        slant = (
-            {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
-            if sum(map(len, labels)) > 35
-            else {}
-        )
+        labels = [plain(label, 20) for label in found.model.classes]
+        slant = _SLANTED if sum(map(len, labels)) > 35 else {}
         ax.set_xticks(range(len(counts)), labels, fontsize=size, **slant)
         ax.set_yticks(range(len(counts)), labels, fontsize=size)
     for (i, j), count in np.ndenumerate(counts) if len(counts) <= 10 else ():
         ink = "white" if shares[i, j] > 0.55 else "black"
-        ax.text(
-            j,
-            i,
-            f"{count:,.0f}" if count >= 10 else f"{count:.3g}",
-            ha="center",
-            va="center",
-            color=ink,
-            fontsize=size,
-        )
+        text = f"{count:,.0f}" if count >= 10 else f"{count:.3g}"
+        ax.text(j, i, text, ha="center", va="center", color=ink, fontsize=size)
     return ax
 
 
 def fitted_values(found: Predictions, ax: Any = None) -> Any:
-    ax, rows = (
-        axes(ax, "Predicted and true values", "predicted", "true"),
-        spread_rows(len(found.y), 2 * _POINTS),
-    )
+    ax = axes(ax, "Predicted and true values", "predicted", "true")
+    rows = spread_rows(len(found.y), 2 * _POINTS)
     ax.scatter(found.z[rows], found.y[rows], s=10, color=colour(0), alpha=0.5, linewidths=0)
     ax.plot(*2 * [[found.z.min(), found.z.max()]], **_CHANCE)
     return ax

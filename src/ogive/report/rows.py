@@ -13,11 +13,11 @@ from ogive.data import frames
 from ogive.data.arrays import as_row_values, as_weights
 from ogive.data.labels import encode_labels
 from ogive.data.records import Records
-from ogive.errors import DataWarning, InputError
+from ogive.errors import DataWarning
 from ogive.features.encoding import Encoding
 from ogive.fitting.offsets import with_offset_column
 from ogive.fitting.outcomes import gathered, has_columns, true_outcomes
-from ogive.fitting.reading import CLASSES, NUMBERS, SHARES, Reader
+from ogive.fitting.reading import Reader
 from ogive.inference.regression import Regression
 from ogive.report.canvas import model_of
 from ogive.selection.quality import Predictions
@@ -26,22 +26,24 @@ from ogive.selection.quality import Predictions
 def reader_of(fitted: Any) -> Reader:
     if isinstance(fitted, Regression):
         problem = fitted.analysis.problem
-        return Reader(problem.dataset.task, problem.settings.encoding)
+        return Reader(
+            problem.family, problem.settings.encoding, shares=problem.dataset.reader.shares
+        )
     if hasattr(fitted, "_options"):
         return fitted._reader
-    return Reader(NUMBERS if model_of(fitted).kind == "linear" else CLASSES, Encoding())
+    return Reader(model_of(fitted).family, Encoding())
 
 
 def note_lack_of_offset(fitted: Any) -> None:
     """A statistical fit refuses to go without its offset, and an estimator takes it as 0."""
-    if isinstance(fitted, Regression) and fitted.analysis.problem.sample.offset is not None:
-        raise InputError("This fit has an offset, so give offset= here too, or offset=0 for none.")
+    if isinstance(fitted, Regression):
+        fitted.require_offset(None)
     if getattr(fitted, "_trained_on", {}).get("offset"):
         message = "The fit had an offset, but this plot takes it as 0. Give offset=."
         warnings.warn(message, DataWarning, stacklevel=4)
 
 
-def _margins(fitted: Any, X: Any, offset: Any) -> Any:
+def _linear_predictor(fitted: Any, X: Any, offset: Any) -> Any:
     if offset is None and getattr(fitted, "_offset_column", None) is None:
         note_lack_of_offset(fitted)
     if hasattr(fitted, "_ask"):
@@ -53,15 +55,15 @@ def _margins(fitted: Any, X: Any, offset: Any) -> Any:
 
 def predictions(fitted: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Predictions:
     model, reader, X = model_of(fitted), reader_of(fitted), frames.collected(X)
-    z, formula = gathered(_margins(fitted, X, offset)), reader.encoding.formula
+    z, formula = gathered(_linear_predictor(fitted, X, offset)), reader.encoding.formula
     if y is None and not (formula and formula.outcomes):
         y = model.target if model.target and has_columns(X, [model.target]) else None
     y, weight = true_outcomes(Records(X, y, sample_weight), reader)
     weight = as_weights(weight, len(z))
     weight = np.ones(len(z)) if weight is None else weight
-    if reader.task == SHARES:
+    if reader.shares:
         share = as_row_values(y, len(z), "y")
         require(((share >= 0) & (share <= 1)).all(), "y", y, "shares of successes, from 0 to 1")
         return Predictions.of_shares(model, z, share, weight)
-    truth = y if model.kind == "linear" else encode_labels(y, len(z)).among(model.classes)
+    truth = encode_labels(y, len(z)).among(model.classes) if model.family.has_classes else y
     return Predictions(model, z, truth, weight)
