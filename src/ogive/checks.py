@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.errors import InputError
+from ogive.errors import Either, InputError, Message, Option
 from ogive.types import Array
 
 
 def require(holds: object, name: str, value: Any, expected: str) -> None:
     if not holds:
-        raise InputError(f"The {name!r} parameter must be {expected}. Got {value!r} instead.")
+        option = Either(f"The {name!r} parameter", Option(name))
+        raise InputError(Message("{} must be {}. Got {!r} instead.", option, expected, value))
 
 
 def is_number(value: Any, low: float = 0, high: float = inf) -> bool:

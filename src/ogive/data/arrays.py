@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from ogive.data.values import as_days, as_number, is_absent, kind_of
-from ogive.errors import InputError
+from ogive.errors import Either, InputError, Message, Row
 from ogive.types import Array
 
 # Squares of larger or smaller values would leave the range of float64.
@@ -65,11 +65,8 @@ def memory_limit() -> int:
 
 @cache
 def _machine_memory() -> int:
-    total = (
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if hasattr(os, "sysconf")
-        else 1 << 34
-    )
+    known = hasattr(os, "sysconf")
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if known else 1 << 34
     caps = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
     texts = [cap.read_text().strip() for cap in caps if cap.exists()]
     return min([total, *(int(text) for text in texts if text.isdigit())])
@@ -107,7 +104,7 @@ def as_matrix(X: Any) -> Any:
             f"X has 0 {missing} (shape={matrix.shape}) while a minimum of 1 is required."
         )
     if isinstance(matrix, np.ndarray):
-        return _as_real(matrix, "X")
+        return matrix if matrix.dtype == np.float64 else _as_real(matrix, "X")
     if is_on_device(matrix):
         return matrix
     matrix = scipy.sparse.csr_array(matrix)
@@ -173,10 +170,8 @@ def as_row_values(values: Any, n_rows: int, name: str, columns: bool = False) ->
     check_length(len(array), n_rows, name)
     if not np.isfinite(array).all():
         place = tuple(np.argwhere(~np.isfinite(array))[0])
-        raise InputError(
-            f"{name} contains {_spelled(array[place])} at row {place[0]}. "
-            "Drop that row or fill it in."
-        )
+        message = "{} contains {} {}. Drop that row or fill it in."
+        raise InputError(Message(message, name, _spelled(array[place]), Row(int(place[0]))))
     return array
 
 
@@ -194,9 +189,8 @@ def as_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array |
     weight = as_row_values(values, n_rows, name)
     if weight.min() < 0:
         row = int(np.argmax(weight < 0))
-        raise InputError(
-            f"{name} is negative at row {row} ({weight[row]:g}). Use 0 to leave a row out, or more."
-        )
+        message = "{} is negative {} ({:g}). Use 0 to leave a row out, or more."
+        raise InputError(Message(message, name, Row(row), weight[row]))
     return weight
 
 
@@ -217,12 +211,11 @@ def explain_bad_values(matrix: Any, names: Sequence[str]) -> None:
         value = float(values[place])
         mend = "Drop that row or fill it in."
         if np.isnan(value):
-            mend = "Drop that row or fill it in, or fit with missing='impute'."
+            mend = Message("Drop that row or fill it in, or fit with `missing='impute'`.")
         if np.isfinite(value):
             mend = f"The limit is {LARGEST:g}, so change the column's units."
-        raise InputError(
-            f"Input X contains {_spelled(value)} at row {row}, column {names[column]!r}. {mend}"
-        )
+        found = Either("Input X contains", "The data has"), _spelled(value), Row(int(row))
+        raise InputError(Message("{} {} {}, column {!r}. {}", *found, names[column], mend))
 
 
 def _spelled(value: float) -> str:

@@ -38,17 +38,16 @@ class Batch:
 
     def product(self, theta: Array) -> Array:
         """θ·Xᵀ for a tile."""
-        return self._masked(self.block.product(theta))
+        z = self.block.product(theta)
+        return z if self.weight is None else np.where(self.weight > 0, z, 0.0)
 
     def linear_predictor(self, theta: Array) -> Array:
         """θ·Xᵀ + offset for a batch of any size."""
-        return self.shifted(self._masked(self.block.linear_predictor(theta)))
+        z = self.block.linear_predictor(theta)
+        return self.shifted(z if self.weight is None else np.where(self.weight > 0, z, 0.0))
 
     def shifted(self, z: Array) -> Array:
         return z if self.offset is None else z + self.offset
-
-    def _masked(self, z: Array) -> Array:
-        return z if self.weight is None else np.where(self.weight > 0, z, 0.0)
 
     def weighted(self, values: Array) -> Array:
         return values if self.weight is None else values * self.weight

@@ -10,8 +10,10 @@ from ogive.data.arrays import check_length, on_host
 from ogive.data.order import merged_order
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Levels
-from ogive.errors import InputError, listed
+from ogive.errors import Either, InputError, Message, Option, Row, listed
 from ogive.types import Array, Rows
+
+_DROP = " Drop the rows that have no label."
 
 
 class ContinuousError(InputError):
@@ -37,8 +39,6 @@ class Labels:
 
     def among(self, classes: Array) -> Array:
         """The codes, for another list of classes that includes these."""
-        if classes is self.classes:
-            return self.codes
         index = {label: code for code, label in enumerate(classes.tolist())}
         if strange := [label for label in self.classes.tolist() if label not in index]:
             raise InputError(
@@ -56,14 +56,13 @@ def join_labels(parts: Sequence[Labels]) -> Labels:
 
 
 def encode_labels(y: Any, n_rows: int) -> Labels:
-    if is_series(y) and not (
-        isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind != "O"
-    ):
-        column, _ = read_series(y)
-        y = column if isinstance(column, Levels) else y
-    if isinstance(y, Levels):
-        return _from_levels(y, n_rows)
-    labels = np.asarray(on_host(y))
+    labels = y
+    if type(y) is not np.ndarray:
+        is_numpy = isinstance(getattr(y, "dtype", None), np.dtype) and y.dtype.kind != "O"
+        column = read_series(y)[0] if is_series(y) and not is_numpy else y
+        if isinstance(column, Levels):
+            return _from_levels(column, n_rows)
+        labels = np.asarray(on_host(y))
     if not n_rows:
         return Labels(labels, np.empty(0, np.uint8))
     if labels.ndim != 1:
@@ -91,10 +90,8 @@ def _from_levels(y: Levels, n_rows: int) -> Labels:
     check_length(len(y), n_rows, "y")
     totals = y.totals(None)
     if totals[-1]:
-        raise InputError(
-            f"y contains NaN or None at row {np.argmax(y.codes < 0)}, or blank text. "
-            "Drop the rows that have no label."
-        )
+        row = Row(int(np.argmax(y.codes < 0)))
+        raise InputError(Message("y contains NaN or None {}, or blank text.", row) + _DROP)
     used = y.used()
     values = np.fromiter((y.values[code] for code in used), np.object_, len(used))
     plain = {type(value) for value in values} in ({bool}, {int}, {float})
@@ -137,14 +134,13 @@ def _is_missing(label: Any) -> bool:
 def _refuse_missing(values: Any, labels: Any = None) -> None:
     if any(map(_is_missing, values)):
         row = next(i for i, v in enumerate(values if labels is None else labels) if _is_missing(v))
-        raise InputError(f"y contains NaN or None at row {row}. Drop the rows that have no label.")
+        raise InputError(Message("y contains NaN or None {}.", Row(row)) + _DROP)
 
 
 def _refuse_blank(classes: Array, codes: Array) -> None:
     for code, label in enumerate(classes.tolist()):
         if isinstance(label, str) and not label.strip():
-            row = np.argmax(codes == code)
-            raise InputError(f"y is blank at row {row}. Drop the rows that have no label.")
+            raise InputError(Message("y is blank {}.", Row(int(np.argmax(codes == code)))) + _DROP)
 
 
 def _refuse_continuous(classes: Array) -> None:
@@ -153,19 +149,12 @@ def _refuse_continuous(classes: Array) -> None:
             raise InputError("Complex data not supported: y must hold class labels.")
         if isinstance(label, float | np.floating) and not float(label).is_integer():
             if np.isinf(label):
-                raise InputError("y contains infinity. Drop the rows that have no label.")
+                raise InputError("y contains infinity." + _DROP)
+            linear = Either("ogive.Ridge", Option("task", "linear"))
             raise ContinuousError(
                 f"Unknown label type: continuous. y holds values such as {label:g}, but a "
-                "classifier needs classes. To predict a number, use ogive.Ridge."
+                + Message("classifier needs classes. To predict a number, use {}.", linear)
             )
-
-
-def class_totals(codes: Array, n_classes: int, weight: Array | None) -> Array:
-    """The total weight of each class."""
-    if n_classes == 2 and weight is None:
-        positives = np.count_nonzero(codes)
-        return np.array([len(codes) - positives, positives], float)
-    return np.bincount(codes, weight, n_classes).astype(float)
 
 
 def class_weights(setting: Any, classes: Array, totals: Array) -> Array:

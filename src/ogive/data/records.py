@@ -38,8 +38,18 @@ class Records:
     def beside(self) -> tuple[Any, ...]:
         return self.y, self.weight, self.offset, self.group, self.trials
 
+    @property
+    def named(self) -> list[str]:
+        """The columns of X that are given as y, the weights and so on."""
+        return [value for value in self.beside if isinstance(value, str)]
+
     def __len__(self) -> int:
         return self.X.shape[0]
+
+    @property
+    def row_numbers(self) -> Any:
+        """Where the rows are in their part of the user's data, for a message."""
+        return range(len(self)) if self.places is None else self.places
 
     def __getitem__(self, rows: Rows) -> "Records":
         fields = ((name, getattr(self, name)) for name in _BY_ROW)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from ogive.errors import InputError
+from ogive.errors import InputError, Row, message_of
 
 ROW = r"\bat row (\d+)"
 
@@ -20,11 +20,13 @@ def renumbered(places: Any = None, first: int = 0) -> AbstractContextManager[Non
 
 @contextmanager
 def _renumbered(places: Any, first: int) -> Iterator[None]:
-    def moved(row: re.Match[str]) -> str:
-        return f"at row {first + (int(row[1]) if places is None else places[int(row[1])])}"
+    def moved(row: Row) -> Row:
+        return Row(int(first + (row.place if places is None else places[row.place])))
 
     try:
         yield
     except InputError as error:
-        error.args = (re.sub(ROW, moved, str(error)),)
+        message = message_of(error).replacing(Row, moved)
+        again = lambda row: str(moved(Row(int(row[1]))))  # noqa: E731
+        error.args = (message.replacing(str, lambda text: re.sub(ROW, again, text)),)
         raise

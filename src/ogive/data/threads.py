@@ -39,19 +39,17 @@ def _blas_libraries(by_thread: bool) -> list[Any]:
     return [library for library in found if is_by_thread(library) == by_thread]
 
 
-def _hold(by_thread: bool) -> list[int]:
-    """Limit BLAS to one thread, and return what its limits were."""
-    counts = [library.get_num_threads() for library in _blas_libraries(by_thread)]
-    _limit(by_thread, [1] * len(counts))
-    return counts
-
-
-def _limit(by_thread: bool, counts: list[int]) -> None:
+def _limit_blas(by_thread: bool, limits: list[int] | None = None) -> list[int]:
+    """Give BLAS these limits on its threads, or else 1, and return what they were."""
+    before = []
     # threadpoolctl obeys only the first thread to set a limit, and a hold can end on another.
     OpenBLASController.clear_controlling_thread(force=True)
-    for library, count in zip(_blas_libraries(by_thread), counts, strict=True):
-        library.set_num_threads(count)
+    for k, library in enumerate(_blas_libraries(by_thread)):
+        before.append(library.get_num_threads())
+        if before[k] != (limit := limits[k] if limits else 1):
+            library.set_num_threads(limit)
     OpenBLASController.clear_controlling_thread(force=True)
+    return before
 
 
 class _Shared:
@@ -65,23 +63,7 @@ class _Shared:
 
     def _start_helper(self) -> None:
         with self.lock:
-            _hold(by_thread=True)
-
-    def hold_blas(self) -> list[int]:
-        """Returns this thread's own limits, to be given back."""
-        with self.lock:
-            if not self.holders:
-                self.blas_threads = _hold(by_thread=False)
-            self.holders += 1
-            return _hold(by_thread=True) if _blas_libraries(True) else []
-
-    def release_blas(self, own: list[int]) -> None:
-        with self.lock:
-            self.holders -= 1
-            if not self.holders:
-                _limit(False, self.blas_threads)
-            if own:
-                _limit(True, own)
+            _limit_blas(by_thread=True)
 
 
 _shared = _Shared()
@@ -90,19 +72,12 @@ _shared = _Shared()
 def _reset_after_fork() -> None:
     global _shared  # noqa: PLW0603 (the child has none of the parent's threads)
     if _shared.holders:
-        _limit(False, _shared.blas_threads)
+        _limit_blas(False, _shared.blas_threads)
     _shared = _Shared()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_after_fork)
-
-
-def _requested(n_jobs: int | None) -> int:
-    if n_jobs is not None:
-        return n_jobs if n_jobs > 0 else CORES + 1 + n_jobs
-    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
-    return int(setting) if setting.isdigit() else CORES
 
 
 @contextmanager
@@ -111,15 +86,27 @@ def computing(n_jobs: int | None = None) -> Iterator[None]:
     if _threads.get() is not None:  # an enclosing call has already set the limits
         yield
         return
-    shared = _shared
-    own = shared.hold_blas()  # what the user allowed BLAS is our limit too
-    token = _threads.set(max(1, min(*own, *shared.blas_threads, _requested(n_jobs), CORES)))
+    shared, setting = _shared, os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    wanted = n_jobs or (int(setting) if setting.isdigit() else CORES)
+    wanted += (CORES + 1) * (wanted < 0)  # −1 is every core, as in scikit-learn
+    with shared.lock:
+        if not shared.holders:
+            shared.blas_threads = _limit_blas(by_thread=False)
+        shared.holders += 1
+        own = _limit_blas(by_thread=True) if _blas_libraries(True) else []
+    # What the user allowed BLAS is our limit too.
+    token = _threads.set(max(1, min(*own, *shared.blas_threads, wanted, CORES)))
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
         _threads.reset(token)
-        shared.release_blas(own)
+        with shared.lock:
+            shared.holders -= 1
+            if not shared.holders:
+                _limit_blas(False, shared.blas_threads)
+            if own:
+                _limit_blas(True, own)
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -7,27 +7,26 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import Block
-from ogive.data.blocks.design import Design, to_block
+from ogive.data.blocks.centring import as_block
+from ogive.data.blocks.design import to_block
 from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.table import Table
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.schema import Schema
-from ogive.fitting.learning import row_numbers
 from ogive.fitting.targets import Targets
 from ogive.types import Array
 
 
 def features_of(schema: Schema, records: Records) -> Any:
-    if not isinstance(records.X, Table):
-        return records.X
-    return schema.design(records.X, row_numbers(records))
+    X = records.X
+    return schema.design(X, records.row_numbers) if isinstance(X, Table) else X
 
 
 def explain_records(schema: Schema, records: Records) -> int:
     if isinstance(records.X, Table):
-        schema.explain_transforms(records.X, row_numbers(records))
+        schema.explain_transforms(records.X, records.row_numbers)
     features = features_of(schema, records)
     with renumbered(records.places):
         schema.explain_bad_values(features)
@@ -36,27 +35,29 @@ def explain_records(schema: Schema, records: Records) -> int:
 
 def encode_records(
     schema: Schema,
+    outputs: int,
     targets: Targets,
     intercept: bool,
-    outputs: int,
     records: Records,
     like: Block | None = None,
 ) -> Batch:
-    features, (y, weight) = features_of(schema, records), targets.encode(records)
+    X, (y, weight) = records.X, targets.encode(records)
     offset = None if records.offset is None else records.offset.reshape(len(records), -1).T
-    if isinstance(features, Design) and features.offset is not None:
-        offset = features.offset[None] + (0 if offset is None else offset)
+    if isinstance(X, Table):
+        design = schema.design(X, records.row_numbers)
+        block = to_block(design, intercept, weight, like)
+        if design.offset is not None:
+            offset = design.offset[None] + (0 if offset is None else offset)
+    else:
+        block = as_block(X, intercept, weight, like)
     if offset is not None:
         if len(offset) != outputs and (len(offset) > 1 or len(targets.classes) > 2):
             raise InputError(
                 f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
             )
-        offset = np.ascontiguousarray(
-            offset if targets.totals.all() else offset[targets.totals > 0]
-        )
-    return Batch(
-        to_block(features, intercept, weight, like), y, weight, offset, records.group, records.count
-    )
+        present = targets.totals > 0
+        offset = np.ascontiguousarray(offset if present.all() else offset[present])
+    return Batch(block, y, weight, offset, records.group, records.count)
 
 
 def column_moments(batch: Batch) -> Array:
@@ -64,16 +65,8 @@ def column_moments(batch: Batch) -> Array:
     return total(block.rows(rows).moments(weight[:, rows]) for rows in block.tiles())
 
 
-def _own_offset(k: int, batch: Batch) -> Array | None:
-    return (
-        batch.offset if batch.offset is None or len(batch.offset) == 1 else batch.offset[k : k + 1]
-    )
-
-
-def for_one_class(k: int, batch: Batch) -> Batch:
-    return replace(batch, y=np.equal(batch.y, k).view(np.uint8), offset=_own_offset(k, batch))  # type: ignore[arg-type]
-
-
-def for_one_target(k: int, batch: Batch) -> Batch:
-    assert batch.y is not None
-    return replace(batch, y=batch.y[k], offset=_own_offset(k, batch))
+def for_one_output(k: int, are_classes: bool, batch: Batch) -> Batch:
+    """One class against the rest, or one of several numeric targets."""
+    y, offset = np.asarray(batch.y), batch.offset
+    offset = offset if offset is None or len(offset) == 1 else offset[k : k + 1]
+    return replace(batch, y=(y == k).view(np.uint8) if are_classes else y[k], offset=offset)

@@ -9,22 +9,21 @@ import numpy as np
 
 from ogive.data import frames
 from ogive.data.arrays import is_dask
-from ogive.data.batch import Batch
-from ogive.data.records import Records, join_records
-from ogive.data.sources.partitions import PartitionedSource, Partitions
-from ogive.data.sources.source import MemorySource, Result, Source, spread_rows
+from ogive.data.records import Records
+from ogive.data.sources.partitions import Partitions
+from ogive.data.sources.source import Result
 from ogive.data.table import Levels, Table
-from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
 from ogive.fitting.reading import Reader, name_unknown_levels
 
-_SAMPLE_VALUES, _SAMPLE_ROWS = 6_000_000, 200_000
-_NO_ROWS = "No row has all the values that the model needs. Drop the columns that are mostly empty."
+NO_ROWS = "No row has all the values that the model needs. Drop the columns that are mostly empty."
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Checked `Records`, whole or in parts, with what is known of them all."""
+
     parts: Records | Partitions
     reader: Reader  # which made the records
     n_given: int  # rows, before any were dropped
@@ -32,7 +31,6 @@ class Dataset:
     input_names: tuple[str, ...] | None = None
     target: str | None = None
     picture: PictureShape | None = None
-    relative_weights: bool = False  # whether only the weights' ratios have a meaning
 
     @property
     def task(self) -> str:
@@ -56,45 +54,6 @@ class Dataset:
             self, parts=function(parts) if isinstance(parts, Records) else parts.map(function)
         )
 
-    def first_pass(self, function: Callable[[Records], Result]) -> tuple[Result, Records, int]:
-        """`sum`, with as many rows as can be kept in memory, and the number of all rows."""
-        if isinstance(self.parts, Records):
-            return function(self.parts), self.parts, len(self.parts)
-        size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // max(self.n_inputs, 1), 1000))
-        size = min(size, max(self.n_given // 16, 50_000))
-        found = self.parts.sum(partial(_with_sample, function, self.n_given, size))
-        if found is None:
-            raise InputError(_NO_ROWS)
-        return found.result, join_records(found.samples), found.n_rows
-
-    def source(self, encode: Callable[..., Batch], sample: Records, n_rows: int) -> Source:
-        batch = encode(sample)
-        if isinstance(self.parts, Records):
-            return MemorySource(batch)
-        like = batch.block.rows(np.arange(1))
-        return PartitionedSource(
-            self.parts.map(partial(encode, like=like), keep=True), batch, n_rows
-        )
-
-
-@dataclass
-class _FirstPass:
-    result: Any
-    samples: list[Records]
-    n_rows: int
-
-    def __add__(self, other: "_FirstPass") -> "_FirstPass":
-        result = total([self.result, other.result])
-        return _FirstPass(result, self.samples + other.samples, self.n_rows + other.n_rows)
-
-
-def _with_sample(
-    function: Callable[[Records], Any], n: int, size: int, records: Records
-) -> _FirstPass:
-    rows = spread_rows(n, size) - records.first
-    rows = np.sort(rows[(rows >= 0) & (rows < len(records))])
-    return _FirstPass(function(records), [records[rows]], len(records))
-
 
 def as_partitions(given: Records, reader: Reader) -> Partitions:
     if is_dask(given.X):
@@ -110,26 +69,30 @@ def as_partitions(given: Records, reader: Reader) -> Partitions:
 
 
 def read_dataset(given: Records | Partitions, reader: Reader) -> Dataset:
-    if isinstance(given, Records) and frames.is_partitioned(given.X):
-        given = as_partitions(given, reader)
+    """Rows in memory are checked now. Parts are checked as each pass reads them."""
+    if isinstance(given, Records) and type(given.X) is not np.ndarray:
+        if frames.is_partitioned(given.X):
+            given = as_partitions(given, reader)
+        elif (X := frames.collected(given.X)) is not given.X:
+            given = replace(given, X=X)
     parts: Records | Partitions | None
     if isinstance(given, Records):
-        head = replace(given, X=X) if (X := frames.collected(given.X)) is not given.X else given
-        parts = reader(head)
+        head, parts = given, reader(given)
         if parts is None:
-            raise InputError(_NO_ROWS)
-        X, n_rows = parts.X, len(parts) if parts.places is None else frames.row_count(head.X)
+            raise InputError(NO_ROWS)
+        X, n_rows = parts.X, parts.X.shape[0] if parts.places is None else frames.row_count(head.X)
     else:
-        reader = replace(reader, matrix=_is_one_matrix(given, reader))
-        head, parts, n_rows = given.head, given.map(reader), given.n_rows
-        X = reader.split(head)[0]
+        of_part = replace(reader, matrix=_is_one_matrix(given, reader))
+        head, parts, n_rows = given.head, given.map(of_part), given.n_rows
+        X = of_part.split(head)[0]
+    target = getattr(head.y, "name", head.y)
+    if (formula := reader.encoding.formula) and formula.outcomes:
+        target = formula.outcome_name
+        name_unknown_levels(given, formula)
+    target = target if isinstance(target, str) and target else None
+    names = None if type(head.X) is np.ndarray else _input_names(head, X)
     picture = head.X.size if isinstance(head.X, Pictures) else None
-    formula, target = reader.encoding.formula, getattr(head.y, "name", head.y)
-    target = target if isinstance(target, str) else None
-    target = formula.outcome_name if formula and formula.outcomes else target
-    names, relative = _input_names(head, X), reader.complete and not reader.repeats
-    name_unknown_levels(given, formula)
-    return Dataset(parts, reader, n_rows, X.shape[1], names, target or None, picture, relative)
+    return Dataset(parts, reader, n_rows, X.shape[1], names, target, picture)
 
 
 def _is_one_matrix(parts: Partitions, reader: Reader) -> bool:
@@ -154,12 +117,12 @@ def _needs_table(reader: Reader, given: Records) -> int:
 
 def _input_names(given: Records, X: Any) -> tuple[str, ...] | None:
     """None when the columns are known only by position."""
-    if type(given.X) is np.ndarray or not frames.is_frame(given.X):
+    if not frames.is_frame(given.X):
         return None
     if frames.is_frame(X):
         return tuple(X.columns)
-    beside = [value for value in given.beside if isinstance(value, str)]
-    labels = [label for label in frames.column_names(given.X) if str(label) not in beside]
+    named = given.named
+    labels = [label for label in frames.column_names(given.X) if str(label) not in named]
     names = tuple(map(str, labels))
     # Joining frames that have no names gives labels such as 0, 1, 0.
     repeated = len(set(names)) < len(names) and not all(isinstance(own, str) for own in labels)

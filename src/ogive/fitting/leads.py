@@ -34,11 +34,11 @@ def leads(z: Array, batch: Batch) -> Array:
     return result if batch.weight is None else np.where(batch.weight > 0, result, np.nan)
 
 
-def lead_range(source: Source, margins: Callable[[Batch], Array]) -> tuple[float, float]:
-    """The least and the greatest lead, where `margins` gives those of a batch."""
+def lead_range(source: Source, predictor: Callable[[Batch], Array]) -> tuple[float, float]:
+    """The least and the greatest lead, where `predictor` gives the z of a batch."""
 
     def of_batch(batch: Batch) -> list[float]:
-        own = leads(margins(batch), batch)
+        own = leads(predictor(batch), batch)
         return [np.fmin.reduce(own, axis=None), np.fmax.reduce(own, axis=None)]
 
     ends = source.sum(of_batch)
@@ -46,7 +46,7 @@ def lead_range(source: Source, margins: Callable[[Batch], Array]) -> tuple[float
 
 
 def along(direction: Array, batch: Batch) -> Array:
-    """How far a direction moves the margins, times the rows' weights."""
+    """How far a direction moves the linear predictor, times the rows' weights."""
     return batch.weighted(replace(batch, offset=None).linear_predictor(direction))
 
 
@@ -106,8 +106,8 @@ def _summed_leads(outputs: int, batch: Batch) -> Array:
 
     def of_tile(tile: Batch) -> Array:
         n_classes = max(outputs, 2)
-        slopes = np.where(tile.y == np.arange(n_classes)[-outputs:, None], n_classes - 1.0, -1.0)
-        return tile.block.transposed_product(tile.weighted(slopes))
+        by_row = np.where(tile.y == np.arange(n_classes)[-outputs:, None], n_classes - 1.0, -1.0)
+        return tile.block.transposed_product(tile.weighted(by_row))
 
     return total(map(of_tile, batch.tiles()))
 

@@ -1,4 +1,4 @@
-"""Learn a dataset's schema, in passes over its rows."""
+"""Learn a dataset's statistics and its schema, in passes over its rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,59 +8,82 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.data.labels import Labels
-from ogive.data.records import Records
-from ogive.data.sources.source import Result
+from ogive.data.records import Records, join_records
+from ogive.data.sources.source import Result, spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError, listed
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding, learn_schema
 from ogive.features.schema import Schema
-from ogive.fitting.dataset import Dataset
+from ogive.fitting.dataset import NO_ROWS, Dataset
 from ogive.fitting.settings import Settings
-from ogive.fitting.targets import tally
+from ogive.fitting.targets import outcome_statistics
 
 if TYPE_CHECKING:
     from ogive.features.formula import Formula
 
+_SAMPLE_VALUES, _SAMPLE_ROWS = 6_000_000, 200_000  # the most that is kept of data in parts
+
 
 @dataclass
-class Census:
-    tallies: list[Any]
-    survey: ColumnStatistics | None
+class Statistics:
+    """What the first pass learns from a part of the rows. Those of several parts add up."""
 
-    def __add__(self, other: "Census") -> "Census":
-        survey = self.survey + other.survey if self.survey and other.survey else None
-        return Census(self.tallies + other.tallies, survey)
+    outcomes: list[Any]  # `outcome_statistics` of each part
+    columns: ColumnStatistics | None  # None for a matrix of numbers
+    samples: list[Records]
+    n_rows: int
+
+    @classmethod
+    def of(cls, encoding: Encoding, records: Records) -> "Statistics":
+        X, columns = records.X, None
+        if isinstance(X, Table):
+            own = encoding.named(X.columns)
+            factors = own.categorical + (own.formula.as_factors if own.formula else ())
+            columns = column_statistics(X, records.weight, factors, own.text, own.ngrams)
+        return cls([outcome_statistics(records)], columns, [records], X.shape[0])
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        columns = self.columns + other.columns if self.columns and other.columns else None
+        outcomes, samples = self.outcomes + other.outcomes, self.samples + other.samples
+        return Statistics(outcomes, columns, samples, self.n_rows + other.n_rows)
 
 
-def take_census(encoding: Encoding, records: Records) -> Census:
-    if not isinstance(records.X, Table):
-        return Census(tally(records), None)
-    encoding = encoding.named(records.X.columns)
-    categorical = encoding.categorical + (encoding.formula.as_factors if encoding.formula else ())
-    return Census(
-        tally(records),
-        column_statistics(records.X, records.weight, categorical, encoding.text, encoding.ngrams),
-    )
+def first_pass(dataset: Dataset, encoding: Encoding) -> tuple[Statistics, Records]:
+    """The statistics of all the rows, and as many of the rows as can be kept in memory."""
+    if isinstance(dataset.parts, Records):
+        return Statistics.of(encoding, dataset.parts), dataset.parts
+    size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // max(dataset.n_inputs, 1), 1000))
+    size = min(size, max(dataset.n_given // 16, 50_000))
+    found = dataset.sum(partial(_with_sample, encoding, dataset.n_given, size))
+    if found is None:
+        raise InputError(NO_ROWS)
+    return found, join_records(found.samples)
 
 
-def schema_of(
-    dataset: Dataset, settings: Settings, survey: ColumnStatistics | None, sample: Records
+def _with_sample(encoding: Encoding, n: int, size: int, records: Records) -> Statistics:
+    rows = spread_rows(n, size) - records.first
+    rows = np.sort(rows[(rows >= 0) & (rows < len(records))])
+    return replace(Statistics.of(encoding, records), samples=[records[rows]])
+
+
+def table_schema(
+    dataset: Dataset, settings: Settings, columns: ColumnStatistics, sample: Records
 ) -> Schema:
-    if survey is None:
-        return Schema(dataset.n_inputs, dataset.input_names, picture=dataset.picture)
+    """How a table's columns become features."""
     encoding, penalised = settings.encoding.named(sample.X.columns), settings.is_penalised
-    if encoding.formula is None:
+    if (formula := encoding.formula) is None:
         intercept = settings.fit_intercept
-        schema = learn_schema(sample.X, survey, encoding, len(sample), penalised, intercept)
+        schema = learn_schema(sample.X, columns, encoding, len(sample), penalised, intercept)
     else:
         # Imported here, so that other fits start sooner.
-        from ogive.features.formula.coding import formula_schema
+        from ogive.features.formula.coding import learn_formula
         from ogive.features.formula.rows import Training
 
-        _check_outcome(encoding.formula, dataset, sample)
-        training = Training(partial(_sum, dataset), dataset.in_memory, dataset.relative_weights)
-        schema = formula_schema(sample.X, survey, encoding, training, penalised)
+        _check_outcome(formula, dataset, sample)
+        relative = dataset.reader.complete and not dataset.reader.repeats  # only ratios of weights
+        training = Training(partial(_sum, dataset), dataset.in_memory, relative)
+        schema = learn_formula(formula, sample.X, columns, encoding, training, penalised)
     return replace(schema, input_names=dataset.input_names, picture=dataset.picture)
 
 
@@ -99,9 +122,4 @@ def _on_rows(function: Callable[..., Result], records: Records) -> Result:
     weight = records.weight
     if weight is not None and records.trials is not None:
         weight = np.divide(weight, records.trials, np.zeros(len(weight)), where=records.trials > 0)
-    return function(records.X, weight, row_numbers(records))
-
-
-def row_numbers(records: Records) -> Any:
-    """Where the rows are in their part of the user's data, for a message."""
-    return range(len(records)) if records.places is None else records.places
+    return function(records.X, weight, records.row_numbers)

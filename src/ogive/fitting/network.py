@@ -10,14 +10,14 @@ import numpy as np
 from ogive.checks import is_count, require
 from ogive.data.batch import Batch
 from ogive.data.threads import total
-from ogive.errors import ConvergenceWarning, InputError
+from ogive.errors import ConvergenceWarning, Either, InputError, Message
 from ogive.families.logit import sigmoid
 from ogive.families.loss import ModelLoss
 from ogive.fitting.convergence import OVERFLOW
 from ogive.fitting.fitter import Fit, Fitter
-from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
+from ogive.fitting.problem import Problem
 from ogive.fitting.room import require_values
-from ogive.model.model import Model
+from ogive.penalties.penalty import Penalty
 from ogive.solvers.result import Control
 from ogive.types import Array
 
@@ -36,11 +36,12 @@ class Network:
         sizes = (objective.source.width - 1, *hidden, objective.loss.outputs)
         self.shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]
         self.ends = np.cumsum([0, *(a * b for a, b in self.shapes)])
-        self.l2 = [problem.penalties.at(C, 0.0).l2, *(np.r_[0, np.full(n, 1 / C)] for n in hidden)]
+        first = problem.penalties.at(C, 0.0)
+        self.penalties = [first, *(Penalty.ridge(1 / C, n + 1, 1.0) for n in hidden)]
         block, (mean, spread) = objective.source.example, problem.moments
         self.zero = block.constant * (mean - block.centre)
         # A column that hardly varies is held by the penalty, and must not be blown up.
-        self.scale = 1 / np.sqrt(spread**2 + 1000 * self.l2[0][1:] / objective.total_weight)
+        self.scale = 1 / np.sqrt(spread**2 + 1000 * first.diagonal()[1:] / objective.total_weight)
 
     def layers(self, vector: Array) -> list[Array]:
         first, *rest = (
@@ -62,9 +63,9 @@ class Network:
         layers = self.layers(vector)
         sums = self.objective.source.sum(partial(_back_propagate, self.objective.loss, layers))
         value, gradient = sums[0], sums[1:]
-        for layer, l2, (a, b) in zip(layers, self.l2, pairwise(self.ends), strict=True):
-            value += np.vdot(layer * l2, layer) / 2
-            gradient[a:b] += (layer * l2).ravel()
+        for layer, own, (a, b) in zip(layers, self.penalties, pairwise(self.ends), strict=True):
+            value += own.value(layer)
+            gradient[a:b] += own.gradient(layer).ravel()
         first = gradient[: self.ends[1]].reshape(self.shapes[0])
         first[:, 1:] = (first[:, 1:] - first[:, :1] * self.zero) * self.scale
         return value / self.objective.total_weight, gradient / self.objective.total_weight
@@ -78,13 +79,13 @@ def _back_propagate(loss: ModelLoss, layers: list[Array], batch: Batch) -> Array
         for layer in layers[1:]:
             outputs.append(sigmoid(z))
             z = layer[:, 1:] @ outputs[-1] + layer[:, :1]
-        losses, slopes = loss.evaluate(tile.shifted(z), tile.y)
-        slopes, gradients = tile.weighted(slopes), []
+        losses, delta = loss.evaluate(tile.shifted(z), tile.y)
+        delta, gradients = tile.weighted(delta), []
         for layer, a in zip(layers[:0:-1], outputs[::-1], strict=True):
-            gradients.append(np.column_stack([slopes.sum(axis=1), slopes @ a.T]))
-            slopes = layer[:, 1:].T @ slopes
-            slopes *= a - a * a
-        gradients.append(tile.block.transposed_product(slopes))
+            gradients.append(np.column_stack([delta.sum(axis=1), delta @ a.T]))
+            delta = layer[:, 1:].T @ delta
+            delta *= a - a * a
+        gradients.append(tile.block.transposed_product(delta))
         return np.concatenate([tile.weighted(losses).sum(), *gradients[::-1]], axis=None)
 
     return total(map(of_tile, batch.tiles()))
@@ -98,11 +99,13 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
     require(all(is_count(n, 1) for n in hidden), "hidden_layer_sizes", sizes, "whole numbers >= 1")
     if not hidden:
         return Fitter(problem).fit(C or 1.0, 0.0)
+    settings = problem.settings
+    require(settings.link == "logit", "link", settings.link, "'logit' for a network")
     count = sum(a * b for a, b in pairwise((problem.source.width, *hidden, problem.outputs)))
     require_values(_COPIES * count, f"Training a network of {count:,} weights", "Use fewer units.")
     # A few rows can outweigh the penalty on a hidden layer only if it is weak.
     C = C or max(1.0, 1000 / problem.joint.total_weight)
-    settings, network = problem.settings, Network(problem, hidden, C)
+    network = Network(problem, hidden, C)
     control, vector = Control(progress=settings.progress), network.start(rng)
     limit = _MAX_ITER if settings.max_iter is None else settings.max_iter
     history: list[float] = []
@@ -129,13 +132,19 @@ def fit_network(problem: Problem, sizes: Any, C: float | None, rng: Any) -> Fit:
         raise InputError(OVERFLOW)
     warning = None
     if not (has_settled() or np.abs(gradient).max() < _FLAT * history[0]):
+        steps, mend = len(history) - 1, Either("lower C", Message("raise `lambda_`"))
         warning = ConvergenceWarning(
-            f"The network was still learning after {limit:,} iterations. Raise max_iter."
-            if len(history) > limit
-            else f"The network's line search failed after {len(history) - 1:,} iterations, short "
-            "of a minimum. Look for extreme values in X and the weights, or lower C."
+            Message(
+                "The network was still learning after {:,} iterations. Raise `max_iter`.", limit
+            )
+            if steps >= limit
+            else f"The network's line search failed after {steps:,} iterations, short of a "
+            + Message("minimum. Look for extreme values in X and the weights, or {}.", mend)
         )
-    return Fit(_model(problem, network.layers(vector)), vector, [history], warning)
+    first, *rest = network.layers(vector)
+    later = tuple((layer[:, 1:].copy(), layer[:, 0].copy()) for layer in rest)
+    model = problem.model_of(*problem.coefficients(first), later)
+    return Fit(model, vector, [history], warning, "lbfgs")
 
 
 @dataclass
@@ -149,13 +158,3 @@ class NetworkFitter:
     def fit(self, C: float | None, l1_ratio: float) -> Fit:
         require(not l1_ratio, "l1_ratio", l1_ratio, "0 for a network")
         return fit_network(self.problem, self.sizes, C, np.random.default_rng(self.seed))
-
-
-def _model(problem: Problem, layers: list[Array]) -> Model:
-    present = problem.targets.totals > 0
-    if not present.all():
-        last = np.zeros((len(present), layers[-1].shape[1]))
-        last[:, 0], last[present] = ABSENT_INTERCEPT, layers[-1]
-        layers[-1] = last
-    later = tuple((layer[:, 1:].copy(), layer[:, 0].copy()) for layer in layers[1:])
-    return problem.model_of(*problem.coefficients(layers[0]), later)

@@ -1,4 +1,4 @@
-"""A dataset made ready to fit: its objectives at any penalty, and the model for any θ."""
+"""The first step of a fit: from the user's rows to a problem. `Fitter` takes the second."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,32 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from ogive.checks import require
 from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
 from ogive.data.records import Records
+from ogive.data.sources.partitions import PartitionedSource
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
-from ogive.families import FAMILIES, GAUSSIAN, LOGIT, Family
-from ogive.families.gaussian import SquaredLoss
-from ogive.families.loss import ModelLoss
+from ogive.families import Family
 from ogive.features.mistyped import check_factors
 from ogive.features.schema import Schema
 from ogive.fitting.batches import (
     column_moments,
     encode_records,
     explain_records,
-    for_one_class,
-    for_one_target,
+    for_one_output,
 )
 from ogive.fitting.convergence import refuse_vanishing
 from ogive.fitting.dataset import Dataset, read_dataset
-from ogive.fitting.learning import schema_of, take_census
+from ogive.fitting.learning import first_pass, table_schema
 from ogive.fitting.penalties import Penalties
-from ogive.fitting.reading import NUMBERS, Reader
+from ogive.fitting.reading import Reader
 from ogive.fitting.scaling import penalty_scale
 from ogive.fitting.settings import Settings
-from ogive.fitting.targets import Targets, learn_targets
+from ogive.fitting.targets import learn_targets
 from ogive.model.drift import Profile
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
@@ -43,27 +40,9 @@ from ogive.types import Array
 ABSENT_INTERCEPT = -1000.0
 
 
-def _refuse_class_options(settings: Settings) -> None:
-    for name, default in (
-        ("class_weight", None),
-        ("multi_class", "multinomial"),
-        ("positive", None),
-    ):
-        value = getattr(settings, name)
-        require(value == default, name, value, "left out of a linear model, which has no classes")
-
-
-def _family_of(task: str, n_classes: int, settings: Settings) -> Family:
-    if n_classes == 2:
-        return FAMILIES[LOGIT.kind, settings.link]
-    if settings.cut != 0.5:
-        raise InputError("A threshold or costs need a target with two classes. Leave them out.")
-    if settings.link != LOGIT.link:
-        raise InputError(f"The {settings.link} link needs a target with two classes. Leave it out.")
-    return GAUSSIAN if task == NUMBERS else FAMILIES[settings.multi_class, settings.link]
-
-
 class Problem:
+    """A dataset made ready to fit: its objectives with no penalty, and the model for any θ."""
+
     def __init__(
         self,
         dataset: Dataset,
@@ -74,28 +53,40 @@ class Problem:
         """`whole` may have the same rows under other weights, and a design that can be shared.
         `schema` is that of a model already fitted."""
         self.dataset, self.settings = dataset, settings
-        if dataset.task == NUMBERS:
-            _refuse_class_options(settings)
-        census, self.sample, self.n_rows = dataset.first_pass(
-            partial(take_census, settings.encoding)
-        )
-        self.targets = learn_targets(census.tallies, dataset.task, settings)
-        self.schema = schema or schema_of(dataset, settings, census.survey, self.sample)
-        if not (schema or whole):
-            check_factors(self.schema, self.sample.X, settings.encoding)
-        self.profile = None if whole else Profile.of(self.schema, self.sample.X, self.sample.weight)
-        self.family = _family_of(dataset.task, len(self.targets.classes), settings)
+        statistics, sample = first_pass(dataset, settings.encoding)
+        reader, columns = dataset.reader, statistics.columns
+        self.sample, self.n_rows = sample, statistics.n_rows
+        self.targets = targets = learn_targets(statistics.outcomes, reader.shares, settings)
+        n_classes = len(targets.classes)
+        self.family = settings.family_for(reader.family, n_classes, reader.shares)
         self.kind = self.family.kind
-        self.encoder = self._encoder(self.targets, settings.fit_intercept)
-        numbers = census.survey.numbers.values() if census.survey else ()
-        self.is_complete = not any(number.missing for number in numbers)
-        self.source = self._shared_source(whole) or dataset.source(
-            self.encoder, self.sample, self.n_rows
+        # How many linear predictors a row has.
+        self.outputs = 1 if n_classes == 2 else n_classes or np.size(targets.mean)
+        if schema is None and columns is not None:
+            schema = table_schema(dataset, settings, columns, sample)
+            if whole is None:
+                check_factors(schema, sample.X, settings.encoding)
+        self.schema = schema or Schema(
+            dataset.n_inputs, dataset.input_names, picture=dataset.picture
         )
-        self.penalties = Penalties(settings, self.schema, penalty_scale(self, whole))
+        self.profile = None if whole else Profile.of(self.schema, sample.X, sample.weight)
+        self.is_complete = not (columns and any(own.missing for own in columns.numbers.values()))
+        self.encoder = partial(
+            encode_records, self.schema, self.outputs, targets, settings.fit_intercept
+        )
+        self.source = (whole and self._shared_source(whole)) or self._source(self.encoder)
+        scale = penalty_scale(self, whole) if settings.standardize else None
+        self.penalties = Penalties(settings, self.schema, scale)
 
-    def _shared_source(self, whole: "Problem | None") -> Source | None:
-        if whole is None or not isinstance(whole.source, MemorySource) or not whole.is_complete:
+    def _source(self, encode: Callable[..., Batch]) -> Source:
+        batch, parts = encode(self.sample), self.dataset.parts
+        if isinstance(parts, Records):
+            return MemorySource(batch)
+        encode = partial(encode, like=batch.block.rows(np.arange(1)))
+        return PartitionedSource(parts.map(encode, keep=True), batch, self.n_rows)
+
+    def _shared_source(self, whole: "Problem") -> Source | None:
+        if not isinstance(whole.source, MemorySource) or not whole.is_complete:
             return None
         same = self.sample.X is whole.sample.X and self.schema.encodes_like(whole.schema)
         if not (same and self.targets.totals.all() and whole.targets.totals.all()):
@@ -103,23 +94,15 @@ class Problem:
         y, weight = self.targets.encode(self.sample)
         return MemorySource(replace(whole.source.batch, y=y, weight=weight))
 
-    @property
-    def outputs(self) -> int:
-        """How many margins a row has."""
-        if self.kind == "binomial":
-            return 1
-        return len(self.targets.classes if self.targets.mean is None else self.targets.mean)
-
-    def _encoder(self, targets: Targets, intercept: bool) -> Callable[..., Batch]:
-        return partial(encode_records, self.schema, targets, intercept, self.outputs)
-
     @cached_property
     def moments(self) -> tuple[Array, Array]:
         """Each column's mean and standard deviation, or 0 and 1 for levels and words."""
         source, q = self.source, self.schema.n_numeric
         if self.targets.factors is not None or not self.settings.fit_intercept:
-            encoder = self._encoder(replace(self.targets, factors=None), True)
-            source = self.dataset.source(encoder, self.sample, self.n_rows)
+            unweighted = replace(self.targets, factors=None)
+            source = self._source(
+                partial(encode_records, self.schema, self.outputs, unweighted, True)
+            )
         sums = source.sum(column_moments)[:, 0]
         if not np.isfinite(sums).all():
             self.explain_bad_values()
@@ -143,59 +126,35 @@ class Problem:
     @cached_property
     def joint(self) -> Objective:
         """One objective for all the outputs, with no penalty."""
-        targets = self.targets
-        if self.kind == "linear":
-            assert targets.mean is not None
-            return self._objective(
-                self.source, SquaredLoss(len(targets.mean)), targets.mean, slice(None)
-            )
-        totals = targets.totals[targets.totals > 0]
-        return self._objective(
-            self.source, self._loss(1 if self.kind == "binomial" else len(totals)), totals
-        )
+        mean, totals = self.targets.mean, self.targets.totals
+        mean = totals[totals > 0] if mean is None else mean
+        return self._objective(self.source, min(self.outputs, len(mean)), mean, slice(None))
 
     @cached_property
     def apart(self) -> list[Objective]:
         """An objective for each output where they are fitted apart, or else the joint one."""
-        targets, outputs = self.targets, range(self.joint.loss.outputs)
-        if self.kind == "ovr":
-            totals = targets.totals[targets.totals > 0]
-            shares = np.column_stack([totals.sum() - totals, totals])
-            return [
-                self._objective(
-                    self.source.transformed(partial(for_one_class, k)), self._loss(1), shares[k]
-                )
-                for k in outputs
-            ]
-        if self.kind != "linear" or len(outputs) == 1:
+        if self.outputs == 1 or self.family.outputs_are_coupled:
             return [self.joint]
-        assert targets.mean is not None
-        return [
-            self._objective(
-                self.source.transformed(partial(for_one_target, k)),
-                SquaredLoss(),
-                targets.mean[[k]],
-                [k],
-            )
-            for k in outputs
-        ]
+        mean, totals = self.targets.mean, self.targets.totals[self.targets.totals > 0]
+        means = np.column_stack([totals.sum() - totals, totals]) if mean is None else mean[:, None]
+        views = (partial(for_one_output, k, mean is None) for k in range(len(means)))
+        sources = map(self.source.transformed, views)
+        return [self._objective(source, 1, means[k], [k]) for k, source in enumerate(sources)]
 
-    def _loss(self, outputs: int) -> ModelLoss:
-        return self.family.loss(outputs, self.source.example.compiled)
-
-    def _objective(
-        self, source: Source, loss: ModelLoss, mean: Array, outputs: Any = None
-    ) -> Objective:
+    def _objective(self, source: Source, outputs: int, mean: Array, which: Any) -> Objective:
+        """It starts from the best constant for `mean`: the targets' means, or classes' weights."""
         block, unit = source.example, 1.0
-        origin = np.zeros((loss.outputs, block.width))
+        loss, origin = self.family.loss(outputs, block.compiled), np.zeros((outputs, block.width))
         origin[:, 0] = block.constant * loss.link(mean)
-        if block.constant and (offset := source.some_offsets()) is not None:
+        if block.constant and source.has_offsets:
+            offset = np.median(np.asarray(source.sample(200).offset), axis=1)
             origin[:, 0] -= offset - offset.mean() * loss.sums_to_zero
         if self.targets.spread is not None:
-            size = np.maximum(self.targets.spread[outputs], np.abs(mean))
+            spread = self.targets.spread[which]
+            size = np.maximum(spread, np.abs(mean))
             if ((size > 0) & (size < SMALLEST)).any():
                 raise InputError(f"The values of y are under {SMALLEST:g}. Use larger units.")
-            unit = float(np.maximum(self.targets.spread[outputs], 1e-9 * np.abs(mean)).min()) or 1.0
+            unit = float(np.maximum(spread, 1e-9 * np.abs(mean)).min()) or 1.0
         penalty = Penalty.ridge(0.0, block.width, block.constant)
         return Objective(source, loss, penalty, float(self.targets.totals.sum()), origin, unit=unit)
 
@@ -208,22 +167,23 @@ class Problem:
 
     def model(self, theta: Array) -> Model:
         coef, intercept = self.coefficients(theta)
-        if self.kind == "multinomial":
+        if self.family.outputs_are_coupled:
             intercept -= intercept.mean()
-        if not self.targets.totals.all():
-            present, some = self.targets.totals > 0, (coef, intercept)
-            coef, intercept = (
-                np.zeros((len(present), coef.shape[1])),
-                np.full(len(present), ABSENT_INTERCEPT),
-            )
-            coef[present], intercept[present] = some
         return self.model_of(coef, intercept)
 
     def model_of(self, coef: Array, intercept: Array, layers: tuple[Any, ...] = ()) -> Model:
-        rest = self.targets.classes, self.settings.cut, layers, self.dataset.target
+        """A class without weight, which has no output in θ, is given a probability of zero."""
+        stack = [(coef, intercept), *layers]
+        if len(stack[-1][0]) < self.outputs:
+            present = self.targets.totals > 0
+            weights = np.zeros((self.outputs, stack[-1][0].shape[1]))
+            biases = np.full(self.outputs, ABSENT_INTERCEPT)
+            weights[present], biases[present] = stack[-1]
+            stack[-1] = weights, biases
+        rest = self.targets.classes, self.settings.cut, tuple(stack[1:]), self.dataset.target
         files = getattr(self.dataset.parts, "conventions", None)  # which only a scan has
         about = {"files": files} if files else {}
-        return Model(self.family, self.schema, coef, intercept, *rest, about, profile=self.profile)
+        return Model(self.family, self.schema, *stack[0], *rest, about, profile=self.profile)
 
     def theta(self, model: Model | None) -> Array | None:
         """A warm start, if the model has this problem's shape."""
@@ -233,7 +193,7 @@ class Problem:
         coef = model.coef[:, self.schema.order]
         theta = np.column_stack([block.constant * (model.intercept + coef @ block.centre), coef])
         smooth = not (self.settings.l1_ratio or self.settings.is_bounded)
-        return theta - theta.mean(axis=0) if self.kind == "multinomial" and smooth else theta
+        return theta - theta.mean(axis=0) if self.family.outputs_are_coupled and smooth else theta
 
 
 def problem_of(given: Records, family: Family, settings: Settings) -> Problem:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
@@ -25,7 +25,7 @@ from ogive.data.renumbering import renumbered
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.data.values import spelling
-from ogive.errors import DataWarning, InputError, nearest
+from ogive.errors import DataWarning, Either, InputError, Message, Option, Row, nearest
 from ogive.families import GAUSSIAN, LOGIT, Family
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding
@@ -38,18 +38,18 @@ if TYPE_CHECKING:
 
 # What y holds: labels, shares of successes from 0 to 1, or the numbers of a linear model.
 CLASSES, SHARES, NUMBERS = "classes", "shares", "numbers"
-_BESIDE = "y", "weights", "offset", "cluster", "trials"
+_ROLES = "y", "weights", "offset", "cluster", "trials"  # of `Records.beside`
 
 
 @dataclass(frozen=True)
 class Reader:
+    """How to read the rows as they were passed. Calling it checks them, or one part of them."""
+
     family: Family  # as it was asked for, before the classes are counted
     encoding: Encoding
     complete: bool = False  # drop the rows that lack a value, as statisticians do
     repeats: bool = False  # whether weights count repeated observations
-    matrix: bool | None = (
-        None  # whether a frame is one matrix, if that is settled for all its parts
-    )
+    matrix: bool | None = None  # whether a frame is one matrix, if settled for all its parts
     shares: bool = False  # whether y holds shares of successes, and not labels
     task: Any = None
     _was: Any = None
@@ -68,73 +68,82 @@ class Reader:
         return self.family.has_classes and not self.shares
 
     def __call__(self, given: Records) -> Records | None:
+        """None if no row is complete."""
         with renumbered(given.places):
             X, beside = self.split(given)
-        places, fold_key, formula = given.places, given.fold_key, self.encoding.formula
-        if not self.family.has_classes and formula and len(formula.outcomes) == 2:
-            raise InputError(
-                "cbind(successes, failures) is for a logistic model. "
-                "Fit each outcome of a linear model by itself."
-            )
+        places, fold_key = given.places, given.fold_key
         if self.complete:
-            X, beside, kept = self._complete_rows(X, beside)
-            if not X.shape[0]:
+            lacking = np.zeros(X.shape[0], bool)
+            beside = _as_columns(beside, len(lacking))
+            for _, flags in self._missing(X, beside, given):
+                lacking |= flags
+            if not len(kept := np.flatnonzero(~lacking)):
                 return None
+            if lacking.any():
+                X, beside = X[kept], {k: v if v is None else v[kept] for k, v in beside.items()}
             fold_key = None if fold_key is None else fold_key[kept]
             places = kept if places is None else places[kept]
         with renumbered(places):
-            checked = self._checked(X.shape[0], beside, self._names(given))
-        y, weight, offset, group, count, trials = checked
+            y, weight, offset, group, trials, count = self._checked(X.shape[0], beside, given)
         return Records(X, y, weight, offset, group, trials, given.first, fold_key, places, count)
 
-    def _checked(self, n: int, beside: list[Any], names: list[str]) -> tuple[Any, ...]:
-        y, weight, offset, group, trials = beside
-        outcome, weights, offsets, _, trials_name = names
-        weight = count = as_weights(
-            _numbers(weight, weights), n, "weights" if self.complete else "sample_weight"
-        )
-        if self.has_labels:
+    def _checked(self, n: int, beside: dict[str, Any], given: Records) -> tuple[Any, ...]:
+        def numbers(role: str) -> Any:
+            return _numbers(beside[role], self.name(role, given))
+
+        y, weight, offset, group, trials = beside.values()
+        if weight is not None:
+            weight = as_weights(
+                numbers("weights"), n, "weights" if self.complete else "sample_weight"
+            )
+        count = weight if self.repeats else None
+        if self.family.has_classes and not self.shares:
             y = encode_labels(y, n)
         else:
-            y = as_row_values(_numbers(y, outcome), n, outcome, columns=not self.shares)
-        trials = as_weights(_numbers(trials, trials_name), n, "The number of trials")
+            y = as_row_values(numbers("y"), n, self.name("y", given), columns=not self.shares)
         if trials is not None:
+            trials = as_weights(numbers("trials"), n, "The number of trials")
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
         if self.shares:
             _require_shares(y, trials is not None)
         if offset is not None:
-            offset = as_row_values(_numbers(offset, offsets), n, "offset", columns=True)
-        group = None if group is None else _present_keys(as_column(group, n, "groups or cluster"))
-        return y, weight, offset, group, count if self.repeats else None, trials
+            offset = as_row_values(numbers("offset"), n, "offset", columns=True)
+        if group is not None:
+            group = _present_keys(as_column(group, n, "groups or cluster"))
+        return y, weight, offset, group, trials, count
 
-    def split(self, given: Records) -> tuple[Any, list[Any]]:
-        """X as a table or matrix of inputs alone, and the values that go beside it."""
-        X, beside, formula = frames.collected(given.X), list(given.beside), self.encoding.formula
-        if isinstance(X, Pictures):
-            X = X.pixels
-        if type(X) is np.ndarray or not frames.is_frame(X):
-            if names := [value for value in beside if isinstance(value, str)]:
-                raise InputError(f"{names[0]!r} can name a column only when X is a data frame.")
+    def split(self, given: Records) -> tuple[Any, dict[str, Any]]:
+        """X as a table or matrix of inputs alone, and the values that go beside it, by role."""
+        X = given.X.pixels if isinstance(given.X, Pictures) else given.X
+        beside, formula = dict(zip(_ROLES, given.beside, strict=True)), self.encoding.formula
+        if type(X) is np.ndarray or not frames.is_frame(X := frames.collected(X)):
+            for value in beside.values():
+                if isinstance(value, str):
+                    raise InputError(f"{value!r} can name a column only when X is a data frame.")
             if self.encoding.is_plain:
                 return as_matrix(X), beside
             X = frames.as_any_matrix(X)
             return frames.table_of_array(X, [f"x{j}" for j in range(X.shape[1])]), beside
-        named = [value for value in beside if isinstance(value, str)]
-        if named or formula:
+        if (named := given.named) or formula:
             outer = frames.required_table(X, named + (formula.outcome_inputs if formula else []))
-            beside = [outer.column(v) if isinstance(v, str) else v for v in beside]
+            beside = {k: outer.column(v) if isinstance(v, str) else v for k, v in beside.items()}
             if isinstance(given.group, str):
-                beside[3] = outer.levels(given.group)
+                beside["cluster"] = outer.levels(given.group)
         if not formula:
             return self._inputs(frames.without(X, named) if named else X), beside
         if formula.outcomes:
-            beside[0], *failures = formula.outcome_values(outer)
+            beside["y"], *failures = values = formula.outcome_values(outer)
+            if failures and not self.family.has_classes:
+                raise InputError(
+                    "cbind(successes, failures) is for a logistic model. "
+                    "Fit each outcome of a linear model by itself."
+                )
             if failures and given.trials is not None:
                 raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:
-                beside[4] = np.add(
-                    *map(_numbers, (beside[0], *failures), (own.text for own in formula.outcomes))
+                beside["trials"] = np.add(
+                    *map(_numbers, values, (o.text for o in formula.outcomes))
                 )
         return frames.required_table(X, formula.inputs), beside
 
@@ -149,22 +158,26 @@ class Reader:
             raise InputError(f"X has no {'columns' if table.n_rows else 'rows'} to learn from.")
         return table.matrix() if plain and (self.matrix or table.is_plain) else table
 
-    def _names(self, given: Records) -> list[str]:
-        """The user's names for the values that go beside X."""
-        names = [v if isinstance(v, str) else n for v, n in zip(given.beside, _BESIDE, strict=True)]
-        formula, target = self.encoding.formula, getattr(given.y, "name", None)
-        target = formula.outcome_name if formula and formula.outcomes else target
-        names[0] = target if target and isinstance(target, str) else names[0]
-        return names
+    def name(self, role: str, given: Records) -> str:
+        """The user's name for a value that goes beside X, or else its role."""
+        name = given.beside[_ROLES.index(role)]
+        if role == "y":
+            formula = self.encoding.formula
+            name = (
+                formula.outcome_name
+                if formula and formula.outcomes
+                else getattr(name, "name", name)
+            )
+        return name if isinstance(name, str) and name else role
 
     def lacking(self, given: Records) -> Counter[str]:
         """How many rows lack a value, by column."""
         X, beside = self.split(given)
-        missing = self._missing(X, _as_columns(beside, X.shape[0]), self._names(given))
+        missing = self._missing(X, _as_columns(beside, X.shape[0]), given)
         return +Counter({name: int(flags.sum()) for name, flags in missing})
 
     def _missing(
-        self, X: Any, beside: list[Any], names: Sequence[str] = _BESIDE
+        self, X: Any, beside: dict[str, Any], given: Records
     ) -> Iterator[tuple[str, Array]]:
         """Each column whose missing values cost a row, and where they are."""
         if isinstance(X, Table) and self.encoding.missing != "impute":
@@ -177,29 +190,20 @@ class Reader:
         if is_on_device(X):
             for j in np.flatnonzero(np.asarray((X != X).sum(axis=0))).tolist():
                 yield f"x{j}", np.isnan(np.asarray(X[:, j]))
-        for name, column in zip(names, beside, strict=True):
+        for role, column in beside.items():
             if column is not None:
-                yield name, is_missing(column)
-
-    def _complete_rows(self, X: Any, beside: list[Any]) -> tuple[Any, list[Any], Array]:
-        beside, lacking = _as_columns(beside, X.shape[0]), np.zeros(X.shape[0], bool)
-        for _, flags in self._missing(X, beside):
-            lacking |= flags
-        places = np.flatnonzero(~lacking)
-        if len(places) == len(lacking):
-            return X, beside, places
-        return X[places], [v if v is None else v[places] for v in beside], places
+                yield self.name(role, given), is_missing(column)
 
 
-def name_unknown_levels(given: "Records | Partitions", formula: "Formula | None") -> None:
+def name_unknown_levels(given: "Records | Partitions", formula: "Formula") -> None:
     """Warn of a level in the outcome that no row has, which no part can know by itself.
 
     With just one level the outcome would be constant, and that is refused without another pass.
     """
-    if formula is None or len(formula.outcome_levels) < 2:
+    if len(formula.outcome_levels) < 2:
         return
-    survey = partial(_survey, list(dict(formula.outcome_levels)))
-    found = (survey(given) if isinstance(given, Records) else given.sum(survey)).levels
+    of_part = partial(_statistics, list(dict(formula.outcome_levels)))
+    found = (of_part(given) if isinstance(given, Records) else given.sum(of_part)).levels
     for name, level in formula.outcome_levels:
         own = found.get(name)
         if own and own.kind == "text" and spelling(level) not in own.levels:
@@ -211,27 +215,27 @@ def name_unknown_levels(given: "Records | Partitions", formula: "Formula | None"
             )
 
 
-def _survey(names: list[str], given: Records) -> ColumnStatistics:
+def _statistics(names: list[str], given: Records) -> ColumnStatistics:
     return column_statistics(frames.required_table(frames.collected(given.X), names), None, (), ())
 
 
 def _require_shares(y: Array, has_trials: bool) -> None:
     if (inside := (y >= 0) & (y <= 1)).all():
         return
-    row = inside.argmin()
-    raise InputError(
-        f"The outcome is {y[row]:g} as a proportion at row {row}. "
+    row = int(inside.argmin())
+    message = (
+        "The outcome is {:g} as a proportion {}. "
         "Successes must be from 0 to the number of trials, and proportions from 0 to 1."
         if has_trials
-        else f"The outcome is {y[row]:g} at row {row}, so it is neither classes nor proportions "
-        "from 0 to 1. To model an amount, use ogive.linear."
+        else "The outcome is {:g} {}, so it is neither classes nor proportions from 0 to 1. "
+        "To model an amount, use {}."
     )
+    linear = Either("ogive.linear", Option("task", "linear"))
+    raise InputError(Message(message, y[row], Row(row), linear))
 
 
 def _numbers(values: Any, name: str) -> Any:
-    return (
-        Table({name: values}, len(values)).numbers(name) if isinstance(values, Levels) else values
-    )
+    return Table({name: values}, len(values)).numbers(name) if type(values) is Levels else values
 
 
 def as_column(values: Any, n_rows: int, name: str) -> Column:
@@ -246,9 +250,8 @@ def as_column(values: Any, n_rows: int, name: str) -> Column:
     return values
 
 
-def _as_columns(beside: list[Any], n_rows: int) -> list[Any]:
-    pairs = zip(beside, _BESIDE, strict=True)
-    return [v if v is None else as_column(v, n_rows, name) for v, name in pairs]
+def _as_columns(beside: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    return {role: v if v is None else as_column(v, n_rows, role) for role, v in beside.items()}
 
 
 def group_keys(column: Column) -> Array:
@@ -260,8 +263,6 @@ def group_keys(column: Column) -> Array:
 
 def _present_keys(column: Column) -> Array:
     if (missing := is_missing(column)).any():
-        raise InputError(
-            f"The group is missing at row {missing.argmax()}. "
-            "Give every row a group, or drop those rows."
-        )
+        message = "The group is missing {}. Give every row a group, or drop those rows."
+        raise InputError(Message(message, Row(int(missing.argmax()))))
     return group_keys(column)

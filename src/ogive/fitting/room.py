@@ -28,7 +28,7 @@ def require_room_to_fit(problem: Problem, folds: int = 0, penalties: int = 0) ->
     size, fits = outputs * source.width, max(folds, 1) * penalties
     if size * (1 + folds + fits) < 1e4 and outputs * source.n_rows < 1e6:  # far under 100 MB
         return
-    together = problem.kind == "multinomial" or outputs == 1
+    together = problem.family.outputs_are_coupled or outputs == 1
     if not together:
         copies = _ONE_AT_A_TIME
     elif problem.settings.solver != "auto":
@@ -36,18 +36,18 @@ def require_room_to_fit(problem: Problem, folds: int = 0, penalties: int = 0) ->
     else:
         threads = min(CORES, 1 + source.pass_cost // 1e6)
         copies = _SPARSE_PENALTY if problem.settings.l1_ratio else _SMOOTH + 2 * int(threads)
-    # A pass over sparse rows is not cut into tiles, and has several values for each margin.
-    margins = together * outputs * source.example.n_rows * (6 if source.example.is_sparse else 1)
-    kind = "targets" if problem.kind == "linear" else "classes"
+    # A pass over sparse rows is not cut into tiles, and has several values for each z.
+    by_row = together * outputs * source.example.n_rows * (6 if source.example.is_sparse else 1)
+    kind = "classes" if problem.family.has_classes else "targets"
     shape = f"{outputs:,} {kind} × " * (outputs > 1) + f"{source.width - 1:,} features"
     fewer = f"{kind} or " * (outputs > 1) + "features"
     require_values(
-        copies * size + margins,
+        copies * size + by_row,
         f"A fit of {shape} to {source.n_rows:,} rows",
         f"Use fewer {fewer}.",
     )
     require_values(
-        (copies + _BETWEEN_FITS * folds + _STORED * fits) * size + margins,
+        (copies + _BETWEEN_FITS * folds + _STORED * fits) * size + by_row,
         f"Keeping {fits:,} fits of {shape}",
         f"Try fewer penalties{' or folds' * bool(folds)}, give a single one, or use fewer {fewer}.",
     )

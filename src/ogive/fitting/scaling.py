@@ -16,15 +16,13 @@ _LEAST_SHARE = 1 / 3
 _RARE = 0.02  # of the rows, below which standardising would cut a penalty over fiftyfold
 
 
-def penalty_scale(problem: "Problem", whole: "Problem | None") -> Array | None:
+def penalty_scale(problem: "Problem", whole: "Problem | None") -> Array:
     """`whole` has all the rows, if `problem` is a fold of them.
 
     A fold uses its own standard deviations, except for a column that hardly varies in it. That
     column would be all but free of the penalty, and the held-out rows would lie thousands of
     deviations out, so it keeps the deviation that it has in the final fit.
     """
-    if not problem.settings.standardize:
-        return None
     own = column_scales(problem)
     if whole is None:
         return own

@@ -3,6 +3,8 @@
 The classes are separated when some direction of the free coefficients lowers no lead (see `leads`)
 and raises at least one. Probabilities of 0 or 1 only raise the suspicion. The proof is such a
 direction, from the cheapest place that has one.
+
+Separation does not depend on the link, so every fit is judged by its log-odds.
 """
 
 from dataclasses import replace
@@ -14,16 +16,17 @@ from scipy.linalg import lapack
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import Bordered
 from ogive.data.sources.source import Source
+from ogive.families import LOGIT
 from ogive.families.loss import ModelLoss
 from ogive.fitting.leads import along, lead_range, separating_direction
 from ogive.objective.hessian import HessianPlan, hessian
 from ogive.objective.objective import Objective
 from ogive.penalties.penalty import Penalty
-from ogive.solvers.curvature import MAX_COUPLED
 from ogive.solvers.factorisation import Cholesky
+from ogive.solvers.tuning import MAX_COUPLED
 from ogive.types import Array
 
-_SUSPICIOUS_LEAD = 7.0
+_SUSPICIOUS_LEAD = 7.0  # in log-odds
 _COLLAPSED = 1e-8  # the share of its curvature that a solver leaves a separating direction
 _NO_VARIATION, _UNRESOLVED = 1e-14, 1e-12  # curvatures on a unit diagonal, near rounding error
 
@@ -33,14 +36,14 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
 
     It is empty if there is an optimum, and None if that could not be decided.
     """
-    none, ways = np.empty(0, int), _open_ways(objective.penalty, theta)
+    none, ways = np.empty(0, int), objective.penalty.open_directions(theta)
     free = ways[0] | ways[1]
     objective = objective.with_penalty(Penalty(1.0 * ~free))
     if not free[1:].any() or _sample_is_curved(objective, theta):
         return none
     if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
-    greatest = lead_range(objective.source, partial(Batch.linear_predictor, theta=theta))[1]
+    greatest = lead_range(objective.source, partial(_log_odds, objective.loss, theta))[1]
     if greatest < _SUSPICIOUS_LEAD:
         return none
 
@@ -66,13 +69,11 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
     return columns[1:][order[shares[order] > 0.05 * shares.max()]] - 1
 
 
-def _open_ways(penalty: Penalty, theta: Array) -> Array:
-    """Which coefficients could rise without limit, and which could fall, stacked."""
-    free, nonsmooth = penalty.free, penalty.nonsmooth
-    if nonsmooth is None or len(theta) > 1:  # lowering one class is the same as raising the others
-        return np.array([free, free])
-    held = (theta[0] == nonsmooth.lower) | (theta[0] == nonsmooth.upper)
-    return free & ~held & np.isinf([nonsmooth.upper, nonsmooth.lower])
+def _log_odds(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
+    z = batch.linear_predictor(theta)
+    if len(z) > 1:
+        return z
+    return np.diff(loss.evaluate(z, np.array([[1.0], [0.0]]))[0], axis=0)
 
 
 def _sample_is_curved(objective: Objective, theta: Array) -> bool:
@@ -171,5 +172,6 @@ def _hessians(
     """Of these columns: at θ, and where all classes are equally likely."""
     own = batch if len(columns) == batch.block.width else batch.columns(columns[1:] - 1)
     zero = np.zeros((len(theta), len(columns)))
-    states = replace(own, offset=batch.linear_predictor(theta)), replace(own, offset=None)
-    return np.concatenate([hessian(loss, zero, plan, state) for state in states])
+    states = replace(own, offset=_log_odds(loss, theta, batch)), replace(own, offset=None)
+    logistic = loss if len(theta) > 1 else LOGIT.loss(1, batch.block.compiled)
+    return np.concatenate([hessian(logistic, zero, plan, state) for state in states])

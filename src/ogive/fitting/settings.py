@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive.checks import is_count, is_number, require, require_choice, require_flag
-from ogive.errors import InputError, nearest
-from ogive.families import GAUSSIAN, LINKS, LOGIT, Family
+from ogive.errors import InputError, Message, nearest
+from ogive.families import FAMILIES, GAUSSIAN, LINKS, LOGIT, Family
 from ogive.features.encoding import Encoding, Numbered
 from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.solvers.classic.named import NAMES
@@ -35,21 +36,11 @@ def encoding_of(
     require(ngrams == 1 or text, "ngrams", ngrams, "1 unless some column is named as text")
     require_choice("missing", missing, ("error", "impute"))
     require_choice("unseen", unseen, ("mean", "error"))
-    require(
-        reference is None or isinstance(reference, Mapping),
-        "reference",
-        reference,
-        "a dict of a level by column",
-    )
-    return Encoding(
-        degree,
-        missing,
-        unseen,
-        {_column(name): level for name, level in (reference or {}).items()},
-        _columns("categorical", categorical),
-        _columns("text", text),
-        ngrams,
-    )
+    valid = reference is None or isinstance(reference, Mapping)
+    require(valid, "reference", reference, "a dict of a level by column")
+    levels = {_column(name): level for name, level in (reference or {}).items()}
+    categorical, text = _columns("categorical", categorical), _columns("text", text)
+    return Encoding(degree, missing, unseen, levels, categorical, text, ngrams)
 
 
 def _columns(name: str, value: Any) -> tuple[str, ...]:
@@ -122,17 +113,41 @@ class Settings:
     def _check_decision(self) -> None:
         threshold, costs = self.threshold, self.costs
         if threshold is not None:
-            require(
-                is_number(threshold) and 0 < threshold < 1,
-                "threshold",
-                threshold,
-                "between 0 and 1",
-            )
+            valid = is_number(threshold) and 0 < threshold < 1
+            require(valid, "threshold", threshold, "between 0 and 1")
             require(costs is None, "costs", costs, "None when a threshold is given")
         if costs is not None:
             valid = np.shape(costs) == (2,) and all(is_number(c, 1e-300, 1e300) for c in costs)
             expected = "two costs above 0: of a false positive, and of a false negative"
             require(valid and 0 < self.cut < 1, "costs", costs, expected)
+
+    def family_for(self, asked: Family, n_classes: int, shares: bool = False) -> Family:
+        """The one place where a fit's family is chosen. An option that it cannot use is refused.
+
+        `asked` says only whether the outcome has classes.
+        """
+        if shares and (self.class_weight is not None or self.positive not in (None, 1, "1")):
+            raise InputError(
+                "The outcome is a share of successes, so it has no classes to weigh or to choose "
+                "between. To model the failures, give their share or count as the outcome."
+            )
+        if n_classes == 2:
+            return FAMILIES[LOGIT.kind, self.link]
+        for name in () if asked.has_classes else ("class_weight", "multi_class", "positive"):
+            value, expected = (
+                getattr(self, name),
+                "left out of a linear model, which has no classes",
+            )
+            require(value == getattr(Settings, name), name, value, expected)
+        if self.cut != 0.5:
+            raise InputError("A threshold or costs need a target with two classes. Leave them out.")
+        if self.link != LOGIT.link:
+            found = f"has {n_classes:,}" if asked.has_classes else "is a quantity"
+            message = (
+                "The {} link needs a target with two classes, and this one {}. Leave out `link`."
+            )
+            raise InputError(Message(message, self.link, found))
+        return FAMILIES[self.multi_class, self.link] if asked.has_classes else asked
 
     def with_formula(self, formula: "Formula") -> "Settings":
         degree = self.encoding.degree
@@ -144,18 +159,18 @@ class Settings:
         encoding = replace(self.encoding, formula=replace(formula, intercept=intercept))
         return replace(self, encoding=encoding, fit_intercept=intercept)
 
-    @property
+    @cached_property
     def cut(self) -> float:
         """The threshold. Saying yes pays once p·(false negative) > (1 − p)·(false positive)."""
         if self.costs is not None:
             return float(self.costs[0] / (self.costs[0] + self.costs[1]))
         return 0.5 if self.threshold is None else float(self.threshold)
 
-    @property
+    @cached_property
     def is_penalised(self) -> bool:
         return bool((inf > self.C).any() if isinstance(self.C, np.ndarray) else inf > self.C)
 
-    @property
+    @cached_property
     def is_bounded(self) -> bool:
         return self.lower_bounds is not None or self.upper_bounds is not None
 

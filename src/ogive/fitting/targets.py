@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.labels import Labels, class_totals, class_weights, join_labels
+from ogive.data.labels import Labels, class_weights, join_labels
 from ogive.data.records import Records
 from ogive.data.values import level_name
 from ogive.errors import InputError, listed, nearest
-from ogive.fitting.reading import CLASSES, SHARES
 from ogive.fitting.settings import Settings
 from ogive.types import Array
+
+_NO_WEIGHT = "Every sample_weight is zero. Give some rows a weight above zero."
 
 
 class OneClassError(InputError):
@@ -31,7 +32,8 @@ class Targets:
         """y and the weights. Only the classes that have weight get a code of their own."""
         if not isinstance(records.y, Labels):
             return np.ascontiguousarray(records.y.T), records.weight
-        codes, weight = records.y.among(self.classes), records.weight
+        y, weight = records.y, records.weight
+        codes = y.codes if y.classes is self.classes else y.among(self.classes)
         if self.factors is not None:
             weight = self.factors[codes] if weight is None else self.factors[codes] * weight
         if not self.totals.all():
@@ -39,30 +41,34 @@ class Targets:
         return codes, weight
 
 
-def tally(records: Records) -> list[tuple[Any, ...]]:
-    """One part's share of what `learn_targets` needs."""
+def outcome_statistics(records: Records) -> tuple[Any, ...]:
+    """One part's classes and their weights, or else its weight, mean and sum of squares."""
     y, weight = records.y, records.weight
     if isinstance(y, Labels):
-        each = Labels(y.classes, np.arange(len(y.classes)), y.orders)
-        return [(each, class_totals(y.codes, len(y.classes), weight))]
+        each = Labels(y.classes, np.arange(count := len(y.classes)), y.orders)
+        if count == 2 and weight is None:
+            ones = np.count_nonzero(y.codes)
+            return each, np.array([len(y.codes) - ones, ones], float)
+        return each, np.bincount(y.codes, weight, count).astype(float)
     y = y.reshape(len(y), -1)
     total = len(y) if weight is None else weight.sum()
     mean = (y.sum(axis=0) if weight is None else weight @ y) / (total or 1)
     squares = np.square(y - mean)
-    return [(total, mean, squares.sum(axis=0) if weight is None else weight @ squares)]
+    return total, mean, squares.sum(axis=0) if weight is None else weight @ squares
 
 
-def learn_targets(tallies: list[Any], task: str, settings: Settings) -> Targets:
-    if task == CLASSES:
-        targets = _classes(tallies, settings)
+def learn_targets(parts: list[Any], shares: bool, settings: Settings) -> Targets:
+    """From each part's `outcome_statistics`."""
+    if isinstance(parts[0][0], Labels):
+        targets = _classes(parts, settings)
     else:
-        weights, means, squares = map(np.array, zip(*tallies, strict=True))
-        _require_weight(total := float(weights.sum()))
+        weights, means, squares = map(np.array, zip(*parts, strict=True))
+        if not (total := float(weights.sum())):
+            raise InputError(_NO_WEIGHT)
         mean = weights @ means / total
         spread = np.sqrt((squares.sum(axis=0) + weights @ np.square(means - mean)) / total)
-        if task != SHARES:
+        if not shares:
             return Targets(np.empty(0), np.array([total]), None, mean, spread)
-        _refuse_class_options(settings)
         targets = Targets(np.array([0, 1]), total * np.r_[1 - mean, mean])
     if np.count_nonzero(targets.totals) < 2:
         label = targets.classes.tolist()[targets.totals.argmax()]
@@ -73,29 +79,17 @@ def learn_targets(tallies: list[Any], task: str, settings: Settings) -> Targets:
     return targets
 
 
-def _require_weight(total: float) -> None:
-    if not total:
-        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
-
-
-def _refuse_class_options(settings: Settings) -> None:
-    if settings.class_weight is not None or settings.positive not in (None, 1, "1"):
-        raise InputError(
-            "The outcome is a share of successes, so it has no classes to weigh or to choose "
-            "between. To model the failures, give their share or count as the outcome."
-        )
-
-
-def _classes(tallies: list[Any], settings: Settings) -> Targets:
-    (labels, totals), positive = tallies[0], settings.positive
-    if len(tallies) > 1:
-        labels = join_labels([own for own, _ in tallies])
-        totals = np.bincount(labels.codes, np.concatenate([own for _, own in tallies]))
+def _classes(parts: list[Any], settings: Settings) -> Targets:
+    (labels, totals), positive = parts[0], settings.positive
+    if len(parts) > 1:
+        labels = join_labels([own for own, _ in parts])
+        totals = np.bincount(labels.codes, np.concatenate([own for _, own in parts]))
     classes, ordered = labels.classes, bool(labels.orders) and not settings.sort_classes
     if ordered:
         order = labels.own_order()
         classes, totals = classes[order], totals[order]
-    _require_weight(totals.sum())
+    if not np.count_nonzero(totals):
+        raise InputError(_NO_WEIGHT)
     if positive is not None and len(classes) > 1:
         if len(classes) > 2:
             raise InputError(

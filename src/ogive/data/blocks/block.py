@@ -14,7 +14,7 @@ from ogive.types import Array, Rows
 COMPILE_FROM = 500_000
 TILE_VALUES = 1 << 18
 
-Totals = tuple[float, float, float]  # of a pass: the loss, the movement and the swing
+Totals = tuple[float, float, float]  # of a pass: the loss, the movement and the largest change of z
 
 
 class Job(NamedTuple):
@@ -24,7 +24,7 @@ class Job(NamedTuple):
     y: Array
     weight: Array
     offset: Array
-    out: Array  # takes the gradient, or the margins
+    out: Array  # takes the gradient, or the linear predictor
 
 
 @dataclass
@@ -59,18 +59,14 @@ class Block(ABC):
     constant: float
     centre: Array
     compiled: bool  # whether to use kernels: decided once, for the whole data
+    pass_cost: float  # the time for one pass, in units of one dense value read
     is_sparse = False
     threaded = True  # whether ranges of its rows gain from our threads
     tail = 0  # how many last columns are the levels of one large factor
 
-    @property
-    @abstractmethod
-    def pass_cost(self) -> float:
-        """The time for one pass, in units of one dense value read."""
-
     @abstractmethod
     def gram_cost(self) -> float:
-        """The time for `gram`, in the same units."""
+        """The time for `gram`, in the units of `pass_cost`."""
 
     @abstractmethod
     def rows(self, rows: Rows) -> Self:
@@ -86,11 +82,11 @@ class Block(ABC):
 
     @abstractmethod
     def product(self, theta: Array) -> Array:
-        """θ·Xᵀ, the margins."""
+        """θ·Xᵀ, the linear predictor."""
 
     @abstractmethod
-    def transposed_product(self, slopes: Array) -> Array:
-        """slopes·X."""
+    def transposed_product(self, by_row: Array) -> Array:
+        """by_row·X."""
 
     @abstractmethod
     def moments(self, h: Array) -> Array:

@@ -70,14 +70,11 @@ class CodedBlock(Block):
         self.width = numbers.width + int(np.count_nonzero(layout.has_column))
         last = int(np.count_nonzero(layout.has_column[layout.starts[-2] :]))
         self.tail = last if last >= _TAIL_FROM else 0
+        self.pass_cost = numbers.pass_cost + self.n_rows * (10 + 8 * len(codes)) + 4 * self.width
 
     @cached_property
     def centre(self) -> Array:  # type: ignore[override]
         return np.concatenate([self.numbers.centre, np.zeros(self.width - self.numbers.width)])
-
-    @property
-    def pass_cost(self) -> float:
-        return self.numbers.pass_cost + self.n_rows * (10 + 8 * len(self.codes)) + 4 * self.width
 
     def gram_cost(self) -> float:
         factors, head = len(self.codes), self.width - self.tail
@@ -124,8 +121,8 @@ class CodedBlock(Block):
         from ogive.kernels.coded import add_effects
 
         effects = self.layout.by_slot(theta[:, self.numbers.width :])
-        for own, margins in zip(effects, z, strict=True):
-            add_effects(*self._coding, read_only(own), margins)
+        for own, out in zip(effects, z, strict=True):
+            add_effects(*self._coding, read_only(own), out)
         return z
 
     def _level_sums(self, values: Array) -> Array:
@@ -139,8 +136,8 @@ class CodedBlock(Block):
     def product(self, theta: Array) -> Array:
         return self._add_effects(theta, self.numbers.product(theta[:, : self.numbers.width]))
 
-    def transposed_product(self, slopes: Array) -> Array:
-        return np.hstack([self.numbers.transposed_product(slopes), self._level_sums(slopes)])
+    def transposed_product(self, by_row: Array) -> Array:
+        return np.hstack([self.numbers.transposed_product(by_row), self._level_sums(by_row)])
 
     def moments(self, h: Array) -> Array:
         sums = self._level_sums(h)  # an indicator is its own square
@@ -175,7 +172,7 @@ class CodedBlock(Block):
         return self.bordered_gram(h, rows).dense()
 
     def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
-        """The factors' effects are carried into the numbers' kernel, and the slopes back out."""
+        """The factors' effects are carried into the numbers' kernel, and the gradient back out."""
         q = self.numbers.width
         if job.formula == MARGINS:
             self.numbers.kernel_pass(theta[:q], None, job)

@@ -31,17 +31,11 @@ class DenseBlock(Block):
         self.values, self.centre, self.constant = values, centre, constant
         self.n_rows, self.width = values.shape[0], values.shape[1] + 1
         self.compiled = values.size >= COMPILE_FROM if compiled is None else compiled
-
-    @property
-    def pass_cost(self) -> float:
-        return self.n_rows * (self.width + 16)
+        self.pass_cost = self.n_rows * (self.width + 16)
+        self._row_major = self.width == 1 or values.strides[1] == values.itemsize
 
     def gram_cost(self) -> float:
         return self.n_rows * (60 + self.width * (2.5 + self.width / 80))
-
-    @property
-    def _row_major(self) -> bool:
-        return self.width == 1 or bool(self.values.strides[1] == self.values.itemsize)
 
     def rows(self, rows: Rows) -> Self:
         values = self.values[rows] if isinstance(rows, slice) else _take(self.values, rows, 0)
@@ -101,10 +95,10 @@ class DenseBlock(Block):
             return self._by_kernel(theta, along_rows=True)
         return theta @ self._design.T
 
-    def transposed_product(self, slopes: Array) -> Array:
-        if self.compiled and len(slopes) <= _FEW_OUTPUTS:
-            return self._by_kernel(slopes, along_rows=False)
-        return slopes @ self._design
+    def transposed_product(self, by_row: Array) -> Array:
+        if self.compiled and len(by_row) <= _FEW_OUTPUTS:
+            return self._by_kernel(by_row, along_rows=False)
+        return by_row @ self._design
 
     def moments(self, h: Array) -> Array:
         if self.compiled and len(h) <= _FEW_OUTPUTS:

@@ -34,11 +34,9 @@ class Design:
 
 
 def to_block(
-    features: Any, intercept: bool, weight: Array | None, like: Block | None = None
+    features: Design, intercept: bool, weight: Array | None, like: Block | None = None
 ) -> Block:
     """`like` is a block of other rows of the same data, whose centre and storage must be shared."""
-    if not isinstance(features, Design):
-        return as_block(features, intercept, weight, like)
     numbers, (n, q) = features.numbers, features.numbers.shape
     if not (features.codes or features.words):
         return as_block(numbers, intercept, weight, like)

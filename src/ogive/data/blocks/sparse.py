@@ -20,10 +20,7 @@ class SparseBlock(Block):
         self.matrix, self.centre, self.constant = matrix, centre, constant
         self.n_rows, self.width = matrix.shape[0], matrix.shape[1] + 1
         self.compiled = 4 * matrix.nnz >= COMPILE_FROM if compiled is None else compiled
-
-    @property
-    def pass_cost(self) -> float:
-        return 4 * self.matrix.nnz + 40 * self.n_rows + 4 * self.width
+        self.pass_cost = 4 * matrix.nnz + 40 * self.n_rows + 4 * self.width
 
     def gram_cost(self) -> float:
         pairs = np.square(np.diff(self.matrix.indptr), dtype=float).sum()
@@ -70,17 +67,17 @@ class SparseBlock(Block):
             z = np.tile(self.constant * by_column[0], (self.n_rows, 1))
             sparse_products(*self._kernel_arrays, z.shape[1], by_column[1:].ravel(), z.ravel())
             return _transposed(z, len(theta), self.n_rows)
-        margins = np.ascontiguousarray((self.matrix @ theta[:, 1:].T).T)
-        return margins + self.constant * theta[:, :1]
+        z = np.ascontiguousarray((self.matrix @ theta[:, 1:].T).T)
+        return z + self.constant * theta[:, :1]
 
     @cached_property
     def _transposed(self) -> Any:
         return self.matrix.T
 
-    def transposed_product(self, slopes: Array) -> Array:
+    def transposed_product(self, by_row: Array) -> Array:
         if self.compiled:
-            return self._sums(slopes, square=False)
-        return self._with_constant(slopes, (self._transposed @ slopes.T).T)
+            return self._sums(by_row, square=False)
+        return self._with_constant(by_row, (self._transposed @ by_row.T).T)
 
     def _sums(self, h: Array, square: bool) -> Array:
         from ogive.kernels.sparse import sparse_sums

@@ -47,6 +47,8 @@ class PartitionedSource(Source):
     def __init__(self, batches: Partitions, sample: Batch, n_rows: int) -> None:
         self.batches, self.kept, self.n_rows = batches, sample, n_rows
         self.example, self.has_offsets = sample.block, sample.offset is not None
+        self.width = sample.block.width
+        self.pass_cost = sample.block.pass_cost * n_rows / sample.block.n_rows
 
     def sum(self, function: Callable[[Batch], Result]) -> Result:
         return self.batches.sum(partial(_on_threads, function))

@@ -31,6 +31,8 @@ class Source(Batches):
     """Batches whose size is known, and which can be sampled."""
 
     n_rows: int
+    width: int
+    pass_cost: float  # as a block's, for all the rows
     example: Block  # some of the rows, which tell the width, the centre and the costs
     in_memory = False
     has_offsets: bool
@@ -43,24 +45,11 @@ class Source(Batches):
     def transformed(self, function: Callable[[Batch], Batch]) -> "Source":
         """The same rows with other columns, targets or weights."""
 
-    def some_offsets(self) -> Array | None:
-        """A typical offset for each output, to start from."""
-        batch = self.sample(200) if self.has_offsets else None
-        return None if batch is None or batch.offset is None else np.median(batch.offset, axis=1)
-
     def each(self, function: Callable[[Any], Result], jobs: Sequence[Any]) -> list[Result]:
         """Run whole fits on these rows. Small ones would only fight over the interpreter."""
         if not self.in_memory or self.pass_cost < _COST_PER_THREAD / 4:
             return list(map(function, jobs))
         return (map_jobs if self.pass_cost > 8 * _COST_PER_THREAD else thread_map)(function, jobs)
-
-    @property
-    def width(self) -> int:
-        return self.example.width
-
-    @cached_property
-    def pass_cost(self) -> float:
-        return self.example.pass_cost * self.n_rows / self.example.n_rows
 
     @cached_property
     def gram_cost(self) -> float:
@@ -87,13 +76,11 @@ class MemorySource(ThreadedBatches, Source):
     in_memory = True
 
     def __init__(self, batch: Batch) -> None:
-        self.batch, self.example, self.n_rows = batch, batch.block, batch.block.n_rows
-        self.has_offsets = batch.offset is not None
-        count = int(min(CORES, max(1, batch.block.pass_cost // _COST_PER_THREAD)))
-        count = count if batch.block.threaded else 1
-        super().__init__(
-            [batch.rows(rows) for rows in ranges(self.n_rows, -(-self.n_rows // count))]
-        )
+        self.batch, self.example, block = batch, batch.block, batch.block
+        self.n_rows, self.width, self.pass_cost = block.n_rows, block.width, block.pass_cost
+        self.has_offsets, self.parts = batch.offset is not None, [batch]
+        if block.threaded and (count := int(min(CORES, block.pass_cost // _COST_PER_THREAD))) > 1:
+            self.parts = [batch.rows(r) for r in ranges(self.n_rows, -(-self.n_rows // count))]
 
     def sample(self, size: int) -> Batch:
         return self.batch.rows(spread_rows(self.n_rows, size))
