@@ -30,6 +30,17 @@ def test_fits_and_predictions_stay_on_the_device(place, classes, dtype, rows, mo
         assert_allclose(on_host(method(there)), method(X), atol=1e-9)
 
 
+@pytest.mark.parametrize("link", ["probit", "cloglog"])
+def test_other_links(place, link):
+    X, y, _ = problem(2, 300)
+    expected = LogisticRegression(link=link).fit(X, y)
+    model = LogisticRegression(link=link).fit(place(X), place(y))
+    assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+    for method in (model.predict_proba, model.predict_log_proba, model.predict):
+        assert method(place(X)).device == place(X).device
+        assert_allclose(on_host(method(place(X))), method(X), rtol=1e-9, atol=1e-12)
+
+
 def test_other_models(place):
     X, y, _ = problem(1, columns=8, classes=3)
     assert_optimal(LogisticRegression(l1_ratio=1).fit(place(X), y), X, y, 1, 1)

@@ -3,6 +3,7 @@
 This is how the losses and links, which are written once for NumPy, run on a GPU.
 """
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ogive.errors import require_extra
 from ogive.types import Array
 
 _RENAMED = {"absolute": "abs", "power": "pow", "true_divide": "divide"}
+_SPECIAL = {"torch": "torch.special", "cupy": "cupyx.scipy.special"}  # beyond the array API
 
 
 class DeviceArray(NDArrayOperatorsMixin):
@@ -55,12 +57,15 @@ class DeviceArray(NDArrayOperatorsMixin):
         return array if kind is None else self.xp.astype(array, getattr(self.xp, kind), copy=False)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **_: Any) -> Any:
-        function = getattr(self.xp, _RENAMED.get(ufunc.__name__, ufunc.__name__))
-        return (
-            DeviceArray(function(*map(self.beside, inputs)))
-            if method == "__call__"
-            else NotImplemented
-        )
+        if method != "__call__":
+            return NotImplemented
+        name, library = _RENAMED.get(ufunc.__name__, ufunc.__name__), self.xp
+        if not hasattr(library, name):
+            special = _SPECIAL.get(library.__name__.rpartition(".")[2])
+            library = special and import_module(special)
+        if not hasattr(library, name):  # so the host works it out
+            return DeviceArray(self.beside(ufunc(*_copied(inputs))))
+        return DeviceArray(getattr(library, name)(*map(self.beside, inputs)))
 
     def __invert__(self) -> "DeviceArray":
         return DeviceArray(~self.array)
@@ -70,6 +75,8 @@ class DeviceArray(NDArrayOperatorsMixin):
         if function is np.where and len(arguments) == 3:
             test, *choices = arguments
             return DeviceArray(self.xp.where(self.beside(test, "bool"), *map(self.beside, choices)))
+        if function is np.clip and len(arguments) == 3:
+            return np.minimum(np.maximum(*arguments[:2]), arguments[2])
         if function is np.zeros_like or function is np.ones_like:
             return DeviceArray(getattr(self.xp, function.__name__)(self.array))
         if function is np.shape or function is np.ndim:
