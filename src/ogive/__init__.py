@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ogive.inference.comparison import compare as compare
     from ogive.inference.statistics import linear as linear
     from ogive.inference.statistics import logistic as logistic
+    from ogive.job.api import fit as fit
     from ogive.model.file import load as load
     from ogive.model.model import Model as Model
     from ogive.selection.paths import path as path
@@ -52,6 +53,7 @@ _HOMES = {
     "UnseenLevelWarning": "errors",
     "compare": "inference.comparison",
     "diagnose": "estimators.diagnosing",
+    "fit": "job.api",
     "linear": "inference.statistics",
     "load": "model.file",
     "logistic": "inference.statistics",

@@ -4,65 +4,29 @@ import codecs
 import errno
 import io
 import os
-import re
 import signal
 import sys
 import warnings
 from importlib import import_module
 from typing import Any, TextIO
 
-from ogive.cli.options import parse
-from ogive.data.renumbering import ROW
-from ogive.errors import Either, InputError, Option, Row, message_of, printable
+from ogive.cli.options import flag_of, parse
+from ogive.errors import InputError, Option, printable
+from ogive.job.wording import in_python
 
-# The library's messages name its Python options.
-_FLAGS = {
-    r"\bInput X contains": "The data has",
-    r"firth=True": "--firth",
-    r"add a penalty with LogisticRegression|Add a penalty \(a finite C\)": "use a --lambda above 0",
-    r"pass categorical=\[(.+?)\](?= (?:if|for) a factor)": r"add --categorical \1",
-    r"Correct it or make it None": "Correct or blank it",
-    r"missing='impute'": "--impute",
-    r"weight_type='(\w+)'": r"--weight-type \1",
-    r"\b(cov|ci|solver)='([\w-]+)'": r"--\1 \2",
-    r"set standardize=True, or leave learning_rate at 'auto'": "or leave out --learning-rate",
-    r"\bmax_iter\b(?!')": "--max-iter",
-    r"^The '(\w+)' parameter": lambda match: (
-        "--"
-        + match[1]
-        .replace("_", "-")
-        .replace("n-jobs", "jobs")
-        .replace("hidden-layer-sizes", "hidden")
-    ),
-    r"use ogive\.(Ridge|linear)": "use --task linear",
-    r"or lower C": "or raise --lambda",
-}
 _WRITE_ERRORS = (errno.EPIPE, errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EBADF)
 _SPELLINGS = str.maketrans({"λ": "lambda", "χ": "chi", "−": "-", "≤": "<=", "≥": ">="})
 _unsaid: list[str] = []
 
 
-def _flag(option: Option) -> str:
-    name, value = option
-    if (name, value) == ("missing", "impute"):
-        return "--impute"
-    name = {"n_jobs": "jobs", "hidden_layer_sizes": "hidden"}.get(name, name)
-    flag = "--" + "no-" * (value is False) + name.rstrip("_").replace("_", "-")
-    if isinstance(value, list):
-        value = ",".join(map(repr, value))
-    return flag if value is None or value is ... or isinstance(value, bool) else f"{flag} {value}"
-
-
-def _spelled(message: object) -> str:
-    own = message_of(message).replacing(Either, lambda words: words.job).replacing(Option, _flag)
-    return own.replacing(Row, lambda row: f"in data row {row.place + 1:,}")
+def in_flags(message: object) -> str:
+    """An error, a warning or a note, with its options as they are typed on a command line."""
+    return str(in_python(message).replacing(Option, flag_of))
 
 
 def say(message: object) -> None:
     """A note that cannot be given does not stop the work, but the status shows it."""
-    text = _spelled(message)
-    for pattern, flag in _FLAGS.items():
-        text = re.sub(pattern, flag, text)  # type: ignore[call-overload]
+    text = in_flags(message)
     try:
         if sys.stderr is None:
             raise BrokenPipeError
@@ -70,10 +34,6 @@ def say(message: object) -> None:
     except OSError:
         _unsaid.append(text)
         _abandon(sys.stderr)
-
-
-def _counted_from_one(message: object) -> str:
-    return re.sub(ROW, lambda row: f"in data row {int(row[1]) + 1:,}", _spelled(message))
 
 
 def _abandon(stream: TextIO | None) -> None:
@@ -95,10 +55,10 @@ def _terminated(*_: Any) -> None:
 
 def _run(arguments: list[str] | None) -> None:
     try:
-        options = parse(arguments)
+        parsed = parse(arguments)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(_counted_from_one(message))
-            import_module(f"ogive.cli.{options.command}").run(options)
+            warnings.showwarning = lambda message, *_, **__: say(message)
+            import_module(f"ogive.cli.{parsed.command}").run(parsed)
     finally:
         sys.stdout.flush()
 
@@ -108,7 +68,8 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         _run(arguments)
     except (InputError, ImportError) as error:
-        say(_counted_from_one(error))
+        for message in (*getattr(error, "__notes__", ()), error):
+            say(message)
     except OSError as error:
         if error.filename is None and error.errno in _WRITE_ERRORS:
             _abandon(sys.stdout)

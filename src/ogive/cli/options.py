@@ -1,14 +1,20 @@
-"""The commands and their options. Nothing slow is imported here, so --help is instant."""
+"""The commands and their flags. Nothing slow is imported here, so --help is instant."""
 
 import argparse
-import sys
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar, get_args, get_origin
 
 from ogive import __version__
-from ogive.cli.file_options import add_file_options
-from ogive.errors import InputError
+from ogive.errors import InputError, Option
+from ogive.job.options import FIELDS, READING, Reading, types_of
+
+AnyOptions = TypeVar("AnyOptions", bound=Reading)
+
+_DATA = (
+    "CSV, TSV, Parquet, xlsx, Stata, SPSS, SAS, svmlight, a glob, a folder of tables or of "
+    "pictures, or - for a pipe"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -16,159 +22,66 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See {self.prog} --help.")
 
 
-def _sizes(text: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in text.split(","))
+def flag_of(option: Option) -> str:
+    """As it is typed, with its value if it has one."""
+    name, value = option
+    flag = f"--{'no-' * (value is False)}{name.rstrip('_').replace('_', '-')}"
+    if value is None or value is ... or isinstance(value, bool):
+        return flag
+    if name in FIELDS and FIELDS[name].metadata.get("metavar") in ("COLUMN", "COLUMNS"):
+        value = ",".join(map(repr, value if isinstance(value, list) else [value]))
+    return f"{flag}{'=' if name == 'missing' else ' '}{value}"  # -9 alone would pass for a flag
 
 
-def _costs(text: str) -> tuple[float, ...]:
-    return tuple(float(part) for part in text.split(","))
+def _list_of(number: type) -> Any:
+    def numbers(text: str) -> tuple[Any, ...]:
+        return tuple(map(number, text.split(",")))
+
+    numbers.__name__ = f"list of {'whole ' * (number is int)}numbers"  # for argparse's errors
+    return numbers
 
 
-# argparse's errors call a type by its name.
-_sizes.__name__, _costs.__name__ = "list of whole numbers", "pair of numbers"
-
-_COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
-_PAIRS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN=VALUE"}
-_FLAG: dict[str, Any] = {"action": "store_true"}
-
-
-def _fit_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument
-    add(
-        "data",
-        metavar="DATA",
-        help="CSV, TSV, Parquet, xlsx, Stata, SPSS, SAS, svmlight, a glob, a folder of tables or "
-        "of pictures, or - for a pipe",
-    )
-    add(
-        "--target",
-        metavar="COLUMN",
-        help="the column to predict: a name, a position from 1, or a test such as 'claims > 0'",
-    )
-    add("--out", metavar="FILE", help="save the model as JSON")
-    add("--report", metavar="FILE", help="write an HTML report")
-    add("--json", **_FLAG, help="print the results as JSON")
-    _column_options(fit)
-    _model_options(fit)
-    _penalty_options(fit)
-    _judging_options(fit)
-    _statistics_options(fit)
-    _computing_options(fit)
+def _parsing(name: str) -> dict[str, Any]:
+    """How argparse is to read an option, by its annotation."""
+    first, last, default = types_of(name)[0], types_of(name)[-1], FIELDS[name].default
+    if first is bool:
+        actions = {None: argparse.BooleanOptionalAction, False: "store_true", True: "store_false"}
+        return {"action": actions[default]}
+    if isinstance(first, str):
+        return {"choices": types_of(name)}
+    if get_origin(last) is Sequence and get_args(last)[0] in (int, float):
+        return {"type": _list_of(get_args(last)[0])}
+    if get_origin(last) in (Sequence, Mapping):
+        return {"action": "append"}
+    return {"type": first} if first in (int, float) else {}
 
 
-def _column_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("columns (COLUMNS is a list with commas)").add_argument
-    add("--drop", **_COLUMNS, help="leave these out")
-    add("--use", **_COLUMNS, help="use these even if they look like identifiers")
-    add("--categorical", **_COLUMNS, help="treat these as factors")
-    add("--reference", **_PAIRS, help="a factor's reference level")
-    add("--text", **_COLUMNS, help="turn this free text into tf-idf features")
-    add("--ngrams", type=int, default=1, metavar="N", help="also use runs of up to N words")
-    add("--case", choices=["merge", "keep"], help="what to do with levels that differ only by case")
-    add("--weights", metavar="COLUMN", help="a weight for each row")
-    add("--keep-outliers", **_FLAG, help="fit wild values as they are")
-    add(
-        "--picture-size",
-        type=int,
-        default=32,
-        metavar="PIXELS",
-        help="the side that pictures are resized to (default 32)",
-    )
+def _add_options(command: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    groups: dict[str | None, Any] = {None: command}
+    for name in names:
+        about = dict(FIELDS[name].metadata)
+        if (title := about.pop("group")) not in groups:
+            groups[title] = command.add_argument_group(title)
+        flag = flag_of(Option(name, FIELDS[name].default is not True))
+        about = {key: value for key, value in about.items() if value} | _parsing(name)
+        groups[title].add_argument(flag, dest=name, default=argparse.SUPPRESS, **about)
 
 
-def _model_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("the model").add_argument
-    add("--task", choices=["logistic", "linear"], help="default: linear for a continuous target")
-    add("--formula", help="such as 'y ~ age + I(age^2) + C(region)'")
-    add("--degree", type=int, default=1, help="use products of the numbers up to this degree")
-    add("--multiclass", choices=["multinomial", "ovr"], default="multinomial")
-    add(
-        "--hidden",
-        type=_sizes,
-        metavar="UNITS",
-        help="hidden layers of logistic units, such as 25 or 32,16",
-    )
-    add("--positive", metavar="CLASS", help="the class whose probability is modelled")
-    add(
-        "--balanced",
-        action=argparse.BooleanOptionalAction,
-        help="give every class the same total weight (default: only for pictures)",
-    )
-    add(
-        "--costs",
-        type=_costs,
-        metavar="FP,FN",
-        help="of a false positive and a false negative, which set the threshold",
-    )
-    add("--threshold", type=float, help="predict the positive class above this probability")
-    add("--no-intercept", **_FLAG)
+def options_of(arguments: argparse.Namespace, kind: type[AnyOptions]) -> AnyOptions:
+    given = {
+        name: own for name, own in vars(arguments).items() if name in kind.__dataclass_fields__
+    }
+    for name, values in given.items():
+        if get_origin(hint := types_of(name)[-1]) is Mapping:
+            given[name] = _pairs(values, float if get_args(hint)[1] is float else str)
+    return kind(**given)
 
 
-def _penalty_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("the penalty").add_argument
-    add(
-        "--lambda",
-        dest="strength",
-        type=float,
-        metavar="LAMBDA",
-        help="default: by cross-validation. 0 prints standard errors and tests",
-    )
-    add(
-        "--l1-ratio",
-        type=float,
-        default=0.0,
-        metavar="R",
-        help="0 is ridge (default), 1 is the lasso",
-    )
-    add("--no-standardize", **_FLAG, help="penalise coefficients in the columns' own units")
-    add("--penalty-factor", **_PAIRS, help="multiply a column's penalty")
-    add("--lower", **_PAIRS, help="a lower bound on a coefficient")
-    add("--upper", **_PAIRS, help="an upper bound on a coefficient")
-    add("--one-se", **_FLAG, help="take the strongest penalty within a standard error of the best")
-
-
-def _judging_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("holding rows out").add_argument
-    add(
-        "--groups",
-        metavar="COLUMN",
-        help="keep the rows of each group, such as a customer, in one fold",
-    )
-    add("--time", metavar="COLUMN", help="predict each period from the earlier ones only")
-    add("--test", metavar="FILE", help="give the quality on these rows, which the fit never sees")
-    add("--folds", type=int, default=5, help="for cross-validation (default 5), or 0 for none")
-    add("--seed", type=int, default=0, help="shuffles the folds, and starts a network")
-
-
-def _statistics_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("statistics (with --lambda 0)").add_argument
-    add("--firth", **_FLAG, help="Firth's estimates, which are finite under separation")
-    add("--ci", choices=["wald", "profile"])
-    add("--cov", choices=["classical", "HC0", "HC1", "HC2", "HC3"])
-    add("--cluster", metavar="COLUMN", help="cluster the standard errors, and the folds")
-    add("--weight-type", choices=["frequency", "sampling", "precision"])
-    add("--baseline", metavar="CLASS", help="the class that the others are compared with")
-    add("--impute", **_FLAG, help="impute missing numbers, in place of dropping their rows")
-
-
-def _computing_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("computing").add_argument
-    add("--solver", default="auto", choices=["auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"])
-    add(
-        "--learning-rate",
-        type=float,
-        metavar="RATE",
-        help="the textbook's gradient descent, at this rate",
-    )
-    add("--max-iter", type=int, metavar="N")
-    add("--tol", type=float, default=1e-4)
-    add("--jobs", type=int, metavar="N", help="the most threads to use")
-    add(
-        "--stream",
-        **_FLAG,
-        help="read the file again on each pass, as is done when it is too large for memory",
-    )
-    add("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
+def _pairs(given: list[str], kind: type) -> dict[str, Any]:
+    try:
+        return {name: kind(value) for name, value in (pair.rsplit("=", 1) for pair in given)}
+    except ValueError:
+        raise InputError(f"Write {given[0]!r} and the like as COLUMN=VALUE.") from None
 
 
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
@@ -184,11 +97,11 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False
         )
         for argument in positional:
-            own.add_argument(argument, metavar=argument.upper())
+            own.add_argument(argument, metavar=argument.upper(), help=_DATA * (argument == "data"))
         return own
 
-    fit = command("fit", "fit a model, and say how good it is")
-    _fit_options(fit)
+    fit = command("fit", "fit a model, and say how good it is", "data")
+    _add_options(fit, [name for name in FIELDS if name != "data"])
     predict = command("predict", "write a prediction for each row", "model", "data")
     predict.add_argument(
         "--out", metavar="FILE", help="CSV, TSV or Parquet (default: CSV on standard output)"
@@ -199,24 +112,16 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     show = command("show", "print a saved model", "model")
     export = command("export", "write a model as SQL or ONNX", "model")
     export.add_argument("--to", required=True, choices=["sql", "onnx"])
-    export.add_argument(
-        "--dialect", default="duckdb", help="duckdb (default), postgresql or sqlite"
-    )
-    export.add_argument(
-        "--table", default="data", help="the table that the SQL reads (default: data)"
-    )
+    export.add_argument("--dialect", help="duckdb (default), postgresql or sqlite")
+    export.add_argument("--table", help="the table that the SQL reads (default: data)")
     export.add_argument("--out", metavar="FILE", help="default: standard output")
     for own in (predict, export):
-        own.add_argument(
-            "--keep", **_COLUMNS, help="carry these columns along, such as identifiers"
-        )
-    for own in (evaluate, show):
-        own.add_argument("--json", **_FLAG, help="print the results as JSON")
-    for own in (fit, predict, evaluate):
-        others = set(own._option_string_actions)
-        add_file_options(own)
-        own.set_defaults(file_flags=sorted(own._option_string_actions.keys() - others))
-
+        about = "carry these columns along, such as identifiers"
+        own.add_argument("--keep", action="append", default=[], metavar="COLUMNS", help=about)
+    for own in (fit, evaluate, show):
+        own.add_argument("--json", action="store_true", help="print the results as JSON")
+    for own in (predict, evaluate):
+        _add_options(own, READING)
     return parser, commands.choices
 
 
@@ -235,14 +140,4 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
             else "Put quotes around a glob, or a name that has spaces."
         )
         raise InputError(f"{unknown[0]!r} is not understood. {hint} See {own.prog} --help.")
-    words = sys.argv[1:] if arguments is None else arguments
-    options.typed = {word.partition("=")[0] for word in words if word.startswith("--")}
-    if options.command == "export" and options.to == "onnx":
-        refuse(options, ["--dialect", "--table", "--keep"], "--to onnx")
     return options
-
-
-def refuse(options: argparse.Namespace, flags: Iterable[str], setting: str) -> None:
-    """Stop if any of these flags was given, since nothing would use it."""
-    if given := [flag for flag in flags if flag in options.typed]:
-        raise InputError(f"{given[0]} cannot be used with {setting}. Leave it out.")

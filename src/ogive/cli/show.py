@@ -5,19 +5,19 @@ from typing import Any
 
 from ogive.cli.printing import as_json, model_as_json, print_blocks
 from ogive.errors import printable
-from ogive.inference.layout import aligned, shown
+from ogive.inference.formatting import aligned, shown
 from ogive.inference.summary import summarise_model, title_of
 from ogive.model.file import load
 from ogive.selection.quality import quality_columns
 
 
-def run(options: Namespace) -> None:
-    model = load(options.model)
-    if options.json:
+def run(arguments: Namespace) -> None:
+    model = load(arguments.model)
+    if arguments.json:
         print(as_json(model_as_json(model)))
         return
     about: dict[str, Any] = model.about | (
-        {"threshold": model.threshold} if model.kind == "binomial" else {}
+        {"threshold": model.threshold} if len(model.classes) == 2 else {}
     )
     facts = [
         f"{name}: {shown(value)}" for name, value in about.items() if type(value) in (int, float)

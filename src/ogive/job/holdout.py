@@ -1,15 +1,16 @@
-"""`ogive fit --test`."""
+"""Score the test set, and say if it overlaps the training rows."""
 
-from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ogive.cli.evaluate import outcome_of, predictions_of
-from ogive.cli.scoring import Scorer
-from ogive.cli.tidying import Tidier
 from ogive.data.records import Records
+from ogive.job.evaluation import outcome_of, predictions_of
+from ogive.job.options import Reading
+from ogive.job.preprocessing import Preprocessor
+from ogive.job.scoring import BatchPredictor
+from ogive.job.sources import Source
 from ogive.selection.assessment import Assessment, predictions_on
 from ogive.selection.quality import Predictions
 from ogive.selection.scheme import Scheme
@@ -19,27 +20,29 @@ from ogive.types import Array
 _MEND = "so its quality may be too high. Remove them from it."
 
 
-def score_test_set(found: Assessment, options: Namespace, tidy: Tidier | None) -> None:
-    """`tidy` is how the fit read its own outcome, if that was from a table."""
-    scorer = Scorer(found.model, options, options.test)
-    tidy = tidy or outcome_of(scorer, options)
-    scheme = tidy.scheme
-    if scheme.column is not None and scheme.column not in scorer.names:
+def score_test_set(
+    found: Assessment, test: Source, options: Reading, prep: Preprocessor | None
+) -> None:
+    """`prep` is how the fit read its own outcome, if that was from a table."""
+    predictor = BatchPredictor(found.model, test, options)
+    prep = prep or outcome_of(predictor)
+    scheme = prep.scheme
+    if scheme.column is not None and scheme.column not in predictor.names:
         unknown = "later than" if scheme.kind == "time" else "of other groups than"
         found.notes.append(
             f"The test set has no {scheme.column!r}, so nothing shows that its rows are {unknown} "
             "the training rows. If they are not, its quality may be too high."
         )
-        tidy = replace(tidy, scheme=Scheme())
-    elif scheme.column is not None and scheme.kind == "groups" and scorer.scan is not None:
-        scorer.scan.options = replace(scorer.scan.options, categorical=(scheme.column,))
-    if tidy.weights and tidy.weights not in scorer.names:
-        found.notes.append(f"The test set has no {tidy.weights!r}, so its rows count equally.")
-        tidy = replace(tidy, weights=None)
-    found.held_out, parts = predictions_of(scorer, tidy, found.notes)
-    found.test = options.test
+        prep = replace(prep, scheme=Scheme())
+    elif scheme.column is not None and scheme.kind == "groups" and predictor.scan is not None:
+        predictor.scan.options = replace(predictor.scan.options, categorical=(scheme.column,))
+    if prep.weights and prep.weights not in predictor.names:
+        found.notes.append(f"The test set has no {prep.weights!r}, so its rows count equally.")
+        prep = replace(prep, weights=None)
+    found.held_out, parts = predictions_of(predictor, prep, found.notes)
+    found.test = test.name
     found.notes += _copies(found.held_out, predictions_on(found.model, found.problem.dataset))
-    if tidy.scheme.column is None:
+    if prep.scheme.column is None:
         return
     keys, dataset = np.concatenate(parts), found.problem.dataset
     if scheme.kind == "time":
@@ -78,7 +81,7 @@ def _copies(test: Predictions, training: Predictions) -> list[str]:
 
 
 def _signatures(found: Predictions) -> Array:
-    """A hash of each row's outcome and margin, without the last bits, which rounding can change."""
+    """A hash of each row's y and z, without the last bits, which rounding can change."""
     z, y = (own.reshape(len(own), -1)[found.weight > 0, -1] for own in (found.z, found.y))
     z, y = (((own.astype(float) + 0.0).view(np.int64) + 2**15) >> 16 for own in (z, y))
     return mixed(mixed(z) + y.astype(np.uint64))

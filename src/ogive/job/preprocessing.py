@@ -1,4 +1,4 @@
-"""What `ogive fit` does to each part of a file before the library sees it."""
+"""What the job does to each part of a table before the library sees it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,8 +7,6 @@ from zlib import crc32
 
 import numpy as np
 
-from ogive.cli import inputs, screening
-from ogive.cli.overview import level_keys
 from ogive.data.files.tables import whole_numbers
 from ogive.data.frames import as_table
 from ogive.data.records import Records
@@ -16,6 +14,8 @@ from ogive.data.renumbering import renumbered
 from ogive.data.table import Column, Levels, Table
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.formula import Formula
+from ogive.job import inputs, screening
+from ogive.job.overview import level_keys
 from ogive.selection.outliers import Cells, Wild
 from ogive.selection.scheme import Scheme
 from ogive.selection.wild import numbers_in
@@ -23,7 +23,7 @@ from ogive.types import Array
 
 
 @dataclass(frozen=True)
-class Tidier:
+class Preprocessor:
     """Turns a part of the file into the rows that have an outcome, and the columns to use."""
 
     target: inputs.Target | Formula
@@ -129,7 +129,7 @@ class Tidier:
             for name in names
         }
 
-    def survey(self, names: list[str], given: Records) -> ColumnStatistics:
+    def level_statistics(self, names: list[str], given: Records) -> ColumnStatistics:
         table = self.table(given).select(names)
         factors = [name for name in names if isinstance(table.columns[name], Levels)]
         return column_statistics(table.select(factors), None, (), ())

@@ -1,4 +1,4 @@
-"""Look for slips in the columns that are not predictors: the target, the weights and the times."""
+"""Look for mistakes in the target, the weights and the times."""
 
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ogive.cli.overview import Overview, level_keys
-from ogive.cli.tidying import Tidier
 from ogive.data.records import Records
 from ogive.data.table import Levels, Table
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
+from ogive.families import Family
+from ogive.job.overview import Overview, level_keys
+from ogive.job.preprocessing import Preprocessor
 from ogive.types import Array
 
 AddUp = Callable[[Callable[[Records], Any]], Any]
@@ -24,18 +25,18 @@ _HARMFUL = 0.05  # of all the weight
 
 
 def stray_outcomes(
-    add_up: AddUp, tidy: Tidier, overview: Overview, sample: Table, name: str, guessed_linear: bool
+    add_up: AddUp, prep: Preprocessor, overview: Overview, sample: Table, name: str, family: Family
 ) -> list[str]:
     """Notes on a few values that make a class of their own, or that make classes into amounts."""
     assert overview.outcomes is not None
     values, counts = overview.outcomes.values, overview.outcomes.counts
     most = min(_MOST_STRAYS, overview.n_labelled // _ROWS_FOR_A_STRAY)
-    stray = values % 1 > 0 if guessed_linear else counts == 1
+    stray = counts == 1 if family.has_classes else values % 1 > 0
     n_usual = np.count_nonzero(~stray)
     if not (0 < counts[stray].sum() <= most and 2 <= n_usual <= MOST_NUMBERED_CLASSES):
         return []
-    found = sorted(add_up(partial(_rows_with, tidy, values[stray])))
-    if guessed_linear:
+    found = sorted(add_up(partial(_rows_with, prep, values[stray])))
+    if not family.has_classes:
         row, value = found[0]
         cell = (
             f"{name!r} has {value} in data row {row:,}, but one of {n_usual} whole numbers in "
@@ -43,8 +44,9 @@ def stray_outcomes(
         )
         if n_usual > 2:
             return [f"{cell}. So it is taken as an amount. If they are classes, correct that."]
-        raise InputError(f"{cell}. Correct or blank it, or add --task linear if they are amounts.")
-    y = tidy.known_outcome(sample)
+        mend = Message(". Correct or blank it, or add `task='linear'` if they are amounts.")
+        raise InputError(cell + mend)
+    y = prep.known_outcome(sample)
     usual = {y.names[code] for code in y.used()} if isinstance(y, Levels) else set()
     usual -= {value for _, value in found}
     notes = []
@@ -57,9 +59,9 @@ def stray_outcomes(
     return notes
 
 
-def _rows_with(tidy: Tidier, keys: Array, given: Records) -> list[tuple[int, str]]:
-    table = tidy.table(given)
-    y, rows = tidy.known_outcome(table), np.flatnonzero(table.are_complete(tidy.outcome))
+def _rows_with(prep: Preprocessor, keys: Array, given: Records) -> list[tuple[int, str]]:
+    table = prep.table(given)
+    y, rows = (prep.known_outcome(table), np.flatnonzero(table.are_complete(prep.outcome)))
     levels = y if isinstance(y, Levels) else Levels.of_numbers(y)
     own = level_keys(y)[y.codes] if isinstance(y, Levels) else y
     return [
@@ -68,16 +70,18 @@ def _rows_with(tidy: Tidier, keys: Array, given: Records) -> list[tuple[int, str
     ]
 
 
-def wild_weight(add_up: AddUp, tidy: Tidier, overview: Overview, sample: Table) -> list[str]:
+def extreme_weight(
+    add_up: AddUp, prep: Preprocessor, overview: Overview, sample: Table
+) -> list[str]:
     """A note on a weight that is far above the others, and large enough to move the fit."""
-    if (name := tidy.weights) is None or not np.isfinite(top := overview.columns[name].highest):
+    if (name := prep.weights) is None or not np.isfinite(top := overview.columns[name].highest):
         return []
-    weights = tidy.labelled(sample).numbers(name)
+    weights = prep.labelled(sample).numbers(name)
     ranked = np.sort(weights[weights > 0])
     bulk = ranked[: max(len(ranked) - 2 - len(ranked) // 50, 0)]
     if len(bulk) < 10 or top < _HEAVY * bulk[-1]:
         return []
-    totals, tops, rows = zip(*add_up(partial(_heaviest, tidy, name)), strict=True)
+    totals, tops, rows = zip(*add_up(partial(_heaviest, prep, name)), strict=True)
     top, row = max(tops), rows[np.argmax(tops)]
     if top < max(_HARMFUL * sum(totals), _HEAVY * bulk[-1]):
         return []
@@ -88,9 +92,9 @@ def wild_weight(add_up: AddUp, tidy: Tidier, overview: Overview, sample: Table) 
     ]
 
 
-def _heaviest(tidy: Tidier, name: str, given: Records) -> list[tuple[float, float, int]]:
-    table = tidy.table(given)
-    weights = np.nan_to_num(table.numbers(name)) * table.are_complete(tidy.outcome)
+def _heaviest(prep: Preprocessor, name: str, given: Records) -> list[tuple[float, float, int]]:
+    table = prep.table(given)
+    weights = np.nan_to_num(table.numbers(name)) * table.are_complete(prep.outcome)
     if not len(weights):
         return []
     return [(float(weights.sum()), float(weights.max()), given.first + int(weights.argmax()) + 1)]
@@ -105,9 +109,11 @@ def require_time_order(name: str, sample: Table) -> None:
         return
     if _ends_in_a_year(values) or _has_short_months(values):
         raise InputError(
-            f"--time orders the rows by {name!r}, but numbers such as {values[-1]:.15g} look like "
-            "dates whose order as numbers is not their order in time. Write them as 2024-01-31 "
-            "or 2024-01."
+            Message(
+                "`time` orders the rows by {!r}, but numbers such as {:.15g} ", name, values[-1]
+            )
+            + "look like dates whose order as numbers is not their order in time. Write them as "
+            "2024-01-31 or 2024-01."
         )
 
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.errors import listed
-from ogive.fitting.reading import CLASSES
+from ogive.errors import Message, Option, listed
 from ogive.selection.assessment import Assessment
 from ogive.selection.quality import Predictions
 
@@ -39,20 +38,23 @@ def _no_gain(found: Assessment, held: Predictions) -> str | None:
 
 def _one_class(found: Assessment, held: Predictions) -> str | None:
     model = found.model
-    if found.problem.dataset.task != CLASSES or np.count_nonzero(held.confusion.sum(axis=1)) < 2:
+    if (
+        not found.problem.dataset.reader.has_labels
+        or np.count_nonzero(held.confusion.sum(axis=1)) < 2
+    ):
         return None
     predicted = held.confusion.sum(axis=0)
     share, commonest = predicted.max() / predicted.sum(), predicted.argmax()
     others = 1 - held.confusion[commonest].sum() / predicted.sum()
     if 1 - share > 0.02 * others:
         return None
-    mend = "--balanced" if found.problem.targets.factors is None else "other columns"
-    if model.kind == "binomial":
-        mend = f"--threshold, --costs or {mend}"
+    mend = Message("`balanced=True`" if found.problem.targets.factors is None else "other columns")
+    if len(model.classes) == 2:
+        mend = Message("`threshold=`, `costs=` or {}", mend)
     return (
         f"The model predicts one class, {listed(model.classes[[commonest]])}, for "
-        f"{'nearly ' * bool(share < 1)}every held-out row. Go by its probabilities, or try {mend}."
-    )
+        f"{'nearly ' * bool(share < 1)}every held-out row. Go by its probabilities, or try "
+    ) + Message("{}.", mend)
 
 
 def _underfit(found: Assessment) -> str | None:
@@ -60,15 +62,15 @@ def _underfit(found: Assessment) -> str | None:
         return None
     degree, encoding = found.underfit.degree, found.problem.settings.encoding
     cause = "curves and products of its numbers"
-    mend = f"Try --degree {degree}"
+    mend = Message("Try {}", Option("degree", degree))
     if degree == 1:
-        cause, mend = "larger coefficients", "Lower --lambda"
+        cause, mend = "larger coefficients", Message("Lower `lambda_`")
         mend += ", or leave it out" * (not found.model.layers)
     elif encoding.formula is not None:
-        mend = "Add terms such as bs(x, df=5) or x:z to the formula"
+        mend = Message("Add terms such as bs(x, df=5) or x:z to the formula")
     return (
         f"The model underfits: {cause} would lower the held-out loss by about "
-        f"{found.underfit.gain:.0%} or more. {mend}."
+        f"{found.underfit.gain:.0%} or more. " + mend + "."
     )
 
 
@@ -76,10 +78,10 @@ def _class_weights(found: Assessment) -> str | None:
     factors = found.problem.targets.factors
     if factors is None or factors.max() < 1.1 * factors[factors > 0].min():
         return None
-    mend = "add --no-balanced" if found.model.schema.picture else "leave out --balanced"
+    mend = "add `balanced=False`." if found.model.schema.picture else "leave out `balanced=True`."
     rare = listed(found.model.classes[[factors.argmax()]])
     return (
         "The classes were given equal weight, so the probabilities are those of data in which they "
         f"are equally common, and overstate {rare} in data like this. For probabilities that "
-        f"follow its shares, {mend}."
+        "follow its shares, " + Message(mend)
     )

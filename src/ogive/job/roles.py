@@ -1,13 +1,14 @@
 """What each of a file's columns is for."""
 
-from argparse import Namespace
+from functools import reduce
 from itertools import combinations
 
-from ogive.cli import identifiers, inputs, screening
-from ogive.cli.overview import Overview
 from ogive.data.table import Table
-from ogive.errors import InputError, listed
+from ogive.errors import InputError, Message, Option, listed
 from ogive.features.formula import Formula
+from ogive.job import identifiers, inputs, screening
+from ogive.job.options import Options
+from ogive.job.overview import Overview
 from ogive.selection.scheme import Scheme
 
 _ROLES = {
@@ -21,33 +22,39 @@ _ROLES = {
 class Roles:
     """What the options say of each column, and then what its values say."""
 
-    def __init__(self, options: Namespace, names: list[str]) -> None:
+    def __init__(self, options: Options, names: list[str]) -> None:
         lists = options.drop, options.use, options.categorical, options.text
         drop, self.use, self.categorical, self.text = (inputs.columns(own, names) for own in lists)
-        named = {role: inputs.column(n, names) for role in _ROLES if (n := getattr(options, role))}
+        named = {
+            role: inputs.column(getattr(options, role), names) for role, _ in options.given(_ROLES)
+        }
         self.weights, self.cluster = named.get("weights"), named.get("cluster")
         self.scheme = _scheme(named, options.folds, options.seed)
         self.set_aside = dict.fromkeys(drop, "dropped") | {
             name: _ROLES[role] for role, name in named.items() if name not in self.use
         }
-        self.names, self.has_test = names, bool(options.test)
+        self.names, self.has_test = names, options.test is not None
         self.notes: list[str] = []
         self.formula: Formula | None = None
         self.target: inputs.Target | Formula
         others = [name for name in names if name not in self.set_aside]
         if options.formula:
             self.target = self.formula = Formula.parse(
-                _whole_formula(options, names), names, set_aside=list(self.set_aside)
+                _whole_formula(options.formula.strip(), options.target, names),
+                names,
+                set_aside=list(self.set_aside),
             )
             self.name, self.outcome = self.formula.outcome_name, self.formula.outcome_inputs
             self.predictors = self.formula.inputs
-        elif options.target:
-            self.target = inputs.Target(options.target, names)
+        elif options.target is not None:
+            self.target = inputs.Target(str(options.target), names)
             self.name, self.outcome = self.target.name, self.target.columns
             self.predictors = [name for name in others if name not in self.outcome]
         else:
             raise InputError(
-                f"Name the column to predict with --target. The columns are {listed(names)}."
+                Message(
+                    "Name the column to predict with `target=`. The columns are {}.", listed(names)
+                )
             )
         self._refuse_conflicts(drop, named)
         # An identifier ties rows together even where the model does not use it.
@@ -55,23 +62,24 @@ class Roles:
         self.spare = [name for name in unused if identifiers.names_a_unit(name)]
 
     def _refuse_conflicts(self, drop: list[str], named: dict[str, str]) -> None:
-        lists = {"--drop": drop, "--text": self.text, "--categorical": self.categorical}
-        for (flag, own), (other, theirs) in [
+        lists = {"drop": drop, "text": self.text, "categorical": self.categorical}
+        for (option, own), (other, theirs) in [
             *combinations(lists.items(), 2),
-            (("--drop", drop), ("--use", self.use)),
-            (("--drop", drop), ("--formula", self.predictors)),
+            (("drop", drop), ("use", self.use)),
+            (("drop", drop), ("formula", self.predictors)),
         ]:
             if both := [name for name in own if name in theirs]:
-                raise InputError(f"{both[0]!r} is in both {flag} and {other}. Keep it in one.")
+                template = "{!r} is in both {} and {}. Keep it in one."
+                raise InputError(Message(template, both[0], Option(option), Option(other)))
         for role, name in [*named.items(), *(("drop", name) for name in drop)]:
             if name in self.outcome and role != "weights":
-                raise InputError(f"{name!r} is the target, so it cannot be in --{role} too.")
+                template = "{!r} is the target, so it cannot be in {} too."
+                raise InputError(Message(template, name, Option(role)))
         codes = [name for name in self.categorical if name not in (*self.outcome, *named.values())]
-        for flag, own in (("--use", self.use), ("--text", self.text), ("--categorical", codes)):
+        for option, own in (("use", self.use), ("text", self.text), ("categorical", codes)):
             if idle := [name for name in own if name not in self.predictors]:
-                raise InputError(
-                    f"{flag} names {idle[0]!r}, which is not a predictor. Leave it out."
-                )
+                template = "{} names {!r}, which is not a predictor. Leave it out."
+                raise InputError(Message(template, Option(option), idle[0]))
 
     @property
     def _may_leak(self) -> bool:
@@ -111,12 +119,11 @@ class Roles:
                 self.formula.text, self.names, set_aside=aside
             )
             self.predictors = self.formula.inputs
-        self.set_aside |= {name: f"set aside: {reason}" for name, reason in reasons.items()}
+        self.set_aside |= {name: "set aside: " + reason for name, reason in reasons.items()}
         if not self.predictors and not self.formula:
-            why = "; ".join(f"{n!r} is {why}" for n, why in sorted(self.set_aside.items())[:5])
-            raise InputError(
-                f"No column is left to predict from. {why or 'Check the --separator'}."
-            )
+            each = [Message("{!r} is {}", *own) for own in sorted(self.set_aside.items())[:5]]
+            why = reduce(lambda a, b: a + "; " + b, each or [Message("Check the `separator`")])
+            raise InputError(Message("No column is left to predict from. {}.", why))
         if self._may_leak and (unused := [n for n in repeating if n not in self.predictors]):
             self._group_by(min(unused, key=lambda name: overview.columns[name].n_distinct))
         used = [name for name in self.predictors if name not in self.text and self._may_leak]
@@ -131,39 +138,37 @@ class Roles:
         share = "may share" if timed or self.has_test else "share"
         return (
             f"The held-out rows {share} values of {name!r} with the training rows. If new rows "
-            f"will have new ones, the quality is too high: add --groups {name!r}"
-            f"{' in place of --time' * timed}."
-        )
+            "will have new ones, the quality is too high: add "
+        ) + Message("{} in place of `time=`." if timed else "{}.", Option("groups", name))
 
     def _group_by(self, name: str) -> None:
         found = f"{name!r} looks like an identifier that repeats, so it is not a predictor"
         if self.scheme.kind == "time":
-            self.notes.append(f"{found}. {self._shared(name)}")
+            self.notes.append(f"{found}. " + self._shared(name))
             return
         self.scheme = Scheme("groups", self.scheme.count, self.scheme.seed, name)
-        mend = "Name another column with --groups"
+        mend = Message("Name another column with `groups=`.")
         if name not in self.spare:
-            mend = f"If new rows will have the same values, add --use {name!r}"
+            mend = Message("If new rows will have the same values, add {}.", Option("use", name))
         whole = ", and the rows of each value lie in one fold" * (self.scheme.count > 0)
-        self.notes.append(f"{found}{whole}. {mend}.")
+        self.notes.append(f"{found}{whole}. " + mend)
 
 
 def _scheme(named: dict[str, str], count: int, seed: int) -> Scheme:
     given = [role for role in ("groups", "cluster", "time") if role in named]
     if len(given) > 1 and ("time" in given or named["groups"] != named["cluster"]):
-        raise InputError(
-            f"--{given[0]} and --{given[-1]} would each decide the folds, in different ways. "
-            "Leave out one of them."
+        template = (
+            "{} and {} would each decide the folds, in different ways. Leave out one of them."
         )
+        raise InputError(Message(template, Option(given[0]), Option(given[-1])))
     if not given:
         return Scheme("random", count, seed, by_content=True)
     return Scheme("time" if "time" in given else "groups", count, seed, named[given[0]])
 
 
-def _whole_formula(options: Namespace, names: list[str]) -> str:
-    text = options.formula.strip()
-    if options.target and text.startswith("~"):
-        return f"`{inputs.column(options.target, names)}` {text}"
-    if options.target and text.partition("~")[0].strip() != options.target:
-        raise InputError("--formula already names its outcome, so leave out --target.")
+def _whole_formula(text: str, target: str | int | None, names: list[str]) -> str:
+    if target is not None and text.startswith("~"):
+        return f"`{inputs.column(target, names)}` {text}"
+    if target is not None and text.partition("~")[0].strip() != target:
+        raise InputError(Message("`formula=` already names its outcome, so leave out `target=`."))
     return text

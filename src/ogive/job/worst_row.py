@@ -1,12 +1,12 @@
-"""Name the row of a scored file that decides its quality, and the wild cell in that row."""
+"""Name the row of a scored file that decides its quality, and the outlier in that row."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ogive.cli.tidying import Tidier
 from ogive.data.table import Table
+from ogive.job.preprocessing import Preprocessor
 from ogive.model.model import Model
 from ogive.selection.quality import Predictions, capped_losses
 from ogive.types import Array
@@ -30,7 +30,7 @@ class WorstRow:
     def of(
         cls, model: Model, scored: tuple[Array, Array, Array], rows: Array, first: int, inputs: Any
     ) -> "WorstRow":
-        """`scored` has the margins, outcomes and weights of these `rows` of the part's `inputs`."""
+        """`scored` has z, y and the weights of these `rows` of the part's `inputs`."""
         z, y, weight = scored
         losses = weight * capped_losses(model.family, z, y)
         i, numbers = int(losses.argmax()), {}
@@ -42,13 +42,13 @@ class WorstRow:
             numbers = dict(zip(model.schema.inputs, inputs[rows[i]].tolist(), strict=True))
         return cls(losses[i], first + int(rows[i]) + 1, y[i], weight[i], numbers)
 
-    def note(self, found: Predictions, tidy: Tidier, path: str) -> str | None:
-        """If it has most of the loss, or has a wild cell and is among a few rows that do."""
+    def note(self, found: Predictions, prep: Preprocessor, path: str) -> str | None:
+        """If it has most of the loss, or has an outlier and is among a few rows that do."""
         losses = np.sort(found.weight * found.losses)[::-1]
         total, few = losses.sum(), max(int(_FEW * len(losses)), 1)
         if len(losses) < _LEAST_ROWS or not losses[:few].sum() > total / 2:
             return None
-        cell = self._far_input(found.model) or self._far_beside(found, tidy)
+        cell = self._far_input(found.model) or self._far_beside(found, prep)
         if self.loss < (0.05 if cell else 0.5) * total:
             return None
         because = f", and has {cell[1]:.15g} in {cell[0]!r}, far from the usual" if cell else ""
@@ -69,12 +69,12 @@ class WorstRow:
         }
         return (name := max(far, key=far.__getitem__), self.numbers[name]) if far else None
 
-    def _far_beside(self, found: Predictions, tidy: Tidier) -> tuple[str, float] | None:
+    def _far_beside(self, found: Predictions, prep: Preprocessor) -> tuple[str, float] | None:
         """The weight, or an amount that is the target."""
-        amount = found.model.target if found.model.kind == "linear" else None
+        amount = None if found.model.family.has_classes else found.model.target
         for name, value, values in (
-            (tidy.weights, self.weight, found.weight),
-            (amount and tidy.outcome[0], self.y, found.y),
+            (prep.weights, self.weight, found.weight),
+            (amount and prep.outcome[0], self.y, found.y),
         ):
             centre = np.median(values)
             bulk = np.quantile(np.abs(values - centre), 1 - _FEW, method="lower")

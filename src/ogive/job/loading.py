@@ -1,7 +1,5 @@
-"""Read DATA for `ogive fit`, and decide from all its rows what to do with each column."""
+"""Read the job's data, and decide from all its rows what to do with each column."""
 
-import os
-from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -10,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from ogive.cli import inputs, oddities, screening
-from ogive.cli.options import refuse
-from ogive.cli.overview import Overview, distinct_values, overview_of
-from ogive.cli.roles import Roles
-from ogive.cli.sources import rows_of
-from ogive.cli.tidying import Tidier
-from ogive.data.files.paths import find_files
-from ogive.data.files.scanning import Scan
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table, join_tables
-from ogive.errors import InputError, listed
+from ogive.errors import InputError, Message, listed
+from ogive.families import GAUSSIAN, LOGIT, Family
 from ogive.features.formula import Formula
 from ogive.features.pictures import read_pictures
+from ogive.job import anomalies, inputs, screening
+from ogive.job.options import READING, Options
+from ogive.job.overview import Overview, distinct_values, overview_of
+from ogive.job.preprocessing import Preprocessor
+from ogive.job.roles import Roles
+from ogive.job.sources import Source, rows_of
 from ogive.selection.outliers import Wild, suspects, wild_cells
 from ogive.selection.scheme import Scheme
 from ogive.selection.wild import SAMPLE_ROWS, numbers_in
@@ -33,16 +30,16 @@ MAX_CLASSES = 1000
 _ENOUGH_BLANKS = 10  # to learn the coefficient of a column's indicator from
 _SAMPLE_VALUES = 6_000_000
 _FOR_TABLES = (
-    *("--target", "--formula", "--drop", "--use", "--categorical", "--text", "--ngrams", "--case"),
-    *("--weights", "--groups", "--time", "--cluster", "--reference", "--impute"),
-    *("--stream", "--scheduler"),
+    *("target", "formula", "drop", "use", "categorical", "text", "ngrams", "case", "weights"),
+    *("groups", "time", "cluster", "reference", "impute", "stream", "scheduler", "numeric"),
+    *READING,
 )
 
 
 @dataclass
 class Loaded:
     data: Records | Partitions
-    linear: bool
+    family: Family  # as the outcome is read. The settings choose the link.
     target: str
     scheme: Scheme
     notes: list[str] = field(default_factory=list)
@@ -51,85 +48,81 @@ class Loaded:
     text: tuple[str, ...] = ()
     formula: Formula | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
-    tidy: Tidier | None = None
+    preprocessor: Preprocessor | None = None
     wild: dict[str, Wild] = field(default_factory=dict)  # cells that are still in the data
     conventions: dict[str, Any] = field(default_factory=dict)  # of the files
 
 
-def load(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
-    scheme, table_options = (
-        Scheme("random", options.folds, options.seed, by_content=True),
-        (*_FOR_TABLES, *options.file_flags),
-    )
-    if inputs.are_pictures(options.data):
-        if not os.path.isdir(options.data):
+def load(source: Source, options: Options, resources: ExitStack) -> Loaded:
+    scheme = Scheme("random", options.folds, options.seed, by_content=True)
+    if source.has_pictures:
+        if not source.is_folder:
             raise InputError(
                 "To fit on pictures, give a folder that has a subfolder for each class."
             )
-        amounts = ["--task"] * (options.task == "linear")
-        refuse(options, [*table_options, *amounts, "--keep-outliers"], "a folder of pictures")
-        pictures = Records(*read_pictures(options.data, options.picture_size))
-        return Loaded(pictures, False, "the folder", scheme)
-    refuse(options, ["--picture-size"], "data that is not pictures")
-    if not inputs.is_svmlight(options.data):
-        return _load_table(options, resources, statistical)
-    refuse(options, table_options, "an svmlight file")
-    X, y = inputs.read_svmlight(options.data)
+        amounts = ["task"] * (options.task == "linear")
+        options.refuse([*_FOR_TABLES, *amounts, "keep_outliers"], "a folder of pictures")
+        pictures = Records(*read_pictures(source.name, options.picture_size))
+        return Loaded(pictures, LOGIT, "the folder", scheme)
+    options.refuse(["picture_size"], "data that is not pictures")
+    if not source.is_svmlight:
+        return _load_table(source, options, resources)
+    options.refuse(_FOR_TABLES, "an svmlight file")
+    X, y = source.read_svmlight()
     labels = Overview(len(y), {}, [], len(y), distinct_values(y), False, y.dtype.kind == "f")
     notes: list[str] = []
-    linear = not options.firth and _is_linear(options.task, labels, "the label", notes)
-    return Loaded(Records(X, y), linear, "the label", scheme, notes)
+    family = LOGIT if options.firth else _family(options.task, labels, "the label", notes)
+    return Loaded(Records(X, y), family, "the label", scheme, notes)
 
 
-def _is_linear(task: str | None, overview: Overview, name: str, notes: list[str]) -> bool:
+def _family(task: str | None, overview: Overview, name: str, notes: list[str]) -> Family:
     assert overview.outcomes is not None
     count, numbers = overview.outcomes.n_distinct, not overview.outcome_is_levels
-    many = count > oddities.MOST_NUMBERED_CLASSES or (
+    many = count > anomalies.MOST_NUMBERED_CLASSES or (
         count > 2 and (overview.has_fractions or 2 * count > overview.n_labelled)
     )
-    linear = task == "linear" or (task is None and many and numbers)
-    if not linear and count > MAX_CLASSES:
+    if task == "linear" or (task is None and many and numbers):
+        return GAUSSIAN
+    if count > MAX_CLASSES:
         about = "" if overview.outcomes.is_complete else "about "
         raise InputError(
             f"{name!r} has {about}{count:,} classes, and the limit is {MAX_CLASSES:,}. "
-            "Is it the right --target?"
+            + Message("Is it the right `target`?")
         )
-    if task is None and not linear and count > 2 and numbers:
+    if task is None and count > 2 and numbers:
         notes.append(
             f"The {count} values of {name!r} are taken as classes. "
-            "If they are amounts, add --task linear."
+            + Message("If they are amounts, add `task='linear'`.")
         )
-    return linear
+    return LOGIT
 
 
-def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> Loaded:
-    scan = Scan(find_files(options.data), inputs.file_options(options))
+def _load_table(source: Source, options: Options, resources: ExitStack) -> Loaded:
+    scan, statistical = source.scan(inputs.file_options(options)), options.is_statistical
     roles = Roles(options, scan.columns)
     coded = roles.coded(options.task)
     scan.options = replace(scan.options, categorical=(*coded, *roles.spare), text=tuple(roles.text))
     raw = rows_of(scan, [*roles.wanted, *roles.spare], options, resources)
-    tidy = Tidier(roles.target, roles.outcome, weights=roles.weights, cluster=roles.cluster)
+    prep = Preprocessor(roles.target, roles.outcome, weights=roles.weights, cluster=roles.cluster)
     if isinstance(raw, Records):
-        raw = replace(raw, X=tidy.table(raw))
+        raw = replace(raw, X=prep.table(raw))
     add_up = partial(_add_up, raw)
-    overview, sample = _look_over(raw, tidy, roles)
-    _count_unlabelled(roles, overview, options.missing)
+    overview, sample = _look_over(raw, prep, roles)
+    _count_unlabelled(roles, overview, scan.options.missing)
     roles.screen(overview, sample, statistical)
-    linear = _judge_target(roles, overview, tidy, sample, options)
-    if not (linear and options.task) and not _has_shares(roles):
-        roles.notes += oddities.stray_outcomes(add_up, tidy, overview, sample, roles.name, linear)
-    roles.notes += oddities.wild_weight(add_up, tidy, overview, sample)
+    family = _judge_target(roles, overview, prep, sample, options)
+    if options.task != "linear" and not _has_shares(roles):
+        roles.notes += anomalies.stray_outcomes(add_up, prep, overview, sample, roles.name, family)
+    roles.notes += anomalies.extreme_weight(add_up, prep, overview, sample)
     _check_fold_column(roles, overview, sample)
 
     blanks_wild = not (statistical or options.keep_outliers)
-    amounts = roles.outcome if linear else []
+    amounts = [] if family.has_classes else roles.outcome
     numbers = [n for n in (*roles.predictors, *amounts) if n not in (*coded, *roles.text)]
     if all(overview.columns[n].is_levels for n in numbers if n in roles.predictors):
-        refuse(
-            options, ["--degree"] * (options.degree > 1), "predictors that are all factors or text"
-        )
+        options.refuse(["degree"], "predictors that are all factors or text")
     centres = _suspects(numbers, overview, sample)
-    wild = wild_cells(add_up, tidy.cells, centres, Records(sample), not linear)
+    wild = wild_cells(add_up, prep.cells, centres, Records(sample), family.has_classes)
     drops_wild = _drops_wild(wild, overview)
     left_out = list(wild) if drops_wild else roles.outcome
     roles.notes += _wild_notes(wild, sample, left_out, blanks_wild)
@@ -137,23 +130,25 @@ def _load_table(options: Namespace, resources: ExitStack, statistical: bool) -> 
     factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
     if factors and options.case != "keep":
-        spellings = screening.spellings(add_up(partial(tidy.survey, factors)), options.case)
-        tidy = replace(tidy, spellings=spellings)
-    classes = None if linear else "names" if overview.has_fractions else "integers"
-    tidy = replace(tidy, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
-    tidy = replace(tidy, target=roles.target, wild=wild if blanks_wild else {})
-    tidy = replace(tidy, drops_wild=drops_wild, keeps_case=options.case == "keep")
+        spellings = screening.spellings(
+            add_up(partial(prep.level_statistics, factors)), options.case
+        )
+        prep = replace(prep, spellings=spellings)
+    classes = ("names" if overview.has_fractions else "integers") if family.has_classes else None
+    prep = replace(prep, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
+    prep = replace(prep, target=roles.target, wild=wild if blanks_wild else {})
+    prep = replace(prep, drops_wild=drops_wild, keeps_case=options.case == "keep")
 
-    data: Any = tidy(raw) if isinstance(raw, Records) else raw.map(tidy)
+    data: Any = prep(raw) if isinstance(raw, Records) else raw.map(prep)
     if isinstance(raw, Partitions):
-        data.head = tidy(raw.head) or raw.sum(partial(_first_rows, tidy))[0]
+        data.head = prep(raw.head) or raw.sum(partial(_first_rows, prep))[0]
     categorical, text = (
         tuple(n for n in own if n in roles.predictors) for own in (roles.categorical, roles.text)
     )
     loaded = Loaded(
-        data, linear, roles.name, roles.scheme, roles.notes, scan.columns, categorical, text
+        data, family, roles.name, roles.scheme, roles.notes, scan.columns, categorical, text
     )
-    loaded.formula, loaded.tidy = roles.formula, tidy
+    loaded.formula, loaded.preprocessor = roles.formula, prep
     loaded.set_aside = {n: why for n, why in roles.set_aside.items() if n not in roles.predictors}
     loaded.conventions = scan.conventions()
     loaded.wild = {} if blanks_wild else wild
@@ -164,19 +159,21 @@ def _add_up(raw: Records | Partitions, function: Callable[[Records], Any]) -> An
     return function(raw) if isinstance(raw, Records) else raw.sum(function)
 
 
-def _first_rows(tidy: Tidier, given: Records) -> list[Records]:
+def _first_rows(prep: Preprocessor, given: Records) -> list[Records]:
     """A few that have an outcome, if the part has any."""
-    few = tidy(replace(given, X=tidy.labelled(tidy.table(given))[:10]))
+    few = prep(replace(given, X=prep.labelled(prep.table(given))[:10]))
     return [] if few is None else [few]
 
 
-def _look_over(raw: Records | Partitions, tidy: Tidier, roles: Roles) -> tuple[Overview, Table]:
+def _look_over(
+    raw: Records | Partitions, prep: Preprocessor, roles: Roles
+) -> tuple[Overview, Table]:
     """The sample is taken by place in the file, so it is the same however that is read."""
     names = [name for name in (*roles.wanted, *roles.spare) if name not in roles.text]
     n_rows = raw.X.n_rows if isinstance(raw, Records) else raw.n_rows
     size = min(SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), 200))
     sampled = np.sort(spread_rows(n_rows, size))
-    overview = _add_up(raw, partial(overview_of, tidy.table, tidy.known_outcome, names, sampled))
+    overview = _add_up(raw, partial(overview_of, prep.table, prep.known_outcome, names, sampled))
     return overview, join_tables(overview.samples)
 
 
@@ -184,39 +181,42 @@ def _has_shares(roles: Roles) -> bool:
     return roles.formula is not None and len(roles.formula.outcomes) == 2
 
 
-def _count_unlabelled(roles: Roles, overview: Overview, missing: list[str]) -> None:
+def _count_unlabelled(roles: Roles, overview: Overview, missing: tuple[str, ...]) -> None:
     unlabelled = overview.n_rows - overview.n_labelled
-    cause = f" --missing blanks {listed(missing)} in the target too." if missing else ""
+    cause = Message(" `missing=` blanks {} in the target too.", listed(missing)) if missing else ""
     if overview.outcomes is None:
-        raise InputError(f"The column {roles.outcome[0]!r} has no values to learn from.{cause}")
+        raise InputError(f"The column {roles.outcome[0]!r} has no values to learn from." + cause)
     if unlabelled and missing and overview.outcomes.n_distinct == 1:
         raise InputError(
-            f"{roles.name!r} has only one value left, and {unlabelled:,} rows have none.{cause} "
-            "If that erased a class, give the class another label in the file."
+            f"{roles.name!r} has only one value left, and {unlabelled:,} rows have none."
+            + cause
+            + " If that erased a class, give the class another label in the file."
         )
     if unlabelled:
-        roles.notes.append(f"{unlabelled:,} rows have no {roles.name!r}, and were left out.{cause}")
+        roles.notes.append(
+            f"{unlabelled:,} rows have no {roles.name!r}, and were left out." + cause
+        )
 
 
 def _judge_target(
-    roles: Roles, overview: Overview, tidy: Tidier, sample: Table, options: Namespace
-) -> bool:
-    """Whether it is an amount. It notes what the user should know about it."""
+    roles: Roles, overview: Overview, prep: Preprocessor, sample: Table, options: Options
+) -> Family:
+    """Classes or amounts. It notes what the user should know about the target."""
     if shares := _has_shares(roles):
-        amounts = ["--task"] * (options.task == "linear")
-        refuse(options, [*amounts, "--balanced", "--positive", "--baseline"], "cbind()")
-    linear = not (shares or options.firth) and _is_linear(
-        options.task, overview, roles.name, roles.notes
-    )
-    sample = tidy.labelled(sample)
-    if leaks := screening.give_aways(
-        sample.select(roles.predictors), tidy.known_outcome(sample), linear
+        amounts = ["task"] * (options.task == "linear")
+        options.refuse([*amounts, "balanced", "positive", "baseline"], "cbind()")
+    family: Family = LOGIT
+    if not (shares or options.firth):
+        family = _family(options.task, overview, roles.name, roles.notes)
+    sample = prep.labelled(sample)
+    if leaks := screening.leaking_columns(
+        sample.select(roles.predictors), prep.known_outcome(sample), family
     ):
         roles.notes.append(
             f"The target is given away by {listed(leaks)}. "
-            "If that is not known at the time of a prediction, use --drop."
+            + Message("If that is not known at the time of a prediction, use `drop=`.")
         )
-    return linear
+    return family
 
 
 def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
@@ -228,16 +228,19 @@ def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
         try:
             sample.numbers(name, "date")
         except InputError:
-            raise InputError(
-                f"--time needs dates or numbers, but {name!r} has text. Write dates as 2024-01-31."
-            ) from None
+            template = (
+                "`time` needs dates or numbers, but {!r} has text. Write dates as 2024-01-31."
+            )
+            raise InputError(Message(template, name)) from None
     if roles.scheme.kind == "time" and lacking:
         raise InputError(
-            f"--time needs a time for every row, but {lacking:,} rows have no {name!r}. "
-            "Fill them in, or remove those rows."
+            Message(
+                "`time` needs a time for every row, but {:,} rows have no {!r}. ", lacking, name
+            )
+            + "Fill them in, or remove those rows."
         )
     if roles.scheme.kind == "time" and not facts.is_levels:
-        oddities.require_time_order(name, sample)
+        anomalies.require_time_order(name, sample)
     if lacking and not roles.cluster:
         roles.notes.append(f"{lacking:,} rows have no {name!r}, so each is a group of its own.")
 
@@ -279,6 +282,6 @@ def _wild_notes(
                 if name in left_out
                 else "Such cells were taken as missing."
             )
-            fate += " If they are right, add --keep-outliers."
-        notes.append(f"{own.described(name, sample.kinds.get(name), in_file=True)}. {fate}")
+            fate += Message(" If they are right, add `keep_outliers=True`.")
+        notes.append(own.described(name, sample.kinds.get(name), in_file=True) + ". " + fate)
     return notes

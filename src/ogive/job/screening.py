@@ -1,16 +1,17 @@
-"""Look over a table for identifiers, give-aways, and levels that differ only by case."""
+"""Look over a table for identifiers, target leakage, and levels that differ only by case."""
 
 from collections.abc import Mapping
 from unicodedata import normalize
 
 import numpy as np
 
-from ogive.cli import identifiers
-from ogive.cli.overview import Overview
 from ogive.data.table import Column, Levels, Table
-from ogive.errors import InputError, listed
+from ogive.errors import InputError, Message, listed
+from ogive.families import Family
 from ogive.features.column_statistics import ColumnStatistics
 from ogive.features.inputs import folded
+from ogive.job import identifiers
+from ogive.job.overview import Overview
 from ogive.types import Array
 
 IDENTIFIER = "an identifier"
@@ -28,7 +29,7 @@ def reason_to_set_aside(name: str, overview: Overview, sample: Table) -> str | N
         if facts.n_distinct < 0.9 * facts.present:
             return None
         wordy = np.mean([text.count(" ") for text in _texts(sample.levels(name))]) >= 3
-        return "free text, which --text would use" if wordy else IDENTIFIER
+        return Message("free text, which `text=` would use") if wordy else IDENTIFIER
     if not _is_whole(name, sample):
         return None
     counts_rows = (
@@ -71,22 +72,21 @@ def _is_whole(name: str, sample: Table) -> bool:
     return bool(np.array_equal(values, np.floor(values), equal_nan=True))
 
 
-def give_aways(table: Table, y: Column, linear: bool) -> list[str]:
+def leaking_columns(table: Table, y: Column, family: Family) -> list[str]:
     """Columns that, once the rows are sorted by them, leave each outcome like its neighbour's."""
     rows = np.random.default_rng(0).permutation(table.n_rows)
     outcome = _ranks(y)[rows]
 
     def roughness(values: np.ndarray) -> float:
-        return float(
-            np.square(np.diff(values)).sum() if linear else np.count_nonzero(np.diff(values))
-        )
+        steps = np.diff(values)
+        return float(np.count_nonzero(steps) if family.has_classes else np.square(steps).sum())
 
     if len(rows) < 30 or not (shuffled := roughness(outcome)):
         return []
     limit = (
-        1e-3 * shuffled + min(roughness(np.sort(outcome)), 0.1 * shuffled)
-        if linear
-        else max(0.02 * shuffled, (len(np.unique(outcome)) - 1) * (shuffled > 15))
+        max(0.02 * shuffled, (len(np.unique(outcome)) - 1) * (shuffled > 15))
+        if family.has_classes
+        else 1e-3 * shuffled + min(roughness(np.sort(outcome)), 0.1 * shuffled)
     )
     return [
         name
@@ -108,10 +108,10 @@ def plain_spelling(level: str) -> str:
     return folded(normalize("NFKC", level)).removesuffix(".")
 
 
-def spellings(survey: ColumnStatistics, case: str | None) -> dict[str, dict[str, str]]:
+def spellings(statistics: ColumnStatistics, case: str | None) -> dict[str, dict[str, str]]:
     """For each column, the commonest spelling of each level that has several."""
     merged: dict[str, dict[str, str]] = {}
-    for name, levels in survey.levels.items():
+    for name, levels in statistics.levels.items():
         groups: dict[str, list[str]] = {}
         weights = dict(zip(levels.levels, levels.weights.tolist(), strict=True))
         for level in filter(weights.get, weights):
@@ -121,7 +121,7 @@ def spellings(survey: ColumnStatistics, case: str | None) -> dict[str, dict[str,
                 raise InputError(
                     f"The column {name!r} has the levels {listed(group)}, which differ only by "
                     "case or spacing. "
-                    "Add --case merge if they are one level, or --case keep if they are not."
+                    + Message("Add `case='merge'` if they are one level, or `case='keep'` if not.")
                 )
             merged.setdefault(name, {}).update(
                 dict.fromkeys(group, max(group, key=weights.__getitem__))

@@ -1,7 +1,5 @@
-"""Apply a saved model to DATA a part at a time, for `predict` and `evaluate`."""
+"""Apply a model to files or a frame, a part at a time."""
 
-import os
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.cli import inputs
 from ogive.data.blocks.design import Design
 from ogive.data.files.parts import Part
-from ogive.data.files.paths import find_files
 from ogive.data.files.scanning import Scan
 from ogive.data.files.streams import read_ahead
 from ogive.data.files.tables import naming
@@ -22,6 +18,9 @@ from ogive.data.renumbering import renumbered
 from ogive.errors import InputError
 from ogive.features.inputs import folded
 from ogive.features.pictures import picture_files
+from ogive.job import inputs
+from ogive.job.options import READING, Reading
+from ogive.job.sources import Source
 from ogive.model.drift import Monitor
 from ogive.model.expected import expected
 from ogive.model.model import Model
@@ -38,24 +37,31 @@ class Scored:
     inputs: Any = None  # the model's columns, as `Schema.read` gives them
 
 
-class Scorer:
-    def __init__(self, model: Model, options: Namespace, path: str | None = None) -> None:
-        self.model, self.path = model, path or options.data
-        self.target = getattr(options, "target", None) or model.target
+class BatchPredictor:
+    def __init__(
+        self, model: Model, source: Source, options: Reading, target: str | None = None
+    ) -> None:
+        self.model, self.source, self.target = model, source, target or model.target
         self.unseen: dict[str, Any] = {}
         self.scan: Scan | None = None
         if model.schema.picture is not None:
+            if source.frame:
+                raise InputError("This model was fitted on pictures, so it cannot take a frame.")
             self.names = ["file", "the folder"]
-        elif inputs.are_pictures(self.path):
+        elif source.has_pictures:
             raise InputError("This model was fitted on a table, so it cannot take pictures.")
-        elif inputs.is_svmlight(self.path):
+        elif source.is_svmlight:
             self.names = ["the label"]
         else:
-            stated = inputs.file_options(options)
-            self.scan = Scan(find_files(self.path), expected(model, stated))
-            if options.command != "fit":  # whose options may be meant for its training files
-                self.scan.files.refuse_idle(stated)
+            self.scan = source.scan(expected(model, inputs.file_options(options)))
             self.names = [*self.scan.files.stored, *self.scan.files.keys]
+
+    def refuse_idle(self, options: Reading) -> None:
+        """For options that were given for this source alone, and not for the training files."""
+        if self.scan is None:
+            options.refuse(READING, "pictures or svmlight")
+        else:
+            self.scan.files.refuse_idle(inputs.file_options(options))
 
     def parts(self, beside: Sequence[str], as_written: bool) -> Iterator[Scored]:
         if self.scan is not None:
@@ -63,7 +69,7 @@ class Scorer:
         elif self.model.schema.picture is not None:
             yield from self._of_pictures()
         else:
-            X, y = inputs.read_svmlight(self.path)
+            X, y = self.source.read_svmlight()
             # A feature that the fit never saw has no effect.
             X.resize(X.shape[0], self.model.schema.n_inputs)
             yield Scored(self.model.decision_function(X), pl.DataFrame({"the label": y}))
@@ -71,13 +77,12 @@ class Scorer:
             self.model.report_unseen(self.unseen)
 
     def _of_pictures(self) -> Iterator[Scored]:
-        folder = os.path.isdir(self.path)
-        files = picture_files(self.path) if folder else list(map(Path, find_files(self.path)))
+        path, folder = self.source.name, self.source.is_folder
+        files = picture_files(path) if folder else list(map(Path, self.source.paths))
         for start in range(0, len(files), _PICTURES_AT_ONCE):
             some = files[start : start + _PICTURES_AT_ONCE]
             labels = [
-                file.relative_to(self.path).parts[0] if folder else file.parent.name
-                for file in some
+                file.relative_to(path).parts[0] if folder else file.parent.name for file in some
             ]
             yield Scored(
                 self.model.decision_function(some),

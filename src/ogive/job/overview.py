@@ -7,9 +7,9 @@ from zlib import crc32
 
 import numpy as np
 
-from ogive.cli.identifiers import is_named_like_one
 from ogive.data.records import Records
 from ogive.data.table import Column, Levels, Table, is_missing
+from ogive.job.identifiers import is_named_like_one
 from ogive.selection.sketch import Sketch
 from ogive.selection.wild import numbers_in
 from ogive.types import Array

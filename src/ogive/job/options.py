@@ -1,0 +1,156 @@
+"""Each option of the job, from which `ogive.fit` takes a keyword and the command a flag.
+
+Nothing slow is imported here, so --help is instant.
+"""
+# ruff: noqa: RUF009 (each default is a `field`)
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from functools import partial
+from os import PathLike
+from types import UnionType
+from typing import Any, Literal, get_args
+
+from ogive.errors import InputError, Message, Option
+
+Column = str | int
+Columns = str | int | Sequence[str | int]
+Path = str | PathLike[str]
+Numbers = Mapping[str, float]
+Label = str | float
+Solver = Literal["auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"]
+
+
+def _option(group: str | None, default: Any, metavar: str | None, text: str | None = None) -> Any:
+    return field(default=default, metadata={"group": group, "metavar": metavar, "help": text})
+
+
+_main = partial(_option, None)
+_column = partial(_option, "columns (COLUMNS is a list with commas)")
+_model = partial(_option, "the model")
+_penalty = partial(_option, "the penalty")
+_folds = partial(_option, "holding rows out")
+_statistics = partial(_option, "statistics (with --lambda 0)")
+_computing = partial(_option, "computing")
+_file = partial(_option, "reading the file (needed only where it is ambiguous)")
+
+
+@dataclass(kw_only=True)
+class Reading:
+    """How a file is to be read."""
+
+    separator: str | None = _file(None, "CHARACTER", "between a row's values, or 'tab'")
+    header: bool | None = _file(None, None, "whether the first row has names")
+    header_rows: int | None = _file(None, "N", "if rows such as units follow the names")
+    decimal: Literal[".", ",", None] = _file(None, "MARK", "the decimal mark: . or ,")
+    dates: Literal["dmy", "mdy", None] = _file(None, None, "whether the day or month comes first")
+    last_year: int | None = _file(None, "YEAR", "the latest that a two-digit year can be")
+    encoding: str | None = _file(None, "NAME", "if not UTF-8, UTF-16 or Windows-1252")
+    missing: Label | Sequence[Label] = _file((), "WORD", "another spelling of a missing value")
+    sheet: str | None = _file(None, "NAME", "the sheet of a workbook")
+
+    def given(self, names: Iterable[str]) -> list[Option]:
+        """Those of these options that do not have their defaults."""
+        values = {name: getattr(self, name) for name in names}
+        return [
+            Option(name, value if isinstance(value, bool) else None)
+            for name, value in values.items()
+            if value != FIELDS[name].default
+        ]
+
+    def refuse(self, names: Iterable[str], setting: str) -> None:
+        """Stop if any of these was given, since nothing would use it. `setting` is a template."""
+        refuse(self.given(names), setting)
+
+
+@dataclass
+class Options(Reading):
+    data: Any
+    target: Column | None = _main(
+        None, "COLUMN", "what to predict: a name, a position from 1, or a test such as 'claims > 0'"
+    )
+    _: KW_ONLY
+    out: Path | None = _main(None, "FILE", "save the model as JSON")
+    report: Path | None = _main(None, "FILE", "write an HTML report")
+
+    drop: Columns = _column((), "COLUMNS", "leave these out")
+    use: Columns = _column((), "COLUMNS", "use these even if they look like identifiers")
+    categorical: Columns = _column((), "COLUMNS", "treat these as factors")
+    reference: Mapping[str, Any] | None = _column(None, "COLUMN=VALUE", "a reference level")
+    text: Columns = _column((), "COLUMNS", "turn this free text into tf-idf features")
+    ngrams: int = _column(1, "N", "also use runs of up to N words")
+    case: Literal["merge", "keep", None] = _column(None, None, "levels that differ only by case")
+    weights: Column | None = _column(None, "COLUMN", "a weight for each row")
+    keep_outliers: bool = _column(False, None, "fit extreme values as they are")
+    picture_size: int = _column(32, "PIXELS", "the side that pictures are resized to (default 32)")
+
+    task: Literal["logistic", "linear", None] = _model(None, None, "default: as the target suits")
+    link: str = _model("logit", "LINK", "for two classes, such as probit or cloglog")
+    formula: str | None = _model(None, None, "such as 'y ~ age + I(age^2) + C(region)'")
+    degree: int = _model(1, None, "use products of the numbers up to this degree")
+    multiclass: Literal["multinomial", "ovr"] = _model("multinomial", None)
+    hidden: int | Sequence[int] = _model((), "UNITS", "layers of logistic units: 25, or 32,16")
+    positive: Label | None = _model(None, "CLASS", "the class whose probability is modelled")
+    balanced: bool | None = _model(None, None, "weigh the classes equally (default: for pictures)")
+    costs: Sequence[float] = _model((), "FP,FN", "of the two errors, which set the threshold")
+    threshold: float | None = _model(None, None, "predict the positive class above this")
+    intercept: bool = _model(True, None)
+
+    lambda_: float | None = _penalty(
+        None, "LAMBDA", "default: by cross-validation. 0 prints standard errors and tests"
+    )
+    l1_ratio: float = _penalty(0.0, "R", "0 is ridge (default), 1 is the lasso")
+    standardize: bool = _penalty(True, None, "penalise coefficients in the columns' own units")
+    penalty_factor: Numbers | None = _penalty(None, "COLUMN=VALUE", "multiply a column's penalty")
+    lower: Numbers | None = _penalty(None, "COLUMN=VALUE", "a lower bound on a coefficient")
+    upper: Numbers | None = _penalty(None, "COLUMN=VALUE", "an upper bound on a coefficient")
+    one_se: bool = _penalty(False, None, "the strongest within a standard error of the best")
+
+    groups: Column | None = _folds(None, "COLUMN", "keep each group, such as a customer, whole")
+    time: Column | None = _folds(None, "COLUMN", "predict each period from the earlier ones only")
+    test: Any = _folds(None, "FILE", "give the quality on these rows, which the fit never sees")
+    folds: int = _folds(5, None, "for cross-validation (default 5), or 0 for none")
+    seed: int = _folds(0, None, "shuffles the folds, and starts a network")
+
+    firth: bool = _statistics(False, None, "Firth's estimates, which are finite under separation")
+    ci: Literal["wald", "profile", None] = _statistics(None, None)
+    cov: Literal["classical", "HC0", "HC1", "HC2", "HC3", None] = _statistics(None, None)
+    cluster: Column | None = _statistics(None, "COLUMN", "cluster the standard errors, and folds")
+    weight_type: Literal["frequency", "sampling", "precision", None] = _statistics(None, None)
+    baseline: Label | None = _statistics(None, "CLASS", "the class to compare the others with")
+    impute: bool = _statistics(False, None, "impute missing numbers, and keep their rows")
+
+    solver: Solver = _computing("auto", None)
+    learning_rate: float | None = _computing(None, "RATE", "the textbook's gradient descent")
+    max_iter: int | None = _computing(None, "N")
+    tol: float = _computing(1e-4, None)
+    jobs: int | None = _computing(None, "N", "the most threads to use")
+    stream: bool = _computing(False, None, "read the file on each pass, as if it were too large")
+    scheduler: str | None = _computing(None, "ADDRESS", "fit on this Dask cluster")
+
+    # A fitted model knows which of its columns are numbers, so this is not in `Reading`.
+    numeric: Columns = _file((), "COLUMNS", "amounts, even with leading zeros or value labels")
+
+    @property
+    def is_statistical(self) -> bool:
+        """Whether the fit has no penalty to bias it, and so has standard errors."""
+        others = self.given(["learning_rate", "hidden", "lower", "upper", "multiclass"])
+        return self.firth or (self.lambda_ == 0 and not others and not self.balanced)
+
+
+READING = tuple(own.name for own in fields(Reading))
+FIELDS = {own.name: own for own in sorted(fields(Options), key=lambda own: own.name in READING)}
+
+
+def types_of(name: str) -> tuple[Any, ...]:
+    """What an option's annotation allows, apart from None: types, or else its choices."""
+    hint = FIELDS[name].type
+    is_many = isinstance(hint, UnionType) or getattr(hint, "__origin__", None) is Literal
+    return tuple(o for o in (get_args(hint) if is_many else [hint]) if o not in (None, type(None)))
+
+
+def refuse(given: Sequence[Option], setting: str) -> None:
+    if given:
+        raise InputError(
+            Message("{} cannot be used with {}. Leave it out.", given[0], Message(setting))
+        )

@@ -1,0 +1,113 @@
+"""Write a prediction for each row of some files, in constant memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from ogive.data.files.parts import unnamed
+from ogive.data.files.tables import NOT_TEXT
+from ogive.errors import InputError, Message, listed
+from ogive.job import inputs
+from ogive.job.scoring import BatchPredictor, Scored
+from ogive.job.sources import SVMLIGHT
+from ogive.model.model import Model
+
+_PARQUET = (".parquet", ".pq")
+_NOT_WRITTEN = {*NOT_TEXT, *SVMLIGHT, ".html", ".xml", ".pdf", ".docx"} - {*_PARQUET}
+
+
+def write_predictions(
+    predictor: BatchPredictor,
+    kept: Sequence[str],
+    file: IO[bytes],
+    name: str,
+    tick: Callable[[int], None],
+) -> None:
+    """The file's `name` says what format it is to have, and `tick` is told of each part's rows."""
+    model, suffix = predictor.model, Path(name).suffix.lower()
+    if suffix in _NOT_WRITTEN:
+        raise InputError(
+            f"Predictions cannot be written as {suffix}. End the name in .csv, .tsv or .parquet."
+        )
+    keep = inputs.columns([*kept, *["file"] * (model.schema.picture is not None)], predictor.names)
+    names = [*keep, *model.result_names, *["unseen"] * bool(model.schema.factors)]
+    if len(set(names)) < len(names):
+        raise InputError(
+            "A column to keep has the name of a result, such as 'prediction'. Rename it."
+        )
+    frames = (
+        _frame(model, part, keep, names, tick) for part in predictor.parts(keep, as_written=True)
+    )
+    first = next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
+    if suffix in _PARQUET:
+        _write_parquet(chain([first], frames), file)
+    else:
+        _write_text(chain([first], frames), file, "\t" if suffix == ".tsv" else ",")
+
+
+def _frame(
+    model: Model, part: Scored, keep: list[str], names: list[str], tick: Callable[[int], None]
+) -> pl.DataFrame:
+    results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
+    if model.family.has_classes:
+        labels = pl.Series(model.classes.tolist()).gather(
+            model.family.choices(part.z, model.threshold)
+        )
+        results = [labels, *model.family.probabilities(part.z).T]
+    if nested := [s.name for s in part.beside if s.dtype.is_nested()]:
+        raise InputError(Message("`keep` cannot carry the lists or records in {}.", listed(nested)))
+    flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
+    tick(len(part.z))
+    return pl.DataFrame(
+        dict(zip(names, [*(part.beside[name] for name in keep), *results, *flags], strict=True))
+    )
+
+
+def _inert(text: pl.Series) -> pl.Series:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    risky = text.str.contains(r"^(\s*[-=+@]|[\t\r])")
+    if not risky.any():
+        return text
+    number = text.str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$")
+    return ("'" + text).zip_with(risky & ~number, text)
+
+
+def _for_text(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Boolean:  # as the names of the probabilities have it
+        return values.cast(pl.String).str.to_titlecase()
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("iso")
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    is_text = values.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return _inert(values.cast(pl.String)) if is_text else values
+
+
+def _write_text(frames: Iterator[pl.DataFrame], file: Any, separator: str) -> None:
+    for k, frame in enumerate(frames):
+        if k == 0:
+            header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
+            file.write(header.write_csv(separator=separator, include_header=False).encode())
+        safe = pl.DataFrame({column.name: _for_text(unnamed(column)) for column in frame})
+        file.write(safe.write_csv(separator=separator, include_header=False).encode())
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: Any) -> None:
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames).to_arrow()
+    with ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], map(pl.DataFrame.to_arrow, frames)):
+            try:
+                alike = table.cast(first.schema)
+            except ArrowException as error:
+                raise InputError(
+                    f"A column to keep has different types in different files ({error}). "
+                    "Write the predictions as CSV."
+                ) from None
+            writer.write_table(alike)

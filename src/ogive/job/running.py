@@ -1,0 +1,83 @@
+"""The steps of the job, in order. `ogive.fit` and the command both take them."""
+
+import os
+from contextlib import ExitStack
+
+from ogive.data.threads import computing
+from ogive.errors import InputError, Message
+from ogive.job.holdout import score_test_set
+from ogive.job.inputs import check_outputs
+from ogive.job.loading import Loaded, load
+from ogive.job.options import Options
+from ogive.job.progress import Progress
+from ogive.job.remarks import remarks_on
+from ogive.job.result import FitResult
+from ogive.job.settings import checked, settings_from
+from ogive.job.sources import Source
+from ogive.job.training import penalised_fit, statistical_fit
+from ogive.job.wording import Spelling, collected_warnings
+from ogive.selection.assessment import Assessment, describe_columns
+
+
+def run_job(given: Options, resources: ExitStack, progress: Progress, spell: Spelling) -> FitResult:
+    """`resources` keeps the threads and any cluster, for as long as the caller needs the rows."""
+    with collected_warnings() as warned:
+        options = checked(given)
+        source, test = _sources(options)
+        progress.stage("Reading")
+        loaded = load(source, options, resources)
+        settings = settings_from(options, loaded, source.has_pictures)
+        resources.enter_context(computing(settings.n_jobs))
+        progress.stage("Fitting")
+        if options.is_statistical:
+            found = statistical_fit(options, loaded, settings)
+        else:
+            found = penalised_fit(options, loaded, settings, progress)
+        _describe(found, loaded, spell)
+        if test is not None:
+            progress.stage("Scoring the test set")
+            score_test_set(found, test, options, loaded.preprocessor)
+        found.notes += remarks_on(found)
+        result = FitResult(found, options, _spelled_notes(found, warned, spell))
+        if options.out:
+            result.save(options.out)
+        if options.report:
+            progress.stage("Writing the report")
+            result._write_page(options.report)
+    return result
+
+
+def _sources(options: Options) -> tuple[Source, Source | None]:
+    source = Source(options.data)
+    test = None if options.test is None else Source(options.test, "test")
+    tests = test.paths if test else []
+    check_outputs([options.out, options.report], source.paths + tests)
+    shared = {*map(os.path.realpath, source.paths)} & {*map(os.path.realpath, tests)}
+    if shared or options.test is options.data:
+        template = "`test` must be rows that the fit never sees, but the data has {}."
+        raise InputError(Message(template, min(shared, default="them all")))
+    return source, test
+
+
+def _describe(found: Assessment, loaded: Loaded, spell: Spelling) -> None:
+    """Add what only the reading of the data could tell."""
+    found.model.target, found.notes = loaded.target, loaded.notes + found.notes
+    if loaded.conventions:
+        found.model.about["files"] = loaded.conventions
+    if loaded.preprocessor and loaded.preprocessor.weights:
+        found.model.about["weights"] = loaded.preprocessor.weights
+    uses = describe_columns(found.problem) | loaded.set_aside
+    found.columns = {name: spell(uses[name]) for name in loaded.names if name in uses}
+
+
+def _spelled_notes(found: Assessment, warned: list[Warning], spell: Spelling) -> list[str]:
+    """Every note, once. Those that the summary and the report will show are spelled in place."""
+    notes = list(dict.fromkeys(map(spell, filter(None, [*warned, *found.notes, found.warning]))))
+    elsewhere = []
+    if found.regression is not None:
+        estimates = found.regression.estimates
+        elsewhere = estimates.notes = list(map(spell, estimates.notes))
+    if found.warning is not None:
+        found.warning.args = (spell(found.warning),)
+    found.notes = [note for note in notes if note not in (*elsewhere, str(found.warning))]
+    return notes
