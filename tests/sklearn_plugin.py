@@ -19,15 +19,15 @@ for module, names in {
 
 
 fits = []
-_given = ogive.estimators.shared.Estimator._given
+_read = ogive.estimators.shared.Estimator._read
 
 
-def _counted(estimator, *arguments):
+def _counted(estimator, *arguments, **changes):
     fits.append(estimator)
-    return _given(estimator, *arguments)
+    return _read(estimator, *arguments, **changes)
 
 
-ogive.estimators.shared.Estimator._given = _counted
+ogive.estimators.shared.Estimator._read = _counted
 
 
 @pytest.fixture(autouse=True)

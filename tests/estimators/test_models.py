@@ -12,8 +12,9 @@ from sklearn.preprocessing import PolynomialFeatures
 import ogive
 from ogive import LogisticNetwork, LogisticRegression
 from ogive.data.records import Records
-from ogive.fitting.fitter import problem_of
+from ogive.families import LOGIT
 from ogive.fitting.network import Network
+from ogive.fitting.problem import problem_of
 from ogive.fitting.settings import Settings
 
 
@@ -68,7 +69,7 @@ def test_a_network_with_no_hidden_layer_is_logistic_regression():
 def test_back_propagation_matches_finite_differences(classes, engine):
     X, y, rng = problem(4, classes=classes)
     network = Network(
-        problem_of(Records(X * 5 + 3, y, rng.random(len(y))), "classes", Settings()), (4, 3), 2.0
+        problem_of(Records(X * 5 + 3, y, rng.random(len(y))), LOGIT, Settings()), (4, 3), 2.0
     )
     at = network.start(rng)
     along = rng.normal(size=len(at))

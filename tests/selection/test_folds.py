@@ -10,15 +10,16 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 import ogive
 from ogive.data.records import Records
+from ogive.families import GAUSSIAN, LOGIT
 from ogive.features.encoding import Encoding
 from ogive.fitting.dataset import Dataset, read_dataset
-from ogive.fitting.reading import CLASSES, NUMBERS, Reader
+from ogive.fitting.reading import Reader
 from ogive.selection.folds import group_folds, time_folds
 from ogive.selection.sketch import Sketch
 
 
 def held_groups(data, seed=0):
-    dataset = read_dataset(Records(data, "y", group="g"), Reader(CLASSES, Encoding()))
+    dataset = read_dataset(Records(data, "y", group="g"), Reader(LOGIT, Encoding()))
     return [set(fold.held.group.tolist()) for fold in group_folds(dataset, 5, seed)]
 
 
@@ -39,7 +40,7 @@ def test_group_folds_are_the_same_however_the_rows_are_sorted_or_cut(count, tmp_
 def test_the_groups_of_a_rare_class_are_spread_over_the_folds():
     g = np.repeat(np.arange(60), 8)
     given = Records(np.ones((len(g), 1)), g < 5, group=g)
-    for fold in group_folds(read_dataset(given, Reader(CLASSES, Encoding()))):
+    for fold in group_folds(read_dataset(given, Reader(LOGIT, Encoding()))):
         assert (len(fold.held), fold.held.y.codes.sum()) == (96, 8)
 
 
@@ -47,7 +48,7 @@ def test_the_groups_of_a_rare_class_are_spread_over_the_folds():
 def test_time_folds_train_on_all_earlier_rows_and_no_others(count):
     time = np.random.default_rng(0).integers(0, count, 600) * 0.5
     records = Records(np.ones((600, 1)), time, fold_key=time)
-    folds = time_folds(Dataset(records, NUMBERS, 600, 1))
+    folds = time_folds(Dataset(records, Reader(GAUSSIAN, Encoding()), 600, 1))
     assert len(folds) == min(count - 1, 5)
     for fold in folds:
         assert ((fold.train.parts.weight > 0) == (time < time[fold.rows].min())).all()

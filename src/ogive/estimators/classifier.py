@@ -1,20 +1,17 @@
 """What the classifiers have in common."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import sklearn.exceptions
 from sklearn.base import ClassifierMixin
 
-from ogive.data.arrays import as_weights, is_dask, is_foreign
-from ogive.data.records import Records
+from ogive.data.arrays import as_weights, is_foreign
 from ogive.errors import InputError, listed
 from ogive.estimators.shared import Estimator, Request
+from ogive.families import LOGIT
 from ogive.fitting.outcomes import gathered
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import CLASSES
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -23,29 +20,15 @@ class Classifier(ClassifierMixin, Estimator):
     """A model has its positive class second, but scikit-learn's scorers and calibration take
     `classes_` to be sorted. Where the two differ, whatever goes by `classes_` is reversed here."""
 
-    _task = CLASSES
+    _family = LOGIT
     _is_reversed = False
 
-    def _given(
-        self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None
-    ) -> Records:
-        if type(y) is np.ndarray or hasattr(y, "shape"):
-            shape = y.shape
-        else:
-            shape = np.shape(y[:1] if isinstance(y, list) else np.asarray(y))
-        if len(shape) == 2 and shape[1] == 1 and not is_dask(y):
-            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-            warnings.warn(message, sklearn.exceptions.DataConversionWarning, stacklevel=3)
-            y = y[:, 0] if is_foreign(y) else np.ravel(y)
-        return super()._given(X, y, sample_weight, offset, groups)
-
-    def _problem(self, request: Request) -> Problem:
+    def _problem_by_formula(self, request: Request, formula: Any) -> Problem:
         """An order of levels that the formula's left side makes picks the positive class."""
-        formula = request.settings.encoding.formula
-        if formula is None or not formula.outcome_is_computed:
-            return super()._problem(request)
+        if not formula.outcome_is_computed:
+            return super()._problem_by_formula(request, formula)
         in_order = replace(request.settings, sort_classes=False)
-        problem = super()._problem(replace(request, settings=in_order))
+        problem = super()._problem_by_formula(replace(request, settings=in_order), formula)
         classes = problem.targets.classes.tolist()
         if len(classes) == 2:
             request.options["positive"] = classes[1]
@@ -59,16 +42,14 @@ class Classifier(ClassifierMixin, Estimator):
             return Problem(problem.dataset, request.settings)  # such as the intervals of cut()
         return problem
 
-    def _keep(self, model: Model) -> None:
-        super()._keep(model)
-        classes = model.classes
+    def _keep_coefficients(self, model: Model) -> None:
+        classes, own = model.classes, vars(self)
         self._is_reversed = len(classes) == 2 and bool(classes[0] > classes[1])
-        self.classes_ = classes[::-1] if self._is_reversed else classes
+        own.update(classes_=classes, coef_=model.coef, intercept_=model.intercept)
+        if self._is_reversed:
+            own.update(classes_=classes[::-1], coef_=0 - model.coef, intercept_=0 - model.intercept)
         if model.layers:  # SHAP and the selectors take whatever has these for a linear model
-            self.__dict__.pop("coef_", None)
-            self.__dict__.pop("intercept_", None)
-        else:
-            self.coef_, self.intercept_ = self._signed(model.coef), self._signed(model.intercept)
+            del own["coef_"], own["intercept_"]
 
     def _signed(self, values: Any) -> Any:
         return 0 - values if self._is_reversed else values  # a zero stays 0, and not −0

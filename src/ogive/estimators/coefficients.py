@@ -12,7 +12,7 @@ from typing import Any
 from ogive.features.terms import Numeric
 from ogive.model.model import Model
 
-_MENDS = {
+_ADVICE = {
     "sklearn.feature_selection": "Use importance_getter='feature_importances_'.",
     "shap": "Explain the estimator's decision_function or predict instead.",
 }
@@ -32,19 +32,19 @@ class Coefficients:
             return self
         own = vars(estimator)
         if "coef_" not in own:
-            mend = "A hidden layer has coefs_ instead." if "coefs_" in own else "Call 'fit' first."
-            raise AttributeError(f"This {type(estimator).__name__} has no 'coef_'. {mend}")
+            why = "A hidden layer has coefs_ instead." if "coefs_" in own else "Call 'fit' first."
+            raise AttributeError(f"This {type(estimator).__name__} has no 'coef_'. {why}")
         package = sys._getframe(1).f_globals.get("__name__", "").partition("._")[0]
         reader = "shap" if package.startswith("shap.") else package
-        if reader in _MENDS and "_model" in own:
-            if not _has_slopes(own["_model"], own):
-                raise AttributeError(f"coef_ is not a slope for each column of X. {_MENDS[reader]}")
+        if (advice := _ADVICE.get(reader)) and "_model" in own:
+            if not _has_one_per_column(own["_model"], own):
+                raise AttributeError(f"coef_ is not a slope for each column of X. {advice}")
             if reader != "shap" and own["_options"]["standardize"]:
-                raise AttributeError(f"coef_ is in the columns' own units. {_MENDS[reader]}")
+                raise AttributeError(f"coef_ is in the columns' own units. {advice}")
         return own["coef_"]
 
 
-def _has_slopes(model: Model, attributes: dict[str, Any]) -> bool:
+def _has_one_per_column(model: Model, attributes: dict[str, Any]) -> bool:
     schema = model.schema
     if schema.terms is None:
         return True

@@ -1,7 +1,7 @@
 """`diagnose`, for an estimator or a pipeline."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from ogive import errors
 from ogive.checks import is_count, require, require_choice
 from ogive.data import frames
 from ogive.data.arrays import as_row_values, as_weights, on_host
@@ -18,29 +17,25 @@ from ogive.data.records import Records, join_records
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Levels
 from ogive.data.threads import computing
-from ogive.errors import InputError
+from ogive.errors import DataWarning, InputError, SeparationWarning, UnseenLevelWarning
 from ogive.estimators.reporting import assess_regression
-from ogive.estimators.searching import Searching
+from ogive.estimators.searching import Searching, splits_by
 from ogive.estimators.shared import ConvergenceWarning, Estimator, generator
-from ogive.families import GAUSSIAN
+from ogive.families import GAUSSIAN, LOGIT
 from ogive.features.encoding import Encoding
 from ogive.features.formula import Formula
 from ogive.fitting.dataset import as_partitions
-from ogive.fitting.reading import CLASSES, Reader, as_column, group_keys
+from ogive.fitting.outcomes import values_of
+from ogive.fitting.reading import Reader, as_column, group_keys
 from ogive.inference.regression import Regression
 from ogive.selection import diagnosis
-from ogive.selection.diagnosis import Diagnosis, Hyperparameter, baseline_loss, shuffled
-from ogive.selection.refitting import MOST_ROWS, diagnosis_of, splits_of
+from ogive.selection.diagnosis import Diagnosis, Hyperparameter, shuffled
+from ogive.selection.refitting import MOST_ROWS, diagnosis_of
 from ogive.selection.scheme import Scheme
 from ogive.types import Array
 
 # Small subsets and extreme settings are tried on purpose.
-_EXPECTED = (
-    errors.SeparationWarning,
-    errors.UnseenLevelWarning,
-    errors.DataWarning,
-    ConvergenceWarning,
-)
+_EXPECTED = SeparationWarning, UnseenLevelWarning, DataWarning, ConvergenceWarning
 
 
 def diagnose(
@@ -74,11 +69,8 @@ def diagnose(
     require_choice("over", over, ("C", "alpha", "degree"))
     is_split = np.iterable(cv) or hasattr(cv, "split")
     require(is_count(cv, 2) or is_split, "cv", cv, "2 or more, or a splitter")
-    given, rng = (
-        Records(frames.collected(X), y, sample_weight, None, groups),
-        generator(random_state),
-    )
-    seed = int(rng.integers(2**31))
+    given = Records(frames.collected(X), y, sample_weight, None, groups)
+    seed = int((rng := generator(random_state)).integers(2**31))
     if isinstance(estimator, Regression):
         others = (X, *given.beside, values, cv if is_split else None, None if over == "C" else over)
         if any(value is not None for value in others):
@@ -90,27 +82,22 @@ def diagnose(
     if not hasattr(estimator, "get_params") or X is None:
         raise InputError("Give an estimator with its X and y, or a result of logistic or linear.")
     records = _rows(estimator, given, is_split)
-    learn, classify = _Learner(estimator, records), is_classifier(estimator)
-    knobs = _knobs(estimator, records.X, over, values)
-    if hasattr(cv, "split"):
-        if isinstance(groups, str):
-            levels = frames.required_table(given.X, [groups]).levels(groups)
-            groups = np.array(levels.values)[levels.codes]
-        cv = cv.split(records.X, learn.y, *[on_host(groups)] * (groups is not None))
-    elif is_split:
-        require(groups is None, "groups", groups, "None when cv has the splits themselves")
-    elif len(learn.y) < 2 * cv:
-        raise InputError(f"A diagnosis needs at least {2 * cv} rows, and there are {len(learn.y)}.")
+    varied = _hyperparameters(estimator, records.X, over, values)
+    truth = records.y.codes if (classify := is_classifier(estimator)) else records.y
+    if is_split:
+        splits: Any = splits_by(cv, given, records, {})
+    elif len(truth) < 2 * cv:
+        raise InputError(f"A diagnosis needs at least {2 * cv} rows, and there are {len(truth)}.")
     else:
         scheme = Scheme("random" if groups is None else "groups", cv, seed)
-        cv = splits_of(scheme, replace(records, X=np.empty((len(learn.y), 0))))
-    splits = shuffled(cv, learn.truth, classify, records.group, rng)
-    weight = np.ones(len(learn.y)) if records.weight is None else records.weight
+        splits = scheme.splits(replace(records, X=np.empty((len(truth), 0))))
+    splits = shuffled(splits, truth, classify, records.group, rng)
+    weight = np.ones(len(truth)) if records.weight is None else records.weight
+    refit, family = partial(_refit, estimator, records), LOGIT if classify else GAUSSIAN
     with warnings.catch_warnings():
         for category in _EXPECTED:
             warnings.simplefilter("ignore", category)
-        baseline = baseline_loss(learn.truth, weight, classify)
-        return diagnosis.diagnose(learn, splits, weight, knobs, *baseline)
+        return diagnosis.diagnose(refit, splits, family, truth, weight, varied)
 
 
 def _of_regression(fitted: Regression, count: int, seed: int) -> Diagnosis:
@@ -132,7 +119,7 @@ def _rows(estimator: Any, given: Records, is_split: bool) -> Records:
             "A scan or Dask data needs one of ogive's own estimators, and a number as cv. "
             "For anything else, load the rows or a sample of them."
         )
-    parts = as_partitions(given, Reader(CLASSES, Encoding()))
+    parts = as_partitions(given, Reader(LOGIT, Encoding()))
     chosen = np.sort(spread_rows(parts.n_rows, MOST_ROWS))
     return join_records(parts.sum(partial(_sampled, estimator, chosen)))
 
@@ -154,13 +141,10 @@ def _read(estimator: Any, given: Records) -> Records:
         y = formula.outcome_values(frames.required_table(X, outcome))[0] if y is None else y
     require(y is not None, "y", y, "the outcome, or the name of its column")
     if named := [value for value in (y, weight, groups) if isinstance(value, str)]:
-        require(
-            frames.is_frame(X), "X", type(X), f"a data frame, for {named[0]!r} to name a column"
-        )
-        table = frames.required_table(X, named)
-        y, weight, groups = (
-            table.column(v) if isinstance(v, str) else v for v in (y, weight, groups)
-        )
+        expected = f"a data frame, for {named[0]!r} to name a column"
+        require(frames.is_frame(X), "X", type(X), expected)
+        column = frames.required_table(X, named).column
+        y, weight, groups = (column(v) if isinstance(v, str) else v for v in (y, weight, groups))
         X = frames.without(X, [name for name in named if name not in outcome])
     n = frames.row_count(X)
     y = encode_labels(y, n) if is_classifier(estimator) else as_row_values(y, n, "y", columns=True)
@@ -173,51 +157,45 @@ def _prefix(estimator: Any) -> str:
     return f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
 
 
-class _Learner:
+def _refit(
+    estimator: Any, records: Records, train: Array, changes: Mapping[str, Any]
+) -> Callable[[Array], Array]:
     """Uses only scikit-learn's interface, so that any estimator will do."""
+    fitted, prefix, extra = clone(estimator).set_params(**changes), _prefix(estimator), {}
+    if records.weight is not None:
+        extra[prefix + "sample_weight"] = records.weight[train]
+    searches = isinstance(fitted[-1] if prefix else fitted, Searching)
+    if records.group is not None and searches and len(np.unique(records.group[train])) > 1:
+        extra[prefix + "groups"] = records.group[train]
+    y = values_of(records.y)
+    fitted.fit(frames.take(records.X, train), y[train], **extra)
 
-    def __init__(self, estimator: Any, records: Records) -> None:
-        self.estimator, self.records, y = estimator, records, records.y
-        self.truth: Array = y.codes if isinstance(y, Labels) else y
-        self.y: Array = y.classes[y.codes] if isinstance(y, Labels) else y
-
-    def __call__(
-        self, train: Array, test: Array, changes: Mapping[str, Any]
-    ) -> tuple[Array, Array]:
-        fitted, records, extra = clone(self.estimator).set_params(**changes), self.records, {}
-        if records.weight is not None:
-            extra[_prefix(fitted) + "sample_weight"] = records.weight[train]
-        searches = isinstance(fitted[-1] if _prefix(fitted) else fitted, Searching)
-        if records.group is not None and searches and len(np.unique(records.group[train])) > 1:
-            extra[_prefix(fitted) + "groups"] = records.group[train]
-        fitted.fit(frames.take(records.X, train), self.y[train], **extra)
-        return self._losses(fitted, train), self._losses(fitted, test)
-
-    def _losses(self, fitted: Any, rows: Array) -> Array:
-        X = frames.take(self.records.X, rows)
-        if not isinstance(self.records.y, Labels):
-            return GAUSSIAN.row_losses(np.asarray(fitted.predict(X)), self.y[rows])
-        own = self.y[rows, None] == fitted.classes_
+    def losses(rows: Array) -> Array:
+        X = frames.take(records.X, rows)
+        if not isinstance(records.y, Labels):
+            return GAUSSIAN.row_losses(np.asarray(fitted.predict(X)), y[rows])
+        own = y[rows, None] == fitted.classes_
         return -np.log(np.maximum((fitted.predict_proba(X) * own).sum(axis=1), 1e-15))
 
+    return losses
 
-def _knobs(estimator: Any, X: Any, over: str, values: Any) -> list[Hyperparameter]:
+
+def _hyperparameters(estimator: Any, X: Any, over: str, values: Any) -> list[Hyperparameter]:
     """The one for the validation curve comes first."""
-    params, prefix, knobs = estimator.get_params(), _prefix(estimator), {}
+    params, prefix, found = estimator.get_params(), _prefix(estimator), {}
     for name in (prefix + "alpha", prefix + "C"):
         if isinstance(params.get(name), float | int):
-            knobs["C"] = Hyperparameter.of_penalty(name, params[name])
+            found["C"] = Hyperparameter.of_penalty(name, params[name])
     if (name := prefix + "degree") in params and not params.get(prefix + "formula"):
         coded = 0 if (own := params.get(prefix + "categorical")) is None else np.size(own)
-        knobs["degree"] = Hyperparameter.of_degree(
-            name, params[name], max(_count_numbers(X) - coded, 0)
-        )
+        numbers = max(_count_numbers(X) - coded, 0)
+        found["degree"] = Hyperparameter.of_degree(name, params[name], numbers)
     shown = "degree" if over == "degree" else "C"
-    known = shown in knobs or (shown == "C" and values is None)
+    known = shown in found or (shown == "C" and values is None)
     require(known, "over", over, "a setting that this estimator has")
     if values is not None:
-        knobs[shown] = Hyperparameter(knobs[shown].name, knobs[shown].current, list(values))
-    return [knobs[key] for key in sorted(knobs, key=lambda key: key != shown)]
+        found[shown] = replace(found[shown], values=list(values))
+    return [found[key] for key in sorted(found, key=lambda key: key != shown)]
 
 
 def _count_numbers(X: Any) -> int:

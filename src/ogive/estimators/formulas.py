@@ -38,7 +38,7 @@ def bind(text: Any, given: Records) -> tuple[BoundFormula, "Formula"]:
     else:
         shape = given.X.shape if hasattr(given.X, "shape") else np.shape(given.X)
         columns = [f"x{j}" for j in range(shape[-1] if shape else 0)]
-    named = [value for value in given.beside if isinstance(value, str)]
+    named = given.named
     bound = BoundFormula(text, columns, named, True)
     formula = bound.parse()
     if len(formula.outcomes) > 1:
@@ -52,9 +52,8 @@ def bind(text: Any, given: Records) -> tuple[BoundFormula, "Formula"]:
         name = formula.outcome_name
         if isinstance(given.y, str) and given.y != name:
             raise two_outcomes(formula)
-        if not formula.outcome_is_computed and (
-            name not in columns or name in named
-        ):  # the left side only names y
+        only_names_y = not formula.outcome_is_computed and (name not in columns or name in named)
+        if only_names_y:
             return replace(bound, has_outcome=False), replace(formula, outcomes=())
     if formula.outcomes and not frames.is_frame(given.X):
         raise InputError(

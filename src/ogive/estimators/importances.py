@@ -22,8 +22,9 @@ from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Words
 from ogive.fitting.batches import column_moments
 from ogive.fitting.problem import Problem
-from ogive.model.linear_predictor import first_layer, level_effects
+from ogive.model.linear_predictor import first_layer
 from ogive.model.model import Model
+from ogive.parameters import level_effects
 from ogive.types import Array
 
 _SAMPLE_ROWS = 2000  # these tell a normal column's standard deviation to about 2%
@@ -43,7 +44,7 @@ class Variation:
     def of(cls, problem: Problem, model: Model) -> "Variation":
         if model.layers:
             return cls(_through_layers(problem, model), {})
-        quantiles = _quantiles(problem) if _curved(model.schema) else {}
+        quantiles = _quantiles(problem) if model.schema.terms and _curved(model.schema) else {}
         units = problem.targets.spread if len(model.coef) > 1 else None
         return cls(_variances(problem), quantiles, units)
 
@@ -56,7 +57,7 @@ class Variation:
         schema, coef = model.schema, model.coef
         if self.units is not None:
             coef = coef / np.where(self.units > 0, self.units, 1)[:, None]
-        elif model.kind == "multinomial":  # adding the same to every class changes nothing
+        elif model.family.outputs_are_coupled:  # adding the same to every class changes nothing
             coef = coef - coef.mean(axis=0)
         squares = np.square(coef).sum(axis=0) * self.variances
         if schema.terms is None:
@@ -107,6 +108,10 @@ def _columns_in(expressions: Iterable[Expression]) -> set[str]:
     return {leaf[1] for own in expressions for leaf in leaves(own) if leaf[0] != "constant"}
 
 
+def _inputs_of(term: Numeric | Coded | Words) -> set[str]:
+    return _columns_in(term.expressions) if isinstance(term, Numeric) else {term.name}
+
+
 def _curved(schema: Schema) -> set[str]:
     """The inputs that enter by some transform or product."""
     terms = (term for term in schema.terms or () if isinstance(term, Numeric))
@@ -116,11 +121,7 @@ def _curved(schema: Schema) -> set[str]:
 def _change(schema: Schema, coef: Array, table: Table, name: str, order: Array) -> Array:
     """What reordering one column adds to the first layer. It is NaN where that leaves a term
     undefined, as it may log(a − b)."""
-    spans = [
-        (term, span)
-        for term, span in schema.spans
-        if name in (_columns_in(term.expressions) if isinstance(term, Numeric) else {term.name})
-    ]
+    spans = [(term, span) for term, span in schema.spans if name in _inputs_of(term)]
     part = replace(schema, terms=tuple(term for term, _ in spans), offset=None)
     own = np.hstack([coef[:, :0], *(coef[:, span] for _, span in spans)])
 
@@ -141,31 +142,24 @@ def _half_mean_square(changes: Array) -> float:
 
 def _variances(problem: Problem) -> Array:
     """A sparse column may have no value in a sample, and one pass is little beside a sparse fit."""
-    source, sums, block = problem.source, np.zeros((2, 2)), problem.source.example
+    source, block = problem.source, problem.source.example
+    many = source.n_rows > 5 * _SAMPLE_ROWS
     unweighted = problem.sample.weight is None and problem.targets.factors is None
-    few = source.in_memory and source.n_rows <= 5 * _SAMPLE_ROWS
-    variances = np.empty(source.width - 1)
-    if few and unweighted and isinstance(block, DenseBlock) and block.values.dtype == float:
-        variances[problem.schema.order] = _column_variances(block.values)
-        return variances
-    if source.n_rows > 5 * _SAMPLE_ROWS and not (source.in_memory and source.example.is_sparse):
-        sums = _moments(source.sample(_SAMPLE_ROWS))
-    if not sums[0, 0]:
-        sums = source.sum(_moments)
-    mean, squares = sums[:, 1:] / sums[0, 0]
-    variances[problem.schema.order] = np.where(
-        squares > (1 + 1e-13) * mean**2, squares - mean**2, 0
-    )
-    return variances
-
-
-def _column_variances(X: Array) -> Array:
-    """E[x²] − E[x]² needs no copy of X, which would take as long as a small fit."""
-    squares = np.einsum("ij,ij->j", X, X) / len(X)
-    variances = squares - np.square(np.full(len(X), 1 / len(X)) @ X)
-    if (cancelled := variances < 1e-6 * squares).any():
-        variances[cancelled] = (X[:, cancelled] - X[0, cancelled]).var(axis=0)
-    return variances
+    is_plain = unweighted and isinstance(block, DenseBlock) and block.values.dtype == float
+    if is_plain and not many and source.in_memory:
+        # E[x²] − E[x]² needs no copy of X, which would take as long as a small fit.
+        X = block.values  # type: ignore[attr-defined]
+        squares = np.einsum("ij,ij->j", X, X) / len(X)
+        found = squares - np.square(np.full(len(X), 1 / len(X)) @ X)
+        if np.count_nonzero(cancelled := found < 1e-6 * squares):
+            found[cancelled] = (X[:, cancelled] - X[0, cancelled]).var(axis=0)
+    else:
+        is_sampled = many and not (source.in_memory and block.is_sparse)
+        if not (is_sampled and (sums := _moments(source.sample(_SAMPLE_ROWS)))[0, 0]):
+            sums = source.sum(_moments)
+        mean, squares = sums[:, 1:] / sums[0, 0]
+        found = np.where(squares > (1 + 1e-13) * mean**2, squares - mean**2, 0)
+    return found if problem.schema.terms is None else found[np.argsort(problem.schema.order)]
 
 
 def _moments(batch: Batch) -> Array:

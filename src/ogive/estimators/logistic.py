@@ -6,41 +6,29 @@ import numpy as np
 import scipy.sparse
 
 from ogive.checks import require_flag
-from ogive.data.records import Records
 from ogive.data.threads import computing
-from ogive.estimators import compatibility
 from ogive.estimators.classifier import Classifier
-from ogive.estimators.compatibility import LOGISTIC_SOLVERS, UNSET
-from ogive.estimators.shared import Request, warn
+from ogive.estimators.compatibility import LOGISTIC_SOLVERS, UNSET, penalty_of
+from ogive.estimators.shared import warn
 from ogive.fitting.fitter import Fitter
-from ogive.inference.analysis import estimates_if_sound
+from ogive.inference.analysis import PENALISED, estimates_if_sound
 from ogive.inference.estimates import Estimates
-from ogive.inference.summary import Summary, summarise, summarise_model
+from ogive.inference.formatting import Summary
+from ogive.inference.summary import summarise, summarise_model
 
 
 class LinearClassifier(Classifier):
     """What `LogisticRegression` shares with its cross-validated form."""
 
     _estimates: Estimates | Summary | str  # their table once saved, or why there are none
-
-    def _read(self, given: Records, **changes: Any) -> Request:
-        compatibility.check_unused(self)
-        solver = compatibility.solver_of(self.solver, LOGISTIC_SOLVERS)
-        return super()._read(
-            given,
-            solver=solver,
-            multi_class=compatibility.multi_class_of(self.multi_class),
-            **changes,
-        )
+    _their_solvers = LOGISTIC_SOLVERS
 
     def summary(self) -> Summary:
         """The coefficients and odds ratios, with standard errors if there is no penalty."""
-        model = self.model_
-        if isinstance(self._estimates, str):
-            return summarise_model(model, self._estimates)
-        return (
-            self._estimates if isinstance(self._estimates, Summary) else summarise(self._estimates)
-        )
+        model, found = self.model_, self._estimates
+        if isinstance(found, str):
+            return summarise_model(model, found)
+        return found if isinstance(found, Summary) else summarise(found)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
@@ -180,15 +168,14 @@ class LogisticRegression(LinearClassifier):
         With a frame or a scan, y, the weights and the offset may be names of its columns.
         """
         require_flag("warm_start", self.warm_start)
-        C, l1_ratio = compatibility.penalty_of(self.penalty, self.C, self.l1_ratio)
-        request = self._read(self._given(X, y, sample_weight, offset), C=C, l1_ratio=l1_ratio)
-        start = (
-            self.model_ if self.warm_start and getattr(self, "coef_", None) is not None else None
-        )
+        C, l1_ratio = penalty_of(self.penalty, self.C, self.l1_ratio)
+        request = self._read(X, y, sample_weight, offset, C=C, l1_ratio=l1_ratio)
+        is_warm = self.warm_start and getattr(self, "coef_", None) is not None
         with computing(self.n_jobs):
             problem = self._problem(request)
-            fit = Fitter(problem).fit(C, l1_ratio, start)
-            self._estimates = estimates_if_sound(problem, fit)
+            fit = Fitter(problem).fit(C, l1_ratio, self.model_ if is_warm else None)
+            has_no_notes = np.inf > C and offset is None and self.formula is None
+            self._estimates = PENALISED if has_no_notes else estimates_if_sound(problem, fit)
             self._keep_fit(request, problem, fit)
         self.n_iter_ = np.array([len(self.history_) - 1], np.int32)
         warn(fit.warning)

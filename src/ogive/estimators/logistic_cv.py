@@ -7,17 +7,16 @@ import numpy as np
 from ogive.checks import is_count, positive_numbers, require, require_choice, require_flag
 from ogive.data.arrays import is_dask, is_foreign, on_host
 from ogive.data.threads import computing
-from ogive.estimators import compatibility
-from ogive.estimators.compatibility import UNSET
+from ogive.estimators.compatibility import UNSET, penalty_of
 from ogive.estimators.logistic import LinearClassifier
 from ogive.estimators.searching import Gathering, Searching
 from ogive.estimators.shared import Request, warn
 from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
 from ogive.inference.analysis import PENALISED
-from ogive.selection.trials import NAMED_SCORES, Scorer, default_score
+from ogive.selection.fold_problems import NAMED_SCORES, FoldScorer, default_score
+from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.validation import Candidate, Search, choose, refit
-from ogive.selection.wild import wild_rows
 from ogive.types import Array
 
 _MOST_CS = 10_000
@@ -72,6 +71,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         fit_intercept: bool = True,
         class_weight: Any = None,
         multi_class: str = "multinomial",
+        link: str = "logit",
         degree: int = 1,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -106,22 +106,17 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         """Choose C, and fit. `groups=` has a label for each row, or names a column of them."""
         require_choice("rule", self.rule, ("best", "1se"))
         require_flag("refit", self.refit)
-        require(not is_count(self.Cs, _MOST_CS + 1), "Cs", self.Cs, f"at most {_MOST_CS:,}")
-        legacy = self.use_legacy_attributes
-        require(
-            legacy in (False, "warn"),
-            "use_legacy_attributes",
-            legacy,
-            "False, since ogive has only the new shapes",
-        )
-        ratios = self._ratios()
-        split, for_scorer = self._routed("fit", sample_weight, params)
-        request = self._read(self._given(X, y, sample_weight, offset, split.get("groups")))
+        legacy, expected = self.use_legacy_attributes, "False, since ogive has only the new shapes"
+        require(legacy in (False, "warn"), "use_legacy_attributes", legacy, expected)
+        Cs, ratios = self._given_Cs(), self._given_ratios()
+        for_splitter, for_scorer = self._routed("fit", sample_weight, params)
+        request = self._read(X, y, sample_weight, offset, for_splitter.get("groups"))
         with computing(self.n_jobs):
             problem = self._problem(request)
-            folds = self._folds(request, problem.dataset, split)
-            scorer, wild = self._fold_scorer(request, problem, for_scorer), wild_rows(problem)
-            grid = self._search(Search(problem, folds, scorer, wild=wild), ratios)
+            folds = self._folds(request, problem.dataset, for_splitter)
+            scorer = self._fold_scorer(request, problem, for_scorer)
+            search = Search(problem, folds, outliers=find_outlier_rows(problem), scorer=scorer)
+            grid = _searched(search, Cs, ratios)
             candidates = [candidate for row in grid for candidate in row]
             chosen = choose(candidates, self.rule)
             self.C_, self.l1_ratio_ = float(chosen.C), float(chosen.l1_ratio)
@@ -130,71 +125,47 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         self._estimates = PENALISED
         self.Cs_, self.l1_ratios_ = np.array([c.C for c in grid[0]]), np.array(ratios)
         self.scores_ = np.array([[c.scores for c in row] for row in grid]).transpose(2, 0, 1)
-        fits = [[[c.fits[k] for c in row] for row in grid] for k in range(len(self.scores_))]
-        self.n_iter_ = np.array(
-            [[[len(f.history) - 1 if f else 0 for f in row] for row in fold] for fold in fits]
-        )
-        names = fit.model.names
-        paths = np.array(
-            [
-                [[_aligned(f, names, len(fit.model.coef)) for f in row] for row in fold]
-                for fold in fits
-            ]
-        )
-        self.coefs_paths_ = self._signed(
-            paths if request.settings.fit_intercept else paths[..., :-1]
-        )
-        warn(wild.warning())
+        fits, shape = [c.fits[k] for k in range(len(folds)) for c in candidates], self.scores_.shape
+        self.n_iter_ = np.reshape([len(own.history) - 1 if own else 0 for own in fits], shape)
+        paths = np.array([_aligned(own, problem) for own in fits])
+        paths = paths if request.settings.fit_intercept else paths[..., :-1]
+        self.coefs_paths_ = self._signed(paths.reshape(shape + paths.shape[1:]))
+        warn(search.outliers.warning())
         warn(fit.warning)
         return self
 
-    def _fold_scorer(
-        self, request: Request, problem: Problem, params: dict[str, Any] | None
-    ) -> Scorer:
+    def _fold_scorer(self, request: Request, problem: Problem, params: Any) -> FoldScorer:
         if self.scoring is None:
             return default_score
         name = self.scoring if isinstance(self.scoring, str) and params is None else ""
-        if name in NAMED_SCORES and (name != "roc_auc" or problem.kind == "binomial"):
+        if name in NAMED_SCORES and (name != "roc_auc" or problem.outputs == 1):
             return NAMED_SCORES[name]
         return self._scoring(request, problem, params)
 
-    def _ratios(self) -> list[float]:
+    def _given_Cs(self) -> list[float] | None:
+        if is_count(self.Cs, 1):
+            require(self.Cs <= _MOST_CS, "Cs", self.Cs, f"at most {_MOST_CS:,}")
+            return np.logspace(-4, 4, self.Cs).tolist()
+        return None if self.Cs is None else positive_numbers("Cs", on_host(self.Cs)).tolist()
+
+    def _given_ratios(self) -> list[float]:
         given = on_host(self.l1_ratios)
         given = None if isinstance(given, str) and given == "warn" else given
         require(self.penalty is not None, "penalty", None, "'l2', 'l1' or 'elasticnet'")
-        ratios = positive_numbers(
-            "l1_ratios", compatibility.penalty_of(self.penalty, 1.0, given)[1], zero=True
-        )
+        ratios = positive_numbers("l1_ratios", penalty_of(self.penalty, 1.0, given)[1], zero=True)
         require(ratios.max() <= 1, "l1_ratios", given, "numbers from 0 to 1")
         return ratios.tolist()
 
-    def _search(self, search: Search, ratios: list[float]) -> list[list[Candidate]]:
-        if self.Cs is not None:
-            Cs = (
-                np.logspace(-4, 4, self.Cs)
-                if is_count(self.Cs, 1)
-                else positive_numbers("Cs", on_host(self.Cs))
-            )
-            return [search.over(Cs.tolist(), ratio) for ratio in ratios]
-        found = [
-            {candidate.C: candidate for candidate in search.explore(ratio)} for ratio in ratios
-        ]
-        tried = sorted({C for own in found for C in own})
-        return [
-            [own.get(C) or search.candidate(C, ratio) for C in tried]
-            for own, ratio in zip(found, ratios, strict=True)
-        ]
-
     def _averaged(self, problem: Problem, candidates: list[Candidate]) -> Fit:
-        folds = [k for k, fit in enumerate(candidates[0].fits) if fit]
-        best = [
-            max(candidates, key=lambda c: np.nan_to_num(c.scores[k], nan=-np.inf)) for k in folds
-        ]
-        fits: list[Any] = [candidate.fits[k] for candidate, k in zip(best, folds, strict=True)]
-        self.C_, self.l1_ratio_ = np.mean([(c.C, c.l1_ratio) for c in best], axis=0).tolist()
-        mean = np.mean([_aligned(fit, problem.schema.names, 0) for fit in fits], axis=0)
+        scores = np.nan_to_num([candidate.scores for candidate in candidates], nan=-np.inf)
+        best = [(candidates[j], candidates[j].fits[k]) for k, j in enumerate(scores.argmax(axis=0))]
+        fits, chosen = [fit for _, fit in best if fit], [own for own, fit in best if fit]
+        self.C_, self.l1_ratio_ = np.mean([(c.C, c.l1_ratio) for c in chosen], axis=0).tolist()
+        mean = np.mean([_aligned(fit, problem) for fit in fits], axis=0)
         warning = next((fit.warning for fit in fits if fit.warning), None)
-        return Fit(problem.model_of(mean[:, :-1], mean[:, -1]), mean, fits[0].histories, warning)
+        model = problem.model_of(mean[:, :-1], mean[:, -1])
+        methods = ", ".join(dict.fromkeys(fit.method for fit in fits))
+        return Fit(model, mean, fits[0].histories, warning, methods)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **score_params: Any) -> float:
         """The score that `scoring` names, or else the accuracy."""
@@ -206,13 +177,22 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         return self._scorer_for(self.model_, self._options["positive"])(scored, X, y, **extra)
 
 
-def _aligned(fit: Fit | None, names: list[str], outputs: int) -> Array:
+def _searched(search: Search, Cs: list[float] | None, ratios: list[float]) -> list[list[Candidate]]:
+    """A row for each ratio. Without `Cs`, each gets every C that any of them called for."""
+    if Cs is not None:
+        return [search.over(Cs, ratio) for ratio in ratios]
+    found = {(own.C, ratio): own for ratio in ratios for own in search.explore(ratio)}
+    tried = sorted({C for C, _ in found})
+    return [[found.get((C, r)) or search.candidate(C, r) for C in tried] for r in ratios]
+
+
+def _aligned(fit: Fit | None, whole: Problem) -> Array:
     """A fold's coefficients and then its intercept, with zeros for the levels that it lacks."""
     if fit is None:
-        return np.full((outputs, len(names) + 1), np.nan)
+        return np.full((whole.outputs, whole.schema.width + 1), np.nan)
     model = fit.model
     both = np.column_stack([model.coef, model.intercept, 0 * model.intercept])
     if model.schema.terms is None:
         return both[:, :-1]
     places = {name: j for j, name in enumerate(model.names)}
-    return both[:, [*(places.get(name, -1) for name in names), -2]]
+    return both[:, [*(places.get(name, -1) for name in whole.schema.names), -2]]

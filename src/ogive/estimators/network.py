@@ -63,21 +63,15 @@ class LogisticNetwork(Classifier):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the network. An offset is added to the last layer's output."""
-        request = self._read(
-            self._given(X, y, sample_weight, offset), C=1.0 if self.C is None else self.C
-        )
+        request = self._read(X, y, sample_weight, offset, C=1.0 if self.C is None else self.C)
         with computing(self.n_jobs):
-            problem = self._problem(request)
-            fit = fit_network(
-                problem, self.hidden_layer_sizes, self.C, generator(self.random_state)
-            )
+            problem, rng = self._problem(request), generator(self.random_state)
+            fit = fit_network(problem, self.hidden_layer_sizes, self.C, rng)
             self._keep_fit(request, problem, fit)
         *hidden, output = (fit.model.coef, fit.model.intercept), *fit.model.layers
         layers = [*hidden, tuple(map(self._signed, output))]
-        self.coefs_, self.intercepts_ = (
-            [weights.T for weights, _ in layers],
-            [biases for _, biases in layers],
-        )
+        self.coefs_ = [weights.T for weights, _ in layers]
+        self.intercepts_ = [biases for _, biases in layers]
         self.n_iter_ = len(self.history_) - 1
         warn(fit.warning)
         return self

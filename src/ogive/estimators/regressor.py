@@ -6,24 +6,23 @@ from sklearn.base import RegressorMixin
 
 from ogive.data.arrays import as_row_values, as_weights
 from ogive.estimators.shared import Estimator, Request
+from ogive.families import GAUSSIAN
 from ogive.fitting.fitter import Fit
 from ogive.fitting.outcomes import gathered
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import NUMBERS
 from ogive.model.model import Model
 from ogive.types import Array
 
 
 class Regressor(RegressorMixin, Estimator):
-    _task = NUMBERS
+    _family = GAUSSIAN
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _keep(self, model: Model) -> None:
-        super()._keep(model)
+    def _keep_coefficients(self, model: Model) -> None:
         self.coef_ = model.coef if len(model.coef) > 1 else model.coef[0]
         self.intercept_ = model.intercept if self.fit_intercept else 0.0
 

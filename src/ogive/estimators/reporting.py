@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -12,19 +13,19 @@ from ogive.data import frames
 from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.data.threads import computing
-from ogive.errors import ConvergenceWarning, InputError
+from ogive.errors import ConvergenceWarning, InputError, message_of
 from ogive.estimators.shared import Estimator, generator
 from ogive.features.schema import Schema
 from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.network import NetworkFitter
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import CLASSES, NUMBERS, Reader, as_column
+from ogive.fitting.reading import Reader, as_column
 from ogive.inference.analysis import FirthFitter
 from ogive.inference.regression import Regression
 from ogive.selection.assessment import Assessment, describe_columns, predictions_on
+from ogive.selection.fold_problems import PATH_FITTER
+from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.scheme import Scheme
-from ogive.selection.trials import PATH
-from ogive.selection.wild import wild_rows
 
 
 def write_report(
@@ -70,18 +71,18 @@ def write_report(
 
 
 def assess_regression(fitted: Regression, count: int = 5, seed: int = 0) -> Assessment:
-    problem, method = fitted.analysis.problem, FirthFitter if fitted.analysis.firth else PATH
-    facts = fitted.model, fitted.history, fitted.warning
-    found = Assessment(problem, method, np.inf, 0.0, *facts, regression=fitted)
+    problem, facts = fitted.analysis.problem, (fitted.model, fitted.history, fitted.warning)
+    make_fitter = FirthFitter if fitted.analysis.firth else PATH_FITTER
+    found = Assessment(problem, make_fitter, np.inf, 0.0, *facts, regression=fitted)
     _cross_validate(found, Scheme(count=count, seed=seed))
     return found
 
 
 def _cross_validate(found: Assessment, scheme: Scheme) -> None:
-    grouped, wild = found.problem.sample.group is not None, wild_rows(found.problem)
-    found.cross_validate(replace(scheme, kind="groups") if grouped else scheme, wild)
-    if warning := wild.warning():
-        found.notes.append(str(warning))
+    grouped, outliers = found.problem.sample.group is not None, find_outlier_rows(found.problem)
+    found.cross_validate(replace(scheme, kind="groups") if grouped else scheme, outliers)
+    if warning := outliers.warning():
+        found.notes.append(message_of(warning))
 
 
 def _of_regression(fitted: Regression, given: Records) -> Assessment:
@@ -92,7 +93,7 @@ def _of_regression(fitted: Regression, given: Records) -> Assessment:
         return found
     problem, model = found.problem, found.model
     _require_offset(problem.sample.offset is not None, given)
-    reader = Reader(problem.dataset.task, problem.settings.encoding, complete=True)
+    reader = replace(problem.dataset.reader, repeats=False, matrix=None)
     cohort = _read(given, reader, model.schema)
     own, other = (predictions_on(model, rows) for rows in (problem.dataset, cohort))
     # The training rows in any order have the same losses, whatever their weights.
@@ -105,21 +106,20 @@ def _of_regression(fitted: Regression, given: Records) -> Assessment:
 
 def _of_estimator(fitted: Any, given: Records) -> Assessment:
     model, settings, trained = fitted.model_, fitted._chosen, fitted._trained_on
-    if model.kind == "linear" and len(model.coef) > 1:
+    if not model.family.has_classes and len(model.coef) > 1:
         raise InputError("A report covers one target. Fit each on its own.")
     _require_offset(trained["offset"], given)
     named = trained["groups"]
     if given.group is None and frames.is_frame(given.X) and named in frames.column_names(given.X):
         given = replace(given, group=named) if isinstance(named, str) else given
-    task = NUMBERS if model.kind == "linear" else CLASSES
-    dataset = _read(given, Reader(task, settings.encoding, repeats=True), model.schema)
+    dataset = _read(given, Reader(fitted._family, settings.encoding, repeats=True), model.schema)
     problem = Problem(dataset, settings, schema=model.schema)
-    method, C = PATH, settings.C
+    make_fitter, C = PATH_FITTER, settings.C
     if model.layers:
-        seed = generator(fitted.random_state)
-        method, C = partial(_network, fitted.hidden_layer_sizes, seed), fitted.C
+        sizes = [weights.shape[1] for weights, _ in model.layers]
+        make_fitter, C = partial(_network, sizes, generator(fitted.random_state)), fitted.C
     warning = None if fitted.converged_ else ConvergenceWarning("The fit did not converge.")
-    found = Assessment(problem, method, C, settings.l1_ratio, model, fitted.history_, warning)
+    found = Assessment(problem, make_fitter, C, settings.l1_ratio, model, fitted.history_, warning)
     alike = problem.n_rows == trained["rows"]
     if alike and trained["sample_weight"] and given.weight is None:
         raise InputError("The estimator was fitted with sample_weight, so give that here too.")
@@ -145,16 +145,13 @@ def _network(sizes: Any, rng: Any, problem: Problem) -> NetworkFitter:
 def _has_the_same_cost(fitted: Any, found: Assessment) -> bool:
     """Whether fitting these rows repeats the fit. Where that cannot be tried, they are taken as
     the training rows, since folds never flatter a model."""
-    if not getattr(fitted, "refit", True):
-        return True
-    settings = found.problem.settings
-    if found.model.layers and isinstance(
-        fitted.random_state, np.random.RandomState | np.random.Generator
-    ):
+    is_network, settings = bool(found.model.layers), found.problem.settings
+    is_random = is_network and not isinstance(fitted.random_state, Integral | None)
+    if is_random or not getattr(fitted, "refit", True):
         return True
     # Rounding decides where a network ends, but not where it starts.
-    settings, step = (replace(settings, max_iter=0), 0) if found.model.layers else (settings, -1)
-    again = found.method(Problem(found.problem.dataset, settings)).fit(found.C, found.l1_ratio)
+    settings, step = (replace(settings, max_iter=0), 0) if is_network else (settings, -1)
+    again = found.make_fitter(Problem(found.problem.dataset, settings)).fit(found.C, found.l1_ratio)
     allowed = (1e-6 + settings.tol**2) * again.history[step] + 1e-9 * again.history[0]
     return abs(again.history[step] - found.history[step]) <= allowed
 
@@ -184,7 +181,7 @@ def _with_outcome(given: Records, formula: Any) -> Records:
         return replace(given, y=None)
     if formula.outcome_inputs != [name] or frames.is_partitioned(given.X):
         raise InputError(f"The formula takes its outcome, {name}, from X. Leave out y.")
-    named = [value for value in given.beside if isinstance(value, str)]
+    named = given.named
     table = frames.required_table(given.X, [*formula.inputs, *named])
     y = table.column(given.y) if isinstance(given.y, str) else as_column(given.y, table.n_rows, "y")
     return replace(given, X=replace(table, columns=table.columns | {name: y}), y=None)

@@ -5,20 +5,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from ogive.checks import positive_numbers, require, require_flag
+from ogive.checks import positive_numbers, require, require_choice, require_flag
 from ogive.data.arrays import on_host
 from ogive.data.threads import computing
 from ogive.errors import InputError
-from ogive.estimators.compatibility import RIDGE_SOLVERS, solver_of
+from ogive.estimators.compatibility import RIDGE_SOLVERS
 from ogive.estimators.regressor import Regressor
-from ogive.estimators.searching import Searching, takes_weights
+from ogive.estimators.searching import Searching, weight_for
 from ogive.estimators.shared import warn
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.selection.extrapolation import without_extrapolation
 from ogive.selection.leave_one_out import leave_one_out
+from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.validation import Search
-from ogive.selection.wild import wild_rows
 from ogive.types import Array
 
 
@@ -51,6 +51,8 @@ class Ridge(Regressor):
 
     The other parameters, and `converged_`, `history_` and `model_`, are `LogisticRegression`'s.
     """
+
+    _their_solvers = RIDGE_SOLVERS
 
     def __init__(
         self,
@@ -92,26 +94,19 @@ class Ridge(Regressor):
         require_flag("positive", self.positive)
         alpha = positive_numbers("alpha", on_host(self.alpha), zero=True)
         require(np.isfinite(alpha).all(), "alpha", self.alpha, "finite")
-        changes: dict[str, Any] = {
-            "solver": solver_of(self.solver, RIDGE_SOLVERS),
-            "positive": None,
-        }
+        changes: dict[str, Any] = {"C": _inverse(alpha), "positive": None}
         if self.positive:
-            require(
-                self.lower_bounds is None,
-                "lower_bounds",
-                self.lower_bounds,
-                "None with positive=True",
-            )
-            changes |= {"solver": "auto", "lower_bounds": 0.0}
-        request = self._read(self._given(X, y, sample_weight, offset), C=_inverse(alpha), **changes)
+            bounds = self.lower_bounds
+            require(bounds is None, "lower_bounds", bounds, "None with positive=True")
+            solver = "auto" if self.solver == "lbfgs" else self.solver  # scikit-learn's for this
+            changes |= {"lower_bounds": 0.0, "solver": solver}
+        request = self._read(X, y, sample_weight, offset, **changes)
         with computing(self.n_jobs):
             problem = self._problem(request)
             fit = Fitter(problem).fit(request.settings.C, self.l1_ratio)
             self._keep_fit(request, problem, fit)
         steps = [len(history) - 1 for history in fit.histories]  # one, if one solve served all
         self.n_iter_ = np.array(steps * (len(fit.theta) // len(steps)))
-        self.solver_ = self.solver
         warn(fit.warning)
         return self
 
@@ -170,48 +165,37 @@ class RidgeCV(Searching, Regressor):
     ) -> Self:
         """Choose alpha, and fit. `groups=` has a label for each row, or names a column of them."""
         alphas = positive_numbers("alphas", on_host(self.alphas), zero=self.cv is not None)
-        require(
-            self.gcv_mode in (None, "auto", "svd", "eigen"),
-            "gcv_mode",
-            self.gcv_mode,
-            "'auto', 'svd' or 'eigen'",
-        )
+        if self.gcv_mode is not None:
+            require_choice("gcv_mode", self.gcv_mode, ("auto", "svd", "eigen"))
         for name in ("alpha_per_target", "store_cv_results"):
             require_flag(name, getattr(self, name))
             if self.cv is not None and getattr(self, name):
-                raise InputError(
-                    f"cv!=None and {name}=True are incompatible. Leave out one of them."
-                )
-        split, for_scorer = self._routed("fit", sample_weight, params)
-        require(
-            self.cv is not None or split.get("groups") is None,
-            "cv",
-            None,
-            "a number of folds or a splitter, to use groups",
-        )
-        request = self._read(self._given(X, y, sample_weight, offset, split.get("groups")))
+                raise InputError(f"cv!=None and {name}=True are incompatible. Leave out one.")
+        for_splitter, for_scorer = self._routed("fit", sample_weight, params)
+        if (groups := for_splitter.get("groups")) is not None:
+            expected = "a number of folds or a splitter, to use groups"
+            require(self.cv is not None, "cv", None, expected)
+        request = self._read(X, y, sample_weight, offset, groups)
         with computing(self.n_jobs):
             problem = self._problem(request)
-            wild = wild_rows(problem)
+            outliers = find_outlier_rows(problem)
             if self.cv is None:
-                scored = without_extrapolation(wild.spared(problem))
+                scored = without_extrapolation(outliers.excluded_from(problem))
                 scores = self._leave_one_out(scored, alphas, for_scorer)
             else:
-                folds = self._folds(request, problem.dataset, split)
+                folds = self._folds(request, problem.dataset, for_splitter)
                 scorer = self._scoring(request, problem, for_scorer)
-                search = Search(problem, folds, scorer, wild=wild)
+                search = Search(problem, folds, outliers=outliers, scorer=scorer)
                 candidates = search.over(np.atleast_1d(_inverse(alphas)).tolist(), 0.0)
                 scores = np.array([candidate.score for candidate in candidates])
             self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
             fit = Fitter(problem).fit(_inverse(self.alpha_), 0.0)
             self._keep_fit(request, problem, fit, C=_inverse(self.alpha_))
-        warn(wild.warning())
+        warn(outliers.warning())
         warn(fit.warning)
         return self
 
-    def _leave_one_out(
-        self, problem: Problem, alphas: Array, params: dict[str, Any] | None
-    ) -> Array:
+    def _leave_one_out(self, problem: Problem, alphas: Array, params: Any) -> Array:
         """The score of each alpha, with a row for each target if each is to have its own."""
         if problem.n_rows < 2:
             raise InputError("Leave-one-out needs at least 2 rows, but n_samples=1.")
@@ -227,20 +211,13 @@ class RidgeCV(Searching, Regressor):
         results = np.square(residuals) if weight is None else (np.square(residuals).T * weight).T
         if self.scoring is not None:
             results, scorer = y[..., None] - residuals, self._scorer()
-            if params is None:
-                params = (
-                    {"sample_weight": weight}
-                    if weight is not None and takes_weights(scorer)
-                    else {}
-                )
-            parts = (
-                [(results[:, k], y[:, k]) for k in range(len(sums))] if apart else [(results, y)]
-            )
-            found = [
-                [scorer(_Echo(), own[..., j], truth, **params) for j in range(len(alphas))]
-                for own, truth in parts
-            ]
-            scores = np.array(found if apart else found[0])
+            params = weight_for(scorer, weight) if params is None else params
+
+            def each_alpha(predicted: Array, truth: Array) -> list[float]:
+                return [scorer(_Echo(), p, truth, **params) for p in np.moveaxis(predicted, -1, 0)]
+
+            by_target = map(each_alpha, results.swapaxes(0, 1), y.T)
+            scores = np.array(list(by_target) if apart else each_alpha(results, y))
         if self.store_cv_results:
             self.cv_results_ = results
         return scores

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 
 from ogive.estimators.formulas import BoundFormula
 from ogive.estimators.importances import Variation
-from ogive.inference.summary import Summary
-from ogive.model.file import from_json, to_json
+from ogive.inference.formatting import Summary
+from ogive.model.file import from_json
+from ogive.model.writing import to_json
 
 _RECORDS = {"_formula": BoundFormula, "_variation": Variation, "_estimates": Summary}
 
@@ -28,11 +29,8 @@ class Saving(BaseEstimator):
         state["_model"] = json.dumps(to_json(state["_model"]))
         if not isinstance(state.get("_estimates", ""), str):
             state["_estimates"] = self.summary()
-        return state | {
-            name: asdict(state[name])
-            for name, kind in _RECORDS.items()
-            if isinstance(state.get(name), kind)
-        }
+        records = [name for name, kind in _RECORDS.items() if isinstance(state.get(name), kind)]
+        return state | {name: asdict(state[name]) for name in records}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -1,6 +1,6 @@
 """scikit-learn's splitters, scorers and metadata routing, for the estimators that search."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import fields
 from functools import cache, wraps
@@ -9,12 +9,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-    MethodMapping,
-    get_routing_for_object,
-    process_routing,
-)
+from sklearn.utils import metadata_routing as routing
 
 from ogive.checks import is_count
 from ogive.data import frames
@@ -28,9 +23,12 @@ from ogive.fitting.dataset import Dataset
 from ogive.fitting.outcomes import gathered, values_of
 from ogive.fitting.problem import Problem
 from ogive.model.model import Model
-from ogive.selection.folds import Fold, given_folds, group_folds, stratified_folds
-from ogive.selection.trials import Scorer, Trial
+from ogive.selection.fold_problems import FoldProblem, FoldScorer
+from ogive.selection.folds import Fold, given_folds
+from ogive.selection.scheme import Scheme
 from ogive.types import Array
+
+Params = dict[str, Any]
 
 
 class _FoldModel(Model):
@@ -63,22 +61,17 @@ class Searching(Estimator):
         """Send `groups` to the splitter, and what the scorer asks for to the scorer."""
         from sklearn.model_selection import GroupKFold
 
-        to_scorer = (
-            MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
-        )
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        mapping = routing.MethodMapping
+        router = routing.MetadataRouter(owner=type(self).__name__).add_self_request(self)
         # ogive's own folds take groups, as this splitter does.
         splitter = GroupKFold() if self.cv is None or is_count(self.cv) else self.cv
-        router.add(
-            splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split")
-        )
-        return (
-            router.add(scorer=self._scorer(), method_mapping=to_scorer) if self.scoring else router
-        )
+        router.add(splitter=splitter, method_mapping=mapping().add(caller="fit", callee="split"))
+        if self.scoring:
+            both = mapping().add(caller="score", callee="score").add(caller="fit", callee="score")
+            router.add(scorer=self._scorer(), method_mapping=both)
+        return router
 
-    def _routed(
-        self, method: str, sample_weight: Any, params: dict[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    def _routed(self, method: str, sample_weight: Any, params: Params) -> tuple[Params, Any]:
         """Arguments for the splitter and the scorer. None leaves the scorer to get the weights."""
         if not sklearn.get_config()["enable_metadata_routing"]:
             if params.keys() - {"groups"}:
@@ -87,28 +80,16 @@ class Searching(Estimator):
                     "supported if enable_metadata_routing=True. Set that with sklearn.set_config."
                 )
             return params, None
-        routed = process_routing(self, method, sample_weight=sample_weight, **params)
+        routed = routing.process_routing(self, method, sample_weight=sample_weight, **params)
         return routed.splitter.get("split", {}), routed.scorer.score if self.scoring else None
 
-    def _folds(self, request: Request, dataset: Dataset, split: dict[str, Any]) -> list[Fold]:
-        from sklearn.model_selection import check_cv
-
+    def _folds(self, request: Request, dataset: Dataset, params: Params) -> list[Fold]:
         cv, groups = self.cv, request.given.group
         if cv is None or (is_count(cv, 2) and (groups is not None or not dataset.in_memory)):
             seed = int(generator(getattr(self, "random_state", None)).integers(2**31))
-            return (stratified_folds if groups is None else group_folds)(dataset, cv or 5, seed)
+            return Scheme("random" if groups is None else "groups", cv or 5, seed).folds(dataset)
         records = dataset.records("A splitter")
-        y = records.y.codes if isinstance(records.y, Labels) else records.y
-        splitter = check_cv(cv, y, classifier=isinstance(records.y, Labels))
-        rows = np.arange(len(y))[:, None] if _is_hidden(records.X) else records.X
-        if groups is None:
-            return given_folds(dataset, _on_host(splitter.split(rows, y, **split)))
-        labels = _group_labels(request.given)
-        # Splitters that ignore groups warn of it, though what matters is whether they cut one.
-        is_sklearns = type(splitter).__module__.startswith("sklearn.")
-        ignores = is_sklearns and not get_routing_for_object(splitter).consumes("split", ["groups"])
-        splits = splitter.split(rows, y, **(split | {"groups": None if ignores else labels}))
-        return given_folds(dataset, _whole(_on_host(splits), labels, np.asarray(records.group)))
+        return given_folds(dataset, splits_by(cv, request.given, records, params))
 
     def _scorer_for(self, model: Model, positive: Any) -> Any:
         """A fold may lack a class, so a metric of probabilities must be told them all."""
@@ -127,35 +108,27 @@ class Searching(Estimator):
         scorer._kwargs = told | scorer._kwargs
         return scorer
 
-    def _scoring(self, request: Request, problem: Problem, params: dict[str, Any] | None) -> Scorer:
+    def _scoring(self, request: Request, problem: Problem, params: Params | None) -> FoldScorer:
         """Call a scikit-learn scorer on the user's own rows."""
         if params and params.keys() - {"sample_weight"}:
             problem.dataset.records("Metadata that is routed to a scorer")
 
         @cache
-        def held_out(fold: Fold) -> tuple[Any, Any, dict[str, Any]]:
-            held, rows = fold.held, fold.rows
+        def held_out(fold: FoldProblem) -> tuple[Any, Any, Params]:
             if params is None:
-                weighted = held.weight is not None and takes_weights(self._scorer())
-                extra = {"sample_weight": held.weight} if weighted else {}
+                extra = weight_for(self._scorer(), fold.held.weight)
             else:
                 extra = {name: _routed_rows(name, value, fold) for name, value in params.items()}
-            return _own_rows(request.given.X, held.X, rows), values_of(held.y), extra
+            return _own_rows(request.given.X, fold.held.X, fold.rows), values_of(fold.held.y), extra
 
-        def score(model: Model, trial: Trial) -> float:
+        def score(model: Model, fold: FoldProblem) -> float:
             fitted = copy(self)
-            fitted._held_offset = trial.fold.held.offset
-            fitted._keep(_FoldModel(*(getattr(model, field.name) for field in fields(model))))
-            fitted._keep_columns(request, model)
-            X, y, extra = held_out(trial.fold)
+            fitted._held_offset = fold.held.offset
+            fitted._keep(request, _FoldModel(*(getattr(model, own.name) for own in fields(model))))
+            X, y, extra = held_out(fold)
             return self._scorer_for(model, request.options.get("positive"))(fitted, X, y, **extra)
 
         return score
-
-
-def _is_hidden(X: Any) -> bool:
-    """Whether X is in a form of ogive's own, which scikit-learn cannot read."""
-    return isinstance(X, Table) or is_on_device(X)
 
 
 def _own_rows(given: Any, held: Any, rows: Array | None) -> Any:
@@ -169,7 +142,7 @@ def _own_rows(given: Any, held: Any, rows: Array | None) -> Any:
     return frames.as_any_matrix(on_host(given))[rows]
 
 
-def _routed_rows(name: str, value: Any, fold: Fold) -> Any:
+def _routed_rows(name: str, value: Any, fold: FoldProblem) -> Any:
     if name == "sample_weight":
         return fold.held.weight
     assert fold.rows is not None
@@ -184,13 +157,23 @@ def _group_labels(given: Records) -> Array:
     return np.array(column.values)[column.codes] if isinstance(column, Levels) else column
 
 
-def _on_host(splits: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-    return ((on_host(train), on_host(test)) for train, test in splits)
+def splits_by(cv: Any, given: Records, records: Records, params: Params) -> Iterator[Any]:
+    """Training and held-out rows from a splitter or a list. `records` is `given`, as it is read."""
+    from sklearn.model_selection import check_cv
 
-
-def _whole(splits: Iterable[Any], labels: Array, keys: Array) -> Iterator[tuple[Any, Any]]:
-    for train, test in splits:
-        if (cut := np.isin(keys[test], keys[train])).any():
+    X, y = records.X, records.y.codes if isinstance(records.y, Labels) else records.y
+    splitter = check_cv(cv, y, classifier=isinstance(records.y, Labels))
+    if isinstance(X, Table) or is_on_device(X):  # which scikit-learn cannot read
+        X = np.arange(len(y))[:, None]
+    if (keys := records.group) is not None:
+        labels = _group_labels(given)
+        # Splitters that ignore groups warn of it, though what matters is whether they cut one.
+        is_sklearns = type(splitter).__module__.startswith("sklearn.")
+        takes = routing.get_routing_for_object(splitter).consumes("split", ["groups"])
+        params = params | {"groups": labels if takes or not is_sklearns else None}
+    for split in splitter.split(X, y, **params):
+        train, test = map(on_host, split)
+        if keys is not None and (cut := np.isin(keys[test], keys[train])).any():
             raise InputError(
                 f"cv has rows of the group {listed(labels[test][cut][:1])} on both sides of a "
                 "fold, so groups would not be kept whole. Give cv as a number, or use a splitter "
@@ -199,6 +182,8 @@ def _whole(splits: Iterable[Any], labels: Array, keys: Array) -> Iterator[tuple[
         yield train, test
 
 
-def takes_weights(scorer: Any) -> bool:
+def weight_for(scorer: Any, weight: Array | None) -> Params:
+    """The weights as a keyword argument, if there are any and the scorer takes them."""
     known = signature(getattr(scorer, "_score_func", scorer)).parameters
-    return "sample_weight" in known or any(p.kind is p.VAR_KEYWORD for p in known.values())
+    takes = "sample_weight" in known or any(p.kind is p.VAR_KEYWORD for p in known.values())
+    return {"sample_weight": weight} if takes and weight is not None else {}

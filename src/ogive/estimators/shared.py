@@ -14,33 +14,28 @@ from wrapt import register_post_import_hook
 from ogive import errors
 from ogive.checks import is_count, require
 from ogive.data import frames
-from ogive.data.arrays import is_dask
+from ogive.data.arrays import is_dask, is_foreign
 from ogive.data.records import Records
 from ogive.estimators.coefficients import Coefficients
+from ogive.estimators.compatibility import PARAMETERS, checked_settings
 from ogive.estimators.formulas import BoundFormula, bind
 from ogive.estimators.importances import Variation
 from ogive.estimators.saving import Saving
-from ogive.families import LOGIT, MULTINOMIAL
+from ogive.families import Family
 from ogive.features.schema import Schema
-from ogive.fitting.fitter import Fit, problem_of
+from ogive.fitting import outcomes
+from ogive.fitting.fitter import Fit
 from ogive.fitting.offsets import warn_of_absence, with_offset_column
-from ogive.fitting.outcomes import (
-    are_same,
-    gathered,
-    has_columns,
-    outcomes,
-    true_outcomes,
-    two_outcomes,
-)
-from ogive.fitting.problem import Problem
+from ogive.fitting.outcomes import gathered
+from ogive.fitting.problem import Problem, problem_of
 from ogive.fitting.reading import Reader
-from ogive.fitting.settings import OPTIONS, Settings, settings_of
+from ogive.fitting.settings import Settings
 from ogive.model.model import Model
 from ogive.types import Array
 
 # Checking the settings takes a share of a small fit, so those that cannot change are remembered.
 _SIMPLE = {type(None), bool, int, float, str}
-_known_settings = lru_cache(64, typed=True)(settings_of)
+_known_settings = lru_cache(64, typed=True)(checked_settings)
 
 
 class ConvergenceWarning(errors.ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):
@@ -64,18 +59,9 @@ def generator(random_state: Any) -> np.random.Generator:
     """None gives a fixed seed, so that a fit can be repeated."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
-    valid = (
-        random_state is None
-        or is_count(random_state)
-        or isinstance(random_state, np.random.Generator)
-    )
+    valid = isinstance(random_state, np.random.Generator | None) or is_count(random_state)
     require(valid, "random_state", random_state, "None, a whole number from 0 up or a generator")
     return np.random.default_rng(random_state or 0)
-
-
-def _progress_of(verbose: Any) -> Any:
-    require(is_count(verbose), "verbose", verbose, "a whole number, 0 or more")
-    return _show_progress if verbose else None
 
 
 def _show_progress(iteration: int, cost: float) -> None:
@@ -85,7 +71,8 @@ def _show_progress(iteration: int, cost: float) -> None:
 class Estimator(Saving):
     """A fit is `_read`, then `_problem`, some solving, and `_keep_fit`."""
 
-    _task: str
+    _family: Family  # as it is asked for, before the classes are counted
+    _their_solvers: tuple[str, ...] = ()  # scikit-learn's names, which mean "auto"
     _model: Model
     _options: dict[str, Any]  # what the settings of the last fit were made from
     _formula: BoundFormula | None = None
@@ -114,36 +101,41 @@ class Estimator(Saving):
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
-    def _given(
-        self, X: Any, y: Any, sample_weight: Any, offset: Any, groups: Any = None
-    ) -> Records:
-        return Records(frames.collected(X), y, sample_weight, offset, groups)
-
-    def _read(self, given: Records, **changes: Any) -> "Request":
+    def _read(
+        self, X: Any, y: Any, weight: Any, offset: Any, groups: Any = None, **changes: Any
+    ) -> "Request":
         """The settings come from the parameters that the engine knows by the same name."""
-        options = {name: value for name, value in vars(self).items() if name in OPTIONS} | changes
-        make = _known_settings if _SIMPLE.issuperset(map(type, options.values())) else settings_of
-        settings = make(progress=_progress_of(getattr(self, "verbose", 0)), **options)
-        bound = None
+        if self._family.has_classes and not (type(y) is np.ndarray and y.ndim == 1):
+            y = _as_vector(y)
+        given = Records(frames.collected(X), y, weight, offset, groups)
+        names = PARAMETERS.intersection(vars(self))
+        options = dict(zip(names, map(vars(self).get, names), strict=True)) | changes
+        are_simple = _SIMPLE.issuperset(map(type, options.values()))
+        progress = _show_progress if options.get("verbose") else None
+        make = _known_settings if are_simple else checked_settings
+        settings, bound = make(self._their_solvers, progress=progress, **options), None
         if self.formula is not None:
             bound, formula = bind(self.formula, given)
             settings = settings.with_formula(formula)
-        if given.y is None and not _has_outcome(settings):
+        if y is None and not (bound and formula.outcomes):
             raise errors.InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         return Request(given, settings, options, bound)
 
     def _problem(self, request: "Request") -> Problem:
-        given, settings = request.given, request.settings
-        if given.y is None or not _has_outcome(settings):
-            return problem_of(given, self._task, settings)
+        formula = request.settings.encoding.formula
+        if formula is None or not formula.outcomes:
+            return problem_of(request.given, self._family, request.settings)
+        problem, y = self._problem_by_formula(request, formula), request.given.y
         # Searches and calibration need y as well, and would judge the model by another outcome.
-        problem = problem_of(replace(given, y=None), self._task, settings)
-        named = isinstance(given.y, str)
-        if not (named or are_same(outcomes(problem.dataset)[0], gathered(given.y))):
-            raise two_outcomes(settings.encoding.formula)  # type: ignore[arg-type]
+        has_values = not isinstance(y, str | None)
+        if has_values and not outcomes.are_same(outcomes.outcomes(problem.dataset)[0], gathered(y)):
+            raise outcomes.two_outcomes(formula)
         return problem
+
+    def _problem_by_formula(self, request: "Request", formula: Any) -> Problem:
+        return problem_of(replace(request.given, y=None), self._family, request.settings)
 
     def _keep_fit(self, request: "Request", problem: Problem, fit: Fit, **chosen: Any) -> None:
         """`chosen` has the settings that a search found."""
@@ -156,17 +148,15 @@ class Estimator(Saving):
             "offset": given.offset is not None,
             "groups": given.group if isinstance(given.group, str) else given.group is not None,
         }
-        self._keep(fit.model)
-        self._keep_columns(request, fit.model)
-        self.history_, self.converged_ = fit.history, fit.warning is None
+        self._keep(request, fit.model)
+        self.history_, self.converged_, self.solver_ = fit.history, fit.warning is None, fit.method
 
-    def _keep_columns(self, request: "Request", model: Model) -> None:
-        """These are X's columns, even where a formula uses only some of them."""
-        offset = request.given.offset
-        self._formula, self._offset_column = (
-            request.formula,
-            offset if isinstance(offset, str) else None,
-        )
+    def _keep(self, request: "Request", model: Model) -> None:
+        """The features are X's columns, even where a formula uses only some of them."""
+        model.title, offset = type(self).__name__, request.given.offset
+        self._model, self._formula = model, request.formula
+        self._offset_column = offset if isinstance(offset, str) else None
+        self._keep_coefficients(model)
         names: Any = model.schema.input_names
         if names is not None and request.formula is not None:
             names = request.formula.columns
@@ -176,14 +166,13 @@ class Estimator(Saving):
         else:
             self.__dict__.pop("feature_names_in_", None)
 
-    def _keep(self, model: Model) -> None:
-        model.title = type(self).__name__
-        self._model = model
+    def _keep_coefficients(self, model: Model) -> None:
+        raise NotImplementedError
 
     @property
     def _chosen(self) -> Settings:
-        """What fits this model again."""
-        settings = settings_of(**self._options)
+        """What fits this model again, whatever parameters were set since."""
+        settings = checked_settings(self._their_solvers, **self._options)
         return settings if self._formula is None else settings.with_formula(self._formula.parse())
 
     def _fitted(self) -> Model:
@@ -198,7 +187,7 @@ class Estimator(Saving):
         """The `ogive.Model` inside, with any change that was made to `coef_` or `intercept_`."""
         own = vars(self)
         if "_model" not in own and {"coef_", "intercept_", "classes_"} <= own.keys():
-            return _by_hand(own["coef_"], self.intercept_, self.classes_)
+            return self._by_hand()
         model = self._fitted()
         if model.layers or (own["coef_"] is model.coef and self.intercept_ is model.intercept):
             return model
@@ -207,8 +196,20 @@ class Estimator(Saving):
         intercept = np.zeros(len(coef)) + self.intercept_
         return model.with_coefficients(self._signed(coef), self._signed(intercept))
 
+    def _by_hand(self) -> Model:
+        """For coefficients that were assigned to a classifier, and not fitted."""
+        options = {name: own for name, own in vars(self).items() if name in PARAMETERS}
+        for name in ("positive", "formula"):
+            own = getattr(self, name, None)
+            require(own is None, name, own, "None for coefficients that are set without a fit")
+        settings = checked_settings(self._their_solvers, **options | {"C": 1.0, "l1_ratio": 0.0})
+        coef, classes = np.atleast_2d(np.asarray(self.coef_, float)), np.asarray(self.classes_)
+        family = settings.family_for(self._family, len(classes))
+        intercept = np.zeros(len(coef)) + self.intercept_
+        return Model(family, Schema(coef.shape[1]), coef, intercept, classes, settings.cut)
+
     def _signed(self, values: Any) -> Any:
-        """Coefficients or margins of the model as those of the estimator, or the reverse."""
+        """The model's coefficients or linear predictor as the estimator's, or the reverse."""
         return values
 
     @property
@@ -236,7 +237,7 @@ class Estimator(Saving):
                 X = every.table(X, type(self).__name__)
         if offset is None and self._offset_column is not None:
             X = frames.collected(X)
-            if has_columns(X, [self._offset_column]):
+            if outcomes.has_columns(X, [self._offset_column]):
                 offset = self._offset_column
             else:
                 warn_of_absence(self._offset_column)
@@ -254,13 +255,15 @@ class Estimator(Saving):
         named = isinstance(y, str) or isinstance(sample_weight, str)
         if self._formula is None and not (y is None or named):
             return X, gathered(y), gathered(sample_weight)
-        return X, *true_outcomes(Records(X, y, sample_weight), self._reader, any_order=True)
+        return X, *outcomes.true_outcomes(
+            Records(X, y, sample_weight), self._reader, any_order=True
+        )
 
     @property
     def _reader(self) -> Reader:
         """Reads new rows as the fit read its own."""
         self._fitted()
-        return Reader(self._task, self._chosen.encoding)
+        return Reader(self._family, self._chosen.encoding)
 
 
 @dataclass(frozen=True)
@@ -273,9 +276,14 @@ class Request:
     formula: BoundFormula | None
 
 
-def _has_outcome(settings: Settings) -> bool:
-    formula = settings.encoding.formula
-    return formula is not None and bool(formula.outcomes)
+def _as_vector(y: Any) -> Any:
+    """A classifier's y, which scikit-learn accepts as a column too."""
+    shape = getattr(y, "shape", None) or np.shape(y[:1] if isinstance(y, list) else np.asarray(y))
+    if len(shape) != 2 or shape[1] != 1 or is_dask(y):
+        return y
+    message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+    warnings.warn(message, sklearn.exceptions.DataConversionWarning, stacklevel=4)
+    return y[:, 0] if is_foreign(y) else np.ravel(y)
 
 
 def _has_text_labels(X: Any) -> bool:
@@ -283,12 +291,3 @@ def _has_text_labels(X: Any) -> bool:
     if not hasattr(X, "iloc") or X.columns.dtype.type is str:
         return True
     return any(isinstance(label, str) for label in X.columns)
-
-
-def _by_hand(coef: Any, intercept: Any, classes: Any) -> Model:
-    """For coefficients that were assigned to an estimator, and not fitted."""
-    coef = np.atleast_2d(np.asarray(coef, float))
-    family = LOGIT if len(coef) == 1 else MULTINOMIAL
-    return Model(
-        family, Schema(coef.shape[1]), coef, np.zeros(len(coef)) + intercept, np.asarray(classes)
-    )

@@ -12,6 +12,7 @@ import numpy as np
 from ogive.data.records import Records
 from ogive.features.schema import Schema
 from ogive.fitting.problem import Problem
+from ogive.fitting.refitting import keeping_rows
 from ogive.types import Array
 
 _MOST_COLUMNS = 300
@@ -60,6 +61,9 @@ class _Leverage:
         # Many such rows are no accident, but a sign that new data will be like them.
         return far & (far.sum() <= max(2, len(far) / 50))
 
+    def near(self, records: Records) -> Array:
+        return ~self.far(records, fitted=True)
+
 
 def extrapolated(fold: Problem, held: Records) -> Array:
     """Which of the rows."""
@@ -73,14 +77,10 @@ def without_extrapolation(problem: Problem) -> Problem:
         leverage = _Leverage.of(problem)
         if leverage is None or not problem.dataset.sum(partial(_count_far, leverage)):
             break
-        problem = Problem(problem.dataset.map(partial(_without_far, leverage)), problem.settings)
+        problem = keeping_rows(problem, leverage.near)
     return problem
 
 
 def _count_far(leverage: _Leverage, records: Records) -> int:
     far = leverage.far(records, fitted=True)
     return int(np.count_nonzero(far if records.weight is None else far * records.weight))
-
-
-def _without_far(leverage: _Leverage, records: Records) -> Records:
-    return records.only(~leverage.far(records, fitted=True))

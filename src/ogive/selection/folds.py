@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records, join_records
+from ogive.data.sources.source import spread_rows
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.fitting.dataset import Dataset
@@ -37,14 +38,18 @@ class Fold:
         return Fold(self.train, self.held[kept], None if self.rows is None else self.rows[kept])
 
 
+def thinned(records: Records, most: int) -> Records:
+    """At most so many rows, from all over the data and in their order."""
+    return records[np.sort(spread_rows(len(records), most))] if len(records) > most else records
+
+
 def given_folds(dataset: Dataset, splits: Iterable[tuple[Any, Any]]) -> list[Fold]:
     records = dataset.records("A splitter, or a number of folds given as cv,")
     every, folds = np.arange(len(records)), []
     for train, test in splits:
         times = np.bincount(every[train], minlength=len(every))
-        folds.append(
-            Fold(replace(dataset, parts=records.only(times)), records[every[test]], every[test])
-        )
+        rows = every[test]
+        folds.append(Fold(replace(dataset, parts=records.only(times)), records[rows], rows))
     if not folds:
         raise InputError("cv gave no folds. If it is a generator, it may have been used up.")
     return folds
@@ -121,7 +126,7 @@ def _folds(dataset: Dataset, held: range, trains: np.ufunc) -> list[Fold]:
         fold = np.asarray(dataset.parts.fold)
         return given_folds(dataset, ((trains(fold, k), fold == k) for k in held))
     share = _HELD_VALUES * len(held) / (dataset.n_given * max(dataset.n_inputs, 20))
-    rows = join_records(dataset.sum(partial(_thinned, share)))
+    rows = join_records(dataset.sum(partial(_drawn, share)))
     return [
         Fold(dataset.map(partial(_only, trains, k)), rows[np.flatnonzero(rows.fold == k)], None)
         for k in held
@@ -145,9 +150,8 @@ def group_keys_of(records: Records) -> Array:
 
 def _count_groups(records: Records) -> _Groups:
     keys = group_keys_of(records)
-    by_class = {
-        label: Sketch.of(keys[rows], _MOST_BALANCED) for label, rows in _strata(records).items()
-    }
+    strata = _strata(records).items()
+    by_class = {label: Sketch.of(keys[rows], _MOST_BALANCED) for label, rows in strata}
     return _Groups(total(by_class.values()), by_class)
 
 
@@ -219,15 +223,13 @@ def _dealt(count: int, seed: int, starts: dict[int, dict[Any, int]], records: Re
         salt = seed + crc32(str(label).encode())
         orders = np.argsort(mixed(np.arange(64 * count) + salt).reshape(64, count), axis=1)
         turns = mixed(runs + (salt << 20))
-        dealt = (
-            orders[turns & np.uint64(63)]
-            + ((turns >> np.uint64(8)) % np.uint64(count)).astype(int)[:, None]
-        ) % count
+        shifts = ((turns >> np.uint64(8)) % np.uint64(count)).astype(int)
+        dealt = (orders[turns & np.uint64(63)] + shifts[:, None]) % count
         fold[rows] = dealt.ravel()[place : place + len(rows)]
     return replace(records, fold=fold)
 
 
-def _thinned(share: float, records: Records) -> list[Records]:
+def _drawn(share: float, records: Records) -> list[Records]:
     draws = mixed(np.arange(len(records)) + records.first) / 2.0**64
     return [records[np.flatnonzero(draws <= share)]]
 

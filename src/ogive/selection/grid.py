@@ -9,7 +9,7 @@ from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.types import Array
 
-_MOST_RUNGS = 60
+_MOST_CS = 60
 
 
 def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
@@ -20,15 +20,15 @@ def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
     if not np.isfinite(second).all():
         problem.explain_bad_values()
     curvature = (second - first**2 / first[0] if first[0] > 0 else second)[1:]
-    counted = (curvature > 1e-13 * second[1:]) & (penalties.l2 > 0)
+    counted = (curvature > 1e-13 * second[1:]) & penalties.applies
     if not counted.any():
         return 1.0, 1.0
     # An L2 term halves a coefficient where it equals the column's curvature.
-    halving = (curvature / penalties.l2)[counted]
+    halving = penalties.over_l2(curvature)[counted]
     low, high = 1 / halving.max(), 1 / np.quantile(halving, 0.1, method="lower")
     if l1_ratio:
         # An L1 term lets noise in where it equals the gradient's standard deviation.
-        noise = objective.unit * np.quantile((np.sqrt(curvature) / penalties.l1)[counted], 0.1)
+        noise = objective.unit * np.quantile(penalties.over_l1(np.sqrt(curvature))[counted], 0.1)
         low = max(_all_zero(problem, counted) * l1_ratio, low / 1000 * (l1_ratio < 1e-2))
         high = l1_ratio / noise + (1 - l1_ratio) * high * (l1_ratio < 1e-2)
     return float(low), float(max(low, high))
@@ -38,22 +38,21 @@ def _all_zero(problem: Problem, counted: Array) -> float:
     """The greatest C at which the lasso leaves every penalised coefficient at zero."""
 
     def limit(thetas: list[Array]) -> float:
-        gradients = np.vstack(
-            [o.evaluate(t).gradient for o, t in zip(problem.apart, thetas, strict=True)]
-        )
-        pull = (np.abs(gradients[:, 1:]).max(axis=0) / problem.penalties.l1)[counted].max()
-        return 1 / (pull * (1 + 1e-8)) if pull > 0 else 1.0
+        pairs = zip(problem.apart, thetas, strict=True)
+        gradients = np.vstack([objective.evaluate(theta).gradient for objective, theta in pairs])
+        # Zero meets the KKT conditions while C·|gradient| is within each column's L1 strength.
+        most = problem.penalties.over_l1(np.abs(gradients[:, 1:]).max(axis=0))[counted].max()
+        return 1 / (most * (1 + 1e-8)) if most > 0 else 1.0
 
     C = limit([objective.origin for objective in problem.apart])
-    if problem.source.has_offsets or not np.all(problem.penalties.l1):  # fit what is free first
-        C = limit(np.split(Fitter(problem).fit(1e-6 * C, 1.0).theta, len(problem.apart))) * (
-            1 - 1e-3
-        )
+    if problem.source.has_offsets or not problem.penalties.applies.all():  # fit what is free first
+        theta = Fitter(problem).fit(1e-6 * C, 1.0).theta
+        C = limit(np.split(theta, len(problem.apart))) * (1 - 1e-3)
     return C
 
 
 class AdaptiveGrid:
-    """Looks for the best score among the values C = 10^(rung/4)."""
+    """Looks for the best score among the values C = 10^(k/4), for whole k."""
 
     def __init__(
         self, score: Callable[[float], float], sparse: bool, wide: bool, flat: float
@@ -63,29 +62,32 @@ class AdaptiveGrid:
         self.stride = 2 if sparse else 4
         self.scores: dict[int, float] = {}
 
-    def climb(self, low: float, high: float) -> None:
+    def search(self, low: float, high: float) -> None:
         """Go on until the best is at neither edge, and then halve the steps beside it."""
         scores, stride = self.scores, self.stride
         first = stride * int(np.floor(4 * np.log10(low) / stride))
         self._visit(first, first + stride)
-        while len(scores) < _MOST_RUNGS and (self._may_hide_more(high) or self._gains(max(scores))):
+        while len(scores) < _MOST_CS and (self._may_hide_more(high) or self._gains(max(scores))):
             self._visit(edge := max(scores) + stride)
             # Weak penalties cost the most, so look inside first if the rise has all but ended.
-            rises = np.diff([scores[edge - k * stride] for k in (2, 1, 0)])
+            rises = np.diff([scores[edge - back * stride] for back in (2, 1, 0)])
             if 0 < 3 * rises[1] < rises[0]:
                 self._visit(edge - stride // 2)
-        while not self.sparse and len(scores) < _MOST_RUNGS and self._gains(min(scores)):
+        while not self.sparse and len(scores) < _MOST_CS and self._gains(min(scores)):
             self._visit(min(scores) - stride)
         best = max(scores, key=scores.__getitem__)
         beside = (best + stride // 2, best - stride // 2)
         self._visit(*(r for r in beside if min(scores) < r < max(scores) and r not in scores))
 
-    def _visit(self, *rungs: int) -> None:
-        for rung in rungs:
-            self.scores[rung] = self.score(10 ** (rung / 4))
+    def _visit(self, *exponents: int) -> None:
+        for k in exponents:
+            self.scores[k] = self.score(10 ** (k / 4))
 
     def _gains(self, edge: int) -> bool:
-        score, rest = self.scores[edge], [own for rung, own in self.scores.items() if rung != edge]
+        score, rest = (
+            self.scores[edge],
+            [own for k, own in self.scores.items() if k != edge],
+        )
         perfect = -1e-6 * abs(rest[0]) < score <= 0
         return not perfect and score - max(rest) > self.flat * abs(score)
 

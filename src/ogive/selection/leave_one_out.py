@@ -39,7 +39,7 @@ def leave_one_out(problem: Problem, alphas: Array, keep: bool) -> tuple[Array, A
         problem.explain_bad_values()
     if is_dual:
         assert isinstance(source, MemorySource)
-        residuals = _dual(source.batch, objective.penalty.l2[1:] / alphas.min(), alphas)
+        residuals = _dual(source.batch, objective.penalty.diagonal()[1:] / alphas.min(), alphas)
         return source.batch.weighted(np.square(residuals).T).sum(axis=-1).T, residuals
     return _by_leverage(problem, _diagonalised(objective, point.gradient, alphas), alphas, keep)
 
@@ -52,9 +52,8 @@ def _by_leverage(
 
     def one_pass(least_slack: float) -> tuple[Array, Array | None, Array]:
         origin = problem.joint.origin[:, :1]
-        sums, kept, lost = zip(
-            *source.sum(partial(_primal, *turned, origin, keep, least_slack)), strict=True
-        )
+        parts = source.sum(partial(_primal, *turned, origin, keep, least_slack))
+        sums, kept, lost = zip(*parts, strict=True)
         return total(sums), np.concatenate(kept) if keep else None, np.concatenate(lost)
 
     sums, residuals, lost = one_pass(_LEAST_SLACK)
@@ -98,7 +97,7 @@ def _diagonalised(
     inverse = invert_hessian(objective, objective.origin, HessianPlan(form=Form.SHARED))
     size = objective.source.width if inverse.plan.basis is None else inverse.plan.basis.shape[1]
     root = inverse.colour(np.eye(size)).T
-    shares, turn = np.linalg.eigh((root.T * objective.penalty.l2) @ root)
+    shares, turn = np.linalg.eigh(objective.penalty.in_basis(root))
     basis = root @ turn
     shrink = 1 / (1 + np.maximum(shares, 0)[:, None] * (alphas / alphas.min() - 1))
     return basis, shrink, -(gradient @ basis)[:, None] * shrink.T

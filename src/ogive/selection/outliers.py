@@ -1,4 +1,4 @@
-"""Find wild cells: a few values of a column that lie beyond a wide gap from all its others.
+"""Find outliers: a few values of a column that lie beyond a wide gap from all its others.
 
 A heavy tail has large values too, but it grows into them by steps. Under a Pareto tail, the i-th
 step down in log distance from the median is exponential with mean γ/i (Rényi's representation).
@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 
 from ogive.data.values import TimeKind, from_days, level_name
+from ogive.errors import Message, Row
 from ogive.types import Array
 
 _STEPS = 40  # the most that estimate γ
-_MOST_VALUES = 10  # distinct wild values in a column
-_MOST_SHARE = 0.02  # of a column's rows that may be wild, though two always may
+_MOST_VALUES = 10  # distinct outliers in a column
+_MOST_SHARE = 0.02  # of a column's rows that may be outliers, though two always may
 _KEPT = _MOST_VALUES + _STEPS + 1
 # A gap is a ratio of distances from the median. It must be this wide, and this unlikely.
-_WILD = 4.0, 4e-3
-_WILD_IF_SHORT = 2.0, 0.1  # if the row's outcome falls short of the trend
-_WILD_IF_CONTRARY = 4.0, 1.0  # if it falls short by three deviations
+_OUTLYING = 4.0, 4e-3
+_OUTLYING_IF_SHORT = 2.0, 0.1  # if the row's outcome falls short of the trend
+_OUTLYING_IF_CONTRARY = 4.0, 1.0  # if it falls short by three deviations
 # No tail is taken as heavier than this γ. At 1, even the mean is infinite.
 _HEAVIEST = 0.9
 _UNKNOWN = 0.55  # the γ of a column that has too few values to estimate it
@@ -44,27 +45,26 @@ CellReader = Callable[[Iterable[Any], Any], Mapping[Any, Cells]]
 
 
 @dataclass(frozen=True)
-class Wild:
-    """One column's wild cells: those more than `reach` from `centre`."""
+class ColumnOutliers:
+    """One column's outliers: the cells more than `reach` from `centre`."""
 
     centre: float
     reach: float
     count: int
-    value: float  # the wildest
+    value: float  # the furthest
     row: int  # the first that has it, counted from 0
-    next_value: float  # the furthest that is not wild
+    next_value: float  # the furthest that is no outlier
 
     def marks(self, values: Array) -> Array:
         return np.abs(values - np.float64(self.centre)) > self.reach
 
-    def described(self, name: str, kind: TimeKind | None, in_file: bool) -> str:
-        where = f"in data row {self.row + 1:,}" if in_file else f"at row {self.row}"
+    def described(self, name: str, kind: TimeKind | None, in_file: bool = False) -> Message:
+        where = f"in data row {self.row + 1:,}" if in_file else Row(self.row)
         shown = partial(_as_written, kind)
         others = f", and {self.count - 1:,} more far out" * (self.count > 1)
-        return (
-            f"{name!r} has {shown(self.value)} {where}{others}, where the median is "
-            f"{shown(self.centre)} and the next furthest value is {shown(self.next_value)}"
-        )
+        template = "{!r} has {} {}{}, where the median is {} and the next furthest value is {}"
+        facts = shown(self.value), where, others, shown(self.centre), shown(self.next_value)
+        return Message(template, name, *facts)
 
 
 def _as_written(kind: TimeKind | None, value: float) -> str:
@@ -109,15 +109,16 @@ class _Tail:
         counts = np.r_[self.counts, other.counts]
         return self._furthest(self.centre, Cells(*map(np.concatenate, pairs)), counts, *sizes)
 
-    def wild(self, least_gap: float, chance: float) -> Wild | None:
+    def outliers(self, least_gap: float, chance: float) -> ColumnOutliers | None:
         values, counts = self.cells.values, np.cumsum(self.counts)
         distances = np.abs(values - self.centre)
         most = min(max(2, _MOST_SHARE * self.n_present), max(self.n_apart / 10, self.n_apart > 4))
         for j in range(min(_MOST_VALUES, len(values) - 1), 0, -1):
             gap = distances[j - 1] / distances[j]
             if counts[j - 1] <= most and gap >= least_gap and gap >= self._widest_gap(j, chance):
-                wildest = float(values[0]), int(self.cells.rows[0]), float(values[j])
-                return Wild(self.centre, 1.5 * distances[j], int(counts[j - 1]), *wildest)
+                furthest = float(values[0]), int(self.cells.rows[0]), float(values[j])
+                reach, count = 1.5 * distances[j], int(counts[j - 1])
+                return ColumnOutliers(self.centre, reach, count, *furthest)
         return None
 
     def _widest_gap(self, j: int, chance: float) -> float:
@@ -134,16 +135,21 @@ class _Tail:
         return float(np.exp(min(t * steps.sum() / above[k - 1], -_HEAVIEST * np.log(chance))))
 
 
-def _along_trend(wild: Wild, outcome: float, sample: Cells, classes: bool) -> tuple[float, float]:
-    """The wild row's outcome, and the deviation of the next furthest rows' outcomes.
+def _along_trend(
+    far: ColumnOutliers, outcome: float, sample: Cells, classes: bool
+) -> tuple[float, float]:
+    """The outlying row's outcome, and the deviation of the next furthest rows' outcomes.
 
     The scale has 0 at the mean of all rows, and 1 at that of the next furthest. Both are NaN if the
     outcome has no clear trend along the column.
     """
-    usable = np.isfinite(sample.values) & np.isfinite(sample.outcomes) & ~wild.marks(sample.values)
+    usable = np.isfinite(sample.values) & np.isfinite(sample.outcomes) & ~far.marks(sample.values)
     if usable.sum() < 3 * _NEIGHBOURS or not np.isfinite(outcome):
         return np.nan, np.nan
-    x, y = sample.values[usable] * np.sign(wild.value - wild.centre), sample.outcomes[usable]
+    x, y = (
+        sample.values[usable] * np.sign(far.value - far.centre),
+        sample.outcomes[usable],
+    )
     y, outcome = ((y == outcome) * 1.0, 1.0) if classes else (y, outcome)
     _, index, counts = np.unique(x, return_inverse=True, return_counts=True)
     ranks = (np.cumsum(counts) - counts / 2)[index] - len(x) / 2
@@ -178,7 +184,7 @@ def suspects(sample: Array, lowest: Array, highest: Array, n_rows: int) -> dict[
     centre = np.nan_to_num(ranked[counts // 2, columns].astype(float), posinf=0, neginf=0)
     # The bulk ends at about two deviations. So a value that is √n/20 times as far has about a
     # hundredth of the column's variance.
-    reach = np.clip(np.sqrt(n_rows) / 20, _WILD_IF_SHORT[0], 20)
+    reach = np.clip(np.sqrt(n_rows) / 20, _OUTLYING_IF_SHORT[0], 20)
     distances = np.sort(np.abs(ranked - centre), axis=0)
     bulk = distances[np.maximum(counts - 3 - (2 * _MOST_SHARE * counts).astype(int), 0), columns]
     far = ~(np.fmax(highest - centre, centre - lowest) <= reach * bulk)
@@ -186,13 +192,13 @@ def suspects(sample: Array, lowest: Array, highest: Array, n_rows: int) -> dict[
     return {int(j): float(centre[j]) for j in np.flatnonzero(far & ~flags)}
 
 
-def wild_cells(
+def find_outliers(
     add_up: Callable[[Callable[[Any], Any]], Any],
     read: CellReader,
     centres: dict[Any, float],
     sample: Any,
     classes: bool,
-) -> dict[Any, Wild]:
+) -> dict[Any, ColumnOutliers]:
     """By column, among those that `centres` has.
 
     `add_up` makes one pass over the parts, and `sample` is a part with rows from all over them.
@@ -201,19 +207,22 @@ def wild_cells(
     caution = max(1.0, len(centres) / 20)  # so that a wide table has no more false alarms
     found, borne_out = {}, set()
     for name, tail in tails.items():
-        tests = _WILD, _WILD_IF_SHORT, _WILD_IF_CONTRARY
-        sure, doubtful, far = (tail.wild(gap, chance / caution) for gap, chance in tests)
-        if (wild := sure or doubtful or far) is None:
+        tests = _OUTLYING, _OUTLYING_IF_SHORT, _OUTLYING_IF_CONTRARY
+        sure, doubtful, far = (tail.outliers(gap, chance / caution) for gap, chance in tests)
+        if (own := sure or doubtful or far) is None:
             continue
         outcome = tail.cells.outcomes[0]
-        along, spread = _along_trend(wild, outcome, read([name], sample)[name], classes)
-        gap = abs((wild.value - wild.centre) / (wild.next_value - wild.centre))
+        along, spread = _along_trend(own, outcome, read([name], sample)[name], classes)
+        gap = abs((own.value - own.centre) / (own.next_value - own.centre))
         if not classes and gap / 2 < along < 20 * gap:  # the outcome is as far out as the value
-            borne_out.add(wild.row)
+            borne_out.add(own.row)
         elif sure or (doubtful and along < (0 if classes else 1)) or along < min(0, 1 - 3 * spread):
-            found[name] = wild
+            found[name] = own
     return {
-        name: wild
-        for name, wild in found.items()
-        if wild.row not in borne_out or np.isfinite(tails[name].cells.outcomes[0])
+        name: own
+        for name, own in found.items()
+        if own.row not in borne_out or np.isfinite(tails[name].cells.outcomes[0])
     }
+
+
+Wild, wild_cells = ColumnOutliers, find_outliers  # former names, until their callers have moved

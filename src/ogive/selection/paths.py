@@ -10,10 +10,10 @@ from ogive.checks import is_count, is_number, positive_numbers, require
 from ogive.data.arrays import on_host
 from ogive.data.records import Records
 from ogive.data.threads import computing
-from ogive.fitting.fitter import Fitter, problem_of
-from ogive.fitting.problem import Problem
+from ogive.fitting.fitter import Fitter
+from ogive.fitting.problem import Problem, problem_of
 from ogive.fitting.room import require_room_to_fit
-from ogive.fitting.settings import settings_of, task_of
+from ogive.fitting.settings import family_of, settings_of
 from ogive.model.model import Model
 from ogive.selection.grid import penalty_range
 from ogive.types import Array
@@ -90,12 +90,11 @@ def path(
     settings = settings_of(l1_ratio=l1_ratio, **options)
     require(span is None or is_number(span, 1, 1e100), "span", span, "1 or more")
     with computing(settings.n_jobs):
-        return walk(
-            problem_of(Records(X, y, sample_weight, offset), task_of(model), settings), Cs, span
-        )
+        problem = problem_of(Records(X, y, sample_weight, offset), family_of(model), settings)
+        return fit_path(problem, Cs, span)
 
 
-def walk(problem: Problem, Cs: Any, span: float | None = None) -> Path:
+def fit_path(problem: Problem, Cs: Any, span: float | None = None) -> Path:
     l1_ratio, Cs = problem.settings.l1_ratio, on_host(Cs)
     require_room_to_fit(problem, penalties=Cs if is_count(Cs, 1) else np.size(Cs))
     if is_count(Cs, 1):
@@ -104,11 +103,8 @@ def walk(problem: Problem, Cs: Any, span: float | None = None) -> Path:
         low, last = (low, low * usual) if l1_ratio else (low / 100, high * usual)
         Cs = np.geomspace(low, last if span is None else low * span, Cs)
     Cs, fitter = np.sort(positive_numbers("Cs", Cs)), Fitter(problem, continues=True)
-    models, troubles = [], []
-    for C in Cs:
-        fit = fitter.fit(C, l1_ratio)
-        models.append(fit.model)
-        troubles.append(fit.warning)
+    fits = (fitter.fit(C, l1_ratio) for C in Cs)  # one at a time, as only the models are kept
+    models, troubles = map(list, zip(*((fit.model, fit.warning) for fit in fits), strict=True))
     converged = np.array([trouble is None for trouble in troubles])
     for kind in dict.fromkeys(type(trouble) for trouble in troubles if trouble):
         places = [k for k, trouble in enumerate(troubles) if type(trouble) is kind]

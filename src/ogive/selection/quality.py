@@ -1,5 +1,6 @@
 """How good predictions are, beside a baseline that knows only the outcome's mean."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -34,7 +35,7 @@ def capped_losses(family: Family, z: Array, y: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """A model's margins for some rows, and their true classes (as codes) or values."""
+    """A model's linear predictor for some rows, and their true classes (as codes) or values."""
 
     model: Model
     z: Array
@@ -42,10 +43,19 @@ class Predictions:
     weight: Array
 
     @classmethod
+    def of_parts(
+        cls, model: Model, parts: Iterable[tuple[Array, Array, Array]], shares: bool = False
+    ) -> "Predictions":
+        """From each part's z, y and weights. A share of successes is a row of each class."""
+        z, y, weight = map(np.concatenate, zip(*parts, strict=True))
+        if shares:
+            weight = np.r_[weight * (1 - y), weight * y]
+            z, y = np.r_[z, z], np.repeat([0, 1], len(z))
+        return cls(model, z, y, weight)
+
+    @classmethod
     def of_shares(cls, model: Model, z: Array, share: Array, weight: Array) -> "Predictions":
-        """A share of successes is a row of each class."""
-        weights = np.r_[weight * (1 - share), weight * share]
-        return cls(model, np.r_[z, z], np.repeat([0, 1], len(z)), weights)
+        return cls.of_parts(model, [(z, share, weight)], shares=True)
 
     def mean(self, values: Array) -> float:
         return float(self.weight @ values / self.weight.sum())
@@ -66,15 +76,12 @@ class Predictions:
 
     @cached_property
     def baseline_losses(self) -> Array:
-        if self.model.kind == "linear":
-            return np.square(self.y - self.mean(self.y))
-        shares = np.bincount(self.y, self.weight) / self.weight.sum()
-        return -np.log(np.maximum(shares, 1e-300))[self.y]
+        return self.model.family.baseline_losses(self.y, self.weight)
 
     def quality(self, balanced: bool = False) -> dict[str, dict[str, float]]:
         """Each measure for the model and for the baseline."""
         loss, baseline = self.mean(self.losses), self.mean(self.baseline_losses)
-        if self.model.kind == "linear":
+        if not self.model.family.has_classes:
             errors, spread = self.z - self.y, self.y - self.mean(self.y)
             pairs = {
                 "rmse": (loss**0.5, baseline**0.5),
@@ -90,7 +97,7 @@ class Predictions:
             if balanced:
                 pairs["balanced_accuracy"] = recalls.mean(), 1 / len(recalls)
             pairs["log_loss"] = loss, baseline
-            if self.model.kind == "binomial" and len(recalls) == 2:
+            if len(totals) == len(recalls) == 2:
                 pairs["auc"] = self.auc(), 0.5
         return {name: {"model": float(a), "baseline": float(b)} for name, (a, b) in pairs.items()}
 

@@ -17,9 +17,8 @@ def mixed(numbers: Array) -> Array:
 
 
 def _hashes(values: Array) -> Array:
-    return mixed(
-        (values.astype(float) + 0.0).view(np.int64) if values.dtype.kind == "f" else values
-    )
+    is_float = values.dtype.kind == "f"
+    return mixed((values.astype(float) + 0.0).view(np.int64) if is_float else values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +40,8 @@ class Sketch:
             distinct, index = np.unique(values, return_inverse=True)
             counts = np.bincount(index, counts, len(distinct)).astype(int)
         hashes = _hashes(distinct)
-        kept = (
-            np.argpartition(hashes, size)[:size] if len(hashes) > size else np.arange(len(hashes))
-        )
+        too_many = len(hashes) > size
+        kept = np.argpartition(hashes, size)[:size] if too_many else np.arange(len(hashes))
         kept = kept[np.argsort(hashes[kept])]
         return cls(distinct[kept], counts[kept], size)
 

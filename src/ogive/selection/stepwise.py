@@ -4,27 +4,27 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ogive.checks import require, require_choice
 from ogive.data.records import Records
-from ogive.data.table import Table
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError, listed
 from ogive.fitting.convergence import OVERFLOW, check_convergence
-from ogive.fitting.fitter import Fit, Fitter, automatic_solver, problem_of
-from ogive.fitting.problem import Problem
+from ogive.fitting.fitter import Fit, Fitter, automatic_solver
+from ogive.fitting.problem import Problem, problem_of
+from ogive.fitting.refitting import on_columns
 from ogive.fitting.room import require_room_to_fit
-from ogive.fitting.settings import settings_of, task_of
+from ogive.fitting.settings import family_of, settings_of
 from ogive.model.model import Model
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
-from ogive.penalties.penalty import Penalty
-from ogive.selection.folds import stratified_folds
-from ogive.selection.paths import walk
-from ogive.selection.trials import default_score, trials_of
+from ogive.selection.fold_problems import PATH_FITTER, default_score, fold_problems
+from ogive.selection.paths import fit_path
+from ogive.selection.scheme import Scheme
 from ogive.solvers.curvature import invert_hessian
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
@@ -80,7 +80,7 @@ def select_features(
         require(False, name, options[name], "left out of feature selection")
     settings = settings_of(C=np.inf, **options)
     with computing(settings.n_jobs):
-        problem = problem_of(Records(X, y, sample_weight), task_of(model), settings)
+        problem = problem_of(Records(X, y, sample_weight), family_of(model), settings)
         names = problem.schema.inputs
         require_room_to_fit(problem)
         subsets = _Subsets(Control(settings.tol, settings.max_iter))
@@ -99,10 +99,8 @@ def select_features(
     if fit.warning is not None:
         warnings.warn(fit.warning, stacklevel=2)
     steps = [([name for name in names if name in chosen], score(chosen)) for chosen in sets]
-    support = np.array([name in best for name in names])
-    return Selection(
-        [name for name in names if name in best], support, score(best), steps, fit.model
-    )
+    features, least = steps[sets.index(best)]
+    return Selection(features, np.isin(names, features), least, steps, fit.model)
 
 
 def _greedy(names: list[str], score: Criterion, start: Chosen) -> list[Chosen]:
@@ -115,20 +113,13 @@ def _greedy(names: list[str], score: Criterion, start: Chosen) -> list[Chosen]:
 
 
 def _lasso_sets(problem: Problem) -> list[Chosen]:
-    lasso = Problem(
-        problem.dataset, replace(problem.settings, C=1.0, l1_ratio=1.0, standardize=True)
-    )
-    models, spans = walk(lasso, 100).models, lasso.schema.spans
-    owners = np.array(
-        [term.name for term, span in spans for _ in range(span.start, span.stop)], object
-    )
-    supports = [model.coef.any(axis=0) for model in models]
+    settings = replace(problem.settings, C=1.0, l1_ratio=1.0, standardize=True)
+    lasso = Problem(problem.dataset, settings)
+    owners = [term.name for term, span in lasso.schema.spans for _ in range(span.start, span.stop)]
+    supports = [model.coef.any(axis=0) for model in fit_path(lasso, 100).models]
     # With nearly as many coefficients as rows, any criterion is fooled by a perfect fit.
-    return list(
-        dict.fromkeys(
-            frozenset(owners[used]) for used in supports if used.sum() <= problem.n_rows / 2
-        )
-    )
+    supports = [used for used in supports if used.sum() <= problem.n_rows / 2]
+    return list(dict.fromkeys(frozenset(compress(owners, used)) for used in supports))
 
 
 @dataclass
@@ -160,17 +151,17 @@ class _Subsets:
         if not self.short:
             return
         first, status = next(iter(self.short.items()))
-        mend = "Drop columns that are nearly collinear or hold extreme values."
+        advice = "Drop columns that are nearly collinear or hold extreme values."
         message = (
             f"The fits of {len(self.short):,} set(s) of features stopped short of the optimum, so "
             f"their scores and the choice may be wrong. The first had {listed(sorted(first))}. "
-            + ("Raise max_iter." if status is Status.OUT_OF_ITERATIONS else mend)
+            + ("Raise max_iter." if status is Status.OUT_OF_ITERATIONS else advice)
         )
         warnings.warn(ConvergenceWarning(message), stacklevel=3)
 
 
 def _information(subsets: _Subsets, problem: Problem, criterion: str) -> Criterion:
-    n, linear = problem.joint.total_weight, problem.kind == "linear"
+    n = problem.joint.total_weight
     is_full = not _redundant(problem.joint, default=1)
 
     def score(chosen: Chosen) -> float:
@@ -181,9 +172,11 @@ def _information(subsets: _Subsets, problem: Problem, criterion: str) -> Criteri
         if not is_full:
             size -= _redundant(problem.joint.restricted(np.flatnonzero(used)), default=0)
         size *= outputs
-        floor = 1e-20 * problem.joint.unit**2
-        misfit = n * (np.log(2 * np.pi * max(2 * loss / n, floor)) + 1) if linear else 2 * loss
-        return float(misfit + (size + linear) * (2 if criterion == "aic" else np.log(n)))
+        misfit = 2 * loss  # −2·log-likelihood
+        if problem.family.estimates_dispersion:  # at its own maximum, and one more parameter
+            variance = max(misfit / n, 1e-20 * problem.joint.unit**2)
+            misfit, size = n * (np.log(2 * np.pi * variance) + 1), size + 1
+        return float(misfit + size * (2 if criterion == "aic" else np.log(n)))
 
     return score
 
@@ -201,33 +194,22 @@ def _redundant(objective: Objective, default: int) -> int:
 
 
 def _validated(subsets: _Subsets, problem: Problem, count: int, seed: int) -> Criterion:
-    trials = [
-        trial
-        for trial in trials_of(problem, stratified_folds(problem.dataset, count, seed))
-        if trial
-    ]
+    made = Scheme("random", count, seed).folds(problem.dataset)
+    folds = list(filter(None, fold_problems(problem, made, PATH_FITTER)))
 
     def score(chosen: Chosen) -> float:
-        models = [t.problem.model(subsets.fit(t.problem, chosen)[0].theta) for t in trials]
-        return -float(np.nanmean(list(map(default_score, models, trials))))
+        models = [t.problem.model(subsets.fit(t.problem, chosen)[0].theta) for t in folds]
+        return -float(np.nanmean(list(map(default_score, models, folds))))
 
     return score
 
 
 def _final(subsets: _Subsets, problem: Problem, chosen: Chosen) -> Fit:
     """Named columns that were not chosen are not needed to predict. An array keeps its width."""
-    dataset, settings = problem.dataset, problem.settings
-    if dataset.input_names is None or not chosen:
-        solution, used = subsets.fit(problem, chosen)
-        held = problem.joint.with_penalty(Penalty(problem.joint.penalty.l2 + ~used))
-        warning = check_convergence(held, solution, problem.schema, settings) if chosen else None
-        return Fit(problem.model(solution.theta), solution.theta, [solution.history], warning)
-    encoding = settings.encoding.named(dataset.input_names)
-    names = tuple(name for name in dataset.input_names if name in chosen)
-    places = [dataset.input_names.index(name) for name in names]
-    dataset = dataset.map(
-        lambda r: replace(r, X=r.X.select(names) if isinstance(r.X, Table) else r.X[:, places])
-    )
-    dataset = replace(dataset, input_names=names, n_inputs=len(names))
-    settings = replace(settings, encoding=encoding.for_columns(names))
-    return Fitter(Problem(dataset, settings)).fit(np.inf, 0.0)
+    if problem.dataset.input_names is not None and chosen:
+        return Fitter(on_columns(problem, chosen)).fit(np.inf, 0.0)
+    solution, used = subsets.fit(problem, chosen)
+    held = problem.joint.with_penalty(problem.joint.penalty.plus_ridge(~used))
+    warning = chosen and check_convergence(held, solution, problem.schema, problem.settings)
+    theta = solution.theta
+    return Fit(problem.model(theta), theta, [solution.history], warning or None, solution.method)

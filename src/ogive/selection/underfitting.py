@@ -15,8 +15,8 @@ from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.model.model import Model
 from ogive.selection.diagnosis import WORTH_HAVING
+from ogive.selection.fold_problems import FoldProblem
 from ogive.selection.quality import Predictions
-from ogive.selection.trials import Trial
 from ogive.types import Array
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_OUTPUTS = 6000, 100, 10
@@ -32,26 +32,25 @@ class Underfit:
 
 
 def suspected_underfits(
-    found: Predictions, trials: Sequence[Trial], factors: Array | None
+    found: Predictions, folds: Sequence[FoldProblem], factors: Array | None
 ) -> list[Underfit]:
     """The simplest first, of those that have over half of the best gain.
 
-    `found` has the trials' held-out rows, in order. `factors` are the class weights.
+    `found` has the folds' held-out rows, in order. `factors` are the class weights.
     """
-    model, sizes = found.model, [len(trial.fold.held) for trial in trials]
-    if len(found.y) != sum(sizes) or len(trials) < 2 or found.z[0].size > _MOST_OUTPUTS:
+    model, sizes = found.model, [len(fold.held) for fold in folds]
+    if len(found.y) != sum(sizes) or len(folds) < 2 or found.z[0].size > _MOST_OUTPUTS:
         return []
-    picks = [np.sort(spread_rows(size, _MOST_ROWS // len(trials))) for size in sizes]
-    rows = np.concatenate(
-        [own + first for own, first in zip(picks, np.cumsum([0, *sizes[:-1]]), strict=True)]
-    )
-    odd = np.repeat(np.arange(len(trials)) % 2 == 1, list(map(len, picks)))
+    picks = [np.sort(spread_rows(size, _MOST_ROWS // len(folds))) for size in sizes]
+    firsts = np.cumsum([0, *sizes[:-1]])
+    rows = np.concatenate([own + first for own, first in zip(picks, firsts, strict=True)])
+    odd = np.repeat(np.arange(len(folds)) % 2 == 1, list(map(len, picks)))
     weight = found.weight[rows] * (1.0 if factors is None else factors[found.y[rows]])
     # Each half needs an effective size, (Σw)²/Σw², of 15 rows.
     if not all(w.any() and w.sum() ** 2 >= 15 * (w @ w) for w in (weight[odd], weight[~odd])):
         return []
     some = Predictions(model, found.z[rows], found.y[rows], weight / weight.sum())
-    X = _numbers(model, [t.fold.held[own] for t, own in zip(trials, picks, strict=True)])
+    X = _numbers(model, [t.held[own] for t, own in zip(folds, picks, strict=True)])
     losses = np.empty((4, len(rows)))
     with np.errstate(all="ignore"):
         for half in (odd, ~odd):
@@ -82,15 +81,15 @@ def _numbers(model: Model, parts: list[Records]) -> Array:
 
 def _stepped_losses(found: Predictions, X: Array, half: Array) -> Array:
     """Each row's loss after a step that is fitted to `half`, with terms of degree 0, 1, 2 and 3."""
-    kind, z, weight = found.model.kind, found.z.reshape(len(X), -1), found.weight * half
-    if kind == "linear":
-        residuals, curvatures = found.y.reshape(z.shape) - z, np.ones_like(z)
-    else:
-        p = found.model.family.probabilities(found.z)
-        residuals = ((found.y[:, None] == np.arange(p.shape[1])) - p)[:, -z.shape[1] :]
-        curvatures = (p * (1 - p))[:, -z.shape[1] :]
-    slopes = weight[:, None] * (residuals - weight @ residuals / weight.sum())
-    linear, products, cubes = _promising(X[half], slopes[half])
+    family, z, weight = found.model.family, found.z.reshape(len(X), -1), found.weight * half
+    if family.has_classes and z.shape[1] > 1:  # a class's own probability, however it was fitted
+        p = found.probabilities
+        residuals, curvatures = (found.y[:, None] == np.arange(p.shape[1])) - p, p * (1 - p)
+    else:  # Fisher scoring
+        loss, y = family.loss(z.shape[1]).expected(), found.y.T
+        residuals, curvatures = -loss.evaluate(z.T, y)[1].T, loss.curvature(z.T, y).T
+    gradients = weight[:, None] * (residuals - weight @ residuals / weight.sum())
+    linear, products, cubes = _promising(X[half], gradients[half])
     squares = X[:, products[:, 0]] * X[:, products[:, 1]]
     added = [
         [np.ones(len(X))],
@@ -101,28 +100,22 @@ def _stepped_losses(found: Predictions, X: Array, half: Array) -> Array:
     losses, terms = [], np.empty((len(X), 0))
     for own in added:
         terms = np.column_stack([terms, *own])
-        step = np.column_stack(
-            [
-                _newton_step(terms, weight * residual, weight * curvature)
-                for residual, curvature in zip(residuals.T, curvatures.T, strict=True)
-            ]
-        )
-        tried = [
-            found.model.family.row_losses((z + size * step).reshape(found.z.shape), found.y)
-            for size in (0, 0.25, 0.5, 1)
-        ]
-        losses.append(min(tried, key=lambda loss: weight @ loss))
+        outputs = zip(weight * residuals.T, weight * curvatures.T, strict=True)
+        step = np.column_stack([_newton_step(terms, *output) for output in outputs])
+        moved = [(z + size * step).reshape(found.z.shape) for size in (0, 0.25, 0.5, 1)]
+        tried = [family.row_losses(own, found.y) for own in moved]
+        losses.append(min(tried, key=weight.dot))
     return np.array(losses)
 
 
-def _newton_step(terms: Array, slope: Array, curvature: Array) -> Array:
+def _newton_step(terms: Array, gradient: Array, curvature: Array) -> Array:
     hessian = (terms.T * curvature) @ terms
     scale = 1 / np.sqrt(np.maximum(hessian.diagonal(), 1e-300))
     damped = scale[:, None] * hessian * scale + 1e-8 * np.eye(len(scale))
-    return terms @ (scale * np.linalg.solve(damped, scale * (slope @ terms)))
+    return terms @ (scale * np.linalg.solve(damped, scale * (gradient @ terms)))
 
 
-def _promising(X: Array, slopes: Array) -> tuple[Array, Array, Array]:
+def _promising(X: Array, gradients: Array) -> tuple[Array, Array, Array]:
     """The columns, the pairs of them and the columns to cube that have the highest scores."""
 
     def best(scores: Array) -> Array:
@@ -131,14 +124,11 @@ def _promising(X: Array, slopes: Array) -> tuple[Array, Array, Array]:
         return chosen[scores[chosen] > _LEAST_SCORE]
 
     def of_columns(terms: Array) -> Array:
-        return best(slopes.T @ terms / np.sqrt(np.square(slopes).T @ np.square(terms)))
+        return best(gradients.T @ terms / np.sqrt(np.square(gradients).T @ np.square(terms)))
 
     squares = X * X
-    pairs = [np.triu((X.T * s) @ X / np.sqrt((squares.T * s**2) @ squares)) for s in slopes.T]
+    pairs = [np.triu((X.T * s) @ X / np.sqrt((squares.T * s**2) @ squares)) for s in gradients.T]
     # What is left of a cube once its straight part is taken out.
     cubes = X * (squares - np.square(squares).sum(axis=0) / squares.sum(axis=0))
-    return (
-        of_columns(X),
-        np.column_stack(np.divmod(best(np.array(pairs)), max(X.shape[1], 1))),
-        of_columns(cubes),
-    )
+    products = np.column_stack(np.divmod(best(np.array(pairs)), max(X.shape[1], 1)))
+    return of_columns(X), products, of_columns(cubes)

@@ -10,26 +10,25 @@ import numpy as np
 from ogive.errors import ConvergenceWarning, InputError
 from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import ABSENT_INTERCEPT, Problem
-from ogive.fitting.reading import SHARES
 from ogive.fitting.room import require_room_to_fit
 from ogive.model.model import Model
+from ogive.selection.fold_problems import (
+    NAMED_SCORES,
+    PATH_FITTER,
+    FitterFactory,
+    FoldProblem,
+    FoldScorer,
+    default_score,
+    fold_problems,
+)
 from ogive.selection.folds import Fold
 from ogive.selection.grid import AdaptiveGrid, penalty_range
+from ogive.selection.outlier_rows import NO_OUTLIERS, OutlierRows
 from ogive.selection.quality import Predictions
-from ogive.selection.trials import (
-    NAMED_SCORES,
-    PATH,
-    Method,
-    Scorer,
-    Trial,
-    default_score,
-    trials_of,
-)
-from ogive.selection.wild import NONE, WildRows
 from ogive.types import Array
 
 _WARM_FROM = 100_000  # a pass's cost
-_USUAL_RUNGS = 8  # a search of the grid tries at least about this many penalties
+_USUAL_POINTS = 8  # a search of the grid tries at least about this many penalties
 _FLAT = 1e-6  # a relative gain in the score that is too small to chase
 
 
@@ -39,9 +38,7 @@ class Candidate:
     l1_ratio: float
     fits: list[Fit | None]  # by fold
     scores: Array  # by fold, with NaN where there was no fit
-    warning: Warning | None = (
-        None  # of a rival's fit that fell short, and so may have lost unfairly
-    )
+    warning: Warning | None = None  # of a rival that fell short, and so may have lost unfairly
 
     @cached_property
     def score(self) -> float:
@@ -54,25 +51,26 @@ class Search:
         self,
         problem: Problem,
         folds: Sequence[Fold],
-        scorer: Scorer = default_score,
-        method: Method = PATH,
-        tick: Callable[[], None] | None = None,
+        make_fitter: FitterFactory = PATH_FITTER,
         tol: float = 0.0,
-        wild: WildRows = NONE,
+        outliers: OutlierRows = NO_OUTLIERS,
+        scorer: FoldScorer = default_score,
+        tick: Callable[[], None] | None = None,
     ) -> None:
         """`tick` is called after each candidate. `tol` is for folds whose fits only give scores.
 
-        The `wild` rows are fitted, as they will be in the final fit, but are never scored: one of
-        their losses could outweigh all the others.
+        Rows with `outliers` are fitted, as they will be in the final fit, but are never scored: one
+        of their losses could outweigh all the others.
         """
-        self.problem, self.scorer, self.tick, self.wild = problem, scorer, tick, wild
-        self.method, self.n_folds, self.n_kept = method, len(folds), 0
+        self.problem, self.scorer, self.tick, self.outliers = problem, scorer, tick, outliers
+        self.make_fitter, self.n_folds, self.n_kept = make_fitter, len(folds), 0
         self._require_room(1)
-        self.trials = trials_of(problem, list(map(wild.unscored, folds)), method, tol)
+        folds = [fold.scoring(outliers.inliers(fold.held)) for fold in folds]
+        self.folds = fold_problems(problem, folds, make_fitter, tol)
         self.flat = max(_FLAT, tol / 100)
 
     def _require_room(self, more: int) -> None:
-        if self.method is PATH:
+        if self.make_fitter is PATH_FITTER:
             require_room_to_fit(self.problem, self.n_folds, self.n_kept + more)
 
     def candidate(self, C: float, l1_ratio: float) -> Candidate:
@@ -83,30 +81,25 @@ class Search:
         self._require_room(len(rising))
         self.n_kept += len(rising)
 
-        def walk(trial: Trial | None) -> dict[float, tuple[Any, float]]:
-            if trial is None:
+        def walk(fold: FoldProblem | None) -> dict[float, tuple[Any, float]]:
+            if fold is None:
                 return dict.fromkeys(rising, (None, np.nan))
-            fits = {C: trial.fitter.fit(C, l1_ratio) for C in rising}
-            return {C: (fit, self.scorer(fit.model, trial)) for C, fit in fits.items()}
+            fits = {C: fold.fitter.fit(C, l1_ratio) for C in rising}
+            return {C: (fit, self.scorer(fit.model, fold)) for C, fit in fits.items()}
 
         # A user's scorer may not be safe on threads.
         ours = self.scorer in (default_score, *NAMED_SCORES.values())
-        paths = (
-            self.problem.source.each(walk, self.trials) if ours else list(map(walk, self.trials))
-        )
+        paths = self.problem.source.each(walk, self.folds) if ours else list(map(walk, self.folds))
         if self.tick:
             self.tick()
-        return [
-            Candidate(
-                C, l1_ratio, [p[C][0] for p in paths], np.array([p[C][1] for p in paths], float)
-            )
-            for C in Cs
-        ]
+        fits = {C: [path[C][0] for path in paths] for C in Cs}
+        scores = {C: np.array([path[C][1] for path in paths], float) for C in Cs}
+        return [Candidate(C, l1_ratio, fits[C], scores[C]) for C in Cs]
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
         """Candidates on a grid that is taken from the data."""
-        self._require_room(_USUAL_RUNGS)
-        low, high = penalty_range(self.wild.spared(self.problem), l1_ratio)
+        self._require_room(_USUAL_POINTS)
+        low, high = penalty_range(self.outliers.excluded_from(self.problem), l1_ratio)
         if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
             high *= 100
         found: dict[float, Candidate] = {}
@@ -116,15 +109,14 @@ class Search:
             return found[C].score
 
         wide = self.problem.schema.width > self.problem.n_rows
-        AdaptiveGrid(score, bool(l1_ratio), wide, self.flat).climb(low, high)
+        AdaptiveGrid(score, bool(l1_ratio), wide, self.flat).search(low, high)
         return [found[C] for C in sorted(found)]
 
     def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
-        pairs = [(t, fit) for t, fit in zip(self.trials, chosen.fits, strict=True) if t and fit]
-        parts = [(trial.linear_predictor(fit.model), trial.y, trial.weight) for trial, fit in pairs]
-        z, y, weight = map(np.concatenate, zip(*parts, strict=True))
-        shares = self.problem.dataset.task == SHARES
-        return (Predictions.of_shares if shares else Predictions)(model, z, y, weight)
+        pairs = zip(self.folds, chosen.fits, strict=True)
+        found = [fold.predictions(fit.model) for fold, fit in pairs if fold and fit]
+        parts = [(own.z, own.y, own.weight) for own in found]
+        return Predictions.of_parts(model, parts, self.problem.dataset.reader.shares)
 
 
 def choose(candidates: Sequence[Candidate], rule: str = "best") -> Candidate:
@@ -145,11 +137,9 @@ def choose(candidates: Sequence[Candidate], rule: str = "best") -> Candidate:
 def refit(problem: Problem, chosen: Candidate) -> Fit:
     """On all the rows. Its warning is also that of any fold that fell short."""
     fits = [fit for fit in chosen.fits if fit]
-    whole = [
-        f.model
-        for f in fits
-        if f.model.intercept.min() > ABSENT_INTERCEPT or f.model.kind == "linear"
-    ]
+    whole = [fit.model for fit in fits]
+    if problem.family.has_classes:
+        whole = [model for model in whole if model.intercept.min() > ABSENT_INTERCEPT]
     usable = whole and problem.settings.solver == "auto" and whole[0].names == problem.schema.names
     # A small fit gains little from a fold's start, which would only leave its mark on the digits.
     start = whole[0] if usable and problem.source.pass_cost > _WARM_FROM else None

@@ -1,22 +1,21 @@
-"""Try the mend for a suspected underfit, so that it is only advised where it helps."""
+"""Try the remedy for a suspected underfit, so that it is only advised where it helps."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from ogive.data.frames import table_of_array
-from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
-from ogive.fitting.problem import Problem
+from ogive.fitting.refitting import on_rows
 from ogive.selection.diagnosis import WORTH_HAVING
+from ogive.selection.fold_problems import SCORING_TOL
+from ogive.selection.folds import thinned
 from ogive.selection.scheme import Scheme
-from ogive.selection.trials import SCORING_TOL
 from ogive.selection.underfitting import Underfit
 from ogive.selection.validation import Candidate, Search, choose
 
-_MOST_ROWS, _MOST_FEATURES = 6000, 600  # of a trial
+_MOST_ROWS, _MOST_FEATURES = 6000, 600  # with which a higher degree is tried
 _AMPLE = 20  # rows for each feature, with which estimating them all costs less than they can gain
 _MOST_DECADES = 20
 
@@ -38,11 +37,9 @@ def confirmed(
         return None
     if features > _MOST_FEATURES:
         return replace(suspected, degree=degree) if problem.n_rows >= _AMPLE * features else None
+    degrees = problem.settings.encoding.degree, degree
     try:
-        before, after = (
-            _score_at(each, search, own, scheme, chooses_penalty)
-            for each in (problem.settings.encoding.degree, degree)
-        )
+        before, after = (_score_at(d, search, own, scheme, chooses_penalty) for d in degrees)
     except InputError:  # such as powers that are collinear
         return None
     return _if_worth_having(degree, before, after)
@@ -70,17 +67,11 @@ def _score_at(
     degree: int, search: Search, own: Candidate, scheme: Scheme, chooses_penalty: bool
 ) -> float:
     """On a sample of the rows, with a penalty that has the same strength for each row."""
-    problem, settings = search.problem, search.problem.settings
-    some = problem.sample[np.sort(spread_rows(len(problem.sample), _MOST_ROWS))]
+    problem = search.problem
+    some = thinned(problem.sample, _MOST_ROWS)
     C = own.C and own.C * problem.n_rows / len(some)
-    some = some[np.flatnonzero(search.wild.tame(some))]
-    if degree > 1 and not isinstance(some.X, Table):
-        some = replace(some, X=table_of_array(some.X, problem.schema.inputs))
-    settings = replace(settings, encoding=replace(settings.encoding, degree=degree), progress=None)
-    dataset = replace(problem.dataset, parts=some)
-    trial = Search(
-        Problem(dataset, settings), scheme.folds(dataset), method=search.method, tol=SCORING_TOL
-    )
+    smaller = on_rows(problem, some[np.flatnonzero(search.outliers.inliers(some))], degree)
+    search = Search(smaller, scheme.folds(smaller.dataset), search.make_fitter, SCORING_TOL)
     if chooses_penalty:
-        return choose(trial.explore(own.l1_ratio)).score
-    return trial.candidate(C, own.l1_ratio).score
+        return choose(search.explore(own.l1_ratio)).score
+    return search.candidate(C, own.l1_ratio).score

@@ -8,12 +8,12 @@ from sklearn.metrics import log_loss
 
 import ogive
 from ogive.data.records import Records
-from ogive.fitting.fitter import problem_of
-from ogive.fitting.reading import CLASSES, NUMBERS
+from ogive.families import GAUSSIAN, LOGIT
+from ogive.fitting.problem import problem_of
 from ogive.fitting.settings import Settings
 from ogive.selection.assessment import Assessment
+from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.scheme import Scheme
-from ogive.selection.wild import wild_rows
 
 
 def data(seed, rows=400):
@@ -57,13 +57,15 @@ def test_a_column_that_hardly_varies_in_one_fold():
     X[:, 3] *= 1e-7  # like the last column of a spline
     X[z.argmin(), 3] = 1
     X[:, 3] += 1e-7 * z
-    problem = problem_of(Records(X, z > 0), CLASSES, Settings(standardize=True))
+    problem = problem_of(Records(X, z > 0), LOGIT, Settings(standardize=True))
     found = Assessment.with_chosen_penalty(problem, Scheme())  # with no search for wild cells
     assert found.quality()["log_loss"]["model"] < -1.05 * plain.scores_.mean(axis=0).max()
 
 
-def found_in(x, y, task):
-    return bool(wild_rows(problem_of(Records(x[:, None] * 1.0, y), task, Settings())).found)
+def found_in(x, y, family):
+    return bool(
+        find_outlier_rows(problem_of(Records(x[:, None] * 1.0, y), family, Settings())).found
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,9 +83,9 @@ def test_heavy_tails_are_not_wild_but_a_code_for_missing_is(draw):
     for seed in range(30):
         x = draw(rng := np.random.default_rng(seed))
         y = x / 3 + rng.logistic(size=800)
-        alarms += found_in(x, y > 0, CLASSES) + found_in(x, y, NUMBERS)
+        alarms += found_in(x, y > 0, LOGIT) + found_in(x, y, GAUSSIAN)
         x[:3] = 99999999
-        assert found_in(x, y > 0, CLASSES)
+        assert found_in(x, y > 0, LOGIT)
     assert alarms <= 1
 
 
@@ -92,9 +94,9 @@ def test_the_outcome_decides_a_doubtful_value():
     x = rng.lognormal(0, 1, 300)
     x[0] = 6 * x.max()
     y = x + rng.normal(size=300)
-    assert not found_in(x, y, NUMBERS)
+    assert not found_in(x, y, GAUSSIAN)
     y[0] = np.median(y)
-    assert found_in(x, y, NUMBERS)
+    assert found_in(x, y, GAUSSIAN)
 
 
 def test_a_row_beyond_a_folds_spline_does_not_flatten_the_model():
