@@ -20,15 +20,17 @@ def separated_by_a_difference():
 
 
 def is_separated(X, y, bounds):
-    """The whole linear program at once: can the leads, each kept from 0 to 1, sum to anything?"""
-    leads = np.column_stack([np.ones(len(y)), X]) * (2 * y[:, None] - 1)
+    """The whole linear program at once: can the log-odds, each from 0 to 1, sum to anything?"""
+    signed = np.column_stack([np.ones(len(y)), X]) * (2 * y[:, None] - 1)
     limits = np.repeat([0, 1], len(y))
-    return linprog(-leads.sum(axis=0), np.vstack([-leads, leads]), limits, bounds=bounds).fun < -0.5
+    return (
+        linprog(-signed.sum(axis=0), np.vstack([-signed, signed]), limits, bounds=bounds).fun < -0.5
+    )
 
 
 @pytest.mark.filterwarnings("ignore::ogive.SeparationWarning")
 def test_small_tables_against_the_whole_program():
-    verdicts = []
+    answers = []
     for seed in range(60):
         rng = np.random.default_rng(seed)
         X, y = rng.integers(0, 3, (9, 4)) * 1.0, rng.permutation(9) % 2
@@ -36,13 +38,13 @@ def test_small_tables_against_the_whole_program():
         free = rng.random(4) < 0.9
         ways = [(0 if low > -np.inf else None, None) for low in lower[free]]
         model = LogisticRegression(penalty_factor=1.0 * ~free, lower_bounds=lower).fit(X, y)
-        verdicts.append(is_separated(X[:, free], y, [(None, None), *ways]))
-        assert model.converged_ != verdicts[-1], seed
-    assert 5 < sum(verdicts) < 55
+        answers.append(is_separated(X[:, free], y, [(None, None), *ways]))
+        assert model.converged_ != answers[-1], seed
+    assert 5 < sum(answers) < 55
 
 
 def test_an_undecided_program_claims_nothing(monkeypatch):
-    monkeypatch.setattr("ogive.fitting.leads._ROUNDS", 1)
+    monkeypatch.setattr("ogive.fitting.linear_program._ROUNDS", 1)
     with pytest.warns(ConvergenceWarning, match="could not decide"):
         assert not LogisticRegression(C=np.inf).fit(*separated_by_a_difference()).converged_
 
@@ -74,7 +76,7 @@ def test_a_large_factor(is_split, monkeypatch):
     """The reference level has no column of its own, so it cannot separate alone."""
     monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0)
     monkeypatch.setattr("ogive.fitting.separation.MAX_COUPLED", 30)
-    monkeypatch.setattr("ogive.fitting.leads._ROUNDS", 40 * is_split)
+    monkeypatch.setattr("ogive.fitting.linear_program._ROUNDS", 40 * is_split)
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"f": pd.Categorical(np.arange(2400) % 60), "x": rng.standard_cauchy(2400)})
     y = (X.x + rng.logistic(size=2400) > 0) | (is_split & (X.f == 0))

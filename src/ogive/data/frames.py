@@ -39,11 +39,8 @@ def collected(data: Any) -> Any:
 
     A query may give its rows in another order each time it runs, so it must run only once.
     """
-    if (
-        type(data) in (np.ndarray, dict, RecordColumns, Table)
-        or is_pandas(data)
-        or not is_frame(data)
-    ):
+    is_ready = type(data) in (np.ndarray, dict, RecordColumns, Table) or is_pandas(data)
+    if is_ready or not is_frame(data):
         return data
     if is_records(data):
         return RecordColumns(data)
@@ -92,11 +89,8 @@ def plain_numbers(data: Any) -> Any:
         if frame.loc[:, frame.dtypes.isin(flags)].isna().any(axis=None):
             return None
     if all(hasattr(dtype, "fill_value") for dtype in types):
-        return (
-            frame.sparse.to_coo()
-            if all(t.fill_value == 0 for t in types)
-            else frame.to_numpy(float)
-        )
+        is_sparse = all(dtype.fill_value == 0 for dtype in types)
+        return frame.sparse.to_coo() if is_sparse else frame.to_numpy(float)
     uniform = len(types) == 1 and isinstance(types.pop(), np.dtype)
     return frame.to_numpy() if uniform else frame.to_numpy(float, na_value=np.nan)
 
@@ -158,13 +152,8 @@ def _float_columns(frame: Any) -> dict[str, Array]:
     if len(frame) > 500:
         return {}
     floats = frame.select_dtypes("float64")
-    return dict(
-        zip(
-            map(str, floats.columns.tolist()),
-            floats.to_numpy(float, na_value=np.nan).T,
-            strict=True,
-        )
-    )
+    values = floats.to_numpy(float, na_value=np.nan).T
+    return dict(zip(map(str, floats.columns.tolist()), values, strict=True))
 
 
 def refuse_repeats(names: Sequence[str], used: Sequence[str]) -> None:

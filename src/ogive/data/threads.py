@@ -113,7 +113,7 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     """Apply a function to each item, keeping their order. Calls nested inside run serially."""
     helpers = min(_threads.get() or 1, len(items)) - 1
     if helpers <= 0:
-        return [function(item) for item in items]
+        return list(map(function, items))
     results: list[Any] = [None] * len(items)
     waiting = list(reversed(range(len(items))))
 

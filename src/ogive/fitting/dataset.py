@@ -49,10 +49,8 @@ class Dataset:
         return function(self.parts) if isinstance(self.parts, Records) else self.parts.sum(function)
 
     def map(self, function: Callable[[Records], Records]) -> "Dataset":
-        parts = self.parts
-        return replace(
-            self, parts=function(parts) if isinstance(parts, Records) else parts.map(function)
-        )
+        own = self.parts
+        return replace(self, parts=function(own) if isinstance(own, Records) else own.map(function))
 
 
 def as_partitions(given: Records, reader: Reader) -> Partitions:
@@ -100,13 +98,13 @@ def _is_one_matrix(parts: Partitions, reader: Reader) -> bool:
     X = reader.split(parts.head)[0]
     if isinstance(X, Table) or not frames.is_frame(parts.head.X):
         return False
+    if not isinstance(X, np.ndarray):  # it is sparse
+        return True
     # A column with no values yet may turn out to hold text, and one of flags may lack some.
-    if isinstance(X, np.ndarray) and np.isnan(X).all(axis=0).any():
+    if np.isnan(X).all(axis=0).any():
         return False
-    table = (
-        replace(reader, matrix=False).split(parts.head)[0] if isinstance(X, np.ndarray) else None
-    )
-    has_flags = table and any(isinstance(column, Levels) for column in table.columns.values())
+    table = replace(reader, matrix=False).split(parts.head)[0]
+    has_flags = any(isinstance(column, Levels) for column in table.columns.values())
     return not (has_flags and parts.sum(partial(_needs_table, reader)))
 
 

@@ -16,18 +16,13 @@ from ogive.errors import InputError
 from ogive.families import Family
 from ogive.features.mistyped import check_factors
 from ogive.features.schema import Schema
-from ogive.fitting.batches import (
-    column_moments,
-    encode_records,
-    explain_records,
-    for_one_output,
-)
+from ogive.fitting.batches import column_moments, encode_records, explain_records, for_one_output
 from ogive.fitting.convergence import refuse_vanishing
 from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.learning import first_pass, table_schema
 from ogive.fitting.penalties import Penalties
 from ogive.fitting.reading import Reader
-from ogive.fitting.scaling import penalty_scale
+from ogive.fitting.scaling import fold_scales, without_rare_indicators
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import learn_targets
 from ogive.model.drift import Profile
@@ -66,16 +61,16 @@ class Problem:
             schema = table_schema(dataset, settings, columns, sample)
             if whole is None:
                 check_factors(schema, sample.X, settings.encoding)
-        self.schema = schema or Schema(
-            dataset.n_inputs, dataset.input_names, picture=dataset.picture
-        )
+        names, picture = dataset.input_names, dataset.picture
+        self.schema = schema or Schema(dataset.n_inputs, names, picture=picture)
         self.profile = None if whole else Profile.of(self.schema, sample.X, sample.weight)
         self.is_complete = not (columns and any(own.missing for own in columns.numbers.values()))
-        self.encoder = partial(
-            encode_records, self.schema, self.outputs, targets, settings.fit_intercept
-        )
+        self._encode = partial(encode_records, self.schema, self.outputs)
+        self.encoder = partial(self._encode, targets, settings.fit_intercept)
         self.source = (whole and self._shared_source(whole)) or self._source(self.encoder)
-        scale = penalty_scale(self, whole) if settings.standardize else None
+        scale = self.scales if settings.standardize else None
+        if whole and scale is not None:
+            scale = fold_scales(scale, self.schema, whole.scales, whole.schema)
         self.penalties = Penalties(settings, self.schema, scale)
 
     def _source(self, encode: Callable[..., Batch]) -> Source:
@@ -99,10 +94,7 @@ class Problem:
         """Each column's mean and standard deviation, or 0 and 1 for levels and words."""
         source, q = self.source, self.schema.n_numeric
         if self.targets.factors is not None or not self.settings.fit_intercept:
-            unweighted = replace(self.targets, factors=None)
-            source = self._source(
-                partial(encode_records, self.schema, self.outputs, unweighted, True)
-            )
+            source = self._source(partial(self._encode, replace(self.targets, factors=None), True))
         sums = source.sum(column_moments)[:, 0]
         if not np.isfinite(sums).all():
             self.explain_bad_values()
@@ -114,6 +106,12 @@ class Problem:
         mean += source.example.centre
         mean[q:], scale[q:] = 0.0, 1.0
         return mean, scale
+
+    @cached_property
+    def scales(self) -> Array:
+        """The unit of each column in a standardised penalty."""
+        mean, scale = self.moments
+        return scale if self.is_complete else without_rare_indicators(mean, scale, self.schema)
 
     @property
     def spreads(self) -> Array:

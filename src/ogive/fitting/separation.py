@@ -1,8 +1,8 @@
 """Find columns that separate the classes, which leaves an unpenalised fit without an optimum.
 
-The classes are separated when some direction of the free coefficients lowers no lead (see `leads`)
-and raises at least one. Probabilities of 0 or 1 only raise the suspicion. The proof is such a
-direction, from the cheapest place that has one.
+The classes are separated when some direction of the free coefficients lowers no row's log-odds of
+its own class, and raises some (Albert and Anderson, 1984). Probabilities of 0 or 1 only raise the
+suspicion. The proof is such a direction, from the cheapest place that has one.
 
 Separation does not depend on the link, so every fit is judged by its log-odds.
 """
@@ -18,7 +18,7 @@ from ogive.data.blocks.block import Bordered
 from ogive.data.sources.source import Source
 from ogive.families import LOGIT
 from ogive.families.loss import ModelLoss
-from ogive.fitting.leads import along, lead_range, separating_direction
+from ogive.fitting.linear_program import along, log_odds_range, separating_direction
 from ogive.objective.hessian import HessianPlan, hessian
 from ogive.objective.objective import Objective
 from ogive.penalties.penalty import Penalty
@@ -26,7 +26,7 @@ from ogive.solvers.factorisation import Cholesky
 from ogive.solvers.tuning import MAX_COUPLED
 from ogive.types import Array
 
-_SUSPICIOUS_LEAD = 7.0  # in log-odds
+_SUSPICIOUS = 7.0  # log-odds: a probability within 0.001 of 1
 _COLLAPSED = 1e-8  # the share of its curvature that a solver leaves a separating direction
 _NO_VARIATION, _UNRESOLVED = 1e-14, 1e-12  # curvatures on a unit diagonal, near rounding error
 
@@ -43,8 +43,8 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
         return none
     if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
-    greatest = lead_range(objective.source, partial(_log_odds, objective.loss, theta))[1]
-    if greatest < _SUSPICIOUS_LEAD:
+    greatest = log_odds_range(objective.source, partial(_as_logit, objective.loss, theta))[1]
+    if greatest < _SUSPICIOUS:
         return none
 
     columns = np.flatnonzero(np.r_[True, free[1:]])
@@ -57,7 +57,7 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
 
     size = _typical_sizes(source, np.maximum(np.abs(low.min(axis=0)), np.abs(high.max(axis=0))))
     direction = theta[:, columns] * np.where(theta[:, columns] > 0, *ways)
-    if not lead_range(source, partial(along, direction))[0] > 0:
+    if not log_odds_range(source, partial(along, direction))[0] > 0:
         if not _curvature_has_collapsed(objective, theta, columns, greatest):
             return none
         units = np.divide(1, size, 0 * size, where=size > 0)
@@ -69,11 +69,10 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
     return columns[1:][order[shares[order] > 0.05 * shares.max()]] - 1
 
 
-def _log_odds(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
+def _as_logit(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
+    """The linear predictor at which the logit link would give the same probabilities."""
     z = batch.linear_predictor(theta)
-    if len(z) > 1:
-        return z
-    return np.diff(loss.evaluate(z, np.array([[1.0], [0.0]]))[0], axis=0)
+    return z if len(z) > 1 else np.diff(loss.evaluate(z, np.array([[1.0], [0.0]]))[0], axis=0)
 
 
 def _sample_is_curved(objective: Objective, theta: Array) -> bool:
@@ -136,13 +135,13 @@ def _typical_sizes(source: Source, largest: Array) -> Array:
 
 
 def _curvature_has_collapsed(
-    objective: Objective, theta: Array, columns: Array, greatest_lead: float
+    objective: Objective, theta: Array, columns: Array, greatest: float
 ) -> bool:
     """Only saturated rows vary along a separating direction, so its curvature has all but gone."""
     is_whole = len(columns) == objective.source.width and len(theta) == 1
     tail, size = objective.source.example.tail * is_whole, len(theta) * len(columns)
     if (size - tail) * size > MAX_COUPLED**2:
-        return bool(np.exp(-greatest_lead) < _COLLAPSED)
+        return bool(np.exp(-greatest) < _COLLAPSED)
     plan = HessianPlan(bordered=bool(tail))
     now, before = objective.source.sum(partial(_hessians, objective.loss, plan, theta, columns))
     excess = now + before * -_COLLAPSED
@@ -172,6 +171,6 @@ def _hessians(
     """Of these columns: at θ, and where all classes are equally likely."""
     own = batch if len(columns) == batch.block.width else batch.columns(columns[1:] - 1)
     zero = np.zeros((len(theta), len(columns)))
-    states = replace(own, offset=_log_odds(loss, theta, batch)), replace(own, offset=None)
+    states = replace(own, offset=_as_logit(loss, theta, batch)), replace(own, offset=None)
     logistic = loss if len(theta) > 1 else LOGIT.loss(1, batch.block.compiled)
     return np.concatenate([hessian(logistic, zero, plan, state) for state in states])

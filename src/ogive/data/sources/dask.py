@@ -162,20 +162,14 @@ def _alongside(value: Any, pieces: list[Delayed], X: Any) -> Sequence[Any]:
     """Cut y or the weights as X is cut."""
     if value is None or isinstance(value, str):
         return [None] * len(pieces)
-    if (
-        is_dask(value)
-        and hasattr(value, "chunks")
-        and value.chunks[:1] == getattr(X, "chunks", ())[:1]
-    ):
-        return _pieces(value)
-    if is_dask(value) and not hasattr(value, "chunks"):
-        return (
-            _pieces(value)
-            if value.npartitions == len(pieces)
-            else _recut(value.to_dask_array(lengths=True), pieces)
-        )
-    if is_dask(value) and np.isnan(value.shape[0]) and value.numblocks[0] == len(pieces):
-        return _pieces(value)
+    if is_dask(value) and not hasattr(value, "chunks"):  # a series
+        if value.npartitions == len(pieces):
+            return _pieces(value)
+        value = value.to_dask_array(lengths=True)
+    elif is_dask(value):
+        is_unknown = np.isnan(value.shape[0]) and value.numblocks[0] == len(pieces)
+        if is_unknown or value.chunks[:1] == getattr(X, "chunks", ())[:1]:
+            return _pieces(value)
     return _recut(value, pieces)
 
 

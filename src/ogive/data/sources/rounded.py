@@ -54,14 +54,14 @@ class RoundedCopy:
         """Callers scale their values to about 1, to stay in single precision's range."""
         from ogive.kernels.rounded import rounded_pass
 
-        first, slopes = 0.0, _NOTHING
+        first, coef = 0.0, _NOTHING
         if vector is not None:
-            first, slopes = self.constant * vector[0], (vector[1:] * self.steps).astype(np.float32)
+            first, coef = self.constant * vector[0], (vector[1:] * self.steps).astype(np.float32)
 
         def of_part(k: int) -> Array:
             rows = slice(*self.ends[k : k + 2])
             sums = np.zeros(len(self.steps) * summed, np.float32)
-            rounded_pass(self.parts[k], first, slopes, h[rows], z[rows], sums)
+            rounded_pass(self.parts[k], first, coef, h[rows], z[rows], sums)
             return sums
 
         sums = total(thread_map(of_part, range(len(self.parts))))
@@ -75,12 +75,12 @@ class RoundedCopy:
         size, n = self._size(theta), self.ends[-1]
         return self._pass(theta / size, np.full(n, size), np.empty(n), summed=False)
 
-    def gradient(self, slopes: Array, weight: Array | None) -> tuple[Array, Array]:
-        """slopes·X, where the slopes are already weighted, and a bound on each entry's error."""
-        size = np.abs(slopes).max() or 1.0
-        gradient = size * self._pass(None, slopes, slopes / size, summed=True)
-        bare = slopes if weight is None else slopes / np.where(weight > 0, weight, 1.0)
-        return gradient, self._error_lengths * np.sqrt(slopes @ bare)
+    def gradient(self, by_row: Array, weight: Array | None) -> tuple[Array, Array]:
+        """by_row·X, where the values are already weighted, and a bound on each entry's error."""
+        size = np.abs(by_row).max() or 1.0
+        gradient = size * self._pass(None, by_row, by_row / size, summed=True)
+        bare = by_row if weight is None else by_row / np.where(weight > 0, weight, 1.0)
+        return gradient, self._error_lengths * np.sqrt(by_row @ bare)
 
     @cached_property
     def mean_squared_errors(self) -> Array:

@@ -1,6 +1,8 @@
-"""Leads, and a linear program for a direction that lowers none of them and raises some.
+"""A linear program for a direction that lowers none of the log-odds, and raises some.
 
-A lead is z_y − z_k, for a row of class y and another class k.
+The log-odds are z_y − z_k, for a row of class y and each other class k. The test is that of Konis
+(2007), "Linear programming algorithms for detecting separated data in binary logistic regression
+models", with the constraints generated as they are needed.
 """
 
 from collections.abc import Callable
@@ -16,7 +18,7 @@ from ogive.data.sources.source import Source
 from ogive.data.threads import total
 from ogive.types import Array
 
-_TOLERANCE = 1e-11  # overlap, as a share of the largest lead, that counts as rounding error
+_TOLERANCE = 1e-11  # overlap, as a share of the largest log-odds, that counts as rounding error
 _ROUNDS = 40
 # Simplex iterations times the program's entries. Unlike a time, it gives every machine one answer.
 _WORK = 3e10
@@ -24,7 +26,7 @@ _FIRST_ENTRIES = 2_000_000  # the most that the program starts with
 _INFEASIBLE = 2  # linprog's status
 
 
-def leads(z: Array, batch: Batch) -> Array:
+def log_odds(z: Array, batch: Batch) -> Array:
     """(classes, rows), with NaN for a row's own class and for rows without weight."""
     if len(z) == 1:
         z = np.vstack([0 * z, z])
@@ -34,11 +36,11 @@ def leads(z: Array, batch: Batch) -> Array:
     return result if batch.weight is None else np.where(batch.weight > 0, result, np.nan)
 
 
-def lead_range(source: Source, predictor: Callable[[Batch], Array]) -> tuple[float, float]:
-    """The least and the greatest lead, where `predictor` gives the z of a batch."""
+def log_odds_range(source: Source, predictor: Callable[[Batch], Array]) -> tuple[float, float]:
+    """The least and the greatest log-odds, where `predictor` gives the z of a batch."""
 
     def of_batch(batch: Batch) -> list[float]:
-        own = leads(predictor(batch), batch)
+        own = log_odds(predictor(batch), batch)
         return [np.fmin.reduce(own, axis=None), np.fmax.reduce(own, axis=None)]
 
     ends = source.sum(of_batch)
@@ -58,9 +60,9 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
     """
     from scipy.optimize import linprog
 
-    source = source.transformed(partial(_on_a_par, units))
+    source = source.transformed(partial(_normalised, units))
     to_theta, direction = np.tile(units, outputs), np.zeros((outputs, len(units)))
-    gain = source.sum(partial(_summed_leads, outputs)).ravel() * to_theta
+    gain = source.sum(partial(_summed_log_odds, outputs)).ravel() * to_theta
     if not gain.any():
         return direction
     highest = np.where(np.tile(ways, outputs).ravel(), np.inf, 0.0)
@@ -69,7 +71,7 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
     constraints = scipy.sparse.vstack([summed, *first], "csr")
     for _ in range(_ROUNDS):
         limits = np.zeros(constraints.shape[0])
-        limits[0] = -1.0  # the leads must sum to something positive
+        limits[0] = -1.0  # the log-odds must sum to something positive
         price = 2 * constraints.nnz + 10_000
         answer = linprog(
             np.ones(2 * len(gain)),
@@ -82,7 +84,7 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
             return direction if answer.status == _INFEASIBLE else None
         work -= (answer.nit + 100) * price  # setting up costs as much as 100 iterations
         candidate = (np.subtract(*answer.x.reshape(2, -1)) * to_theta).reshape(direction.shape)
-        least, greatest = lead_range(source, partial(along, candidate))
+        least, greatest = log_odds_range(source, partial(along, candidate))
         if greatest > 0 and least >= -_TOLERANCE * greatest:
             return candidate
         wrong = source.sum(partial(_worst_rows, candidate))
@@ -92,7 +94,7 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
     return None
 
 
-def _on_a_par(units: Array, batch: Batch) -> Batch:
+def _normalised(units: Array, batch: Batch) -> Batch:
     """Weigh each row by 1 over its size, so that an outlier cannot make others' overlap look like
     rounding error."""
     block = batch.block
@@ -101,8 +103,8 @@ def _on_a_par(units: Array, batch: Batch) -> Batch:
     return replace(batch, weight=np.divide(1, sizes, np.zeros(len(sizes)), where=counted))
 
 
-def _summed_leads(outputs: int, batch: Batch) -> Array:
-    """The gradient of the weighted sum of all leads."""
+def _summed_log_odds(outputs: int, batch: Batch) -> Array:
+    """The gradient of the weighted sum of all log-odds."""
 
     def of_tile(tile: Batch) -> Array:
         n_classes = max(outputs, 2)
@@ -118,18 +120,18 @@ def _first_rows(source: Source, outputs: int) -> list[Any]:
     entries = batch.block.rows(slice(0, min(batch.block.n_rows, 100))).sparse().nnz / 100
     if entries > source.width / 10 or entries * batch.block.n_rows * n_classes > _FIRST_ENTRIES:
         return []
-    others, rows = np.nonzero(leads(np.zeros((outputs, batch.block.n_rows)), batch) == 0)
+    others, rows = np.nonzero(log_odds(np.zeros((outputs, batch.block.n_rows)), batch) == 0)
     return _gradients(outputs, batch, others, rows)
 
 
 def _worst_rows(theta: Array, batch: Batch) -> list[Any]:
-    own = leads(along(theta, batch), batch)
+    own = log_odds(along(theta, batch), batch)
     worst = np.argsort(own, axis=None)[: theta.size + 20]
     return _gradients(len(theta), batch, *np.unravel_index(worst[own.flat[worst] < 0], own.shape))
 
 
 def _gradients(outputs: int, batch: Batch, others: Array, rows: Array) -> list[Any]:
-    """Of these rows' weighted leads over the `others`, as rows of a sparse matrix."""
+    """Of these rows' weighted log-odds over the `others`, as rows of a sparse matrix."""
     if not len(rows):
         return []
     own = batch.rows(rows)
