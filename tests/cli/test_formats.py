@@ -104,7 +104,7 @@ def test_windows_1252_is_assumed_with_a_note(monkeypatch):
     monkeypatch.setattr("ogive.data.files.decoding.HEAD", 100)
     text = "n,city\n" + "1,Bern\n" * 500
     Path("f.csv").write_bytes(f"{text}2,Zürich\n".encode("cp1252"))
-    with pytest.warns(DataWarning, match="'Zürich'.*--encoding"):
+    with pytest.warns(DataWarning, match="'Zürich'.*encoding="):
         assert read("f.csv")["city"][-1] == "Zürich"
     Path("f.csv").write_bytes(f"{text}2,Омск\n".encode("cp1251"))
     with pytest.warns(DataWarning, match="'Îìñê'"):
@@ -117,7 +117,7 @@ def test_windows_1252_is_assumed_with_a_note(monkeypatch):
 )
 def test_units_and_questions_under_the_header(extra):
     Path("f.csv").write_text(f"x,y\n{extra}{FRAME.write_csv(include_header=False)}")
-    with pytest.warns(DataWarning, match="--header-rows 1"):
+    with pytest.warns(DataWarning, match="header_rows=1"):
         assert_frame_equal(read("f.csv"), FRAME)
     assert_frame_equal(read("f.csv", header_rows=1 + extra.count("\n")), FRAME)
     with pytest.raises(InputError, match="data row 1 has"):
@@ -261,8 +261,8 @@ def test_sas_transport_files():
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [
-        ("f.parquet", {"decimal": ","}, "is Parquet, so --decimal would do nothing"),
-        ("f.csv", {"sheet": "one"}, "--sheet would do nothing"),
+        ("f.parquet", {"decimal": ","}, "is Parquet, so decimal would do nothing"),
+        ("f.csv", {"sheet": "one"}, "sheet would do nothing"),
         ("f.csv", {"encoding": "klingon"}, "no encoding 'klingon'"),
         ("f.csv", {"seperator": ";"}, "Did you mean 'separator'?"),
         ("f.csv", {"categorical": ["z"]}, "no column 'z'"),

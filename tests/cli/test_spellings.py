@@ -61,7 +61,7 @@ def test_the_whole_column_gives_the_century(first, last, form):
 
 def test_years_that_fill_a_century():
     dates = days(1925, 2023)
-    with pytest.raises(InputError, match="have no century.*--last-year"):
+    with pytest.raises(InputError, match="have no century.*last_year="):
         read(dates.strftime("%d/%m/%y"))
     assert read(dates.strftime("%d/%m/%y"), last_year=2024) == dates.tolist()
     with pytest.raises(InputError, match="such as 2030"):

@@ -153,7 +153,7 @@ def test_surprising_readings_are_noted_and_can_be_overruled(tmp_path):
     with pytest.warns(DataWarning) as notes:
         assert read(path).dtypes[1:] == [pl.String, pl.String]
     assert "data row 81" in str(notes[0].message)
-    assert "--numeric" in str(notes[1].message)
+    assert "numeric=" in str(notes[1].message)
     found = read(path, missing="DK", numeric=["b"])
     assert found["a"].to_list() == late([1, 2], [None])
     assert found["b"].to_list() == (3 * K).tolist()

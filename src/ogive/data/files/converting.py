@@ -1,6 +1,5 @@
 """Turn a column of text into values, once it is known how to read it."""
 
-import re
 from collections.abc import Collection, Mapping
 
 import polars as pl
@@ -17,9 +16,11 @@ from ogive.data.files.cells import (
     as_dates,
     code_value,
 )
-from ogive.data.files.census import are_missing
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import unnamed
+from ogive.data.files.text_statistics import are_missing
+from ogive.data.missing_codes import coded_as_missing
+from ogive.data.values import as_days
 
 # The readings that are neither a notation nor a kind. PLACES are levels of which one may be NA.
 EMPTY, INTEGER, LABELS, PLACES = "empty", "integer", "labels", "places"
@@ -93,13 +94,11 @@ def without_missing(frame: pl.DataFrame, missing: Collection[str]) -> pl.DataFra
 
 
 def _are_among(values: pl.Series, words: Collection[str]) -> pl.Series:
-    if values.dtype.is_numeric():  # in the column's own precision, which 99.9 depends on
-        dtype = values.dtype if values.dtype.is_float() else pl.Float64
-        amounts = pl.Series([word for word in words if not re.match(r"0\d", word)], dtype=pl.String)
-        numbers = amounts.cast(dtype, strict=False).drop_nulls()
-        return values.cast(dtype).is_in(numbers.implode())
+    if values.dtype.is_numeric():
+        numbers = values if values.dtype.is_float() else values.cast(pl.Float64)
+        return pl.Series(coded_as_missing(numbers.to_numpy(), words))
     if values.dtype in (pl.Date, pl.Datetime):  # such as 9999-12-31
-        return values.cast(pl.String).str.replace(" 00:00:00.0+$", "").is_in(list(words))
+        return pl.Series(coded_as_missing(as_days(values.to_numpy()), words, "date"))
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
         return values.cast(pl.String).is_in(list(words))
     return pl.Series([False])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from ogive.data.files.options import FileOptions
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 
 HEAD, CHUNK = 1 << 20, 1 << 23  # bytes
 MAX_LINE = 20_000_000  # characters
@@ -46,9 +46,10 @@ def _decoded(stream: IO[bytes], options: FileOptions, notes: dict[str, str]) -> 
             decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block).removeprefix("\ufeff")
             if assumed and not options.training.encoding:
-                notes["encoding"] = (
-                    f"It is not UTF-8, so it was read as Windows-1252, which gives "
-                    f"{_example(text)!r}. If that looks wrong, name its --encoding, such as cp1251."
+                notes["encoding"] = Message(
+                    "It is not UTF-8, so it was read as Windows-1252, which gives {!r}. If that "
+                    "looks wrong, name its `encoding=`, such as cp1251.",
+                    _example(text),
                 )
         yield newlines.decode(text)
     yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ogive.data.files.decoding import blocks_of_rows
-from ogive.data.files.layout import find_layout, find_separator, refuse_totals, split_rows
+from ogive.data.files.header import find_header, find_separator, refuse_totals, split_rows
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Format, unnamed
 from ogive.errors import InputError
@@ -35,15 +35,15 @@ class Delimited(Format):
         while head.count("\n") < 10 and len(head) < 1 << 25 and (block := next(self.blocks, "")):
             head += block
         self.separator, rows, hinted = find_separator(head, options)
-        self.layout = layout = find_layout(rows, options, notes, hinted)
-        self.pending = "".join(head.split("\n", layout.skip)[layout.skip :])
-        self.names, self.has_header = layout.names, layout.has_header
+        self.header = header = find_header(rows, options, notes, hinted)
+        self.pending = "".join(head.split("\n", header.skip)[header.skip :])
+        self.names, self.has_header = header.names, bool(header.cells)
         self.untyped, self.notes = frozenset(self.names), notes
-        commas = self.separator != "," and _show_mark(chain(*layout.rows[:_PROBED]), ",")
+        commas = self.separator != "," and _show_mark(chain(*header.rows[:_PROBED]), ",")
         self.mark = options.decimal or ("," if commas else ".")
 
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
-        numbers, line = self._plain_numbers(set(wanted).difference(texts)), self.layout.skip
+        numbers, line = self._plain_numbers(set(wanted).difference(texts)), self.header.skip
         floats = {name: dtype for name, dtype in numbers.items() if dtype == pl.Float64}
         frame = None
         for text in filter(None, chain([self.pending + next(self.blocks, "")], self.blocks)):
@@ -55,10 +55,10 @@ class Delimited(Format):
             if has_points and self._has_cell(text, r"[-+\d]*\.[-+\deE]*"):
                 numbers = floats = {}
             # Once a column has proved not to be plain, later chunks do not try it again.
-            while (frame := self._quickly(data, numbers)) is None and numbers:
+            while (frame := self._parse_with_polars(data, numbers)) is None and numbers:
                 numbers = floats = floats if len(floats) < len(numbers) else {}
             if frame is None:
-                frame = self._carefully(text, line)
+                frame = self._parse_with_csv(text, line)
             line += _count(data, "\n")
             yield (frame if numbers else self._without_headers(frame))[list(wanted)]
         if frame is not None:
@@ -68,7 +68,7 @@ class Delimited(Format):
         """The columns that Polars may parse, to judge by their first rows."""
         numbers: dict[str, pl.DataType] = {}
         plain = _PLAIN_NUMBER[self.mark]
-        columns = zip(*self.layout.rows[:_PROBED], strict=False)
+        columns = zip(*self.header.rows[:_PROBED], strict=False)
         for name, column in zip(self.names, columns, strict=False):
             if name not in allowed or {cell.strip() for cell in column} <= {"", "NA"}:
                 continue
@@ -85,7 +85,9 @@ class Delimited(Format):
         cell = rf'{edge}[ \t"]*{pattern}[ "]*({edge}|$)'
         return pl.Series([f"\n{text}"]).str.contains(cell).item()
 
-    def _quickly(self, data: bytes, numbers: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
+    def _parse_with_polars(
+        self, data: bytes, numbers: Mapping[str, pl.DataType]
+    ) -> pl.DataFrame | None:
         """None if anything is out of the ordinary."""
         separator, names, has_quotes = self.separator, self.names, b'"' in data
         if has_quotes and (_count(data, '"') % 2 or f'{separator} "'.encode() in data):
@@ -120,7 +122,8 @@ class Delimited(Format):
         filled = frame.filter(~blank)
         return None if numbers and len(filled) < len(frame) else filled  # it may have said NA
 
-    def _carefully(self, text: str, lines_before: int) -> pl.DataFrame:
+    def _parse_with_csv(self, text: str, lines_before: int) -> pl.DataFrame:
+        """Slower, but it can say which line is wrong."""
         *rows, (_, last) = split_rows(f"{text}\nend", self.separator)
         if last != ["end"]:
             raise InputError(
@@ -143,8 +146,8 @@ class Delimited(Format):
         """Files that were joined end to end repeat their header."""
         if not self.has_header or frame.width == 1:
             return frame
-        header = zip(map(unnamed, frame[:, :20]), self.layout.header, strict=False)
-        same = (s.str.strip_chars(" \ufeff").fill_null("") == cell.strip() for s, cell in header)
+        pairs = zip(map(unnamed, frame[:, :20]), self.header.cells, strict=False)
+        same = (s.str.strip_chars(" \ufeff").fill_null("") == cell.strip() for s, cell in pairs)
         return frame.filter(~pl.all_horizontal(same))
 
 

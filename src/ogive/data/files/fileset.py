@@ -13,8 +13,8 @@ from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Part
 from ogive.data.files.paths import partition_values
 from ogive.data.files.tables import TableFile, naming, open_bytes
-from ogive.data.files.typer import Typer
-from ogive.errors import DataWarning, InputError, listed, nearest
+from ogive.data.files.type_inference import TypeInference
+from ogive.errors import DataWarning, InputError, Message, Option, listed, nearest
 
 _OF_CELLS = ("header", "header_rows", "decimal", "dates", "last_year", "numeric")
 _OPTIONS = {  # by format, what it is called and the options that it has a use for
@@ -22,6 +22,7 @@ _OPTIONS = {  # by format, what it is called and the options that it has a use f
     "workbook": ("a workbook", (*_OF_CELLS, "sheet")),
     "parquet": ("Parquet", ()),
 }
+FORMAT_OPTIONS = (*_OF_CELLS, "separator", "encoding", "sheet")
 
 
 class FileSet:
@@ -56,20 +57,19 @@ class FileSet:
             return
         what, used = _OPTIONS.get(self.kind, ("Stata, SPSS or SAS data", ("encoding", "numeric")))
         used += ("decimal", "dates", "last_year", "numeric") if self.keys else ()
-        for name in (*_OF_CELLS, "separator", "encoding", "sheet"):
+        for name in FORMAT_OPTIONS:
             if name not in used and getattr(options, name) not in (None, ()):
-                raise InputError(
-                    f"{self.paths[0]} is {what}, so --{name.replace('_', '-')} would do nothing. "
-                    "Leave it out."
-                )
+                mend = Message("so {} would do nothing. Leave it out.", Option(name))
+                raise InputError(f"{self.paths[0]} is {what}, " + mend)
 
     def require(self, names: Iterable[str]) -> None:
         known = {*self.stored, *self.keys}
         if absent := [name for name in names if name not in known]:
-            hint = " It seems to have no header. If it has, add --header." * (not self.has_header)
+            hint = Message(" It seems to have no header. If it has, add `header=True`.")
             raise InputError(
                 f"{self.paths[0]} has no column {listed(absent)}. "
-                f"{nearest(absent[0], self.columns)}{hint}"
+                + nearest(absent[0], self.columns)
+                + ("" if self.has_header else hint)
             )
 
     def files(self, options: FileOptions) -> Iterator[TableFile]:
@@ -94,7 +94,7 @@ class FileSet:
         for file in self.files(options):
             for part in file.parts(stored, texts):
                 for topic, note in file.format.notes.items():
-                    self.tell([f"{file.path}: {note}"], topic)
+                    self.tell([f"{file.path}: " + note], topic)
                 yield part if stored else replace(part, untyped=())
 
     def constants(self, wanted: Sequence[str], options: FileOptions) -> dict[str, pl.DataFrame]:
@@ -104,19 +104,19 @@ class FileSet:
             return {}
         frame = pl.DataFrame(keys, dict.fromkeys(keys, pl.String))
         part = Part("The folders' names", 0, frame, list(keys))
-        typer = Typer(options)
-        for _ in range(2):  # a folder stands for many rows, so one odd name is no slip
-            typer.add(part)
-        self.tell(typer.check())
-        self.last_years |= typer.last_years
-        return dict(zip(self.paths, typer(part).iter_slices(1), strict=True))
+        types = TypeInference(options)
+        for _ in range(2):  # a folder stands for many rows, so one odd name is no typo
+            types.add(part)
+        self.tell(types.check())
+        self.last_years |= types.last_years
+        return dict(zip(self.paths, types(part).iter_slices(1), strict=True))
 
     def tell(self, notes: Iterable[str], topic: str | None = None) -> None:
         """Warn once, however many files and passes there are."""
         for note in notes:
             if (topic or note) not in self._told:
                 self._told.add(topic or note)
-                warnings.warn(note, DataWarning, stacklevel=2)
+                warnings.warn(DataWarning(note), stacklevel=2)
 
 
 def stamp(path: str) -> object:

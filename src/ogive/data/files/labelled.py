@@ -11,7 +11,7 @@ import pyreadstat
 from ogive.data.files.cells import spelled
 from ogive.data.files.options import PART_VALUES, FileOptions, require_narrow
 from ogive.data.files.parts import Format, unnamed
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 
 _ERRORS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
 
@@ -51,7 +51,7 @@ class Labelled(Format):
             program = {"dta": "Stata", "sav": "SPSS", "por": "SPSS"}.get(self.suffix, "SAS")
             raise InputError(
                 f"It cannot be read as a file of {program} ({error}). "
-                "Save it again, or name its --encoding."
+                + Message("Save it again, or name its `encoding=`.")
             ) from None
 
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 
 MAX_COLUMNS = 100_000
 PART_VALUES = 3_000_000  # in one part of a file that is not text
@@ -47,15 +47,19 @@ class FileOptions:
                 raise InputError(f"{name} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise InputError(
-                f"--separator must be one plain character or 'tab', and not {self.separator!r}."
+                Message(
+                    "`separator` must be one plain character or 'tab', not {!r}.", self.separator
+                )
             )
         if self.header_rows is not None and (self.header_rows < 1 or self.header is False):
-            raise InputError("--header-rows must be 1 or more, and cannot go with --no-header.")
+            raise InputError(Message("`header_rows` must be 1 or more, without `header=False`."))
         for year in (self.last_year, *self.training.last_years.values()):
             if year is not None and year not in range(1099, 10_000):
-                raise InputError(f"--last-year must be a year such as 2030, and not {year!r}.")
+                raise InputError(
+                    Message("`last_year` must be a year such as 2030, not {!r}.", year)
+                )
         if both := set(self.numeric) & {*self.categorical, *self.text}:
-            raise InputError(f"The column {min(both)!r} cannot be both --numeric and a factor.")
+            raise InputError(Message("{!r} cannot be both `numeric` and a factor.", min(both)))
         try:
             "".encode(self.encoding or "ascii")
         except LookupError:

@@ -11,14 +11,14 @@ import polars as pl
 
 from ogive.data.files.cells import DATE, NUMBER, STORED, VERBATIM
 from ogive.data.files.converting import without_missing
-from ogive.data.files.fileset import FileSet, stamp
+from ogive.data.files.fileset import FORMAT_OPTIONS, FileSet, stamp
 from ogive.data.files.joining import joined, of_one_kind, with_constants
 from ogive.data.files.options import Conventions, FileOptions
 from ogive.data.files.parts import Part
 from ogive.data.files.paths import find_files
 from ogive.data.files.streams import Frames, Spill, Stream, read_ahead
 from ogive.data.files.tables import naming, whole_numbers
-from ogive.data.files.typer import Typer
+from ogive.data.files.type_inference import TypeInference
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import InputError, listed, nearest
@@ -26,25 +26,74 @@ from ogive.errors import InputError, listed, nearest
 Store = TypeVar("Store")
 
 _LISTS = ("missing", "categorical", "numeric", "text")
-_OPTIONS = (
-    *("separator", "header", "header_rows", "decimal", "dates", "last_year", "encoding", "sheet"),
-    *_LISTS,
-)
+_OPTIONS = tuple(dict.fromkeys(FORMAT_OPTIONS + _LISTS))
 
 
 def scan(source: Any, **options: Any) -> "Scan":
-    """Stand for files as X, with y and any weights given as names of their columns.
+    """Stand for files as X, so that a fit reads them in passes and never holds them all.
 
-    `source` is a path, a glob, a folder or a list of these. What is not Parquet is parsed into a
-    temporary file that has no name and so cannot be left behind. The options are the command
-    line's: `separator`, `header`, `header_rows`, `decimal`, `dates`, `last_year`, `encoding`,
-    `sheet`, and lists for `missing`, `categorical` and `numeric`.
+    Give y and any weights as names of the files' columns. Each column's type is inferred from all
+    of its rows. What is not Parquet is parsed once, into a temporary file that has no name and so
+    cannot be left behind.
+
+    Parameters
+    ----------
+    source : str, path or list of these
+        Files, globs or folders, of delimited text, Parquet, workbooks, or Stata, SPSS or SAS data.
+        A folder such as ``region=north`` gives a column.
+    **options
+        What the files do not make plain, as on the command line:
+
+        separator : str
+            The one character between values.
+        header : bool
+            Whether the first row has the columns' names.
+        header_rows : int
+            How many rows the header has, with any rows of units under the names.
+        decimal : {".", ","}
+            The decimal mark.
+        dates : {"dmy", "mdy"}
+            Whether the day or the month comes first.
+        last_year : int
+            The latest year that two digits may stand for.
+        encoding : str
+            The text's encoding, such as "cp1251".
+        sheet : str
+            The sheet of a workbook.
+        missing : list
+            More spellings or codes of a missing value.
+        categorical, numeric, text : list of str
+            Columns to read as levels, as amounts, and exactly as they are written.
+
+    Returns
+    -------
+    Scan
+        What to pass as X to an estimator, or as the data to `logistic` or `linear`.
+
+    Raises
+    ------
+    InputError
+        If there is no such file or it cannot be opened, if an option is unknown or would do nothing
+        to this format, or if an option names a column that is not there. A value that is ambiguous
+        or cannot be read raises it later, in the first pass.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"dose": [1, 2, 3, 4], "cured": ["no", "yes", "no", "yes"]})
+    >>> rows[:2].to_csv("ward1.csv", index=False)
+    >>> rows[2:].to_csv("ward2.csv", index=False)
+    >>> files = ogive.scan("ward*.csv")
+    >>> files.columns
+    ['dose', 'cured']
+    >>> ogive.LogisticRegression(C=np.inf).fit(files, "cured").coef_.round(2)
+    array([[0.91]])
     """
     for name, value in options.items():
         if name not in _OPTIONS:
             raise InputError(f"scan has no option {name!r}. {nearest(name, _OPTIONS, 'options')}")
         if name in _LISTS:
-            options[name] = tuple(map(str, value if _is_list(value) else [value]))
+            several = isinstance(value, Iterable) and not isinstance(value, str)
+            options[name] = tuple(map(str, value if several else [value]))
     if not (paths := find_files(source)):
         raise InputError("scan needs at least one file.")
     result = Scan(paths, FileOptions(**options))
@@ -53,15 +102,30 @@ def scan(source: Any, **options: Any) -> "Scan":
     return result
 
 
-def _is_list(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
-
-
 class Scan:
-    """Each column's kind is decided from all the rows of all the files."""
+    """Files that stand for one table. `scan` makes one.
 
-    def __init__(self, paths: list[str], options: FileOptions) -> None:
-        self.files, self.options, self.passes = FileSet(paths, options), options, 0
+    Each column's kind is decided from all the rows of all the files.
+
+    Attributes
+    ----------
+    paths : list of str
+        The files, in the order in which they are read.
+    columns : list of str
+        The names of the columns, with those that folders give.
+    passes : int
+        How many times fits have read the rows.
+
+    Examples
+    --------
+    >>> pd.DataFrame({"x": [0.5, 1.5], "y": [0, 1]}).to_csv("rows.csv", index=False)
+    >>> ogive.scan("rows.csv")
+    <ogive scan of 1 file(s), 2 columns>
+    """
+
+    def __init__(self, files: list[str] | FileSet, options: FileOptions) -> None:
+        self.files = files if isinstance(files, FileSet) else FileSet(files, options)
+        self.options, self.passes = options, 0
         self.paths, self.columns = self.files.paths, self.files.columns
         self.is_parquet = self.files.kind == "parquet"
         self._agreed: dict[str, str | None] = {}
@@ -91,39 +155,39 @@ class Scan:
         self, wanted: Sequence[str], options: FileOptions, store: Callable[[Frames], Store]
     ) -> Store:
         """Parts are converted as they come, and again only if a later one changed a decision."""
-        typer = Typer(options)
+        types = TypeInference(options)
 
-        def while_steady() -> Iterator[Part]:
-            for part in read_ahead(self.files.parts(wanted, options, typer.texts)):
-                typer.add(part)
-                if typer.is_steady:
+        def while_stable() -> Iterator[Part]:
+            for part in read_ahead(self.files.parts(wanted, options, types.texts)):
+                types.add(part)
+                if types.is_stable:
                     yield part
 
-        stored = store(self._typed(while_steady(), wanted, typer))
-        final = self._concluded(typer, wanted)
-        if typer.is_steady:
+        stored = store(self._typed(while_stable(), wanted, types))
+        final = self._concluded(types, wanted)
+        if types.is_stable:
             return stored
         del stored
         parts = read_ahead(self.files.parts(wanted, options, final.texts))
         return store(self._typed(parts, wanted, final))
 
-    def _concluded(self, typer: Typer, wanted: Sequence[str]) -> Typer:
-        """For a typer that has seen every part."""
-        if unspelled := typer.unspelled:
-            typer = self._surveyed(wanted, Typer(typer.options, unspelled))
-        self.files.tell(typer.check())
-        self._agreed = typer.agreed
-        self.files.last_years |= typer.last_years
-        return typer
+    def _concluded(self, types: TypeInference, wanted: Sequence[str]) -> TypeInference:
+        """For an inference that has seen every part."""
+        if misread := types.misread:
+            types = self._inferred(wanted, TypeInference(types.options, misread))
+        self.files.tell(types.check())
+        self._agreed = types.agreed
+        self.files.last_years |= types.last_years
+        return types
 
-    def _surveyed(self, wanted: Sequence[str], typer: Typer) -> Typer:
-        for part in read_ahead(self.files.parts(wanted, typer.options, typer.texts)):
-            typer.add(part)
-        return typer
+    def _inferred(self, wanted: Sequence[str], types: TypeInference) -> TypeInference:
+        for part in read_ahead(self.files.parts(wanted, types.options, types.texts)):
+            types.add(part)
+        return types
 
-    def _typed(self, parts: Iterable[Part], wanted: Sequence[str], typer: Typer) -> Frames:
-        constants = self.files.constants(wanted, typer.options)
-        frames = ((part.path, _finished(part, typer, constants, wanted)) for part in parts)
+    def _typed(self, parts: Iterable[Part], wanted: Sequence[str], types: TypeInference) -> Frames:
+        constants = self.files.constants(wanted, types.options)
+        frames = ((part.path, _finished(part, types, constants, wanted)) for part in parts)
         yield from of_one_kind(frames) if len(self.paths) > 1 else frames
 
     def follow(
@@ -133,7 +197,7 @@ class Scan:
 
         This takes one pass if `options` has every column's kind, and no value reads two ways.
         """
-        typer, done, typed = Typer(options), 0, set(wanted)
+        types, done, typed = TypeInference(options), 0, set(wanted)
         constants = self.files.constants(wanted, options)
         spellings = self.files.constants(
             written, FileOptions(kinds=dict.fromkeys(written, VERBATIM))
@@ -141,27 +205,27 @@ class Scan:
 
         def parts() -> Iterator[Part]:
             every = list(dict.fromkeys([*wanted, *written]))
-            for part in self.files.parts(every, options, {*typer.texts, *written}):
+            for part in self.files.parts(every, options, {*types.texts, *written}):
                 yield replace(part, untyped=typed.intersection(part.untyped))
 
         def result(part: Part) -> tuple[Part, pl.DataFrame, pl.DataFrame]:
             kept = with_constants(part.frame, spellings.get(part.path))
             kept = pl.DataFrame([kept[name] for name in written])
             kept = kept.with_columns(pl.selectors.string().str.strip_prefix(STORED))
-            return part, _finished(part, typer, constants, wanted), kept
+            return part, _finished(part, types, constants, wanted), kept
 
-        if self.is_parquet or typed <= typer.kinds.keys():
+        if self.is_parquet or typed <= types.kinds.keys():
             with closing(parts()) as first_try:  # type: ignore[type-var]
                 for part in first_try:
-                    typer.add(part)
-                    if typer.is_in_doubt or typer.unspelled:
+                    types.add(part)
+                    if types.is_ambiguous or types.misread:
                         break
-                    self.files.tell(typer.check())
+                    self.files.tell(types.check())
                     yield result(part)
                     done += 1
                 else:
                     return
-        typer = self._concluded(self._surveyed(wanted, Typer(options)), wanted)
+        types = self._concluded(self._inferred(wanted, TypeInference(options)), wanted)
         yield from map(result, islice(parts(), done, None))
 
     def tables(
@@ -202,10 +266,14 @@ class Scan:
                 self._count_pass()
             frames, n_rows = partial(iter, self._spill[1]), self._spill[1].n_rows
         self._require_rows(n_rows)
-        return Stream(frames, as_given, n_rows, stamps, self._count_pass, self.conventions())
+        with closing(frames()) as parts:
+            head = as_given(next(parts)[1], 0)
+        return Stream(frames, as_given, n_rows, head, stamps, self._count_pass, self.conventions())
 
     def _of_parquet(self, wanted: Sequence[str]) -> Frames:
-        return self._typed(self.files.parts(wanted, self.options), wanted, Typer(self.options))
+        return self._typed(
+            self.files.parts(wanted, self.options), wanted, TypeInference(self.options)
+        )
 
     def _count_pass(self) -> None:
         self.passes += 1
@@ -216,8 +284,8 @@ class Scan:
 
 
 def _finished(
-    part: Part, typer: Typer, constants: dict[str, pl.DataFrame], wanted: Sequence[str]
+    part: Part, types: TypeInference, constants: dict[str, pl.DataFrame], wanted: Sequence[str]
 ) -> pl.DataFrame:
-    frame = with_constants(typer(part), constants.get(part.path))
+    frame = with_constants(types(part), constants.get(part.path))
     frame = frame if not wanted or frame.columns == list(wanted) else frame[list(wanted)]
-    return without_missing(frame, typer.options.missing)
+    return without_missing(frame, types.options.missing)

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import polars as pl
@@ -18,7 +18,7 @@ from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
 from ogive.data.sources.source import Result
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 
 Item = TypeVar("Item")
 Frames = Generator[tuple[str, pl.DataFrame], None, None]  # each after the name of its file
@@ -57,21 +57,16 @@ class Spill:
             yield path, pl.read_ipc(content)
 
 
+@dataclass(eq=False, repr=False)
 class Stream(Partitions):
-    def __init__(
-        self,
-        frames: Callable[[], Frames],
-        as_given: Callable[[pl.DataFrame, int], Records],
-        n_rows: int,
-        stamps: dict[str, object],
-        count_pass: Callable[[], None],
-        conventions: dict[str, Any],
-    ) -> None:
-        self.frames, self.as_given, self.count_pass = frames, as_given, count_pass
-        self.n_rows, self.stamps, self.conventions = n_rows, stamps, conventions
-        self.steps: tuple[Step, ...] = ()
-        with closing(frames()) as parts:
-            self.head = as_given(next(parts)[1], 0)
+    frames: Callable[[], Frames]
+    as_given: Callable[[pl.DataFrame, int], Records]  # of a frame, and the number of its first row
+    n_rows: int
+    head: Records
+    stamps: dict[str, object]
+    count_pass: Callable[[], None]
+    conventions: dict[str, Any]
+    steps: tuple[Step, ...] = ()
 
     def _require_unchanged(self) -> None:
         for path, own in self.stamps.items():
@@ -90,13 +85,11 @@ class Stream(Partitions):
                         with renumbered(first=first - starts.setdefault(path, first)):
                             own = through((*self.steps, function), self.as_given(frame, first))
                     except InputError as error:
-                        raise type(error)(f"{path}: {error}") from None
+                        raise type(error)(Message("{}: {}", path, error)) from None
                     result, first = add_present(result, own), first + len(frame)
         finally:
             self._require_unchanged()
         return result  # type: ignore[return-value]
 
     def map(self, function: Step, keep: bool = False) -> Partitions:
-        mapped = copy(self)
-        mapped.steps = (*self.steps, function)
-        return mapped
+        return replace(self, steps=(*self.steps, function))

@@ -19,7 +19,7 @@ from ogive.data.files.delimited import Delimited
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Format, Part
 from ogive.data.output import temporary_space
-from ogive.errors import InputError, listed
+from ogive.errors import InputError, Message, listed
 
 if TYPE_CHECKING:
     from ogive.data.files.parquet import Parquet
@@ -60,11 +60,11 @@ def naming(path: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(Message("{}: {}", path, error)) from None
     except UnicodeError as error:
         raise InputError(
             f"{path}: Its text cannot be decoded ({error}). "
-            "Save it as UTF-8, or name its --encoding."
+            + Message("Save it as UTF-8, or name its `encoding=`.")
         ) from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path}: {error.strerror or 'No such file'}.") from None

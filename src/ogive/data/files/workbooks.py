@@ -11,10 +11,10 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from ogive.data.files.cells import spelled
-from ogive.data.files.layout import ROWS, find_layout, refuse_totals
+from ogive.data.files.header import ROWS, find_header, refuse_totals
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import Format
-from ogive.errors import InputError, listed, nearest
+from ogive.errors import InputError, Message, listed, nearest
 
 Span = tuple[int, int, int, int]  # top, left, bottom and right, inclusive
 # A formula's cell with no value. One of the type "str" may have empty text as its result.
@@ -49,12 +49,12 @@ class Workbook(Format):
             for row in grid[top : bottom + 1]:
                 row[left] = grid[top][left]
         numbered = ((k + 1, row) for k, row in enumerate(grid) if "".join(row).strip())
-        layout = find_layout(list(islice(numbered, ROWS)), options, notes)
+        header = find_header(list(islice(numbered, ROWS)), options, notes)
         for top, left, bottom, right in merged:
-            for row in grid[max(top, layout.skip) : bottom + 1]:
+            for row in grid[max(top, header.skip) : bottom + 1]:
                 row[left : right + 1] = [row[left]] * len(row[left : right + 1])
-        self.rows = [row for row in grid[layout.skip :] if "".join(row).strip()]
-        self.names, self.has_header = layout.names, layout.has_header
+        self.rows = [row for row in grid[header.skip :] if "".join(row).strip()]
+        self.names, self.has_header = header.names, bool(header.cells)
         self.untyped, self.notes = frozenset(self.names), notes
 
     def frames(self, wanted: Sequence[str], texts: Collection[str]) -> Iterator[pl.DataFrame]:
@@ -73,7 +73,9 @@ def _sheet(book: CalamineWorkbook, name: str | None, merges: bool, notes: dict[s
         names = [sheet.name for sheet in filled]
         filled = [sheet for sheet in filled if sheet.width > 1]  # the others are only remarks
         if len(filled) != 1:
-            raise InputError(f"It has the sheets {listed(names)}. Choose one with --sheet.")
+            raise InputError(
+                Message("It has the sheets {}. Choose one with `sheet=`.", listed(names))
+            )
         notes["sheet"] = f"Of the sheets {listed(names)}, only {filled[0].name!r} was read."
     if not filled:
         raise InputError("It has no rows of data.")

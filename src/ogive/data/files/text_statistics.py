@@ -1,4 +1,4 @@
-"""Count how each notation fares on a column of text, over all of its rows."""
+"""Statistics of a column of text, over all of its rows: how many values each notation can parse."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -45,14 +45,16 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Census:
+class TextStatistics:
     """Apart from the examples, nothing here depends on the order of the rows or on their parts."""
 
     kinds: Collection[str]  # those worth trying
     present: int = 0  # values that would not be missing among numbers
     counts: Counter[str] = field(default_factory=Counter)  # of those, by notation and property
-    strays: dict[str, Cell] = field(default_factory=dict)  # the first that a notation cannot read
-    doubts: dict[str, Cell] = field(default_factory=dict)  # the first that a kind reads two ways
+    unreadable: dict[str, Cell] = field(
+        default_factory=dict
+    )  # the first that a notation cannot read
+    ambiguous: dict[str, Cell] = field(default_factory=dict)  # the first that a kind reads two ways
     error: Cell | None = None  # the first such as #REF!
     values: set[str] = field(default_factory=set)  # some that a notation reads
     words: set[str] = field(default_factory=set)  # some that none does
@@ -62,17 +64,17 @@ class Census:
     short_years: dict[int, Cell] = field(default_factory=dict)  # the first with each
     labelled: tuple[str, str] | None = None  # a code that the file has a label for, and that label
     abbreviations: bool = True  # whether all are like EU and US, among which NA is a place
-    is_tidy: bool = True  # whether, as levels, all would stay as they are written
+    is_clean: bool = True  # whether, as levels, all would stay as they are written
 
     def add(
         self, text: pl.Series, path: str, before: int, missing: Collection[str], labels: Mapping
     ) -> None:
         """`before` is how many of the file's rows came before these."""
-        part = _Distinct(_grouped(text, counted=bool(self.kinds)), path, before, missing)
+        part = _Distinct(text.alias("text"), path, before, missing, counted=bool(self.kinds))
         values = part.values
-        self.present += part.count(np.ones(len(values), bool))
+        self.present += int(part.counts.sum())
         self.abbreviations &= part.abbreviations
-        self.is_tidy &= part.is_tidy
+        self.is_clean &= part.is_clean
         self.error = self.error or part.first(part.matches(SPREADSHEET_ERROR))
         if labels:
             has_label = values.is_in(list(labels)).to_numpy()
@@ -89,8 +91,8 @@ class Census:
                 examples.update(values.gather(np.flatnonzero(chosen)[: FEW + 1]))
 
     @property
-    def rare(self) -> int:
-        """As many values as could be slips."""
+    def max_typos(self) -> int:
+        """As many values as could be typos."""
         return max(1, self.present // 100)
 
     @property
@@ -100,50 +102,40 @@ class Census:
         return fixed or (self.counts["canonical"] == self.present and not self.counts["long"])
 
     def are_codes(self, mark: str) -> bool:
-        """Digits with leading zeros, or too many to count with. One 05 among ages is a slip."""
+        """Digits with leading zeros, or too many to count with. One 05 among ages is a typo."""
         if self.counts["digits"] < self.counts[mark] or not self.widths:
             return False
-        padded = self.counts["padded"] > (0 if len(self.widths) == 1 else self.rare)
-        return padded or self.counts["long"] > (0 if min(self.widths) > 15 else self.rare)
+        padded = self.counts["padded"] > (0 if len(self.widths) == 1 else self.max_typos)
+        return padded or self.counts["long"] > (0 if min(self.widths) > 15 else self.max_typos)
 
     def _try(self, kind: str, part: "_Distinct", shaped: Array) -> Array:
         """Which of the values some notation of this kind reads."""
         notations = NOTATIONS[kind]
-        read = {notation: np.zeros(len(shaped), bool) for notation in notations}
+        read = dict.fromkeys(notations, shaped)
         if shaped.any():
-            values = part.values.filter(shaped)
+            values = part.values.set(pl.Series(~shaped), None)
             first = last = PARSERS[notations[0]](values)
             if kind in TWO_WAYS and values.str.contains(TWO_WAYS[kind]).any():
                 last = PARSERS[notations[-1]](values)
-                differ = np.zeros(len(shaped), bool)
-                differ[shaped] = (first != last).fill_null(False).to_numpy()
-                if doubt := part.first(differ):
-                    self.doubts.setdefault(kind, doubt)
-            read[notations[0]][shaped] = first.is_not_null().to_numpy()
-            read[notations[-1]][shaped] = last.is_not_null().to_numpy()
+                if cell := part.first((first != last).fill_null(False).to_numpy()):
+                    self.ambiguous.setdefault(kind, cell)
+            read[notations[0]] = first.is_not_null().to_numpy()
+            read[notations[-1]] = last.is_not_null().to_numpy()
             if kind == NUMBER:
-                self._describe_numbers(part)
-                amounts = np.zeros(len(shaped), bool)
-                amounts[shaped] = (first.fill_null(last).fill_null(0) != 0).to_numpy()
-                self._note_units(part, amounts)
+                self._describe_numbers(part, first.fill_null(last))
             elif kind == DATE:
                 self.counts["months"] += part.count(part.matches(MONTH))
                 dates = read[notations[0]] | read[notations[-1]]
                 self.short_years = part.firsts(short_years(part.values), dates) | self.short_years
         for notation, own in read.items():
             self.counts[notation] += part.count(own)
-            if notation not in self.strays and (stray := part.first(~own)):
-                self.strays[notation] = stray
+            if notation not in self.unreadable and (cell := part.first(~own)):
+                self.unreadable[notation] = cell
         either = read[notations[0]] | read[notations[-1]]
         self.counts[f"any {kind}"] += part.count(either)
         return either
 
-    def _note_units(self, part: "_Distinct", amounts: Array) -> None:
-        """Zero is the same in any unit, so it is not among the `amounts`."""
-        units = part.values.str.extract(UNIT).fill_null("")
-        self.units = part.firsts(units, amounts) | self.units
-
-    def _describe_numbers(self, part: "_Distinct") -> None:
+    def _describe_numbers(self, part: "_Distinct", numbers: pl.Series) -> None:
         found = {name: part.matches(pattern) for name, pattern in _PROPERTIES.items()}
         found["integer"] = part.values.cast(pl.Int64, strict=False).is_not_null().to_numpy()
         found["long"] = found["digits"] & ~found["integer"]
@@ -151,6 +143,8 @@ class Census:
         self.widths.update(part.values.filter(found["digits"]).str.len_bytes().unique())
         fractions = part.values.filter(found["plain"]).str.extract(r"\.(\d+)").drop_nulls()
         self.places.update(fractions.str.len_bytes().unique())
+        amounts = (numbers.fill_null(0) != 0).to_numpy()  # zero is the same in any unit
+        self.units = part.firsts(part.values.str.extract(UNIT).fill_null(""), amounts) | self.units
 
 
 def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:
@@ -159,27 +153,24 @@ def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:
     return absent | text.str.strip_prefix(STORED).is_in(list(missing)) if missing else absent
 
 
-def _grouped(column: pl.Series, counted: bool) -> pl.DataFrame:
-    """Each text, its first row and its count. That is slow to find, and is 1 unless `counted`."""
-    text = column.alias("text")
-    if counted:
-        rows = text.to_frame().with_row_index("row")
-        return rows.group_by("text").agg(pl.first("row"), pl.len()).drop_nulls().sort("row")
-    firsts = text.arg_unique()
-    return pl.DataFrame({"text": text[firsts], "row": firsts, "len": 1}).drop_nulls()
-
-
 class _Distinct:
     """The different values in one part of a column, in order, without those that are missing."""
 
     def __init__(
-        self, groups: pl.DataFrame, path: str, before: int, missing: Collection[str]
+        self, text: pl.Series, path: str, before: int, missing: Collection[str], counted: bool
     ) -> None:
+        """Counts are slow to find, so each is 1 unless `counted`."""
+        if counted:
+            rows = text.to_frame().with_row_index("row")
+            groups = rows.group_by("text").agg(pl.first("row"), pl.len()).drop_nulls().sort("row")
+        else:
+            firsts = text.arg_unique()
+            groups = pl.DataFrame({"text": text[firsts], "row": firsts, "len": 1}).drop_nulls()
         self.path = path
         values = groups["text"].str.strip_chars()
         blank = values.is_in([*NO_LEVEL, *missing])
         self.abbreviations = bool((blank | values.str.contains(r"^[A-Z]{2,5}$")).all())
-        self.is_tidy = not blank.any() and values.str.strip_prefix(STORED).equals(groups["text"])
+        self.is_clean = not blank.any() and values.str.strip_prefix(STORED).equals(groups["text"])
         present = ~are_missing(values, missing).to_numpy()
         self.values = values.filter(present)
         self.rows = groups["row"].to_numpy()[present].astype(int) + before + 1

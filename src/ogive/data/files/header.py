@@ -13,29 +13,25 @@ from ogive.data.files.cells import NO_NUMBER, SPREADSHEET_ERROR, STORED, looks_n
 from ogive.data.files.options import FileOptions, require_narrow
 from ogive.data.files.parts import unnamed
 from ogive.data.frames import refuse_repeats
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 
 ROWS = 200  # that are looked at
 _MOST_EXTRA_HEADERS = 3
 _TOTAL = r"(?i)((grand |sub)?total(s|e|es)?|sum|summe|somme|suma|gesamt|totaal|итого|合[計计]):?"
 _LINE = re.compile(r".*\n|.+")
 
-Rows = list[tuple[int, list[str]]]  # each after the number of the line that it ends on
+NumberedRows = list[tuple[int, list[str]]]  # each after the number of the line that it ends on
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     skip: int  # lines before the first row of data
     names: list[str]
-    header: list[str]  # as it is written, if there is one
-    rows: list[list[str]]  # the first few
-
-    @property
-    def has_header(self) -> bool:
-        return bool(self.header)
+    cells: list[str]  # as they are written, or none if the table has no header
+    rows: list[list[str]]  # the first few rows of data
 
 
-def split_rows(text: str, separator: str, most: int | None = None) -> Rows:
+def split_rows(text: str, separator: str, most: int | None = None) -> NumberedRows:
     """The rows that are not blank."""
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(
@@ -44,10 +40,12 @@ def split_rows(text: str, separator: str, most: int | None = None) -> Rows:
     return list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), most))
 
 
-def find_separator(text: str, options: FileOptions) -> tuple[str, Rows, int]:
+def find_separator(text: str, options: FileOptions) -> tuple[str, NumberedRows, int]:
     """The separator, the first rows, and the number of lines before them that only name it."""
     if "\0" in text:
-        raise InputError("It is not text. Save it as CSV or Parquet, or name its --encoding.")
+        raise InputError(
+            Message("It is not text. Save it as CSV or Parquet, or name its `encoding=`.")
+        )
     hint = re.match(r"sep=([\0-~])\n", text)  # Excel's own line
     # A comma comes late, since the others' files may have decimal commas on every line.
     tried = options.separator or (hint[1] if hint else "\t;|,")
@@ -56,7 +54,9 @@ def find_separator(text: str, options: FileOptions) -> tuple[str, Rows, int]:
     return *((separator, rows) if _regularity(rows)[0] else splits[0]), int(bool(hint))
 
 
-def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: int = 0) -> Layout:
+def find_header(
+    rows: NumberedRows, options: FileOptions, notes: dict[str, str], skip: int = 0
+) -> Header:
     if not rows:
         raise InputError("It is empty.")
     width = _usual_width(rows)
@@ -71,7 +71,7 @@ def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: i
     stated = True if options.header_rows else options.header
     if not (_is_header(first, body) if stated is None else stated):
         names = [f"x{j + 1}" for j in range(width)]
-        return Layout(rows[start - 1][0] if start else skip, names, [], [first, *body])
+        return Header(rows[start - 1][0] if start else skip, names, [], [first, *body])
     while len(first) > width and not first[-1].strip():
         first.pop()
     n_extra = options.header_rows - 1 if options.header_rows else _count_extra(body, options)
@@ -81,7 +81,7 @@ def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: i
             example = next(cell.strip() for cell in extra[0][1] if cell.strip())
             notes["header"] = (
                 f"Its header seems to have {n_extra + 1} rows, of which the second has "
-                f"{example[:60]!r}. If that row is data, add --header-rows 1."
+                f"{example[:60]!r}. " + Message("If that row is data, add `header_rows=1`.")
             )
     # A column that has no name in the first row takes one from the rows under it.
     columns = islice(zip_longest(first, *(row for _, row in extra), fillvalue=""), len(first))
@@ -90,7 +90,7 @@ def find_layout(rows: Rows, options: FileOptions, notes: dict[str, str], skip: i
         for j, cells in enumerate(columns)
     ]
     refuse_repeats(names, names)
-    return Layout(line, names, first, body)
+    return Header(line, names, first, body)
 
 
 def _filled(row: list[str]) -> int:
@@ -109,12 +109,12 @@ def _is_title(row: list[str], used: int, width: int) -> bool:
     return not is_data and filled <= max(1, used / 2)
 
 
-def _usual_width(rows: Rows) -> int:
+def _usual_width(rows: NumberedRows) -> int:
     counts = Counter(len(row) for _, row in rows)
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _regularity(rows: Rows) -> tuple[float, int]:
+def _regularity(rows: NumberedRows) -> tuple[float, int]:
     """The share of rows with the usual number of cells, from the first such, and their count."""
     width = _usual_width(rows) if rows else 1
     usual = [len(row) == width for _, row in rows]
@@ -129,7 +129,7 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     if not body or (len(cells) > 2 and cells == list(map(str, range(len(cells))))):
         # pandas names its columns 0, 1, 2 and so on.
         return not all(map(looks_numeric, cells)) or cells[:3] == ["0", "1", "2"]
-    has_number = has_stranger = False
+    has_number = has_outsider = False
     for cell, column in zip(cells, zip(*body, strict=True), strict=False):
         if cell.lower() in NO_NUMBER:
             continue
@@ -142,19 +142,19 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
         elif cell not in below:
             if len(below) <= len(body) / 10:  # a few levels, and this is none of them
                 return True
-            has_stranger = True
-    return has_stranger and not has_number
+            has_outsider = True
+    return has_outsider and not has_number
 
 
 def _count_extra(body: list[list[str]], options: FileOptions) -> int:
     """How many of the rows under the header hold units, questions or the like."""
     for count in range(min(_MOST_EXTRA_HEADERS, len(body) - 2), 0, -1):
-        if all(_is_remark(row, body[count:], options.missing) for row in body[:count]):
+        if all(_is_subheader(row, body[count:], options.missing) for row in body[:count]):
             return count
     return 0
 
 
-def _is_remark(row: list[str], body: list[list[str]], missing: Collection[str]) -> bool:
+def _is_subheader(row: list[str], body: list[list[str]], missing: Collection[str]) -> bool:
     """Whether no cell could be data, and some plainly are not."""
     evidence, may_be_name = 0, False
     for j, cell in enumerate(map(str.strip, row)):
