@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ogive
 from ogive import InputError, LogisticRegression
 from ogive.features.formula import histogram
-from ogive.features.formula.rows import Rows, Training, Unanswered
+from ogive.features.formula.rows import Rows, Training, PendingQuery
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.DriftWarning")
 
@@ -117,12 +117,12 @@ def test_quantiles_are_exact_with_few_bins(seed, monkeypatch):
         try:
             found = rows.quantiles(("number", "x"), shares)
             break
-        except Unanswered:
-            for question in training.open:
+        except PendingQuery:
+            for query in training.open:
                 first, *rest = (
-                    question.summarise([x[p]], weight[p], *question.options) for p in parts
+                    query.summarise([x[p]], weight[p], *query.options) for p in parts
                 )
-                training.known[question] = answer = sum(rest, first)
+                training.known[query] = answer = sum(rest, first)
                 assert len(getattr(answer, "low", ())) < 100
             training.open.clear()
     repeated = np.sort(np.repeat(x, weight.astype(int)))

@@ -64,14 +64,16 @@ class ColumnStatistics:
 
     def __add__(self, other: "ColumnStatistics") -> "ColumnStatistics":
         """A part in which a column has no values has no say in what that column holds."""
-        result, parts = (
-            ColumnStatistics({}, {}, self.weight + other.weight, self.n_rows + other.n_rows),
-            (self, other),
-        )
+        result = ColumnStatistics({}, {}, self.weight + other.weight, self.n_rows + other.n_rows)
+        parts = self, other
         for name in self.numbers | self.levels | other.numbers | other.levels:
             deciding = [part for part in parts if part._has_values(name)]
             if len(deciding) == 2 and not (name in self.levels and name in other.levels):
-                _require_one_kind(name, self._kind(name), other._kind(name))
+                if (first := self._kind(name)) != (second := other._kind(name)):
+                    raise InputError(
+                        f"The column {name!r} holds {first} in one part of the data, and {second} "
+                        "in another. Give it one type."
+                    )
             if any(name in part.levels for part in deciding or parts):
                 result.levels[name] = self._levels(name) + other._levels(name)
             if all(name in part.numbers for part in deciding or parts):
@@ -110,14 +112,6 @@ class ColumnStatistics:
                     f"The column {name!r} has more than {MAX_LEVELS:,} levels, which is "
                     "the limit. Drop it if it is an identifier, or group its values."
                 )
-
-
-def _require_one_kind(name: str, first: str, second: str) -> None:
-    if first != second:
-        raise InputError(
-            f"The column {name!r} holds {first} in one part of the data, and {second} in another. "
-            "Give it one type."
-        )
 
 
 def column_statistics(

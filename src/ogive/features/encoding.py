@@ -11,7 +11,7 @@ import numpy as np
 
 from ogive.data.arrays import require_room
 from ogive.data.table import Table
-from ogive.errors import InputError
+from ogive.errors import InputError, Message, Option
 from ogive.expressions import constant, product
 from ogive.features.column_statistics import ColumnStatistics, LevelStatistics
 from ogive.features.columns import (
@@ -143,15 +143,16 @@ def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:
     """Every product of two to `degree` of the columns, by rising degree."""
     count = math.comb(len(names) + degree, degree) - 1
     if degree > 1:
+        option = Option("degree", degree)
         if not names:
             raise InputError(
-                f"degree={degree} multiplies numeric columns, and there are none. Leave it out. "
-                "To cross factors, use a formula such as '(a + b)^2'."
+                Message("{} multiplies numeric columns, and there are none. ", option)
+                + "Leave it out. To cross factors, use a formula such as '(a + b)^2'."
             )
-        expansion = f"degree={degree} turns {len(names):,} columns into {count:,}"
-        require_room(n_rows, count, f"{expansion}. ", "Lower the degree, or use fewer columns.")
+        expansion = Message("{} turns {:,} columns into {:,}", option, len(names), count)
+        require_room(n_rows, count, expansion + ". ", "Lower the degree, or use fewer columns.")
         if count > MAX_FEATURES:
-            raise InputError(f"{expansion}, and the limit is {MAX_FEATURES:,}. Lower the degree.")
+            raise InputError(expansion + f", and the limit is {MAX_FEATURES:,}. Lower the degree.")
     terms = []
     for size in range(2, degree + 1):
         for chosen in combinations_with_replacement(names, size):

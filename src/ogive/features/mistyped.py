@@ -5,7 +5,7 @@ import warnings
 
 from ogive.data.table import Levels, Table
 from ogive.data.values import PLURALS, kind_of
-from ogive.errors import DataWarning, InputError, listed
+from ogive.errors import DataWarning, InputError, Message, Option, listed
 from ogive.features.encoding import Encoding
 from ogive.features.inputs import Factor
 from ogive.features.schema import Schema
@@ -39,7 +39,9 @@ def _refuse_stray_words(name: str, column: Levels) -> None:
     if 0 < len(words) < len(kinds):
         raise InputError(
             f"The column {name!r} holds {PLURALS[kinds[0]]}, and also the text {listed(words, 3)}. "
-            f"Correct it or make it None, or pass categorical=[{name!r}] for a factor."
+            + Message(
+                "Correct or blank it, or pass {} for a factor.", Option("categorical", [name])
+            )
         )
 
 
@@ -54,10 +56,10 @@ def _warn_of_spelled_values(factor: Factor) -> None:
         are_codes = any(map(str.isdigit, others)) or all(map(str.isdigit, some))
         if len(some) >= max(fewest, 10 * len(others)) and not are_codes:
             apart = f", apart from {listed(others, 3)}" if others else ""
-            message = (
+            warning = DataWarning(
                 f"The column {factor.name!r} is text that spells {what}{apart}, so it became a "
                 f"factor of {n:,} levels. Convert it to {what}, or pass "
-                f"categorical=[{factor.name!r}] if a factor is meant."
+                + Message("{} if a factor is meant.", Option("categorical", [factor.name]))
             )
-            warnings.warn(DataWarning(message), stacklevel=2)
+            warnings.warn(warning, stacklevel=2)
             return

@@ -205,9 +205,15 @@ class Schema:
             NUMPY | meanings, lambda e: e[0] in reused or (e[0] == "power" and e[1][0] in LEAVES)
         )
 
+    def row_values(self, table: Table) -> Callable[[Expression], Array]:
+        """Gives an expression's value in every row, even if it is constant or undefined."""
+        codes = {factor.name: factor.read(table)[0] for factor in self.factors}
+        evaluate = np.errstate(all="ignore")(self.evaluator(table, codes))
+        return lambda expression: np.broadcast_to(evaluate(expression), table.n_rows)
+
     def explain_transforms(self, table: Table, places: Any = None) -> None:
         """Raise an error that locates any row in which a formula's term has no value."""
-        evaluate = self.evaluator(table, {f.name: f.read(table)[0] for f in self.factors})
+        evaluate = self.row_values(table)
         for term, _ in self.of_kind(Numeric):
             if term.parts:
                 title = f"The term {term.name}"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.table import Levels, Table
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 from ogive.expressions import LEAVES, UNDEFINED, Expression, leaves
 
 # These are NaN too. Their forms differ so that even a saved model can say why a row has no value.
@@ -14,7 +14,7 @@ WRITTEN_NA: Expression = ("abs", UNDEFINED)
 NEW_LEVEL: Expression = ("floor", UNDEFINED)
 _MENDS = {
     WRITTEN_NA: "An NA that the formula makes is never imputed. Give it a value with replace_na(), "
-    "or make those cells missing in the data and fit with missing='impute'.",
+    + Message("or make those cells missing in the data and fit with `missing='impute'`."),
     NEW_LEVEL: "A computed factor has only the levels that it was fitted on. For a new level to "
     "get the mean effect, make the factor a column of the data.",
     UNDEFINED: "cut() has no value outside its breaks, or at the lowest one unless "
@@ -34,8 +34,7 @@ def explain_undefined(
     `places` has the rows' numbers in the user's data.
     """
     for expression in expressions:
-        with np.errstate(all="ignore"):
-            values = np.broadcast_to(evaluate(expression), table.n_rows)
+        values = evaluate(expression)
         if not (good := np.isfinite(values)).all():
             row, others = int(good.argmin()), np.count_nonzero(~good) - 1
             cells = _cells(expression, table[np.array([row])])
@@ -44,7 +43,7 @@ def explain_undefined(
                 f"row {row if places is None else places[row]}"
                 + f", where {' and '.join(cells[:4])}" * bool(cells)
                 + f", and in {others:,} more" * bool(others)
-                + f". {_mend(expression, cells)}"
+                + Message(". {}", _mend(expression, cells))
             )
 
 
@@ -75,6 +74,6 @@ def _gaps(expression: Expression) -> set[Expression]:
 def _mend(expression: Expression, cells: list[str]) -> str:
     gaps = _gaps(expression)
     if any(cell.endswith(" is missing") for cell in cells) and WRITTEN_NA not in gaps:
-        return "Drop such rows or fill them in, or fit with missing='impute'."
+        return Message("Drop such rows or fill them in, or fit with `missing='impute'`.")
     first = "Drop or correct such rows, or change the term so that it has a value there."
-    return " ".join([first, *(mend for gap, mend in _MENDS.items() if gap in gaps)])
+    return Message.joining([first, *(" " + mend for gap, mend in _MENDS.items() if gap in gaps)])

@@ -7,17 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ogive.expressions import (
-    NUMPY,
-    ONE,
-    ZERO,
-    Expression,
-    constant,
-    interpreter,
-    polynomial,
-)
+from ogive.expressions import NUMPY, ONE, ZERO, Expression, constant, interpreter, polynomial
 from ogive.features.formula.values import (
-    Misuse,
+    CallError,
     Numbers,
     Value,
     as_expression,
@@ -51,7 +43,7 @@ def elementwise(
             return Numbers(apply(arguments, keywords), logical)
         size = max(len(numbers(value, "a constant")) for value in given)
         if any(len(value) not in (1, size) for value in given):
-            raise Misuse("the vectors must have the same length.")
+            raise CallError("the vectors must have the same length.")
         evaluate, results = interpreter(NUMPY | {"constant": np.float64}, lambda _: False), []
         for k in range(size):
             own = [(value[k % len(value)],) for value in given]
@@ -196,11 +188,13 @@ def seq(from_: Any = (1,), to: Any = None, by: Any = None, length_out: Any = Non
             return tuple(np.linspace(start, one_number(to, "to"), size).tolist())
         return tuple((start + one_number(by, "by") * np.arange(size)).tolist())
     if to is None or length_out is not None:
-        raise Misuse("give from, and two of to, by and length.out.")
+        raise CallError("give from, and two of to, by and length.out.")
     end = one_number(to, "to")
     step = math.copysign(1, end - start) if by is None else one_number(by, "by")
     if not (step and 0 <= (end - start) / step < MAX_SEQUENCE):
-        raise Misuse(f"the steps must lead from the start to the end, in under {MAX_SEQUENCE:,}.")
+        raise CallError(
+            f"the steps must lead from the start to the end, in under {MAX_SEQUENCE:,}."
+        )
     values = start + step * np.arange(int((end - start) / step + 1e-10) + 1)
     return tuple(np.clip(values, min(start, end), max(start, end)).tolist())
 

@@ -14,7 +14,7 @@ from ogive.features.formula.rows import Rows
 from ogive.features.formula.summaries import standardised
 from ogive.features.formula.values import (
     Basis,
-    Misuse,
+    CallError,
     Value,
     as_expression,
     count,
@@ -35,10 +35,12 @@ def poly(rows: Rows, *x: Any, degree: Any = None, raw: Any = False) -> Value:
     if degree is None and len(x) > 1 and isinstance(x[-1], tuple):
         x, degree = x[:-1], x[-1]
     if any(isinstance(own, tuple) for own in x):
-        raise Misuse("give the columns and one degree. Name any other argument, as in raw = TRUE.")
+        raise CallError(
+            "give the columns and one degree. Name any other argument, as in raw = TRUE."
+        )
     most = 1 if degree is None else count(degree, "degree", 1, MAX_DEGREE)
     if math.comb(len(x) + most, most) > MAX_COLUMNS or (most + 1) ** len(x) > 10**6:
-        raise Misuse(f"there would be over {MAX_COLUMNS} columns. Lower the degree.")
+        raise CallError(f"there would be over {MAX_COLUMNS} columns. Lower the degree.")
     powers = _powers if flag(raw, "raw") else _orthogonal
     own = [[ONE, *powers(rows, as_expression(value), most)] for value in x]
     degrees = [k[::-1] for k in combinations(range(most + 1), repeat=len(x)) if 0 < sum(k) <= most]
@@ -55,9 +57,9 @@ def _powers(_: Rows, x: Expression, degree: int) -> list[Expression]:
 def _orthogonal(rows: Rows, x: Expression, degree: int) -> list[Expression]:
     """If 1, t, t², … = QR, then the columns of R⁻¹ are the coefficients of those of Q."""
     t = standardised(rows, x)
-    r = rows.triangle(t, degree)
+    r = rows.vandermonde_r(t, degree)
     if (np.abs(np.diag(r)) < 1e-10 * np.linalg.norm(r, axis=0)).any():
-        raise Misuse("the degree must be less than the number of distinct values. Lower it.")
+        raise CallError("the degree must be less than the number of distinct values. Lower it.")
     coefficients = np.linalg.inv(r) * np.sign(np.diag(r))
     return [polynomial(t, coefficients[k::-1, k]) for k in range(1, degree + 1)]
 
@@ -97,7 +99,7 @@ def _inner_knots(
     if knots is None:
         return place(rows, x, ends, n or 0)
     if len(inner := placing.given(knots, ends, n)) > MAX_COLUMNS:
-        raise Misuse(f"there are more than {MAX_COLUMNS} knots, which is the limit.")
+        raise CallError(f"there are more than {MAX_COLUMNS} knots, which is the limit.")
     return inner
 
 
@@ -151,7 +153,7 @@ def cr(
     from scipy.interpolate import make_interp_spline
 
     if constraints != ("center",) or (df is None and knots is None):
-        raise Misuse("give df or knots. The only constraint is 'center', which always holds.")
+        raise CallError("give df or knots. The only constraint is 'center', which always holds.")
     x = as_expression(x)
     ends = placing.boundaries(rows, x, None, lower_bound, upper_bound)
     inner = _inner_knots(rows, x, ends, df, knots, 1, placing.among_distinct_values)
@@ -167,7 +169,7 @@ def rcs(rows: Rows, x: Any, parms: Any = (5,)) -> Value:
     if len(parms) == 1:
         knots = placing.harrell(rows, x, count(parms, "the number of knots", 3, MAX_COLUMNS))
     if not 3 <= len(knots) <= MAX_COLUMNS or not np.isfinite(knots).all():
-        raise Misuse(f"give from 3 to {MAX_COLUMNS} different knots.")
+        raise CallError(f"give from 3 to {MAX_COLUMNS} different knots.")
 
     def cube(knot: float, factor: float) -> Expression:
         past = ("subtract", x, constant(knot))
@@ -184,7 +186,7 @@ def lsp(x: Any, parms: Any) -> Value:
     """A linear spline: x, and how far it is past each knot."""
     x, knots = as_expression(x), numbers(parms, "the knots")
     if len(knots) > MAX_COLUMNS or not np.isfinite(knots).all():
-        raise Misuse(f"give at most {MAX_COLUMNS} finite knots.")
+        raise CallError(f"give at most {MAX_COLUMNS} finite knots.")
     pasts = (("subtract", x, constant(knot)) for knot in knots)
     return Basis([x, *(("choose", ("less", past, ZERO), ZERO, past) for past in pasts)])
 

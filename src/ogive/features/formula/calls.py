@@ -22,7 +22,7 @@ from ogive.features.formula import (
 )
 from ogive.features.formula.shorthands import SHORTHANDS, require_small, without_options
 from ogive.features.formula.syntax import Call, Literal, Name, Node, called, walk
-from ogive.features.formula.values import Misuse, Value
+from ogive.features.formula.values import CallError, Value
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **arithmetic.FUNCTIONS,
@@ -124,7 +124,7 @@ def _longhand(node: Call, name: str) -> Call:
         arguments, keywords = _matched(node, name)
         require_small(node)
         return SHORTHANDS[name](*arguments, **keywords)
-    except Misuse as error:
+    except CallError as error:
         raise InputError(f"In the formula's {node.text}, {error}") from None
 
 

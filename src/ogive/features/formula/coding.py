@@ -3,22 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import product as combinations
 from typing import Any
 
 from ogive.data.arrays import require_room
 from ogive.data.table import Table
 from ogive.errors import InputError
-from ogive.expressions import (
-    LEAVES,
-    OPERATIONS,
-    UNDEFINED,
-    ZERO,
-    Expression,
-    interpreter,
-    product,
-)
+from ogive.expressions import LEAVES, UNDEFINED, ZERO, Expression, product
 from ogive.features.column_statistics import ColumnStatistics
 from ogive.features.columns import MAX_FEATURES, ColumnOptions, number_term, reordered
 from ogive.features.formula import contrasts
@@ -26,7 +18,14 @@ from ogive.features.formula.parsed import Formula
 from ogive.features.formula.rows import Training
 from ogive.features.formula.scope import Scope
 from ogive.features.formula.syntax import Call, Name, Node, columns_in, walk
-from ogive.features.formula.values import Basis, Categories, Misuse, Numbers, as_expression, total
+from ogive.features.formula.values import (
+    Basis,
+    CallError,
+    Categories,
+    Numbers,
+    as_expression,
+    total,
+)
 from ogive.features.formula.variables import Variable, prepare_variables
 from ogive.features.inputs import Factor
 from ogive.features.schema import Schema
@@ -40,7 +39,7 @@ _OPERATION_COST = 10  # in those numbers, by the memory of a tuple
 
 @dataclass(frozen=True)
 class _Use:
-    """A variable in one term."""
+    """A variable as one term codes it."""
 
     variable: Variable
     full: bool  # whether a factor has a column for every level
@@ -71,12 +70,6 @@ class _Use:
         return [(name, self.variable.guarded(e)) for name, e in columns[:1]] + columns[1:]
 
 
-def formula_schema(
-    table: Table, statistics: ColumnStatistics, options: Any, training: Training, penalised: bool
-) -> Schema:
-    return learn_formula(options.formula, table, statistics, options, training, penalised)
-
-
 def learn_formula(
     formula: Formula,
     table: Table,
@@ -88,17 +81,17 @@ def learn_formula(
     """`table` has as many of the rows as will be encoded at once."""
     scope = Scope(table, statistics, options, training, formula.optional)
     variables = prepare_variables(formula, scope, penalised)
-    offset = total(scope.settled([partial(_offset, scope, node) for node in formula.offsets]))
+    offset = total(scope.run([partial(_offset, scope, node) for node in formula.offsets]))
     plans = _plans(formula, variables, penalised)
     coded = [_coded(scope, plan) for plan in plans]
     _require_room([plan for plan, own in zip(plans, coded, strict=True) if not own], scope)
-    unmarked = _unmarked(formula, scope, plans)
+    indicators = _missing_indicators(formula, scope, plans)
     terms: list[Term] = []
     for plan, own in zip(plans, coded, strict=True):
         terms.append(own or _numeric(scope, plan))
         inputs = (name for use in plan for name in use.variable.inputs)
-        terms += [unmarked.pop(name) for name in inputs if name in unmarked]
-    terms += unmarked.values()
+        terms += [indicators.pop(name) for name in inputs if name in indicators]
+    terms += indicators.values()
     if moved := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
         rewrite = _reordering(scope.factors, moved)
         offset = rewrite(offset)
@@ -121,7 +114,7 @@ def learn_formula(
 def _offset(scope: Scope, node: Node) -> Expression:
     try:
         value = as_expression(scope.value(node))
-    except Misuse as error:
+    except CallError as error:
         raise InputError(f"In the formula's offset({node.text}), {error}") from None
     absent = scope.gaps(node)
     return value if absent == ZERO else ("choose", absent, UNDEFINED, value)
@@ -209,7 +202,9 @@ def _numeric(scope: Scope, plan: list[_Use]) -> Numeric:
     )
 
 
-def _unmarked(formula: Formula, scope: Scope, plans: list[list[_Use]]) -> dict[str, Numeric]:
+def _missing_indicators(
+    formula: Formula, scope: Scope, plans: list[list[_Use]]
+) -> dict[str, Numeric]:
     """An indicator for each input whose missing values no term would show."""
     shown = {plan[0].variable.label for plan in plans if _is_plain_number(plan)}
     for use in (use for plan in plans for use in plan):
@@ -234,13 +229,10 @@ def _unmarked(formula: Formula, scope: Scope, plans: list[list[_Use]]) -> dict[s
 def _reordering(old: dict[str, Factor], new: dict[str, Factor]) -> Callable[..., Expression]:
     """Rewrites lookups for factors whose levels have changed places."""
 
-    def lookup(name: str, values: tuple[float, ...]) -> Expression:
-        places = old[name].exact
-        moved = (values[places[level]] for level in new.get(name, old[name]).levels)
-        return ("lookup", name, tuple(moved))
+    @cache
+    def rewrite(x: Expression) -> Expression:
+        if x[0] == "lookup" and (name := x[1]) in new:
+            return ("lookup", name, tuple(x[2][old[name].exact[own]] for own in new[name].levels))
+        return x if x[0] in LEAVES else (x[0], *map(rewrite, x[1:]))
 
-    def same(name: str, *arguments: Any) -> Expression:
-        return (name, *arguments)
-
-    meanings = {name: partial(same, name) for name in (*LEAVES, *OPERATIONS)}
-    return interpreter(meanings | {"lookup": lookup}, lambda _: True)
+    return rewrite

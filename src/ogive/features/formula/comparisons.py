@@ -14,8 +14,8 @@ from ogive.features.formula.arithmetic import elementwise, truncated
 from ogive.features.formula.dates import as_date
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
+    CallError,
     Categories,
-    Misuse,
     Numbers,
     Value,
     alphabetical,
@@ -50,19 +50,19 @@ def _parsed(value: Any) -> Any:
     except ValueError:
         try:
             return as_date(value)
-        except Misuse:
-            raise Misuse(f"numbers cannot be compared with the text {value[0]!r}.") from None
+        except CallError:
+            raise CallError(f"numbers cannot be compared with the text {value[0]!r}.") from None
 
 
 def _one_level(value: Any) -> Any:
     if not isinstance(value, tuple) or len(value) != 1:
-        raise Misuse("a factor can be compared with one level. To test several, use %in%.")
+        raise CallError("a factor can be compared with one level. To test several, use %in%.")
     return value[0]
 
 
 def equal(rows: Rows, x: Any, y: Any) -> Value:
     if is_na(x) or is_na(y):
-        raise Misuse("nothing equals NA. Use is.na().")
+        raise CallError("nothing equals NA. Use is.na().")
     if isinstance(y, Categories):
         x, y = y, x
     if not isinstance(x, Categories) or (x.is_flag and not is_text(y)):
@@ -92,7 +92,7 @@ def _ordering(mark: str) -> Callable[..., Value]:
                     factor.among([k for k in known if holds(sign * (k - place), 0)]), True
                 )
             if isinstance(factor, Categories) and not factor.is_flag:
-                raise Misuse("the levels have no order. Use %in%, ordered() or as.numeric().")
+                raise CallError("the levels have no order. Use %in%, ordered() or as.numeric().")
         return of_numbers(_parsed(x), _parsed(y))
 
     return compare
@@ -134,7 +134,7 @@ def _as_text(value: Any) -> Categories:
     if is_na(value):
         return Categories([], lambda _: WRITTEN_NA)
     if not isinstance(value, tuple) or len(value) != 1:
-        raise Misuse("one result is text, so the other must be text, a factor or one constant.")
+        raise CallError("one result is text, so the other must be text, a factor or one constant.")
     return Categories([spelling(value[0])], lambda numbers: constant(numbers[0]))
 
 
@@ -150,7 +150,7 @@ def ifelse(test: Any, yes: Any, no: Any) -> Value:
         levels,
         lambda numbers: ("choose", chosen, a.encode(numbers), b.encode(numbers)),
         is_factor=False,
-        certain=a.certain and b.certain,
+        is_closed=a.is_closed and b.is_closed,
     )
 
 
@@ -164,12 +164,12 @@ def as_numeric(x: Any) -> Value:
     except ValueError:
         values = np.array([np.nan])
     if not np.isfinite(values).all():
-        raise Misuse(
+        raise CallError(
             "the text does not spell numbers. To number its levels, write "
             "as.numeric(factor(x, levels = c('low', 'high')))."
         )
     result = x.renamed(x.levels, known).encode(values)
-    return Numbers(result if x.certain else ("choose", x.codes(), result, NEW_LEVEL))
+    return Numbers(result if x.is_closed else ("choose", x.codes(), result, NEW_LEVEL))
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {

@@ -11,13 +11,7 @@ from ogive.errors import InputError
 from ogive.features.column_statistics import MAX_LEVELS
 from ogive.features.formula.factors import chosen_level, factor
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import (
-    Contrasts,
-    Misuse,
-    Numbers,
-    Value,
-    count,
-)
+from ogive.features.formula.values import CallError, Contrasts, Numbers, Value, count
 from ogive.types import Array
 
 KINDS = ("treatment", "sum", "helmert", "poly", "diff", "sas")
@@ -39,19 +33,19 @@ def columns(kind: str, levels: Sequence[str], full: bool) -> Iterator[tuple[str,
 
 
 def _polynomials(n: int) -> Iterator[tuple[str, Array]]:
-    """Orthonormal over equal steps. Each is x times the last, less its part along all before."""
+    """Orthonormal over equal steps: the discrete Chebyshev polynomials.
+
+    Their values at each step are an eigenvector of their recurrence's Jacobi matrix.
+    """
     if n > _MOST_ORDERED:
         raise InputError(
             f"Polynomial contrasts are limited to {_MOST_ORDERED} levels, and an ordered factor of "
             f"the formula has {n:,}. Use factor() or poly()."
         )
-    x, found = np.arange(n) - (n - 1) / 2, np.full((n, n), n**-0.5)
-    for k in range(1, n):
-        column = x * found[k - 1]
-        for _ in range(2):  # the second round removes what rounding left of the first
-            column -= found[:k].T @ (found[:k] @ column)
-        found[k] = column / np.linalg.norm(column)
-        yield (f".{'LQC'[k - 1]}" if k <= 3 else f"^{k}"), found[k]
+    k = np.arange(1.0, n)
+    vectors = np.linalg.eigh(np.diag(k * np.sqrt((n**2 - k**2) / (4 * k**2 - 1)), -1)).eigenvectors
+    names = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, n))]
+    return zip(names, vectors[1:] * np.sign(vectors[0]), strict=False)
 
 
 def kind_of(name: str) -> str | None:
@@ -70,7 +64,7 @@ def treatment(n: Any = None, base: Any = None, *, reference: Any = None) -> Valu
         return Contrasts("treatment", count(n, "n", 2, MAX_LEVELS), base=base)
     given = [own for own in (n, base, reference) if own is not None]
     if len(given) > 1:
-        raise Misuse("the reference is given twice.")
+        raise CallError("the reference is given twice.")
     return Contrasts("treatment", reference=next(iter(given), None))
 
 
@@ -86,12 +80,12 @@ def coded(
     x = factor(rows, object, levels)
     choice = Contrasts(x.contrasts) if contrasts is None else contrasts
     if not isinstance(choice, Contrasts):
-        raise Misuse(
+        raise CallError(
             "the coding must be contr.treatment, contr.sum, contr.helmert, contr.poly, contr.diff "
             "or contr.SAS."
         )
     if choice.n_levels not in (None, len(x.levels)):
-        raise Misuse(f"the factor has {len(x.levels):,} levels, and not {choice.n_levels:,}.")
+        raise CallError(f"the factor has {len(x.levels):,} levels, and not {choice.n_levels:,}.")
     is_last = choice.kind == "sas"
     levels_named = [own for own in (choice.reference, reference) if own is not None]
     places = [own for own in (choice.base, (len(x.levels),) if is_last else None) if own]
@@ -101,7 +95,7 @@ def coded(
         chosen.append(chosen_level(rows, x, base, isinstance(object, Numbers)))
     kind = "treatment" if is_last else choice.kind
     if len(chosen) > (kind == "treatment"):
-        raise Misuse("only contr.treatment has a reference level, and it has just one.")
+        raise CallError("only contr.treatment has a reference level, and it has just one.")
     return replace(x, contrasts=kind, reference=chosen[0] if chosen else x.reference)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.data.values import as_days, from_days, spelling
 from ogive.expressions import Expression, constant, polynomial
-from ogive.features.formula.values import Misuse, Numbers, Value, constants
+from ogive.features.formula.values import CallError, Numbers, Value, constants
 from ogive.types import Array
 
 _PERIODS = {"day": ("D", 1), "week": ("D", 7), "month": ("M", 1), "quarter": ("M", 3)}
@@ -19,7 +19,7 @@ _CALENDAR = -719_162, 2_932_896  # the years 1 to 9999
 
 def _days(x: Any) -> Expression:
     if not (isinstance(x, Numbers) and x.dated):
-        raise Misuse("the column must hold dates. Convert it to a type for dates first.")
+        raise CallError("the column must hold dates. Convert it to a type for dates first.")
     return ("floor", x.expression)
 
 
@@ -29,14 +29,14 @@ def as_date(x: Any) -> Value:
     try:
         return tuple(float(as_days(np.datetime64(str(own)))) for own in constants(x, "a date"))
     except ValueError:
-        raise Misuse("a date must be written out, as in '2020-06-30'.") from None
+        raise CallError("a date must be written out, as in '2020-06-30'.") from None
 
 
 def date_name(days: float) -> str:
     if np.isinf(days):
         return f"{days:g}".replace("inf", "Inf")
     if not _CALENDAR[0] <= days <= _CALENDAR[1]:
-        raise Misuse("the breaks must be dates, as in as.Date(c('2020-01-01', '2021-01-01')).")
+        raise CallError("the breaks must be dates, as in as.Date(c('2020-01-01', '2021-01-01')).")
     return spelling(from_days(round(days * 86_400) / 86_400, "date"))
 
 
@@ -44,7 +44,7 @@ def period_starts(period: str, low: float, high: float, on_monday: bool) -> Arra
     """The breaks of periods such as "month" or "2 weeks", which cover the days from low to high."""
     found = re.fullmatch(rf"(?:([1-9]\d{{0,3}}) )?({'|'.join(_PERIODS)})s?", period)
     if not found:
-        raise Misuse(
+        raise CallError(
             "breaks must be dates, their number, or 'day', 'week', 'month', 'quarter' or 'year', "
             "with or without a number, as in '2 weeks'."
         )

@@ -13,8 +13,8 @@ from ogive.expressions import ZERO, Expression, constant
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
     FLAGS,
+    CallError,
     Categories,
-    Misuse,
     Numbers,
     Value,
     alphabetical,
@@ -41,14 +41,14 @@ def as_categories(rows: Rows, x: Any) -> Categories:
     if isinstance(x, Categories):
         return x
     if not isinstance(x, Numbers):
-        raise Misuse("a factor is made from a column, or from one number for each row.")
+        raise CallError("a factor is made from a column, or from one number for each row.")
     if x.logical:
         return of_test(x.expression)
     if x.expression[0] == "number" and (column := rows.levels_of(x.expression[1])):
         return column
     values = rows.every_value(x.expression)
     if values is None or len(values) > MAX_COMPUTED_LEVELS:
-        raise Misuse(
+        raise CallError(
             f"there are more than {MAX_COMPUTED_LEVELS:,} values, which is the limit for a "
             "computed factor. Use cut(), or make it a column of the data."
         )
@@ -58,7 +58,7 @@ def as_categories(rows: Rows, x: Any) -> Categories:
     return Categories(
         names,
         lambda own: total([times(constant(a), test) for a, test in zip(own, tests, strict=True)]),
-        certain=False,
+        is_closed=False,
     ).renamed(names, list(dict.fromkeys(names)))
 
 
@@ -73,7 +73,7 @@ def labelled(x: Categories, labels: Any) -> Categories:
     names = list(map(spelling, constants(labels, "labels")))
     known = [level for level in x.levels if level != MISSING]
     if len(names) != len(known):
-        raise Misuse(f"labels must have one name for each level: {listed(known)}.")
+        raise CallError(f"labels must have one name for each level: {listed(known)}.")
     names += [MISSING] * (MISSING in x.levels)
     return x.renamed(names, list(dict.fromkeys(names)))
 
@@ -86,10 +86,10 @@ def factor(
         places = {own: result.find(own) for own in constants(levels, "levels")}
         names = [spelling(own) if k is None else result.levels[k] for own, k in places.items()]
         if len(set(names)) < len(levels):
-            raise Misuse("levels has a level twice.")
+            raise CallError("levels has a level twice.")
         names += [MISSING] * (MISSING in result.levels and MISSING not in names)
         if left_out := sorted(set(used_levels(rows, result)) - set(names)):
-            raise Misuse(f"levels lacks {listed(left_out)}. Add them, or drop those rows.")
+            raise CallError(f"levels lacks {listed(left_out)}. Add them, or drop those rows.")
         result = result.renamed(result.levels, names)
     elif result.is_factor and result.codes()[0] == "lookup":
         result = result.renamed(result.levels, used_levels(rows, result))
@@ -106,7 +106,7 @@ def with_order(x: Categories, ordered: bool) -> Categories:
 def as_character(rows: Rows, x: Any) -> Value:
     known = as_categories(rows, x)
     text = known.renamed(known.levels, sorted(known.levels, key=alphabetical))
-    return Categories(text.levels, text.encode, is_factor=False, certain=known.certain)
+    return Categories(text.levels, text.encode, is_factor=False, is_closed=known.is_closed)
 
 
 def ordered(rows: Rows, x: Any, levels: Any = None, labels: Any = None) -> Value:
@@ -116,20 +116,20 @@ def ordered(rows: Rows, x: Any, levels: Any = None, labels: Any = None) -> Value
 def chosen_level(rows: Rows, x: Categories, choice: Any, bare: bool) -> str:
     """As in R, a number is a level's place. R takes no `bare` numbers, so there it is a level."""
     if len(constants(choice, "the reference")) != 1:
-        raise Misuse("the reference must be one level.")
+        raise CallError("the reference must be one level.")
     if bare or isinstance(choice[0], str | bool):
         if (place := x.find(choice[0])) is None and rows.whole:
             raise x.no_level(choice[0])
         return spelling(choice[0]) if place is None else x.levels[place]
     if choice[0] not in range(1, len(x.levels) + 1):
-        raise Misuse(f"a number is a level's place. To name one, write '{spelling(choice[0])}'.")
+        raise CallError(f"a number is a level's place. To name one, write '{spelling(choice[0])}'.")
     return x.levels[int(choice[0]) - 1]
 
 
 def relevel(rows: Rows, x: Any, ref: Any) -> Value:
     result = as_categories(rows, x)
     if result.contrasts != "treatment":
-        raise Misuse("an ordered factor, or one with other contrasts, has no reference level.")
+        raise CallError("an ordered factor, or one with other contrasts, has no reference level.")
     level = chosen_level(rows, result, ref, isinstance(x, Numbers))
     return replace(result.starting_with(level), is_factor=True, ordered=False, reference=level)
 
@@ -141,14 +141,14 @@ def add_na(rows: Rows, x: Any) -> Value:
     return Categories(
         [*known.levels, MISSING],
         lambda own: ("choose", rows.absent, constant(own[-1]), known.encode(own[:-1])),
-        certain=known.certain,
+        is_closed=known.is_closed,
     )
 
 
 def _crossed(between: str, a: Categories, b: Categories) -> Categories:
     """Its levels' names may repeat."""
     if (size := len(a.levels) * len(b.levels)) > MAX_COMPUTED_LEVELS:
-        raise Misuse(
+        raise CallError(
             f"there are {size:,} combinations, and the limit is {MAX_COMPUTED_LEVELS:,}. "
             "Join the columns into one column of the data."
         )
@@ -158,7 +158,7 @@ def _crossed(between: str, a: Categories, b: Categories) -> Categories:
         return total([times(b.encode(one), a.encode(own)) for one, own in table if own.any()])
 
     names = [f"{first}{between}{second}" for second in b.levels for first in a.levels]
-    return Categories(names, encode, certain=a.certain and b.certain)
+    return Categories(names, encode, is_closed=a.is_closed and b.is_closed)
 
 
 def interaction(rows: Rows, *factors: Any, drop: Any = False, sep: Any = (".",)) -> Value:
@@ -167,7 +167,7 @@ def interaction(rows: Rows, *factors: Any, drop: Any = False, sep: Any = (".",))
     between = "".join(map(str, constants(sep, "sep")))
     result = reduce(partial(_crossed, between), (as_categories(rows, x) for x in factors))
     if len(set(result.levels)) < len(result.levels):
-        raise Misuse("two combinations would have the same name. Choose another sep.")
+        raise CallError("two combinations would have the same name. Choose another sep.")
     return result
 
 

@@ -12,9 +12,9 @@ from ogive.features.formula.dates import as_date, date_name, period_starts
 from ogive.features.formula.factors import MAX_COMPUTED_LEVELS, labelled, with_order
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
+    CallError,
     Categories,
     Learned,
-    Misuse,
     Numbers,
     Value,
     as_expression,
@@ -62,10 +62,10 @@ def cut(
         low, high = rows.range(value)
         breaks = tuple(period_starts(breaks[0], low, high, on_monday))
     elif start_on_monday is not None:
-        raise Misuse("start.on.monday is for dates that are cut by 'week'.")
+        raise CallError("start.on.monday is for dates that are cut by 'week'.")
     elif isinstance(breaks, tuple) and is_text(breaks):
         if not dated:
-            raise Misuse("breaks must be numbers, since the column does not hold dates.")
+            raise CallError("breaks must be numbers, since the column does not hold dates.")
         breaks = as_date(breaks)
     edges = np.sort(numbers(breaks, "breaks"))
     right = not dated if right is None else flag(right, "right")
@@ -80,13 +80,13 @@ def cut(
     elif isinstance(breaks, Learned):
         is_open |= has_ends & (edges[[0, -1]] == rows.range(value))
     if len(edges) > MAX_COMPUTED_LEVELS + 1:
-        raise Misuse(
+        raise CallError(
             f"there are {len(edges) - 1:,} intervals, and the limit is {MAX_COMPUTED_LEVELS:,}. "
             "Make them wider."
         )
     if not (edges[1:] > edges[:-1]).all():
         shown = (date_name(edge) if dated else f"{edge:g}" for edge in edges)
-        raise Misuse(f"the breaks must differ. They are {listed(shown)}.")
+        raise CallError(f"the breaks must differ. They are {listed(shown)}.")
     strict = [has_ends[0], *[not right] * (len(edges) - 2), not has_ends[1]]
     inner = slice(int(is_open[0]), len(edges) - int(is_open[1]))
     below = [
@@ -110,7 +110,7 @@ def cut(
 def cut2(rows: Rows, x: Any, cuts: Any = None, m: Any = None, g: Any = None) -> Value:
     """Hmisc's intervals: from cuts, or g of about equal size, or with about m rows in each."""
     if sum(own is not None for own in (cuts, m, g)) > 1:
-        raise Misuse("give just one of cuts, m and g.")
+        raise CallError("give just one of cuts, m and g.")
     value = as_expression(x)
     (low, high), n = rows.range(value), rows.size(value)
     if cuts is not None:
@@ -127,7 +127,7 @@ def cut2(rows: Rows, x: Any, cuts: Any = None, m: Any = None, g: Any = None) -> 
 def find_interval(x: Any, vec: Any) -> Value:
     edges, value = numbers(vec, "vec"), as_expression(x)
     if not (edges[1:] >= edges[:-1]).all() or len(edges) > MAX_COMPUTED_LEVELS:
-        raise Misuse(f"vec must be in order, and have at most {MAX_COMPUTED_LEVELS:,} numbers.")
+        raise CallError(f"vec must be in order, and have at most {MAX_COMPUTED_LEVELS:,} numbers.")
     below = [("less", value, as_expression((edge,))) for edge in edges]
     return Numbers(piecewise(below, [constant(k) for k in range(len(edges) + 1)]))
 

@@ -8,10 +8,10 @@ import numpy as np
 from ogive.errors import DataWarning, listed
 from ogive.expressions import Expression, constant
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import Misuse, numbers, one_number
+from ogive.features.formula.values import CallError, numbers, one_number
 from ogive.types import Array
 
-_SPIKE = 0.05  # the share of the rows at which Hmisc keeps knots off an extreme value
+_POINT_MASS = 0.05  # the share of the rows at which Hmisc keeps knots off an extreme value
 _FEW_ROWS = 100  # below this, Hmisc's outer knots are the fifth values from the ends
 
 
@@ -21,20 +21,20 @@ def boundaries(rows: Rows, x: Expression, both: Any, lower: Any = None, upper: A
         for side, own in enumerate((lower, upper)):
             ends[side] = ends[side] if own is None else one_number(own, "a bound")
     elif lower is not None or upper is not None:
-        raise Misuse("give Boundary.knots or the bounds, and not both.")
+        raise CallError("give Boundary.knots or the bounds, and not both.")
     else:
         ends = np.sort(numbers(both, "Boundary.knots"))
     if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
-        raise Misuse("a spline needs values that vary, between two different boundary knots.")
+        raise CallError("a spline needs values that vary, between two different boundary knots.")
     return ends
 
 
 def given(knots: Any, ends: Array, expected: int | None) -> Array:
     inner = np.sort(numbers(knots, "knots"))
     if expected not in (None, len(inner)):
-        raise Misuse("df does not agree with the number of knots. Give just one of them.")
+        raise CallError("df does not agree with the number of knots. Give just one of them.")
     if not ((inner > ends[0]) & (inner < ends[1])).all():
-        raise Misuse(
+        raise CallError(
             f"the knots must be inside the boundaries, {ends[0]:g} and {ends[1]:g}. Move them, or "
             "widen the boundaries."
         )
@@ -53,7 +53,7 @@ def _quantiles_between(rows: Rows, x: Expression, ends: Array, n: int) -> Array:
         below, above = np.round(outside * size, 6)
         start, size = below, size - below - above
     if size <= 0:
-        raise Misuse("no training row is between the boundary knots.")
+        raise CallError("no training row is between the boundary knots.")
     return rows.quantiles(x, _even_shares(n), start, size)
 
 
@@ -69,7 +69,7 @@ def at_quantiles(rows: Rows, x: Expression, ends: Array, n: int, may_stay: bool 
                 cause = f"so many rows are at {end:g} that every knot falls there"
                 mend = "Give the knots, as in knots = c(1, 2)."
                 if not may_stay:
-                    raise Misuse(f"{cause}. {mend}")
+                    raise CallError(f"{cause}. {mend}")
                 message = f"In the formula's {rows.label}, {cause}. As in R, they add no bend."
                 warnings.warn(f"{message} {mend}", DataWarning, stacklevel=2)
                 break
@@ -84,7 +84,7 @@ def among_distinct_values(rows: Rows, x: Expression, ends: Array, n: int) -> Arr
         return np.unique(at_quantiles(rows, x, ends, n))
     inside = values[(values >= ends[0]) & (values <= ends[1])]
     if len(inside) < 2:
-        raise Misuse("a spline needs values that vary between its bounds.")
+        raise CallError("a spline needs values that vary between its bounds.")
     return np.quantile(inside, _even_shares(n))
 
 
@@ -94,7 +94,7 @@ def harrell(rows: Rows, x: Expression, n: int) -> Array:
     few = values is not None and len(values) <= n + 2
     knots = np.unique(values[1:-1] if values is not None and few else _spread(rows, x, n))
     if len(knots) < 3:
-        raise Misuse(
+        raise CallError(
             f"the values are so few or so tied that the knots would be {listed(knots) or 'none'}. "
             "Give three or more, as in rcs(x, c(1, 2, 3)), or use factor()."
         )
@@ -103,17 +103,19 @@ def harrell(rows: Rows, x: Expression, n: int) -> Array:
 
 def _spread(rows: Rows, x: Expression, n: int) -> Array:
     outer, size = 0.1 if n == 3 else 0.05 if n <= 6 else 0.025, rows.size(x)
-    # Ranks this close together cannot miss a spike.
-    values, below, tied = rows.ranked(x, np.round(np.linspace(0, size - 1, int(2 / _SPIKE) + 1)))
-    spikes = tied / size >= _SPIKE
-    if spikes[(values > values[0]) & (values < values[-1])].any():
-        spikes[:] = False
-    # Beside a spike at an extreme, the next value is a knot, and the rest share what lies beyond.
+    # Ranks this close together cannot miss a point mass.
+    values, below, tied = rows.ranked(
+        x, np.round(np.linspace(0, size - 1, int(2 / _POINT_MASS) + 1))
+    )
+    masses = tied / size >= _POINT_MASS
+    if masses[(values > values[0]) & (values < values[-1])].any():
+        masses[:] = False
+    # Beside a point mass at an end, the next value is a knot, and the rest share what is beyond.
     start, stop, fixed = 0.0, size, []
-    if spikes[0]:
+    if masses[0]:
         (knot,), (under,), (own,) = rows.ranked(x, [tied[0]])
         start, fixed = under + own, [knot]
-    if spikes[-1]:
+    if masses[-1]:
         (knot,), (stop,), _ = rows.ranked(x, [below[-1] - 1])
         fixed.append(knot)
     n, size = n - len(fixed), stop - start
@@ -124,5 +126,5 @@ def _spread(rows: Rows, x: Expression, n: int) -> Array:
         knots = rows.quantiles(x, np.linspace(outer, 1 - outer, 2 * n), start, size)
     if size < _FEW_ROWS:
         fifth = rows.ranked(x, np.clip([start + 4, stop - 5], start, stop - 1))[0]
-        knots[[0, n - 1]] = np.where(spikes[[0, -1]], knots[[0, n - 1]], fifth)
+        knots[[0, n - 1]] = np.where(masses[[0, -1]], knots[[0, n - 1]], fifth)
     return np.r_[fixed, knots]

@@ -15,7 +15,7 @@ from ogive.features.undefined import explain_undefined
 
 def outcome_column(scope: Scope, node: Node) -> Column:
     """It is missing where its inputs are. Any other NaN, or an infinity, is refused."""
-    ((value, absent),) = scope.settled([lambda: (scope.value(node), scope.absence(node))])
+    ((value, absent),) = scope.run([lambda: (scope.value(node), scope.absence(node))])
     if not isinstance(value, Numbers | Categories):
         raise InputError(f"The outcome {node.text} must have one value for each row.")
     expression = value.codes() if isinstance(value, Categories) else value.expression

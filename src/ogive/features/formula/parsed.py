@@ -168,7 +168,7 @@ class Formula:
             names = columns_in(node)
             if incomplete.intersection(names) or any(map(spells_na, walk(node))):
                 scope = Scope.of_part(table.select(names), self.as_factors)
-                absent = scope.evaluate(scope.settled([partial(scope.absence, node)])[0]) > 0
+                absent = scope.evaluate(scope.run([partial(scope.absence, node)])[0]) > 0
                 for name in names:
                     lost[name] |= absent & missing[name]
                 if (unexplained := absent & table.are_complete(names)).any():

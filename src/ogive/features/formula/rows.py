@@ -1,7 +1,7 @@
 """What a formula learns from the training rows, which may be too many to hold.
 
-A function asks `Rows` for a mean or a quantile. If that is not known yet, the question is noted,
-and `Unanswered` stops the function. One pass over the data then answers the questions of every
+A function asks `Rows` for a mean or a quantile. If that is not known yet, the query is noted,
+and `PendingQuery` stops the function. One pass over the data then answers the queries of every
 variable at once, and the functions start again.
 """
 
@@ -14,18 +14,18 @@ import numpy as np
 from ogive.data.table import Table
 from ogive.expressions import ZERO, Expression
 from ogive.features.formula.histogram import Histogram
-from ogive.features.formula.values import Categories, Misuse
+from ogive.features.formula.values import CallError, Categories
 from ogive.features.schema import Schema
 from ogive.features.undefined import explain_undefined
 from ogive.types import Array
 
 
-class Unanswered(Exception):
+class PendingQuery(Exception):
     """A function needs another pass over the rows."""
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     """`summarise(columns, weight, *options)` gives one part's answer, and answers add up."""
 
     summarise: Callable[..., Any]
@@ -35,48 +35,36 @@ class Question:
     label: str = field(default="", compare=False)
 
 
-@dataclass
-class Answers:
-    values: list[Any]
-
-    def __add__(self, other: "Answers") -> "Answers":
-        return Answers([a + b for a, b in zip(self.values, other.values, strict=True)])
-
-
-def evaluator(schema: Schema, table: Table) -> Callable[[Expression], Array]:
-    """Gives an expression's value in every row, even if it is constant."""
-    codes = {factor.name: factor.read(table)[0] for factor in schema.factors}
-    evaluate = np.errstate(all="ignore")(schema.evaluator(table, codes))
-    return lambda expression: np.broadcast_to(evaluate(expression), table.n_rows)
-
-
 def answer(
-    schema: Schema, questions: Sequence[Question], table: Table, weight: Array | None, places: Any
-) -> Answers:
-    """One part's answers. `places` has the rows' numbers in the user's data."""
-    evaluate, answers = evaluator(schema, table), []
-    for question in questions:
-        weighted = weight is not None and question.absent is not None
+    schema: Schema, queries: Sequence[Query], table: Table, weight: Array | None, places: Any
+) -> Array:
+    """One part's answers, in an array of objects so that they add one by one.
+
+    `places` has the rows' numbers in the user's data.
+    """
+    evaluate, answers = schema.row_values(table), []
+    for query in queries:
+        weighted = weight is not None and query.absent is not None
         own: Any = weight if weighted else np.ones(table.n_rows)
-        kept = np.flatnonzero((own > 0) & (evaluate(question.absent or ZERO) == 0))
-        columns = [evaluate(expression)[kept] for expression in question.expressions]
+        kept = np.flatnonzero((own > 0) & (evaluate(query.absent or ZERO) == 0))
+        columns = [evaluate(expression)[kept] for expression in query.expressions]
         if not all(np.isfinite(column).all() for column in columns):
-            rows, label = table[kept], f"In the formula's {question.label}, a value"
-            evaluate, places = evaluator(schema, rows), np.asarray(places)[kept]
-            explain_undefined(label, question.expressions, evaluate, rows, places)
-        answers.append(question.summarise(columns, own[kept].astype(float), *question.options))
-    return Answers(answers)
+            rows, label = table[kept], f"In the formula's {query.label}, a value"
+            evaluate, places = schema.row_values(rows), np.asarray(places)[kept]
+            explain_undefined(label, query.expressions, evaluate, rows, places)
+        answers.append(query.summarise(columns, own[kept].astype(float), *query.options))
+    return np.fromiter(answers, object)
 
 
 @dataclass(frozen=True)
 class Training:
     """The rows to learn from. `sum` adds a function of (table, weight, places) over its parts."""
 
-    sum: Callable[[Callable[..., Answers]], Answers]
+    sum: Callable[[Callable[..., Array]], Array]
     in_memory: bool = True
     relative_weights: bool = False  # whether whole weights too say nothing of the number of rows
-    known: dict[Question, Any] = field(default_factory=dict)
-    open: dict[Question, None] = field(default_factory=dict)
+    known: dict[Query, Any] = field(default_factory=dict)
+    open: dict[Query, None] = field(default_factory=dict)
 
 
 def _sizes(_: list[Array], weight: Array) -> Array:
@@ -88,22 +76,18 @@ def _sums(columns: list[Array], weight: Array) -> Array:
 
 
 @dataclass
-class _Triangle:
+class _QR:
     """R of the columns' QR, which has their cross products without squaring their condition."""
 
     r: Array
 
-    @classmethod
-    def of(cls, *blocks: Array) -> "_Triangle":
-        return cls(np.asarray(np.linalg.qr(np.vstack(blocks), mode="r")))
-
-    def __add__(self, other: "_Triangle") -> "_Triangle":
-        return self.of(self.r, other.r)
+    def __add__(self, other: "_QR") -> "_QR":
+        return _QR(np.asarray(np.linalg.qr(np.vstack([self.r, other.r]), mode="r")))
 
 
-def _powers(columns: list[Array], weight: Array, degree: int) -> _Triangle:
+def _powers(columns: list[Array], weight: Array, degree: int) -> _QR:
     rows = np.vander(columns[0], degree + 1, increasing=True) * np.sqrt(weight)[:, None]
-    return _Triangle.of(rows, np.zeros((degree + 1, degree + 1)))  # square, however few the rows
+    return _QR(rows) + _QR(np.zeros((degree + 1, degree + 1)))  # square, however few the rows
 
 
 @dataclass(frozen=True)
@@ -119,20 +103,20 @@ class Rows:
     whole: bool  # false for one part of the data, which need not have every level
     levels_of: Callable[[str], Categories | None]  # a column of numbers as a factor
 
-    def _ask(self, *questions: Question) -> list[Any]:
-        if unknown := [own for own in questions if own not in self.training.known]:
+    def _ask(self, *queries: Query) -> list[Any]:
+        if unknown := [own for own in queries if own not in self.training.known]:
             self.training.open.update(dict.fromkeys(unknown))
-            raise Unanswered
-        return [self.training.known[own] for own in questions]
+            raise PendingQuery
+        return [self.training.known[own] for own in queries]
 
     def _weighted(
         self, summarise: Callable[..., Any], expressions: Sequence[Expression], *options: Any
     ) -> tuple[Any, float, float]:
         """An answer, the number of rows that the weights stand for, and that number per weight."""
-        question = Question(summarise, tuple(expressions), self.absent, options, self.label)
-        found, (n, weight, n_fractions) = self._ask(question, Question(_sizes, (), self.absent))
+        query = Query(summarise, tuple(expressions), self.absent, options, self.label)
+        found, (n, weight, n_fractions) = self._ask(query, Query(_sizes, (), self.absent))
         if not n:
-            raise Misuse("no training row has a value to learn from.")
+            raise CallError("no training row has a value to learn from.")
         size = float(n if n_fractions or self.training.relative_weights else weight)
         return found, size, size / weight
 
@@ -147,7 +131,7 @@ class Rows:
         (squares,), size, unit = self._weighted(_sums, [("multiply", x, x)])
         return float(squares * unit / max(size - ddof, 1))
 
-    def triangle(self, x: Expression, degree: int) -> Array:
+    def vandermonde_r(self, x: Expression, degree: int) -> Array:
         """R of the QR of 1, x, x², …"""
         found, _, unit = self._weighted(_powers, [x], degree)
         return found.r * np.sqrt(unit)
@@ -162,7 +146,7 @@ class Rows:
     def every_value(self, x: Expression) -> Array | None:
         """Like `distinct`, but as with R's levels, rows with no weight count too."""
         options = not self.training.in_memory, None
-        return self._ask(Question(Histogram.of, (x,), None, options, self.label))[0].distinct()
+        return self._ask(Query(Histogram.of, (x,), None, options, self.label))[0].distinct()
 
     def range(self, x: Expression) -> Array:
         histogram = self._histogram(x)[0]

@@ -1,7 +1,8 @@
 """Work out the values of a formula's variables, from the columns and the training rows."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -15,14 +16,14 @@ from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.columns import ColumnOptions, learn_factor, learn_number
 from ogive.features.formula.absence import absence
 from ogive.features.formula.calls import FUNCTIONS, parameters
-from ogive.features.formula.rows import Rows, Training, Unanswered, answer, evaluator
+from ogive.features.formula.rows import PendingQuery, Rows, Training, answer
 from ogive.features.formula.summaries import SUMMARIES
 from ogive.features.formula.syntax import Call, Literal, Name, Node, walk
 from ogive.features.formula.values import (
+    CallError,
     Categories,
     Contrasts,
     Learned,
-    Misuse,
     Numbers,
     Value,
     as_test,
@@ -38,20 +39,16 @@ MAX_OPERATIONS = 50_000  # in one expression. A function may repeat its argument
 _KEEPING_DATES = ("(", "I", "c", "pmin", "pmax", "min", "max", "mean", "median")
 
 
+@dataclass(eq=False)
 class Scope:
-    """`optional` has the columns that may be missing in a row that is used."""
+    table: Table
+    statistics: ColumnStatistics
+    options: ColumnOptions
+    training: Training
+    optional: Collection[str] = ()  # the columns that may be missing in a row that is used
+    whole: bool = True  # false for one part of the data
 
-    def __init__(
-        self,
-        table: Table,
-        statistics: ColumnStatistics,
-        options: ColumnOptions,
-        training: Training,
-        optional: Collection[str] = (),
-        whole: bool = True,
-    ) -> None:
-        self.table, self.statistics, self.options = table, statistics, options
-        self.training, self.optional, self.whole = training, optional, whole
+    def __post_init__(self) -> None:
         self.numbers: dict[str, Number] = {}
         self.factors: dict[str, Factor] = {}
         self._values: dict[Node, Value] = {}
@@ -64,21 +61,19 @@ class Scope:
         statistics = column_statistics(table, None, as_factors, ())
         return cls(table, statistics, ColumnOptions(), training, table.columns, whole=False)
 
-    def settled(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-        """Run the tasks, with as few passes over the rows as their questions allow."""
+    def run(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Run the tasks, with as few passes over the rows as their queries allow."""
         results: dict[int, Result] = {}
         while True:
             for place, task in enumerate(tasks):
-                try:
-                    if place not in results:
+                if place not in results:
+                    with suppress(PendingQuery):
                         results[place] = task()
-                except Unanswered:
-                    continue
-            if not (questions := list(self.training.open)):
+            if not (queries := list(self.training.open)):
                 return [results[place] for place in range(len(tasks))]
-            read = (e for own in questions for e in (*own.expressions, own.absent or ZERO))
-            found = self.training.sum(partial(answer, self.schema(read), questions))
-            self.training.known.update(zip(questions, found.values, strict=True))
+            read = (e for own in queries for e in (*own.expressions, own.absent or ZERO))
+            found = self.training.sum(partial(answer, self.schema(read), queries))
+            self.training.known.update(zip(queries, found, strict=True))
             self.training.open.clear()
 
     def schema(self, expressions: Iterable[Expression], coded: Collection[str] = ()) -> Schema:
@@ -95,7 +90,7 @@ class Scope:
         )
 
     def evaluate(self, expression: Expression) -> Array:
-        return evaluator(self.schema([expression]), self.table)(expression)
+        return self.schema([expression]).row_values(self.table)(expression)
 
     def value(self, node: Node) -> Value:
         if isinstance(node, Literal):
@@ -164,28 +159,28 @@ class Scope:
     def _call(self, node: Call) -> Value:
         arguments = [self.value(own) for own in node.arguments]
         keywords = {key: self.value(own) for key, own in node.keywords}
-        is_learned = any(isinstance(own, Learned) for own in (*arguments, *keywords.values()))
+        types = set(map(type, (*arguments, *keywords.values())))
         for key in [key for key, own in keywords.items() if own == (None,)]:
             if parameters(node.function)[key].default is None:  # NULL asks for the default
                 del keywords[key]
         try:
             if (None,) in (*arguments, *keywords.values()):
-                raise Misuse("NULL is not a value that it can use.")
-            if node.function != "C" and Contrasts in map(type, (*arguments, *keywords.values())):
-                raise Misuse("a coding belongs in C(), as in C(x, contr.sum).")
+                raise CallError("NULL is not a value that it can use.")
+            if node.function != "C" and Contrasts in types:
+                raise CallError("a coding belongs in C(), as in C(x, contr.sum).")
             rows = []
             if "rows" in parameters(node.function):
                 rows = [self.rows(node.text, total(list(map(self.absence, node.children))))]
             result = FUNCTIONS[node.function](*rows, *arguments, **keywords)
             if isinstance(result, Numbers) and self.size(result.expression) > MAX_OPERATIONS:
-                raise Misuse("there is too much to compute. Make a part of it a column.")
-        except Misuse as error:
+                raise CallError("there is too much to compute. Make a part of it a column.")
+        except CallError as error:
             raise InputError(f"In the formula's {node.text}, {error}") from None
-        if isinstance(result, tuple) and (is_learned or node.function in SUMMARIES):
+        if isinstance(result, tuple) and (Learned in types or node.function in SUMMARIES):
             return Learned(result)
-        return (
-            replace(result, dated=self._dates(node) == 1) if isinstance(result, Numbers) else result
-        )
+        if isinstance(result, Numbers):
+            return replace(result, dated=self._dates(node) == 1)
+        return result
 
     def _dates(self, node: Node) -> int:
         """How many dates it adds up, less those that it takes away. A date has 1."""

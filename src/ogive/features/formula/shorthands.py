@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import reduce
 
 from ogive.features.formula.syntax import Call, Literal, Node
-from ogive.features.formula.values import Misuse
+from ogive.features.formula.values import CallError
 
 _NA, _TRUE, _TWO = Literal("NA", float("nan")), Literal("TRUE", True), Literal("2", 2)
 _MOST_NODES = 20_000  # a shorthand may repeat its arguments, and so grow exponentially
@@ -31,7 +31,7 @@ def _size(node: Node) -> int:
 
 def require_small(node: Call) -> None:
     if _size(node) > _MOST_NODES:
-        raise Misuse("there is too much to compute. Make a part of it a column.")
+        raise CallError("there is too much to compute. Make a part of it a column.")
 
 
 def _first_known(a: Node, b: Node) -> Call:
@@ -59,13 +59,13 @@ def without_options(node: Call, name: str) -> Call:
         if given == ["NA"]:
             return plain
         if given[0] not in ("NULL", "None") or len(plain.children) > 1:
-            raise Misuse(
+            raise CallError(
                 "exclude can only be NULL, with no other option. To keep missing values as a "
                 "level, write addNA(factor(...)). To leave out a level, drop its rows."
             )
         return _call("addNA", plain)
     if given[0] not in ("TRUE", "T", "True", "FALSE", "F", "False"):
-        raise Misuse("na.rm must be TRUE or FALSE.")
+        raise CallError("na.rm must be TRUE or FALSE.")
     is_plain = given[0].startswith("F") or keywords or not node.arguments
     return plain if is_plain else _extreme_of_known(name, node.arguments)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ogive.expressions import Expression, constant
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.values import (
-    Misuse,
+    CallError,
     Numbers,
     Value,
     as_expression,
@@ -32,7 +32,7 @@ def standardised(rows: Rows, x: Expression, ddof: int = 1) -> Expression:
     deviation = centred(rows, x)
     spread = math.sqrt(rows.mean_square(deviation, ddof))
     if spread <= _LEAST_SPREAD * abs(rows.means(x)[0]):
-        raise Misuse("the values do not vary over the training rows. Leave the term out.")
+        raise CallError("the values do not vary over the training rows. Leave the term out.")
     return ("divide", deviation, constant(spread))
 
 
@@ -57,7 +57,9 @@ def _summary(statistic: Callable[[Rows, Expression], Any]) -> Callable[..., Valu
         """Missing values are always left out."""
         flag(na_rm, "na.rm")
         if isinstance(x, tuple):
-            raise Misuse("a summary is of a column. To compare within a row, use pmin() or pmax().")
+            raise CallError(
+                "a summary is of a column. To compare within a row, use pmin() or pmax()."
+            )
         return tuple(np.atleast_1d(statistic(rows, as_expression(x))).tolist())
 
     return function
@@ -69,7 +71,7 @@ def quantile(
     flag(names, "names")
     shares = numbers(probs, "probs")
     if len(shares) > _MOST_QUANTILES or not ((shares >= 0) & (shares <= 1)).all():
-        raise Misuse(f"probs must be at most {_MOST_QUANTILES:,} numbers from 0 to 1.")
+        raise CallError(f"probs must be at most {_MOST_QUANTILES:,} numbers from 0 to 1.")
     return _summary(lambda rows, x: rows.quantiles(x, shares))(rows, x, na_rm=na_rm)
 
 

@@ -145,7 +145,7 @@ def _unexpected(rest: str) -> str:
 def _parser() -> Any:
     from lark import Lark
 
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Nodes)
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Nodes())
 
 
 def _call(text: str, function: str, arguments: Sequence[Node], keywords: Any = ()) -> Call:
@@ -180,55 +180,44 @@ class _Nodes:
 
     start = argument = tuple
 
-    @staticmethod
-    def number(parts: list[str]) -> Node:
+    def number(self, parts: list[str]) -> Node:
         digits = parts[0].removesuffix("L")
         value = int(digits) if digits.isdigit() and len(digits) < 40 else float(digits)
         return Literal(repr(value).removesuffix(".0"), value)
 
-    @staticmethod
-    def string(parts: list[str]) -> Node:
+    def string(self, parts: list[str]) -> Node:
         return Literal(repr(value := _unquoted(parts[0])), value)
 
-    @staticmethod
-    def name(parts: list[str]) -> Node:
+    def name(self, parts: list[str]) -> Node:
         name = str(parts[0])
         return Literal(name, _WORDS[name]) if name in _WORDS else Name(name)
 
-    @staticmethod
-    def backticks(parts: list[str]) -> Node:
+    def backticks(self, parts: list[str]) -> Node:
         return Name(re.sub(r"\\([\\`])", r"\1", parts[0][1:-1]), quoted=True)
 
-    @staticmethod
-    def unary(parts: list[Any]) -> Node:
+    def unary(self, parts: list[Any]) -> Node:
         return _call(parts[0] + parts[1].text, str(parts[0]), parts[1:])
 
-    @staticmethod
-    def binary(parts: list[Any]) -> Node:
+    def binary(self, parts: list[Any]) -> Node:
         left, mark, right = parts
         mark = _SYNONYMS.get(mark, str(mark))
         between = mark if mark in "^:" else f" {mark} "
         return _call(left.text + between + right.text, mark, [left, right])
 
-    @staticmethod
-    def sum(parts: list[Any]) -> Node:
+    def sum(self, parts: list[Any]) -> Node:
         pairs = list(zip(parts[1::2], parts[2::2], strict=True))
         text = parts[0].text + "".join(f" {sign} {node.text}" for sign, node in pairs)
-        rest = (node if sign == "+" else _Nodes.unary([sign, node]) for sign, node in pairs)
+        rest = (node if sign == "+" else self.unary([sign, node]) for sign, node in pairs)
         return _call(text, "+", [parts[0], *rest])
 
-    @staticmethod
-    def call(parts: list[Any]) -> Node:
+    def call(self, parts: list[Any]) -> Node:
         return _listing(f"{parts[0]}(", str(parts[0]), parts[1:], ")")
 
-    @staticmethod
-    def brackets(parts: list[Any]) -> Node:
+    def brackets(self, parts: list[Any]) -> Node:
         return _listing("(", "(" if len(parts) == 1 and not parts[0][0] else "c", parts, ")")
 
-    @staticmethod
-    def vector(parts: list[Any]) -> Node:
+    def vector(self, parts: list[Any]) -> Node:
         return _listing("[", "c", parts, "]")
 
-    @staticmethod
-    def braces(parts: list[Any]) -> Node:
+    def braces(self, parts: list[Any]) -> Node:
         return _call(f"I({parts[0].text})", "I", parts)

@@ -19,7 +19,7 @@ FLAGS = ("False", "True")
 _LONGEST_CHAIN = 16  # of additions. Longer sums are halved, so that they do not nest deeply.
 
 
-class Misuse(InputError):
+class CallError(InputError):
     """A function cannot use its arguments. Its caller adds which call of the formula that was."""
 
 
@@ -58,7 +58,7 @@ class Categories:
     ordered: bool = False  # whether < compares its levels
     contrasts: str = "treatment"
     reference: str | None = None  # if the formula chose one
-    certain: bool = True  # false where rows that are not seen yet may have levels of their own
+    is_closed: bool = True  # false where rows that are not seen yet may have levels of their own
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -74,9 +74,9 @@ class Categories:
             name = {"TRUE": "True", "1": "True", "FALSE": "False", "0": "False"}.get(name, name)
         return self._places.get(name)
 
-    def no_level(self, value: Any) -> Misuse:
+    def no_level(self, value: Any) -> CallError:
         name = spelling(value)
-        return Misuse(f"there is no level {name!r}. {nearest(name, self.levels, 'levels')}")
+        return CallError(f"there is no level {name!r}. {nearest(name, self.levels, 'levels')}")
 
     def codes(self) -> Expression:
         """Each row's level, counted from 1."""
@@ -130,12 +130,14 @@ def as_expression(value: Any) -> Expression:
     if isinstance(value, Categories):
         if value.is_flag:
             return value.encode(np.array([level == "True" for level in value.levels], float))
-        raise Misuse(
+        raise CallError(
             "a factor or text cannot be computed with. Compare it with a level, or use "
             "as.numeric(as.character(x)) for the numbers that its levels spell."
         )
     if isinstance(value, Basis):
-        raise Misuse("a basis has several columns, so it can only be a term or interact with one.")
+        raise CallError(
+            "a basis has several columns, so it can only be a term or interact with one."
+        )
     number = one_number(value, "a constant")
     if math.isfinite(number):
         return constant(number)
@@ -152,26 +154,30 @@ def as_test(value: Any) -> Expression:
 
 def constants(value: Any, name: str) -> tuple[Any, ...]:
     if not isinstance(value, tuple) or not value:
-        raise Misuse(f"{name} must be written out, as in 3, 'a' or c(1, 2).")
+        raise CallError(f"{name} must be written out, as in 3, 'a' or c(1, 2).")
     return value
 
 
 def numbers(value: Any, name: str) -> Array:
     if is_text(constants(value, name)):
-        raise Misuse(f"{name} must be numeric, and not text. Put a column's name in `backticks`.")
+        raise CallError(
+            f"{name} must be numeric, and not text. Put a column's name in `backticks`."
+        )
     return np.array(value, float)
 
 
 def one_number(value: Any, name: str) -> float:
     if len(found := numbers(value, name)) != 1:
-        raise Misuse(f"{name} must be one number, and not {len(found)}.")
+        raise CallError(f"{name} must be one number, and not {len(found)}.")
     return float(found[0])
 
 
 def count(value: Any, name: str, least: int, most: int) -> int:
     number = one_number(value, name)
     if not (least <= number <= most and number.is_integer()):
-        raise Misuse(f"{name} must be a whole number from {least} to {most:,}, and not {number:g}.")
+        raise CallError(
+            f"{name} must be a whole number from {least} to {most:,}, and not {number:g}."
+        )
     return int(number)
 
 
@@ -179,7 +185,7 @@ def flag(value: Any, name: str) -> bool:
     if isinstance(value, bool):  # a parameter's default
         return value
     if value not in ((True,), (False,)):
-        raise Misuse(f"{name} must be TRUE or FALSE.")
+        raise CallError(f"{name} must be TRUE or FALSE.")
     return bool(value[0])
 
 

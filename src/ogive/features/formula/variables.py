@@ -44,7 +44,7 @@ def prepare_variables(formula: Formula, scope: Scope, penalised: bool) -> dict[N
                     f"the formula, or leave it out of {option}."
                 )
     tasks = [partial(_variable, scope, *own, penalised) for own in _labels(formula).items()]
-    variables = {variable.node: variable for variable in scope.settled(tasks)}
+    variables = {variable.node: variable for variable in scope.run(tasks)}
     for name, level in options.reference.items():
         variables |= _with_reference(variables, name, level)
     return variables
@@ -83,7 +83,7 @@ def _variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable
         )
     if len(used) < len(value.levels):
         value = value.renamed(value.levels, used)
-    elif value.certain:
+    elif value.is_closed:
         return variable
     known = ONE if is_column else value.encode(np.ones(len(used)))
     return replace(variable, value=value, known=known)
