@@ -37,18 +37,94 @@ __all__ = ["cost", "gradient", "gradient_descent", "map_features", "normal_equat
 
 
 def sigmoid(z: Any) -> Any:
-    """1 / (1 + e⁻ᶻ), for a number or an array."""
+    """The logistic function, 1 / (1 + e⁻ᶻ), which does not overflow.
+
+    Parameters
+    ----------
+    z : float or array
+        Log odds.
+
+    Returns
+    -------
+    float or ndarray
+        Probabilities, in the shape of z.
+
+    Examples
+    --------
+    >>> ogive.textbook.sigmoid([-1000, 0, 1]).round(3).tolist()
+    [0.0, 0.5, 0.731]
+    """
     return logit.sigmoid(np.asarray(on_host(z), float))
 
 
 def cost(theta: Any, X: Any, y: Any, lam: float = 0.0, model: str = "logistic") -> float:
-    """J(θ)."""
+    """The cost J(θ): the mean log loss or half the mean squared error, plus λ/(2m)·Σⱼ₌₁ θⱼ².
+
+    Parameters
+    ----------
+    theta : array of n + 1 values
+        θ, with the intercept first.
+    X : array of shape (m, n + 1)
+        The features, with the column of ones first.
+    y : array of shape (m,) or (m, 1)
+        The outcomes. For "logistic" they are from 0 to 1.
+    lam : float, default 0
+        λ, the strength of the penalty on all of θ but θ₀.
+    model : {"logistic", "linear"}, default "logistic"
+        Whether the hypothesis h is sigmoid(Xθ) or Xθ.
+
+    Returns
+    -------
+    float
+        J(θ).
+
+    Raises
+    ------
+    InputError
+        If the shapes disagree, a value is not finite, or an argument is out of range.
+
+    Examples
+    --------
+    >>> X, y = [[1, 0], [1, 1], [1, 2], [1, 3]], [0, 1, 0, 1]
+    >>> print(round(ogive.textbook.cost([0, 0], X, y), 4))  # log 2
+    0.6931
+    """
     point, m = _evaluate(theta, X, y, lam, model)
     return point.value / m
 
 
 def gradient(theta: Any, X: Any, y: Any, lam: float = 0.0, model: str = "logistic") -> Array:
-    """∇J(θ), in the shape of θ."""
+    """The gradient of `cost`: Xᵀ(h − y)/m, plus λ·θⱼ/m for each j above 0.
+
+    Parameters
+    ----------
+    theta : array of n + 1 values
+        θ, with the intercept first.
+    X : array of shape (m, n + 1)
+        The features, with the column of ones first.
+    y : array of shape (m,) or (m, 1)
+        The outcomes. For "logistic" they are from 0 to 1.
+    lam : float, default 0
+        λ, the strength of the penalty on all of θ but θ₀.
+    model : {"logistic", "linear"}, default "logistic"
+        Whether the hypothesis h is sigmoid(Xθ) or Xθ.
+
+    Returns
+    -------
+    ndarray
+        ∇J(θ), in the shape of θ.
+
+    Raises
+    ------
+    InputError
+        If the shapes disagree, a value is not finite, or an argument is out of range.
+
+    Examples
+    --------
+    >>> X, y = [[1, 0], [1, 1], [1, 2], [1, 3]], [0, 1, 0, 1]
+    >>> ogive.textbook.gradient([0, 0], X, y).round(4).tolist()
+    [0.0, -0.25]
+    """
     point, m = _evaluate(theta, X, y, lam, model)
     return (point.gradient[0, 1:] / m).reshape(np.shape(on_host(theta)))
 
@@ -62,10 +138,49 @@ def gradient_descent(
     model: str = "logistic",
     theta: Any = None,
 ) -> tuple[Array, Array]:
-    """Repeat θ ← θ − α·∇J, from zero or `theta`.
+    """Batch gradient descent on `cost`: repeat θ ← θ − α·∇J(θ).
 
-    Returns θ, and the cost at the start and after each step. If the cost blows up, it stops with a
-    warning that suggests a smaller α.
+    If the cost blows up, it stops with a `ConvergenceWarning` that suggests a smaller α.
+
+    Parameters
+    ----------
+    X : array of shape (m, n + 1)
+        The features, with the column of ones first.
+    y : array of shape (m,) or (m, 1)
+        The outcomes. For "logistic" they are from 0 to 1.
+    alpha : float, default 0.01
+        α, the learning rate.
+    iterations : int, default 1500
+        How many steps to take.
+    lam : float, default 0
+        λ, the strength of the penalty on all of θ but θ₀.
+    model : {"logistic", "linear"}, default "logistic"
+        Whether the hypothesis h is sigmoid(Xθ) or Xθ.
+    theta : array of n + 1 values, optional
+        Where to start. By default that is zero.
+
+    Returns
+    -------
+    theta : ndarray of shape (n + 1,)
+        θ after the last step.
+    history : ndarray
+        The cost at the start and after each step.
+
+    Raises
+    ------
+    InputError
+        If the shapes disagree, a value is not finite, or an argument is out of range.
+
+    References
+    ----------
+    Boyd and Vandenberghe (2004). Convex Optimization, section 9.3. Cambridge University Press.
+
+    Examples
+    --------
+    >>> X, y = [[1, 0], [1, 1], [1, 2], [1, 3]], [0, 1, 0, 1]
+    >>> theta, history = ogive.textbook.gradient_descent(X, y, alpha=1, iterations=500)
+    >>> theta.round(2).tolist(), history[[0, -1]].round(3).tolist()
+    ([-1.36, 0.91], [0.693, 0.587])
     """
     require(is_number(alpha, 1e-300, 1e300), "alpha", alpha, "above 0")
     require(is_count(iterations), "iterations", iterations, "a whole number >= 0")
@@ -80,7 +195,39 @@ def gradient_descent(
 
 
 def normal_equation(X: Any, y: Any, lam: float = 0.0) -> Array:
-    """θ = (XᵀX + λ·L)⁻¹·Xᵀy, where L is the identity with its first entry zero."""
+    """Linear regression's θ = (XᵀX + λ·L)⁻¹·Xᵀy, where L is the identity with its first entry zero.
+
+    The inverse is never formed, so X's columns may be nearly or exactly dependent.
+
+    Parameters
+    ----------
+    X : array of shape (m, n + 1)
+        The features, with the column of ones first.
+    y : array of shape (m,) or (m, 1)
+        The outcomes.
+    lam : float, default 0
+        λ, the strength of the penalty on all of θ but θ₀.
+
+    Returns
+    -------
+    ndarray of shape (n + 1,)
+        The θ that minimises the linear `cost`.
+
+    Raises
+    ------
+    InputError
+        If the shapes disagree, a value is not finite, or an argument is out of range.
+
+    References
+    ----------
+    Hoerl and Kennard (1970). Ridge regression: biased estimation for nonorthogonal problems.
+    Technometrics 12, 55-67.
+
+    Examples
+    --------
+    >>> ogive.textbook.normal_equation([[1, 0], [1, 1], [1, 2]], [1, 3, 5]).round(6).tolist()
+    [1.0, 2.0]
+    """
     X = as_matrix(on_host(X))
     ones = isinstance(X, np.ndarray) and X.shape[1] > 1 and (X[:, 0] == 1).all()
     factors = None if ones else _penalised(X.shape[1], 1.0)
@@ -92,7 +239,32 @@ def normal_equation(X: Any, y: Any, lam: float = 0.0) -> Array:
 
 
 def map_features(x1: Any, x2: Any = None, degree: int = 6) -> Array:
-    """1, x₁, x₂, x₁², x₁x₂, x₂², … up to the degree. x₁ alone may be a matrix of any columns."""
+    """Polynomial features: 1, x₁, x₂, x₁², x₁x₂, x₂², … up to the degree.
+
+    Parameters
+    ----------
+    x1 : float or array of shape (m,) or (m, n)
+        The first feature, or a matrix of any number of features.
+    x2 : float or array of shape (m,), optional
+        The second feature. One number after an array is the degree, as in ``map_features(X, 3)``.
+    degree : int, default 6
+        The highest total degree of a product.
+
+    Returns
+    -------
+    ndarray of shape (m, columns)
+        The column of ones, and then the products by rising degree.
+
+    Raises
+    ------
+    InputError
+        If a value is missing, the degree is not a whole number above 0, or the result is too large.
+
+    Examples
+    --------
+    >>> ogive.textbook.map_features([2], [3], degree=2).tolist()
+    [[1.0, 2.0, 3.0, 4.0, 6.0, 9.0]]
+    """
     x1, x2 = on_host(x1), on_host(x2)
     if x2 is not None and np.ndim(x2) == 0 and np.ndim(x1) > 0:
         x2, degree = None, x2

@@ -90,8 +90,42 @@ def _holds_picture(path: Path) -> bool:
 def read_pictures(folder: str | Path, size: int = 32) -> tuple[Pictures, Array]:
     """Read a folder that has one subfolder of pictures for each class.
 
-    Returns the pictures, resized to `size` × `size`, and their classes. A model fitted on them
-    takes picture files, folders, Pillow images or arrays to predict from.
+    A model that is fitted on the result takes picture files, folders, Pillow images or arrays to
+    predict from. Files that are not pictures are passed over, with a `DataWarning`.
+
+    Parameters
+    ----------
+    folder : str or path
+        Each subfolder's name is the class of the pictures in it and below it.
+    size : int, default 32
+        Pictures are resized to `size` × `size` pixels. It is from 1 to 512.
+
+    Returns
+    -------
+    X : Pictures
+        What any estimator takes as X. Its `pixels` has a row for each picture, with 3·size² red,
+        green and blue values from 0 to 1.
+    y : ndarray of str
+        Each picture's class.
+
+    Raises
+    ------
+    InputError
+        If `size` is out of range, there are no pictures, or one is outside the subfolders, is
+        damaged or is too large.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> for colour in ("blue", "red"):
+    ...     Path("paints", colour).mkdir(parents=True)
+    ...     Image.new("RGB", (20, 10), colour).save(f"paints/{colour}/sample.png")
+    >>> X, y = ogive.read_pictures("paints", size=4)
+    >>> X.shape, y.tolist()
+    ((2, 48), ['blue', 'red'])
+    >>> ogive.LogisticRegression().fit(X, y).predict(Image.new("RGB", (8, 8), "navy")).tolist()
+    ['blue']
     """
     if not (isinstance(size, int) and 1 <= size <= MAX_SIDE):
         raise InputError(f"A picture's size must be from 1 to {MAX_SIDE} pixels, not {size!r}.")

@@ -1,7 +1,7 @@
 """The ways that people and programs spell numbers, dates, times, flags and missing values."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 import polars as pl
@@ -83,6 +83,12 @@ def looks_numeric(cell: str) -> bool:
     """Loosely, for telling a header from data. Dates count."""
     pattern = rf"[-+−({STORED}$€£¥₹ ]*[.,]?\d[-+\d.,'’:/\seETZ]*[%)$€£]?"
     return bool(re.fullmatch(pattern, cell.strip()))
+
+
+def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Which values mean none, in a column of numbers or dates."""
+    absent = text.str.head(8).str.to_lowercase().is_in(list(NO_NUMBER))
+    return absent | text.str.strip_prefix(STORED).is_in(list(missing)) if missing else absent
 
 
 def as_numbers(values: pl.Series, mark: str) -> pl.Series:

@@ -4,21 +4,10 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from ogive.data.files.cells import (
-    CODE,
-    DATE,
-    LEVEL,
-    NO_LEVEL,
-    NOTATIONS,
-    NUMBER,
-    PARSERS,
-    STORED,
-    as_dates,
-    code_value,
-)
+from ogive.data.files import cells
+from ogive.data.files.cells import CODE, DATE, LEVEL, NOTATIONS, NUMBER, STORED
 from ogive.data.files.options import FileOptions
 from ogive.data.files.parts import unnamed
-from ogive.data.files.text_statistics import are_missing
 from ogive.data.missing_codes import coded_as_missing
 from ogive.data.values import as_days
 
@@ -32,12 +21,12 @@ def convert(
     text = unnamed(column)
     if reading in (LEVEL, PLACES, LABELS):
         known = options.levels.get(column.name, ["NA"] if reading == PLACES else [])
-        blank = [*(word for word in NO_LEVEL if word not in known), *options.missing]
+        blank = [*(word for word in cells.NO_LEVEL if word not in known), *options.missing]
         bare = text.str.strip_chars()
         if spaced := [level for level in known if level and level.strip() not in ("", level)]:
             bare = text.zip_with(text.is_in(spaced), bare)  # a frame taught the model these
         values = _levels(bare, reading, blank, labels)
-    elif reading in (*PARSERS, EMPTY, INTEGER, CODE):
+    elif reading in (*cells.PARSERS, EMPTY, INTEGER, CODE):
         values = _values(text, reading, options, last_year)
     else:
         values = text.str.strip_prefix(STORED)
@@ -46,16 +35,20 @@ def convert(
 
 def _values(text: pl.Series, reading: str, options: FileOptions, last_year: int) -> pl.Series:
     text = text.str.strip_chars()
-    values = text.set(are_missing(text, options.missing).fill_null(False), None)
+    values = text.set(cells.are_missing(text, options.missing).fill_null(False), None)
     if reading == CODE:
         return _codes(values.str.strip_prefix(STORED), options.decimal)
     if reading in (EMPTY, INTEGER):
         return values.cast(pl.Int64, strict=False)
     if reading in NOTATIONS[NUMBER]:
-        return PARSERS[reading](values)
+        return cells.PARSERS[reading](values)
     distinct = values.unique().drop_nulls()
     is_date = reading in NOTATIONS[DATE]
-    read = as_dates(distinct, reading, last_year) if is_date else PARSERS[reading](distinct)
+    read = (
+        cells.as_dates(distinct, reading, last_year)
+        if is_date
+        else cells.PARSERS[reading](distinct)
+    )
     if distinct.is_empty():
         return read.extend_constant(None, len(text))
     return values.replace_strict(distinct, read, default=None, return_dtype=read.dtype)
@@ -77,7 +70,7 @@ def _levels(
         text = text.replace(dict(labels))
     if reading != LABELS:
         return text.str.strip_prefix(STORED)
-    codes = sorted(labels, key=code_value)
+    codes = sorted(labels, key=cells.code_value)
     return text.cast(pl.Enum(list(dict.fromkeys(map(labels.__getitem__, codes)))))
 
 

@@ -1,29 +1,17 @@
 """Statistics of a column of text, over all of its rows: how many values each notation can parse."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ogive.data.files.cells import (
-    DATE,
-    MONTH,
-    NO_LEVEL,
-    NO_NUMBER,
-    NOTATIONS,
-    NUMBER,
-    PARSERS,
-    SHAPES,
-    SPREADSHEET_ERROR,
-    STORED,
-    TWO_WAYS,
-    UNIT,
-    code_value,
-)
+from ogive.data.files import cells
+from ogive.data.files.cells import DATE, NOTATIONS, NUMBER, STORED
 from ogive.data.files.centuries import short_years
+from ogive.data.files.parts import Part
 from ogive.types import Array
 
 FEW = 12  # distinct values
@@ -66,26 +54,25 @@ class TextStatistics:
     abbreviations: bool = True  # whether all are like EU and US, among which NA is a place
     is_clean: bool = True  # whether, as levels, all would stay as they are written
 
-    def add(
-        self, text: pl.Series, path: str, before: int, missing: Collection[str], labels: Mapping
-    ) -> None:
-        """`before` is how many of the file's rows came before these."""
-        part = _Distinct(text.alias("text"), path, before, missing, counted=bool(self.kinds))
+    def add(self, source: Part, name: str, missing: Collection[str]) -> None:
+        part = _Distinct(source, name, missing, counted=bool(self.kinds))
         values = part.values
         self.present += int(part.counts.sum())
         self.abbreviations &= part.abbreviations
         self.is_clean &= part.is_clean
-        self.error = self.error or part.first(part.matches(SPREADSHEET_ERROR))
-        if labels:
+        self.error = self.error or part.first(part.matches(cells.SPREADSHEET_ERROR))
+        if labels := source.labels.get(name):
             has_label = values.is_in(list(labels)).to_numpy()
             self.counts["labelled"] += part.count(has_label)
             if has_label.any():
-                code = max(values.filter(has_label), key=lambda own: abs(code_value(own)))
+                code = max(values.filter(has_label), key=lambda own: abs(cells.code_value(own)))
                 self.labelled = code.removeprefix(STORED), labels[code]
         read = np.zeros(len(values), bool)
-        shaped = part.matches("|".join(f"({SHAPES[kind]})" for kind in self.kinds) or "^$").any()
+        shaped = part.matches(
+            "|".join(f"({cells.SHAPES[kind]})" for kind in self.kinds) or "^$"
+        ).any()
         for kind in self.kinds:
-            read |= self._try(kind, part, part.matches(SHAPES[kind]) if shaped else read)
+            read |= self._try(kind, part, part.matches(cells.SHAPES[kind]) if shaped else read)
         for examples, chosen in ((self.values, read), (self.words, ~read)):
             if len(examples) <= FEW and chosen.any():
                 examples.update(values.gather(np.flatnonzero(chosen)[: FEW + 1]))
@@ -114,9 +101,9 @@ class TextStatistics:
         read = dict.fromkeys(notations, shaped)
         if shaped.any():
             values = part.values.set(pl.Series(~shaped), None)
-            first = last = PARSERS[notations[0]](values)
-            if kind in TWO_WAYS and values.str.contains(TWO_WAYS[kind]).any():
-                last = PARSERS[notations[-1]](values)
+            first = last = cells.PARSERS[notations[0]](values)
+            if kind in cells.TWO_WAYS and values.str.contains(cells.TWO_WAYS[kind]).any():
+                last = cells.PARSERS[notations[-1]](values)
                 if cell := part.first((first != last).fill_null(False).to_numpy()):
                     self.ambiguous.setdefault(kind, cell)
             read[notations[0]] = first.is_not_null().to_numpy()
@@ -124,7 +111,7 @@ class TextStatistics:
             if kind == NUMBER:
                 self._describe_numbers(part, first.fill_null(last))
             elif kind == DATE:
-                self.counts["months"] += part.count(part.matches(MONTH))
+                self.counts["months"] += part.count(part.matches(cells.MONTH))
                 dates = read[notations[0]] | read[notations[-1]]
                 self.short_years = part.firsts(short_years(part.values), dates) | self.short_years
         for notation, own in read.items():
@@ -144,36 +131,30 @@ class TextStatistics:
         fractions = part.values.filter(found["plain"]).str.extract(r"\.(\d+)").drop_nulls()
         self.places.update(fractions.str.len_bytes().unique())
         amounts = (numbers.fill_null(0) != 0).to_numpy()  # zero is the same in any unit
-        self.units = part.firsts(part.values.str.extract(UNIT).fill_null(""), amounts) | self.units
-
-
-def are_missing(text: pl.Series, missing: Collection[str]) -> pl.Series:
-    """Which values mean none, in a column of numbers or dates."""
-    absent = text.str.head(8).str.to_lowercase().is_in(list(NO_NUMBER))
-    return absent | text.str.strip_prefix(STORED).is_in(list(missing)) if missing else absent
+        self.units = (
+            part.firsts(part.values.str.extract(cells.UNIT).fill_null(""), amounts) | self.units
+        )
 
 
 class _Distinct:
     """The different values in one part of a column, in order, without those that are missing."""
 
-    def __init__(
-        self, text: pl.Series, path: str, before: int, missing: Collection[str], counted: bool
-    ) -> None:
+    def __init__(self, part: Part, name: str, missing: Collection[str], counted: bool) -> None:
         """Counts are slow to find, so each is 1 unless `counted`."""
+        self.path, text = part.path, part.frame[name].alias("text")
         if counted:
             rows = text.to_frame().with_row_index("row")
             groups = rows.group_by("text").agg(pl.first("row"), pl.len()).drop_nulls().sort("row")
         else:
             firsts = text.arg_unique()
             groups = pl.DataFrame({"text": text[firsts], "row": firsts, "len": 1}).drop_nulls()
-        self.path = path
         values = groups["text"].str.strip_chars()
-        blank = values.is_in([*NO_LEVEL, *missing])
+        blank = values.is_in([*cells.NO_LEVEL, *missing])
         self.abbreviations = bool((blank | values.str.contains(r"^[A-Z]{2,5}$")).all())
         self.is_clean = not blank.any() and values.str.strip_prefix(STORED).equals(groups["text"])
-        present = ~are_missing(values, missing).to_numpy()
+        present = ~cells.are_missing(values, missing).to_numpy()
         self.values = values.filter(present)
-        self.rows = groups["row"].to_numpy()[present].astype(int) + before + 1
+        self.rows = groups["row"].to_numpy()[present].astype(int) + part.before + 1
         self.counts = groups["len"].to_numpy()[present]
 
     def matches(self, pattern: str) -> Array:

@@ -14,6 +14,7 @@ from ogive.errors import InputError, Message, Option
 
 _MOSTLY = 0.8
 _KIND_OF = {notation: kind for kind, own in NOTATIONS.items() for notation in own}
+_KINDS_TO_TRY = {None: [*NOTATIONS], **{kind: [kind] for kind in NOTATIONS}, NUMBER: [NUMBER, FLAG]}
 _OF_NUMBERS = (EMPTY, INTEGER, *NOTATIONS[NUMBER])
 _OPTION_OF = {NUMBER: "decimal", DATE: "dates"}
 
@@ -55,14 +56,8 @@ class TypeInference:
                 self.parsed[name] = self.parsed.get(name, set()) | marks
             elif (kind := self.kinds.get(name)) != VERBATIM:
                 if name not in self.statistics:
-                    kinds = [NUMBER, FLAG] if kind == NUMBER else [kind] if kind else NOTATIONS
-                    self.statistics[name] = TextStatistics(
-                        [own for own in kinds if own in NOTATIONS]
-                    )
-                labels = part.labels.get(name, {})
-                self.statistics[name].add(
-                    part.frame[name], part.path, part.before, self.options.missing, labels
-                )
+                    self.statistics[name] = TextStatistics(_KINDS_TO_TRY.get(kind, []))
+                self.statistics[name].add(part, name, self.options.missing)
         self.agreed = {kind: self._agreed(kind) for kind in _OPTION_OF}
         for name, column in self.statistics.items():
             old, new = self.readings.get(name), self._reading(name, column)

@@ -4,10 +4,10 @@
 from collections.abc import Callable
 
 from ogive.expressions import ONE, ZERO, Expression
+from ogive.features.formula.builders import negated, times, total
 from ogive.features.formula.calls import learns
 from ogive.features.formula.summaries import SUMMARIES
 from ogive.features.formula.syntax import Call, Literal, Name, Node
-from ogive.features.formula.values import negated, times, total
 
 _NEVER_MISSING = ("is.na", "%in%", "addNA", *SUMMARIES)
 

@@ -80,10 +80,9 @@ class Expansion:
             )
         if node.function == "%in%":
             return _products(left, [frozenset().union(*right)], node)
-        if node.function == "/":
-            return _distinct(left + _products([frozenset().union(*left)], right, node))
-        products = _products(left, right, node)
-        return products if node.function == ":" else _distinct(left + right + products)
+        outer = [frozenset().union(*left)] if node.function == "/" else left
+        lower = {":": [], "/": left, "*": left + right}[node.function]
+        return list(dict.fromkeys(lower + _products(outer, right, node)))
 
     def _power(self, node: Call, adding: bool) -> Terms:
         base, exponent = node.arguments
@@ -106,10 +105,6 @@ class Expansion:
         for _ in range(min(int(order), len(first) + 1) - 1):
             terms = _products(first, terms, node)
         return terms
-
-
-def _distinct(terms: Terms) -> Terms:
-    return list(dict.fromkeys(terms))
 
 
 def _products(left: Terms, right: Terms, node: Node) -> Terms:

@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 
 from ogive.expressions import NUMPY, ONE, ZERO, Expression, constant, interpreter, polynomial
-from ogive.features.formula.values import (
-    CallError,
-    Numbers,
-    Value,
+from ogive.features.formula.arguments import (
     as_expression,
     as_test,
     constants,
     count,
-    negated,
     numbers,
     one_number,
-    total,
 )
+from ogive.features.formula.builders import negated, total
+from ogive.features.formula.values import CallError, Numbers, Value
 
 MAX_SEQUENCE = 100_000
 _TWO, _TEN = constant(2), constant(10)

@@ -10,20 +10,11 @@ import numpy as np
 
 from ogive.expressions import ONE, ZERO, Expression, constant, polynomial, product
 from ogive.features.formula import knots as placing
+from ogive.features.formula.arguments import as_expression, count, flag, numbers
+from ogive.features.formula.builders import piecewise, times, total
 from ogive.features.formula.rows import Rows
 from ogive.features.formula.summaries import standardised
-from ogive.features.formula.values import (
-    Basis,
-    CallError,
-    Value,
-    as_expression,
-    count,
-    flag,
-    numbers,
-    piecewise,
-    times,
-    total,
-)
+from ogive.features.formula.values import Basis, CallError, Value
 from ogive.types import Array
 
 MAX_DEGREE, MAX_COLUMNS = 25, 300

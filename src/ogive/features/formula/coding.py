@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product as combinations
-from typing import Any
 
 from ogive.data.arrays import require_room
 from ogive.data.table import Table
@@ -13,61 +12,22 @@ from ogive.errors import InputError
 from ogive.expressions import LEAVES, UNDEFINED, ZERO, Expression, product
 from ogive.features.column_statistics import ColumnStatistics
 from ogive.features.columns import MAX_FEATURES, ColumnOptions, number_term, reordered
-from ogive.features.formula import contrasts
+from ogive.features.formula.arguments import as_expression
+from ogive.features.formula.builders import total
 from ogive.features.formula.parsed import Formula
 from ogive.features.formula.rows import Training
 from ogive.features.formula.scope import Scope
 from ogive.features.formula.syntax import Call, Name, Node, columns_in, walk
-from ogive.features.formula.values import (
-    Basis,
-    CallError,
-    Categories,
-    Numbers,
-    as_expression,
-    total,
-)
+from ogive.features.formula.values import Basis, CallError, Categories, Numbers
 from ogive.features.formula.variables import Variable, prepare_variables
-from ogive.features.inputs import Factor
+from ogive.features.inputs import MISSING, Factor
 from ogive.features.schema import Schema
-from ogive.features.terms import Coded, Numeric, Part, Term
+from ogive.features.terms import Coded, Numeric, Term
 
 # The numbers in all the expressions. Outside a term of its own, a factor costs one for each of its
 # levels in each column.
 MAX_VALUES = 30_000_000
 _OPERATION_COST = 10  # in those numbers, by the memory of a tuple
-
-
-@dataclass(frozen=True)
-class _Use:
-    """A variable as one term codes it."""
-
-    variable: Variable
-    full: bool  # whether a factor has a column for every level
-
-    @property
-    def part(self) -> Part:
-        label, value, inputs = self.variable.label, self.variable.value, self.variable.inputs
-        if isinstance(value, Categories):
-            kind: Any = "treatment" if self.full else value.contrasts
-            first = value.levels[0] if kind == "treatment" else None
-            width = len(value.levels) - (not self.full)
-            return Part(label, width, first, self.full, False, inputs, kind)
-        if isinstance(value, Basis):
-            return Part(label, len(value.expressions), curve=True, inputs=inputs)
-        return Part(label, inputs=inputs)
-
-    def columns(self) -> list[tuple[str, Expression]]:
-        label, value = self.variable.label, self.variable.value
-        if isinstance(value, Categories):
-            coding = contrasts.columns(value.contrasts, value.levels, self.full)
-            columns = [(f"{label}[{name}]", value.encode(numbers)) for name, numbers in coding]
-        elif isinstance(value, Basis):
-            names = value.names or range(1, len(value.expressions) + 1)
-            columns = [(f"{label}[{n}]", e) for n, e in zip(names, value.expressions, strict=True)]
-        else:
-            columns = [(label, value.expression)]
-        # One NaN is enough to spoil a row's prediction.
-        return [(name, self.variable.guarded(e)) for name, e in columns[:1]] + columns[1:]
 
 
 def learn_formula(
@@ -89,7 +49,7 @@ def learn_formula(
     terms: list[Term] = []
     for plan, own in zip(plans, coded, strict=True):
         terms.append(own or _numeric(scope, plan))
-        inputs = (name for use in plan for name in use.variable.inputs)
+        inputs = (name for use in plan for name in use.inputs)
         terms += [indicators.pop(name) for name in inputs if name in indicators]
     terms += indicators.values()
     if moved := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
@@ -120,7 +80,9 @@ def _offset(scope: Scope, node: Node) -> Expression:
     return value if absent == ZERO else ("choose", absent, UNDEFINED, value)
 
 
-def _plans(formula: Formula, variables: dict[Node, Variable], penalised: bool) -> list[list[_Use]]:
+def _plans(
+    formula: Formula, variables: dict[Node, Variable], penalised: bool
+) -> list[list[Variable]]:
     """R's rule: a factor loses a column if the rest of its term is inside an earlier term.
 
     With no intercept, the first factor keeps them all. Under a penalty every level has an
@@ -141,16 +103,16 @@ def _plans(formula: Formula, variables: dict[Node, Variable], penalised: bool) -
                 # Where every level has a column, R leaves them in their order.
                 if value.reference in value.levels and (penalised or not full):
                     value = value.starting_with(str(value.reference))
-            plan.append(_Use(replace(variables[node], value=value), full))
+            plan.append(replace(variables[node], value=value, full=full))
         for node in nodes:
             earlier.setdefault(node, []).append(whole)
         plans += [plan] * bool(plan)
     return plans
 
 
-def _coded(scope: Scope, plan: list[_Use]) -> Coded | None:
+def _coded(scope: Scope, plan: list[Variable]) -> Coded | None:
     """A column's own levels, in any order, are stored as one code for each row."""
-    label, value = plan[0].variable.label, plan[0].variable.value
+    label, value = plan[0].label, plan[0].value
     if len(plan) > 1 or not isinstance(value, Categories) or label not in scope.factors:
         return None
     factor, codes = scope.factors[label], value.codes()
@@ -163,7 +125,7 @@ def _coded(scope: Scope, plan: list[_Use]) -> Coded | None:
     return Coded(reordered(factor, order), not plan[0].full)
 
 
-def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
+def _require_room(plans: Sequence[list[Variable]], scope: Scope) -> None:
     n_columns = n_values = 0
     for plan in plans:
         parts = [use.part for use in plan]
@@ -171,9 +133,8 @@ def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
         read = {name for part in parts for name in part.inputs if name in scope.factors}
         n_columns += width
         n_values += width * sum(len(scope.factors[name].levels) for name in read)
-        for basis in (use.variable.value for use in plan):
-            if isinstance(basis, Basis):
-                n_values += width * _OPERATION_COST * max(map(scope.size, basis.expressions))
+        for basis in (use.value for use in plan if isinstance(use.value, Basis)):
+            n_values += width * _OPERATION_COST * max(map(scope.size, basis.expressions))
         cause = f"The term {':'.join(part.label for part in parts)} has {width:,} columns"
         mend = "Group rare levels, use fewer knots, or cross fewer variables."
         if n_columns > MAX_FEATURES or n_values > MAX_VALUES:
@@ -184,18 +145,17 @@ def _require_room(plans: Sequence[list[_Use]], scope: Scope) -> None:
         require_room(scope.table.n_rows, n_columns, f"{cause}, and the formula's ", mend)
 
 
-def _is_plain_number(plan: list[_Use]) -> bool:
-    first = plan[0].variable
-    return len(plan) == 1 and isinstance(first.node, Name) and isinstance(first.value, Numbers)
+def _is_plain_number(plan: list[Variable]) -> bool:
+    return len(plan) == 1 and isinstance(plan[0].node, Name) and isinstance(plan[0].value, Numbers)
 
 
-def _numeric(scope: Scope, plan: list[_Use]) -> Numeric:
+def _numeric(scope: Scope, plan: list[Variable]) -> Numeric:
     if _is_plain_number(plan):
-        return number_term(scope.numbers[plan[0].variable.label], scope.statistics)
+        return number_term(scope.numbers[plan[0].label], scope.statistics)
     each = [use.columns() for use in reversed(plan)]  # the first variable varies fastest, as in R
     columns = [tuple(zip(*chosen[::-1], strict=True)) for chosen in combinations(*each)]
     return Numeric(
-        ":".join(use.variable.label for use in plan),
+        ":".join(use.label for use in plan),
         tuple(":".join(names) for names, _ in columns),
         tuple(product(expressions) for _, expressions in columns),
         tuple(use.part for use in plan),
@@ -203,24 +163,22 @@ def _numeric(scope: Scope, plan: list[_Use]) -> Numeric:
 
 
 def _missing_indicators(
-    formula: Formula, scope: Scope, plans: list[list[_Use]]
+    formula: Formula, scope: Scope, plans: list[list[Variable]]
 ) -> dict[str, Numeric]:
     """An indicator for each input whose missing values no term would show."""
-    shown = {plan[0].variable.label for plan in plans if _is_plain_number(plan)}
+    shown = {plan[0].label for plan in plans if _is_plain_number(plan)}
     for use in (use for plan in plans for use in plan):
-        if use.variable.shows_missing:
-            shown.update(use.variable.inputs)
+        if isinstance(use.value, Categories) and MISSING in use.value.levels:
+            shown.update(use.inputs)
     for node in walk(*formula.variables, *formula.offsets):
         if isinstance(node, Call) and node.function in ("is.na", "addNA"):
             shown.update(columns_in(node))
-    indicators = {}
+    indicators, imputes = {}, scope.options.missing == "impute"
     for name in (name for name in formula.inputs if name not in shown):
         if isinstance(scope.value(Name(name)), Categories):
             is_filled = name not in formula.optional
         else:
-            is_filled = (
-                scope.options.missing == "impute" and scope.statistics.numbers[name].missing > 0
-            )
+            is_filled = imputes and scope.statistics.numbers[name].missing > 0
         if is_filled and (absent := scope.absence(Name(name))) != ZERO:
             indicators[name] = Numeric(f"{name}[missing]", (f"{name}[missing]",), (absent,))
     return indicators

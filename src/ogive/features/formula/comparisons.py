@@ -10,25 +10,19 @@ import numpy as np
 from ogive.data.values import spelling
 from ogive.errors import DataWarning
 from ogive.expressions import ZERO, Expression, constant
-from ogive.features.formula.arithmetic import elementwise, truncated
-from ogive.features.formula.dates import as_date
-from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import (
-    CallError,
-    Categories,
-    Numbers,
-    Value,
-    alphabetical,
+from ogive.features.formula.arguments import (
     as_expression,
     as_test,
     constants,
     is_logical,
     is_na,
     is_text,
-    negated,
-    times,
-    total,
 )
+from ogive.features.formula.arithmetic import elementwise, truncated
+from ogive.features.formula.builders import negated, times, total
+from ogive.features.formula.dates import as_date
+from ogive.features.formula.rows import Rows
+from ogive.features.formula.values import CallError, Categories, Numbers, Value, alphabetical
 from ogive.features.inputs import MISSING
 from ogive.features.undefined import NEW_LEVEL, WRITTEN_NA
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.features.column_statistics import MAX_LEVELS
+from ogive.features.formula.arguments import count
 from ogive.features.formula.factors import chosen_level, factor
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import CallError, Contrasts, Numbers, Value, count
+from ogive.features.formula.values import CallError, Contrasts, Numbers, Value
 from ogive.types import Array
 
 KINDS = ("treatment", "sum", "helmert", "poly", "diff", "sas")

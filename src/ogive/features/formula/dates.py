@@ -8,7 +8,8 @@ import numpy as np
 
 from ogive.data.values import as_days, from_days, spelling
 from ogive.expressions import Expression, constant, polynomial
-from ogive.features.formula.values import CallError, Numbers, Value, constants
+from ogive.features.formula.arguments import constants
+from ogive.features.formula.values import CallError, Numbers, Value
 from ogive.types import Array
 
 _PERIODS = {"day": ("D", 1), "week": ("D", 7), "month": ("M", 1), "quarter": ("M", 3)}

@@ -10,19 +10,10 @@ import numpy as np
 from ogive.data.values import spelling
 from ogive.errors import listed
 from ogive.expressions import ZERO, Expression, constant
+from ogive.features.formula.arguments import constants, flag
+from ogive.features.formula.builders import times, total
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import (
-    FLAGS,
-    CallError,
-    Categories,
-    Numbers,
-    Value,
-    alphabetical,
-    constants,
-    flag,
-    times,
-    total,
-)
+from ogive.features.formula.values import FLAGS, CallError, Categories, Numbers, Value, alphabetical
 from ogive.features.inputs import MISSING
 from ogive.types import Array
 

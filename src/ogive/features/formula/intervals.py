@@ -8,22 +8,12 @@ import numpy as np
 
 from ogive.errors import listed
 from ogive.expressions import UNDEFINED, constant
+from ogive.features.formula.arguments import as_expression, count, flag, is_text, numbers
+from ogive.features.formula.builders import piecewise
 from ogive.features.formula.dates import as_date, date_name, period_starts
 from ogive.features.formula.factors import MAX_COMPUTED_LEVELS, labelled, with_order
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import (
-    CallError,
-    Categories,
-    Learned,
-    Numbers,
-    Value,
-    as_expression,
-    count,
-    flag,
-    is_text,
-    numbers,
-    piecewise,
-)
+from ogive.features.formula.values import CallError, Categories, Learned, Numbers, Value
 from ogive.types import Array
 
 

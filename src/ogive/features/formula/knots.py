@@ -7,8 +7,9 @@ import numpy as np
 
 from ogive.errors import DataWarning, listed
 from ogive.expressions import Expression, constant
+from ogive.features.formula.arguments import numbers, one_number
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import CallError, numbers, one_number
+from ogive.features.formula.values import CallError
 from ogive.types import Array
 
 _POINT_MASS = 0.05  # the share of the rows at which Hmisc keeps knots off an extreme value

@@ -15,20 +15,13 @@ from ogive.expressions import LEAVES, ZERO, Expression, leaves
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.columns import ColumnOptions, learn_factor, learn_number
 from ogive.features.formula.absence import absence
+from ogive.features.formula.arguments import as_test
+from ogive.features.formula.builders import total
 from ogive.features.formula.calls import FUNCTIONS, parameters
 from ogive.features.formula.rows import PendingQuery, Rows, Training, answer
 from ogive.features.formula.summaries import SUMMARIES
 from ogive.features.formula.syntax import Call, Literal, Name, Node, walk
-from ogive.features.formula.values import (
-    CallError,
-    Categories,
-    Contrasts,
-    Learned,
-    Numbers,
-    Value,
-    as_test,
-    total,
-)
+from ogive.features.formula.values import CallError, Categories, Contrasts, Learned, Numbers, Value
 from ogive.features.inputs import MISSING, Factor, Number
 from ogive.features.schema import Schema
 from ogive.types import Array

@@ -7,17 +7,9 @@ from typing import Any
 import numpy as np
 
 from ogive.expressions import Expression, constant
+from ogive.features.formula.arguments import as_expression, flag, is_logical, numbers, one_number
 from ogive.features.formula.rows import Rows
-from ogive.features.formula.values import (
-    CallError,
-    Numbers,
-    Value,
-    as_expression,
-    flag,
-    is_logical,
-    numbers,
-    one_number,
-)
+from ogive.features.formula.values import CallError, Numbers, Value
 from ogive.types import Array
 
 _MOST_QUANTILES = 10_000  # a histogram must have room to split the bins of them all

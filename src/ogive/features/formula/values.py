@@ -1,22 +1,19 @@
 """What a piece of a formula can be: constants, numbers, categories, or the columns of a basis."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ogive.data.values import spelling
 from ogive.errors import InputError, nearest
-from ogive.expressions import ONE, ZERO, Expression, constant
+from ogive.expressions import ONE, Expression
 from ogive.features.inputs import MISSING
-from ogive.features.undefined import WRITTEN_NA
 from ogive.types import Array
 
 FLAGS = ("False", "True")
-_LONGEST_CHAIN = 16  # of additions. Longer sums are halved, so that they do not nest deeply.
 
 
 class CallError(InputError):
@@ -105,112 +102,3 @@ Value = Numbers | Categories | Basis | Contrasts | tuple[Any, ...]
 
 def alphabetical(level: str) -> tuple[bool, str]:
     return level == MISSING, level
-
-
-def is_na(value: Any) -> bool:
-    return isinstance(value, tuple) and len(value) == 1 and value[0] != value[0]
-
-
-def is_text(value: Any) -> bool:
-    if isinstance(value, Categories):
-        return not value.is_flag
-    return isinstance(value, tuple) and any(isinstance(own, str) for own in value)
-
-
-def is_logical(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return is_na(value) or all(isinstance(own, bool) for own in value)
-    return value.is_flag if isinstance(value, Categories) else getattr(value, "logical", False)
-
-
-def as_expression(value: Any) -> Expression:
-    """A number for each row."""
-    if isinstance(value, Numbers):
-        return value.expression
-    if isinstance(value, Categories):
-        if value.is_flag:
-            return value.encode(np.array([level == "True" for level in value.levels], float))
-        raise CallError(
-            "a factor or text cannot be computed with. Compare it with a level, or use "
-            "as.numeric(as.character(x)) for the numbers that its levels spell."
-        )
-    if isinstance(value, Basis):
-        raise CallError(
-            "a basis has several columns, so it can only be a term or interact with one."
-        )
-    number = one_number(value, "a constant")
-    if math.isfinite(number):
-        return constant(number)
-    return WRITTEN_NA if number != number else ("divide", constant(np.sign(number)), ZERO)
-
-
-def as_test(value: Any) -> Expression:
-    """1 or 0 for each row."""
-    if isinstance(value, Categories) and value.is_flag:
-        return value.among([k for k, level in enumerate(value.levels) if level == "True"])
-    x = as_expression(value)
-    return x if is_logical(value) else negated(("equal", x, ZERO))
-
-
-def constants(value: Any, name: str) -> tuple[Any, ...]:
-    if not isinstance(value, tuple) or not value:
-        raise CallError(f"{name} must be written out, as in 3, 'a' or c(1, 2).")
-    return value
-
-
-def numbers(value: Any, name: str) -> Array:
-    if is_text(constants(value, name)):
-        raise CallError(
-            f"{name} must be numeric, and not text. Put a column's name in `backticks`."
-        )
-    return np.array(value, float)
-
-
-def one_number(value: Any, name: str) -> float:
-    if len(found := numbers(value, name)) != 1:
-        raise CallError(f"{name} must be one number, and not {len(found)}.")
-    return float(found[0])
-
-
-def count(value: Any, name: str, least: int, most: int) -> int:
-    number = one_number(value, name)
-    if not (least <= number <= most and number.is_integer()):
-        raise CallError(
-            f"{name} must be a whole number from {least} to {most:,}, and not {number:g}."
-        )
-    return int(number)
-
-
-def flag(value: Any, name: str) -> bool:
-    if isinstance(value, bool):  # a parameter's default
-        return value
-    if value not in ((True,), (False,)):
-        raise CallError(f"{name} must be TRUE or FALSE.")
-    return bool(value[0])
-
-
-def negated(test: Expression) -> Expression:
-    return ("subtract", ONE, test)
-
-
-def times(a: Expression, b: Expression) -> Expression:
-    if ZERO in (a, b):
-        return ZERO
-    return b if a == ONE else a if b == ONE else ("multiply", a, b)
-
-
-def total(parts: Sequence[Expression]) -> Expression:
-    parts = [part for part in parts if part != ZERO] or [ZERO]
-    if len(parts) > _LONGEST_CHAIN:
-        return ("add", total(parts[: len(parts) // 2]), total(parts[len(parts) // 2 :]))
-    return reduce(lambda a, b: ("add", a, b), parts)
-
-
-def piecewise(below: Sequence[Expression], pieces: Sequence[Expression]) -> Expression:
-    """`below[k]` tests whether a row is left of the break between pieces k and k + 1."""
-    changes = [k for k in range(len(below)) if pieces[k] != pieces[k + 1]]
-    if not changes:
-        return pieces[0]
-    k = changes[len(changes) // 2]
-    left, right = piecewise(below[:k], pieces[: k + 1]), piecewise(below[k + 1 :], pieces[k + 1 :])
-    return ("choose", below[k], left, right)

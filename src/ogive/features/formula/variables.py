@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ogive.errors import InputError
 from ogive.expressions import ONE, UNDEFINED, ZERO, Expression
+from ogive.features.formula import contrasts
 from ogive.features.formula.factors import of_test, used_levels
 from ogive.features.formula.parsed import Formula, wrapped_column
 from ogive.features.formula.scope import Scope
 from ogive.features.formula.syntax import Name, Node, columns_in
 from ogive.features.formula.values import Basis, Categories, Numbers
-from ogive.features.inputs import MISSING
+from ogive.features.terms import Part
 from ogive.features.undefined import NEW_LEVEL
 
 
@@ -24,12 +26,34 @@ class Variable:
     inputs: tuple[str, ...]
     absent: Expression  # not 0 where a number that it needs is missing
     known: Expression = ONE  # 0 where a computed factor has a level with no column
+    full: bool = False  # whether, in one term, a factor has a column for every level
 
     @property
-    def shows_missing(self) -> bool:
-        return isinstance(self.value, Categories) and MISSING in self.value.levels
+    def part(self) -> Part:
+        label, value, inputs = self.label, self.value, self.inputs
+        if isinstance(value, Categories):
+            kind: Any = "treatment" if self.full else value.contrasts
+            first = value.levels[0] if kind == "treatment" else None
+            width = len(value.levels) - (not self.full)
+            return Part(label, width, first, self.full, False, inputs, kind)
+        if isinstance(value, Basis):
+            return Part(label, len(value.expressions), curve=True, inputs=inputs)
+        return Part(label, inputs=inputs)
 
-    def guarded(self, x: Expression) -> Expression:
+    def columns(self) -> list[tuple[str, Expression]]:
+        label, value = self.label, self.value
+        if isinstance(value, Categories):
+            coding = contrasts.columns(value.contrasts, value.levels, self.full)
+            columns = [(f"{label}[{name}]", value.encode(numbers)) for name, numbers in coding]
+        elif isinstance(value, Basis):
+            names = value.names or range(1, len(value.expressions) + 1)
+            columns = [(f"{label}[{n}]", e) for n, e in zip(names, value.expressions, strict=True)]
+        else:
+            columns = [(label, value.expression)]
+        # One NaN is enough to spoil a row's prediction.
+        return [(name, self._guarded(e)) for name, e in columns[:1]] + columns[1:]
+
+    def _guarded(self, x: Expression) -> Expression:
         x = x if self.known == ONE else ("choose", self.known, x, NEW_LEVEL)
         return x if self.absent == ZERO else ("choose", self.absent, UNDEFINED, x)
 
