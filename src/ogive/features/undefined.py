@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.table import Levels, Table
-from ogive.errors import InputError, Message
+from ogive.errors import InputError, Message, Row
 from ogive.expressions import LEAVES, UNDEFINED, Expression, leaves
 
 # These are NaN too. Their forms differ so that even a saved model can say why a row has no value.
@@ -39,8 +39,8 @@ def explain_undefined(
             row, others = int(good.argmin()), np.count_nonzero(~good) - 1
             cells = _cells(expression, table[np.array([row])])
             raise InputError(
-                f"{label} is {'NaN' if np.isnan(values[row]) else 'infinite'} at "
-                f"row {row if places is None else places[row]}"
+                f"{label} is {'NaN' if np.isnan(values[row]) else 'infinite'} "
+                + Message("{}", Row(row if places is None else int(places[row])))
                 + f", where {' and '.join(cells[:4])}" * bool(cells)
                 + f", and in {others:,} more" * bool(others)
                 + Message(". {}", _mend(expression, cells))
