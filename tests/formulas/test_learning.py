@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ogive
 from ogive import InputError, LogisticRegression
 from ogive.features.formula import histogram
-from ogive.features.formula.rows import Rows, Training, PendingQuery
+from ogive.features.formula.rows import PendingQuery, Rows, Training
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.DriftWarning")
 
@@ -119,9 +119,7 @@ def test_quantiles_are_exact_with_few_bins(seed, monkeypatch):
             break
         except PendingQuery:
             for query in training.open:
-                first, *rest = (
-                    query.summarise([x[p]], weight[p], *query.options) for p in parts
-                )
+                first, *rest = (query.summarise([x[p]], weight[p], *query.options) for p in parts)
                 training.known[query] = answer = sum(rest, first)
                 assert len(getattr(answer, "low", ())) < 100
             training.open.clear()
