@@ -1,6 +1,7 @@
 """Every link's probabilities and labels in every engine, far into the tails."""
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -43,3 +44,10 @@ def test_the_threshold_and_rows_with_no_result(runtime, link):
 @pytest.mark.parametrize("link", LINKS)
 def test_the_query_is_short(database, link):
     assert len(model_of(link).to_sql(database.name)) < 8000
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_no_rows_in_onnx(link):
+    session = onnxruntime.InferenceSession(model_of(link).to_onnx().SerializeToString())
+    labels, shares = session.run(None, {"z": np.empty(0)})
+    assert (labels.shape, shares.shape) == ((0,), (0, 2))

@@ -86,7 +86,7 @@ class Graph:
         return self.op("Sub", a, self._negative(b)) if self._is_near(a, 0) else self.op("Add", a, b)
 
     def _scale(self, kind: str, a: str, b: str) -> str:
-        if self._is_near(a, 1) or self._is_near(b, 1):
+        if (self._is_near(a, 1) and self.constants[a] != 1) or self._is_near(b, 1):
             a, b = self._negative(a), self._negative(b)
         return self.op(kind, a, b)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ogive.data.missing_codes import code_numbers
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.expressions import Expression
@@ -26,9 +27,16 @@ def require_columns(model: Parameters, target: str) -> None:
         )
 
 
-def numbers_of(model: Parameters) -> list[Number]:
-    schema = model.schema
-    return list(map(Number, schema.inputs) if schema.terms is None else schema.numbers)
+class Columns:
+    """How a model reads each column. Each exporter adds its own code for that."""
+
+    def __init__(self, model: Parameters) -> None:
+        schema = model.schema
+        numbers = map(Number, schema.inputs) if schema.terms is None else schema.numbers
+        self.numbers = {number.name: number for number in numbers}
+        self.factors = {factor.name: factor for factor in schema.factors}
+        self.missing_words = model.missing_words
+        self.missing_numbers = code_numbers(model.missing_words)
 
 
 def features_of(model: Parameters) -> tuple[list[Expression], Array]:

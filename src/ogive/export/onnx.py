@@ -39,12 +39,10 @@ def z_of_columns(graph: Graph, model: Parameters, inputs: Inputs) -> str:
     for term, span in schema.of_kind(Coded):
         effects = constant(level_effects(term, model.coef[:, span]))
         parts.append(op("Gather", effects, inputs.codes[term.name]))
-    return _later_layers(graph, model, parts, value(schema.offset) if schema.offset else None)
+    return _later_layers(graph, model, parts, value(schema.offset) if schema.offset else "")
 
 
-def _later_layers(
-    graph: Graph, model: Parameters, parts: list[str], offset: str | None = None
-) -> str:
+def _later_layers(graph: Graph, model: Parameters, parts: list[str], offset: str = "") -> str:
     op, constant = graph.op, graph.constant
     z = reduce(graph.add, parts, constant(model.intercept))
     # ∞ − ∞ is NaN, so this column is NaN if any output is not finite, and else 0.
@@ -59,12 +57,14 @@ def _later_layers(
 
 def means(graph: Graph, model: Parameters, z: str) -> str:
     """Each class's probability, or without classes each output's prediction."""
-    values = substitute(graph.meanings(), model.family.inverse_link(), z)
-    if len(values) > 1:
-        return graph.op("Concat", *values, axis=1)
-    if not model.family.has_classes:
-        return values[0]
-    return graph.nan_where(graph.op("IsNaN", z), graph.op("Softmax", values[0], axis=1))
+    op, family = graph.op, model.family
+    link = partial(substitute, graph.meanings(), family.inverse_link())
+    if not family.has_classes:
+        return link(z)[0]
+    if model.outputs > 1:
+        return graph.nan_where(op("IsNaN", z), op("Softmax", *link(z), axis=1))
+    row = op("Reshape", z, graph.constant([1, -1], np.int64))  # far quicker than a column
+    return op("Transpose", op("Concat", *link(row), axis=0))
 
 
 def predictions(graph: Graph, model: Parameters, z: str, labels: Array) -> str:

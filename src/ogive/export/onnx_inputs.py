@@ -8,17 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.missing_codes import code_numbers
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, STRING, Graph
-from ogive.export.inputs import (
-    MICROSECONDS,
-    TIMES,
-    long_levels,
-    numbers_of,
-    value_codes,
-)
+from ogive.export.inputs import MICROSECONDS, TIMES, Columns, long_levels, value_codes
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.features.inputs import Factor
 from ogive.parameters import Parameters
@@ -26,7 +19,7 @@ from ogive.parameters import Parameters
 
 def input_types(model: Parameters) -> dict[str, int]:
     """The element type that each column has by default."""
-    types = {number.name: DOUBLE for number in numbers_of(model)}
+    types = dict.fromkeys(Columns(model).numbers, DOUBLE)
     for factor in model.schema.factors:
         if factor.kind == "text" and factor.name in types:
             raise InputError(
@@ -37,21 +30,18 @@ def input_types(model: Parameters) -> dict[str, int]:
     return {name: types[name] for name in model.schema.inputs if name in types}
 
 
-class Inputs:
+class Inputs(Columns):
     """`vectors` has each column's value and type. `stops` mark rows that Python cannot read."""
 
     def __init__(
         self, graph: Graph, model: Parameters, vectors: dict[str, tuple[str, int]]
     ) -> None:
+        super().__init__(model)
         op, self.graph = graph.op, graph
-        self.numbers = {number.name: number for number in numbers_of(model)}
-        self.factors = {factor.name: factor for factor in model.schema.factors}
-        self.missing_words = model.missing_words
-        missing_numbers = code_numbers(model.missing_words, "number")
         vectors = dict(vectors)
         for name, own in (self.factors | self.numbers).items():
             x, kind = vectors[name]
-            for number in missing_numbers if kind == DOUBLE and own.kind not in TIMES else ():
+            for number in self.missing_numbers if kind == DOUBLE and own.kind not in TIMES else ():
                 x = graph.nan_where(op("Equal", x, graph.constant(number)), x)
             vectors[name] = x, kind
         self.values = {name: graph.column(vectors[name][0]) for name in self.numbers}

@@ -15,7 +15,7 @@ from ogive.export.inputs import features_of, require_columns
 from ogive.export.query import Sql, column, joined, render, sql, sum_of
 from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
 from ogive.export.sql_inputs import Inputs
-from ogive.expressions import Expression, interpreter, substitute
+from ogive.expressions import Expression, Z, interpreter, substitute
 from ogive.families.logit import SIGMOID
 from ogive.features.terms import Coded
 from ogive.parameters import Parameters, level_effects
@@ -23,11 +23,6 @@ from ogive.types import Array
 
 _FEATURES_AT_ONCE = 400  # before a running total, so that a stage need not hold them all
 _NEGLIGIBLE = 1e-320  # a product of this size is a step away from underflow
-
-
-def _exp(z: Sql) -> Sql:
-    """Of a value that is at most 0, without underflow."""
-    return sql("exp(CASE WHEN {0} < -700 THEN -700 ELSE {0} END)", z)
 
 
 class _Query:
@@ -90,7 +85,7 @@ class _Query:
         pairs = [own for pair in zip(z, map(Sql, labels), strict=True) for own in pair]
         chosen = sql(f"CASE {{0}} {tests} END", top, *pairs)
         top, *z = (link(own)[0].sql for own in (top, *z))
-        shares = [_exp(sql("({0} - {1})", own, top)) for own in z]
+        shares = [self._apply([("exp", Z)], sql("({0} - {1})", own, top))[0].sql for own in z]
         total = sum_of(shares)
         return [chosen, *(sql("{0} / {1}", own, total) for own in shares)]
 
@@ -116,9 +111,7 @@ def _require_distinct(names: Sequence[str], dialect: Dialect, mend: str) -> None
             raise InputError(f"{dialect.title} cannot tell {first!r} from {second!r}. {mend}")
 
 
-def to_sql(
-    model: Parameters, dialect: str = "duckdb", table: str = "data", keep: Sequence[str] = ()
-) -> str:
+def to_sql(model: Parameters, dialect: str, table: str, keep: Sequence[str]) -> str:
     dialect = "postgresql" if dialect == "postgres" else dialect
     if dialect not in DIALECTS:
         raise InputError(

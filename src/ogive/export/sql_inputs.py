@@ -7,18 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.missing_codes import code_numbers
 from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.export.dialects import DUCKDB, POSTGRESQL, SQLITE, Dialect
-from ogive.export.inputs import (
-    MICROSECONDS,
-    TIMES,
-    features_of,
-    long_levels,
-    numbers_of,
-    value_codes,
-)
+from ogive.export.inputs import MICROSECONDS, TIMES, Columns, features_of, long_levels, value_codes
 from ogive.export.query import Sql, joined, look_up, sql
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.export.sql_arithmetic import Real, flag, without_nan
@@ -75,19 +67,16 @@ def _never_flags(model: Parameters) -> set[str]:
     return {model.schema.inputs[j] for j in np.flatnonzero(others)}
 
 
-class Inputs:
+class Inputs(Columns):
     """`conditions` all hold in a row that Python can read."""
 
     def __init__(self, model: Parameters, dialect: Dialect) -> None:
+        super().__init__(model)
         self.dialect, self.never_flags = dialect, _never_flags(model)
         self.column = cache(lambda name: Sql(f"t.{dialect.name(name)}", is_column=True))
         self._look_up = partial(look_up, dialect)
         self.spaces = Sql(_SPACES[dialect], is_column=True)
-        self.missing_words = model.missing_words
-        self.missing_numbers = code_numbers(model.missing_words, "number")
         self.conditions: list[Sql] = []
-        self.numbers = {number.name: number for number in numbers_of(model)}
-        self.factors = {factor.name: factor for factor in model.schema.factors}
         self.raw = {name: self._value(name, own.kind) for name, own in self.numbers.items()}
         self.values = {name: without_nan(own, dialect) for name, own in self.raw.items()}
         features = {own[1] for own in features_of(model)[0] if own[0] == "number"}

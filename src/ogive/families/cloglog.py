@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.expressions import ONE, ZERO, Expression, Z, constant, polynomial
+from ogive.expressions import ONE, Expression, Z, constant, polynomial
 from ogive.families.binomial import Binomial, Derivatives
 from ogive.types import Array
 
@@ -32,7 +32,7 @@ class Cloglog(Binomial):
 
     def inverse_link(self) -> tuple[Expression, Expression]:
         hazard = ("exp", Z)
-        failure = ("exp", ("subtract", ZERO, hazard))
+        failure = ("exp", ("multiply", constant(-1), hazard))
         # Expressions have no expm1, so its series is used where 1 − exp(−hazard) cancels.
         series = polynomial(hazard, [1 / 120, -1 / 24, 1 / 6, -1 / 2, 1, 0])
         return failure, ("choose", ("less", Z, constant(-6)), series, ("subtract", ONE, failure))

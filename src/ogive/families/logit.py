@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.expressions import ONE, ZERO, Expression, Z
+from ogive.expressions import ONE, Expression, Z, constant
 from ogive.families.binomial import Binomial, Derivatives
 from ogive.families.loss import ModelLoss
 from ogive.kernels import formulas
 from ogive.types import Array
 
 _SIGNS = np.array([[-1.0], [1.0]])
-SIGMOID: Expression = ("divide", ONE, ("add", ONE, ("exp", ("subtract", ZERO, Z))))
+SIGMOID: Expression = ("divide", ONE, ("add", ONE, ("exp", ("multiply", constant(-1), Z))))
 
 
 def sigmoid(z: Array) -> Array:

@@ -38,11 +38,10 @@ class Multinomial(Categorical):
         """(classes, rows), which is the quicker way round to reduce over classes."""
         return z.T.copy()
 
-    def mean(self, z: Array) -> Array:
-        return self.probabilities(z)
-
     def probabilities(self, z: Array) -> Array:
         return softmax(self._logits(z)).T
+
+    mean = probabilities
 
     def log_probabilities(self, z: Array) -> Array:
         return softmax_parts(self._logits(z))[0].T

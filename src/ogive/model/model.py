@@ -1,19 +1,20 @@
 """The one type of fitted model under every interface."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import as_row_values, is_on_device
+from ogive.data.arrays import as_row_values, is_dask, is_foreign, is_on_device
 from ogive.data.blocks.design import Design
+from ogive.data.device_array import placed_like
 from ogive.errors import InputError, UnseenLevelWarning
 from ogive.families.logit import sigmoid
 from ogive.features.inputs import MISSING
-from ogive.model.drift import Profile
-from ogive.model.elsewhere import runs_where_the_data_is
+from ogive.model.drift import Monitor, Profile
 from ogive.model.linear_predictor import first_layer
 from ogive.model.missing_marks import without_marks
 from ogive.parameters import Parameters
@@ -84,7 +85,6 @@ class Model(Parameters):
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
         return type(self)(self.family, self.schema, coef, intercept, *rest, self.profile)
 
-    @runs_where_the_data_is
     def decision_function(self, data: Any, offset: Any = None) -> Any:
         """The linear predictor, which for the logit link is the log-odds.
 
@@ -111,9 +111,8 @@ class Model(Parameters):
         >>> model.decision_function([[1], [4]]).round(2)
         array([-0.68,  0.68])
         """
-        return self._scores(data, offset)
+        return self._predict(lambda z: z, data, offset)
 
-    @runs_where_the_data_is
     def predict_proba(self, data: Any, offset: Any = None) -> Any:
         """The probability of each class.
 
@@ -140,9 +139,8 @@ class Model(Parameters):
         >>> model.predict_proba([[4]]).round(2)
         array([[0.34, 0.66]])
         """
-        return self.family.probabilities(self._scores(data, offset))
+        return self._predict(self.family.probabilities, data, offset)
 
-    @runs_where_the_data_is
     def predict_log_proba(self, data: Any, offset: Any = None) -> Any:
         """Log-probabilities, which stay finite where a probability rounds to zero.
 
@@ -169,9 +167,8 @@ class Model(Parameters):
         >>> model.predict_log_proba([[4]]).round(2)
         array([[-1.09, -0.41]])
         """
-        return self.family.log_probabilities(self._scores(data, offset))
+        return self._predict(self.family.log_probabilities, data, offset)
 
-    @runs_where_the_data_is
     def predict(self, data: Any, offset: Any = None) -> Any:
         """The class, or for a linear model the value.
 
@@ -199,7 +196,7 @@ class Model(Parameters):
         >>> model.predict([[1], [4]])
         array([0, 1])
         """
-        return self.decide(self._scores(data, offset))
+        return self._predict(self.decide, data, offset)
 
     def decide(self, z: Array) -> Array:
         """Predictions from the linear predictor z."""
@@ -207,6 +204,38 @@ class Model(Parameters):
             return self.family.mean(z)
         chosen = self.family.choices(z, self.threshold)
         return chosen.pick(self.classes) if is_on_device(chosen) else self.classes.take(chosen)  # type: ignore[attr-defined]
+
+    def _predict(self, finish: Callable[[Array], Any], data: Any, offset: Any) -> Any:
+        """`finish` of the linear predictor. It runs, and its result stays, where the data is."""
+        if type(data) is np.ndarray:
+            return finish(self._scores(data, offset))
+        if not (is_dask(data) or hasattr(type(data), "tables")):
+            result = finish(self._scores(data, offset))
+            return placed_like(data, result) if is_foreign(data) else result
+        if offset is not None:
+            raise InputError(
+                "Streamed and Dask data take no offset here. Use offset(…) in a formula."
+            )
+        empty = finish(np.empty((0, self.outputs) if self.outputs > 1 else 0))
+        if not is_dask(data):
+            return np.concatenate([empty, *map(finish, self._streamed(data))])
+        from ogive.data.sources.dask import lazily
+
+        return lazily(
+            lambda x: self._predict(finish, x, None) if x.shape[0] else empty, data, empty
+        )
+
+    def _streamed(self, scan: Any) -> Iterator[Array]:
+        """Drift is judged on the whole, since one part of a sorted file is unlike the rest."""
+        from ogive.model.expected import expected
+
+        monitor, quiet = Monitor(self.schema, self.profile), replace(self, profile=None)
+        for part in scan.tables(self.schema.inputs, expected(self, scan.options)):
+            inputs = self.schema.read(part, self.title)
+            if inputs.shape[0]:
+                yield quiet._scores(inputs, None)
+            monitor.add(inputs)
+        monitor.report()
 
     def _scores(self, data: Any, offset: Any) -> Array:
         inputs = self.schema.read(data, self.title)
@@ -343,7 +372,6 @@ def _counted(column: str, counts: dict[str | None, int], limit: int = 5) -> str:
         f"{MISSING if level is None else repr(level)} ×{counts[level]:,}"
         for level in common[:limit]
     )
-    rest = f" and {len(common) - limit:,} more, in {sum(counts.values()):,} rows" * (
-        len(common) > limit
-    )
-    return f"{column!r} has {shown}{rest}"
+    if len(common) > limit:
+        shown += f" and {len(common) - limit:,} more, in {sum(counts.values()):,} rows"
+    return f"{column!r} has {shown}"
