@@ -47,7 +47,7 @@ def test_correlated_columns(rows, columns, classes):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("twin", [False, True])
 def test_conjugate_gradients_on_sparse_rows(classes, twin, monkeypatch):
-    monkeypatch.setattr("ogive.solvers.curvature.MAX_COUPLED", 0)  # no Hessian may be factored
+    monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 0)  # no Hessian may be factored
     rng = np.random.default_rng(2)
     X = rng.exponential(size=(8000, 200)) * (rng.random((8000, 200)) < 4 / np.arange(4, 204) ** 0.8)
     y = labels_for(X, rng, classes)

@@ -20,8 +20,8 @@ from ogive.fitting.settings import Settings
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("solver", ["auto", "lbfgs"])
 def test_no_intercept_with_a_diagonal_preconditioner(classes, solver, monkeypatch):
-    monkeypatch.setattr("ogive.solvers.curvature.MAX_COUPLED", 1)
-    monkeypatch.setattr("ogive.solvers.classic.named._WHITEN_UP_TO", 1)
+    monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 1)
+    monkeypatch.setattr("ogive.solvers.tuning.WHITEN_WIDTH", 1)
     X, y, _ = problem(0, columns=12, classes=classes)
     X = np.maximum(X, 0)
     model = LogisticRegression(fit_intercept=False, solver=solver).fit(X, y)

@@ -15,7 +15,7 @@ from ogive.objective.hessian import Form, HessianPlan, chosen_hessian
 from ogive.objective.objective import Objective
 from ogive.objective.passes import evaluate
 from ogive.penalties.penalty import Penalty
-from ogive.solvers.auto import minimise
+from ogive.solvers.choice import minimise
 from ogive.solvers.result import Control
 
 STORAGE = [np.ascontiguousarray, np.asfortranarray, scipy.sparse.csr_array]
@@ -51,7 +51,7 @@ def test_derivatives_match_finite_differences(loss, store, engine):
     assert_allclose(
         objective.hessian_product(theta)(vector).ravel(), expected @ vector.ravel(), atol=1e-6
     )
-    expected -= np.diag(np.tile(objective.penalty.l2, loss.outputs))
+    expected -= np.diag(np.tile(objective.penalty.diagonal(), loss.outputs))
     assert_allclose(objective.loss_hessian(theta, HessianPlan())[0], expected, atol=1e-6)
     chosen = rng.random(theta.shape) < 0.6
     part = chosen_hessian(

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ogive.solvers.proximal.active_set import ActiveSet, UpdatedFace
+from ogive.solvers.proximal.active_set import ActiveSet, UpdatedActiveSet
 
 
-@pytest.mark.parametrize("kind", [ActiveSet, UpdatedFace])
+@pytest.mark.parametrize("kind", [ActiveSet, UpdatedActiveSet])
 @pytest.mark.parametrize("seed", range(3))
 def test_solves_follow_members_and_changes_to_the_matrix(kind, seed):
     rng = np.random.default_rng(seed)
@@ -23,7 +23,7 @@ def test_solves_follow_members_and_changes_to_the_matrix(kind, seed):
         face.add_outer(row, factor)
 
 
-@pytest.mark.parametrize("kind", [ActiveSet, UpdatedFace])
+@pytest.mark.parametrize("kind", [ActiveSet, UpdatedActiveSet])
 def test_a_singular_face_still_solves_what_can_be_solved(kind):
     rng = np.random.default_rng(0)
     root = rng.normal(size=(20, 80))

@@ -40,7 +40,7 @@ def test_products_are_near_and_the_error_bound_holds(seed, engine):
     copy, design = rounded.RoundedCopy(MemorySource(Batch(block, y, weight))), block.dense()
     vector, counted = np.cos(np.arange(38)) / (np.abs(design).max(axis=0) + 1) * 1e60, weight > 0
     assert_allclose(copy.product(vector)[counted], (design @ vector)[counted], atol=4e58)
-    # Slopes that line up with a column's errors reach the bound.
+    # Derivatives that line up with a column's errors reach the bound.
     errors = np.vstack(copy.parts) * copy.steps - design[:, 1:]
     gradient, bound = copy.gradient(weight * errors[:, 8], weight)
     missed = np.abs(gradient - (weight * errors[:, 8]) @ design)[1:]
@@ -54,7 +54,7 @@ def test_products_are_near_and_the_error_bound_holds(seed, engine):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_conjugate_gradients_keep_the_promise(seed, uses, monkeypatch):
-    monkeypatch.setattr("ogive.solvers.auto.can_factor", lambda _: False)
+    monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 0)
     X, y, weight = awkward(seed, 400, 150)
     assert_promise(ogive.LogisticRegression(C=0.05).fit(X, y, weight), X, y, 0.05, weight)
     assert uses

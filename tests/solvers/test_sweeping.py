@@ -18,8 +18,9 @@ from ogive.penalties.penalty import NonSmooth, Penalty
 
 def assert_same_without_a_hessian(fit, monkeypatch):
     expected = fit()
-    monkeypatch.setattr("ogive.solvers.auto._dense_hessian_suits", lambda _: False)
-    monkeypatch.setattr("ogive.solvers.proximal.sweeping.MAX_COUPLED", 0)
+    monkeypatch.setattr("ogive.solvers.tuning.DENSE_SIZE", 0)
+    monkeypatch.setattr("ogive.solvers.tuning.SWEEP_SIZE", 0)
+    monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 0)
     assert_allclose(fit(), expected, atol=2e-4)
 
 
@@ -45,9 +46,9 @@ def test_a_lasso_that_all_but_interpolates_sparse_rows():
     X = scipy.sparse.random_array((140, 800), density=0.03, rng=rng, format="csr")
     y = 100 * rng.normal(size=140)
     model = Ridge(0.01, l1_ratio=1, max_iter=30).fit(X, y)
-    pull, used = X.T @ (y - model.predict(X)) / 0.01, model.coef_ != 0
-    assert_allclose(pull[used], np.sign(model.coef_[used]), atol=1e-3)
-    assert np.abs(pull).max() < 1.001
+    scores, used = X.T @ (y - model.predict(X)) / 0.01, model.coef_ != 0
+    assert_allclose(scores[used], np.sign(model.coef_[used]), atol=1e-3)
+    assert np.abs(scores).max() < 1.001
 
 
 @pytest.mark.parametrize("classes", [3, 4])

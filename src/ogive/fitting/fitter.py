@@ -1,28 +1,27 @@
 """Choose solvers for a problem, and run them at one penalty or a series of them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ogive.data.records import Records
-from ogive.errors import InputError
+from ogive.errors import InputError, Message
 from ogive.fitting.convergence import OVERFLOW, check_convergence
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
 from ogive.fitting.room import require_room_to_fit
-from ogive.fitting.scaling import column_scales
 from ogive.fitting.settings import Settings
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
-from ogive.solvers import least_squares, wide
-from ogive.solvers.auto import AutoSolver, minimise
+from ogive.solvers.choice import automatic_solver, minimise
 from ogive.solvers.classic.fixed_rate import FixedRateSolver
 from ogive.solvers.classic.named import NamedSolver
-from ogive.solvers.proximal import working_set
-from ogive.solvers.result import Control, Solution, Solver
-from ogive.solvers.stopping import smallest_value
+from ogive.solvers.descent import DescentSolver
+from ogive.solvers.result import Control, Solution, Solver, joined
+from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
 
@@ -47,14 +46,6 @@ class Fit:
         )
 
 
-def automatic_solver(objective: Objective, continues: bool = False) -> Solver:
-    if wide.suits(objective):
-        return wide.WideSolver(lambda small: automatic_solver(small, continues))
-    if objective.loss.is_quadratic and least_squares.suits(objective):
-        return least_squares.LeastSquaresSolver(continues)
-    return working_set.WorkingSetSolver() if working_set.suits(objective) else AutoSolver(continues)
-
-
 class Fitter:
     """If it `continues`, each fit starts from the one before. Call it inside `computing`."""
 
@@ -65,42 +56,55 @@ class Fitter:
 
     def fit(self, C: float | Array, l1_ratio: float, start: Model | None = None) -> Fit:
         problem, settings = self.problem, self.problem.settings
-        objectives, first = self._objectives(C, l1_ratio), problem.theta(start)
+        objectives, first = self._objectives(C, l1_ratio), start and problem.theta(start)
         if settings.max_iter == 0 and first is None:
             first = np.zeros_like(problem.joint.origin)
-        control = Control(settings.tol, settings.max_iter, settings.progress)
-
-        def solve(k: int) -> tuple[Solution, Warning | None]:
-            own = first if first is None or len(objectives) == 1 else first[k : k + 1]
-            return self._solve(self._solver(k, objectives[k]), objectives[k], control, own)
-
-        outputs = range(len(objectives))
+        solve, outputs = partial(self._solve, objectives, first), range(len(objectives))
         try:
             at_once = len(outputs) > 1 and settings.progress is None
-            results = problem.source.each(solve, outputs) if at_once else list(map(solve, outputs))
+            results = problem.source.each(solve, outputs) if at_once else map(solve, outputs)
+            thetas, histories, warnings, methods = zip(*results, strict=True)
         except FloatingPointError:
             problem.explain_bad_values()
             raise InputError(OVERFLOW) from None
-        theta = np.concatenate([solution.theta for solution, _ in results])
-        warning = next((warning for _, warning in results if warning is not None), None)
-        method = ", ".join({solution.method: None for solution, _ in results})
-        histories = [solution.history for solution, _ in results]
-        return Fit(problem.model(theta), theta, histories, warning, method)
+        theta, warning = np.concatenate(thetas), next(filter(None, warnings), None)
+        method = ", ".join(dict.fromkeys(methods))
+        return Fit(problem.model(theta), theta, list(histories), warning, method)
 
     def _solve(
-        self, solver: Solver, objective: Objective, control: Control, start: Array | None
-    ) -> tuple[Solution, Warning | None]:
-        schema, settings = self.problem.schema, self.problem.settings
+        self, objectives: list[Objective], first: Array | None, k: int
+    ) -> tuple[Array, list[float], Warning | None, str]:
+        schema, settings, objective = self.problem.schema, self.problem.settings, objectives[k]
+        start = first if first is None or len(objectives) == 1 else first[k : k + 1]
+        control, penalty = (
+            Control(settings.tol, settings.max_iter, settings.progress),
+            objective.penalty,
+        )
+        # Whether targets are fitted together or apart can change with the penalty.
+        key = k, objective.loss.outputs, penalty.nonsmooth is None, penalty.leaves_columns_free
+        is_auto, solver = settings.solver == "auto", self.solvers.get(key)
+        if solver is None:
+            solver = (
+                automatic_solver(objective, self.continues) if is_auto else self._named(objective)
+            )
+        if self.continues:  # or else each output's working arrays are freed
+            self.solvers[key] = solver
         solution = solver.solve(objective, control, start)
+        history, method = solution.history, solution.method
         warning = check_convergence(objective, solution, schema, settings)
-        if warning is None and settings.solver == "auto" and _stopped_early(objective, solution):
-            objective, history = replace(objective, has_optimum=True), solution.history
+        if (
+            warning is None
+            and is_auto
+            and penalty.leaves_columns_free
+            and _stopped_early(objective, solution)
+        ):
+            objective = replace(objective, has_optimum=True)
             solution = minimise(objective, control.after(len(history) - 1), solution.theta)
             for cost in solution.history[1:]:
                 control.record(history, cost)
-            solution.history = history
+            solution.history, method = history, joined(method, solution.method)
             warning = check_convergence(objective, solution, schema, settings)
-        return solution, warning
+        return solution.theta, history, warning, method
 
     def _objectives(self, C: float | Array, l1_ratio: float) -> list[Objective]:
         problem = self.problem
@@ -115,48 +119,34 @@ class Fitter:
                 for o, c in zip(problem.apart, C, strict=True)
             ]
         penalty = problem.penalties.at(C, l1_ratio)
-        if problem.kind == "linear" and problem.settings.solver == "auto":
-            joint = problem.joint.with_penalty(penalty)
-            if wide.suits(joint) or least_squares.suits(joint):  # one factorisation serves all
+        joint = problem.joint.with_penalty(penalty)
+        if joint.loss.is_quadratic and joint.loss.outputs > 1 and problem.settings.solver == "auto":
+            # Any other solver of a smooth problem factors a matrix, which serves every target.
+            if penalty.nonsmooth is None and not isinstance(automatic_solver(joint), DescentSolver):
                 return [joint]
-        return [objective.with_penalty(penalty) for objective in problem.apart]
+        return list(map(partial(Objective.with_penalty, penalty=penalty), problem.apart))
 
-    def _solver(self, k: int, objective: Objective) -> Solver:
-        if not self.continues:  # so that each output's working arrays are freed
-            return self._new_solver(objective)
-        penalty = objective.penalty
-        # Whether targets are fitted together or apart can change with the penalty.
-        key = k, objective.loss.outputs, penalty.nonsmooth is None, penalty.leaves_columns_free
-        if key not in self.solvers:
-            self.solvers[key] = self._new_solver(objective)
-        return self.solvers[key]
-
-    def _new_solver(self, objective: Objective) -> Solver:
-        settings, solver = self.problem.settings, automatic_solver(objective, self.continues)
-        if settings.solver == "auto":
-            return solver
+    def _named(self, objective: Objective) -> Solver:
+        settings = self.problem.settings
         if objective.penalty.nonsmooth is not None:
-            raise InputError(
-                f"Solver {settings.solver} supports only 'l2' or None penalties, with no bounds. "
-                "Use solver='auto' for an L1 penalty or bounds."
-            )
+            text = "Solver {} supports only 'l2' or None penalties, with no bounds. "
+            text += "Use `solver='auto'` for an L1 penalty or bounds."
+            raise InputError(Message(text, settings.solver))
         if isinstance(settings.learning_rate, str):
-            return NamedSolver(settings.solver, solver)
+            return NamedSolver(settings.solver)
         block = objective.source.example
         mean: Any = 0.0
         scale: Any = 1.0
         if settings.standardize:  # in the penalty's units, or a rare indicator would diverge
-            mean, scale = self.problem.moments[0], column_scales(self.problem)
-        return FixedRateSolver(
-            settings.learning_rate, block.constant * mean - block.centre, scale, solver
-        )
+            mean, scale = self.problem.moments[0], self.problem.scales
+        zero = block.constant * mean - block.centre
+        return FixedRateSolver(settings.learning_rate, zero, scale, checks=True)
 
 
 def _stopped_early(objective: Objective, solution: Solution) -> bool:
     """Whether the solver took an objective near zero for separation, and so went no further."""
-    if objective.loss.is_quadratic or not objective.penalty.leaves_columns_free:
-        return False
-    return solution.history[-1] * objective.total_weight < smallest_value(objective)
+    least = StoppingRule(objective, 0.0).smallest_value
+    return objective.loss.can_separate and solution.history[-1] * objective.total_weight < least
 
 
 def problem_of(given: Records, task: str, settings: Settings) -> Problem:

@@ -35,11 +35,17 @@ class HessianPlan:
     basis: Array | None = None  # (width, rank): give the Hessian in these coordinates
     bordered: bool = False  # keep the largest factor's block as the diagonal that it is
 
+    @property
+    def is_exact(self) -> bool:
+        return self.share == 1 and self.form is Form.COUPLED and self.dtype == np.float64
+
 
 def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> Array:
     """A stack of diagonal blocks, as the plan's form says."""
     if len(theta) > 1 and plan.form is Form.COUPLED:
-        assert isinstance(loss, SoftmaxLoss)
+        if not isinstance(loss, SoftmaxLoss):  # targets of one least squares, which do not meet
+            shared = hessian(loss, theta, replace(plan, form=Form.SHARED), batch)
+            return np.kron(np.eye(len(theta), dtype=plan.dtype), shared)
         return _coupled(loss, theta, plan, batch)[None]
     if len(theta) > 1 and plan.form is Form.SEPARATE and is_narrow(batch.block, len(theta)):
         return _by_pairs(
@@ -60,11 +66,8 @@ def is_narrow(block: Block, count: int) -> bool:
     return isinstance(block, DenseBlock) and block.width <= min(4 * count, 200)
 
 
-def _sample(batch: Batch, h: Array, share: float, seed: int) -> tuple[Array | None, Any]:
+def _sample(h: Array, share: float, seed: int) -> tuple[Array, Array]:
     """Draw rows in proportion to their curvature, with the factors that make sums unbiased."""
-    if share >= 1:
-        whole = batch.weight is None or batch.weight.all()
-        return (None if whole else np.flatnonzero(h > 0)), 1.0
     # The floor bounds how much a drawn row can be overcounted.
     chance = np.clip(h * (share / h.mean()), share / 4, 1.0)
     rows = np.flatnonzero(
@@ -74,8 +77,12 @@ def _sample(batch: Batch, h: Array, share: float, seed: int) -> tuple[Array | No
 
 
 def _gram(batch: Batch, h: Array, plan: HessianPlan, seed: int) -> Array:
-    rows, factor = _sample(batch, h, plan.share, seed)
-    h = h if rows is None else h[rows] * factor
+    rows = None
+    if plan.share < 1:
+        rows, factor = _sample(h, plan.share, seed)
+        h = h[rows] * factor
+    elif batch.weight is not None and not batch.weight.all():
+        h = h[rows := np.flatnonzero(h > 0)]
     if plan.bordered:
         return np.array(batch.block.bordered_gram(h, rows), object)
     if plan.basis is None:
@@ -115,8 +122,8 @@ def _coupled(loss: SoftmaxLoss, theta: Array, plan: HessianPlan, batch: Batch) -
     if is_narrow(batch.block, len(one)):
         if plan.share < 1:
             h = batch.weighted(loss.curvature(batch.linear_predictor(theta), batch.y).sum(axis=0))
-            rows, factor = _sample(batch, h, plan.share, 0)
-            batch = batch.rows(np.asarray(rows))
+            rows, factor = _sample(h, plan.share, 0)
+            batch = batch.rows(rows)
             batch = replace(batch, weight=batch.weighted(factor))
 
         def h_of(tile: Batch) -> Array:

@@ -12,7 +12,7 @@ from ogive.families.loss import ModelLoss
 from ogive.objective import hessian, passes
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.root import hessian_root
-from ogive.penalties.penalty import Penalty
+from ogive.penalties.penalty import NonSmooth, Penalty
 from ogive.types import Array
 
 
@@ -21,8 +21,8 @@ class Point:
     theta: Array
     value: float
     gradient: Array
-    # The most that a margin moved on the way here: among the rows whose predictions it changes,
-    # and among those whose curvature it changes. Both are infinite if they were not measured.
+    # The most that the linear predictor moved on the way here: among the rows whose predictions it
+    # changes, and among those whose curvature it changes. Both are infinite if not measured.
     movement: float = np.inf
     largest_change: float = np.inf
 
@@ -42,14 +42,20 @@ class Objective:
     total_weight: float
     origin: Array  # the best θ that has only an intercept
     scale: float = 1.0  # lets a sample stand for all the rows
-    unit: float = 1.0  # of a margin: 1 for logits, and the target's spread in a linear model
+    unit: float = 1.0  # of the linear predictor: 1, or the target's spread in a linear model
     has_optimum: bool = False  # True once separation has been ruled out
+
+    @property
+    def nonsmooth(self) -> NonSmooth:
+        """For the methods that run only where the penalty has such a part."""
+        assert self.penalty.nonsmooth is not None
+        return self.penalty.nonsmooth
 
     def evaluate(self, theta: Array, step: Array | None = None) -> Point:
         result = self.source.sum(partial(passes.evaluate, self.loss, theta, step))
-        pull, nonsmooth = self.penalty.l2 * theta, self.penalty.nonsmooth
-        value = self.scale * result.loss + 0.5 * float(np.vdot(pull, theta))
-        gradient = pull + (result.gradient if self.scale == 1 else self.scale * result.gradient)
+        gradient, nonsmooth = self.penalty.gradient(theta), self.penalty.nonsmooth
+        value = self.scale * result.loss + 0.5 * float(np.vdot(gradient, theta))
+        gradient = gradient + (result.gradient if self.scale == 1 else self.scale * result.gradient)
         value = value if nonsmooth is None else value + nonsmooth.value(theta)
         if step is None:
             return Point(theta, value, gradient)
@@ -57,14 +63,15 @@ class Objective:
 
     def start(self, theta: Array | None = None) -> Array:
         """The nearest θ within the bounds, to this one or the origin."""
-        return self.penalty.clip(self.origin if theta is None else theta)
+        theta, nonsmooth = self.origin if theta is None else theta, self.penalty.nonsmooth
+        return theta if nonsmooth is None else nonsmooth.clip(theta)
 
     def repenalised(self, point: Point, old: Penalty) -> Point:
         """A point that was evaluated under another penalty, at no pass over the data."""
         theta, loss = point.theta, point.value - old.value(point.theta)
-        if not loss > 1e-3 * point.value:  # the subtraction has lost digits
+        if not abs(loss) > 1e-3 * abs(point.value):  # the subtraction has lost digits
             return self.evaluate(theta)
-        gradient = point.gradient + (self.penalty.l2 - old.l2) * theta
+        gradient = point.gradient + (self.penalty.gradient(theta) - old.gradient(theta))
         return Point(theta, loss + self.penalty.value(theta), gradient)
 
     def slope(self, point: Point, direction: Array) -> float:
@@ -100,7 +107,7 @@ class Objective:
 
         def product(v: Array) -> Array:
             result = expanded.sum(partial(passes.evaluate, self.loss.expansion(), v, None))
-            curved = self.penalty.l2 * v
+            curved = self.penalty.gradient(v)
             curved += result.gradient if self.scale == 1 else self.scale * result.gradient
             return curved
 

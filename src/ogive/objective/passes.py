@@ -24,7 +24,7 @@ class Evaluation:
 
 
 def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
-    """Evaluate at theta. With the step that led there, also measure how far margins moved."""
+    """Evaluate at theta. With the step that led there, also measure how far z moved."""
     if not batch.block.threaded:  # it is on a device
         batch = Batch(
             batch.block, *map(batch.block.resident, (batch.y, batch.weight, batch.offset))
@@ -43,9 +43,9 @@ def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> 
         both = batch.product(np.concatenate([theta, step]))
         z, change = both[: len(theta)], both[len(theta) :]
     z = batch.shifted(z)
-    losses, slopes = loss.evaluate(z, batch.y)
+    losses, derivatives = loss.evaluate(z, batch.y)
     value = float(batch.weighted(losses).sum())
-    gradient = batch.block.transposed_product(batch.weighted(slopes))
+    gradient = batch.block.transposed_product(batch.weighted(derivatives))
     if change is None:
         return Evaluation(value, gradient)
     movement, largest_change = loss.movement(z, change)

@@ -26,7 +26,7 @@ class NonSmooth:
         return np.minimum(np.maximum(theta, self.lower), self.upper) if self.is_bounded else theta
 
     def resting(self, theta: Array) -> Array:
-        """Which coefficients sit on a kink."""
+        """Which coefficients sit at a breakpoint: a bound, or zero under L1."""
         at_zero = (theta == 0) & (self.l1 > 0)
         return (
             at_zero | (theta == self.lower) | (theta == self.upper) if self.is_bounded else at_zero
@@ -46,11 +46,39 @@ class NonSmooth:
         side = np.where(theta == 0, -np.sign(direction), np.sign(theta))
         return float((self.l1 * side * direction).sum())
 
-    def pull(self, gradient: Array) -> Array:
-        """How hard the gradient pulls each coefficient from zero, in a direction that is open."""
-        if not self.is_bounded:
-            return np.abs(gradient)
-        return np.maximum(-gradient * (self.upper > 0), gradient * (self.lower < 0))
+    @property
+    def shrinks(self) -> Array:
+        """Which columns can be held at zero."""
+        return self.l1 > 0
+
+    def packed(self, columns: Array | slice = slice(None)) -> Array:
+        """For `kernels.sweeps`."""
+        return np.array([self.l1[columns], self.lower[columns], self.upper[columns]])
+
+    def outweighs(self, gradient: Array, share: float = 1.0) -> Array:
+        """Where this share of the L1 strength is at least the gradient's size. NaN gives False."""
+        return np.abs(gradient) <= share * self.l1
+
+    def scores(self, theta: Array, gradient: Array) -> Array:
+        """The gradient over the L1 strength, in a direction that the bounds leave open.
+
+        Above 1 a coefficient must leave zero. It is infinite for one that is not held there.
+        """
+        size = np.abs(gradient)
+        if self.is_bounded:
+            size = np.maximum(-gradient * (self.upper > 0), gradient * (self.lower < 0))
+        return np.where((theta != 0) | (self.l1 == 0), np.inf, size / self.l1)
+
+    def piece(self, theta: Array, violation: Array) -> tuple[Array, Array]:
+        """The ends of the interval on which this is linear, and in which θ is to move."""
+        side = np.where(theta == 0, -violation, theta) * self.l1
+        low = np.where(side > 0, np.maximum(self.lower, 0), self.lower)
+        return low, np.where(side < 0, np.minimum(self.upper, 0), self.upper)
+
+    def crossings(self, theta: Array, step: Array) -> tuple[Array, float]:
+        """The slope that each adds by crossing zero, and the step's fraction within bounds."""
+        to_bound = (np.where(step > 0, self.upper, self.lower) - theta) / step
+        return 2 * self.l1 * np.abs(step), float(to_bound.min(where=step != 0, initial=1.0))
 
     def violation(self, theta: Array, gradient: Array) -> Array:
         """The least subgradient of the whole objective, which is zero at the optimum."""
@@ -64,7 +92,7 @@ class NonSmooth:
 
 @dataclass(frozen=True)
 class Penalty:
-    """Σⱼ l2ⱼ·θⱼ²/2 plus any kinks, summed over outputs. The intercept comes first.
+    """Σⱼ l2ⱼ·θⱼ²/2 plus any non-smooth part, summed over outputs. The intercept comes first.
 
     A model without an intercept has a constant of 0 and a penalty that holds its θ₀ at 0.
     """
@@ -106,19 +134,16 @@ class Penalty:
         smooth = 0.5 * float(np.vdot(self.l2 * theta, theta))
         return smooth if self.nonsmooth is None else smooth + self.nonsmooth.value(theta)
 
-    def clip(self, theta: Array) -> Array:
-        return theta if self.nonsmooth is None else self.nonsmooth.clip(theta)
-
     def best_shifted(self, theta: Array) -> Array:
         """Add to each column the number that costs least, which softmax's loss cannot see.
 
-        That is the median of the K kinks and of the minima of the K + 1 parabolas between them.
+        That is the median of the K breakpoints and the minima of the K + 1 parabolas between them.
         """
         assert self.nonsmooth is not None
         used = np.flatnonzero(theta.any(axis=0) & ((self.l2 > 0) | (self.nonsmooth.l1 > 0)))
         own, nonsmooth, K = theta[:, used], self.nonsmooth.columns(used), len(theta)
-        pull = nonsmooth.l1 * np.arange(-K, K + 1, 2)[:, None] + self.l2[used] * own.sum(axis=0)
-        minima = np.where(pull == 0, 0.0, -pull / (K * self.l2[used]))
+        slope = nonsmooth.l1 * np.arange(-K, K + 1, 2)[:, None] + self.l2[used] * own.sum(axis=0)
+        minima = np.where(slope == 0, 0.0, -slope / (K * self.l2[used]))
         shift = np.partition(np.vstack([-own, minima]), K, axis=0)[K]
         shift = shift.clip((nonsmooth.lower - own).max(axis=0), (nonsmooth.upper - own).min(axis=0))
         result = theta.copy()

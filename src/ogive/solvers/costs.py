@@ -6,29 +6,33 @@ costs time and never accuracy.
 
 from ogive.objective.hessian import Form, HessianPlan, is_narrow
 from ogive.objective.objective import Objective
-
-_PYTHON = 200_000  # the interpreter's part of any pass
+from ogive.solvers import tuning
 
 
 def pass_cost(objective: Objective) -> float:
     source, outputs = objective.source, objective.loss.outputs
-    if outputs == 1:
-        return _PYTHON + source.pass_cost * (1 if source.example.compiled else 2)
-    return _PYTHON + source.pass_cost * (2 + outputs / 5) + 50 * outputs * source.n_rows
+    if outputs == 1:  # NumPy reads X twice, and a kernel once
+        return tuning.CALL_COST + source.pass_cost * (1 if source.example.compiled else 2)
+    products = source.pass_cost * (2 + outputs / tuning.MULTIPLY_ADDS)
+    return tuning.CALL_COST + products + tuning.EXP_COST * outputs * source.n_rows
 
 
-def hessian_cost(objective: Objective, plan: HessianPlan) -> float:
+def hessian_passes(objective: Objective, plan: HessianPlan) -> float:
+    """The cost of building and factoring a Hessian, in passes."""
     source, outputs = objective.source, objective.loss.outputs
-    by_value = 40 if source.example.compiled or outputs == 1 else 150
-    margins = source.pass_cost * (1 + outputs / 5) + by_value * outputs * source.n_rows
+    n, width, gram = source.n_rows, source.width, plan.share * source.gram_cost
+    by_value = tuning.EXP_COST if source.example.compiled or outputs == 1 else tuning.NUMPY_EXP_COST
+    cost = source.pass_cost * (1 + outputs / tuning.MULTIPLY_ADDS) + by_value * outputs * n
     if plan.form is Form.COUPLED and outputs > 1:
         pairs = outputs * (outputs - 1) // 2
-        factoring = (outputs * source.width) ** 3 / 40
+        cost += (outputs * width) ** 3 / tuning.FLOPS
         if is_narrow(source.example, pairs):
-            by_row = source.width**2 * (1.5 + pairs / 25) + 10 * pairs + 100
-            return margins + plan.share * source.n_rows * by_row + factoring
-        return margins + pairs * (plan.share * source.gram_cost + 20 * source.n_rows) + factoring
-    blocks = outputs if plan.form is Form.SEPARATE else 1
-    tail = source.example.tail if plan.bordered else 0
-    factoring = (source.width - tail) ** 2 * (source.width + 2 * tail) / 40
-    return margins + blocks * (plan.share * source.gram_cost + factoring)
+            by_row = width**2 * (tuning.PAIR_COST + pairs / tuning.BLAS_ADDS)
+            cost += plan.share * n * (by_row + tuning.ROW_COST * (pairs / 2 + outputs))
+        else:
+            cost += pairs * (gram + tuning.ROW_COST * n)
+    else:
+        tail = source.example.tail if plan.bordered else 0
+        factoring = (width - tail) ** 2 * (width + 2 * tail) / tuning.FLOPS
+        cost += (outputs if plan.form is Form.SEPARATE else 1) * (gram + factoring)
+    return cost / pass_cost(objective)

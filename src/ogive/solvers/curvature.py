@@ -10,22 +10,22 @@ import numpy as np
 from ogive.data.threads import thread_map
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
+from ogive.solvers import tuning
 from ogive.solvers.factorisation import (
     BorderedFactorisation,
     Cholesky,
     Factorisation,
     FlooredFactorisation,
+    require_finite,
     whitening_basis,
 )
 from ogive.types import Array
-
-MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
 
 
 def can_factor(objective: Objective) -> bool:
     width, tail, loss = objective.source.width, objective.source.example.tail, objective.loss
     blocks = loss.outputs if tail and loss.sums_to_zero else 1  # see `exact_plan`
-    return max(blocks / 4, 1) * (width - tail) * width <= MAX_COUPLED**2
+    return max(blocks / tuning.BORDERED_BLOCKS, 1) * (width - tail) * width <= tuning.MAX_COUPLED**2
 
 
 def exact_plan(objective: Objective) -> HessianPlan:
@@ -75,7 +75,8 @@ class InverseHessian:
         return np.array([getattr(f, half)(v) for f, v in zip(cycle(self.factors), vectors)], float)
 
     def is_accurate(self) -> bool:
-        return self.plan.basis is None and all(factor.is_accurate() for factor in self.factors)
+        """Whether one solve is good to about ten digits."""
+        return self.plan.basis is None and all(f.exceeds(tuning.ACCURATE) for f in self.factors)
 
     def repenalised(self, objective: Objective) -> "InverseHessian | None":
         """The same Hessian of the loss with this objective's penalty, if that is sound."""
@@ -84,13 +85,15 @@ class InverseHessian:
         if self.plan.bordered:
             return _bordered_inverse(self.kept, objective, self.plan)
         factors = thread_map(Cholesky, penalised(self.kept.copy(), objective, self.plan))
-        if all(f.is_sound and f.is_well_conditioned() for f in factors):
+        if all(f.is_sound and f.exceeds() for f in factors):
             return InverseHessian(factors, self.plan, objective, self.kept)
         return None
 
 
 def _bordered_inverse(blocks: Any, objective: Objective, plan: HessianPlan) -> InverseHessian:
-    factors = thread_map(lambda block: BorderedFactorisation(block, objective.penalty.l2), blocks)
+    factors = thread_map(
+        lambda block: BorderedFactorisation(block, objective.penalty.diagonal()), blocks
+    )
     return InverseHessian(factors, plan, objective, blocks)
 
 
@@ -106,13 +109,11 @@ def invert_hessian(
         blocks = penalised(of_loss.copy() if keep else of_loss, objective, plan)
         factors = thread_map(lambda block: Cholesky(block, not fresh_basis), blocks)  # noqa: B023
         # In a basis, a tiny diagonal is rounding error and not a column's unit.
-        scaled = plan.basis is None or min(f.pivots.min() for f in factors) > 1e-12
-        if scaled and all(
-            f.is_sound and (not thorough or f.is_well_conditioned()) for f in factors
-        ):
+        scaled = plan.basis is None or min(f.pivots.min() for f in factors) > tuning.RESOLVED
+        if scaled and all(f.is_sound and (not thorough or f.exceeds()) for f in factors):
             return InverseHessian(factors, plan, objective, of_loss if keep else None)
-        if plan.dtype == np.float64 and not all(np.isfinite(f.diagonal).all() for f in factors):
-            raise FloatingPointError("the Hessian is not finite")
+        if plan.dtype == np.float64:
+            require_finite(np.array([f.diagonal for f in factors]))
         if fresh_basis:
             return InverseHessian(
                 [FlooredFactorisation(block) for block in blocks], plan, objective
@@ -123,23 +124,23 @@ def invert_hessian(
             plan = replace(plan, share=1.0)
         else:
             root, centre = objective.hessian_root(theta), objective.source.example.centre
-            plan = replace(plan, basis=whitening_basis(root, objective.penalty.l2, centre))
+            plan = replace(plan, basis=whitening_basis(root, objective.penalty.diagonal(), centre))
             fresh_basis = True
 
 
 def penalised(blocks: Array, objective: Objective, plan: HessianPlan) -> list[Array]:
     """Add the penalty in place, and make softmax's Hessian invertible."""
-    l2, basis = objective.penalty.l2, plan.basis
+    ridge, basis = objective.penalty.diagonal(), plan.basis
     outputs = objective.loss.outputs if plan.form is Form.COUPLED else 1
-    result = [blocks[k] for k in range(len(blocks))]
+    result = list(blocks)
     for block in result:
         width = len(block) // outputs
         if basis is None:
             diagonal = block.ravel()[:: len(block) + 1]
-            diagonal += l2 if outputs == 1 else np.tile(l2, outputs)
+            diagonal += ridge if outputs == 1 else np.tile(ridge, outputs)
         else:
-            block += np.kron(np.eye(outputs), (basis.T * l2) @ basis)  # noqa: PLW2901
-        if outputs > 1:
+            block += np.kron(np.eye(outputs), objective.penalty.in_basis(basis))  # noqa: PLW2901
+        if outputs > 1 and objective.loss.sums_to_zero:
             # Moving every class alike changes no probability. Curvature that way alters no step.
             by_output = block.reshape(outputs, width, outputs, width)
             by_output += np.einsum("kikj->ij", by_output)[:, None] / outputs**2
@@ -150,7 +151,7 @@ def sampled_inverse(sample: Objective, theta: Array) -> InverseHessian | None:
     """The inverse Hessian of a sample, if its two halves agree on it.
 
     A rare flag, an outlier or a heavy weight would make it wrong in some direction. Each of these
-    leaves the halves singular or unlike, so agreement vouches for every direction.
+    leaves the halves singular or unlike, so agreement certifies every direction.
     """
     batch, plan = sample.source.batch, HessianPlan()  # type: ignore[attr-defined]
     n = batch.block.n_rows
@@ -162,9 +163,9 @@ def sampled_inverse(sample: Objective, theta: Array) -> InverseHessian | None:
     first, second = (Cholesky(penalised(half.copy(), bare, plan)[0]) for half in hessians)
     if not (first.is_sound and second.is_sound):
         return None
-    if np.abs(np.log(first.pivots / second.pivots)).max() > 0.5:
+    if np.abs(np.log(first.pivots / second.pivots)).max() > tuning.HALVES_AGREE:
         return None
     whole = Cholesky(penalised((hessians[0] + hessians[1]) / 2, sample, plan)[0])
-    if not whole.is_well_conditioned():
+    if not whole.exceeds():
         return None
     return InverseHessian([whole], HessianPlan(share=0.0), sample)

@@ -4,28 +4,32 @@ import math
 from abc import ABC, abstractmethod
 
 from ogive.objective.objective import Objective, Point
-from ogive.solvers.line_search import LineSearch
-from ogive.solvers.result import Control, Solution, Status
+from ogive.solvers import tuning
+from ogive.solvers.line_search import line_search
+from ogive.solvers.result import Control, Solution, Solver, Status, joined
 from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
-MAX_ITER = 1000
-_PATIENCE = 8  # iterations without visible progress
+_ROUGHLY = Control(tuning.SAMPLE_TOL, tuning.SAMPLE_ITER)
 
 
 class DescentMethod(ABC):
     name = "newton"  # what has run so far, for `solver_`
     hessian_error = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
-    staleness = 0.0  # the swing since its Hessian was taken
+    staleness = 0.0  # the largest change in the linear predictor since its Hessian was taken
     measures = False  # whether every step's movement is wanted, and not just the last steps'
 
-    @abstractmethod
-    def direction(self, point: Point) -> Array:
-        """An estimate of the step to the optimum."""
+    def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
+        """`keep` says that more penalties will follow, through `retarget`."""
+        self.objective, self.tol, self.keep = objective, tol, keep
 
     @abstractmethod
+    def direction(self, point: Point) -> "Array | DescentMethod":
+        """An estimate of the step to the optimum, or a method to take over from here."""
+
     def try_harder(self) -> bool:
         """Change to a more exact and costly direction, if there is one."""
+        return False
 
     def certifies(self, point: Point, rule: StoppingRule) -> bool:
         """Whether no direction that this method is blind to could hide a gap."""
@@ -38,51 +42,112 @@ class DescentMethod(ABC):
     def observe(self, before: Point, after: Point, fraction: float) -> None:  # noqa: B027
         """Learn from a step, which went this fraction of the way along the direction."""
 
+    def start_from(self, sample: Objective, theta: Array) -> None:  # noqa: B027
+        """Learn from a sample of the rows, whose optimum is θ."""
+
+
+class DescentSolver(Solver):
+    """Runs one kind of method. A tall problem starts from the optimum of a sample of its rows."""
+
+    def __init__(self, kind: type[DescentMethod], continues: bool = False) -> None:
+        self.kind, self.continues = kind, continues
+        self.method: DescentMethod | None = None
+        self.last: tuple[Objective, Point] | None = None
+
+    def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        if start is None and self.last is not None:
+            point = objective.repenalised(self.last[1], self.last[0].penalty)
+            return self.resume(objective, point, control)
+        self.method = method = self.kind(objective, control.tol, self.continues)
+        may_sample = control.max_iter != 0 and objective.source.pass_cost >= tuning.SAMPLE_FROM
+        sample, expected = _sample(objective) if start is None and may_sample else None, -math.inf
+        if sample is not None:
+            rough = DescentSolver(self.kind).solve(sample, _ROUGHLY)
+            if rough.status is Status.CONVERGED:
+                start, expected = rough.theta, rough.history[-1] * objective.total_weight
+                expected *= tuning.OVERFIT
+        point = objective.evaluate(objective.start(start))
+        if start is not None and not point.value <= expected:  # it may be worse than no start
+            origin = objective.evaluate(objective.start())
+            point = point if point.value <= origin.value else origin
+        elif sample is not None and start is not None and control is not _ROUGHLY:
+            method.start_from(sample, start)
+        solution, point = descend(objective, method, point, control)
+        self.last = objective, point
+        return solution
+
+    def resume(self, objective: Objective, point: Point, control: Control) -> Solution:
+        """Go on from a point of this objective, whose loss is that of any earlier call."""
+        if self.method is None or not self.method.retarget(objective):
+            self.method = self.kind(objective, control.tol, self.continues)
+        solution, point = descend(objective, self.method, point, control)
+        self.last = objective, point
+        return solution
+
+
+def _sample(objective: Objective) -> Objective | None:
+    """A sample that is much quicker to solve, and still has much to say about every coefficient."""
+    source, (least, most), count = objective.source, tuning.SAMPLE_ROWS, objective.origin.size
+    size = min(int(tuning.SAMPLE_SHARE * source.n_rows), most * count)
+    if size < least * count or count > tuning.SAMPLE_SIZE:
+        return None
+    information = size * objective.loss.curvature(objective.origin[:, :1], None).min()
+    if information < tuning.SAMPLE_INFORMATION * source.width:
+        return None
+    batch = source.sample(size)
+    return objective.on_sample(batch) if batch.weight is None or batch.weight.any() else None
+
 
 def descend(
     objective: Objective, method: DescentMethod, point: Point, control: Control
 ) -> tuple[Solution, Point]:
-    """Also returns the last point that was evaluated."""
+    """Also returns the last point that was evaluated. The objective may have either sign."""
     point.require_finite()
     rule = StoppingRule(objective, control.tol)
-    max_iter = MAX_ITER if control.max_iter is None else control.max_iter
+    max_iter = tuning.MAX_ITER if control.max_iter is None else control.max_iter
     history: list[float] = []
     control.record(history, point.value / objective.total_weight)
-    idle, shortest = 0, math.inf
+    idle, shortest, earlier, final, status = 0, math.inf, "", None, Status.CONVERGED
 
-    while point.value > 1e-4 * rule.smallest_value:  # or else every row is fitted perfectly
+    while not abs(point.value) <= rule.perfect_value:
         direction = method.direction(point)
+        if isinstance(direction, DescentMethod):
+            earlier, method = method.name, direction
+            continue
         decrement = objective.decrement(point, direction)
-        length = math.sqrt(abs(decrement))
-        may_step = len(history) <= max_iter
+        length, may_step = math.sqrt(abs(decrement)), len(history) <= max_iter
         met = rule.is_met(point, length, method.hessian_error, method.staleness)
         if met and (may_step or method.hessian_error) and method.certifies(point, rule):
             if method.hessian_error and (objective.penalty.nonsmooth is None or not may_step):
                 break
-            theta = objective.penalty.clip(point.theta + direction)
-            if _is_safe(objective, point, theta):
+            theta = objective.start(point.theta + direction)
+            if not objective.penalty.leaves_columns_free or _is_safe(objective, point, theta):
                 control.record(history, (point.value - decrement / 2) / objective.total_weight)
-                return Solution(theta, history, Status.CONVERGED, method.name), point
+                final = theta
+                break
         if not may_step:
-            return Solution(point.theta, history, Status.OUT_OF_ITERATIONS, method.name), point
+            status = Status.OUT_OF_ITERATIONS
+            break
 
-        slack = 30 if method.hessian_error else 1e5
+        slack = tuning.MEASURE_SLACK[bool(method.hessian_error)]
         measure = method.measures or rule.objective_is_near(point.value, length, slack)
-        trial = LineSearch(objective, point, direction, decrement, measure).run()
-        after, fraction = trial.point, trial.fraction
-        progress = length < 0.9 * shortest or after.value < point.value * (1 - 1e-12)
-        idle, shortest = 0 if progress else idle + 1, min(shortest, length)
-        if fraction == 0 or idle > _PATIENCE:
+        fraction, after = line_search(objective, point, direction, decrement, measure)
+        fell = point.value - after.value > tuning.RESOLVED * abs(point.value)
+        idle = 0 if fell or length < tuning.PROGRESS * shortest else idle + 1
+        shortest = min(shortest, length)
+        if fraction == 0 or idle > tuning.PATIENCE:
             if not method.try_harder():
                 status = _at_rest(objective, method, point, direction)
-                return Solution(point.theta, history, status, method.name), point
+                break
             idle = 0
             continue
-        rule.record(length, after.movement / (fraction * length) if measure else None)
+        rule.lengths.append(length)
+        rule.reaches += [after.movement / (fraction * length)] * measure
         method.observe(point, after, fraction)
         point = after
         control.record(history, point.value / objective.total_weight)
-    return Solution(point.theta, history, Status.CONVERGED, method.name), point
+    name = joined(earlier, method.name) if earlier else method.name
+    return Solution(point.theta if final is None else final, history, status, name), point
 
 
 def _is_safe(objective: Objective, point: Point, theta: Array) -> bool:
@@ -90,15 +155,15 @@ def _is_safe(objective: Objective, point: Point, theta: Array) -> bool:
 
     Saturated rows have no curvature, so a step that looks short can take them to the wrong side.
     """
-    if objective.loss.is_quadratic or not objective.penalty.leaves_columns_free:
+    is_far = abs(theta - point.theta) > tuning.SHORT_STEP * abs(point.theta)
+    if objective.loss.is_quadratic or not (is_far & objective.penalty.free).any():
         return True
-    is_far = (abs(theta - point.theta) > 1e-2 * abs(point.theta)) & objective.penalty.free
-    return not is_far.any() or objective.evaluate(theta).value <= point.value * (1 + 1e-9)
+    return objective.evaluate(theta).value - point.value <= tuning.NOISE * abs(point.value)
 
 
 def _at_rest(objective: Objective, method: DescentMethod, point: Point, direction: Array) -> Status:
     """Rounding error has ended the progress. That can fail a tiny `tol`, yet keep the promise."""
-    promise = StoppingRule(objective, Control().tol)
+    promise = StoppingRule(objective, tuning.TOL)
     length = math.sqrt(abs(objective.decrement(point, direction)))
     kept = promise.objective_is_near(point.value, length) and method.certifies(point, promise)
     kept = kept and objective.evaluate(point.theta + direction, direction).movement < promise.tol

@@ -3,6 +3,8 @@
 import numpy as np
 
 from ogive.objective.objective import Objective
+from ogive.solvers import tuning
+from ogive.solvers.factorisation import require_finite
 from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
 
@@ -12,16 +14,14 @@ class CentredDiagonal:
 
     def __init__(self, objective: Objective, theta: Array) -> None:
         first, second = objective.hessian_moments(theta)
-        if not np.isfinite(second).all():
-            raise FloatingPointError("the Hessian is not finite")
-        l2 = objective.penalty.l2
+        require_finite(second)
         # With no intercept there is nothing to eliminate, and so the columns stay uncentred.
         self.mean = first / np.where(first[:, :1] > 0, first[:, :1], np.inf)
         self.mean[:, 0] = 0
-        spread = np.maximum(second - self.mean * first, 1e-14 * second)
-        diagonal = 0.1 * spread + l2  # a tenth keeps rare columns' eigenvalues together
+        spread = np.maximum(second - self.mean * first, tuning.ROUNDING * second)
+        diagonal = tuning.DIAGONAL_SHARE * spread + objective.penalty.diagonal()
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-        self.least_curvature = least_curvature(spread, l2)
+        self.least_curvature = least_curvature(objective, spread)
         self.sums_to_zero = objective.loss.sums_to_zero
 
     def __call__(self, residual: Array) -> Array:

@@ -9,25 +9,16 @@ from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
-from ogive.solvers import auto
-from ogive.solvers.costs import hessian_cost, pass_cost
-from ogive.solvers.curvature import InverseHessian, can_factor, exact_plan, invert_hessian
-from ogive.solvers.result import Control, Solution, Solver, Status
+from ogive.solvers import tuning
+from ogive.solvers.curvature import InverseHessian, exact_plan, invert_hessian
+from ogive.solvers.descent import DescentSolver
+from ogive.solvers.quasi_newton import QuasiNewton
+from ogive.solvers.result import Control, Solution, Solver, Status, joined
 from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
-_REFINEMENTS = 10
 
-
-def suits(objective: Objective) -> bool:
-    """Whether factoring is likely to beat conjugate gradients."""
-    if objective.penalty.nonsmooth is not None or not can_factor(objective):
-        return False
-    cost = hessian_cost(objective, _plan(objective))
-    return not objective.source.example.is_sparse or cost < 100 * pass_cost(objective)
-
-
-def _plan(objective: Objective) -> HessianPlan:
+def shared_plan(objective: Objective) -> HessianPlan:
     return replace(exact_plan(objective), form=Form.SHARED)  # every target has the same Hessian
 
 
@@ -42,7 +33,7 @@ class LeastSquaresSolver(Solver):
         point.require_finite()
         inverse = inverse or (self.inverse and self.inverse.repenalised(objective))
         self.inverse = inverse = inverse or invert_hessian(
-            objective, point.theta, _plan(objective), keep=self.continues
+            objective, point.theta, shared_plan(objective), keep=self.continues
         )
         history: list[float] = []
         control.record(history, point.value / objective.total_weight)
@@ -50,13 +41,13 @@ class LeastSquaresSolver(Solver):
         theta, value = point.theta + step, point.value + float(np.vdot(point.gradient, step)) / 2
         name = "elimination+" * inverse.plan.bordered
         name += "cholesky" if inverse.plan.basis is None else "qr"
-        size = objective.source.pass_cost * len(theta)
-        if size < 3000 or not inverse.is_accurate() or value < 1e-6 * point.value:
-            extended = size < (3000 if inverse.is_accurate() else 3e6)
+        if not inverse.is_accurate() or value < tuning.CANCELLED * point.value:
+            size = objective.source.pass_cost * len(theta)
+            extended = size < tuning.EXTENDED_COST and not inverse.is_accurate()
             theta, value, settled = _refined(objective, inverse, theta, extended)
             if not settled:  # the factor is too rough to refine with, so descend from here
-                solution = auto.minimise(objective, control, theta.astype(float))
-                return replace(solution, method=f"{name}+{solution.method}")
+                solution = DescentSolver(QuasiNewton).solve(objective, control, theta.astype(float))
+                return replace(solution, method=joined(name, solution.method))
         control.record(history, value / objective.total_weight)
         return Solution(theta, history, Status.CONVERGED, name)
 
@@ -75,7 +66,7 @@ def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | N
 
     gram = source.sum(of_batch)
     point = Point(origin, gram[width:, width:].trace() / 2, gram[width:, :width])
-    unfactored = InverseHessian([], _plan(objective), objective, gram[None, :width, :width])
+    unfactored = InverseHessian([], shared_plan(objective), objective, gram[None, :width, :width])
     return point, unfactored.repenalised(objective)
 
 
@@ -92,15 +83,16 @@ def _refined(
         objective = replace(objective, source=MemorySource(replace(source.batch, block=block)))
         theta = theta.astype(np.longdouble)
     shortest = np.inf
-    for _ in range(_REFINEMENTS):
+    for _ in range(tuning.REFINEMENTS):
         point = objective.evaluate(theta)
         step = -inverse(point.gradient)
         decrement = abs(float(np.vdot(point.gradient, step)))
         if decrement >= shortest / 4:
             break
         theta, shortest = theta + step, decrement
-        if inverse.is_accurate() or (not extended and decrement < 1e-18 * point.value):
+        if inverse.is_accurate() or (not extended and decrement < tuning.REFINED * point.value):
             break
-    rule = StoppingRule(objective, Control().tol)
+    rule = StoppingRule(objective, tuning.TOL)
     settled = inverse.is_accurate() or rule.allows_hidden(decrement, point.value)
-    return theta, point.value, settled or objective.evaluate(theta, step).movement < rule.tol / 10
+    settled = settled or objective.evaluate(theta, step).movement < rule.tol / tuning.DECADE
+    return theta, point.value, settled

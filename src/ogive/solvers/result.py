@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from ogive.objective.objective import Objective
+from ogive.solvers import tuning
 from ogive.types import Array
 
 
 @dataclass(frozen=True)
 class Control:
-    tol: float = 1e-4  # the error allowed in a margin, and so four times that in a probability
+    tol: float = tuning.TOL  # the error allowed in the linear predictor, on the scale of log-odds
     max_iter: int | None = None  # None leaves the limit to the solver
     progress: Callable[[int, float], None] | None = None  # told each iteration's number and cost
 
@@ -40,6 +41,11 @@ class Solution:
     status: Status
     method: str  # all that ran, joined by "+" from the first or outermost
     safe_rate: float | None = None  # a learning rate that would not diverge
+
+
+def joined(*methods: str) -> str:
+    """One name for methods that ran in this order, with each of them once."""
+    return "+".join(dict.fromkeys("+".join(filter(None, methods)).split("+")))
 
 
 class Solver(ABC):

@@ -46,10 +46,12 @@ GRAM_COST, SPARSE_GRAM_COST, ACTIVE_SET_FLOPS = 0.1, 3, 8  # n·m², with fill²
 # The choice of method
 SMALL_VALUES, SMALL_WIDTH = 20_000, 50  # up to here a Hessian takes no longer than a pass's calls
 MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
+BORDERED_BLOCKS = 4  # classes whose eliminated Hessians fit in as much, since none has its tail
 CG_PASSES = 40  # about what Newton-CG needs in all, so a dearer first Hessian cannot win
 LINEAR_CG_PASSES = 100  # the same for sparse least squares, where one Hessian ends the fit
 WIDE, WIDE_ROWS = 1.5, 3000  # columns for each row; beyond so many rows X·Xᵀ costs more than CG
 WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values made dense (240 MB)
+TILE_SHAPE, TILE_WIDTH = 4, 4000  # columns a row, and in all: adding up X·Xᵀ then costs little
 ILL_CONDITIONED = 1e4  # curvature over penalty: CG takes its square root in passes for each step
 DENSE_SIZE, STREAMED_SIZE = 2000, 3000  # coefficients for proximal Newton: a stream has no sweeps
 SWEEP_SIZE = 700  # the same where X is sparse or classes many, since few coefficients then meet
@@ -98,11 +100,14 @@ ROUNDS, CG_ROUNDS = 300, (3, 8)  # of the active set: exact, and by CG after swe
 MANY_BREAKPOINTS, CROSSING_GAIN = 20, 10  # too many to stop at each; what passing them must gain
 KERNEL_SIZE = 16, 150  # coefficients that repay a kernel: with Numba in use, and to load it
 UPDATE_SIZE, UPDATES, MAX_UPDATES = 60, 12, 50  # a new factor costs m/12 updates, 50 once cached
+BREAKPOINTS = 2, 8  # after the whole step, try those that pass a half and an eighth of them
+MISSED = 0.25  # of a column's curvature: a sample with less has missed its rare values
 LEAST_ADMITTED, SPARE = 4, 1 / 3  # newcomers at once; room in the factor for those to come
 BFGS_RANGE = 10  # a curvature further than this from the model's is noise, or needs a new Hessian
 GRAM_SWEEPS, MAX_SWEEPS = 12, 60  # after these an exact step is cheaper; a guard on sweeps over X
-SWEEP_GAINS = 0.1, 3e-3, 1e-4, 1e-5  # a last sweep's share: loose, close, on a Gram, to certify
-SWEEP_FORCING, SLOW, SLOW_STEPS = 0.3, 0.6, 16  # of the ratio of falls; one that is slow; how many
+LOOSE_SWEEP, CLOSE_SWEEP, EXACT_SWEEP = 0.1, 3e-3, 1e-4  # a last sweep's gain, from FORCING² down
+SLOW, SLOW_STEPS = 0.6, 16  # a ratio of falls at which 30 steps are needed; CG joins halfway
+OVERSHOOT = 4  # δ² over the objective: twice what a model that falls to zero would have
 MARQUARDT, MARQUARDT_RANGE = 0.03, (1e-4, 1e3)  # first damping, by the curvature at the origin
 DECADE = 10  # Marquardt's factor, and the margin between a tolerance and what checks it
 
@@ -115,9 +120,11 @@ ROUGH_TOL, ROUGH_ITER, ROUGH_STEPS = 10.0, 4, 60  # while over half as many wait
 EASY_CHECKS, RECHECKED = 8, 1 / 30  # passes that a rounded copy costs; columns that cost a pass
 
 # Least squares and the classic solvers
-REFINEMENTS = 10  # each gains the digits that the factor has, which are two at least
+REFINEMENTS, REFINED = 10, 1e-18  # each gains two digits at least; δ² below the objective's ε
 EXTENDED_COST = 3e6  # long doubles have no BLAS, and take tens of milliseconds for this many values
 ROUND, SIMPLEX_ROUND = 25, 200  # steps between new coordinates; SciPy's limit for each coefficient
+MOST_COEFFICIENTS = {"nelder-mead": 60, "bfgs": 2000}  # beyond these, a fit takes many minutes
+SIMPLEX_TOL = 1e-3  # of the first simplex: three digits a round
 MAX_ROUNDS, IDLE_ROUNDS, FIXED_RATE_ITER = 200, 3, 10_000  # guards
 WHITEN_WIDTH, WHITEN_ROWS = 2000, 50  # to factor; rows a column, for eigenvalues within 30%
 SUFFICIENT, RATE_GROWTH = 0.25, 1.3  # half of the best step's fall; a halving is undone in three

@@ -1,7 +1,7 @@
 """With more columns than rows and an L2 penalty, solve in as many dimensions as there are rows.
 
 Write A = X·diag(l2)^(-1/2). The optimum lies in the span of A's rows. If A = L·Qᵀ with Q
-orthonormal, the same problem on the n columns of L, with a penalty of 1, has the same margins.
+orthonormal, the same problem on the n columns of L, with a penalty of 1, has the same predictions.
 A few columns that have no penalty are kept as they are, beside L.
 """
 
@@ -21,61 +21,41 @@ from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.data.threads import CORES, thread_map, total
 from ogive.families.gaussian import SquaredLoss
+from ogive.families.loss import ModelLoss
 from ogive.objective.objective import Objective
 from ogive.objective.passes import evaluate
 from ogive.penalties.penalty import Penalty
-from ogive.solvers import auto
+from ogive.solvers import tuning
 from ogive.solvers.factorisation import Cholesky
-from ogive.solvers.result import Control, Solution, Solver
+from ogive.solvers.result import Control, Solution, Solver, joined
 from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
-
-_MAX_ROWS = 3000  # beyond this, X·Xᵀ costs more than conjugate gradients do
-_MAX_FILLED = 30_000_000  # values, for a sparse matrix to be made dense
 
 Expand = Callable[[Array], Array]  # β ↦ β·Qᵀ
 
 
-def suits(objective: Objective) -> bool:
-    source, penalty = objective.source, objective.penalty
-    if not (source.n_rows <= _MAX_ROWS and source.width > 1.5 * source.n_rows):
-        return False
-    free, block = penalty.free[1:], source.example
-    if not source.in_memory or penalty.nonsmooth is not None:
-        return False
-    if free.sum() > source.n_rows / 4 and not free.all():
-        return False
-    if not _needs_filling(block) or source.n_rows * source.width > _MAX_FILLED:
-        return isinstance(block, DenseBlock)
-    # Conjugate gradients are quicker on sparse rows, unless the penalty is weak.
-    squares = objective.hessian_moments(objective.origin)[1, 0, 1:]
-    return bool(free.all() or (squares / penalty.l2[1:])[~free].sum() > 1e4 * source.n_rows)
-
-
-def _needs_filling(block: Block) -> bool:
+def needs_filling(block: Block) -> bool:
     return block.is_sparse or isinstance(block, CodedBlock)
 
 
 class WideSolver(Solver):
-    def __init__(self, choose: Callable[[Objective], Solver]) -> None:
+    def __init__(self, choose: Callable[..., Solver]) -> None:
         """`choose` gives the solver for the small problem."""
         self.choose = choose
         self.reduction: _Reduction | None = None
 
     def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         if start is not None and control.max_iter is not None:  # the caller is stepping by hand
-            return auto.minimise(objective, control, start)
+            return self.choose(objective, direct=True).solve(objective, control, start)
         if self.reduction is None:
             self.batch, self.scale = _prepare(objective)
-            self.factorisations = _factorisations(
-                self.batch.block, self.scale, objective.loss.is_quadratic
-            )
+            self.factorisations = _factorisations(self.batch.block, self.scale, objective.loss)
         while True:
             if self.reduction is None:
                 self.reduction = _Reduction(self.batch, self.scale, *next(self.factorisations))
             solution, is_accurate = self.reduction.solve(objective, control, self.choose)
             if is_accurate:
-                return replace(solution, method=f"dual+{solution.method}")
+                return replace(solution, method=joined("dual", solution.method))
             self.reduction = None
 
 
@@ -85,22 +65,25 @@ def _prepare(objective: Objective) -> tuple[Batch, Array]:
     if objective.source.batch.weight is not None:  # rows without weight are checked too
         objective.evaluate(objective.origin).require_finite()
     batch = objective.source.batch.counted()
-    if _needs_filling(batch.block):
+    if needs_filling(batch.block):
         values = batch.block.dense()[:, 1:]
         batch = replace(
             batch, block=DenseBlock(values, np.zeros(values.shape[1]), batch.block.constant)
         )
     if not (free := objective.penalty.free[1:]).all():
-        return batch, np.where(free, 0.0, 1 / np.sqrt(objective.penalty.l2[1:]))
+        return batch, np.where(free, 0.0, 1 / np.sqrt(objective.penalty.diagonal()[1:]))
     if objective.loss.is_quadratic:  # of the many exact fits, users expect the shortest
         return batch, np.ones(batch.block.width - 1)
     size = np.abs(batch.block.extremes()).max(axis=0)[1:]  # any will do, so put columns on a par
     return batch, 1 / np.where(size > 0, size, 1.0)
 
 
-def _factorisations(block: Any, scale: Array, linear: bool) -> Iterator[tuple[Array, Expand, bool]]:
+def _factorisations(
+    block: Any, scale: Array, loss: ModelLoss
+) -> Iterator[tuple[Array, Expand, bool]]:
     """From the quickest to the one that is always exact, which the flag marks."""
-    for precision in (np.float32, np.float64) if block.compiled and not linear else (np.float64,):
+    single = block.compiled and not loss.is_quadratic  # a line may fit to many more digits
+    for precision in (np.float32, np.float64) if single else (np.float64,):
         if factorisation := _by_gram(block, scale, precision):
             yield *factorisation, False
     if factorisation := _beside_large_columns(block, scale):
@@ -121,11 +104,11 @@ class _Reduction:
         self.solver: Solver | None = None
 
     def solve(
-        self, objective: Objective, control: Control, choose: Callable[[Objective], Solver]
+        self, objective: Objective, control: Control, choose: Callable[..., Solver]
     ) -> tuple[Solution, bool]:
-        """The exact solution for margins that are a little off, and whether that is harmless."""
+        """The exact solution for an X that is a little off, and whether that is harmless."""
         width, some = self.small.width, self.scale.argmax()
-        strength = objective.penalty.l2[1 + some] * self.scale[some] ** 2
+        strength = objective.penalty.diagonal()[1 + some] * self.scale[some] ** 2
         strength = np.where(np.arange(width - 1) < self.rank, strength, 0.0)
         penalty = Penalty.ridge(strength, width, self.small.example.constant)
         reduced = replace(
@@ -160,7 +143,7 @@ def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Ex
             tile[:, 1:] *= shares[part]
         return tile @ tile.T
 
-    tiles = ranges(len(scale), max(TILE_VALUES // n, min(4 * n, 4000)))
+    tiles = ranges(len(scale), max(TILE_VALUES // n, min(tuning.TILE_SHAPE * n, tuning.TILE_WIDTH)))
     groups = [tiles[part] for part in ranges(len(tiles), -(-len(tiles) // CORES))]
     kernel = total(thread_map(lambda group: total(map(gram, group)), groups))
     cholesky = Cholesky(kernel.astype(float) * largest**2, overwrite=True)
@@ -173,10 +156,8 @@ def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Ex
         # Xᵀ·dual is minus the gradient at zero of a squared loss whose targets are `dual`.
         source = MemorySource(Batch(block, dual))
         zero = np.zeros((len(dual), block.width))
-        return (
-            -source.sum(partial(evaluate, SquaredLoss(len(dual)), zero, None)).gradient[:, 1:]
-            * scale
-        )
+        found = source.sum(partial(evaluate, SquaredLoss(len(dual)), zero, None))
+        return -found.gradient[:, 1:] * scale
 
     return lower, expand
 
@@ -207,5 +188,5 @@ def _by_qr(block: DenseBlock, scale: Array) -> tuple[Array, Expand]:
     q, r, pivots = scipy.linalg.qr(scaled.T[order], mode="economic", pivoting=True)
     # What is left of a repeated row is rounding error, which no coefficient should fit.
     left = np.sqrt(np.square(q).T @ np.square(scaled).sum(axis=0)[order])
-    kept = np.abs(r.diagonal()) > 1e-14 * left
+    kept = np.abs(r.diagonal()) > tuning.ROUNDING * left
     return r[kept].T[np.argsort(pivots)], lambda beta: (beta @ q.T[kept])[:, np.argsort(order)]

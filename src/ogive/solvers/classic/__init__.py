@@ -1,1 +1,1 @@
-"""The solvers that the lectures name: gradient descent and SciPy's optimisers."""
+"""The classic solvers: gradient descent and SciPy's optimisers."""

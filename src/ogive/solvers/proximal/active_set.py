@@ -2,15 +2,14 @@
 
 import numpy as np
 
+from ogive.solvers import tuning
 from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
-
-DAMPING = 1e-13  # of the diagonal: makes collinear columns solvable
 
 
 def least_damping(diagonal: Array) -> Array:
     """Enough to divide by where there is no curvature, and none for a column in tiny units."""
-    return 1e-100 * (diagonal < 1e-285)
+    return tuning.DIVISOR * (diagonal < tuning.NO_CURVATURE)
 
 
 class ActiveSet:
@@ -34,9 +33,9 @@ class ActiveSet:
         part = self.matrix.take(members, 0).take(members, 1)
         diagonal = part.ravel()[:: len(members) + 1]
         diagonal += self.ridge[members]
-        for damping in (1e-12, 1e-10, 1e-8, 1e-5, 1e-2, 1.0):
+        for damping in tuning.MORE_DAMPING:
             factor = Cholesky(part)
-            if not factor.failed and factor.shares.min() > DAMPING / 10:
+            if not factor.failed and factor.shares.min() > tuning.ROUNDING:
                 return factor
             diagonal *= 1 + damping
         raise FloatingPointError("the Hessian is not finite")
@@ -46,7 +45,7 @@ class ActiveSet:
         self.factor = None
 
 
-class UpdatedFace(ActiveSet):
+class UpdatedActiveSet(ActiveSet):
     """Changes its Cholesky factor as members come and go, at m² each where a new one takes m³/3.
 
     A member that leaves keeps its slot, which is cut off from the others.
@@ -75,8 +74,8 @@ class UpdatedFace(ActiveSet):
         is_new = self.slots < 0
         self.members = np.concatenate([(moving & own).nonzero()[0] for own in (~is_new, is_new)])
         size = len(self.members)
-        if len(self.upper) < size + size // 8 + 10:
-            self.upper = np.empty((size + size // 3 + 20,) * 2)
+        if len(self.upper) < size + min(size / tuning.UPDATES, tuning.MAX_UPDATES):
+            self.upper = np.empty((int(size * (1 + tuning.SPARE)) + tuning.MAX_UPDATES,) * 2)
         self.upper[:size, :size] = self._factor(self.members).lower.T
         self.slots[:], self.live, self.is_current = -1, np.ones(size, bool), True
         self.slots[self.members] = np.arange(size)
@@ -86,7 +85,8 @@ class UpdatedFace(ActiveSet):
         joining, leaving = changed[moving[changed]], changed[~moving[changed]]
         size = len(self.members)
         work = len(joining) + np.square(1 - self.slots[leaving] / size).sum()  # in units of m²
-        if work > min(size / 12, 50) or size + len(joining) > len(self.upper):
+        most = min(size / tuning.UPDATES, tuning.MAX_UPDATES)
+        if work > most or size + len(joining) > len(self.upper):
             return False
         return all(map(self._remove, leaving)) and all(map(self._append, joining))
 
@@ -106,13 +106,11 @@ class UpdatedFace(ActiveSet):
         forward_solve(self.upper, column)
         diagonal = self.matrix[member, member] + self.ridge[member]
         pivot = diagonal - column @ column
-        self.upper[:size, size], self.upper[size, size] = (
-            column,
-            np.sqrt(max(pivot, DAMPING * diagonal)),
-        )
+        self.upper[:size, size] = column
+        self.upper[size, size] = np.sqrt(max(pivot, tuning.DAMPING * diagonal))
         self.members = np.concatenate([self.members, [member]])
         self.slots[member], self.live = size, np.concatenate([self.live, [True]])
-        return bool(pivot > -1e3 * DAMPING * diagonal)
+        return bool(pivot > -tuning.NOISE * diagonal)
 
     def add_outer(self, vector: Array, factor: float) -> None:
         from ogive.kernels.triangle import add_outer

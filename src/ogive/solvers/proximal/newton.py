@@ -1,4 +1,4 @@
-"""Proximal Newton, for penalties with kinks: each direction minimises a quadratic model."""
+"""Proximal Newton, for non-smooth penalties: each direction minimises a quadratic model."""
 
 from dataclasses import replace
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
-from ogive.penalties.penalty import NonSmooth
+from ogive.solvers import tuning
+from ogive.solvers.factorisation import require_finite
 from ogive.solvers.proximal.quadratic import DenseQuadratic
 from ogive.solvers.quasi_newton import QuasiNewton
 from ogive.types import Array
@@ -17,8 +18,8 @@ class ProximalNewton(QuasiNewton):
 
     name, measures = "proximal-newton", True
 
-    def __init__(self, objective: Objective) -> None:
-        super().__init__(objective)
+    def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
+        super().__init__(objective, tol)
         self.plan = replace(self.plan, form=Form.COUPLED, dtype=np.float64, bordered=False)
         self.model: DenseQuadratic | None = None
 
@@ -30,20 +31,18 @@ class ProximalNewton(QuasiNewton):
 
     def _build(self, theta: Array) -> HessianPlan:
         matrix = self.objective.loss_hessian(theta, self.plan)[0]
-        if not np.isfinite(matrix.diagonal()).all():
-            raise FloatingPointError("the Hessian is not finite")
+        require_finite(matrix.diagonal())
         if self.plan.share < 1:  # a column that the sample missed must not look flat
             diagonal = self.objective.hessian_moments(theta)[1].ravel()
-            matrix.flat[:: len(matrix) + 1] += (matrix.diagonal() < diagonal / 4) * diagonal
+            is_missed = matrix.diagonal() < tuning.MISSED * diagonal
+            matrix.flat[:: len(matrix) + 1] += is_missed * diagonal
         objective = self.objective
         self.model = DenseQuadratic(matrix, objective.penalty, objective.source.example.compiled)
         return self.plan
 
     def _solve(self, point: Point) -> Array:
-        nonsmooth = self.objective.penalty.nonsmooth
         assert self.model is not None
-        assert isinstance(nonsmooth, NonSmooth)
-        return self.model.minimise(point, nonsmooth) - point.theta
+        return self.model.minimise(point, self.objective.nonsmooth) - point.theta
 
     def _learn(self, step: Array, change: Array) -> None:
         if self.model is not None:

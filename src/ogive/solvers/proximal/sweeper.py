@@ -9,10 +9,9 @@ from ogive.data.blocks.block import read_only
 from ogive.data.sources.source import MemorySource
 from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.objective import Objective, Point
+from ogive.solvers import tuning
 from ogive.solvers.proximal.active_set import least_damping
 from ogive.types import Array
-
-_MOST_SWEEPS = 60
 
 
 class Sweeper:
@@ -33,8 +32,7 @@ class Sweeper:
         """The model's minimum over the `chosen` coefficients, and whether the sweeps settled."""
         from ogive.kernels.sweeps import column_sweeps, weigh_columns
 
-        (values, rows, bounds), nonsmooth = self._columns, objective.penalty.nonsmooth
-        assert nonsmooth is not None
+        values, rows, bounds = self._columns
         root, p, corner = self._by_row(objective, point.theta)
         outputs, columns = np.nonzero(chosen[:, 1:])
         at, places = (outputs, columns + 1), np.array([outputs, columns])
@@ -48,21 +46,23 @@ class Sweeper:
         )  # fmt: skip
 
         # The intercepts are eliminated, which centres the columns without filling them in.
-        inverse = self.source.example.constant * np.linalg.pinv(corner, 1e-12, hermitian=True)
-        shift, l2 = cross @ inverse, objective.penalty.l2[at[1]]
-        curvature = np.maximum(diagonal - np.vecdot(cross, shift), 1e-10 * diagonal) + l2
+        inverse = self.source.example.constant * np.linalg.pinv(
+            corner, tuning.RESOLVED, hermitian=True
+        )
+        shift, ridge = cross @ inverse, objective.penalty.diagonal()[at[1]]
+        curvature = np.maximum(diagonal - np.vecdot(cross, shift), tuning.NOISE * diagonal) + ridge
         curvature += least_damping(curvature)
-        table = np.array([nonsmooth.l1[at[1]], nonsmooth.lower[at[1]], nonsmooth.upper[at[1]]])
+        table = objective.nonsmooth.packed(at[1])
         x, own, intercepts = point.theta.copy(), point.theta[at], -inverse @ point.gradient[:, 0]
         sweeps = column_sweeps(
             rows, bounds, places, begins, self.weighted, units, self.source.n_rows, np.sqrt(p),
-            cross, shift, curvature, l2, table, own, point.gradient[at], intercepts,
-            enough, least_gain, _MOST_SWEEPS,
+            cross, shift, curvature, ridge, table, own, point.gradient[at], intercepts,
+            enough, least_gain, tuning.MAX_SWEEPS,
         )  # fmt: skip
         x[at] = own
         x[:, 0] += intercepts
-        self.spent += 15.0 * (sweeps + 2) * begins[-1]
-        return x, sweeps < _MOST_SWEEPS
+        self.spent += tuning.SWEEP_COST * (sweeps + 2) * begins[-1]
+        return x, sweeps < tuning.MAX_SWEEPS
 
     def _by_row(self, objective: Objective, theta: Array) -> tuple[Array, Array, Array]:
         """The kernels' `root` and `p`, and the intercepts' block of the Hessian."""

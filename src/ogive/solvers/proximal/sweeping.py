@@ -4,7 +4,6 @@ Each direction comes from sweeps over X's columns, from the Hessian of only the 
 play, or where the rows are not in memory, from conjugate gradients.
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,88 +12,79 @@ from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import chosen_hessian
 from ogive.objective.objective import Objective, Point
 from ogive.penalties.penalty import NonSmooth
+from ogive.solvers import tuning
 from ogive.solvers.costs import pass_cost
-from ogive.solvers.curvature import MAX_COUPLED
 from ogive.solvers.descent import DescentMethod
-from ogive.solvers.proximal.implicit import PRODUCTS, ImplicitQuadratic
+from ogive.solvers.proximal.implicit import ImplicitQuadratic
 from ogive.solvers.proximal.quadratic import DenseQuadratic, finish
 from ogive.solvers.proximal.sweeper import Sweeper
+from ogive.solvers.result import joined
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
-_LOOSE, _CLOSE = 0.1, 3e-3  # the range of the kernels' `enough`
-_PATIENCE = 16  # slow steps, after which conjugate gradients finish what the sweeps begin
-_FIRST_DAMPING = 0.03
-
 
 class SweepingNewton(DescentMethod):
-    measures = True
+    name, measures = "", True
 
-    def __init__(self, objective: Objective, tol: float) -> None:
-        self.objective, source = objective, objective.source
+    def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
+        super().__init__(objective, min(tol, tuning.TOL))
+        source = objective.source
         self.sweeper = Sweeper(source) if isinstance(source, MemorySource) else None
-        self.ran: dict[str, None] = {}  # in order
-        self.enough = _LOOSE
-        # One typical row's margin moving by a tenth of `tol` would gain about this.
-        self.least_gain = (
-            1e-3 * (tol * objective.unit) ** 2 * objective.total_weight / source.n_rows
-        )
+        self.enough = tuning.LOOSE_SWEEP
+        # The gain from moving one typical row's linear predictor by a twentieth of `tol`.
+        weight = objective.total_weight / source.n_rows
+        self.least_gain = tuning.GAP * (self.tol * objective.unit) ** 2 * weight
         self.exact = self.sweeper is None  # whether sweeps alone will not do
         self.is_dense = False  # whether the last direction came from a Hessian
         self.fall = np.inf  # of the objective, in the last step
         self.slow_steps = 0
         self.damping = 0.0  # as a share of the curvature at the origin
 
-    @property
-    def nonsmooth(self) -> NonSmooth:
-        assert self.objective.penalty.nonsmooth is not None
-        return self.objective.penalty.nonsmooth
-
     def direction(self, point: Point) -> Array:
-        """Where rows are saturated the model is flat, and its minimum may be far off. The objective
-        cannot fall below zero, so a model that promises much more than that is damped."""
+        """Where rows are saturated the model is flat, and its minimum may be far off. So a model
+        that promises a fall of several times the objective's size is damped."""
         while True:
             step = self._minimum(self._damped(), point) - point.theta
-            if abs(self.objective.decrement(point, step)) <= 4 * point.value or self.damping > 1e3:
+            fall, most = self.objective.decrement(point, step), tuning.MARQUARDT_RANGE[1]
+            if abs(fall) <= tuning.OVERSHOOT * abs(point.value) or self.damping > most:
                 return step
             self._damp()
 
-    def _note(self, name: str) -> None:
-        self.ran[name] = None
-        self.name = "+".join(self.ran)
-
     def _damp(self) -> None:
-        self.damping = max(10 * self.damping, _FIRST_DAMPING)
+        self.damping = max(tuning.DECADE * self.damping, tuning.MARQUARDT)
 
     def _damped(self) -> Objective:
         """Levenberg and Marquardt's model. It serves only for curvature, never for a gradient."""
         objective = self.objective
         if not self.damping:
             return objective
-        l2 = objective.penalty.l2 + self.damping * self._first_curvature
-        return objective.with_penalty(replace(objective.penalty, l2=l2))
+        return objective.with_penalty(objective.penalty.plus_ridge(self.damping * self._curvature))
 
     @cached_property
-    def _first_curvature(self) -> Array:
+    def _curvature(self) -> Array:
         diagonal = self.objective.hessian_moments(self.objective.origin)[1].mean(axis=0)
         return np.r_[0, diagonal[1:]]
 
     def _minimum(self, objective: Objective, point: Point) -> Array:
         x, settled = point.theta, False
         if self.sweeper is not None:
-            chosen = _chosen(point, self.nonsmooth)
+            chosen = _chosen(point, self.objective.nonsmooth)
             self.is_dense = self._has_earned_a_hessian(int(chosen.sum()), self.sweeper.spent)
-            self._note("proximal-newton" if self.is_dense else "coordinate-descent")
+            self.name = joined(
+                self.name, "proximal-newton" if self.is_dense else "coordinate-descent"
+            )
             if self.is_dense:
                 return _by_hessian(objective, self.sweeper.source, point, chosen)
             x, settled = self.sweeper(objective, point, chosen, self.enough, self.least_gain)
             if objective.loss.sums_to_zero:  # one coefficient at a time cannot move that way
                 x = self.objective.penalty.best_shifted(x)
-            settled = settled or int(chosen.sum()) <= MAX_COUPLED  # a Hessian can follow
-        if self.exact or not settled or self.slow_steps >= _PATIENCE:
-            self._note("proximal-newton-cg")
+            settled = settled or int(chosen.sum()) <= tuning.MAX_COUPLED  # a Hessian can follow
+        if self.exact or not settled or self.slow_steps >= tuning.SLOW_STEPS:
+            self.name = joined(self.name, "proximal-newton-cg")
             model = ImplicitQuadratic(objective, point.theta, self.sweeper is None)
-            x = finish(model, point, self.nonsmooth, x, 8 if self.sweeper is None else 3)
+            x = finish(
+                model, point, self.objective.nonsmooth, x, tuning.CG_ROUNDS[self.sweeper is None]
+            )
             if self.sweeper is not None:
                 self.sweeper.spent += model.products * pass_cost(objective)
         return x
@@ -104,42 +94,52 @@ class SweepingNewton(DescentMethod):
         a few exact steps would. The costs are in the units of `solvers.costs`."""
         source = self.objective.source
         filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
-        price = source.n_rows * size**2 * min(0.1, 3 * filled**2) + size**3 / 8
-        if self.slow_steps >= _PATIENCE:  # count the conjugate gradients that would come next
-            spent += PRODUCTS * pass_cost(self.objective)
-        return size <= MAX_COUPLED and (self.exact or spent > 2 * price)
+        by_pair = min(tuning.GRAM_COST, tuning.SPARSE_GRAM_COST * filled**2)
+        price = size**2 * (source.n_rows * by_pair + size / tuning.ACTIVE_SET_FLOPS)
+        if (
+            self.slow_steps >= tuning.SLOW_STEPS
+        ):  # count the conjugate gradients that would come next
+            spent += tuning.PROXIMAL_PRODUCTS * pass_cost(self.objective)
+        return size <= tuning.MAX_COUPLED and (self.exact or spent > 2 * price)
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         """While Newton's own error slows the fall, closer sweeps would be wasted."""
         fall = max(before.value - after.value, 0.0)
-        if 0 < self.fall < np.inf and self.enough >= _CLOSE:
-            self.enough = min(max(0.3 * fall / self.fall, _CLOSE), _LOOSE)
-        self.slow_steps += fall > 0.6 * self.fall and fraction == 1
-        if self.slow_steps > _PATIENCE + 1 and not self.is_dense:
+        if 0 < self.fall < np.inf and self.enough >= tuning.CLOSE_SWEEP:
+            self.enough = min(
+                max(tuning.FORCING * fall / self.fall, tuning.CLOSE_SWEEP), tuning.LOOSE_SWEEP
+            )
+        self.slow_steps += fall > tuning.SLOW * self.fall and fraction == 1
+        if self.slow_steps > tuning.SLOW_STEPS + 1 and not self.is_dense:
             self.slow_steps = 0  # conjugate gradients are no quicker here, and cost far more
         self.fall = fall
-        if fraction < 0.1:
+        if fraction < tuning.FAR_OUT:
             self._damp()
         elif fraction == 1:
-            self.damping = self.damping / 10 if self.damping > 1e-4 else 0.0
+            self.damping = self.damping / tuning.DECADE * (self.damping > tuning.MARQUARDT_RANGE[0])
 
     def certifies(self, point: Point, rule: StoppingRule) -> bool:
         """Sweeps are slow along flat directions, so also ask the optimality conditions."""
         damped, self.damping = self.damping, 0.0
         if rule.tol >= 1 or (self.is_dense and not damped):
             return True
-        violation = self.nonsmooth.violation(point.theta, point.gradient)
-        violation[np.abs(violation) <= 10 * rule.tol * self.nonsmooth.l1] = 0
+        violation = self.objective.nonsmooth.violation(point.theta, point.gradient)
+        violation[self.objective.nonsmooth.outweighs(violation, tuning.DECADE * rule.tol)] = 0
         diagonal = self.objective.hessian_moments(point.theta)[1]
-        floor = least_curvature(diagonal, self.objective.penalty.l2)
+        floor = least_curvature(self.objective, diagonal)
         met = rule.allows_hidden(hidden_gap(violation, floor), point.value)
-        self.exact |= not met and self.enough < 1e-4
+        self.exact |= not met and self.enough < tuning.EXACT_SWEEP
         if not met:
-            self.enough, self.least_gain = 1e-5, 0.0
+            self.enough, self.least_gain = tuning.EXACT_SWEEP / tuning.DECADE, 0.0
         return met
 
     def retarget(self, objective: Objective) -> bool:
-        self.objective, self.enough, self.fall, self.ran = objective, _CLOSE, np.inf, {}
+        self.objective, self.enough, self.fall, self.name = (
+            objective,
+            tuning.CLOSE_SWEEP,
+            np.inf,
+            "",
+        )
         if self.sweeper is not None and not self.is_dense:
             self.sweeper.spent, self.slow_steps = 0.0, 0
         return True
@@ -155,18 +155,16 @@ def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen
     matrix = chosen_hessian(
         loss, objective.linear_predictor(point.theta), outputs, columns, source.batch
     )
-    penalty, x = objective.penalty.columns(columns), point.theta.copy()
+    part, x = objective.with_penalty(objective.penalty.columns(columns)), point.theta.copy()
     own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
-    assert penalty.nonsmooth is not None
-    x[chosen] = DenseQuadratic(matrix, penalty, True).minimise(own, penalty.nonsmooth)[0]
+    x[chosen] = DenseQuadratic(matrix, part.penalty, True).minimise(own, part.nonsmooth)[0]
     return x
 
 
 def _chosen(point: Point, nonsmooth: NonSmooth) -> Array:
     """The coefficients in use, and the likeliest to join. Far from the optimum, most would."""
-    held, pull = (
-        (point.theta != 0) | (nonsmooth.l1 == 0),
-        nonsmooth.pull(point.gradient) / nonsmooth.l1,
-    )
-    outside, most = pull[~held & (pull > 0.95)], 10 * max(int(held.sum()), 100)
-    return held | (pull >= (np.partition(outside, -most)[-most] if len(outside) > most else 0.95))
+    scores, least = nonsmooth.scores(point.theta, point.gradient), tuning.LIKELY[0]
+    held = np.isinf(scores)
+    most = tuning.CHEAP_GROWTH * max(int(held.sum()), tuning.FIRST_COLUMNS)
+    outside = scores[~held & (scores > least)]
+    return scores >= (np.partition(outside, -most)[-most] if len(outside) > most else least)

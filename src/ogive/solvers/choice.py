@@ -1,0 +1,85 @@
+"""`solver="auto"`: the one place that chooses a method, from the problem's shape alone."""
+
+from functools import partial
+
+import numpy as np
+
+from ogive.data.blocks.dense import DenseBlock
+from ogive.objective.objective import Objective
+from ogive.solvers import tuning
+from ogive.solvers.costs import hessian_passes
+from ogive.solvers.curvature import can_factor
+from ogive.solvers.descent import DescentSolver
+from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
+from ogive.solvers.newton import Newton
+from ogive.solvers.newton_cg import NewtonCG
+from ogive.solvers.proximal.newton import ProximalNewton
+from ogive.solvers.proximal.sweeping import SweepingNewton
+from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
+from ogive.solvers.quasi_newton import QuasiNewton, first_plan
+from ogive.solvers.result import Control, Solution, Solver
+from ogive.solvers.wide import WideSolver, needs_filling
+from ogive.types import Array
+
+
+def automatic_solver(objective: Objective, continues: bool = False, direct: bool = False) -> Solver:
+    """`continues` says that more penalties will follow, so Hessians are worth keeping.
+
+    `direct` asks for plain descent on the problem as it stands, which gives a `DescentSolver`.
+    """
+    source, block, outputs = objective.source, objective.source.example, objective.loss.outputs
+    if objective.penalty.nonsmooth is not None:
+        if not direct and _has_few_columns_in_use(objective):
+            return WorkingSetSolver(partial(automatic_solver, continues=True, direct=True))
+        most = tuning.SWEEP_SIZE if block.is_sparse or outputs > 1 else tuning.DENSE_SIZE
+        is_small = objective.origin.size <= (most if source.in_memory else tuning.STREAMED_SIZE)
+        return DescentSolver(ProximalNewton if is_small else SweepingNewton, continues)
+    n, width = source.n_rows, source.width
+    if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
+        return WideSolver(partial(automatic_solver, continues=continues))
+    if not direct and objective.loss.is_quadratic and can_factor(objective):
+        price = hessian_passes(objective, shared_plan(objective)) if block.is_sparse else 0
+        if price < tuning.LINEAR_CG_PASSES:
+            return LeastSquaresSolver(continues)
+    is_small = n * width <= tuning.SMALL_VALUES and width <= tuning.SMALL_WIDTH
+    if is_small and outputs == 1 and not (continues or block.tail):
+        return DescentSolver(Newton)
+    price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
+    return DescentSolver(QuasiNewton if price < tuning.CG_PASSES else NewtonCG, continues)
+
+
+def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:
+    return automatic_solver(objective, direct=True).solve(objective, control, start)
+
+
+def _dual_is_quicker(objective: Objective) -> bool:
+    source, penalty, n = objective.source, objective.penalty, objective.source.n_rows
+    free, block = penalty.free[1:], source.example
+    if n > tuning.WIDE_ROWS or not source.in_memory:
+        return False
+    if free.sum() > tuning.WIDE_FREE * n and not free.all():
+        return False
+    if not needs_filling(block) or n * source.width > tuning.MAX_FILLED:
+        return isinstance(block, DenseBlock)
+    # Conjugate gradients are quicker on sparse rows, unless the penalty is weak.
+    ratios = objective.hessian_moments(objective.origin)[1, 0, 1:] / penalty.diagonal()[1:]
+    return bool(free.all() or ratios[~free].sum() > tuning.ILL_CONDITIONED * n)
+
+
+def _has_few_columns_in_use(objective: Objective) -> bool:
+    """Whether a working set is likely to leave most columns out, or its stages are needed."""
+    source, n, width = objective.source, objective.source.n_rows, objective.source.width
+    needs_stages = n < tuning.STAGE_ROWS[0] * width and objective.origin.size > tuning.FIRST_COLUMNS
+    if not (width > 2 * tuning.FIRST_COLUMNS or needs_stages):
+        return False
+    if np.count_nonzero(objective.nonsmooth.shrinks) <= width / 2:
+        return False
+    sweeps = source.in_memory and source.example.is_sparse and width > tuning.SWEEP_SIZE
+    if not sweeps or objective.loss.outputs > 1:
+        return True
+    # Sweeps over sparse columns make their own choice of them, and copy none. But least squares,
+    # whose rows never saturate, needs stages if more columns than rows would join three stages up.
+    if not objective.loss.is_quadratic or width <= n:
+        return False
+    scores = column_scores(objective, objective.evaluate(objective.start()))
+    return bool(np.count_nonzero(scores > tuning.STAGE**3) > n)
