@@ -64,23 +64,155 @@ class Classifier(ClassifierMixin, Estimator):
         return columns[:, ::-1]
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
-        """The log-odds of ``classes_[1]``, or with more classes a column of margins for each."""
+        """The linear predictor: under the logit link, the log-odds of ``classes_[1]``.
+
+        It is negated if the `positive` class sorts first, so it always rises with the probability
+        of ``classes_[1]``.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The rows. A frame's columns are matched by name.
+        offset : array or column, optional
+            Added to each row's linear predictor. The default is the column that `fit` was given
+            as its offset, or else 0.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or (n_rows, n_classes) for three classes or more
+
+        Raises
+        ------
+        NotFittedError
+            Before `fit`.
+        InputError
+            If X lacks a column, or has a value that the model cannot use.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> model = ogive.LogisticRegression().fit(X, y)
+        >>> model.decision_function([[1], [6]]).round(2)
+        array([-1.92,  1.92])
+        """
         return self._signed(self._ask("decision_function", X, offset))
 
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
-        """A column of probabilities for each of `classes_`."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The rows. A frame's columns are matched by name.
+        offset : array or column, optional
+            Added to each row's linear predictor. The default is the column that `fit` was given
+            as its offset, or else 0.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns are in the order of `classes_`.
+
+        Raises
+        ------
+        NotFittedError
+            Before `fit`.
+        InputError
+            If X lacks a column, or has a value that the model cannot use.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> model = ogive.LogisticRegression().fit(X, y)
+        >>> model.predict_proba([[6]]).round(2)
+        array([[0.13, 0.87]])
+        """
         return self._by_class(self._ask("predict_proba", X, offset))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
-        """Log-probabilities, which stay finite where a probability rounds to zero."""
+        """Log-probabilities, which stay finite where a probability rounds to zero.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The rows. A frame's columns are matched by name.
+        offset : array or column, optional
+            Added to each row's linear predictor. The default is the column that `fit` was given
+            as its offset, or else 0.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+
+        Raises
+        ------
+        NotFittedError
+            Before `fit`.
+        InputError
+            If X lacks a column, or has a value that the model cannot use.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> model = ogive.LogisticRegression().fit(X, y)
+        >>> model.predict_log_proba([[6]]).round(2)
+        array([[-2.05, -0.14]])
+        """
         return self._by_class(self._ask("predict_log_proba", X, offset))
 
     def predict(self, X: Any, offset: Any = None) -> Array:
-        """The most probable class, or with a threshold the class that it calls for."""
+        """The most probable class, or with a threshold the class that it calls for.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The rows. A frame's columns are matched by name.
+        offset : array or column, optional
+            Added to each row's linear predictor. The default is the column that `fit` was given
+            as its offset, or else 0.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+
+        Raises
+        ------
+        NotFittedError
+            Before `fit`.
+        InputError
+            If X lacks a column, or has a value that the model cannot use.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> model = ogive.LogisticRegression().fit(X, y)
+        >>> model.predict([[1], [6]]).tolist()
+        [0, 1]
+        """
         return self._ask("predict", X, offset)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy. y and the weights may be given in any way that `fit` takes."""
+        """The accuracy.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+        y : array or column, optional
+            The true outcomes. Leave it out if the formula names them.
+        sample_weight : array or column, optional
+
+        Returns
+        -------
+        float
+            The weighted share of rows that are predicted rightly.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> model = ogive.LogisticRegression().fit(X, y)
+        >>> round(model.score(X, y), 2)
+        0.67
+        """
         from sklearn.metrics import accuracy_score
 
         X, y, weight = self._scored(X, y, sample_weight)

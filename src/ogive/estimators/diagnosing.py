@@ -58,13 +58,43 @@ def diagnose(
 
     Parameters
     ----------
-    over : "C" or "degree"
+    estimator : estimator, pipeline, or a result of `logistic` or `linear`
+        It need not be fitted, and may be any of scikit-learn's that gives probabilities or numbers.
+    X, y, sample_weight
+        As in `fit`. Leave them out for a result of `logistic` or `linear`.
+    over : "C" or "degree", default="C"
         What the validation curve varies. For `Ridge`, "C" varies alpha.
     values : array, optional
         The values to try for it.
-    cv : int or splitter, default=5
+    cv : int, splitter or iterable of (train, test), default=5
+        A number gives shuffled, stratified folds.
     groups : column or array, optional
-        Rows with the same label lie in one fold. A splitter is given them.
+        Rows with the same label lie in one fold. A splitter is given them, and is refused if its
+        folds cut a group.
+    random_state : int, default=None
+        Shuffles the rows. None is a fixed seed.
+
+    Returns
+    -------
+    Diagnosis
+
+    Raises
+    ------
+    InputError
+        If there are too few rows, or an argument does not suit the estimator.
+
+    References
+    ----------
+    .. [1] T. Hastie, R. Tibshirani and J. Friedman, "The Elements of Statistical Learning",
+       2nd edition, 2009, chapter 7.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> ogive.diagnose(ogive.LogisticRegression(C=1e-4), X, y).verdict
+    'underfitting'
     """
     require_choice("over", over, ("C", "alpha", "degree"))
     is_split = np.iterable(cv) or hasattr(cv, "split")

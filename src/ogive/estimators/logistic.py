@@ -24,19 +24,60 @@ class LinearClassifier(Classifier):
     _their_solvers = LOGISTIC_SOLVERS
 
     def summary(self) -> Summary:
-        """The coefficients and odds ratios, with standard errors if there is no penalty."""
+        """The table of coefficients, with standard errors if there is no penalty.
+
+        Returns
+        -------
+        Summary
+            It prints as text, and shows as a table in a notebook. It has odds ratios under
+            the logit link, and hazard ratios under cloglog.
+
+        Raises
+        ------
+        NotFittedError
+            Before `fit`.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> summary = ogive.LogisticRegression(C=np.inf).fit(X, y).summary()
+        >>> "x0" in str(summary)
+        True
+        """
         model, found = self.model_, self._estimates
         if isinstance(found, str):
             return summarise_model(model, found)
         return found if isinstance(found, Summary) else summarise(found)
 
     def sparsify(self) -> Self:
-        """Store `coef_` as a sparse matrix."""
+        """Store `coef_` as a sparse matrix.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> ogive.LogisticRegression().fit(X, y).sparsify().coef_.nnz
+        1
+        """
         self.coef_ = scipy.sparse.csr_matrix(self._signed(self.model_.coef))
         return self
 
     def densify(self) -> Self:
-        """Store `coef_` as an array again."""
+        """Store `coef_` as an array again.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> ogive.LogisticRegression().fit(X, y).sparsify().densify().coef_.round(2)
+        array([[0.77]])
+        """
         self.coef_ = self._signed(self.model_.coef)
         return self
 
@@ -54,10 +95,13 @@ class LogisticRegression(LinearClassifier):
     l1_ratio : float, default=0.0
         0 is ridge, 1 is the lasso, and between them is the elastic net.
     fit_intercept : bool, default=True
+        Whether the model has an intercept.
     class_weight : dict or "balanced", default=None
         A factor for each class's rows. "balanced" gives every class the same total weight.
     multi_class : "multinomial" or "ovr", default="multinomial"
         Softmax, or one classifier for each class.
+    link : "logit", "probit" or "cloglog", default="logit"
+        How the linear predictor gives the probability. Only the logit takes three classes or more.
     degree : int, default=1
         Use all products of the numeric columns up to this degree.
     standardize : bool, default=False
@@ -103,25 +147,50 @@ class LogisticRegression(LinearClassifier):
     verbose : int, default=0
         Above zero, each iteration's cost is printed to standard error.
     penalty : "l2", "l1", "elasticnet" or None
-        scikit-learn's older way to set `l1_ratio` and ``C=np.inf``.
+        scikit-learn's other way to set `l1_ratio` and ``C=np.inf``.
     dual, intercept_scaling, random_state
         Accepted for scikit-learn's sake. They change nothing.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        In the columns' own units. Assigning to it, or to `intercept_`, changes the predictions.
     coef_names_ : list of str
+        A name for each column of `coef_`.
     intercept_ : ndarray of shape (1,) or (n_classes,)
     feature_importances_ : ndarray of shape (n_features_in_,)
         How much each input column moves the linear predictor, as shares that sum to 1. They do
         not depend on the columns' units, and a factor, a text or a curve has one value.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X was a frame whose columns are named by text.
     converged_ : bool
         Whether the fit reached the optimum. If it did not, a warning said why.
+    solver_ : str
+        The method that ran, such as "newton", "quasi-newton" or "coordinate-descent". Methods that
+        ran in turn are joined by "+", and those of outputs that were fitted apart by ", ".
     history_ : ndarray
         The cost J at the start and after each iteration.
     n_iter_ : ndarray of shape (1,)
     model_ : ogive.Model
+        The fitted model, to save or export.
+
+    References
+    ----------
+    .. [1] P. McCullagh and J. A. Nelder, "Generalized Linear Models", 2nd edition, 1989.
+    .. [2] H. Zou and T. Hastie, "Regularization and variable selection via the elastic net",
+       Journal of the Royal Statistical Society B 67(2), 2005.
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+    >>> model = ogive.LogisticRegression().fit(X, y)
+    >>> model.coef_.round(2), model.solver_
+    (array([[0.77]]), 'newton')
+    >>> ogive.LogisticRegression(link="probit").fit(X, y).predict_proba([[5]]).round(2)
+    array([[0.18, 0.82]])
     """
 
     def __init__(
@@ -163,9 +232,33 @@ class LogisticRegression(LinearClassifier):
         self._store(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit the model. Nothing that is passed is ever changed.
+        """Fit the model.
 
-        With a frame or a scan, y, the weights and the offset may be names of its columns.
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The inputs. Nothing that is passed is ever changed.
+        y : array or column, optional
+            The classes. Leave it out if the formula names the outcome.
+        sample_weight : array or column, optional
+            A weight of 2 is the same as the row twice.
+        offset : array or column, optional
+            Added to each row's linear predictor, with a coefficient fixed at 1.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError
+            If a parameter or the data cannot be used as it is. The message names the cause.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> ogive.LogisticRegression().fit(X, y, sample_weight=[1, 1, 1, 3, 1, 1]).coef_.round(2)
+        array([[0.71]])
         """
         require_flag("warm_start", self.warm_start)
         C, l1_ratio = penalty_of(self.penalty, self.C, self.l1_ratio)

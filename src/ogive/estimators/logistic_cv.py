@@ -44,17 +44,45 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         False averages each fold's best coefficients, in place of a fit on all the rows.
     random_state : int, default=None
         Shuffles the default folds. None is a fixed seed.
-
-    The other parameters are `LogisticRegression`'s.
+    fit_intercept, class_weight, multi_class, link, degree, standardize
+        As in `LogisticRegression`.
+    penalty_factor, lower_bounds, upper_bounds, positive, threshold, costs
+        As in `LogisticRegression`.
+    missing, unseen, reference, categorical, text, ngrams, formula
+        As in `LogisticRegression`.
+    solver, tol, max_iter, n_jobs, verbose, penalty, dual, intercept_scaling
+        As in `LogisticRegression`.
+    use_legacy_attributes : False
+        Accepted for scikit-learn's sake. The attributes have only the shapes below.
 
     Attributes
     ----------
     C_, l1_ratio_ : float
+        The values that were chosen.
     Cs_, l1_ratios_ : ndarray
+        The values that were tried.
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_cs)
         A score is NaN for a fold that has only one class to learn from.
     coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_cs, n_outputs, n_features + 1)
         The intercept, if there is one, comes last.
+    classes_, coef_, intercept_, converged_, solver_, history_, model_
+        As in `LogisticRegression`, for the final fit.
+    coef_names_, feature_importances_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+
+    References
+    ----------
+    .. [1] T. Hastie, R. Tibshirani and J. Friedman, "The Elements of Statistical Learning",
+       2nd edition, 2009, section 7.10.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> model = ogive.LogisticRegressionCV(Cs=[0.001, 1], link="probit").fit(X, y)
+    >>> model.C_, model.scores_.shape
+    (1.0, (5, 1, 2))
     """
 
     _usual_scoring = "accuracy"
@@ -103,7 +131,39 @@ class LogisticRegressionCV(Searching, LinearClassifier):
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, **params: Any
     ) -> Self:
-        """Choose C, and fit. `groups=` has a label for each row, or names a column of them."""
+        """Choose C and `l1_ratio`, and fit.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The inputs. Nothing that is passed is ever changed.
+        y : array or column, optional
+            The classes. Leave it out if the formula names the outcome.
+        sample_weight : array or column, optional
+            A weight of 2 is the same as the row twice.
+        offset : array or column, optional
+            Added to each row's linear predictor, with a coefficient fixed at 1.
+        **params
+            `groups` has a label for each row, or names a column of them, and each group then lies
+            in one fold. With metadata routing, the rest go to the splitter and the scorer.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError
+            If a parameter or the data cannot be used as it is. The message names the cause.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(200, 3))
+        >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+        >>> ogive.LogisticRegressionCV(Cs=[0.001, 1]).fit(X, y, groups=np.arange(200) // 10).C_
+        1.0
+        """
         require_choice("rule", self.rule, ("best", "1se"))
         require_flag("refit", self.refit)
         legacy, expected = self.use_legacy_attributes, "False, since ogive has only the new shapes"
@@ -168,7 +228,30 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         return Fit(model, mean, fits[0].histories, warning, methods)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **score_params: Any) -> float:
-        """The score that `scoring` names, or else the accuracy."""
+        """The score that `scoring` names, or else the accuracy.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+        y : array or column, optional
+            The true outcomes. Leave it out if the formula names them.
+        sample_weight : array or column, optional
+        **score_params
+            With metadata routing, these go to the scorer.
+
+        Returns
+        -------
+        float
+            Higher is better.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(200, 3))
+        >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+        >>> round(ogive.LogisticRegressionCV(Cs=2, scoring="roc_auc").fit(X, y).score(X, y), 2)
+        0.9
+        """
         X, y, sample_weight = self._scored(X, y, sample_weight)
         extra = self._routed("score", sample_weight, score_params)[1]
         if extra is None:

@@ -17,6 +17,7 @@ class LogisticNetwork(Classifier):
     Parameters
     ----------
     hidden_layer_sizes : tuple of int, default=(25,)
+        The number of units in each hidden layer.
     C : float, default=None
         None is 1, or with a hidden layer and under 1,000 rows, 1,000 over their number.
     tol : float, default=1e-4
@@ -25,15 +26,36 @@ class LogisticNetwork(Classifier):
         None is 2,000.
     random_state : int, default=None
         Draws the first weights. None is a fixed seed.
-
-    The other parameters are `LogisticRegression`'s.
+    class_weight, standardize, positive, threshold, costs, n_jobs, verbose
+        As in `LogisticRegression`.
+    missing, unseen, reference, categorical, text, ngrams, formula
+        As in `LogisticRegression`.
 
     Attributes
     ----------
     coefs_ : list of ndarray of shape (inputs, units)
+        Each layer's weights.
     intercepts_ : list of ndarray of shape (units,)
     coef_, intercept_ : ndarray
         Only with no hidden layer, since other libraries take them to mean a linear model.
+    n_iter_ : int
+    classes_, converged_, solver_, history_, model_
+        As in `LogisticRegression`.
+    coef_names_, feature_importances_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+
+    References
+    ----------
+    .. [1] D. E. Rumelhart, G. E. Hinton and R. J. Williams, "Learning representations by
+       back-propagating errors", Nature 323, 1986.
+    .. [2] D. C. Liu and J. Nocedal, "On the limited memory BFGS method for large scale
+       optimization", Mathematical Programming 45, 1989.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> ogive.LogisticNetwork().fit(X, y).predict(X).tolist()
+    [0, 1, 1, 0]
     """
 
     def __init__(
@@ -62,7 +84,34 @@ class LogisticNetwork(Classifier):
         self._store(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit the network. An offset is added to the last layer's output."""
+        """Fit the network.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The inputs. Nothing that is passed is ever changed.
+        y : array or column, optional
+            The classes. Leave it out if the formula names the outcome.
+        sample_weight : array or column, optional
+            A weight of 2 is the same as the row twice.
+        offset : array or column, optional
+            Added to the last layer's output.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError
+            If a parameter or the data cannot be used as it is. The message names the cause.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+        >>> [weights.shape for weights in ogive.LogisticNetwork((3,)).fit(X, y).coefs_]
+        [(1, 3), (3, 1)]
+        """
         request = self._read(X, y, sample_weight, offset, C=1.0 if self.C is None else self.C)
         with computing(self.n_jobs):
             problem, rng = self._problem(request), generator(self.random_state)

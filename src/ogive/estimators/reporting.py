@@ -46,10 +46,26 @@ def write_report(
 
     Parameters
     ----------
+    fitted : fitted estimator, or a result of `logistic` or `linear`
+    path : str or path
+        The file to write. The page holds its own figures, which need matplotlib.
     X, y, sample_weight, offset
         As in `fit`. Leave out y if the formula names the outcome.
     groups : column or array, optional
         With an estimator's training data, the rows that must lie in one fold.
+
+    Raises
+    ------
+    InputError
+        If the fit had weights, an offset or groups that are not given here, or several targets.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+    >>> ogive.write_report(ogive.LogisticRegression().fit(X, y), "report.html", X, y)
+    >>> Path("report.html").exists()
+    True
     """
     from ogive.report.page import write_page
 

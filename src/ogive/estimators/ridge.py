@@ -48,8 +48,34 @@ class Ridge(Regressor):
         For iterative methods, how far a prediction may be off, in standard deviations of y.
     copy_X, random_state
         Accepted for scikit-learn's sake. X is never changed.
+    fit_intercept, degree, standardize, penalty_factor, lower_bounds, upper_bounds
+        As in `LogisticRegression`.
+    missing, unseen, reference, categorical, text, ngrams, formula
+        As in `LogisticRegression`.
+    learning_rate, max_iter, n_jobs, verbose
+        As in `LogisticRegression`.
 
-    The other parameters, and `converged_`, `history_` and `model_`, are `LogisticRegression`'s.
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    n_iter_ : ndarray of shape (n_targets,)
+    converged_, solver_, history_, model_
+        As in `LogisticRegression`. A direct solve is "cholesky" or "qr".
+    coef_names_, feature_importances_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+
+    References
+    ----------
+    .. [1] A. E. Hoerl and R. W. Kennard, "Ridge regression: biased estimation for nonorthogonal
+       problems", Technometrics 12(1), 1970.
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [1.2, 1.9, 3.2, 3.8, 5.1, 6.0]
+    >>> model = ogive.Ridge(alpha=0).fit(X, y)
+    >>> model.coef_.round(2), model.solver_
+    (array([0.98]), 'cholesky')
     """
 
     _their_solvers = RIDGE_SOLVERS
@@ -90,7 +116,34 @@ class Ridge(Regressor):
         return {0: "l2", 1: "l1"}.get(self.l1_ratio, "elasticnet")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit the model. y may have a column for each of several targets."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The inputs. Nothing that is passed is ever changed.
+        y : array or column, optional
+            A column for each target. Leave it out if the formula names the outcome.
+        sample_weight : array or column, optional
+            A weight of 2 is the same as the row twice.
+        offset : array or column, optional
+            Added to each row's linear predictor, with a coefficient fixed at 1.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError
+            If a parameter or the data cannot be used as it is. The message names the cause.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [1.2, 1.9, 3.2, 3.8, 5.1, 6.0]
+        >>> ogive.Ridge().fit(X, np.column_stack([y, y])).coef_.round(2).tolist()
+        [[0.92], [0.92]]
+        """
         require_flag("positive", self.positive)
         alpha = positive_numbers("alpha", on_host(self.alpha), zero=True)
         require(np.isfinite(alpha).all(), "alpha", self.alpha, "finite")
@@ -117,21 +170,43 @@ class RidgeCV(Searching, Regressor):
     Parameters
     ----------
     alphas : array, default=(0.1, 1.0, 10.0)
+        The values to try.
     cv : int, splitter or iterable of (train, test), default=None
         None is leave-one-out, at about the cost of two fits.
     scoring : str or callable, default=None
         None is minus the mean squared error for leave-one-out, and R² for folds.
     alpha_per_target : bool, default=False
+        Whether each target gets its own alpha. It needs leave-one-out.
     store_cv_results : bool, default=False
         Keep each row's weighted squared error, or with `scoring` its prediction, in `cv_results_`.
     gcv_mode
         Accepted for scikit-learn's sake. The data's shape decides.
-
-    The other parameters are `Ridge`'s.
+    fit_intercept, degree, standardize, penalty_factor, n_jobs
+        As in `LogisticRegression`.
+    missing, unseen, reference, categorical, text, ngrams, formula
+        As in `LogisticRegression`.
 
     Attributes
     ----------
     alpha_, best_score_ : float, or an array with one for each target
+        The value that was chosen, and its score.
+    cv_results_ : ndarray of shape (n_rows, n_alphas) or (n_rows, n_targets, n_alphas)
+        Only with `store_cv_results`.
+    coef_, intercept_, converged_, solver_, history_, model_
+        As in `Ridge`, for the final fit.
+    coef_names_, feature_importances_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+
+    References
+    ----------
+    .. [1] R. M. Rifkin and R. A. Lippert, "Notes on regularized least squares", technical report
+       MIT-CSAIL-TR-2007-025, 2007.
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [1.2, 1.9, 3.2, 3.8, 5.1, 6.0]
+    >>> float(ogive.RidgeCV().fit(X, y).alpha_)
+    0.1
     """
 
     _usual_scoring = "r2"
@@ -163,7 +238,37 @@ class RidgeCV(Searching, Regressor):
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, **params: Any
     ) -> Self:
-        """Choose alpha, and fit. `groups=` has a label for each row, or names a column of them."""
+        """Choose alpha, and fit.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan or Dask data
+            The inputs. Nothing that is passed is ever changed.
+        y : array or column, optional
+            A column for each target. Leave it out if the formula names the outcome.
+        sample_weight : array or column, optional
+            A weight of 2 is the same as the row twice.
+        offset : array or column, optional
+            Added to each row's linear predictor, with a coefficient fixed at 1.
+        **params
+            `groups` has a label for each row, or names a column of them, and each group then lies
+            in one fold. With metadata routing, the rest go to the splitter and the scorer.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError
+            If a parameter or the data cannot be used as it is. The message names the cause.
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4], [5], [6]], [1.2, 1.9, 3.2, 3.8, 5.1, 6.0]
+        >>> float(ogive.RidgeCV(cv=3).fit(X, y, groups=[1, 1, 2, 2, 3, 3]).alpha_)
+        0.1
+        """
         alphas = positive_numbers("alphas", on_host(self.alphas), zero=self.cv is not None)
         if self.gcv_mode is not None:
             require_choice("gcv_mode", self.gcv_mode, ("auto", "svd", "eigen"))

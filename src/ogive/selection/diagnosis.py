@@ -54,7 +54,31 @@ class Hyperparameter:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
-    """`verdict` is "underfitting", "overfitting" or "neither"."""
+    """What `diagnose` found.
+
+    Attributes
+    ----------
+    verdict : "underfitting", "overfitting" or "neither"
+    reason, advice : str
+        Why, and what to try next.
+    measure : "log loss" or "mean squared error"
+    training_loss, validation_loss : float
+        The mean loss on the folds' training rows, and on their held-out rows.
+    baseline_loss : float
+        That of a model that knows only the outcome's mean.
+    learning_curve, validation_curve : Curve
+        The `training` and `validation` losses at each of `values`: numbers of rows, or those of a
+        setting. The second is None if the estimator has no setting to vary.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> found = ogive.diagnose(ogive.LogisticRegression(), X, y, cv=2)
+    >>> found.verdict, round(found.baseline_loss, 2), found.validation_curve.name
+    ('neither', 0.69, 'C')
+    """
 
     verdict: str
     reason: str
@@ -74,7 +98,26 @@ class Diagnosis:
         )
 
     def plot(self, axes: Any = None) -> Any:
-        """The learning curve and the validation curve, side by side."""
+        """Draw the learning curve and the validation curve, side by side.
+
+        Parameters
+        ----------
+        axes : pair of matplotlib Axes, optional
+            The default is a new figure.
+
+        Returns
+        -------
+        The axes.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(200, 3))
+        >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+        >>> found = ogive.diagnose(ogive.LogisticRegression(), X, y, cv=2)
+        >>> len(found.plot())
+        2
+        """
         from ogive.report.curves import diagnosis
 
         return diagnosis(self, axes)

@@ -21,7 +21,32 @@ from ogive.types import Array
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path:
-    """Fits from the strongest penalty to the weakest. `models` has an `ogive.Model` for each."""
+    """Fits from the strongest penalty to the weakest.
+
+    Attributes
+    ----------
+    Cs, lambdas : ndarray of shape (n_penalties,)
+        The values of C, rising, and their inverses.
+    models : list of ogive.Model
+    coef : ndarray of shape (n_penalties, n_outputs, n_features)
+    intercept : ndarray of shape (n_penalties, n_outputs)
+    names : list of str
+        A name for each feature.
+    n_nonzero : ndarray of shape (n_penalties,)
+        How many features each fit uses.
+    converged : ndarray of shape (n_penalties,)
+        Which fits keep the accuracy promise.
+    scale : ndarray or None
+        The features' standard deviations, if they were standardised.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> ogive.path(X, y, Cs=5).coef.shape
+    (5, 1, 3)
+    """
 
     Cs: Array
     models: list[Model]
@@ -33,10 +58,12 @@ class Path:
 
     @property
     def lambdas(self) -> Array:
+        """1/C."""
         return 1 / self.Cs
 
     @property
     def names(self) -> list[str]:
+        """A name for each feature."""
         return self.models[0].names
 
     @property
@@ -46,6 +73,7 @@ class Path:
 
     @property
     def intercept(self) -> Array:
+        """(penalties, outputs)."""
         return np.array([model.intercept for model in self.models])
 
     @property
@@ -54,6 +82,25 @@ class Path:
         return np.array([np.count_nonzero(model.coef.any(axis=0)) for model in self.models])
 
     def plot(self, ax: Any = None) -> Any:
+        """Draw each coefficient against the penalty.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The default is a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(200, 3))
+        >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+        >>> ogive.path(X, y, Cs=5).plot().get_xscale()
+        'log'
+        """
         from ogive.report.curves import path
 
         return path(self, ax)
@@ -75,6 +122,10 @@ def path(
 
     Parameters
     ----------
+    X, y, sample_weight, offset
+        As in an estimator's `fit`.
+    l1_ratio : float, default=1.0
+        1 is the lasso, 0 is ridge, and between them is the elastic net.
     Cs : int or array, default=100
         The values of C, or how many to take from the data. With an L1 term they start where the
         first coefficient is about to leave zero.
@@ -84,7 +135,29 @@ def path(
         The last C over the first. With an L1 term it is 10,000, or 100 if there are more
         features than rows.
     **options
-        Any of `LogisticRegression`'s, such as `standardize` or `penalty_factor`.
+        Any of `LogisticRegression`'s, such as `link`, `standardize` or `penalty_factor`.
+
+    Returns
+    -------
+    Path
+
+    Raises
+    ------
+    InputError
+        If an option is unknown, or the data cannot be used as it is.
+
+    References
+    ----------
+    .. [1] J. Friedman, T. Hastie and R. Tibshirani, "Regularization paths for generalized linear
+       models via coordinate descent", Journal of Statistical Software 33(1), 2010.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> ogive.path(X, y, Cs=5, span=100).n_nonzero.tolist()
+    [0, 2, 3, 3, 3]
     """
     require("C" not in options, "C", options.get("C"), "left out of a path. Give Cs")
     settings = settings_of(l1_ratio=l1_ratio, **options)

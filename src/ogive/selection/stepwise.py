@@ -39,7 +39,28 @@ Criterion = Callable[[Chosen], float]  # lower is better
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`steps` has each set of features on the way, with its score. Lower is better."""
+    """The columns that `select_features` chose.
+
+    Attributes
+    ----------
+    features : list of str
+    support : ndarray of bool
+        A flag for each input column.
+    score : float
+        The criterion's value for them. Lower is better.
+    steps : list of (features, score)
+        Each set of features on the way.
+    model : ogive.Model
+        The unpenalised fit on the chosen features.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> [features for features, _ in ogive.select_features(X, y, "forward", "bic").steps]
+    [[], ['x0'], ['x0', 'x1']]
+    """
 
     features: list[str]
     support: Array  # a flag for each input column
@@ -63,16 +84,44 @@ def select_features(
     random_state: int = 0,
     **options: Any,
 ) -> Selection:
-    """Choose the columns for an unpenalised model.
+    """Choose the columns for an unpenalised model. A factor is kept or dropped whole.
 
     Parameters
     ----------
-    method : "backward", "forward" or "lasso"
+    X, y, sample_weight
+        As in an estimator's `fit`.
+    method : "backward", "forward" or "lasso", default="backward"
         "lasso" scores each set of columns that appears along the standardised lasso path.
-    criterion : "aic", "bic" or "cv"
-        "cv" is the mean held-out log loss or squared error over `cv` folds.
+    criterion : "aic", "bic" or "cv", default="aic"
+        "cv" is the mean held-out log loss or squared error.
+    model : "logistic" or "linear", default="logistic"
+    cv, random_state : int, default=5 and 0
+        For "cv", the number of folds and the seed that shuffles them.
     **options
-        `LogisticRegression`'s options for tables, such as `missing`, and `fit_intercept`.
+        `link`, `fit_intercept`, and `LogisticRegression`'s options for tables, such as `text`.
+
+    Returns
+    -------
+    Selection
+
+    Raises
+    ------
+    InputError
+        If an option has no meaning for an unpenalised fit, or the data cannot be used as it is.
+
+    References
+    ----------
+    .. [1] H. Akaike, "A new look at the statistical model identification", IEEE Transactions on
+       Automatic Control 19(6), 1974.
+    .. [2] G. Schwarz, "Estimating the dimension of a model", Annals of Statistics 6(2), 1978.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 3))
+    >>> y = X @ [2, -1, 0] + rng.logistic(size=200) > 0
+    >>> ogive.select_features(X, y, criterion="bic").features
+    ['x0', 'x1']
     """
     require_choice("method", method, ("backward", "forward", "lasso"))
     require_choice("criterion", criterion, ("aic", "bic", "cv"))
