@@ -146,22 +146,21 @@ def news_embeddings():
     """all-MiniLM-L6-v2 on the first 64 tokens of each training post. It takes minutes, once."""
     table = news_table().query("split == 'train'")
     if not (kept := Path(tempfile.gettempdir(), "ogive-news-embeddings.npy")).exists():
-        np.save(kept, _sentence_embeddings(table["text"].str.split("\n\n", n=1).str[-1].tolist()))
+        np.save(kept, _sentence_embeddings(table["text"].tolist()))
     return np.load(kept), table["group"].factorize()[0]
 
 
 def _sentence_embeddings(texts, name="Xenova/all-MiniLM-L6-v2"):
     from huggingface_hub import hf_hub_download
     from onnxruntime import InferenceSession
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer, Truncation
 
     session = InferenceSession(hf_hub_download(name, "onnx/model.onnx"))
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.enable_truncation(64)
-    tokenizer.enable_padding(length=64)
+    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).compile()
+    length = {"truncation": Truncation(64), "padding": Padding(length=64)}
     parts = []
     for first in range(0, len(texts), 64):
-        tokens = tokenizer.encode_batch(texts[first : first + 64])
+        tokens = tokenizer.encode_batch(texts[first : first + 64], **length)
         ids, mask = (np.array([getattr(t, a) for t in tokens]) for a in ("ids", "attention_mask"))
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
         parts.append((session.run(None, inputs)[0] * mask[..., None]).sum(axis=1))
