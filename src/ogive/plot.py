@@ -38,7 +38,39 @@ def roc(
     *,
     offset: Any = None,
 ) -> Any:
-    """The ROC curve and its area. With more classes, each against the rest."""
+    """Draw the ROC curve and give its area. With more classes, each is against the rest.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    X : frame or array-like
+        Rows with the model's columns.
+    y : str or array-like, optional
+        The true outcomes, or their column. Leave it out if X has the fit's outcome.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    sample_weight : str or array-like, optional
+        A column, or a weight for each row.
+    offset : str, float or array-like, optional
+        For a fit that had one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model is linear, or the rows are all of one class.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> ogive.plot.roc(fit, d).lines[0].get_label()
+    '1 (AUC 0.889)'
+    """
     return quality.roc(predictions(fitted, X, y, sample_weight, offset), ax)
 
 
@@ -51,7 +83,39 @@ def precision_recall(
     *,
     offset: Any = None,
 ) -> Any:
-    """Precision against recall, and the average precision."""
+    """Draw precision against recall, and give the average precision.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    X : frame or array-like
+        Rows with the model's columns.
+    y : str or array-like, optional
+        The true outcomes, or their column. Leave it out if X has the fit's outcome.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    sample_weight : str or array-like, optional
+        A column, or a weight for each row.
+    offset : str, float or array-like, optional
+        For a fit that had one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model is linear, or the rows are all of one class.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> ogive.plot.precision_recall(fit, d).lines[0].get_label()
+    '1 (average precision 0.917)'
+    """
     return quality.precision_recall(predictions(fitted, X, y, sample_weight, offset), ax)
 
 
@@ -65,7 +129,41 @@ def calibration(
     *,
     offset: Any = None,
 ) -> Any:
-    """How often a class occurs against its predicted probability."""
+    """Draw how often a class occurs against its predicted probability.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    X : frame or array-like
+        Rows with the model's columns.
+    y : str or array-like, optional
+        The true outcomes, or their column. Leave it out if X has the fit's outcome.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    sample_weight : str or array-like, optional
+        A column, or a weight for each row.
+    bins : int, default 10
+        The most groups of rows to draw. Those with very few rows are left out.
+    offset : str, float or array-like, optional
+        For a fit that had one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model is linear, or the rows are all of one class.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> ogive.plot.calibration(fit, d, bins=1).lines[0].get_xydata().round(2).tolist()
+    [[0.5, 0.5]]
+    """
     return quality.calibration(predictions(fitted, X, y, sample_weight, offset), ax, bins)
 
 
@@ -78,5 +176,37 @@ def confusion_matrix(
     *,
     offset: Any = None,
 ) -> Any:
-    """Counts of true and predicted classes, shaded by their share of the true class."""
+    """Draw the counts of true and predicted classes, shaded by their share of the true class.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    X : frame or array-like
+        Rows with the model's columns.
+    y : str or array-like, optional
+        The true outcomes, or their column. Leave it out if X has the fit's outcome.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    sample_weight : str or array-like, optional
+        A column, or a weight for each row.
+    offset : str, float or array-like, optional
+        For a fit that had one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model is linear, or the rows are all of one class.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> [count.get_text() for count in ogive.plot.confusion_matrix(fit, d).texts]
+    ['2', '1', '1', '2']
+    """
     return quality.confusion_matrix(predictions(fitted, X, y, sample_weight, offset), ax)

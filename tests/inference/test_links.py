@@ -109,8 +109,6 @@ def test_an_aliased_column_changes_nothing(link):
 
 
 def test_separation_and_firth(link):
-    if link == "cloglog":
-        pytest.xfail("the check for separation is on the scale of log-odds")
     with pytest.raises(ogive.SeparationError, match="marker"):
         ogive.logistic("sick ~ age + marker", DATA, link=link)
     table = ogive.logistic("sick ~ age + marker", DATA, link=link, firth=True).table()

@@ -16,10 +16,41 @@ _MEASURES = ("deviance", "aic", "bic", "df_residual")
 
 
 def compare(*fits: Regression) -> Any:
-    """A frame with a row for each fit, from the smallest, each tested against the one before.
+    """Test each of several fits on the same rows against the next smaller one.
 
-    The test is the likelihood ratio, or F for linear models. It is left empty where the smaller
-    model is not nested in the larger, and AIC and BIC are then the guide.
+    The test is the likelihood ratio [1]_, or F for linear models. There is none where the smaller
+    model is not nested in the larger, or has another link. AIC and BIC are then the guide.
+
+    Parameters
+    ----------
+    *fits : Regression
+        Two or more results of `ogive.logistic` or of `ogive.linear`, in any order.
+
+    Returns
+    -------
+    frame
+        A row for each fit, from the smallest: model, deviance, aic, bic, df_residual, df,
+        statistic, p_value, and a note that names the test or says why there is none.
+
+    Raises
+    ------
+    InputError
+        If the fits differ in their rows, outcome or weights, or have robust errors or Firth's
+        penalty.
+
+    References
+    ----------
+    .. [1] Wilks, S. S. (1938). The large-sample distribution of the likelihood ratio for testing
+       composite hypotheses. Annals of Mathematical Statistics 9, 60-62.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fits = ogive.logistic("cured ~ 1", d), ogive.logistic("cured ~ dose", d)
+    >>> ogive.compare(*fits)[["model", "deviance", "p_value"]].round(3)
+      model  deviance  p_value
+    0     1     8.318      NaN
+    1  dose     4.956    0.067
     """
     if len(fits) < 2 or not all(isinstance(fit, Regression) for fit in fits):
         raise InputError("compare takes two or more results of ogive.logistic or ogive.linear.")

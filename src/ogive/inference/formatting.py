@@ -36,7 +36,30 @@ class Formatted(float):
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """`columns` has every term, and `tables` has what is printed."""
+    """A fit's tables, facts and notes. It prints as text, and shows as HTML in a notebook.
+
+    Attributes
+    ----------
+    title : str
+        What is modelled.
+    columns : dict
+        The table of estimates by column, with every term, however many are printed.
+    facts : list of (str, str)
+        The name and the value of each statistic of the whole fit.
+    notes : list of str
+        How to read the terms, and what was done with the data.
+    rows : ndarray or None
+        The rows of `columns` that are printed, if not all.
+    curves : list of (str, dict)
+        A heading and a table for each spline or polynomial.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> fit.summary().columns["term"]
+    ['intercept', 'dose']
+    """
 
     title: str
     columns: Columns

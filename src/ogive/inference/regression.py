@@ -28,16 +28,37 @@ from ogive.types import Array
 class Regression:
     """An unpenalised fit, with its statistics. It refers to the data, so save only its `model`.
 
+    Tables are pandas frames if the data was pandas, and otherwise Polars frames.
+
     Attributes
     ----------
     model : ogive.Model
-    n, n_dropped, df_model, df_residual, deviance, null_deviance, log_likelihood, aic, bic : float
+        The coefficients and the encoding, to save or export.
+    covariance : ndarray
+        Of the estimates, in the order of `table()`.
+    rows : ndarray
+        The places in the data of the rows that were used.
+    n, n_dropped : float
+        The observations that were used, and the rows that were dropped for a missing value.
+    df_model, df_residual : float
+        The coefficients apart from intercepts, and the observations less all the coefficients.
+    deviance, null_deviance : float
+        The null model has only the fit's intercept and offset, if it has those.
+    log_likelihood, aic, bic : float
+        NaN with sampling weights.
     events : float
         How many observations are of the modelled class, if there are two classes.
     pseudo_r2 : float
-        McFadden's, for a logistic model.
+        McFadden's, for a model of classes.
     r2, adjusted_r2, sigma : float
-        For a linear model.
+        For a linear model. `sigma` is the residual standard deviation.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> fit.n, fit.events, round(fit.aic, 2)
+    (6.0, 3.0, 8.96)
     """
 
     def __init__(self, analysis: Analysis, estimates: Estimates, fit: Fit, data: Any) -> None:
@@ -71,6 +92,29 @@ class Regression:
 
     @computing()
     def columns(self, ci: str | None, level: float) -> dict[str, Any]:
+        """Give the columns of `table` with no frame around them.
+
+        Parameters
+        ----------
+        ci, level
+            As for `table`.
+
+        Returns
+        -------
+        dict
+            The values of each column, by its name.
+
+        Raises
+        ------
+        InputError
+            As `table` does.
+
+        Examples
+        --------
+        >>> fit = ogive.logistic(np.arange(6.0)[:, None], [0, 0, 1, 0, 1, 1])
+        >>> fit.columns("wald", 0.95)["term"]
+        ['intercept', 'x0']
+        """
         estimates, likelihood = self.estimates, self.analysis.likelihood
         require_choice("ci", "wald" if ci is None else ci, ("wald", "profile"))
         if ci == "profile" and estimates.cov != "classical":
@@ -94,11 +138,43 @@ class Regression:
         return wanted and not self.model.family.estimates_dispersion
 
     def table(self, ci: str | None = None, level: float = 0.95, odds_ratio: bool = False) -> Any:
-        """A frame of term, estimate, std_error, statistic, p_value, ci_low and ci_high.
+        """Give each estimate with its test and its interval.
 
-        `ci` is "wald" or "profile". The default is "wald", or "profile" for Firth's fit.
-        `odds_ratio` adds the odds ratios and their intervals. They are NaN for a curve's columns,
-        which have none.
+        Parameters
+        ----------
+        ci : {"wald", "profile"}, optional
+            The kind of interval. The default is "wald", or "profile" for Firth's fit.
+        level : float, default 0.95
+            The intervals' confidence level.
+        odds_ratio : bool, default False
+            Add odds_ratio, odds_ratio_low and odds_ratio_high. Under the cloglog link they are
+            hazard ratios, and are named so. They are NaN for a curve's columns, which have none.
+
+        Returns
+        -------
+        frame
+            term, estimate, std_error, statistic, p_value, ci_low and ci_high, after the outcome
+            if there are three classes or more.
+
+        Raises
+        ------
+        InputError
+            If profile intervals are asked of robust errors, or of a likelihood that is too flat.
+            If ratios are asked of a linear or a probit model.
+
+        References
+        ----------
+        .. [1] Venzon, D. J. and Moolgavkar, S. H. (1988). A method for computing
+           profile-likelihood-based confidence intervals. Applied Statistics 37, 87-94.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.table(ci="profile", odds_ratio=True)[["ci_low", "odds_ratio"]].round(2)
+           ci_low  odds_ratio
+        0  -15.12        0.01
+        1   -0.07        3.37
         """
         if odds_ratio and not self.model.family.ratio:
             raise InputError(
@@ -112,10 +188,35 @@ class Regression:
         return self.frame(columns)
 
     def summary(self, ci: str | None = None, level: float = 0.95) -> Summary:
-        """The table, the fit's statistics and what was done with the data, ready to print."""
-        kind = "profile likelihood" if self._profiles(ci) else "Wald"
+        """Gather the estimates, the fit's statistics and what was done with the data.
+
+        Parameters
+        ----------
+        ci : {"wald", "profile"}, optional
+            The kind of interval. The default is "wald", or "profile" for Firth's fit.
+        level : float, default 0.95
+            The intervals' confidence level.
+
+        Returns
+        -------
+        Summary
+            It prints as text, and shows as HTML in a notebook.
+
+        Raises
+        ------
+        InputError
+            If profile intervals are asked of robust errors, or of a likelihood that is too flat.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.summary().title
+        "Logistic regression for the probability that cured is '1', and not '0'"
+        """
+        method = "profile likelihood" if self._profiles(ci) else "Wald"
         sample = self.analysis.problem.sample
-        return summarise(self.estimates, self.columns(ci, level), kind, level, sample)
+        return summarise(self.estimates, self.columns(ci, level), method, level, sample)
 
     def _groups(self) -> dict[str, Array]:
         """The places of each term's estimates."""
@@ -129,31 +230,96 @@ class Regression:
 
     @computing()
     def drop1(self) -> Any:
-        """Test each term that no interaction contains.
+        """Test each term that no interaction contains, as R's `drop1` does.
 
         The test is the likelihood ratio, F for a linear model, or Wald's with robust errors.
-        `df` is the rank that is lost, and `note` names the test or says why there is none.
+
+        Returns
+        -------
+        frame
+            term, df, deviance, aic, statistic, p_value and note. `df` is the rank that is lost,
+            and `note` names the test or says why there is none.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.drop1()[["term", "df", "p_value", "note"]].round(3)
+           term  df  p_value              note
+        0  dose   1    0.067  likelihood ratio
         """
         return self.frame(drop_each(self.analysis, self.estimates))
 
     @computing()
     def margins(self, level: float = 0.95) -> Any:
-        """Average marginal effects on the probability, one for each column through all its terms.
+        """Give each column's average marginal effect on the prediction, through all its terms.
 
-        `effect` says which was given: the mean derivative for a number, or the mean difference for
-        a level or a 0/1 column. `note` says what is compared, or why the result is NaN.
+        Standard errors are by the delta method, from the fit's own covariance.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The intervals' confidence level.
+
+        Returns
+        -------
+        frame
+            The columns of `table()`, and two more. `effect` says which was given: the mean
+            derivative for a number, or the mean difference for a level or a 0/1 column. `note`
+            says what is compared, or why the result is NaN.
+
+        References
+        ----------
+        .. [1] Arel-Bundock, V., Greifer, N. and Heiss, A. (2024). How to interpret statistical
+           models using marginaleffects for R and Python. Journal of Statistical Software 111(9).
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.margins()[["term", "effect", "estimate"]].round(3)
+           term      effect  estimate
+        0  dose  derivative     0.159
         """
         return self.frame(marginal_effects(self.analysis, self.estimates, level))
 
     def predict(
         self, data: Any, interval: str | None = None, level: float = 0.95, offset: Any = None
     ) -> Any:
-        """The modelled class's probability, each class's if there are more, or the fitted value.
+        """Predict the modelled class's probability, each class's if there are more, or the value.
 
-        `interval="confidence"` gives a frame with an interval for that number. For a linear model,
-        "prediction" gives one for a new observation. A row that lacks a value gets NaN. So does
-        one that the data cannot determine, such as one in an empty cell, with a warning. A row
-        with an unseen level has no interval.
+        A row that lacks a value gets NaN. So does one that the data cannot determine, such as one
+        in an empty cell, with a warning. A row with an unseen level has no interval.
+
+        Parameters
+        ----------
+        data : frame, scan or array-like
+            Rows with the fit's columns.
+        interval : {"confidence", "prediction"}, optional
+            "confidence" is for the predicted number, and is found on the link's scale.
+            "prediction" is for a new observation of a linear model.
+        level : float, default 0.95
+            The intervals' confidence level.
+        offset : str, float or array-like, optional
+            Needed if the fit was given `offset=`.
+
+        Returns
+        -------
+        array, series or frame
+            With an interval, a frame of estimate, std_error, ci_low and ci_high.
+
+        Raises
+        ------
+        InputError
+            If a column or the offset is absent, or intervals are asked of rows not in memory.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.predict(pd.DataFrame({"dose": [4]}), interval="confidence").round(2)
+           estimate  std_error  ci_low  ci_high
+        0      0.65       0.28    0.14     0.95
         """
         data, index = frames.collected(data), index_of(data) if self._is_pandas else None
         self.require_offset(offset)
@@ -192,21 +358,85 @@ class Regression:
 
     @computing()
     def residuals(self, kind: str = "deviance") -> Any:
-        """Residuals for `rows`, of the kind "deviance", "pearson" or "response".
+        """Give a residual for each of `rows`.
 
-        The first two are multiplied by the root of a row's weight, unless it is a frequency.
-        "response" is the outcome less the prediction, which is the default of R's `lm`.
+        Parameters
+        ----------
+        kind : {"deviance", "pearson", "response"}, default "deviance"
+            The first two are multiplied by the root of a row's weight, unless it is a frequency.
+            "response" is the outcome less the prediction, which is the default of R's `lm`.
+
+        Returns
+        -------
+        array, series or frame
+            Only the response residuals of a multinomial model have a column for each class.
+
+        Raises
+        ------
+        InputError
+            If Pearson's residuals are asked of a multinomial model.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.residuals("response").round(2).tolist()
+        [-0.05, -0.14, 0.65, -0.65, 0.14, 0.05]
         """
         return self._by_row(influence.residuals(self.analysis, kind))
 
     @computing()
     def leverage(self) -> Any:
-        """The diagonal of the hat matrix, for `rows`."""
+        """Give the diagonal of the hat matrix, for `rows`.
+
+        Returns
+        -------
+        array or series
+
+        Raises
+        ------
+        InputError
+            If the model is multinomial.
+
+        References
+        ----------
+        .. [1] Pregibon, D. (1981). Logistic regression diagnostics. Annals of Statistics 9,
+           705-724.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.leverage().round(2).tolist()
+        [0.28, 0.38, 0.34, 0.34, 0.38, 0.28]
+        """
         return self._by_row(influence.leverages(self.analysis))
 
     @computing()
     def cooks_distance(self) -> Any:
-        """How far each of `rows` moves the estimates."""
+        """Say how far each of `rows` moves the estimates.
+
+        Returns
+        -------
+        array or series
+
+        Raises
+        ------
+        InputError
+            If the model is multinomial.
+
+        References
+        ----------
+        .. [1] Cook, R. D. (1977). Detection of influential observation in linear regression.
+           Technometrics 19, 15-18.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.cooks_distance().round(2).tolist()
+        [0.01, 0.08, 0.71, 0.71, 0.08, 0.01]
+        """
         analysis, scale = self.analysis, self.estimates.statistics.get("sigma", 1.0) ** 2
         h, pearson = influence.leverages(analysis), influence.residuals(analysis, "pearson")
         k = analysis.likelihood.root.shape[1]
@@ -214,14 +444,50 @@ class Regression:
 
     @computing()
     def vif(self) -> Any:
-        """Each term's variance inflation factor, generalised where it has several coefficients."""
+        """Give each term's variance inflation factor, generalised where it has several columns.
+
+        Returns
+        -------
+        frame
+            term, df and vif.
+
+        References
+        ----------
+        .. [1] Fox, J. and Monette, G. (1992). Generalized collinearity diagnostics. Journal of the
+           American Statistical Association 87, 178-183.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4], "y": [2, 3, 5, 7]})
+        >>> ogive.linear("y ~ a + b", d).vif().vif.round(2).tolist()
+        [2.78, 2.78]
+        """
         groups, root = self._groups(), self.analysis.reported(self.analysis.fisher_root)
         values = influence.inflation(root, list(groups.values())) if groups else []
         sizes = list(map(len, groups.values()))
         return self.frame({"term": list(groups), "df": sizes, "vif": values})
 
     def plot(self, ax: Any = None, ci: str | None = None) -> Any:
-        """A forest plot of the odds ratios, or for a linear model the estimates."""
+        """Draw a forest plot of the odds or hazard ratios, or else of the estimates.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure. It also has a panel for each curve.
+        ci : {"wald", "profile"}, optional
+            The kind of interval. The default is "wald", or "profile" for Firth's fit.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+        >>> fit = ogive.logistic("cured ~ dose", d)
+        >>> fit.plot().get_title()
+        'Odds ratios'
+        """
         from ogive.report.effects import forest
 
         return forest(self, ax, ci=ci)

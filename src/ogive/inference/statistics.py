@@ -61,31 +61,79 @@ def logistic(
     cluster: Any = None,
     **options: Any,
 ) -> Regression:
-    """Unpenalised logistic regression with its statistics: `logistic("y ~ a + b", frame)`, or
-    `logistic(X, y)`. Rows that lack a value are dropped, and counted in the summary.
+    """Fit an unpenalised logistic, probit or complementary log-log regression, with statistics.
+
+    Call it as `logistic("y ~ a + b", frame)` or `logistic(X, y)`. Rows that lack a value are
+    dropped, and counted in the summary. The results are those of R's `glm`.
 
     Parameters
     ----------
+    formula : str or array-like
+        A formula such as "y ~ a + b", or else X.
+    data : frame, scan or array-like
+        The formula's columns, or else y.
+    link : {"logit", "probit", "cloglog"}, default "logit"
+        What turns the probability into the linear predictor. Three classes or more need "logit".
     positive : label, optional
         The class whose probability is modelled. The default is the later in a categorical
         outcome's own order, or else in sorted order.
     baseline : label, optional
         With three or more classes, the one that the others are compared with. The default is
         the first in that order.
-    trials : column or array, optional
+    trials : str or array-like, optional
         y is then a number of successes, and not a proportion.
         A formula may say `cbind(successes, failures) ~ …`.
-    firth : bool
-        Use Firth's penalised likelihood, which has finite estimates under separation.
-    weights : column or array, optional
-    weight_type : "frequency" or "sampling"
+    firth : bool, default False
+        Penalise the likelihood by Jeffreys' prior, which gives finite estimates under
+        separation [2]_ [3]_. It needs two classes.
+    weights : str or array-like, optional
+        A column, or a weight for each row.
+    weight_type : {"frequency", "sampling"}, optional
         Needed with `weights`, since the standard errors differ.
-    offset : column or array, optional
-    cov : "classical", "HC0", "HC1", "HC2", "HC3" or "cluster"
+    offset : str or array-like, optional
+        A column or values to add to the linear predictor, with a coefficient of 1.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster"}, optional
         The default is "cluster" with `cluster`, "HC1" with sampling weights, or else "classical".
-    cluster : column or array, optional
+    cluster : str or array-like, optional
+        The group of each row, for errors that allow for dependence within groups.
     **options
-        `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen` and `n_jobs`.
+        `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen`, `max_iter` and
+        `n_jobs`, as the estimators have them.
+
+    Returns
+    -------
+    Regression
+        The fit, with its tables, tests, diagnostics and predictions.
+
+    Raises
+    ------
+    SeparationError
+        If some columns separate the classes, and `firth` is False.
+    InputError
+        If the data or an option cannot be used as it is given.
+
+    Notes
+    -----
+    Classical errors come from the expected information [1]_. Robust ones follow [4]_.
+
+    References
+    ----------
+    .. [1] McCullagh, P. and Nelder, J. A. (1989). Generalized Linear Models, 2nd edition.
+    .. [2] Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27-38.
+    .. [3] Kosmidis, I. and Firth, D. (2021). Jeffreys-prior penalty, finiteness and shrinkage in
+       binomial-response generalized linear models. Biometrika 108, 71-82.
+    .. [4] Zeileis, A. (2006). Object-oriented computation of sandwich estimators. Journal of
+       Statistical Software 16(9).
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> ogive.logistic("cured ~ dose", d).table()[["term", "estimate", "std_error"]].round(2)
+            term  estimate  std_error
+    0  intercept     -4.25       3.39
+    1       dose      1.21       0.91
+    >>> round(ogive.logistic("cured ~ dose", d, link="probit").deviance, 2)
+    4.84
     """
     beside = Records(None, None, weights, offset, cluster, trials)
     options |= {"positive": positive, "link": link}
@@ -104,8 +152,54 @@ def linear(
     cluster: Any = None,
     **options: Any,
 ) -> Regression:
-    """Least squares with its statistics. The parameters are those of `logistic`, and `weight_type`
-    may also be "precision", which is what R's `lm` means by weights."""
+    """Fit ordinary or weighted least squares, with statistics.
+
+    Call it as `linear("y ~ a + b", frame)` or `linear(X, y)`. Rows that lack a value are dropped,
+    and counted in the summary. The results are those of R's `lm`.
+
+    Parameters
+    ----------
+    formula : str or array-like
+        A formula such as "y ~ a + b", or else X.
+    data : frame, scan or array-like
+        The formula's columns, or else y.
+    weights : str or array-like, optional
+        A column, or a weight for each row.
+    weight_type : {"frequency", "sampling", "precision"}, optional
+        Needed with `weights`, since the standard errors differ. R's `lm` means "precision".
+    offset : str or array-like, optional
+        A column or values to add to the linear predictor, with a coefficient of 1.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster"}, optional
+        The default is "cluster" with `cluster`, "HC1" with sampling weights, or else "classical".
+    cluster : str or array-like, optional
+        The group of each row, for errors that allow for dependence within groups.
+    **options
+        `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen`, `max_iter` and
+        `n_jobs`, as the estimators have them.
+
+    Returns
+    -------
+    Regression
+        The fit, with its tables, tests, diagnostics and predictions.
+
+    Raises
+    ------
+    InputError
+        If the data or an option cannot be used as it is given.
+
+    References
+    ----------
+    .. [1] MacKinnon, J. G. and White, H. (1985). Some heteroskedasticity-consistent covariance
+       matrix estimators with improved finite sample properties. Journal of Econometrics 29,
+       305-325.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+    >>> fit = ogive.linear("y ~ x", d)
+    >>> fit.table().estimate.round(2).tolist(), round(fit.r2, 2)
+    ([0.5, 1.4], 0.98)
+    """
     beside = Records(None, None, weights, offset, cluster)
     given, settings = _request(formula, data, beside, options, GAUSSIAN)
     return regress(given, settings, GAUSSIAN, weight_type, cov)

@@ -27,9 +27,37 @@ _SIDE, _MOST_POINTS = 250, 2000
 def decision_boundary(
     fitted: Any, X: Any, y: Any = None, ax: Any = None, *, offset: Any = None
 ) -> Any:
-    """The boundary over the data, with deeper shading where the model is surer.
+    """Draw the boundary over the data, with deeper shading where the model is surer.
 
-    Each offset has a boundary of its own, so `offset` is one number.
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    X : frame or array-like
+        Rows with the model's columns.
+    y : str or array-like, optional
+        The true outcomes, or their column. Leave it out if X has the fit's outcome.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    offset : float, optional
+        For a fit that had one. Each offset has a boundary of its own, so it is one number.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model is not a classifier of two numeric columns.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = X[:, 0] + X[:, 1] ** 2 > 1
+    >>> model = ogive.LogisticRegression(degree=2).fit(X, y)
+    >>> ogive.plot.decision_boundary(model, X, y).get_title()
+    'Decision boundary'
     """
     model = replace(model_of(fitted), profile=None)  # the grid reaches beyond the data on purpose
     schema, names = model.schema, model.schema.inputs

@@ -11,7 +11,24 @@ _NAMED, _DRAWN = 8, 300  # lines on a path
 
 
 def cost_history(histories: Any, ax: Any = None) -> Any:
-    """The cost at each iteration, for a fit or its `history_`, or a list or dict of them."""
+    """Draw the cost at each iteration of one or more fits.
+
+    Parameters
+    ----------
+    histories : estimator, array-like, list or dict
+        A fitted estimator or its `history_`, or several. A dict's keys are the labels.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> len(ogive.plot.cost_history({"slow": [3, 2.5, 2.2], "fast": [3, 2]}).lines)
+    2
+    """
     if hasattr(histories, "history_") or (
         not isinstance(histories, Mapping) and np.isscalar(histories[0])
     ):
@@ -42,7 +59,28 @@ def _label(fitted: Any) -> str:
 
 
 def path(found: Any, ax: Any = None, output: int = 0) -> Any:
-    """Each coefficient against C, for a result of `ogive.path`. The first to enter are named."""
+    """Draw each coefficient against C. The first to enter the model are named.
+
+    Parameters
+    ----------
+    found : result of `ogive.path`
+        The fits along the path.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    output : int, default 0
+        Which class's or target's coefficients to draw, if there are several.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = X[:, 0] + X[:, 1] ** 2 > 1
+    >>> ogive.plot.path(ogive.path(X, y, Cs=5)).get_title()
+    'Regularisation path'
+    """
     ax, coef = axes(ax, "Regularisation path", "C = 1/λ", "coefficient"), found.coef[:, output]
     if found.scale is not None:
         coef = coef * found.scale
@@ -74,12 +112,52 @@ def _losses(curve: Any, measure: str, title: str, ax: Any) -> Any:
 
 
 def learning_curve(found: Any, ax: Any = None) -> Any:
-    """Loss against the number of training rows, for a result of `ogive.diagnose`."""
+    """Draw the training and held-out losses against the number of training rows.
+
+    Parameters
+    ----------
+    found : result of `ogive.diagnose`
+        The losses of the refits.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = X[:, 0] + X[:, 1] ** 2 > 1
+    >>> found = ogive.diagnose(ogive.LogisticRegression(), X, y)
+    >>> ogive.plot.learning_curve(found).get_xlabel()
+    'training rows'
+    """
     return _losses(found.learning_curve, found.measure, "Learning curve", ax)
 
 
 def validation_curve(found: Any, ax: Any = None) -> Any:
-    """Loss against C or the degree, for a result of `ogive.diagnose`."""
+    """Draw the training and held-out losses against C or the degree.
+
+    Parameters
+    ----------
+    found : result of `ogive.diagnose`
+        The losses of the refits.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = X[:, 0] + X[:, 1] ** 2 > 1
+    >>> found = ogive.diagnose(ogive.LogisticRegression(), X, y)
+    >>> ogive.plot.validation_curve(found).get_xlabel()
+    'C'
+    """
     if found.validation_curve is None:
         return axes(ax, "No setting to vary")
     return _losses(found.validation_curve, found.measure, "Validation curve", ax)

@@ -29,7 +29,35 @@ def bars(names: list[str], values: Array, measure: str, ax: Any, title: str) -> 
 
 
 def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
-    """The largest coefficients, in their columns' own units. A level's is against the reference."""
+    """Draw the largest coefficients, in their columns' own units.
+
+    A level's is against the reference level.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    top : int, default 20
+        The most to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model is a network with a hidden layer.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> fit = ogive.logistic("cured ~ dose", d)
+    >>> ogive.plot.coefficients(fit).get_xlabel()
+    'log-odds of 1 for each unit'
+    """
     require(is_count(top, 1), "top", top, "a whole number above 0")
     model = model_of(fitted)
     if model.layers:
@@ -86,9 +114,33 @@ def forest_rows(fit: Any, top: int = 40) -> tuple[Array, list[str]]:
 
 
 def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> Any:
-    """Odds ratios with 95% intervals from `ogive.logistic`, or estimates from `ogive.linear`.
+    """Draw odds or hazard ratios with 95% intervals, or the estimates if there are no ratios.
 
-    With no `ax`, the figure also has a panel for each spline or polynomial.
+    Parameters
+    ----------
+    fit : Regression
+        A result of `ogive.logistic` or `ogive.linear`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure. It also has a panel for each curve.
+    ci : {"wald", "profile"}, optional
+        The kind of interval. The default is "wald", or "profile" for Firth's fit.
+    top : int, default 40
+        The most estimates to draw. Every term gets a row before any gets another.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the fit has no intervals.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
+    >>> ogive.plot.forest(ogive.logistic("cured ~ dose", d, link="cloglog")).get_title()
+    'Hazard ratios'
     """
     if not hasattr(fit, "estimates"):
         raise InputError(
@@ -171,10 +223,34 @@ def _mark_ratios(axis: Any) -> None:
 
 
 def curve(fitted: Any, column: str, ax: Any = None) -> Any:
-    """The effect of a number through all its terms, against its median.
+    """Draw the effect of a number through all its terms, against its median.
 
-    It runs from the column's 2nd percentile to its 98th.
-    A result of `ogive.logistic` or `ogive.linear` gets a pointwise 95% band.
+    It runs from the column's 2nd percentile to its 98th. A result of `ogive.logistic` or
+    `ogive.linear` gets a pointwise 95% band.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    column : str
+        The name of a numeric column.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If no term has that number, its range is not known, or the model is a network.
+
+    Examples
+    --------
+    >>> d = pd.DataFrame({"x": np.arange(30), "y": np.sin(np.arange(30) / 10)})
+    >>> ogive.plot.curve(ogive.linear("y ~ poly(x, 2)", d), "x").get_ylabel()
+    'change in y'
     """
     model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
     if model.layers:
@@ -216,7 +292,37 @@ def _places(found: Curve) -> Array:
 
 
 def weight_picture(fitted: Any, ax: Any = None, output: int = 0) -> Any:
-    """A picture model's weights as a picture. Bright colours speak for the class."""
+    """Draw a picture model's weights as a picture. Bright colours speak for the class.
+
+    Parameters
+    ----------
+    fitted : estimator, ogive.Model or Regression
+        The fitted model.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    output : int, default 0
+        Which class or hidden unit to draw, if there are several.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the model was not fitted on the result of `ogive.read_pictures`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> folders = [Path("pictures", colour) for colour in ("blue", "red")]
+    >>> _ = [folder.mkdir(parents=True) for folder in folders]
+    >>> _ = [Image.new("RGB", (8, 8), folder.name).save(folder / "a.png") for folder in folders]
+    >>> X, y = ogive.read_pictures("pictures")
+    >>> ogive.plot.weight_picture(ogive.LogisticRegression().fit(X, y)).get_title()
+    'Weights for red'
+    """
     model = model_of(fitted)
     if model.schema.picture is None:
         raise InputError(
