@@ -234,7 +234,6 @@ def regress(
     baseline: Any = None,
 ) -> Regression:
     """`family` says how to read the outcome. Its link comes from the settings."""
-    family = {True: GAUSSIAN, False: LOGIT}.get(family, family)  # type: ignore[call-overload]
     given = data if isinstance(data, Records) else data.head
     cov = covariance_type(given, family, weight_type, cov)
     check_firth(firth, settings, cov)

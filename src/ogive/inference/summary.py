@@ -12,9 +12,7 @@ from ogive.features.terms import Words, width
 from ogive.inference import ratios
 from ogive.inference.curves import shown_curves
 from ogive.inference.estimates import Estimates
-from ogive.inference.formatting import Columns, leading_rows, row_labels
-from ogive.inference.formatting import Summary as Summary
-from ogive.inference.formatting import aligned as aligned
+from ogive.inference.formatting import Columns, Summary, leading_rows, row_labels
 from ogive.model.model import Model
 from ogive.types import Array
 

@@ -18,7 +18,7 @@ from ogive.fitting.outcomes import has_columns, true_outcomes
 from ogive.model.model import Model
 from ogive.report.canvas import MARKERS, axes, colour, model_of, plain
 from ogive.report.rows import note_lack_of_offset, reader_of
-from ogive.selection.wild import numbers_in
+from ogive.selection.outlier_rows import numbers_in
 from ogive.types import Array
 
 _SIDE, _MOST_POINTS = 250, 2000

@@ -39,7 +39,7 @@ def cost_history(histories: Any, ax: Any = None) -> Any:
         pairs = [(_label(own), own) for own in histories]
     ax, lengths = axes(ax, "Convergence", "iteration", "cost J"), []
     for k, (label, own) in enumerate(pairs):
-        costs = getattr(own, "history_", own)
+        costs = np.asarray(getattr(own, "history_", own))
         marker = "o" if len(costs) < 30 else None
         ax.plot(costs, marker=marker, markersize=3, label=plain(label), **line(k))
         lengths.append(len(costs))

@@ -64,6 +64,6 @@ def predictions(fitted: Any, X: Any, y: Any, sample_weight: Any, offset: Any) ->
     if reader.shares:
         share = as_row_values(y, len(z), "y")
         require(((share >= 0) & (share <= 1)).all(), "y", y, "shares of successes, from 0 to 1")
-        return Predictions.of_shares(model, z, share, weight)
+        return Predictions.of_parts(model, [(z, share, weight)], shares=True)
     truth = encode_labels(y, len(z)).among(model.classes) if model.family.has_classes else y
     return Predictions(model, z, truth, weight)
