@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.errors import ConvergenceWarning, Message, SeparationWarning, listed
-from ogive.fitting.fitter import Fit, automatic_solver
+from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
 from ogive.inference.aliasing import Aliasing
 from ogive.inference.estimates import Estimates
@@ -18,6 +18,7 @@ from ogive.inference.likelihood import CONTROL, Likelihood
 from ogive.inference.remarks import describe_offset, imputed_note, offset_notes
 from ogive.inference.sandwich import robust_root
 from ogive.objective.objective import Objective
+from ogive.solvers.choice import automatic_solver
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 

@@ -11,7 +11,7 @@ from ogive.families import Family
 from ogive.inference.information import Information
 from ogive.inference.likelihood import ConstrainedNewton, Likelihood
 from ogive.objective.objective import Objective, Point
-from ogive.solvers import auto
+from ogive.solvers.choice import minimise
 from ogive.solvers.descent import descend
 from ogive.solvers.result import Control, Solution
 from ogive.types import Array
@@ -63,7 +63,7 @@ class FirthObjective(Objective):
 
         solution, best = from_point(self.evaluate(origin), control)
         # Under separation the plain estimate runs away, so points short of it are tried too.
-        towards = auto.minimise(plain, _ROUGHLY).theta - origin
+        towards = minimise(plain, _ROUGHLY).theta - origin
         small = self.source.n_rows * origin.size < _SMALL
         for k in range(8 if small else 3):
             start = self.evaluate(origin + towards / 2**k)

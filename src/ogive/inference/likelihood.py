@@ -44,9 +44,6 @@ class ConstrainedNewton(DescentMethod):
         self.last = decrement
         return step if decrement > 1e-22 else 0 * step
 
-    def try_harder(self) -> bool:
-        return False
-
 
 @dataclass
 class Likelihood:
