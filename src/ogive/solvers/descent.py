@@ -142,7 +142,8 @@ def descend(
             idle = 0
             continue
         rule.lengths.append(length)
-        rule.reaches += [after.movement / (fraction * length)] * measure
+        if measure:
+            rule.reaches.append(after.movement / (fraction * length))
         method.observe(point, after, fraction)
         point = after
         control.record(history, point.value / objective.total_weight)
