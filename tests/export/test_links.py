@@ -51,3 +51,18 @@ def test_no_rows_in_onnx(link):
     session = onnxruntime.InferenceSession(model_of(link).to_onnx().SerializeToString())
     labels, shares = session.run(None, {"z": np.empty(0)})
     assert (labels.shape, shares.shape) == ((0,), (0, 2))
+
+
+@pytest.mark.parametrize("kind", ["multinomial", "ovr"])
+def test_a_class_whose_probability_underflows(runtime, kind):
+    coef, classes = np.array([[0.0], [0], [0], [1]]), np.arange(4)
+    model = Model(FAMILIES[kind, "logit"], Schema(1, ("z",)), coef, np.zeros(4), classes)
+    assert not runtime.check(model, pd.DataFrame({"z": [-699.0, -709.9, -744.5, -745.1, -746]}))
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_no_error_on_the_edge_of_underflow(database, link):
+    edges = [np.linspace(a, b, 60) for a, b in [(6.5, 6.7), (38.3, 38.7), (708, 711), (743, 746)]]
+    z = np.r_[*edges, *np.negative(edges)]
+    found = database.run(model_of(link), pd.DataFrame({"z": z}))[["p_no", "p_yes"]]
+    assert_allclose(found.to_numpy(float), model_of(link).predict_proba(z[:, None]), 1e-11, 1e-300)

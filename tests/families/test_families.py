@@ -120,3 +120,8 @@ def test_against_scipy(name):
 def test_the_probits_curvature_far_below_zero():
     z = -np.geomspace(1e3, 1e12, 10)
     assert_allclose(FAMILIES["binomial", "probit"].success(z)[2], 1 - z**-2, 1e-11)
+
+
+def test_the_best_constant_is_finite_when_a_share_rounds_to_one(link):
+    for shares in [1e-18, 1.0], [1.0, 1e-18]:
+        assert np.isfinite(link.loss().link(np.array(shares))).all()

@@ -15,7 +15,7 @@ from ogive.export.inputs import features_of, require_columns
 from ogive.export.query import Sql, column, joined, render, sql, sum_of
 from ogive.export.sql_arithmetic import HUGE, Arithmetic, Real
 from ogive.export.sql_inputs import Inputs
-from ogive.expressions import Expression, Z, interpreter, substitute
+from ogive.expressions import Expression, interpreter, substitute
 from ogive.families.logit import SIGMOID
 from ogive.features.terms import Coded
 from ogive.parameters import Parameters, level_effects
@@ -38,10 +38,8 @@ class _Query:
         expressions, weights = features_of(model)
         sums = self._layer(map(value, expressions), weights, model.intercept)
         for term, span in schema.of_kind(Coded):
-            for terms, effects in zip(
-                sums, level_effects(term, model.coef[:, span]).T, strict=True
-            ):
-                terms.append(self.inputs.by_level(term.name, effects, self.dialect.real))
+            for k, effects in enumerate(level_effects(term, model.coef[:, span]).T):
+                sums[k].append(self.inputs.by_level(term.name, effects, self.dialect.real))
         z = list(map(sum_of, sums))
         # A feature that is not finite spoils a sum, unless all of its weights are zero.
         finite = [*z, *(value(expressions[j]).sql for j in np.flatnonzero(~weights.any(axis=0)))]
@@ -85,7 +83,9 @@ class _Query:
         pairs = [own for pair in zip(z, map(Sql, labels), strict=True) for own in pair]
         chosen = sql(f"CASE {{0}} {tests} END", top, *pairs)
         top, *z = (link(own)[0].sql for own in (top, *z))
-        shares = [self._apply([("exp", Z)], sql("({0} - {1})", own, top))[0].sql for own in z]
+        # Clipped, since PostgreSQL raises an error if a share of the total underflows.
+        clipped = "exp(CASE WHEN {0} < -700 THEN -700 ELSE {0} END)"
+        shares = [sql(clipped, sql("({0} - {1})", own, top)) for own in z]
         total = sum_of(shares)
         return [chosen, *(sql("{0} / {1}", own, total) for own in shares)]
 

@@ -100,4 +100,4 @@ class BinomialLoss(ModelLoss):
         return formulas.logit_movement(now, now - before)
 
     def link(self, mean: Array) -> Array:
-        return self.family.quantile(mean[1:] / mean.sum())
+        return self.family.quantile(np.minimum(mean[1:] / mean.sum(), 1 - 2**-53))  # never 1

@@ -42,7 +42,7 @@ class Probit(Binomial):
         from numpy.polynomial.chebyshev import cheb2poly, chebinterpolate
         from scipy.special import erfcx
 
-        def g(u: Array) -> Array:  # of u = 2t − 1
+        def g(u: Any) -> Any:  # of u = 2t − 1
             return erfcx(_SCALE * (1 - u) / (1 + u) / np.sqrt(2)) / (1 + u)
 
         powers = cheb2poly(chebinterpolate(g, _DEGREE))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import is_on_device
+from ogive.data.device_array import DeviceArray
 from ogive.data.table import Table, is_missing, join_tables
 from ogive.errors import DriftWarning
 from ogive.features.schema import Schema
@@ -21,6 +21,7 @@ from ogive.types import Array
 
 LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
 MOST_COLUMNS = 1000
+_DENSE = np.ndarray | Table | DeviceArray
 _LEAST_TRAINING = 30  # values, so that the outer quantiles are not the extremes
 _SAMPLE = 256  # training rows, which leave five beyond each outer quantile
 _LEAST_FOR_SHARE, _LEAST_FOR_MEDIAN, _LEAST_FOR_SHAPE = 4, 10, 30  # new values
@@ -66,17 +67,14 @@ def _quantiles(values: Array, trim: int = 0) -> tuple[Array, Array]:
     return values[np.arange(len(values)), ranks.clip(0)], counts
 
 
-def _is_dense(inputs: Any) -> bool:
-    return isinstance(inputs, np.ndarray | Table) or is_on_device(inputs)
-
-
 class Profile(Quantiles):
     """The training columns' quantiles, with the rules that judge new data by them."""
 
     @classmethod
     def of(cls, schema: Schema, inputs: Any, weight: Array | None) -> "Profile | None":
         """From a fiftieth of the rows that have weight, but at least 256 and at most 4,096."""
-        if schema.picture or not 0 < schema.n_inputs <= MOST_COLUMNS or not _is_dense(inputs):
+        is_dense = isinstance(inputs, _DENSE)
+        if schema.picture or not 0 < schema.n_inputs <= MOST_COLUMNS or not is_dense:
             return None
         counted = None if weight is None else np.flatnonzero(weight)
         n = inputs.shape[0] if counted is None else len(counted)
@@ -125,7 +123,7 @@ class Profile(Quantiles):
             # Searching the flags' bytes takes a third of the time of any().
             if 1 not in (inputs < low).tobytes() and 1 not in (inputs > high).tobytes():
                 return
-        if not n or not _is_dense(inputs):
+        if not n or not isinstance(inputs, _DENSE):
             return
         values = _values(schema, inputs if n <= _NEW_ROWS else inputs[_spread(n, _NEW_ROWS)])
         with np.errstate(all="ignore"):
@@ -216,7 +214,7 @@ class Monitor:
 
     def add(self, inputs: Any) -> None:
         """`inputs` is what `Schema.read` gives."""
-        if self.profile is None or not _is_dense(inputs):
+        if self.profile is None or not isinstance(inputs, _DENSE):
             return
         n = inputs.shape[0]
         while self.seen + n > 10 * _NEW_ROWS * self.stride:

@@ -20,7 +20,6 @@ from ogive.features.terms import Coded, Numeric, Term, Words
 from ogive.model.drift import LEVELS, Profile
 from ogive.model.model import Model
 from ogive.model.writing import FORMAT, VERSION
-from ogive.model.writing import to_json as to_json
 from ogive.types import Array
 
 Record = TypeVar("Record")
@@ -129,11 +128,9 @@ def _family_name(document: dict[str, Any]) -> tuple[str, str]:
 
 
 def from_json(document: dict[str, Any]) -> Model:
-    version, target, family = document["version"], document["target"], _family_name(document)
-    schema = _schema(document["schema"], version)
-    layers = [
-        (_finite(layer["weights"], 2), _finite(layer["biases"], 1)) for layer in document["layers"]
-    ]
+    version, target, threshold = document["version"], document["target"], document["threshold"]
+    family, schema = FAMILIES[_family_name(document)], _schema(document["schema"], version)
+    layers = tuple((_finite(x["weights"], 2), _finite(x["biases"], 1)) for x in document["layers"])
     size = schema.width
     for weights, biases in layers:
         check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
@@ -142,23 +139,14 @@ def from_json(document: dict[str, Any]) -> Model:
     two, several = 2 if size == 1 else -1, size if size > 1 else -1
     expected = {"linear": 0, "binomial": two}.get(document["kind"], several)
     check(classes.shape == (expected,), "the coefficients do not match the classes")
-    check(0 < document["threshold"] < 1, "the threshold is not a probability")
+    check(0 < threshold < 1, "the threshold is not a probability")
     check(target is None or isinstance(target, str), "the target's name is not text")
     about = msgspec.convert(document["about"], dict[str, Any])
     for scores in msgspec.convert(about.get("quality", {}), dict[str, dict[str, float]]).values():
         check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
     own = msgspec.convert(about.get("files", {}), Conventions)
     FileOptions(own.separator, None, own.decimal, own.dates, own.encoding, training=own)  # checks
-    model = Model(
-        FAMILIES[family],
-        schema,
-        *layers[0],
-        classes,
-        document["threshold"],
-        tuple(layers[1:]),
-        target,
-        about,
-    )
+    model = Model(family, schema, *layers[0], classes, threshold, layers[1:], target, about)
     if version == 1:
         return _from_version_1(model)
     if (profile := document["profile"]) is not None:

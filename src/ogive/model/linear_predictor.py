@@ -11,7 +11,7 @@ from ogive.data.blocks.sparse import row_range
 from ogive.data.threads import CORES, computing, thread_map
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Words
-from ogive.parameters import level_effects as level_effects
+from ogive.parameters import level_effects
 from ogive.types import Array
 
 
