@@ -11,9 +11,9 @@ import ogive
 from ogive import InputError, LogisticRegression, Ridge, RidgeCV
 from ogive.data.records import Records
 from ogive.data.threads import computing
-from ogive.fitting.fitter import problem_of
+from ogive.families import LOGIT
 from ogive.fitting.network import fit_network
-from ogive.fitting.reading import CLASSES
+from ogive.fitting.problem import problem_of
 from ogive.fitting.settings import Settings
 
 
@@ -59,7 +59,7 @@ def test_a_network_trains_with_its_offset():
     truth = 2 * x[:, 0] + offset
     given = Records(x, truth + rng.logistic(size=1000) > 0, None, offset)
     with computing():
-        model = fit_network(problem_of(given, CLASSES, Settings()), 3, None, rng).model
+        model = fit_network(problem_of(given, LOGIT, Settings()), 3, None, rng).model
     assert np.abs(model.decision_function(x, offset) - truth).mean() < 0.3
 
 

@@ -1,16 +1,13 @@
-"""An error says "at row 5" of the rows that its code was given, counting from 0.
+"""An error names a `Row` among those that its code was given, counting from 0.
 
 Code that hands on only some of its rows turns that number into its own.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from ogive.errors import InputError, Row, message_of
-
-ROW = r"\bat row (\d+)"
 
 
 def renumbered(places: Any = None, first: int = 0) -> AbstractContextManager[None]:
@@ -26,7 +23,5 @@ def _renumbered(places: Any, first: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = message_of(error).replacing(Row, moved)
-        again = lambda row: str(moved(Row(int(row[1]))))  # noqa: E731
-        error.args = (message.replacing(str, lambda text: re.sub(ROW, again, text)),)
+        error.args = (message_of(error).replacing(Row, moved),)
         raise

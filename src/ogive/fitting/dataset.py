@@ -33,10 +33,6 @@ class Dataset:
     picture: PictureShape | None = None
 
     @property
-    def task(self) -> str:
-        return self.reader.task
-
-    @property
     def in_memory(self) -> bool:
         return isinstance(self.parts, Records)
 

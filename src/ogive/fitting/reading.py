@@ -26,7 +26,7 @@ from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.data.values import spelling
 from ogive.errors import DataWarning, Either, InputError, Message, Option, Row, nearest
-from ogive.families import GAUSSIAN, LOGIT, Family
+from ogive.families import Family
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.encoding import Encoding
 from ogive.features.pictures import Pictures
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
     from ogive.data.sources.partitions import Partitions
     from ogive.features.formula import Formula
 
-# What y holds: labels, shares of successes from 0 to 1, or the numbers of a linear model.
-CLASSES, SHARES, NUMBERS = "classes", "shares", "numbers"
 _ROLES = "y", "weights", "offset", "cluster", "trials"  # of `Records.beside`
 
 
@@ -51,17 +49,6 @@ class Reader:
     repeats: bool = False  # whether weights count repeated observations
     matrix: bool | None = None  # whether a frame is one matrix, if settled for all its parts
     shares: bool = False  # whether y holds shares of successes, and not labels
-    task: Any = None
-    _was: Any = None
-
-    def __post_init__(self) -> None:
-        task: Any = self.task if self.task != self._was else self.family
-        if isinstance(task, str):
-            object.__setattr__(self, "family", GAUSSIAN if task == NUMBERS else LOGIT)
-            object.__setattr__(self, "shares", task == SHARES)
-        task = SHARES if self.shares else CLASSES if self.family.has_classes else NUMBERS
-        object.__setattr__(self, "task", task)
-        object.__setattr__(self, "_was", task)
 
     @property
     def has_labels(self) -> bool:

@@ -12,7 +12,6 @@ from ogive.checks import is_count, is_number, require, require_choice, require_f
 from ogive.errors import InputError, Message, nearest
 from ogive.families import FAMILIES, GAUSSIAN, LINKS, LOGIT, Family
 from ogive.features.encoding import Encoding, Numbered
-from ogive.fitting.reading import CLASSES, NUMBERS
 from ogive.solvers.classic.named import NAMES
 
 if TYPE_CHECKING:
@@ -195,8 +194,3 @@ def family_of(model: str) -> Family:
     families = {"logistic": LOGIT, "linear": GAUSSIAN}
     require_choice("model", model, tuple(families))
     return families[model]
-
-
-def task_of(model: str) -> str:
-    require_choice("model", model, ("logistic", "linear"))
-    return CLASSES if model == "logistic" else NUMBERS

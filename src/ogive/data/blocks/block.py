@@ -52,6 +52,9 @@ class Block(ABC):
 
     The constant is 1, or 0 in a model with no intercept, so coefficients always have the shape
     (outputs, width) with the intercept first. Values for rows have the shape (outputs, rows).
+
+    A new storage sets the attributes and implements the abstract methods, and `as_block` returns
+    it. The other methods have defaults, which it may replace with quicker ones.
     """
 
     n_rows: int

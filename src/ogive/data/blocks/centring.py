@@ -34,7 +34,7 @@ def as_block(
     else:
         centre = _far_centres(matrix, probe_rows(n, weight))
     if isinstance(matrix, np.ndarray):
-        return dense_block(matrix, centre, intercept)
+        return DenseBlock(matrix, centre, float(intercept))
     if not sparse:
         from ogive.data.blocks.device import DeviceBlock
 
@@ -43,14 +43,6 @@ def as_block(
         ones = scipy.sparse.csr_array(np.ones((n, 1)))
         matrix = matrix - ones @ scipy.sparse.csr_array(centre[None])
     return SparseBlock(matrix, centre, float(intercept))
-
-
-def dense_block(
-    matrix: Array, centre: Array, intercept: bool, compiled: bool | None = None
-) -> DenseBlock:
-    if not (matrix.itemsize in matrix.strides and min(matrix.strides) > 0 and matrix.flags.aligned):
-        matrix = matrix.copy()  # the kernels step through memory one value at a time
-    return DenseBlock(matrix, centre, float(intercept), compiled)
 
 
 def probe_rows(n: int, weight: Array | None) -> Array:

@@ -1,4 +1,4 @@
-"""A block over a NumPy array of any numeric type and layout, which is never copied whole."""
+"""A block over a NumPy array of any numeric type, row-major or column-major, without a copy."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -28,6 +28,9 @@ class DenseBlock(Block):
     def __init__(
         self, values: Array, centre: Array, constant: float, compiled: bool | None = None
     ) -> None:
+        strides = values.strides
+        if not (values.itemsize in strides and min(strides) > 0 and values.flags.aligned):
+            values = values.copy()  # the kernels step through memory one value at a time
         self.values, self.centre, self.constant = values, centre, constant
         self.n_rows, self.width = values.shape[0], values.shape[1] + 1
         self.compiled = values.size >= COMPILE_FROM if compiled is None else compiled

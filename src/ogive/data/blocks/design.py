@@ -8,8 +8,9 @@ import scipy.sparse
 
 from ogive.data.blocks import dense
 from ogive.data.blocks.block import Block
-from ogive.data.blocks.centring import as_block, dense_block, typical_values
+from ogive.data.blocks.centring import as_block, typical_values
 from ogive.data.blocks.coded import CodedBlock, Layout
+from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
 from ogive.types import Array
 
@@ -52,10 +53,10 @@ def to_block(
         layout = Layout.of(features.sizes, features.references)
         large = 4 * n * (q + len(codes)) >= dense.COMPILE_FROM
         if not parts and (large if like is None else isinstance(like, CodedBlock)):
-            return CodedBlock(dense_block(numbers, centre, intercept, True), codes, layout)
+            return CodedBlock(DenseBlock(numbers, centre, float(intercept), True), codes, layout)
         parts.insert(0, layout.indicators(codes))
     if like is None and n * (p + 1) <= dense.COMPILE_FROM and (p < 99 or p >= n):
         values = np.vstack([numbers.T, *(part.T.toarray("C") for part in parts)]).T
-        return dense_block(values, whole_centre, intercept)
+        return DenseBlock(values, whole_centre, float(intercept))
     matrix = scipy.sparse.hstack([scipy.sparse.csr_array(numbers - centre), *parts], "csr")
     return SparseBlock(matrix, whole_centre, float(intercept))
