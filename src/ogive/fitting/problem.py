@@ -54,7 +54,6 @@ class Problem:
         self.targets = targets = learn_targets(statistics.outcomes, reader.shares, settings)
         n_classes = len(targets.classes)
         self.family = settings.family_for(reader.family, n_classes, reader.shares)
-        self.kind = self.family.kind
         # How many linear predictors a row has.
         self.outputs = 1 if n_classes == 2 else n_classes or np.size(targets.mean)
         if schema is None and columns is not None:

@@ -1,7 +1,5 @@
 """The units in which a standardised fit penalises its coefficients."""
 
-from typing import Any
-
 import numpy as np
 
 from ogive.expressions import Expression, leaves
@@ -46,7 +44,3 @@ def _is_indicator(expression: Expression) -> bool:
 
 def _numeric_names(schema: Schema) -> list[str]:
     return [name for term, _ in schema.of_kind(Numeric) for name in term.names]
-
-
-def column_scales(problem: Any) -> Array:
-    return problem.scales
