@@ -1,8 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
-from reference import assert_promise, problem
+from reference import assert_promise, exact_fit, problem
 
 import ogive
 from ogive import LogisticRegression, Ridge
@@ -27,6 +29,27 @@ def test_stopping_early_is_reported(solver):
     X, y, _ = problem(4)
     with pytest.warns(ogive.ConvergenceWarning, match="max_iter"):
         assert not LogisticRegression(solver=solver, max_iter=1).fit(X, y).converged_
+
+
+@pytest.mark.parametrize("options", [{"solver": "lbfgs"}, {"solver": "gd", "learning_rate": 1.0}])
+def test_no_other_solver_runs(options, monkeypatch):
+    monkeypatch.delattr("ogive.solvers.descent.descend")
+    X, y, _ = problem(3)
+    assert_promise(LogisticRegression(**options).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("solver", ["gd", "cg", "lbfgs"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_convergence_is_never_claimed_along_a_flat_direction(solver, classes, monkeypatch):
+    """The signal is in the difference of two columns, where the gradient is tiny from the start."""
+    monkeypatch.setattr("ogive.solvers.tuning.WHITEN_WIDTH", 0)
+    X, y, rng = problem(3, classes=classes)
+    X[:, 1] = X[:, 0] + 1e-5 * (y + rng.normal(size=len(y)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ogive.ConvergenceWarning)
+        model = LogisticRegression(C=1e12, solver=solver, max_iter=100).fit(X, y)
+    error = np.abs(model.predict_proba(X) - exact_fit(X, y, 1e12)[0]).max()
+    assert error < 1e-4 or not model.converged_
 
 
 def test_a_numeric_rate_is_the_textbook_update():

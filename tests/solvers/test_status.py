@@ -11,13 +11,16 @@ from ogive.fitting import network
 from ogive.solvers.curvature import InverseHessian
 
 
-def test_least_squares_goes_on_from_a_rough_factor(monkeypatch):
+@pytest.mark.parametrize("targets", [1, 2])
+def test_least_squares_goes_on_from_a_rough_factor(targets, monkeypatch):
     X, _, rng = problem(0)
-    y = X.sum(axis=1) + rng.normal(size=len(X))
+    y = np.squeeze(X.sum(axis=1, keepdims=True) + rng.normal(size=(len(X), targets)))
     expected, solve = ogive.Ridge().fit(X, y).predict(X), InverseHessian.__call__
     monkeypatch.setattr(InverseHessian, "is_accurate", lambda _: False)
     monkeypatch.setattr(InverseHessian, "__call__", lambda self, g: 0.3 * solve(self, g))
-    assert_allclose(ogive.Ridge().fit(X, y).predict(X), expected, atol=1e-3)
+    model = ogive.Ridge().fit(X, y)
+    assert_allclose(model.predict(X), expected, atol=1e-3)
+    assert model.solver_.startswith("cholesky+")
 
 
 def test_feature_selection_reports_the_fits_that_it_compared():

@@ -1,19 +1,14 @@
-"""Choose solvers for a problem, and run them at one penalty or a series of them."""
+"""Run a problem's solvers at one penalty or a series of them."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ogive.data.records import Records
 from ogive.errors import InputError, Message
 from ogive.fitting.convergence import OVERFLOW, check_convergence
-from ogive.fitting.dataset import read_dataset
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import Reader
 from ogive.fitting.room import require_room_to_fit
-from ogive.fitting.settings import Settings
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
 from ogive.solvers.choice import automatic_solver, minimise
@@ -31,9 +26,7 @@ class Fit:
     theta: Array
     histories: list[list[float]]  # one for each objective
     warning: Warning | None  # why the accuracy promise does not hold
-    method: str = (
-        ""  # what ran, as `Solution.method` names it; ", " parts those that differ by output
-    )
+    method: str  # what ran, with commas between the `Solution.method`s of outputs that differ
 
     @property
     def history(self) -> Array:
@@ -41,9 +34,7 @@ class Fit:
         if len(self.histories) == 1:
             return np.array(self.histories[0])
         longest = max(map(len, self.histories))
-        return np.sum(
-            [np.pad(own, (0, longest - len(own)), "edge") for own in self.histories], axis=0
-        )
+        return np.sum([np.pad(own, (0, longest - len(own)), "edge") for own in self.histories], 0)
 
 
 class Fitter:
@@ -76,28 +67,20 @@ class Fitter:
     ) -> tuple[Array, list[float], Warning | None, str]:
         schema, settings, objective = self.problem.schema, self.problem.settings, objectives[k]
         start = first if first is None or len(objectives) == 1 else first[k : k + 1]
-        control, penalty = (
-            Control(settings.tol, settings.max_iter, settings.progress),
-            objective.penalty,
-        )
+        control = Control(settings.tol, settings.max_iter, settings.progress)
+        penalty, is_auto = objective.penalty, settings.solver == "auto"
         # Whether targets are fitted together or apart can change with the penalty.
         key = k, objective.loss.outputs, penalty.nonsmooth is None, penalty.leaves_columns_free
-        is_auto, solver = settings.solver == "auto", self.solvers.get(key)
-        if solver is None:
-            solver = (
-                automatic_solver(objective, self.continues) if is_auto else self._named(objective)
-            )
+        solver = self.solvers.get(key) or (
+            automatic_solver(objective, self.continues) if is_auto else self._named(objective)
+        )
         if self.continues:  # or else each output's working arrays are freed
             self.solvers[key] = solver
         solution = solver.solve(objective, control, start)
         history, method = solution.history, solution.method
         warning = check_convergence(objective, solution, schema, settings)
-        if (
-            warning is None
-            and is_auto
-            and penalty.leaves_columns_free
-            and _stopped_early(objective, solution)
-        ):
+        may_go_on = warning is None and is_auto and penalty.leaves_columns_free
+        if may_go_on and _stopped_early(objective, solution):
             objective = replace(objective, has_optimum=True)
             solution = minimise(objective, control.after(len(history) - 1), solution.theta)
             for cost in solution.history[1:]:
@@ -114,16 +97,13 @@ class Fitter:
                     "Number of targets and number of penalties do not correspond: "
                     f"{len(C)} != {len(problem.apart)}."
                 )
-            return [
-                o.with_penalty(problem.penalties.at(c, l1_ratio))
-                for o, c in zip(problem.apart, C, strict=True)
-            ]
+            pairs = zip(problem.apart, C, strict=True)
+            return [own.with_penalty(problem.penalties.at(c, l1_ratio)) for own, c in pairs]
         penalty = problem.penalties.at(C, l1_ratio)
-        joint = problem.joint.with_penalty(penalty)
-        if joint.loss.is_quadratic and joint.loss.outputs > 1 and problem.settings.solver == "auto":
-            # Any other solver of a smooth problem factors a matrix, which serves every target.
-            if penalty.nonsmooth is None and not isinstance(automatic_solver(joint), DescentSolver):
-                return [joint]
+        if len(problem.apart) > 1 and problem.joint.loss.is_quadratic and penalty.nonsmooth is None:
+            joint, is_auto = problem.joint.with_penalty(penalty), problem.settings.solver == "auto"
+            if is_auto and not isinstance(automatic_solver(joint), DescentSolver):
+                return [joint]  # it factors a matrix, which serves every target
         return list(map(partial(Objective.with_penalty, penalty=penalty), problem.apart))
 
     def _named(self, objective: Objective) -> Solver:
@@ -132,22 +112,17 @@ class Fitter:
             text = "Solver {} supports only 'l2' or None penalties, with no bounds. "
             text += "Use `solver='auto'` for an L1 penalty or bounds."
             raise InputError(Message(text, settings.solver))
-        if isinstance(settings.learning_rate, str):
+        if isinstance(rate := settings.learning_rate, str):
             return NamedSolver(settings.solver)
         block = objective.source.example
-        mean: Any = 0.0
-        scale: Any = 1.0
-        if settings.standardize:  # in the penalty's units, or a rare indicator would diverge
-            mean, scale = self.problem.moments[0], self.problem.scales
-        zero = block.constant * mean - block.centre
-        return FixedRateSolver(settings.learning_rate, zero, scale, checks=True)
+        if not settings.standardize:
+            return FixedRateSolver(rate, -block.centre, 1.0, checks=True)
+        zero = block.constant * self.problem.moments[0] - block.centre
+        # In the penalty's units, or a rare indicator would diverge.
+        return FixedRateSolver(rate, zero, self.problem.scales, checks=True)
 
 
 def _stopped_early(objective: Objective, solution: Solution) -> bool:
     """Whether the solver took an objective near zero for separation, and so went no further."""
     least = StoppingRule(objective, 0.0).smallest_value
     return objective.loss.can_separate and solution.history[-1] * objective.total_weight < least
-
-
-def problem_of(given: Records, task: str, settings: Settings) -> Problem:
-    return Problem(read_dataset(given, Reader(task, settings.encoding, repeats=True)), settings)

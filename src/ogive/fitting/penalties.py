@@ -26,8 +26,8 @@ class Penalties:
             factor = _by_coefficient("penalty_factor", settings.penalty_factor, 1.0, schema)
             valid = np.isfinite(factor).all() and (factor >= 0).all()
             require(valid, "penalty_factor", settings.penalty_factor, "finite, and 0 or more")
-        self.l1 = factor if scale is None else factor * scale
-        self.l2 = factor if scale is None else factor * scale**2
+        self._l1 = factor if scale is None else factor * scale
+        self._l2 = factor if scale is None else factor * scale**2
         self.is_bounded, no_limit = settings.is_bounded, np.full(self.width, np.inf)
         self.bounds = -no_limit, no_limit
         if settings.is_bounded:
@@ -43,22 +43,22 @@ class Penalties:
     @property
     def applies(self) -> Array:
         """Which columns are penalised at all."""
-        return np.broadcast_to(self.l2, self.width - 1) > 0
+        return np.broadcast_to(self._l2, self.width - 1) > 0
 
     def over_l2(self, values: Array) -> Array:
         """Each column's value over its L2 strength at C = 1."""
-        return values / self.l2
+        return values / self._l2
 
     def over_l1(self, values: Array) -> Array:
-        return values / self.l1
+        return values / self._l1
 
     def at(self, C: float, l1_ratio: float) -> Penalty:
-        smooth = Penalty.ridge((1 - l1_ratio) / C * self.l2, self.width, self.constant)
+        smooth = Penalty.ridge((1 - l1_ratio) / C * self._l2, self.width, self.constant)
         if not l1_ratio / C and not self.is_bounded:
             return smooth
         l1 = np.zeros(self.width)
-        l1[1:] = l1_ratio / C * self.l1
-        return Penalty(smooth.l2, NonSmooth(l1, *self.bounds, self.is_bounded))
+        l1[1:] = l1_ratio / C * self._l1
+        return Penalty(smooth.diagonal(), NonSmooth(l1, *self.bounds, self.is_bounded))
 
 
 def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Array:

@@ -12,52 +12,50 @@ from ogive.types import Array
 class NonSmooth:
     """The part that has no derivative everywhere: Σⱼ l1ⱼ·|θⱼ|, with lower ≤ θ ≤ upper."""
 
-    l1: Array
-    lower: Array
-    upper: Array
+    _l1: Array
+    _lower: Array
+    _upper: Array
     is_bounded: bool = True  # False spares the work where every bound is infinite
 
     def columns(self, columns: Array) -> "NonSmooth":
-        return NonSmooth(
-            self.l1[columns], self.lower[columns], self.upper[columns], self.is_bounded
-        )
+        l1, lower, upper = self.packed(columns)
+        return NonSmooth(l1, lower, upper, self.is_bounded)
 
     def clip(self, theta: Array) -> Array:
-        return np.minimum(np.maximum(theta, self.lower), self.upper) if self.is_bounded else theta
+        return np.minimum(np.maximum(theta, self._lower), self._upper) if self.is_bounded else theta
 
     def resting(self, theta: Array) -> Array:
         """Which coefficients sit at a breakpoint: a bound, or zero under L1."""
-        at_zero = (theta == 0) & (self.l1 > 0)
-        return (
-            at_zero | (theta == self.lower) | (theta == self.upper) if self.is_bounded else at_zero
-        )
+        at_zero = (theta == 0) & (self._l1 > 0)
+        at_bound = self.is_bounded and (theta == self._lower) | (theta == self._upper)
+        return at_zero | at_bound
 
     def value(self, theta: Array) -> float:
-        return float((np.abs(theta) @ self.l1).sum())
+        return float((np.abs(theta) @ self._l1).sum())
 
     def rise(self, theta: Array, step: Array) -> float:
         """value(θ + step) − value(θ), without the cancellation."""
         after = theta + step
         crossed = np.abs(after) - np.abs(theta)
-        return float((self.l1 * np.where(theta * after > 0, np.sign(theta) * step, crossed)).sum())
+        return float((self._l1 * np.where(theta * after > 0, np.sign(theta) * step, crossed)).sum())
 
     def slope(self, theta: Array, direction: Array) -> float:
         """The derivative on arriving at θ along the direction."""
         side = np.where(theta == 0, -np.sign(direction), np.sign(theta))
-        return float((self.l1 * side * direction).sum())
+        return float((self._l1 * side * direction).sum())
 
     @property
     def shrinks(self) -> Array:
         """Which columns can be held at zero."""
-        return self.l1 > 0
+        return self._l1 > 0
 
     def packed(self, columns: Array | slice = slice(None)) -> Array:
         """For `kernels.sweeps`."""
-        return np.array([self.l1[columns], self.lower[columns], self.upper[columns]])
+        return np.array([self._l1[columns], self._lower[columns], self._upper[columns]])
 
     def outweighs(self, gradient: Array, share: float = 1.0) -> Array:
         """Where this share of the L1 strength is at least the gradient's size. NaN gives False."""
-        return np.abs(gradient) <= share * self.l1
+        return np.abs(gradient) <= share * self._l1
 
     def scores(self, theta: Array, gradient: Array) -> Array:
         """The gradient over the L1 strength, in a direction that the bounds leave open.
@@ -66,28 +64,30 @@ class NonSmooth:
         """
         size = np.abs(gradient)
         if self.is_bounded:
-            size = np.maximum(-gradient * (self.upper > 0), gradient * (self.lower < 0))
-        return np.where((theta != 0) | (self.l1 == 0), np.inf, size / self.l1)
+            size = np.maximum(-gradient * (self._upper > 0), gradient * (self._lower < 0))
+        return np.where((theta != 0) | (self._l1 == 0), np.inf, size / self._l1)
 
     def piece(self, theta: Array, violation: Array) -> tuple[Array, Array]:
         """The ends of the interval on which this is linear, and in which θ is to move."""
-        side = np.where(theta == 0, -violation, theta) * self.l1
-        low = np.where(side > 0, np.maximum(self.lower, 0), self.lower)
-        return low, np.where(side < 0, np.minimum(self.upper, 0), self.upper)
+        side = np.where(theta == 0, -violation, theta) * self._l1
+        low = np.where(side > 0, np.maximum(self._lower, 0), self._lower)
+        return low, np.where(side < 0, np.minimum(self._upper, 0), self._upper)
 
     def crossings(self, theta: Array, step: Array) -> tuple[Array, float]:
         """The slope that each adds by crossing zero, and the step's fraction within bounds."""
-        to_bound = (np.where(step > 0, self.upper, self.lower) - theta) / step
-        return 2 * self.l1 * np.abs(step), float(to_bound.min(where=step != 0, initial=1.0))
+        to_bound = (np.where(step > 0, self._upper, self._lower) - theta) / step
+        return 2 * self._l1 * np.abs(step), float(to_bound.min(where=step != 0, initial=1.0))
 
     def violation(self, theta: Array, gradient: Array) -> Array:
         """The least subgradient of the whole objective, which is zero at the optimum."""
         if not self.is_bounded:
-            held = np.minimum(np.maximum(-gradient, -self.l1), self.l1)
-            return gradient + np.where(theta, np.copysign(self.l1, theta), held)
-        up = gradient + np.where(theta < 0, -self.l1, self.l1)
-        down = gradient + np.where(theta > 0, self.l1, -self.l1)
-        return np.minimum(up, 0) * (theta < self.upper) + np.maximum(down, 0) * (theta > self.lower)
+            held = np.minimum(np.maximum(-gradient, -self._l1), self._l1)
+            return gradient + np.where(theta, np.copysign(self._l1, theta), held)
+        up = gradient + np.where(theta < 0, -self._l1, self._l1)
+        down = gradient + np.where(theta > 0, self._l1, -self._l1)
+        return np.minimum(up, 0) * (theta < self._upper) + np.maximum(down, 0) * (
+            theta > self._lower
+        )
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Penalty:
     A model without an intercept has a constant of 0 and a penalty that holds its θ₀ at 0.
     """
 
-    l2: Array
+    _l2: Array
     nonsmooth: NonSmooth | None = None
 
     @classmethod
@@ -108,30 +108,28 @@ class Penalty:
 
     def diagonal(self) -> Array:
         """The quadratic part's Hessian, by column. Any other form is first rotated to a ridge."""
-        return self.l2
+        return self._l2
 
     def gradient(self, theta: Array) -> Array:
         """Of the quadratic part, and so also its Hessian times θ."""
-        return self.l2 * theta
+        return self._l2 * theta
 
     def in_basis(self, basis: Array) -> Array:
         """The quadratic part's Hessian, for θ = basis·u."""
-        return (basis.T * self.l2) @ basis
+        return (basis.T * self._l2) @ basis
 
     def plus_ridge(self, strength: Array) -> "Penalty":
-        return replace(self, l2=self.l2 + strength)
+        return replace(self, _l2=self._l2 + strength)
 
     def columns(self, columns: Array) -> "Penalty":
-        return Penalty(self.l2[columns], self.nonsmooth and self.nonsmooth.columns(columns))
+        return Penalty(self._l2[columns], self.nonsmooth and self.nonsmooth.columns(columns))
 
     def times(self, factor: float) -> "Penalty":
-        return Penalty(
-            factor * self.l2,
-            self.nonsmooth and replace(self.nonsmooth, l1=factor * self.nonsmooth.l1),
-        )
+        own = self.nonsmooth
+        return Penalty(factor * self._l2, own and replace(own, _l1=factor * own._l1))
 
     def value(self, theta: Array) -> float:
-        smooth = 0.5 * float(np.vdot(self.l2 * theta, theta))
+        smooth = 0.5 * float(np.vdot(self._l2 * theta, theta))
         return smooth if self.nonsmooth is None else smooth + self.nonsmooth.value(theta)
 
     def best_shifted(self, theta: Array) -> Array:
@@ -140,12 +138,14 @@ class Penalty:
         That is the median of the K breakpoints and the minima of the K + 1 parabolas between them.
         """
         assert self.nonsmooth is not None
-        used = np.flatnonzero(theta.any(axis=0) & ((self.l2 > 0) | (self.nonsmooth.l1 > 0)))
+        used = np.flatnonzero(theta.any(axis=0) & ((self._l2 > 0) | (self.nonsmooth._l1 > 0)))
         own, nonsmooth, K = theta[:, used], self.nonsmooth.columns(used), len(theta)
-        slope = nonsmooth.l1 * np.arange(-K, K + 1, 2)[:, None] + self.l2[used] * own.sum(axis=0)
-        minima = np.where(slope == 0, 0.0, -slope / (K * self.l2[used]))
+        slope = nonsmooth._l1 * np.arange(-K, K + 1, 2)[:, None] + self._l2[used] * own.sum(axis=0)
+        minima = np.where(slope == 0, 0.0, -slope / (K * self._l2[used]))
         shift = np.partition(np.vstack([-own, minima]), K, axis=0)[K]
-        shift = shift.clip((nonsmooth.lower - own).max(axis=0), (nonsmooth.upper - own).min(axis=0))
+        shift = shift.clip(
+            (nonsmooth._lower - own).max(axis=0), (nonsmooth._upper - own).min(axis=0)
+        )
         result = theta.copy()
         result[:, used] = nonsmooth.clip(own + shift)
         return result
@@ -153,23 +153,18 @@ class Penalty:
     @cached_property
     def free(self) -> Array:
         """Which coefficients could grow without limit at no cost."""
-        if self.nonsmooth is None:
-            return self.l2 == 0
-        free, nonsmooth = (self.l2 == 0) & (self.nonsmooth.l1 == 0), self.nonsmooth
-        return (
-            free & ((nonsmooth.upper == np.inf) | (nonsmooth.lower == -np.inf))
-            if nonsmooth.is_bounded
-            else free
-        )
+        if (own := self.nonsmooth) is None:
+            return self._l2 == 0
+        return (self._l2 == 0) & (own._l1 == 0) & (np.isinf(own._upper) | np.isinf(own._lower))
 
     def open_directions(self, theta: Array) -> Array:
         """Which coefficients could rise from θ without limit, and which could fall, stacked."""
         free, own = self.free, self.nonsmooth
         if own is None or len(theta) > 1:  # lowering one class is the same as raising the others
             return np.array([free, free])
-        held = (theta[0] == own.lower) | (theta[0] == own.upper)
-        return free & ~held & np.isinf([own.upper, own.lower])
+        held = (theta[0] == own._lower) | (theta[0] == own._upper)
+        return free & ~held & np.isinf([own._upper, own._lower])
 
     @cached_property
     def leaves_columns_free(self) -> bool:
-        return bool(self.free[1:].any())
+        return not self._l2[1:].all() and bool(self.free[1:].any())

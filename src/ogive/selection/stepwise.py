@@ -14,7 +14,7 @@ from ogive.data.records import Records
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError, listed
 from ogive.fitting.convergence import OVERFLOW, check_convergence
-from ogive.fitting.fitter import Fit, Fitter, automatic_solver
+from ogive.fitting.fitter import Fit, Fitter
 from ogive.fitting.problem import Problem, problem_of
 from ogive.fitting.refitting import on_columns
 from ogive.fitting.room import require_room_to_fit
@@ -25,6 +25,7 @@ from ogive.objective.objective import Objective
 from ogive.selection.fold_problems import PATH_FITTER, default_score, fold_problems
 from ogive.selection.paths import fit_path
 from ogive.selection.scheme import Scheme
+from ogive.solvers.choice import automatic_solver
 from ogive.solvers.curvature import invert_hessian
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array

@@ -67,9 +67,8 @@ class DescentSolver(Solver):
                 start, expected = rough.theta, rough.history[-1] * objective.total_weight
                 expected *= tuning.OVERFIT
         point = objective.evaluate(objective.start(start))
-        if start is not None and not point.value <= expected:  # it may be worse than no start
-            origin = objective.evaluate(objective.start())
-            point = point if point.value <= origin.value else origin
+        if start is not None and not point.value <= expected:
+            point = or_origin(objective, point, control)
         elif sample is not None and start is not None and control is not _ROUGHLY:
             method.start_from(sample, start)
         solution, point = descend(objective, method, point, control)
@@ -83,6 +82,12 @@ class DescentSolver(Solver):
         solution, point = descend(objective, self.method, point, control)
         self.last = objective, point
         return solution
+
+
+def or_origin(objective: Objective, point: Point, control: Control) -> Point:
+    """A start may be worse than none at all. With no steps to take, it stands."""
+    origin = point if control.max_iter == 0 else objective.evaluate(objective.start())
+    return point if point.value <= origin.value else origin
 
 
 def _sample(objective: Objective) -> Objective | None:

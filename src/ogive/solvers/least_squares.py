@@ -87,7 +87,7 @@ def _refined(
         point = objective.evaluate(theta)
         step = -inverse(point.gradient)
         decrement = abs(float(np.vdot(point.gradient, step)))
-        if decrement >= shortest / 4:
+        if decrement >= shortest / 4:  # the step has not even halved
             break
         theta, shortest = theta + step, decrement
         if inverse.is_accurate() or (not extended and decrement < tuning.REFINED * point.value):

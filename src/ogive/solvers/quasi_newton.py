@@ -20,7 +20,9 @@ def first_plan(objective: Objective) -> HessianPlan:
     source, exact = objective.source, exact_plan(objective)
     if exact.bordered or hessian_passes(objective, exact) <= tuning.CHEAP:
         return exact
-    share = max(2 * source.width / source.n_rows, source.pass_cost / source.gram_cost)
+    share = max(
+        tuning.LEAST_ROWS * source.width / source.n_rows, source.pass_cost / source.gram_cost
+    )
     single = source.width > tuning.SINGLE_FROM
     plan = HessianPlan(_rounded(share), Form.SHARED, np.float32 if single else np.float64)
     return _coupled_within(objective, plan, tuning.COUPLING)
@@ -83,7 +85,7 @@ class QuasiNewton(DescentMethod):
         ahead = max(np.log(np.divide(recent[-1], tuning.LAST_DECREMENT * abs(value))), 1.0) / fall
         self.plan = _coupled_within(self.objective, self.plan, self.passes)
         price = hessian_passes(self.objective, self.plan)
-        return bool(price <= min(2 * steps, tuning.SAVED * ahead))
+        return bool(price <= min(tuning.PAYBACK * steps, tuning.SAVED * ahead))
 
     def _is_too_stale(self, point: Point) -> bool:
         """A change of s in z changes curvature by up to eˢ, so last steps need a recent Hessian."""
@@ -102,7 +104,7 @@ class QuasiNewton(DescentMethod):
             self.floor = least_curvature(self.objective, diagonal)
         if rule.allows_hidden(hidden_gap(point.gradient, self.floor), point.value):
             return True
-        self.plan = _coupled_within(self.objective, self.plan, 2 * self.passes)
+        self.plan = _coupled_within(self.objective, self.plan, tuning.PAYBACK * self.passes)
         if self.plan.form is Form.COUPLED:
             self.inverse = None
         return False
@@ -181,7 +183,7 @@ class QuasiNewton(DescentMethod):
         if fraction < tuning.FAR_OUT or (
             fraction < 1 and not self.builds
         ):  # this Hessian is far out
-            self._take_more_rows(2)
+            self._take_more_rows(tuning.MORE_ROWS[1])
             self._discard()
 
     def try_harder(self) -> bool:

@@ -52,7 +52,8 @@ LINEAR_CG_PASSES = 100  # the same for sparse least squares, where one Hessian e
 WIDE, WIDE_ROWS = 1.5, 3000  # columns for each row; beyond so many rows X·Xᵀ costs more than CG
 WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values made dense (240 MB)
 TILE_SHAPE, TILE_WIDTH = 4, 4000  # columns a row, and in all: adding up X·Xᵀ then costs little
-ILL_CONDITIONED = 1e4  # curvature over penalty: CG takes its square root in passes for each step
+ILL_CONDITIONED = 1e7  # a sparse row's curvature over the penalty: at 1e6 CG was 2 to 4× quicker
+DROWNS, FEW_LARGE = 10, 3  # a column this much above the largest 1/3 of n costs A·Aᵀ two digits
 DENSE_SIZE, STREAMED_SIZE = 2000, 3000  # coefficients for proximal Newton: a stream has no sweeps
 SWEEP_SIZE = 700  # the same where X is sparse or classes many, since few coefficients then meet
 
@@ -83,6 +84,7 @@ SLOWEST_FALL, SAVED = 1e-2, 0.6  # in log δ² at each step; the share of passes
 CHEAP, COUPLING, PATH_PRICE = 2.5, 4, 25  # passes: for an exact Hessian always, at first, on a path
 HESSIAN_ERROR = 30.0, 6.0, 1.0  # by `Form`: how much too stiff it is where classes compete
 MORE_ROWS = 1.5, 2.0, 3.0  # by `Form`: growth of the sample, so that the last one costs the most
+LEAST_ROWS, PAYBACK = 2, 2  # a column, for full rank; passes to spend for each slow one so far
 NEARLY_ALL, PATH_SHARE = 0.6, 0.02  # shares of rows from which to take all: in a fit, on a path
 SINGLE_FROM = 32  # columns: below this, reading X outweighs the products that float32 halves
 
@@ -129,4 +131,4 @@ MAX_ROUNDS, IDLE_ROUNDS, FIXED_RATE_ITER = 200, 3, 10_000  # guards
 WHITEN_WIDTH, WHITEN_ROWS = 2000, 50  # to factor; rows a column, for eigenvalues within 30%
 SUFFICIENT, RATE_GROWTH = 0.25, 1.3  # half of the best step's fall; a halving is undone in three
 CHECK_EVERY, POWER_STEPS = 50, 30  # a check costs a few passes; L is needed to one digit
-BLOWN_UP, SWINGING = 1000, 0.2  # rises over the first cost: at once, and on average between checks
+BLOWN_UP, LINGERING = 1000, 0.2  # rises over the first cost: at once, and on average between checks

@@ -165,7 +165,8 @@ def _by_gram(block: DenseBlock, scale: Array, precision: Any) -> tuple[Array, Ex
 def _beside_large_columns(block: DenseBlock, scale: Array) -> tuple[Array, Expand] | None:
     """Keep the columns that drown the rest as they are, and reduce only the rest."""
     n, sizes = block.n_rows, np.abs(block.extremes()).max(axis=0)[1:] * scale
-    large = np.flatnonzero(sizes > 10 * np.partition(sizes, -(n // 3 + 1))[-(n // 3 + 1)])
+    place = -(n // tuning.FEW_LARGE + 1)
+    large = np.flatnonzero(sizes > tuning.DROWNS * np.partition(sizes, place)[place])
     rest = scale.copy()
     rest[large] = 0
     if not len(large) or not (reduced := _by_gram(block, rest, np.float64)):

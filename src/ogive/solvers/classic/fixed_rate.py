@@ -75,9 +75,9 @@ def _has_arrived(objective: Objective, point: Point, tol: float, history: list[f
 
 
 def _has_blown_up(history: list[float]) -> bool:
-    """A cost may swing above its start for a while and still come down."""
+    """A cost may stay above its start for a while and still come down."""
     first, window = history[0], tuning.CHECK_EVERY
     if not history[-1] - first <= tuning.BLOWN_UP * abs(first):
         return True
     is_due = len(history) % (2 * window) == 0
-    return is_due and float(np.mean(history[-window:])) - first > tuning.SWINGING * abs(first)
+    return is_due and float(np.mean(history[-window:])) - first > tuning.LINGERING * abs(first)

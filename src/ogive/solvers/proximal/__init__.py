@@ -1,1 +1,1 @@
-"""Methods for penalties with kinks: an L1 term, or bounds."""
+"""Methods for non-smooth penalties: an L1 term, or bounds."""

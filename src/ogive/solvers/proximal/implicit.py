@@ -23,12 +23,12 @@ class ImplicitQuadratic(Quadratic):
         self.products += 1
         return self.product(vector) + tuning.NOISE * self.diagonal * vector
 
-    def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
+    def admitted(self, joining: Array, violation: Array, moving: Array) -> Array:
         return joining & self.admits
 
-    def solve(self, moving: Array, slope: Array) -> Array:
+    def solve(self, moving: Array, violation: Array) -> Array:
         scale, limit = moving / self.diagonal, tuning.PROXIMAL_PRODUCTS
-        for step, _, left, _ in conjugate_gradients(self.times, scale.__mul__, slope, limit):
+        for step, _, left, _ in conjugate_gradients(self.times, scale.__mul__, violation, limit):
             if left <= tuning.CLOSE_FORCING:
                 return step
         return step

@@ -23,10 +23,10 @@ class Quadratic(ABC):
     def times(self, vector: Array) -> Array: ...
 
     @abstractmethod
-    def solve(self, moving: Array, slope: Array) -> Array:
+    def solve(self, moving: Array, violation: Array) -> Array:
         """Newton's step when only the `moving` coefficients may change."""
 
-    def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
+    def admitted(self, joining: Array, violation: Array, moving: Array) -> Array:
         """Those of the `joining` coefficients to let in at once."""
         return joining
 
@@ -61,15 +61,15 @@ class DenseQuadratic(Quadratic):
     def times(self, vector: Array) -> Array:
         return (self.matrix @ vector.ravel() + self.ridge * vector.ravel()).reshape(vector.shape)
 
-    def solve(self, moving: Array, slope: Array) -> Array:
-        return -self.active.solve(moving.ravel(), slope.ravel()).reshape(slope.shape)
+    def solve(self, moving: Array, violation: Array) -> Array:
+        return -self.active.solve(moving.ravel(), violation.ravel()).reshape(violation.shape)
 
-    def admitted(self, joining: Array, slope: Array, moving: Array) -> Array:
+    def admitted(self, joining: Array, violation: Array, moving: Array) -> Array:
         """Many at once would often undo each other, and cost a new factor at each try."""
         most = max(int(moving.sum()) // (2 * tuning.UPDATES), tuning.LEAST_ADMITTED)
         if not self.sweeps or np.count_nonzero(joining) <= most:
             return joining
-        gain = (joining * slope).ravel() ** 2 / (self.matrix.diagonal() + self.ridge)
+        gain = (joining * violation).ravel() ** 2 / (self.matrix.diagonal() + self.ridge)
         return (gain >= np.partition(gain, -most)[-most]).reshape(joining.shape) & joining
 
     def minimise(self, point: Point, nonsmooth: NonSmooth) -> Array:
@@ -80,9 +80,9 @@ class DenseQuadratic(Quadratic):
         if joining > tuning.LEAST_ADMITTED / 2:
             from ogive.kernels.sweeps import gram_sweeps
 
-            table, slope = np.tile(nonsmooth.packed(), len(x)), point.gradient.flatten()
+            table, violation = np.tile(nonsmooth.packed(), len(x)), point.gradient.flatten()
             limits = tuning.EXACT_SWEEP, tuning.GRAM_SWEEPS
-            gram_sweeps(self.matrix, self.ridge, table, x.ravel(), slope, *limits)
+            gram_sweeps(self.matrix, self.ridge, table, x.ravel(), violation, *limits)
         return finish(self, point, nonsmooth, x)
 
 
@@ -94,14 +94,14 @@ def finish(
     for _ in range(rounds):
         moved = x - point.theta
         gradient = point.gradient + model.times(moved) if moved.any() else point.gradient
-        slope, resting = nonsmooth.violation(x, gradient), nonsmooth.resting(x)
-        joining = resting & ~nonsmooth.outweighs(slope, tuning.NOISE)
-        joining = model.admitted(joining, slope, ~resting)
+        violation, resting = nonsmooth.violation(x, gradient), nonsmooth.resting(x)
+        joining = resting & ~nonsmooth.outweighs(violation, tuning.NOISE)
+        joining = model.admitted(joining, violation, ~resting)
         if solved and not joining.any():
             break
-        (low, high), moving = nonsmooth.piece(x, slope), joining | ~resting
+        (low, high), moving = nonsmooth.piece(x, violation), joining | ~resting
         while True:
-            step = model.solve(moving, slope)
+            step = model.solve(moving, violation)
             room = np.where(step == 0, np.inf, (np.where(step > 0, high, low) - x) / step)
             if (least := room.min()) > 0:
                 break
@@ -109,34 +109,36 @@ def finish(
         if solved and not (moving & joining).any():
             break
         solved = bool(least >= 1)
-        fraction, gain = (1.0, 0.0) if solved else _best_fraction(model, slope, step, room)
+        fraction, gain = (1.0, 0.0) if solved else _best_fraction(model, violation, step, room)
         stops = room <= fraction
         if fraction < 1 and np.count_nonzero(room < 1) > tuning.MANY_BREAKPOINTS:
-            further, more = _through_zeros(nonsmooth, x, slope, step, room)
+            further, more = _through_zeros(nonsmooth, x, violation, step, room)
             if more > tuning.CROSSING_GAIN * gain:
                 fraction, stops = further, room == further
         x = nonsmooth.clip(np.where(stops, np.where(step > 0, high, low), x + fraction * step))
     return x
 
 
-def _best_fraction(model: Quadratic, slope: Array, step: Array, room: Array) -> tuple[float, float]:
+def _best_fraction(
+    model: Quadratic, violation: Array, step: Array, room: Array
+) -> tuple[float, float]:
     """Go as far as pays, with each coefficient stopping at its breakpoint. The first one pays.
 
     Also returns the gain.
     """
     first = float(room.min())
-    sure = -(first - first**2 / 2) * float(np.vdot(slope, step))
+    sure = -(first - first**2 / 2) * float(np.vdot(violation, step))
     ahead = np.sort(room[room < 1])
     for fraction in (1.0, *ahead[len(ahead) // np.array(tuning.BREAKPOINTS)]):
         if fraction > first:
             move = np.minimum(room, fraction) * step
-            if (gain := -float(np.vdot(move, slope + model.times(move) / 2))) > sure:
+            if (gain := -float(np.vdot(move, violation + model.times(move) / 2))) > sure:
                 return fraction, gain
     return first, sure
 
 
 def _through_zeros(
-    nonsmooth: NonSmooth, x: Array, slope: Array, step: Array, room: Array
+    nonsmooth: NonSmooth, x: Array, violation: Array, step: Array, room: Array
 ) -> tuple[float, float]:
     """The best fraction t if coefficients change sign and go on, and its gain.
 
@@ -145,7 +147,7 @@ def _through_zeros(
     jumps, limit = nonsmooth.crossings(x, step)
     order = np.argsort(room[room < limit])
     places, costs = (own[room < limit][order] for own in (room, jumps))
-    decrement = -float(np.vdot(slope, step))
+    decrement = -float(np.vdot(violation, step))
     level = 1 - np.cumsum(costs) / decrement  # where the fall would end, after each crossing
     if not (count := np.count_nonzero(places < level)):
         return 0.0, 0.0

@@ -95,12 +95,14 @@ class SweepingNewton(DescentMethod):
         source = self.objective.source
         filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
         by_pair = min(tuning.GRAM_COST, tuning.SPARSE_GRAM_COST * filled**2)
-        price = size**2 * (source.n_rows * by_pair + size / tuning.ACTIVE_SET_FLOPS)
+        price = (
+            tuning.PAYBACK * size**2 * (source.n_rows * by_pair + size / tuning.ACTIVE_SET_FLOPS)
+        )
         if (
             self.slow_steps >= tuning.SLOW_STEPS
         ):  # count the conjugate gradients that would come next
             spent += tuning.PROXIMAL_PRODUCTS * pass_cost(self.objective)
-        return size <= tuning.MAX_COUPLED and (self.exact or spent > 2 * price)
+        return size <= tuning.MAX_COUPLED and (self.exact or spent > price)
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         """While Newton's own error slows the fall, closer sweeps would be wasted."""

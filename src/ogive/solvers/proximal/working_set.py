@@ -12,7 +12,7 @@ from ogive.data.sources.rounded import RoundedCopy, can_round
 from ogive.data.sources.source import MemorySource
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
-from ogive.solvers.descent import DescentSolver
+from ogive.solvers.descent import DescentSolver, or_origin
 from ogive.solvers.result import Control, Solution, Solver, Status, joined
 from ogive.types import Array
 
@@ -38,9 +38,8 @@ class WorkingSetSolver(Solver):
         else:
             point = objective.evaluate(objective.start(start))
         point.require_finite()
-        if start is not None and control.max_iter != 0:  # it may be worse than no start at all
-            if (origin := objective.evaluate(objective.start())).value < point.value:
-                point, start = origin, None
+        if start is not None and (better := or_origin(objective, point, control)) is not point:
+            point, start = better, None
         if control.max_iter != 0 and start is None:
             point = self._approach(objective, point)
         return self._solve_from(objective, point, control)
@@ -66,7 +65,7 @@ class WorkingSetSolver(Solver):
         finished, status, ran = False, Status.CONVERGED, "working-set"
         while True:
             scores = column_scores(objective, point)
-            joining = scores > 1 + tuning.DECADE * tuning.NOISE
+            joining = scores > 1 + tuning.NOISE * tuning.DECADE
             outside = int(np.count_nonzero(joining) - np.count_nonzero(joining[self.columns]))
             if (finished and not outside) or status is Status.OUT_OF_ITERATIONS:
                 break

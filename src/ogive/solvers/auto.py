@@ -1,3 +1,0 @@
-from ogive.solvers.choice import minimise
-
-__all__ = ["minimise"]
