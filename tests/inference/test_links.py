@@ -189,3 +189,15 @@ def test_nothing_speaks_of_odds(link, tmp_path):
 def test_refusals(function, outcome, name, message):
     with pytest.raises(ogive.InputError, match=message):
         function(f"{outcome} ~ age", DATA, link=name)
+
+
+def test_firth_converges_where_its_penalty_doubles_the_curvature():
+    rng = np.random.default_rng(6)
+    n = rng.choice([15, 40, 300])
+    X = rng.standard_t(3, size=(n, 2)) * [1, 100]
+    X[:, 0] = np.exp(X[:, 0].clip(-4, 4))
+    offset = rng.normal(size=n) * rng.choice([0, 0, 1, 3])
+    y = rng.random(n) < stats.logistic.cdf(X @ [rng.choice([0.5, 3]), 0.01] - 1 + offset)
+    found = ogive.logistic(X, y, link="cloglog", firth=True, offset=offset)
+    assert found.warning is None
+    assert_allclose(found.model.coef[0], [0.020543, 0.007096], rtol=1e-4)  # by SciPy's BFGS

@@ -27,7 +27,7 @@ class ConstrainedNewton(DescentMethod):
 
     def __init__(self, information: Information, root: Array, held: Array) -> None:
         self.information, self.root, self.held = information, root, held
-        self.last = np.inf
+        self.last, self.share = np.inf, 1.0
 
     def _step(self, gradient: Array) -> tuple[Array, float]:
         fixed = np.linalg.qr((self.held @ self.root).T)[0]
@@ -42,7 +42,12 @@ class ConstrainedNewton(DescentMethod):
                 self.root = self.information.root(point.theta)[0]
             step, decrement = self._step(point.gradient)
         self.last = decrement
-        return step if decrement > 1e-22 else 0 * step
+        return self.share * step if decrement > 1e-22 else 0 * step
+
+    def observe(self, before: Point, after: Point, fraction: float) -> None:
+        # Firth's penalty can double the curvature, and whole steps then swing about the optimum.
+        fall, rise = (np.vdot(p.gradient, after.theta - before.theta) for p in (before, after))
+        self.share = 0.5 if rise > -fall / 2 else 1.0
 
 
 @dataclass
