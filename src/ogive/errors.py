@@ -100,15 +100,51 @@ def message_of(problem: object) -> Message:
 
 
 class InputError(ValueError):
-    """The data or a setting cannot be used. The message names the cause and the mend."""
+    """The data or a setting cannot be used. The message names the cause and the mend.
+
+    Examples
+    --------
+    >>> try:
+    ...     ogive.fit({"age": [30, 40], "sick": [0, 1]}, target="sik")
+    ... except ogive.InputError as error:
+    ...     print(error)
+    There is no column 'sik'. Did you mean 'sick'?
+    """
 
 
 class SeparationError(InputError):
-    """Some columns split the classes, so there are no estimates or standard errors to give."""
+    """Some columns split the classes, so there are no estimates or standard errors to give.
+
+    It is an `InputError`. Firth's method, or a penalty, gives finite estimates.
+
+    Examples
+    --------
+    >>> rows = {"dose": [1, 2, 3, 4, 5, 6], "sick": [0, 0, 0, 1, 1, 1]}
+    >>> try:
+    ...     ogive.logistic("sick ~ dose", rows)
+    ... except ogive.SeparationError as error:
+    ...     print(error)
+    The classes are separated by 'dose', so no finite estimates exist...
+    """
 
 
 class UnseenLevelWarning(UserWarning):
-    """Some rows have levels that the fit never saw. `counts` has them by column and level."""
+    """Some rows have levels that the fit never saw, and get their column's mean effect.
+
+    Attributes
+    ----------
+    counts : dict
+        The number of such rows, by column and then by level. A missing value is the level None.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> model = ogive.LogisticRegression().fit({"plan": ["a", "b", "a", "b"]}, [0, 1, 1, 1])
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = model.predict({"plan": ["a", "c", "c"]})
+    >>> dict(caught[0].message.counts["plan"])
+    {'c': 2}
+    """
 
     def __init__(
         self, message: str, counts: dict[str, dict[str | None, int]] | None = None
@@ -118,11 +154,37 @@ class UnseenLevelWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """Something about the data bears on how the result should be read."""
+    """Something about the data bears on how the result should be read.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> rows = {"price": ["1.5", "2.5", "3.5", "4.5"], "sold": [1, 0, 1, 0]}
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = ogive.LogisticRegression().fit(rows, "sold")
+    >>> caught[0].message
+    DataWarning("The column 'price' is text that spells numbers...")
+    """
 
 
 class DriftWarning(DataWarning):
-    """New data is far from the training data. `columns` says how, for each such column."""
+    """New data is far from the training data. It is a `DataWarning`.
+
+    Attributes
+    ----------
+    columns : dict of str
+        How each such column differs.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> metres = np.linspace(1.5, 2.0, 200)
+    >>> model = ogive.LogisticRegression().fit({"height": metres}, np.arange(200) % 2)
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = model.predict({"height": 100 * metres})
+    >>> list(caught[0].message.columns)
+    ['height']
+    """
 
     def __init__(self, message: str, columns: dict[str, str] | None = None) -> None:
         super().__init__(message)
@@ -130,7 +192,23 @@ class DriftWarning(DataWarning):
 
 
 class SeparationWarning(UserWarning):
-    """Some columns split the classes, so an unpenalised fit has no finite optimum."""
+    """Some columns split the classes, so an unpenalised fit has no finite optimum.
+
+    Its predictions are usable, but the sizes of its coefficients mean nothing.
+
+    Attributes
+    ----------
+    columns : list of str
+        Those that split the classes.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = ogive.LogisticRegression(C=np.inf).fit({"dose": [1, 2, 3, 4]}, [0, 0, 1, 1])
+    >>> caught[0].message.columns
+    ['dose']
+    """
 
     def __init__(self, message: str, columns: Iterable[str] = ()) -> None:
         super().__init__(message)
@@ -141,6 +219,15 @@ class ConvergenceWarning(UserWarning):
     """The fit stopped short of the accuracy promise.
 
     The estimators raise a subclass that is also scikit-learn's ``ConvergenceWarning``.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> model = ogive.LogisticRegression(solver="gd", max_iter=1)
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = model.fit({"dose": [1, 2, 3, 4]}, [0, 1, 0, 1])
+    >>> isinstance(caught[0].message, ogive.ConvergenceWarning), model.converged_
+    (True, False)
     """
 
 

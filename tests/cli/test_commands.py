@@ -64,12 +64,11 @@ def test_from_a_file_to_predictions(ogive, frame):
     [
         "--lambda 2 --l1-ratio 1",
         "--degree 2 --one-se",
-        "--solver bfgs --lambda 1",
         "--learning-rate 1 --lambda 9",
         "--hidden 4",
         "--costs 1,5 --positive no",
         "--weights age --balanced",
-        "--categorical age --no-standardize",
+        "--link cloglog",
         "--lambda 0 --drop shop --impute --ci profile",
         "--firth --drop shop --impute",
         "--lower age=0 --penalty-factor region=0",
@@ -80,7 +79,7 @@ def test_from_a_file_to_predictions(ogive, frame):
         "--lambda 0 --impute --cluster shop",
     ],
 )
-def test_each_option_leads_to_a_report_and_predictions(ogive, frame, options):
+def test_each_kind_of_model_leads_to_a_report_and_predictions(ogive, frame, options):
     assert "On held-out rows" in ogive(*FIT, *options.split(), "--report", "r.html").out
     assert Path("r.html").read_text().count("<img") >= 3
     assert ogive("predict", "m.json", "data.csv").out.count("\n") == 401

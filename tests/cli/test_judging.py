@@ -47,7 +47,7 @@ def score(result, name="log_loss"):
         ("y", 1e9, "--task linear --stream"),
     ],
 )
-def test_the_model_is_as_good_as_without_a_wild_cell(fit, column, value, options):
+def test_the_model_is_as_good_as_without_an_outlier(fit, column, value, options):
     (frame, z, _), (new, truth, _) = table(), table(1, 3000)
     frame = frame.assign(y=z) if "linear" in options else frame
     new.loc[::3, ["age", "pay"]] = np.nan  # which the training rows never lack
@@ -63,8 +63,8 @@ def test_the_model_is_as_good_as_without_a_wild_cell(fit, column, value, options
     assert not said
     row = z.argmin() if value > 0 else z.argmax()
     frame.loc[row, column] = value
-    wild, said = loss()
-    assert wild < 1.005 * clean
+    spoiled, said = loss()
+    assert spoiled < 1.005 * clean
     assert f"'{column}' has {value:.0f} in data row {row + 1}," in said
     kept, said = loss("--keep-outliers")
     assert kept > 1.01 * clean

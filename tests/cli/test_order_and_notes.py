@@ -87,4 +87,4 @@ def test_dates_that_are_stored_as_text(ogive):
         ogive("fit", own, *options, "--time", "day") for own in ("d.parquet", "d.csv")
     )
     assert stored.json["quality"]["log_loss"] == pytest.approx(written.json["quality"]["log_loss"])
-    assert "or add --categorical 'day' if" in ogive("fit", "d.parquet", *options).err
+    assert "or pass --categorical 'day' if" in ogive("fit", "d.parquet", *options).err

@@ -45,8 +45,8 @@ def _parsing(name: str) -> dict[str, Any]:
     """How argparse is to read an option, by its annotation."""
     first, last, default = types_of(name)[0], types_of(name)[-1], FIELDS[name].default
     if first is bool:
-        actions = {None: argparse.BooleanOptionalAction, False: "store_true", True: "store_false"}
-        return {"action": actions[default]}
+        switch = "store_false" if default else "store_true"
+        return {"action": argparse.BooleanOptionalAction if default is None else switch}
     if isinstance(first, str):
         return {"choices": types_of(name)}
     if get_origin(last) is Sequence and get_args(last)[0] in (int, float):

@@ -9,7 +9,7 @@ from ogive.cli.progress import ProgressBar
 from ogive.data.output import replacing
 from ogive.job.inputs import check_outputs
 from ogive.job.options import Reading
-from ogive.job.predictions import write_predictions
+from ogive.job.predictions import format_of, write_predictions
 from ogive.job.scoring import BatchPredictor
 from ogive.job.sources import Source
 from ogive.model.file import load
@@ -18,6 +18,7 @@ from ogive.model.file import load
 def run(arguments: Namespace) -> None:
     source, reading, out = Source(arguments.data), options_of(arguments, Reading), arguments.out
     check_outputs([out], [arguments.model, *source.paths])
+    suffix = format_of(out or "")
     predictor = BatchPredictor(load(arguments.model), source, reading)
     predictor.refuse_idle(reading)
     with (
@@ -25,4 +26,4 @@ def run(arguments: Namespace) -> None:
         ProgressBar(bool(out)) as progress,
     ):
         progress.stage("Predicting")
-        write_predictions(predictor, arguments.keep, file, out or "", progress.tick)
+        write_predictions(predictor, arguments.keep, file, suffix, progress)

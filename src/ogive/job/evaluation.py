@@ -67,7 +67,7 @@ def predictions_of(
         notes.append(
             f"{unlabelled:,} rows of {path} have no {prep.outcome[0]!r}, and were left out."
         )
-    found = Predictions(model, *map(np.concatenate, zip(*parts, strict=True)))
+    found = Predictions.of_parts(model, parts)
     if note := max(worst, key=lambda row: row.loss).note(found, prep, path):
         notes.append(note)
     return found, keys

@@ -64,9 +64,12 @@ class FrameAsFile(FileSet):
 
 
 def _is_untyped(column: pl.Series, options: FileOptions) -> bool:
-    """Text that is all plain numbers was made text on purpose, so it stays a factor."""
+    """Text that is all plain numbers was made text on purpose, so it stays a factor.
+
+    Floats count too, since in a file they would show that the decimal mark is a point.
+    """
     if column.dtype != pl.String or column.name in (*options.kinds, *options.numeric):
-        return column.dtype == pl.String
+        return column.dtype in (pl.String, pl.Float64)
     return not column.count() or (
         unnamed(column).cast(pl.Float64, strict=False).null_count() > column.null_count()
     )

@@ -12,13 +12,13 @@ from ogive.errors import InputError, Message, nearest
 from ogive.features.inputs import folded
 from ogive.job.options import READING, Reading
 
-_TABS = ("tab", "\\t")
-
 
 def file_options(options: Reading) -> FileOptions:
     given = {name: getattr(options, name) for name in READING}
     given["missing"] = tuple(map(str, given["missing"]))
-    return FileOptions(**given | ({"separator": "\t"} if options.separator in _TABS else {}))
+    if options.separator in ("tab", "\\t"):
+        given["separator"] = "\t"
+    return FileOptions(**given)
 
 
 def column(given: str | int, known: Sequence[str]) -> str:

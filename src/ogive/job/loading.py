@@ -22,9 +22,9 @@ from ogive.job.overview import Overview, distinct_values, overview_of
 from ogive.job.preprocessing import Preprocessor
 from ogive.job.roles import Roles
 from ogive.job.sources import Source, rows_of
-from ogive.selection.outliers import Wild, suspects, wild_cells
+from ogive.selection.outlier_rows import SAMPLE_ROWS, numbers_in
+from ogive.selection.outliers import ColumnOutliers, find_outliers, suspects
 from ogive.selection.scheme import Scheme
-from ogive.selection.wild import SAMPLE_ROWS, numbers_in
 
 MAX_CLASSES = 1000
 _ENOUGH_BLANKS = 10  # to learn the coefficient of a column's indicator from
@@ -49,7 +49,7 @@ class Loaded:
     formula: Formula | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
     preprocessor: Preprocessor | None = None
-    wild: dict[str, Wild] = field(default_factory=dict)  # cells that are still in the data
+    has_outliers: bool = False  # that are still in the data
     conventions: dict[str, Any] = field(default_factory=dict)  # of the files
 
 
@@ -116,16 +116,16 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     roles.notes += anomalies.extreme_weight(add_up, prep, overview, sample)
     _check_fold_column(roles, overview, sample)
 
-    blanks_wild = not (statistical or options.keep_outliers)
+    blanks_outliers = not (statistical or options.keep_outliers)
     amounts = [] if family.has_classes else roles.outcome
     numbers = [n for n in (*roles.predictors, *amounts) if n not in (*coded, *roles.text)]
     if all(overview.columns[n].is_levels for n in numbers if n in roles.predictors):
         options.refuse(["degree"], "predictors that are all factors or text")
     centres = _suspects(numbers, overview, sample)
-    wild = wild_cells(add_up, prep.cells, centres, Records(sample), family.has_classes)
-    drops_wild = _drops_wild(wild, overview)
-    left_out = list(wild) if drops_wild else roles.outcome
-    roles.notes += _wild_notes(wild, sample, left_out, blanks_wild)
+    outliers = find_outliers(add_up, prep.cells, centres, Records(sample), family.has_classes)
+    drops_outliers = _drops_outliers(outliers, overview)
+    left_out = list(outliers) if drops_outliers else roles.outcome
+    roles.notes += _outlier_notes(outliers, sample, left_out, blanks_outliers)
     spelled = dict.fromkeys([*roles.predictors, *roles.outcome, *filter(None, [roles.cluster])])
     factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
@@ -136,8 +136,8 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
         prep = replace(prep, spellings=spellings)
     classes = ("names" if overview.has_fractions else "integers") if family.has_classes else None
     prep = replace(prep, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
-    prep = replace(prep, target=roles.target, wild=wild if blanks_wild else {})
-    prep = replace(prep, drops_wild=drops_wild, keeps_case=options.case == "keep")
+    prep = replace(prep, target=roles.target, outliers=outliers if blanks_outliers else {})
+    prep = replace(prep, drops_outliers=drops_outliers, keeps_case=options.case == "keep")
 
     data: Any = prep(raw) if isinstance(raw, Records) else raw.map(prep)
     if isinstance(raw, Partitions):
@@ -151,7 +151,7 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     loaded.formula, loaded.preprocessor = roles.formula, prep
     loaded.set_aside = {n: why for n, why in roles.set_aside.items() if n not in roles.predictors}
     loaded.conventions = scan.conventions()
-    loaded.wild = {} if blanks_wild else wild
+    loaded.has_outliers = bool(outliers) and not blanks_outliers
     return loaded
 
 
@@ -228,16 +228,12 @@ def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
         try:
             sample.numbers(name, "date")
         except InputError:
-            template = (
-                "`time` needs dates or numbers, but {!r} has text. Write dates as 2024-01-31."
-            )
-            raise InputError(Message(template, name)) from None
+            fault = f" needs dates or numbers, but {name!r} has text. Write dates as 2024-01-31."
+            raise InputError(Message("`time`") + fault) from None
     if roles.scheme.kind == "time" and lacking:
         raise InputError(
-            Message(
-                "`time` needs a time for every row, but {:,} rows have no {!r}. ", lacking, name
-            )
-            + "Fill them in, or remove those rows."
+            Message("`time` needs a time for every row, ")
+            + f"but {lacking:,} rows have no {name!r}. Fill them in, or remove those rows."
         )
     if roles.scheme.kind == "time" and not facts.is_levels:
         anomalies.require_time_order(name, sample)
@@ -259,29 +255,26 @@ def _suspects(names: list[str], overview: Overview, sample: Table) -> dict[str, 
     }
 
 
-def _drops_wild(wild: dict[str, Wild], overview: Overview) -> bool:
+def _drops_outliers(outliers: dict[str, ColumnOutliers], overview: Overview) -> bool:
     """Whether to leave out the rows, which is best unless they are many.
 
     Blank cells would give an indicator that is learned from those few rows alone, and that then
     applies to every new row without the value.
     """
-    blanks = [own.count + overview.n_rows - overview.columns[n].present for n, own in wild.items()]
-    are_few = sum(own.count for own in wild.values()) <= max(5, overview.n_labelled / 50)
+    n = overview.n_rows
+    blanks = [own.count + n - overview.columns[name].present for name, own in outliers.items()]
+    are_few = sum(own.count for own in outliers.values()) <= max(5, overview.n_labelled / 50)
     return are_few and min(blanks, default=0) < _ENOUGH_BLANKS
 
 
-def _wild_notes(
-    wild: dict[str, Wild], sample: Table, left_out: list[str], blanked: bool
+def _outlier_notes(
+    outliers: dict[str, ColumnOutliers], sample: Table, left_out: list[str], blanked: bool
 ) -> list[str]:
-    notes = []
-    for name, own in wild.items():
+    notes: list[str] = []
+    for name, own in outliers.items():
         fate = "Such cells are fitted, and can undo a column's effect. Their rows are not scored."
         if blanked:
-            fate = (
-                "Such rows were left out."
-                if name in left_out
-                else "Such cells were taken as missing."
-            )
-            fate += Message(" If they are right, add `keep_outliers=True`.")
-        notes.append(own.described(name, sample.kinds.get(name), in_file=True) + ". " + fate)
+            done = "rows were left out" if name in left_out else "cells were taken as missing"
+            fate = Message("Such {}. If they are right, add `keep_outliers=True`.", done)
+        notes.append(own.described(name, sample.kinds.get(name)) + ". " + fate)
     return notes

@@ -10,8 +10,8 @@ import numpy as np
 from ogive.data.records import Records
 from ogive.data.table import Column, Levels, Table, is_missing
 from ogive.job.identifiers import is_named_like_one
+from ogive.selection.outlier_rows import numbers_in
 from ogive.selection.sketch import Sketch
-from ogive.selection.wild import numbers_in
 from ogive.types import Array
 
 _SKETCH = 10_000  # distinct values that are counted exactly

@@ -1,6 +1,6 @@
 """Write a prediction for each row of some files, in constant memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -12,6 +12,7 @@ from ogive.data.files.parts import unnamed
 from ogive.data.files.tables import NOT_TEXT
 from ogive.errors import InputError, Message, listed
 from ogive.job import inputs
+from ogive.job.progress import Progress
 from ogive.job.scoring import BatchPredictor, Scored
 from ogive.job.sources import SVMLIGHT
 from ogive.model.model import Model
@@ -20,19 +21,20 @@ _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = {*NOT_TEXT, *SVMLIGHT, ".html", ".xml", ".pdf", ".docx"} - {*_PARQUET}
 
 
-def write_predictions(
-    predictor: BatchPredictor,
-    kept: Sequence[str],
-    file: IO[bytes],
-    name: str,
-    tick: Callable[[int], None],
-) -> None:
-    """The file's `name` says what format it is to have, and `tick` is told of each part's rows."""
-    model, suffix = predictor.model, Path(name).suffix.lower()
+def format_of(name: str) -> str:
+    """The ending of a file's name, if predictions can be written in the format that it promises."""
+    suffix = Path(name).suffix.lower()
     if suffix in _NOT_WRITTEN:
         raise InputError(
             f"Predictions cannot be written as {suffix}. End the name in .csv, .tsv or .parquet."
         )
+    return suffix
+
+
+def write_predictions(
+    predictor: BatchPredictor, kept: list[str], file: IO[bytes], suffix: str, progress: Progress
+) -> None:
+    model = predictor.model
     keep = inputs.columns([*kept, *["file"] * (model.schema.picture is not None)], predictor.names)
     names = [*keep, *model.result_names, *["unseen"] * bool(model.schema.factors)]
     if len(set(names)) < len(names):
@@ -40,7 +42,8 @@ def write_predictions(
             "A column to keep has the name of a result, such as 'prediction'. Rename it."
         )
     frames = (
-        _frame(model, part, keep, names, tick) for part in predictor.parts(keep, as_written=True)
+        _frame(model, part, keep, names, progress)
+        for part in predictor.parts(keep, as_written=True)
     )
     first = next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
     if suffix in _PARQUET:
@@ -50,7 +53,7 @@ def write_predictions(
 
 
 def _frame(
-    model: Model, part: Scored, keep: list[str], names: list[str], tick: Callable[[int], None]
+    model: Model, part: Scored, keep: list[str], names: list[str], progress: Progress
 ) -> pl.DataFrame:
     results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
     if model.family.has_classes:
@@ -61,7 +64,7 @@ def _frame(
     if nested := [s.name for s in part.beside if s.dtype.is_nested()]:
         raise InputError(Message("`keep` cannot carry the lists or records in {}.", listed(nested)))
     flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
-    tick(len(part.z))
+    progress.tick(len(part.z))
     return pl.DataFrame(
         dict(zip(names, [*(part.beside[name] for name in keep), *results, *flags], strict=True))
     )

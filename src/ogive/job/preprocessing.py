@@ -16,9 +16,9 @@ from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.formula import Formula
 from ogive.job import inputs, screening
 from ogive.job.overview import level_keys
-from ogive.selection.outliers import Cells, Wild
+from ogive.selection.outlier_rows import numbers_in
+from ogive.selection.outliers import Cells, ColumnOutliers
 from ogive.selection.scheme import Scheme
-from ogive.selection.wild import numbers_in
 from ogive.types import Array
 
 
@@ -34,8 +34,8 @@ class Preprocessor:
     scheme: Scheme = field(default_factory=Scheme)
     classes: str | None = None  # whether numbers that are classes become "integers" or "names"
     spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
-    wild: Mapping[str, Wild] = field(default_factory=dict)  # cells to take as missing
-    drops_wild: bool = False  # whether their rows are left out
+    outliers: Mapping[str, ColumnOutliers] = field(default_factory=dict)  # cells to take as missing
+    drops_outliers: bool = False  # whether their rows are left out
     keeps_case: bool = False  # whether groups that are spelled alike are still told apart
 
     def table(self, given: Records) -> Table:
@@ -63,8 +63,8 @@ class Preprocessor:
         table = self.table(given)
         given = replace(given, fold_key=self.fold_key(table, given.first))
         known = np.ones(table.n_rows, bool)
-        for name, wild in self.wild.items() if self.drops_wild else ():
-            known &= ~wild.marks(numbers_in(table, name))
+        for name, outliers in self.outliers.items() if self.drops_outliers else ():
+            known &= ~outliers.marks(numbers_in(table, name))
         table = replace(table, columns={name: self._column(table, name) for name in table.columns})
         known &= table.are_complete(self.outcome)
         if not known.all():
@@ -88,10 +88,10 @@ class Preprocessor:
         return replace(given, X=table.select(self.predictors), y=y)
 
     def _column(self, table: Table, name: str) -> Column:
-        if name not in self.wild:
+        if name not in self.outliers:
             return screening.respelled(table.columns[name], self.spellings.get(name))
         values = numbers_in(table, name)
-        return np.where(self.wild[name].marks(values), np.nan, values)
+        return np.where(self.outliers[name].marks(values), np.nan, values)
 
     def fold_key(self, table: Table, first: int) -> Array | None:
         name = self.scheme.column

@@ -2,13 +2,12 @@
 
 import warnings
 from dataclasses import replace
-from html import escape
 from typing import Any
 
 import numpy as np
 
 from ogive.errors import InputError, Message, printable
-from ogive.inference.formatting import Columns, Summary, aligned, for_console, paragraph, shown
+from ogive.inference.formatting import Summary, aligned, for_console, paragraph
 from ogive.inference.penalised import effect_summary
 from ogive.inference.summary import title_of
 from ogive.job.options import READING, Options, Path, Reading
@@ -138,8 +137,8 @@ class FitResult:
             parts = [part.z for part in predictor.parts([], as_written=False)]
         for warning in warned:
             warnings.warn(warning, stacklevel=3)
-        outputs = len(self.model.classes)
-        return np.concatenate(parts or [np.empty((0, outputs) if outputs > 2 else 0)])
+        outputs = self.model.outputs
+        return np.concatenate(parts or [np.empty((0, outputs) if outputs > 1 else 0)])
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, for `ogive.load` and the commands.
@@ -217,21 +216,17 @@ class FitResult:
         summary = self._summary or Summary(title_of(self.model), {"term": []})
         if self.regression is None:
             summary = replace(summary, facts=list(self._found.facts().items()))
-        uses = self._uses()
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self._other_notes())
-        parts = (
-            summary._repr_html_(),
-            _table(f"On held-out rows ({self.held_out_by})", quality_columns(self.quality)),
-            _table("Columns", {"use": list(uses), "columns": list(uses.values())}),
-            f"<p><b>Notes</b></p><ul>{notes}</ul>" * bool(notes),
+        uses, quality = self._uses(), quality_columns(self.quality)
+        columns = {"use": list(uses), "columns": list(uses.values())}
+        heading = f"On held-out rows ({self.held_out_by})"
+        sections = [
+            summary,
+            Summary(heading, quality, rows=np.arange(len(self.quality))),
+            Summary("Columns", columns, rows=np.arange(len(uses))),
+            Summary("Notes", {"term": []}, notes=self._other_notes()),
+        ]
+        html = "".join(
+            own._repr_html_() for own in sections if own.tables or own.facts or own.notes
         )
         # The classes keep MathJax from reading what is between two dollar signs as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def _table(heading: str, columns: Columns) -> str:
-    def row(tag: str, cells: Any) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(shown(cell))}</{tag}>' for cell in cells)}</tr>"
-
-    rows = "".join(row("td", cells) for cells in zip(*columns.values(), strict=True))
-    return rows and f"<p><b>{escape(heading)}</b></p><table>{row('th', columns)}{rows}</table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

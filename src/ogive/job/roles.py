@@ -1,6 +1,5 @@
 """What each of a file's columns is for."""
 
-from functools import reduce
 from itertools import combinations
 
 from ogive.data.table import Table
@@ -39,11 +38,8 @@ class Roles:
         self.target: inputs.Target | Formula
         others = [name for name in names if name not in self.set_aside]
         if options.formula:
-            self.target = self.formula = Formula.parse(
-                _whole_formula(options.formula.strip(), options.target, names),
-                names,
-                set_aside=list(self.set_aside),
-            )
+            text = _whole_formula(options.formula.strip(), options.target, names)
+            self.target = self.formula = Formula.parse(text, names, set_aside=list(self.set_aside))
             self.name, self.outcome = self.formula.outcome_name, self.formula.outcome_inputs
             self.predictors = self.formula.inputs
         elif options.target is not None:
@@ -51,11 +47,8 @@ class Roles:
             self.name, self.outcome = self.target.name, self.target.columns
             self.predictors = [name for name in others if name not in self.outcome]
         else:
-            raise InputError(
-                Message(
-                    "Name the column to predict with `target=`. The columns are {}.", listed(names)
-                )
-            )
+            mend = Message("Name the column to predict with `target=`. ")
+            raise InputError(mend + f"The columns are {listed(names)}.")
         self._refuse_conflicts(drop, named)
         # An identifier ties rows together even where the model does not use it.
         unused = [name for name in names if name not in {*self.wanted}] if self._may_leak else []
@@ -121,9 +114,9 @@ class Roles:
             self.predictors = self.formula.inputs
         self.set_aside |= {name: "set aside: " + reason for name, reason in reasons.items()}
         if not self.predictors and not self.formula:
-            each = [Message("{!r} is {}", *own) for own in sorted(self.set_aside.items())[:5]]
-            why = reduce(lambda a, b: a + "; " + b, each or [Message("Check the `separator`")])
-            raise InputError(Message("No column is left to predict from. {}.", why))
+            why = [Message(" {!r} is {}.", *own) for own in sorted(self.set_aside.items())[:5]]
+            why = why or [Message(" Check the `separator`.")]
+            raise InputError(Message.joining(["No column is left to predict from.", *why]))
         if self._may_leak and (unused := [n for n in repeating if n not in self.predictors]):
             self._group_by(min(unused, key=lambda name: overview.columns[name].n_distinct))
         used = [name for name in self.predictors if name not in self.text and self._may_leak]
@@ -157,10 +150,8 @@ class Roles:
 def _scheme(named: dict[str, str], count: int, seed: int) -> Scheme:
     given = [role for role in ("groups", "cluster", "time") if role in named]
     if len(given) > 1 and ("time" in given or named["groups"] != named["cluster"]):
-        template = (
-            "{} and {} would each decide the folds, in different ways. Leave out one of them."
-        )
-        raise InputError(Message(template, Option(given[0]), Option(given[-1])))
+        both = Message("{} and {} would each decide", Option(given[0]), Option(given[-1]))
+        raise InputError(both + " the folds, in different ways. Leave out one of them.")
     if not given:
         return Scheme("random", count, seed, by_content=True)
     return Scheme("time" if "time" in given else "groups", count, seed, named[given[0]])

@@ -64,8 +64,9 @@ def _describe(found: Assessment, loaded: Loaded, spell: Spelling) -> None:
     found.model.target, found.notes = loaded.target, loaded.notes + found.notes
     if loaded.conventions:
         found.model.about["files"] = loaded.conventions
-    if loaded.preprocessor and loaded.preprocessor.weights:
-        found.model.about["weights"] = loaded.preprocessor.weights
+    if prep := loaded.preprocessor:
+        kept = {"weights": prep.weights, "spellings": dict(prep.spellings)}
+        found.model.about |= {name: own for name, own in kept.items() if own}
     uses = describe_columns(found.problem) | loaded.set_aside
     found.columns = {name: spell(uses[name]) for name in loaded.names if name in uses}
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -15,11 +16,13 @@ from ogive.data.files.scanning import Scan
 from ogive.data.files.streams import read_ahead
 from ogive.data.files.tables import naming
 from ogive.data.renumbering import renumbered
+from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.features.inputs import folded
 from ogive.features.pictures import picture_files
 from ogive.job import inputs
 from ogive.job.options import READING, Reading
+from ogive.job.screening import respelled
 from ogive.job.sources import Source
 from ogive.model.drift import Monitor
 from ogive.model.expected import expected
@@ -115,7 +118,7 @@ class BatchPredictor:
         model, monitor = self.model, Monitor(self.model.schema, self.model.profile)
         for part, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
             with naming(part.path), renumbered(first=part.before):
-                columns = model.schema.read(frame)
+                columns = _respelled(model, model.schema.read(frame))
                 features = model.schema.encode(columns)
                 scored = Scored(model.linear_predictor(features), extra, inputs=columns)
             monitor.add(columns)
@@ -134,3 +137,15 @@ class BatchPredictor:
                     model.report_unseen(features.unseen)
             yield scored
         monitor.report()
+
+
+def _respelled(model: Model, read: Any) -> Any:
+    """With the spellings of a level merged, if they were for the fit."""
+    if "spellings" not in model.about or not isinstance(read, Table):
+        return read
+    try:
+        merged = msgspec.convert(model.about["spellings"], dict[str, dict[str, str]])
+    except msgspec.ValidationError as error:
+        raise InputError(f"The model's record of spellings is damaged: {error}") from None
+    columns = {name: respelled(own, merged.get(name)) for name, own in read.columns.items()}
+    return replace(read, columns=columns)

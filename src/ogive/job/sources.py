@@ -38,8 +38,8 @@ class Source:
 
     def __init__(self, data: Any, option: str = "data") -> None:
         if not is_source(data):
-            advice = Message("must be a path, a list of paths, or a frame in memory")
-            raise InputError(Message("{} {}. Got {}.", Option(option), advice, type(data).__name__))
+            template = "{} must be a path, a list of paths, or a frame in memory. Got a {}."
+            raise InputError(Message(template, Option(option), type(data).__name__))
         self.frame = FrameAsFile(data, f"the {option} frame") if is_frame(data) else None
         given = self.frame.paths if self.frame else data
         self.name = ", ".join(map(os.fspath, given if isinstance(given, list | tuple) else [given]))

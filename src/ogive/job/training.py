@@ -14,8 +14,8 @@ from ogive.job.loading import Loaded
 from ogive.job.options import Options
 from ogive.job.progress import Progress
 from ogive.selection.assessment import Assessment
-from ogive.selection.trials import PATH, Method
-from ogive.selection.wild import NONE, WildRows, wild_rows
+from ogive.selection.fold_problems import PATH_FITTER, FitterFactory
+from ogive.selection.outlier_rows import NO_OUTLIERS, OutlierRows, find_outlier_rows
 
 
 def penalised_fit(
@@ -24,22 +24,22 @@ def penalised_fit(
     shares = loaded.formula is not None and len(loaded.formula.outcomes) == 2
     reader = Reader(loaded.family, settings.encoding, shares=shares)
     problem = Problem(replace(read_dataset(loaded.data, reader), target=loaded.target), settings)
-    wild = _wild_rows(problem, loaded, options.keep_outliers)
+    outliers = _outlier_rows(problem, loaded, options.keep_outliers)
     if loaded.preprocessor is None and not options.keep_outliers:  # only a table has missing cells
-        problem, wild = wild.spared(problem), NONE
+        problem, outliers = outliers.excluded_from(problem), NO_OUTLIERS
     if options.lambda_ is None and not options.hidden:
         progress.stage("Choosing the penalty by cross-validation")
         rule = "1se" if options.one_se else "best"
-        return Assessment.with_chosen_penalty(problem, loaded.scheme, rule, wild, progress.tick)
-    method: Method = (
-        partial(NetworkFitter, options.hidden, options.seed) if options.hidden else PATH
+        return Assessment.with_chosen_penalty(problem, loaded.scheme, rule, outliers, progress.tick)
+    make_fitter: FitterFactory = (
+        partial(NetworkFitter, options.hidden, options.seed) if options.hidden else PATH_FITTER
     )
     C, ratio = options.lambda_, options.l1_ratio
     if C is not None:
         C = 1 / C if C else math.inf
-    fit = method(problem).fit(C, ratio)
-    found = Assessment(problem, method, C, ratio, fit.model, fit.history, fit.warning)
-    found.cross_validate(loaded.scheme, wild)
+    fit = make_fitter(problem).fit(C, ratio)
+    found = Assessment(problem, make_fitter, C, ratio, fit.model, fit.history, fit.warning)
+    found.cross_validate(loaded.scheme, outliers)
     return found
 
 
@@ -49,9 +49,11 @@ def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Ass
 
     inference = options.weight_type, options.cov, options.firth, options.baseline
     fit = regress(loaded.data, settings, loaded.family, *inference)
-    problem, method = fit.analysis.problem, FirthFitter if options.firth else PATH
-    found = Assessment(problem, method, math.inf, 0.0, fit.model, fit.history, fit.warning, fit)
-    found.cross_validate(loaded.scheme, _wild_rows(problem, loaded, kept=True))
+    problem, make_fitter = fit.analysis.problem, FirthFitter if options.firth else PATH_FITTER
+    found = Assessment(
+        problem, make_fitter, math.inf, 0.0, fit.model, fit.history, fit.warning, fit
+    )
+    found.cross_validate(loaded.scheme, _outlier_rows(problem, loaded, kept=True))
     if loaded.scheme.kind == "groups" and options.cluster is None:
         name = loaded.scheme.column
         found.notes.append(
@@ -61,13 +63,13 @@ def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Ass
     return found
 
 
-def _wild_rows(problem: Problem, loaded: Loaded, kept: bool) -> WildRows:
+def _outlier_rows(problem: Problem, loaded: Loaded, kept: bool) -> OutlierRows:
     """Those that are still in the problem. A table's were found and noted as it was read."""
     if loaded.preprocessor is not None:
-        return wild_rows(problem) if loaded.wild else NONE
-    wild = wild_rows(problem, in_file=True)
+        return find_outlier_rows(problem) if loaded.has_outliers else NO_OUTLIERS
+    outliers = find_outlier_rows(problem)
     fate = "are in the fit, but are not scored"
     if not kept:
         fate = Message("were left out. If they are right, add `keep_outliers=True`")
-    loaded.notes += [Message("{}. Such rows {}.", cell, fate) for cell in wild.descriptions]
-    return wild
+    loaded.notes += [Message("{}. Such rows {}.", cell, fate) for cell in outliers.descriptions]
+    return outliers

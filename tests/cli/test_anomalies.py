@@ -1,4 +1,4 @@
-"""Slips in the groups, times, weights, outcomes and test rows of `ogive fit` are named."""
+"""Mistakes in the groups, times, weights, outcomes and test rows of `ogive fit` are named."""
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ def fit(ogive):
     return run
 
 
-def test_many_wild_cells_keep_their_rows(fit):
+def test_many_outliers_keep_their_rows(fit):
     frame = loans(rows=600)[0]
     for count, rows, fate in ((2, 598, "left out"), (11, 600, "taken as missing")):
         result = fit(frame.assign(age=frame.age.mask(frame.index < count, 9999)))
@@ -88,7 +88,7 @@ def test_months_without_their_zeros_are_refused(fit, written):
 
 
 @pytest.mark.parametrize("column", ["pay", "y", "w"])
-def test_a_wild_cell_in_the_scored_file(fit, ogive, column):
+def test_an_outlier_in_the_scored_file(fit, ogive, column):
     frame, new = (own.assign(y=amount, w=1.0) for own, amount in (loans(), loans(1)))
     new.loc[3, "y"], new.loc[7, column] = np.nan, 999999
     said = fit(frame, "--weights w --out m.json", new).err
