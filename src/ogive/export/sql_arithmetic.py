@@ -28,11 +28,12 @@ class Real:
     most: float = HUGE
     may_be_nan: bool = True  # as opposed to NULL
     value: float | None = None  # if it is a constant
+    lowest: float = -math.inf  # a bound on the value itself
 
     @classmethod
     def among(cls, node: Sql, values: Iterable[float], value: float | None = None) -> "Real":
         sizes = [abs(float(own)) for own in values if 0 < abs(own) < math.inf] or [1.0]
-        return cls(node, min(sizes), max(sizes), False, value)
+        return cls(node, min(sizes), max(sizes), False, value, value or -math.inf)
 
 
 class Arithmetic:
@@ -86,7 +87,8 @@ class Arithmetic:
         if self.dialect is not POSTGRESQL or a.most + b.most < math.inf:
             # What is left when a constant cancels is at least half of its last place.
             least = max([TINY, *(own.least * 2**-54 for own in (a, b) if own.value)])
-            return Real(sql(whole, a.sql, b.sql), least, min(a.most + b.most, HUGE))
+            lowest = a.lowest + b.lowest if sign == "+" else -math.inf
+            return Real(sql(whole, a.sql, b.sql), least, min(a.most + b.most, HUGE), lowest=lowest)
         return self._real(  # the first test keeps a half from underflowing
             f"CASE WHEN least(abs({{0}}), abs({{1}})) < 1 THEN {whole} "
             f"WHEN abs({half}) <= {self.dialect.real(HUGE / 2)} THEN {whole} "
@@ -100,7 +102,7 @@ class Arithmetic:
 
     def _divide(self, a: Real, b: Real) -> Real:
         quotient = self._scaled("/", a, b, a.least / b.most, a.most / b.least)
-        if b.value:
+        if b.value or b.lowest > 0:
             return quotient
         # atan2 is ±π, with the sign of the zero.
         template = f"CASE WHEN {{1}} = 0 THEN {{0}} * {self.inf} * atan2({{1}}, -1) ELSE {{2}} END"
@@ -146,13 +148,15 @@ class Arithmetic:
         return Real(sql(template, a.sql), 1e-17, -math.log(TINY), a.may_be_nan)
 
     def _exp(self, a: Real) -> Real:
-        if self.dialect is not POSTGRESQL:
-            return self._real("exp({0})", a)
-        return Real(sql(self._within_range("{0}", "exp({0})"), self._clean(a)))
+        guarded = (  # NaN, which PostgreSQL orders above infinity, passes no test
+            f"CASE WHEN {{0}} < {_LOG_TINY} THEN 0 WHEN {{0}} < {_LOG_HUGE} THEN exp({{0}}) "
+            f"WHEN {{0}} <= {self.inf} THEN {self.inf} END"
+        )
+        return Real(sql(guarded if self.dialect is POSTGRESQL else "exp({0})", a.sql), lowest=0)
 
     def _abs(self, a: Real) -> Real:
         template = "(abs({0}) + 0)" if self.dialect is SQLITE else "abs({0})"  # it leaves -0 alone
-        return Real(sql(template, a.sql), a.least, a.most, a.may_be_nan)
+        return Real(sql(template, a.sql), a.least, a.most, a.may_be_nan, lowest=0)
 
     def _wave(self, name: str, a: Real) -> Real:
         template = f"CASE WHEN abs({{0}}) < {self.inf} THEN {name}({{0}}) END"
