@@ -58,6 +58,11 @@ def test_weights_offsets_and_class_weights(link, C):
 
 
 @each_link
+def test_a_class_weight_that_rounds_its_share_to_one(link):
+    assert fitted(Records(X, Y), 1.0, link=link, class_weight={1: 1e18}).warning is None
+
+
+@each_link
 def test_a_large_offset_moves_only_the_intercept(link):
     fit = fitted(Records(X, Y, offset=OFFSET + 40), link=link)
     assert_is(fit, optimum(link, offset=OFFSET) - [40, 0, 0, 0])

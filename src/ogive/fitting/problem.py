@@ -55,7 +55,8 @@ class Problem:
         n_classes = len(targets.classes)
         self.family = settings.family_for(reader.family, n_classes, reader.shares)
         # How many linear predictors a row has.
-        self.outputs = 1 if n_classes == 2 else n_classes or np.size(targets.mean)
+        count = n_classes if targets.mean is None else len(targets.mean)
+        self.outputs = 1 if n_classes == 2 else count
         if schema is None and columns is not None:
             schema = table_schema(dataset, settings, columns, sample)
             if whole is None:
@@ -177,10 +178,11 @@ class Problem:
             biases = np.full(self.outputs, ABSENT_INTERCEPT)
             weights[present], biases[present] = stack[-1]
             stack[-1] = weights, biases
-        rest = self.targets.classes, self.settings.cut, tuple(stack[1:]), self.dataset.target
+        (coef, intercept), *later = stack
+        rest = self.targets.classes, self.settings.cut, tuple(later), self.dataset.target
         files = getattr(self.dataset.parts, "conventions", None)  # which only a scan has
         about = {"files": files} if files else {}
-        return Model(self.family, self.schema, *stack[0], *rest, about, profile=self.profile)
+        return Model(self.family, self.schema, coef, intercept, *rest, about, profile=self.profile)
 
     def theta(self, model: Model | None) -> Array | None:
         """A warm start, if the model has this problem's shape."""

@@ -89,7 +89,7 @@ class Reader:
         else:
             y = as_row_values(numbers("y"), n, self.name("y", given), columns=not self.shares)
         if trials is not None:
-            trials = as_weights(numbers("trials"), n, "The number of trials")
+            trials = np.asarray(as_weights(numbers("trials"), n, "The number of trials"))
             y = np.divide(y, trials, y.copy(), where=trials > 0)
             weight = trials if weight is None else weight * trials
         if self.shares:

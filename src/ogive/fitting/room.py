@@ -38,9 +38,9 @@ def require_room_to_fit(problem: Problem, folds: int = 0, penalties: int = 0) ->
         copies = _SPARSE_PENALTY if problem.settings.l1_ratio else _SMOOTH + 2 * int(threads)
     # A pass over sparse rows is not cut into tiles, and has several values for each z.
     by_row = together * outputs * source.example.n_rows * (6 if source.example.is_sparse else 1)
-    kind = "classes" if problem.family.has_classes else "targets"
-    shape = f"{outputs:,} {kind} × " * (outputs > 1) + f"{source.width - 1:,} features"
-    fewer = f"{kind} or " * (outputs > 1) + "features"
+    noun = "classes" if problem.family.has_classes else "targets"
+    shape = f"{outputs:,} {noun} × " * (outputs > 1) + f"{source.width - 1:,} features"
+    fewer = f"{noun} or " * (outputs > 1) + "features"
     require_values(
         copies * size + by_row,
         f"A fit of {shape} to {source.n_rows:,} rows",
