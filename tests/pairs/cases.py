@@ -78,7 +78,7 @@ def can_be_said(settings, entry, kind="pandas"):
         return settings.get("C", np.inf) == np.inf and named
     if function.__name__ == "path":  # it is penalised throughout
         return settings.get("C") != np.inf
-    if function.__name__ == "command_line":
+    if function.__name__ in ("command_line", "default_job"):
         plain = settings.get("class_weight") != {3: 2.5} and settings.get("cv", 3) == 3
         return plain and kind in ("pandas", "Polars", "scan")
     return True

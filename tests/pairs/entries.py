@@ -100,7 +100,7 @@ class Call:
         for held in self.folds():
             judge = self.judge(~np.isin(np.arange(ROWS), held))
             fits.append([judge.solve(C) for C in GRID])
-            scores.append([judge.score(judge.margins(w), held) for w in fits[-1]])
+            scores.append([judge.score(judge.linear_predictor(w), held) for w in fits[-1]])
         return np.array(fits), np.array(scores)
 
     def search_parameters(self):
@@ -241,6 +241,7 @@ FLAGS = {
     "fit_intercept": "--no-intercept",
     "class_weight": "--balanced",
     "multi_class": "--multiclass={}",
+    "link": "--link={}",
     "degree": "--degree={}",
     "standardize": lambda _: [],
     "penalty_factor": _pairs("--penalty-factor"),
@@ -284,6 +285,41 @@ def command_line(call):
     return call.single(ogive.load(out), frame)
 
 
+# What `ogive.fit` calls the settings that it does not take under their own names.
+KEYWORDS = {
+    "sample_weight": lambda _: {"weights": "sample_weight"},
+    "C": lambda C: {"lambda_": 1 / C},
+    "fit_intercept": lambda value: {"intercept": value},
+    "class_weight": lambda _: {"balanced": True},
+    "multi_class": lambda value: {"multiclass": value},
+    "lower_bounds": lambda bounds: {"lower": bounds},
+    "upper_bounds": lambda bounds: {"upper": bounds},
+    "missing": lambda _: {"impute": True},
+    "formula": lambda text: {"formula": text if "~" in text else f"y ~ {text}"},
+    "n_jobs": lambda count: {"jobs": count},
+    "cv": lambda count: {"folds": count},
+    "groups": lambda _: {"groups": "groups"},
+    "cluster": lambda _: {"cluster": "cluster"},
+}
+
+
+def default_job(call):
+    """On frames in memory, and on the files of a scan as a stream."""
+    settings, frame = call.settings, as_frame(call.rows)[0]
+    data = {"pandas": frame, "Polars": call.X, "scan": call.folder / "part*.csv"}[call.kind]
+    options = {"task": "linear" if call.linear else "logistic", "folds": 0}
+    options |= {"stream": call.kind == "scan", "standardize": settings["C"] == np.inf}
+    if "sample_weight" in settings and settings["C"] == np.inf:
+        options["weight_type"] = "frequency"
+    for name in settings.keys() & FLAGS.keys():
+        options |= KEYWORDS[name](settings[name]) if name in KEYWORDS else {name: settings[name]}
+    result = ogive.fit(data, "y", **options)
+    found, expected = call.single(result.model, frame)
+    found["of raw rows"] = result.predict(data).astype(float)
+    expected["of raw rows"] = found["outputs" if call.linear else "labels"]
+    return found, expected
+
+
 class CommandFailed(Exception):
     """Its message is on standard error."""
 
@@ -322,4 +358,6 @@ ENTRIES = {
     "linear": (statistics, True, _parameters(ogive.linear) | _STATISTICAL),
     "ogive fit": (command_line, False, set(FLAGS)),
     "linear ogive fit": (command_line, True, set(FLAGS)),
+    "ogive.fit": (default_job, False, set(FLAGS)),
+    "linear ogive.fit": (default_job, True, set(FLAGS)),
 }

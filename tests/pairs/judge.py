@@ -6,8 +6,25 @@ from itertools import combinations_with_replacement, pairwise
 import numpy as np
 from pairs.options import CURVES
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, log_expit, log_ndtr, log_softmax, softmax
 from sklearn import metrics
+
+
+def logit(z):
+    return log_expit(z), log_expit(-z), log_expit(z) + log_expit(-z), -np.tanh(z / 2)
+
+
+def probit(z):
+    return log_ndtr(z), log_ndtr(-z), -(z**2 + np.log(2 * np.pi)) / 2, -z
+
+
+def cloglog(z):
+    z = np.clip(z, -500, 30)  # only a line search goes so far
+    return np.log(-np.expm1(-np.exp(z))), -np.exp(z), z - np.exp(z), 1 - np.exp(z)
+
+
+# For a distribution function F with the density f: log F, log(1 − F), log f, and f′/f.
+LINKS = {link.__name__: link for link in (logit, probit, cloglog)}
 
 
 def design(X, settings, weight):
@@ -54,6 +71,7 @@ class Judge:
 
     def __init__(self, rows, settings, linear, train=True):
         self.settings, self.linear, n = settings, linear, len(rows.y)
+        self.link = LINKS[settings.get("link", "logit")]
         self.given = np.ones(n) if rows.sample_weight is None else rows.sample_weight
         features, to_scale, offset = design(rows.X, settings, self.given * train)
         self.names = list(features)
@@ -100,7 +118,15 @@ class Judge:
         if self.softmax:
             logs = log_softmax(z, axis=1)
             return -(logs * self.Y).sum(axis=1), np.exp(logs) - self.Y
-        return (np.logaddexp(0, z) - z * self.Y).sum(axis=1), expit(z) - self.Y
+        log_yes, log_no, log_density, _ = self.link(z)
+        logs = np.where(self.Y == 1, log_yes, log_no)
+        return -logs.sum(axis=1), (1 - 2 * self.Y) * np.exp(log_density - logs)
+
+    def information(self, z):
+        """Each row's expected information f²/(F·(1 − F)), and the derivative of its logarithm."""
+        log_yes, log_no, log_density, rate = self.link(z)
+        over_yes, over_no = np.exp(log_density - log_yes), np.exp(log_density - log_no)
+        return (over_yes * over_no)[:, 0], 2 * rate - over_yes + over_no
 
     def solve(self, C, columns=True):
         """(1 + features, outputs), as the difference of two parts that are each 0 or more, which
@@ -119,15 +145,16 @@ class Judge:
             up, down = parts.reshape(ends.shape[1:]) * unit
             w = up - down
             z = A @ w + self.offset
-            losses, slopes = self.losses(z)
+            losses, gradients = self.losses(z)
             value = self.weight @ losses + np.sum(l2 * w**2 / 2 + l1 * (up + down))
-            slopes *= self.weight[:, None]
+            gradients *= self.weight[:, None]
             if "firth" in self.settings:  # less half the log-determinant of the information
-                root = np.sqrt(self.weight * (expit(z) * expit(-z))[:, 0])[:, None] * A
+                information, rate = self.information(z)
+                root = np.sqrt(self.weight * information)[:, None] * A
                 left, singular, _ = np.linalg.svd(root[:, A.any(axis=0)], full_matrices=False)
                 value -= np.log(singular).sum()
-                slopes -= np.square(left).sum(axis=1, keepdims=True) * (0.5 - expit(z))
-            gradient = A.T @ slopes + l2 * w
+                gradients -= np.square(left).sum(axis=1, keepdims=True) * rate / 2
+            gradient = A.T @ gradients + l2 * w
             return value, (np.array([l1 + gradient, l1 - gradient]) * unit).ravel()
 
         limits = {"ftol": 1e-15, "gtol": 1e-7, "maxcor": 30}
@@ -141,7 +168,7 @@ class Judge:
         w[0] -= centre @ w
         return w
 
-    def margins(self, w):
+    def linear_predictor(self, w):
         return self.A @ w + self.offset
 
     def outputs(self, z):
@@ -149,7 +176,7 @@ class Judge:
         if self.linear:
             return z.reshape(self.y.shape)
         if z.shape[1] == 1:
-            return np.where(self.classes == self.positive, expit(z), expit(-z))
+            return np.exp(np.where(self.classes == self.positive, *self.link(z)[:2]))
         return softmax(z, axis=1) if self.softmax else expit(z) / expit(z).sum(1, keepdims=True)
 
     def labels(self, z):
@@ -158,15 +185,15 @@ class Judge:
         wrong_yes, wrong_no = self.settings.get("costs", (1, 1))
         threshold = self.settings.get("threshold", wrong_yes / (wrong_yes + wrong_no))
         other = self.classes[self.classes != self.positive]
-        return np.where(expit(z[:, 0]) > threshold, self.positive, other)
+        return np.where(np.exp(self.link(z[:, 0])[0]) > threshold, self.positive, other)
 
     def predictions(self, z):
-        """For margins that have no offset yet. They get the one that the fit keeps."""
+        """For a linear predictor that has no offset yet. It gets the one that the fit keeps."""
         z = z + self.own_offset
         return {"outputs": self.outputs(z)} | ({} if self.linear else {"labels": self.labels(z)})
 
     def score(self, z, rows):
-        """The score of margins on some rows, as the setting `scoring` defines it."""
+        """The score of a linear predictor on some rows, as the setting `scoring` defines it."""
         y, outputs, weight = self.y[rows], self.outputs(z)[rows], self.given[rows]
         match self.settings.get("scoring"):
             case "f1":
@@ -193,30 +220,32 @@ class Judge:
     def standard_errors(self, w, cluster):
         """Of a fit with one output and frequency weights, by R's conventions."""
         used = self.A.any(axis=0)
-        A, z, n = self.A[:, used], self.margins(w), self.weight.sum()
-        slopes, k = self.losses(z)[1], A.shape[1]
-        curvature = 1.0 if self.linear else (expit(z) * expit(-z))[:, 0]
+        A, z, n = self.A[:, used], self.linear_predictor(w), self.weight.sum()
+        gradients, k = self.losses(z)[1], A.shape[1]
+        curvature = 1.0 if self.linear else self.information(z)[0]
         bread = np.linalg.inv(A.T * (self.weight * curvature) @ A)
         if cluster is not None:
             keys = np.unique(cluster[self.weight > 0])
-            sums = (keys[:, None] == cluster) * self.weight @ (A * slopes)
+            sums = (keys[:, None] == cluster) * self.weight @ (A * gradients)
             factor = len(keys) / (len(keys) - 1) * ((n - 1) / (n - k) if self.linear else 1)
             covariance = factor * bread @ sums.T @ sums @ bread
         elif "cov" in self.settings:
-            covariance = bread @ ((A * slopes).T * self.weight @ (A * slopes)) @ bread
+            covariance = bread @ ((A * gradients).T * self.weight @ (A * gradients)) @ bread
         else:
-            covariance = bread * (self.weight @ slopes[:, 0] ** 2 / (n - k) if self.linear else 1)
+            covariance = bread * (
+                self.weight @ gradients[:, 0] ** 2 / (n - k) if self.linear else 1
+            )
         names = np.array(["intercept", *self.names])[used].tolist()
         return dict(zip(names, np.sqrt(np.diag(covariance)), strict=True))
 
     def aic(self, w, columns):
-        loss, n = self.weight @ self.losses(self.margins(w))[0], self.weight.sum()
+        loss, n = self.weight @ self.losses(self.linear_predictor(w))[0], self.weight.sum()
         size = np.linalg.matrix_rank(self.A[:, columns]) * (self.Y.shape[1] - self.softmax)
         misfit = n * (np.log(4 * np.pi * loss / n) + 1) + 2 if self.linear else 2 * loss
         return misfit + 2 * size
 
     def network(self, names, layers, C):
-        """The margins of given layers, without any offset, and their cost J."""
+        """The linear predictor of given layers, without any offset, and their cost J."""
         (first, biases), (last, bias) = layers
         first = first[:, [names.index(name) for name in self.names]]
         z = expit(self.A[:, 1:] @ first.T + biases) @ last.T + bias

@@ -22,6 +22,8 @@ OPTIONS = {
     "balanced": {"class_weight": "balanced"},
     "class weights": {"class_weight": {3: 2.5}},
     "one against the rest": {"multi_class": "ovr", "CLASSES": 3},
+    "probit": {"link": "probit"},
+    "cloglog": {"link": "cloglog"},
     "degree": {"degree": 2},
     "standardize": {"standardize": True},
     "penalty factor": {"penalty_factor": {"x0": 40.0, "x2": 0.0}},
@@ -71,6 +73,7 @@ USUAL = {
     "select_features": {"no penalty"},
     "statistics": {"no penalty"},
     "command_line": {"impute", "folds", "groups"},  # there, folds only measure a given penalty
+    "default_job": {"impute", "folds", "groups"},
 }
 
 # Parameters that are an option's setting under another name.
@@ -107,6 +110,11 @@ _PENALTIES = (
     "upper_bounds",
 )
 
+_OF_THE_OTHER_FIT = (
+    *(("penalised", name) for name in ("cov", "cluster")),
+    *(("unpenalised", name) for name in ("l1_ratio", "penalty_factor")),
+)
+
 # A case may be refused only if it has all of some line's features, and in words that match the
 # line's pattern. Features are options, settings, entry points, inputs, and the tags of those.
 REFUSALS = [
@@ -114,15 +122,18 @@ REFUSALS = [
     ({"dense", "no unseen levels"}, "must hold numbers"),
     *(({"amounts", name}, "class") for name in ("class_weight", "threshold", "costs")),
     *(({entry, name}, name) for entry in ("statistics", "select_features") for name in _PENALTIES),
+    ({"amounts", "link"}, "link"),
+    ({"three outcomes", "link"}, "link"),
     ({"statistics", "class_weight"}, "class_weight"),
     ({"select_features", "degree"}, "degree"),
     ({"select_features", "solver"}, "solver"),
-    ({"command_line", "penalised", "cov"}, "--cov"),
-    ({"command_line", "penalised", "cluster"}, "--cluster"),
-    ({"command_line", "unpenalised", "l1_ratio"}, "--l1-ratio"),
-    ({"command_line", "unpenalised", "penalty_factor"}, "--penalty-factor"),
     *(
-        ({"firth", name}, "--firth")
+        ({entry, *features}, features[1].replace("_", "[-_]"))
+        for entry in ("command_line", "default_job")
+        for features in _OF_THE_OTHER_FIT
+    ),
+    *(
+        ({"firth", name}, "firth")
         for name in ("amounts", "balanced", "lower_bounds", "upper_bounds")
     ),
     ({"firth", "cov"}, "only classical errors"),
