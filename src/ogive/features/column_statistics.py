@@ -143,9 +143,8 @@ def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> Numb
         return NumberStatistics(len(values) if weight is None else weight.sum(), total, 0, kind)
     counted, missing = np.ones(len(values)) if weight is None else weight, np.isnan(values)
     total = counted @ np.where(np.isfinite(values), values, 0.0)
-    return NumberStatistics(
-        float(counted @ ~missing), total, int(np.count_nonzero(counted[missing])), kind
-    )
+    n_missing = int(np.count_nonzero(counted[missing]))
+    return NumberStatistics(float(counted @ ~missing), total, n_missing, kind)
 
 
 def _levels(column: Levels, weight: Array | None) -> LevelStatistics:

@@ -1,4 +1,4 @@
-"""Learn how one column is read, as a number or a factor, with or without a formula."""
+"""Learn how one column is read, as a number, a factor or text, with or without a formula."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,10 +10,11 @@ from ogive.data.order import merged_order
 from ogive.data.values import Kind, spelling
 from ogive.errors import InputError, nearest
 from ogive.features.column_statistics import ColumnStatistics, LevelStatistics, NumberStatistics
-from ogive.features.inputs import MISSING, Factor, LevelKind, Number
+from ogive.features.inputs import MISSING, Factor, LevelKind, Number, Text
 from ogive.features.terms import Numeric
 
 MAX_FEATURES = 200_000  # that are computed, as powers and a formula's terms are
+_LEAST_ROWS_FOR_A_WORD = 2
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,24 @@ class ColumnOptions:
     text: tuple[str, ...] = ()
     ngrams: int = 1  # the most words in a row that make one feature of text
 
+    def learn_number(self, name: str, statistics: NumberStatistics, fill: bool = False) -> Number:
+        """`fill` asks for a value to fill gaps with, even if the fit does not impute."""
+        mean = float(statistics.total / statistics.weight) if statistics.weight else 0.0
+        value = mean if fill or self.missing == "impute" else None
+        time = None if statistics.kind == "date" else statistics.kind
+        return Number(name, statistics.kind == "date", value, time)
 
-def learn_number(name: str, statistics: NumberStatistics, impute: bool) -> Number:
-    mean = float(statistics.total / statistics.weight) if statistics.weight else 0.0
-    time = None if statistics.kind == "date" else statistics.kind
-    return Number(name, statistics.kind == "date", mean if impute else None, time)
+    def learn_factor(self, name: str, statistics: LevelStatistics) -> Factor:
+        factor, reference = learn_levels(name, statistics), self.reference.get(name)
+        return factor if reference is None else _with_reference(factor, reference)
+
+    def learn_text(self, name: str, statistics: LevelStatistics) -> Text:
+        rows = dict(zip(statistics.levels, statistics.weights.tolist(), strict=True))
+        words = sorted(word for word, n in rows.items() if n >= _LEAST_ROWS_FOR_A_WORD)
+        if not words:
+            raise InputError(f"No word is in two rows of the column {name!r}. Is it free text?")
+        idf = 1 + np.log((1 + statistics.rest) / (1 + np.array([rows[word] for word in words])))
+        return Text(name, tuple(words), tuple(idf.tolist()), self.ngrams, unicode=True)
 
 
 def number_term(number: Number, statistics: ColumnStatistics) -> Numeric:
@@ -40,7 +54,8 @@ def number_term(number: Number, statistics: ColumnStatistics) -> Numeric:
     return Numeric(name, (name, f"{name}[missing]"), (("number", name), ("missing", name)))
 
 
-def learn_factor(name: str, statistics: LevelStatistics, reference: Any = None) -> Factor:
+def learn_levels(name: str, statistics: LevelStatistics) -> Factor:
+    """A factor with its levels in their own order, whatever the reference."""
     places, names = np.flatnonzero(statistics.weights).tolist(), statistics.levels
     kind = _level_kind(statistics.kind, [names[place] for place in places])
     parse: Any = {"integer": int, "float": float, "duration": float}.get(kind)
@@ -55,8 +70,7 @@ def learn_factor(name: str, statistics: LevelStatistics, reference: Any = None) 
     if statistics.rest:
         levels, weights = [*levels, None], np.r_[weights, statistics.rest]
     shares = tuple((weights / weights.sum()).tolist())
-    factor = Factor(name, tuple(levels), shares, parse is not None, kind)
-    return factor if reference is None else _with_reference(factor, reference)
+    return Factor(name, tuple(levels), shares, parse is not None, kind)
 
 
 def _level_kind(kind: Kind, levels: Collection[str]) -> LevelKind:

@@ -7,28 +7,17 @@ from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ogive.data.arrays import require_room
 from ogive.data.table import Table
 from ogive.errors import InputError, Message, Option
 from ogive.expressions import constant, product
-from ogive.features.column_statistics import ColumnStatistics, LevelStatistics
-from ogive.features.columns import (
-    MAX_FEATURES,
-    ColumnOptions,
-    learn_factor,
-    learn_number,
-    number_term,
-)
-from ogive.features.inputs import Text
+from ogive.features.column_statistics import ColumnStatistics
+from ogive.features.columns import MAX_FEATURES, ColumnOptions, number_term
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Term, Words
 
 if TYPE_CHECKING:  # a fit without a formula starts sooner without that package
     from ogive.features.formula import Formula
-
-_LEAST_ROWS_FOR_A_WORD = 2
 
 
 class Numbered(str):
@@ -40,14 +29,9 @@ class Numbered(str):
             return number
         if by_place and int(number) < len(columns):
             return columns[int(number)]
-        raise InputError(
-            f"There is no column {number}. "
-            + (
-                f"Places go from 0 to {len(columns) - 1}."
-                if by_place
-                else "Give a name that the formula uses."
-            )
-        )
+        places = f"Places go from 0 to {len(columns) - 1}."
+        mend = places if by_place else "Give a name that the formula uses."
+        raise InputError(f"There is no column {number}. {mend}")
 
 
 @dataclass(frozen=True)
@@ -64,9 +48,6 @@ class Encoding(ColumnOptions):
 
     def named(self, columns: Collection[str]) -> "Encoding":
         """With names for the columns that were given as integers."""
-        given = (*self.categorical, *self.text, *self.reference)
-        if not any(isinstance(own, Numbered) for own in given):
-            return self
         known, by_place = list(columns), self.formula is None
 
         def name(own: str) -> str:
@@ -81,9 +62,8 @@ class Encoding(ColumnOptions):
 
     def for_columns(self, names: Collection[str]) -> "Encoding":
         """Without what it says of other columns."""
-        categorical, text = (
-            tuple(n for n in own if n in names) for own in (self.categorical, self.text)
-        )
+        categorical = tuple(name for name in self.categorical if name in names)
+        text = tuple(name for name in self.text if name in names)
         reference = {name: level for name, level in self.reference.items() if name in names}
         return replace(self, categorical=categorical, text=text, reference=reference)
 
@@ -111,32 +91,19 @@ def learn_schema(
     spans_constant = intercept
     for name in table.columns:
         if name in encoding.text:
-            terms.append(Words(_learn_text(name, statistics.levels[name], encoding.ngrams)))
+            terms.append(Words(encoding.learn_text(name, statistics.levels[name])))
         elif name in statistics.levels:
-            factors.append(
-                learn_factor(name, statistics.levels[name], encoding.reference.get(name))
-            )
+            factors.append(encoding.learn_factor(name, statistics.levels[name]))
             terms.append(Coded(factors[-1], spans_constant and not penalised))
             spans_constant = True
         else:
-            numbers.append(
-                learn_number(name, statistics.numbers[name], encoding.missing == "impute")
-            )
+            numbers.append(encoding.learn_number(name, statistics.numbers[name]))
             terms.append(number_term(numbers[-1], statistics))
     terms += _powers([number.name for number in numbers], encoding.degree, n_rows)
     names = tuple(table.columns)
     return Schema(
         len(names), names, tuple(terms), tuple(numbers), tuple(factors), None, encoding.unseen
     )
-
-
-def _learn_text(name: str, statistics: LevelStatistics, ngrams: int) -> Text:
-    rows = dict(zip(statistics.levels, statistics.weights.tolist(), strict=True))
-    words = sorted(word for word, n in rows.items() if n >= _LEAST_ROWS_FOR_A_WORD)
-    if not words:
-        raise InputError(f"No word is in two rows of the column {name!r}. Is it free text?")
-    idf = 1 + np.log((1 + statistics.rest) / (1 + np.array([rows[word] for word in words])))
-    return Text(name, tuple(words), tuple(idf.tolist()), ngrams, unicode=True)
 
 
 def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:

@@ -199,9 +199,8 @@ class Scan:
         """
         types, done, typed = TypeInference(options), 0, set(wanted)
         constants = self.files.constants(wanted, options)
-        spellings = self.files.constants(
-            written, FileOptions(kinds=dict.fromkeys(written, VERBATIM))
-        )
+        verbatim = FileOptions(kinds=dict.fromkeys(written, VERBATIM))
+        spellings = self.files.constants(written, verbatim)
 
         def parts() -> Iterator[Part]:
             every = list(dict.fromkeys([*wanted, *written]))
@@ -228,11 +227,8 @@ class Scan:
         types = self._concluded(self._inferred(wanted, TypeInference(options)), wanted)
         yield from map(result, islice(parts(), done, None))
 
-    def tables(
-        self, wanted: Sequence[str], options: FileOptions | None = None
-    ) -> Iterator[pl.DataFrame]:
-        parts = self.follow(wanted, options or self.options)
-        return (frame for _, frame, _ in read_ahead(parts))
+    def tables(self, wanted: Sequence[str], options: FileOptions) -> Iterator[pl.DataFrame]:
+        return (frame for _, frame, _ in read_ahead(self.follow(wanted, options)))
 
     def partitions(
         self,
@@ -271,9 +267,8 @@ class Scan:
         return Stream(frames, as_given, n_rows, head, stamps, self._count_pass, self.conventions())
 
     def _of_parquet(self, wanted: Sequence[str]) -> Frames:
-        return self._typed(
-            self.files.parts(wanted, self.options), wanted, TypeInference(self.options)
-        )
+        parts = self.files.parts(wanted, self.options)
+        return self._typed(parts, wanted, TypeInference(self.options))
 
     def _count_pass(self) -> None:
         self.passes += 1

@@ -57,10 +57,6 @@ def _unary(name: str) -> Callable[..., Expression]:
     return lambda x: (name, x)
 
 
-def _binary(name: str) -> Callable[..., Expression]:
-    return lambda x, y: (name, x, y)
-
-
 def _negative(x: Expression) -> Expression:
     return ("subtract", ZERO, x)
 
@@ -94,9 +90,8 @@ def _leftover(x: Expression, y: Expression, quotient: Expression) -> Expression:
     fraction, exponent = math.frexp(y[1])
     high = math.ldexp(math.trunc(fraction * 2**26), exponent - 26)
     rest = ("subtract", x, ("multiply", quotient, constant(high)))
-    return (
-        rest if high == y[1] else ("subtract", rest, ("multiply", quotient, constant(y[1] - high)))
-    )
+    low = y[1] - high
+    return ("subtract", rest, ("multiply", quotient, constant(low))) if low else rest
 
 
 def _quotient(x: Expression, y: Expression) -> Expression:
@@ -199,9 +194,9 @@ def seq(from_: Any = (1,), to: Any = None, by: Any = None, length_out: Any = Non
 _TEMPLATES: dict[str, Any] = {
     "+": lambda *values: total(values),
     "-": _negative,
-    "*": _binary("multiply"),
-    "/": _binary("divide"),
-    "^": _binary("power"),
+    "*": lambda x, y: ("multiply", x, y),
+    "/": lambda x, y: ("divide", x, y),
+    "^": lambda x, y: ("power", x, y),
     "%%": _remainder,
     "%/%": _quotient,
     **{name: _unary(name) for name in ("exp", "sqrt", "abs", "sin", "cos", "floor")},

@@ -182,6 +182,4 @@ def lsp(x: Any, parms: Any) -> Value:
     return Basis([x, *(("choose", ("less", past, ZERO), ZERO, past) for past in pasts)])
 
 
-FUNCTIONS: dict[str, Callable[..., Value]] = {
-    own.__name__: own for own in (poly, bs, ns, cr, rcs, lsp)
-}
+FUNCTIONS: dict[str, Callable[..., Value]] = {f.__name__: f for f in (poly, bs, ns, cr, rcs, lsp)}

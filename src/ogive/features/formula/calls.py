@@ -89,9 +89,8 @@ def resolve(node: Node, columns: Collection[str], outermost: str | None = None) 
         name = name.removeprefix(package)
     name = _SYNONYMS.get(name, name)
     if name == "Q":
-        if len(node.children) != 1 or not isinstance(
-            quoted := getattr(node.children[0], "value", None), str
-        ):
+        quoted = getattr(node.children[0], "value", None) if len(node.children) == 1 else None
+        if not isinstance(quoted, str):
             raise InputError(f"In the formula's {node.text}, Q needs one name in quotes.")
         return _name(Name(quoted, quoted=True), columns)
     if name in _REFUSALS and name != outermost:
@@ -172,9 +171,8 @@ def _matched(node: Call, name: str) -> tuple[tuple[Node, ...], dict[str, Node]]:
     free = [p.name for p in own if p.kind != Parameter.KEYWORD_ONLY and p.name not in found]
     if len(node.arguments) > len(free):
         hint = f". To compare within a row, use p{name}()" * (name in ("min", "max"))
-        raise _mismatch(
-            node, named, f"the argument {node.arguments[len(free)].text} is extra{hint}"
-        )
+        extra = node.arguments[len(free)].text
+        raise _mismatch(node, named, f"the argument {extra} is extra{hint}")
     found |= zip(free, node.arguments, strict=False)
     if lacking := [p.name for p in own if p.default is Parameter.empty and p.name not in found]:
         raise _mismatch(node, named, f"the argument {lacking[0]!r} is not given")

@@ -55,12 +55,9 @@ def learn_formula(
     if moved := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
         rewrite = _reordering(scope.factors, moved)
         offset = rewrite(offset)
-        terms = [
-            replace(t, expressions=tuple(map(rewrite, t.expressions)))
-            if isinstance(t, Numeric)
-            else t
-            for t in terms
-        ]
+        for k, term in enumerate(terms):
+            if isinstance(term, Numeric):
+                terms[k] = replace(term, expressions=tuple(map(rewrite, term.expressions)))
         scope.factors = scope.factors | moved
     expressions = [e for term in terms if isinstance(term, Numeric) for e in term.expressions]
     return replace(

@@ -82,9 +82,8 @@ def _ordering(mark: str) -> Callable[..., Value]:
                 if (place := factor.find(_one_level(level))) is None:
                     raise factor.no_level(level[0])
                 known = (k for k, own in enumerate(factor.levels) if own != MISSING)
-                return Numbers(
-                    factor.among([k for k in known if holds(sign * (k - place), 0)]), True
-                )
+                chosen = [k for k in known if holds(sign * (k - place), 0)]
+                return Numbers(factor.among(chosen), True)
             if isinstance(factor, Categories) and not factor.is_flag:
                 raise CallError("the levels have no order. Use %in%, ordered() or as.numeric().")
         return of_numbers(_parsed(x), _parsed(y))

@@ -17,7 +17,7 @@ from ogive.features.formula.values import CallError, Categories, Learned, Number
 from ogive.types import Array
 
 
-def _interval_names(breaks: Array, digits: int, right: bool, closed: bool) -> list[str]:
+def _bracketed(breaks: Array, digits: int, right: bool, closed: bool) -> list[str]:
     for shown in range(digits, 18):
         texts = [f"{edge + 0.0:.{shown}g}".replace("inf", "Inf") for edge in breaks]
         if len(set(texts)) == len(texts):
@@ -85,12 +85,8 @@ def cut(
     ]
     before, after = ([] if own else [UNDEFINED] for own in is_open)
     digits = count(dig_lab, "dig.lab", 1, 17)
-    result = Categories(
-        list(map(date_name, edges[:-1]))
-        if dated
-        else _interval_names(edges, digits, right, closed),
-        lambda own: piecewise(below, [*before, *map(constant, own), *after]),
-    )
+    names = [*map(date_name, edges[:-1])] if dated else _bracketed(edges, digits, right, closed)
+    result = Categories(names, lambda own: piecewise(below, [*before, *map(constant, own), *after]))
     if labels == (False,):
         return Numbers(result.codes())
     named = result if labels is None else labelled(result, labels)

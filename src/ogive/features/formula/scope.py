@@ -13,7 +13,7 @@ from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.expressions import LEAVES, ZERO, Expression, leaves
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
-from ogive.features.columns import ColumnOptions, learn_factor, learn_number
+from ogive.features.columns import ColumnOptions, learn_levels
 from ogive.features.formula.absence import absence
 from ogive.features.formula.arguments import as_test
 from ogive.features.formula.builders import total
@@ -128,14 +128,14 @@ class Scope:
         if name not in self.statistics.numbers or name in self.options.categorical:
             return self._categories(name) or ()
         # Any number may fill an optional column's gaps, since no result depends on it.
-        impute = self.options.missing == "impute" or name in self.optional
-        self.numbers[name] = learn_number(name, self.statistics.numbers[name], impute)
-        return Numbers(("number", name), dated=self.statistics.numbers[name].kind == "date")
+        own = self.options.learn_number(name, self.statistics.numbers[name], name in self.optional)
+        self.numbers[name] = own
+        return Numbers(("number", name), dated=own.date)
 
     def _categories(self, name: str) -> Categories | None:
         if (statistics := self.statistics.levels.get(name)) is None:
             return None
-        factor = self.factors[name] = self.factors.get(name) or learn_factor(name, statistics)
+        factor = self.factors[name] = self.factors.get(name) or learn_levels(name, statistics)
         labels, has_gaps = factor.labels, None in factor.levels
         seen = Categories(
             labels,
