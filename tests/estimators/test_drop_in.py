@@ -2,8 +2,10 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -63,33 +65,62 @@ def test_metadata_routing():
         )
 
 
-@pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="the counts are for 1.9")
-@pytest.mark.parametrize(("module", "least"), [("test_logistic", 170), ("test_ridge", 740)])
-def test_scikit_learns_own_tests(module, least, tmp_path):
-    """docs/migrating.md gives the reason for each kind of failure."""
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "sklearn_plugin",
-        "--tb=no",
-        "--junitxml=r.xml",
-        "-o",
-        "junit_family=legacy",
-    ]
+@pytest.mark.parametrize("options", [{"penalty": "none"}, {"multi_class": "auto"}])
+def test_spellings_that_scikit_learn_has_dropped_are_refused(options):
+    with pytest.raises(ogive.InputError, match=f"'{min(options)}' parameter must be"):
+        ogive.LogisticRegression(**options).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ogive.LogisticRegression(penalty=None, l1_ratio=0.5),
+        ogive.LogisticRegression(penalty="l2", l1_ratio=0.5),
+        ogive.LogisticRegressionCV(penalty="l2", l1_ratios=[0.5, 1], Cs=2),
+    ],
+)
+def test_a_ratio_that_penalty_overrules_is_named_at_every_fit(estimator):
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="l1_ratio"):
+            estimator.fit(X, Y)
+
+
+def run_against_ogive(module, folder):
+    """Each case that ran, with its failure's message, or None if it passed."""
+    options = "-q -p sklearn_plugin --tb=no --junitxml=r.xml -o junit_family=legacy --pyargs"
     paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
-    subprocess.run(
-        [*command, "--pyargs", f"sklearn.linear_model.tests.{module}"],
-        cwd=tmp_path,
+    finished = subprocess.run(
+        [sys.executable, "-m", "pytest", *options.split(), f"sklearn.linear_model.tests.{module}"],
+        cwd=folder,
         env=os.environ | {"PYTHONPATH": paths},
         check=False,
     )
-    cases = ElementTree.parse(tmp_path / "r.xml").iter("testcase")
-    passed = [case for case in cases if [child.tag for child in case] == ["properties"]]
-    ours = [
-        case for case in passed if case.find(".//property[@name='ogive']").get("value") == "True"
-    ]
-    print(len(passed), "passed, of which", len(ours), "fitted an ogive estimator")
-    assert len(ours) >= least
+    assert finished.returncode == pytest.ExitCode.TESTS_FAILED  # and was not cut short
+    results, ours = {}, 0
+    for case in ElementTree.parse(folder / "r.xml").iter("testcase"):
+        if case.find("skipped") is None:
+            faults = [own.get("message") for own in case if own.tag in ("failure", "error")]
+            results[case.get("name")] = " ".join(faults[0].split()) if faults else None
+            ours += not faults and case.find(".//property[@value='True']") is not None
+    passed = list(results.values()).count(None)
+    print(f"{passed} of {len(results)} passed, of which {ours} fitted an ogive estimator")
+    return results
+
+
+@pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="the list is for 1.9")
+@pytest.mark.parametrize("module", ["test_logistic", "test_ridge"])
+def test_scikit_learns_own_tests(module, tmp_path):
+    """A case must fail if it is listed, in the way that is listed, and must pass otherwise."""
+    results, surprises = run_against_ogive(module, tmp_path), []
+    listed = Path(__file__).with_name("sklearn_differences.toml").read_text("utf-8")
+    for difference in tomllib.loads(listed)["difference"]:
+        for name in difference.get(module, ()):
+            pattern = re.escape(name).replace(r"\*", ".*") + r"(\[.*)?"
+            cases = {own: results.pop(own) for own in list(results) if re.fullmatch(pattern, own)}
+            if not cases:
+                surprises.append(f"{name} is listed, but did not run")
+            for case, failure in cases.items():
+                if failure is None or not re.search(difference["error"], failure):
+                    surprises.append(f"{case} does not fail as listed: {failure or 'it passes'}")
+    surprises += [f"{case} fails: {failure}" for case, failure in results.items() if failure]
+    assert not surprises, "\n".join(surprises)
