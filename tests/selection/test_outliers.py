@@ -1,4 +1,4 @@
-"""A wild cell is named and does not choose the penalty. Heavy tails are left alone."""
+"""An outlier is named and does not choose the penalty. Heavy tails are left alone."""
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,7 @@ def test_a_column_that_hardly_varies_in_one_fold():
     X[z.argmin(), 3] = 1
     X[:, 3] += 1e-7 * z
     problem = problem_of(Records(X, z > 0), LOGIT, Settings(standardize=True))
-    found = Assessment.with_chosen_penalty(problem, Scheme())  # with no search for wild cells
+    found = Assessment.with_chosen_penalty(problem, Scheme())  # with no search for outliers
     assert found.quality()["log_loss"]["model"] < -1.05 * plain.scores_.mean(axis=0).max()
 
 
@@ -78,7 +78,7 @@ def found_in(x, y, family):
         lambda rng: rng.poisson(0.1, 800),
     ],
 )
-def test_heavy_tails_are_not_wild_but_a_code_for_missing_is(draw):
+def test_heavy_tails_are_not_outliers_but_a_code_for_missing_is(draw):
     alarms = 0
     for seed in range(30):
         x = draw(rng := np.random.default_rng(seed))

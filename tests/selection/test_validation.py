@@ -91,7 +91,7 @@ def test_accuracy_is_followed_past_its_plateau():
 @pytest.mark.parametrize("scoring", ["roc_auc", "accuracy"])
 def test_our_own_scorers_agree_with_scikit_learns(scoring):
     X, y, rng = problem(4, columns=2)
-    X, weight = X.round(), rng.integers(0, 3, len(y))  # so that margins tie
+    X, weight = X.round(), rng.integers(0, 3, len(y))  # so that predictions tie
     named, theirs = (
         LogisticRegressionCV(Cs=3, scoring=own, threshold=0.4).fit(X, y, weight).scores_
         for own in (scoring, get_scorer(scoring))

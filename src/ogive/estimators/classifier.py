@@ -43,7 +43,7 @@ class Classifier(ClassifierMixin, Estimator):
         return problem
 
     def _keep_coefficients(self, model: Model) -> None:
-        classes, own = model.classes, vars(self)
+        classes, own = model.classes, self.__dict__
         self._is_reversed = len(classes) == 2 and bool(classes[0] > classes[1])
         own.update(classes_=classes, coef_=model.coef, intercept_=model.intercept)
         if self._is_reversed:

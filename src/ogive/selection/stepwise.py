@@ -166,7 +166,7 @@ def _lasso_sets(problem: Problem) -> list[Chosen]:
     settings = replace(problem.settings, C=1.0, l1_ratio=1.0, standardize=True)
     lasso = Problem(problem.dataset, settings)
     owners = [term.name for term, span in lasso.schema.spans for _ in range(span.start, span.stop)]
-    supports = [model.coef.any(axis=0) for model in fit_path(lasso, 100).models]
+    supports = [np.ravel(model.coef.any(axis=0)) for model in fit_path(lasso, 100).models]
     # With nearly as many coefficients as rows, any criterion is fooled by a perfect fit.
     supports = [used for used in supports if used.sum() <= problem.n_rows / 2]
     return list(dict.fromkeys(frozenset(compress(owners, used)) for used in supports))
