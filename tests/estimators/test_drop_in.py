@@ -88,6 +88,8 @@ def test_a_ratio_that_penalty_overrules_is_named_at_every_fit(estimator):
 def run_against_ogive(module, folder):
     """Each case that ran, with its failure's message, or None if it passed."""
     options = "-q -p sklearn_plugin --tb=no --junitxml=r.xml -o junit_family=legacy --pyargs"
+    # This test is of two private functions that the plugin leaves alone, and takes half the time.
+    options = "-k not(test_lbfgs_solver_consistency) " + options
     paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
     finished = subprocess.run(
         [sys.executable, "-m", "pytest", *options.split(), f"sklearn.linear_model.tests.{module}"],

@@ -58,7 +58,7 @@ class OutlierRows:
 NO_OUTLIERS = OutlierRows()
 
 
-def find_outlier_rows(problem: Problem, in_file: bool = False) -> OutlierRows:
+def find_outlier_rows(problem: Problem) -> OutlierRows:
     """It looks at the numeric inputs and a linear model's targets, in the rows that have weight."""
     dataset, sample = problem.dataset, problem.sample
     targets = 0 if problem.family.has_classes else sample.y[0].size
@@ -84,7 +84,7 @@ def find_outlier_rows(problem: Problem, in_file: bool = False) -> OutlierRows:
     some = thinned(sample, SAMPLE_ROWS)
     read = partial(_cells, problem.targets.classes)
     found = find_outliers(dataset.sum, read, centres, some, dataset.reader.has_labels)
-    return OutlierRows(found, tuple(_described(problem, *pair, in_file) for pair in found.items()))
+    return OutlierRows(found, tuple(_described(problem, *pair) for pair in found.items()))
 
 
 def _numbers(records: Records, place: Place) -> tuple[Array, Array]:
@@ -123,7 +123,7 @@ def _cells(classes: Array, places: Iterable[Place], records: Records) -> dict[Pl
     return cells
 
 
-def _described(problem: Problem, place: Place, outliers: ColumnOutliers, in_file: bool) -> str:
+def _described(problem: Problem, place: Place, outliers: ColumnOutliers) -> str:
     side, column = place
     if place == _STORED:
         column = problem.dataset.sum(partial(_stored_in, outliers))[0]
@@ -132,7 +132,7 @@ def _described(problem: Problem, place: Place, outliers: ColumnOutliers, in_file
     else:
         name = column if isinstance(column, str) else problem.schema.inputs[column]
     kinds = problem.sample.X.kinds if isinstance(problem.sample.X, Table) else {}
-    return outliers.described(name, kinds.get(name), in_file)
+    return outliers.described(name, kinds.get(name))
 
 
 def _stored_in(outliers: ColumnOutliers, records: Records) -> list[int]:

@@ -58,9 +58,8 @@ class ColumnOutliers:
     def marks(self, values: Array) -> Array:
         return np.abs(values - np.float64(self.centre)) > self.reach
 
-    def described(self, name: str, kind: TimeKind | None, in_file: bool = False) -> Message:
-        where = f"in data row {self.row + 1:,}" if in_file else Row(self.row)
-        shown = partial(_as_written, kind)
+    def described(self, name: str, kind: TimeKind | None) -> Message:
+        where, shown = Row(self.row), partial(_as_written, kind)
         others = f", and {self.count - 1:,} more far out" * (self.count > 1)
         template = "{!r} has {} {}{}, where the median is {} and the next furthest value is {}"
         facts = shown(self.value), where, others, shown(self.centre), shown(self.next_value)
@@ -223,6 +222,3 @@ def find_outliers(
         for name, own in found.items()
         if own.row not in borne_out or np.isfinite(tails[name].cells.outcomes[0])
     }
-
-
-Wild, wild_cells = ColumnOutliers, find_outliers  # former names, until their callers have moved

@@ -53,10 +53,6 @@ class Predictions:
             z, y = np.r_[z, z], np.repeat([0, 1], len(z))
         return cls(model, z, y, weight)
 
-    @classmethod
-    def of_shares(cls, model: Model, z: Array, share: Array, weight: Array) -> "Predictions":
-        return cls.of_parts(model, [(z, share, weight)], shares=True)
-
     def mean(self, values: Array) -> float:
         return float(self.weight @ values / self.weight.sum())
 
