@@ -1,9 +1,7 @@
 """The errors and warnings that ogive raises, and the wording they share."""
 
-from ast import literal_eval
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from string import Formatter
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -52,6 +50,8 @@ class Message(str):
     parts: tuple[Any, ...]
 
     def __new__(cls, template: str, *values: Any) -> "Message":
+        from string import Formatter
+
         formatter, rest, parts = Formatter(), iter(values), list[Any]()
         for text, field, spec, conversion in formatter.parse(template):
             parts += (_option(own) if k % 2 else own for k, own in enumerate(text.split("`")))
@@ -86,6 +86,8 @@ class Message(str):
 
 
 def _option(text: str) -> Option:
+    from ast import literal_eval
+
     name, equals, value = text.partition("=")
     return Option(name, literal_eval(value or "...") if equals else None)
 

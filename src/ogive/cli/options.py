@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeVar, get_args, get_origin
 
 from ogive import __version__
 from ogive.errors import InputError, Option
-from ogive.job.options import FIELDS, READING, Reading, types_of
+from ogive.job.options import DEFAULTS, FLAGS, NAMES, READING, Reading, types_of
 
 AnyOptions = TypeVar("AnyOptions", bound=Reading)
 
@@ -28,7 +28,7 @@ def flag_of(option: Option) -> str:
     flag = f"--{'no-' * (value is False)}{name.rstrip('_').replace('_', '-')}"
     if value is None or value is ... or isinstance(value, bool):
         return flag
-    if name in FIELDS and FIELDS[name].metadata.get("metavar") in ("COLUMN", "COLUMNS"):
+    if FLAGS.get(name, {}).get("metavar") in ("COLUMN", "COLUMNS"):
         value = ",".join(map(repr, value if isinstance(value, list) else [value]))
     return f"{flag}{'=' if name == 'missing' else ' '}{value}"  # -9 alone would pass for a flag
 
@@ -43,7 +43,7 @@ def _list_of(number: type) -> Any:
 
 def _parsing(name: str) -> dict[str, Any]:
     """How argparse is to read an option, by its annotation."""
-    first, last, default = types_of(name)[0], types_of(name)[-1], FIELDS[name].default
+    first, last, default = types_of(name)[0], types_of(name)[-1], DEFAULTS[name]
     if first is bool:
         switch = "store_false" if default else "store_true"
         return {"action": argparse.BooleanOptionalAction if default is None else switch}
@@ -59,18 +59,16 @@ def _parsing(name: str) -> dict[str, Any]:
 def _add_options(command: argparse.ArgumentParser, names: Sequence[str]) -> None:
     groups: dict[str | None, Any] = {None: command}
     for name in names:
-        about = dict(FIELDS[name].metadata)
+        about = dict(FLAGS[name])
         if (title := about.pop("group")) not in groups:
             groups[title] = command.add_argument_group(title)
-        flag = flag_of(Option(name, FIELDS[name].default is not True))
+        flag = flag_of(Option(name, DEFAULTS[name] is not True))
         about = {key: value for key, value in about.items() if value} | _parsing(name)
         groups[title].add_argument(flag, dest=name, default=argparse.SUPPRESS, **about)
 
 
 def options_of(arguments: argparse.Namespace, kind: type[AnyOptions]) -> AnyOptions:
-    given = {
-        name: own for name, own in vars(arguments).items() if name in kind.__dataclass_fields__
-    }
+    given = {name: own for name, own in vars(arguments).items() if hasattr(kind, name)}
     for name, values in given.items():
         if get_origin(hint := types_of(name)[-1]) is Mapping:
             given[name] = _pairs(values, float if get_args(hint)[1] is float else str)
@@ -101,7 +99,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         return own
 
     fit = command("fit", "fit a model, and say how good it is", "data")
-    _add_options(fit, [name for name in FIELDS if name != "data"])
+    _add_options(fit, NAMES[1:])
     predict = command("predict", "write a prediction for each row", "model", "data")
     predict.add_argument(
         "--out", metavar="FILE", help="CSV, TSV or Parquet (default: CSV on standard output)"

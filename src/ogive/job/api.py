@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
-from inspect import signature
+from inspect import Parameter, Signature
 from typing import ParamSpec
 
 from ogive.errors import InputError, nearest
-from ogive.job.options import FIELDS, Options
+from ogive.job.options import DEFAULTS, NAMES, TYPES, Options
 from ogive.job.progress import Progress
 from ogive.job.result import FitResult
 from ogive.job.running import run_job
@@ -18,19 +18,25 @@ P = ParamSpec("P")
 Job = Callable[[Options], FitResult]
 
 
-def _takes_fields_of(options: Callable[P, Options]) -> Callable[[Job], Callable[P, FitResult]]:
+def _takes_fields_of(_: Callable[P, Options]) -> Callable[[Job], Callable[P, FitResult]]:
     """Give a function of the options their own signature, for `help` and for type checkers."""
+
+    data, target, *rest = (
+        Parameter(name, Parameter.KEYWORD_ONLY, default=DEFAULTS[name], annotation=TYPES[name])
+        for name in NAMES
+    )
+    first = data.replace(default=Parameter.empty), target
+    positional = [own.replace(kind=Parameter.POSITIONAL_OR_KEYWORD) for own in first]
+    signature = Signature([*positional, *rest], return_annotation=FitResult)
 
     def decorate(job: Job) -> Callable[P, FitResult]:
         @wraps(job)
         def call(*values: P.args, **keywords: P.kwargs) -> FitResult:
-            for name in sorted(keywords.keys() - FIELDS.keys()):
-                raise InputError(f"There is no option {name!r}. {nearest(name, FIELDS, 'options')}")
-            return job(options(*values, **keywords))
+            for name in sorted(keywords.keys() - set(NAMES)):
+                raise InputError(f"There is no option {name!r}. {nearest(name, NAMES, 'options')}")
+            return job(Options(**signature.bind(*values, **keywords).arguments))
 
-        own = signature(options)
-        ordered = [own.parameters[name] for name in FIELDS]
-        vars(call)["__signature__"] = own.replace(parameters=ordered, return_annotation=FitResult)
+        vars(call)["__signature__"] = signature
         return call
 
     return decorate

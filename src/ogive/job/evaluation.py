@@ -14,7 +14,6 @@ from ogive.job import inputs
 from ogive.job.options import Reading, refuse
 from ogive.job.preprocessing import Preprocessor
 from ogive.job.scoring import BatchPredictor
-from ogive.job.screening import respelled
 from ogive.job.sources import Source
 from ogive.job.worst_row import WorstRow
 from ogive.model.model import Model
@@ -93,7 +92,7 @@ def _scored(
     y, *failures = prep.outcomes(table)
     if not failures:
         name = prep.outcome[0]
-        return [(z, _truth(model, respelled(y, prep.spellings.get(name)), name), weight)]
+        return [(z, _truth(model, inputs.respelled(y, prep.spellings.get(name)), name), weight)]
     return [(z, np.full(len(z), k), weight * count) for k, count in enumerate([*failures, y])]
 
 

@@ -1,9 +1,11 @@
-"""Turn the names in the options into columns, and into files that are safe to write."""
+"""Turn the names that a user gave into columns, levels, and files that are safe to write."""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ogive.data.files.options import FileOptions
 from ogive.data.output import require_writable
@@ -66,6 +68,14 @@ class Target:
             return table.column(self.name)
         values = self.formula.outcome_values(table)[0]
         return values if isinstance(values, Levels) or (values % 1).any() else values.astype(int)
+
+
+def respelled(column: Column, spelling: Mapping[str, str] | None) -> Column:
+    if not spelling or not isinstance(column, Levels):
+        return column
+    index: dict[str, int] = {}
+    codes = [index.setdefault(spelling.get(name, name), len(index)) for name in column.names]
+    return Levels(np.r_[codes, -1].astype(int)[column.codes], list(index), column.ordered)
 
 
 def check_outputs(outputs: Sequence[Any], inputs: Sequence[str]) -> None:

@@ -1,15 +1,13 @@
 """Each option of the job, from which `ogive.fit` takes a keyword and the command a flag.
 
-Nothing slow is imported here, so --help is instant.
+Nothing slow is imported here, not even `dataclasses`, so --help is instant.
 """
-# ruff: noqa: RUF009 (each default is a `field`)
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import partial
 from os import PathLike
 from types import UnionType
-from typing import Any, Literal, get_args
+from typing import Any, Literal, dataclass_transform, get_args
 
 from ogive.errors import InputError, Message, Option
 
@@ -20,9 +18,14 @@ Numbers = Mapping[str, float]
 Label = str | float
 Solver = Literal["auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"]
 
+# By option: its annotation, its default, and what --help says of it.
+TYPES: dict[str, Any] = {}
+DEFAULTS: dict[str, Any] = {}
+FLAGS: dict[str, dict[str, Any]] = {}
+
 
 def _option(group: str | None, default: Any, metavar: str | None, text: str | None = None) -> Any:
-    return field(default=default, metadata={"group": group, "metavar": metavar, "help": text})
+    return default, {"group": group, "metavar": metavar, "help": text}
 
 
 _main = partial(_option, None)
@@ -35,8 +38,21 @@ _computing = partial(_option, "computing")
 _file = partial(_option, "reading the file (needed only where it is ambiguous)")
 
 
-@dataclass(kw_only=True)
-class Reading:
+@dataclass_transform()
+class _Declared:
+    """Takes its annotated attributes as keywords, as a dataclass would."""
+
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        for name, hint in cls.__annotations__.items():
+            default, FLAGS[name] = getattr(cls, name, (None, {}))
+            TYPES[name], DEFAULTS[name] = hint, default
+            setattr(cls, name, default)
+
+    def __init__(self, **given: Any) -> None:
+        vars(self).update(given)
+
+
+class Reading(_Declared, kw_only=True):
     """How a file is to be read."""
 
     separator: str | None = _file(None, "CHARACTER", "between a row's values, or 'tab'")
@@ -55,7 +71,7 @@ class Reading:
         return [
             Option(name, value if isinstance(value, bool) else None)
             for name, value in values.items()
-            if value != FIELDS[name].default
+            if value != DEFAULTS[name]
         ]
 
     def refuse(self, names: Iterable[str], setting: str) -> None:
@@ -63,13 +79,11 @@ class Reading:
         refuse(self.given(names), setting)
 
 
-@dataclass
 class Options(Reading):
     data: Any
     target: Column | None = _main(
         None, "COLUMN", "what to predict: a name, a position from 1, or a test such as 'claims > 0'"
     )
-    _: KW_ONLY
     out: Path | None = _main(None, "FILE", "save the model as JSON")
     report: Path | None = _main(None, "FILE", "write an HTML report")
 
@@ -138,13 +152,13 @@ class Options(Reading):
         return self.firth or (self.lambda_ == 0 and not others and not self.balanced)
 
 
-READING = tuple(own.name for own in fields(Reading))
-FIELDS = {own.name: own for own in sorted(fields(Options), key=lambda own: own.name in READING)}
+READING = tuple(Reading.__annotations__)
+NAMES = (*Options.__annotations__, *READING)
 
 
 def types_of(name: str) -> tuple[Any, ...]:
     """What an option's annotation allows, apart from None: types, or else its choices."""
-    hint = FIELDS[name].type
+    hint = TYPES[name]
     is_many = isinstance(hint, UnionType) or getattr(hint, "__origin__", None) is Literal
     return tuple(o for o in (get_args(hint) if is_many else [hint]) if o not in (None, type(None)))
 

@@ -89,7 +89,7 @@ class Preprocessor:
 
     def _column(self, table: Table, name: str) -> Column:
         if name not in self.outliers:
-            return screening.respelled(table.columns[name], self.spellings.get(name))
+            return inputs.respelled(table.columns[name], self.spellings.get(name))
         values = numbers_in(table, name)
         return np.where(self.outliers[name].marks(values), np.nan, values)
 

@@ -22,7 +22,6 @@ from ogive.features.inputs import folded
 from ogive.features.pictures import picture_files
 from ogive.job import inputs
 from ogive.job.options import READING, Reading
-from ogive.job.screening import respelled
 from ogive.job.sources import Source
 from ogive.model.drift import Monitor
 from ogive.model.expected import expected
@@ -147,5 +146,5 @@ def _respelled(model: Model, read: Any) -> Any:
         merged = msgspec.convert(model.about["spellings"], dict[str, dict[str, str]])
     except msgspec.ValidationError as error:
         raise InputError(f"The model's record of spellings is damaged: {error}") from None
-    columns = {name: respelled(own, merged.get(name)) for name, own in read.columns.items()}
+    columns = {name: inputs.respelled(own, merged.get(name)) for name, own in read.columns.items()}
     return replace(read, columns=columns)

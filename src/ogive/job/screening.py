@@ -1,6 +1,5 @@
 """Look over a table for identifiers, target leakage, and levels that differ only by case."""
 
-from collections.abc import Mapping
 from unicodedata import normalize
 
 import numpy as np
@@ -127,11 +126,3 @@ def spellings(statistics: ColumnStatistics, case: str | None) -> dict[str, dict[
                 dict.fromkeys(group, max(group, key=weights.__getitem__))
             )
     return merged
-
-
-def respelled(column: Column, spelling: Mapping[str, str] | None) -> Column:
-    if not spelling or not isinstance(column, Levels):
-        return column
-    index: dict[str, int] = {}
-    codes = [index.setdefault(spelling.get(name, name), len(index)) for name in column.names]
-    return Levels(np.r_[codes, -1].astype(int)[column.codes], list(index), column.ordered)

@@ -13,7 +13,7 @@ from ogive.errors import InputError, Message
 from ogive.families import LINKS
 from ogive.fitting.settings import Settings, settings_of
 from ogive.job.loading import Loaded
-from ogive.job.options import FIELDS, Options, types_of
+from ogive.job.options import DEFAULTS, Options, types_of
 
 _STATISTICAL = ("ci", "cov", "cluster", "baseline", "weight_type")
 _FOR_CLASSES = ("positive", "hidden", "baseline", "multiclass", "threshold", "costs", "link")
@@ -32,7 +32,7 @@ def _typed(name: str, value: Any) -> Any:
     """Check a value against its annotation. None is the default, and any list becomes a tuple."""
     types = types_of(name)
     if value is None or Any in types:
-        return FIELDS[name].default if value is None else value
+        return DEFAULTS[name] if value is None else value
     if isinstance(types[0], str):
         require_choice(name, value, types)
         return value
@@ -47,7 +47,7 @@ def _typed(name: str, value: Any) -> Any:
 
 def checked(given: Options) -> Options:
     """The same options in plain types, if they can all be used together."""
-    options = replace(given, **{n: _typed(n, getattr(given, n)) for n in FIELDS if n != "data"})
+    options = Options(**{name: _typed(name, value) for name, value in vars(given).items()})
     strength, folds, seed = options.lambda_, options.folds, options.seed
     require(strength is None or is_number(strength, 0, 1e300), "lambda_", strength, "0 or more")
     require(folds == 0 or 2 <= folds <= 1000, "folds", folds, "from 2 to 1,000, or 0")
