@@ -153,11 +153,11 @@ def test_a_change_to_a_shared_formula_is_not_hidden_by_the_cache(tmp_path):
     shutil.copytree(Path(ogive.__file__).parent, tmp_path / "ogive")
     program = """
 import numpy as np
-from ogive.kernels.scoring import to_curvature
-to_curvature(z := np.zeros(1))
-print(round(z[0], 6))
+from ogive.kernels.softmax import softmax_movement
+softmax_movement(np.array([[0.0], [-1]]), np.array([[0.0], [0.25]]), out := np.zeros(2))
+print(out[0])
 """
     assert run(program, PYTHONPATH=str(tmp_path)) == "0.25"
     formulas = tmp_path / "ogive/kernels/formulas.py"
-    formulas.write_bytes(formulas.read_bytes().replace(b"return e / np", b"return 2 * e / np"))
+    formulas.write_bytes(formulas.read_bytes().replace(b"return distance", b"return 2 * distance"))
     assert run(program, PYTHONPATH=str(tmp_path)) == "0.5"

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax, softmax
 
 from ogive.data.blocks.dense import DenseBlock
-from ogive.families.logit import CompiledLogitLoss
+from ogive.families.logit import LogitLoss
 from ogive.families.multinomial import CompiledSoftmaxLoss, SoftmaxLoss
 
 
@@ -55,4 +55,4 @@ def test_softmax_movement_leaves_out_saturated_classes(loss):
 
 def test_binomial_curvature():
     z = np.linspace(-300, 300, 1001)[None]
-    assert_allclose(CompiledLogitLoss().curvature(z, None), 0.25 / np.cosh(z / 2) ** 2, rtol=1e-12)
+    assert_allclose(LogitLoss().curvature(z, None), 0.25 / np.cosh(z / 2) ** 2, rtol=1e-12)

@@ -34,7 +34,7 @@ class Logit(Binomial):
         return ("divide", ONE, ("add", ONE, ("exp", Z))), SIGMOID
 
     def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
-        return CompiledLogitLoss() if compiled else LogitLoss()
+        return LogitLoss()
 
     def mean(self, z: Array) -> Array:
         return sigmoid(z)
@@ -68,12 +68,3 @@ class LogitLoss(ModelLoss):
 
     def link(self, mean: Array) -> Array:
         return np.log(mean[1:] / mean[0])
-
-
-class CompiledLogitLoss(LogitLoss):
-    def curvature(self, z: Array, y: Array | None) -> Array:
-        from ogive.kernels.scoring import to_curvature
-
-        h = np.array(z, float, order="C")
-        to_curvature(h.ravel())
-        return h

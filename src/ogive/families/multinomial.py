@@ -116,11 +116,11 @@ def _plain(values: Array) -> Array:
 
 class CompiledSoftmaxLoss(SoftmaxLoss):
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
-        from ogive.kernels.softmax import softmax_slopes
+        from ogive.kernels.softmax import softmax_gradient
 
         assert y is not None
         losses, gradient = np.empty(len(y)), np.empty(z.shape)
-        softmax_slopes(_plain(z), _plain(y), losses, gradient)
+        softmax_gradient(_plain(z), _plain(y), losses, gradient)
         return losses, gradient
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:

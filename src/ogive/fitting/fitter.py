@@ -47,7 +47,7 @@ class Fitter:
 
     def fit(self, C: float | Array, l1_ratio: float, start: Model | None = None) -> Fit:
         problem, settings = self.problem, self.problem.settings
-        objectives, first = self._objectives(C, l1_ratio), start and problem.theta(start)
+        objectives, first = self._objectives(C, l1_ratio), problem.theta(start) if start else None
         if settings.max_iter == 0 and first is None:
             first = np.zeros_like(problem.joint.origin)
         solve, outputs = partial(self._solve, objectives, first), range(len(objectives))

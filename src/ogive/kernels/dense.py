@@ -2,8 +2,8 @@
 
 The matrix arrives flat, with the distance between its rows (or columns), so that any range of rows
 shares one compiled version. `theta` and `step` have the intercept first. `out` takes the gradient,
-or with the formula MARGINS the margins. `carried` may hold other columns' part of the margins and
-of their changes. Its first row is then overwritten with the weighted slopes.
+or with the formula PREDICTOR the linear predictor. `carried` may hold other columns' part of z and
+of their changes. Its first row is then overwritten with the weighted derivatives.
 Unsigned indices spare Numba's test for negative ones, which would stop vectorisation.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy import uint64
 
 from ogive.kernels.compiler import helper, kernel, prefetch
-from ogive.kernels.formulas import MARGINS
+from ogive.kernels.formulas import PREDICTOR
 from ogive.kernels.scoring import score
 from ogive.types import Array
 
@@ -98,7 +98,7 @@ def row_major_pass(
         score(formula, work, m, y, weight, offset, start, out, totals)
         _hand_back(carried, start, m, work)
 
-        for i in range(0, 0 if formula == MARGINS else m, 4):
+        for i in range(0, 0 if formula == PREDICTOR else m, 4):
             _fetch(x, (start + tile + (tile + i) // 2) * stride, 2 * p)
             a, b, c, d = _group(start + i, n - 1, stride)
             za, zb, zc, zd = z[i], z[i + 1], z[i + 2], z[i + 3]
@@ -154,7 +154,7 @@ def column_major_pass(
         score(formula, work, m, y, weight, offset, start, out, totals)
         _hand_back(carried, start, m, work)
 
-        for j in range(0, 0 if formula == MARGINS else p, 4):
+        for j in range(0, 0 if formula == PREDICTOR else p, 4):
             a, b, c, d = _group(j, p - 1, stride)
             ma, mb, mc, md = mid[j], mid[j + 1], mid[j + 2], mid[j + 3]
             ga, gb, gc, gd = gradient[j], gradient[j + 1], gradient[j + 2], gradient[j + 3]
@@ -162,7 +162,7 @@ def column_major_pass(
                 ga, gb = ga + (rest[a + i] - ma) * z[i], gb + (rest[b + i] - mb) * z[i]
                 gc, gd = gc + (rest[c + i] - mc) * z[i], gd + (rest[d + i] - md) * z[i]
             gradient[j], gradient[j + 1], gradient[j + 2], gradient[j + 3] = ga, gb, gc, gd
-    for j in range(0 if formula == MARGINS else p):
+    for j in range(0 if formula == PREDICTOR else p):
         out[j + 1] = gradient[j]
     return totals[0], totals[1], totals[2]
 

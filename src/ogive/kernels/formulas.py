@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-# What a compiled pass computes: one of two losses, the margins alone, or a Hessian-vector product,
+# What a compiled pass computes: one of two losses, z alone, or a Hessian-vector product,
 # which is the squared loss's gradient when there are no targets and the weights are the curvature.
-BINOMIAL, SQUARED, MARGINS, HESSIAN_PRODUCT = range(4)
+BINOMIAL, SQUARED, PREDICTOR, HESSIAN_PRODUCT = range(4)
 
 # Beyond this logit a probability is within 6e-6 of 0 or 1, well inside the accuracy promise.
 SATURATED = 12.0
@@ -33,10 +33,10 @@ def log1p_positive(x: Any) -> Any:
 
 
 def binomial(z: Any, y: Any) -> tuple[Any, Any]:
-    """The loss log(1 + eᶻ) − yz and its slope σ(z) − y, both accurate in the tails."""
+    """The loss log(1 + eᶻ) − yz and its derivative σ(z) − y, both accurate in the tails."""
     sign = np.copysign(1.0, z)
     e = exp_negative(sign * z)
-    side = (0.5 * sign + 0.5) - y  # the slope's limit on this side of zero
+    side = (0.5 * sign + 0.5) - y  # the derivative's limit on this side of zero
     return side * z + log1p_unit(e), side - sign * e / (1.0 + e)
 
 
@@ -47,9 +47,9 @@ def binomial_curvature(z: Any) -> Any:
 
 
 def softmax_loss(lead: Any, rest: Any) -> tuple[Any, Any]:
-    """The loss, and 1/Σ exp(z), for margins whose greatest is 0.
+    """The loss, and 1/Σ exp(z), for z whose greatest is 0.
 
-    `lead` is the true class's margin. `rest` is Σ exp(z) over the others, which is summed apart to
+    `lead` is the true class's z. `rest` is Σ exp(z) over the others, which is summed apart to
     keep its digits when it is tiny.
     """
     excess = rest + (exp_negative(-lead) - 1.0) * (lead < 0)
@@ -57,15 +57,15 @@ def softmax_loss(lead: Any, rest: Any) -> tuple[Any, Any]:
 
 
 def squared(z: Any, y: Any) -> tuple[Any, Any]:
-    """The loss (z − y)²/2 and its slope."""
+    """The loss (z − y)²/2 and its derivative."""
     residual = z - y
     return 0.5 * residual * residual, residual
 
 
 def logit_movement(z: Any, change: Any) -> tuple[Any, Any]:
-    """How far a logit moved to reach z: its movement, and its swing.
+    """How far a logit moved to reach z: where it shapes predictions, and where curvature.
 
-    The movement is zero if it was saturated all the way, and the swing if it was weightless.
+    The first is zero if it was saturated all the way, and the second if it was weightless.
     """
     distance = np.abs(change)
     nearest = np.abs(z) - distance

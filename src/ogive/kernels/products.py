@@ -1,4 +1,4 @@
-"""Products of a dense design with several outputs' coefficients or slopes.
+"""Products of a dense design with several outputs' coefficients or derivatives.
 
 With so few outputs, BLAS spends most of its time copying X. These loops centre four lines into a
 small buffer, and use each for two outputs at once. A line is a row of the design if X is row-major,
@@ -78,12 +78,8 @@ def dot_lines(design: Any, square: bool, vectors: Array, out: Array) -> None:
                 sa, sb, sc, sd = sa + s * a, sb + s * b, sc + s * c, sd + s * d
                 ta, tb, tc, td = ta + t * a, tb + t * b, tc + t * c, td + t * d
             after = min(k + 1, outputs - 1)
-            out[after, i], out[after, second], out[after, third], out[after, fourth] = (
-                ta,
-                tb,
-                tc,
-                td,
-            )
+            out[after, i], out[after, second] = ta, tb
+            out[after, third], out[after, fourth] = tc, td
             out[k, i], out[k, second], out[k, third], out[k, fourth] = sa, sb, sc, sd
 
 

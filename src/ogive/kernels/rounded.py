@@ -27,19 +27,19 @@ def _group(i: int, n: int) -> tuple[int, int, int, int]:
 
 
 @kernel
-def rounded_pass(x: Array, constant: float, slopes: Array, h: Array, z: Array, sums: Array) -> None:
-    """z = h·(constant + x·slopes), and then sums += z·x, in single precision.
+def rounded_pass(x: Array, constant: float, coef: Array, h: Array, z: Array, sums: Array) -> None:
+    """z = h·(constant + x·coef), and then sums += z·x, in single precision.
 
-    Either half is skipped if its `slopes` or `sums` is empty.
+    Either half is skipped if its `coef` or `sums` is empty.
     """
     n, p = x.shape
     for i in range(0, n, 4):
         a, b, c, d = _group(i, n)
         xa, xb, xc, xd = x[a], x[b], x[c], x[d]
-        if len(slopes):
+        if len(coef):
             za = zb = zc = zd = float32(0)
             for j in range(uint64(p)):
-                s = slopes[j]
+                s = coef[j]
                 za, zb = za + float32(xa[j]) * s, zb + float32(xb[j]) * s
                 zc, zd = zc + float32(xc[j]) * s, zd + float32(xd[j]) * s
             z[a], z[b] = h[a] * (constant + za), h[b] * (constant + zb)

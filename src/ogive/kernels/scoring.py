@@ -1,4 +1,4 @@
-"""The loss of a run of margins, compiled from `kernels.formulas`."""
+"""The loss of a run of linear predictors z, compiled from `kernels.formulas`."""
 
 import math
 from typing import Any
@@ -7,19 +7,11 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from ogive.kernels import formulas
-from ogive.kernels.compiler import OPTIONS, bits_from_float, float_from_bits, helper, kernel
-from ogive.kernels.formulas import (
-    BINOMIAL,
-    MARGINS,
-    SQUARED,
-    binomial,
-    binomial_curvature,
-    logit_movement,
-    squared,
-)
+from ogive.kernels.compiler import OPTIONS, bits_from_float, float_from_bits, helper
+from ogive.kernels.formulas import BINOMIAL, PREDICTOR, SQUARED, binomial, logit_movement, squared
 from ogive.types import Array
 
-for _formula in (binomial, binomial_curvature, formulas.softmax_loss, squared, logit_movement):
+for _formula in (binomial, formulas.softmax_loss, squared, logit_movement):
     register_jitable(forceinline=True, **OPTIONS)(_formula)
 
 # A call to the C library's exp or log1p would stop the loop from vectorising. These series agree
@@ -81,15 +73,15 @@ def score(
     out: Array,
     totals: Array,
 ) -> None:
-    """Score the m rows from `start`, whose margins are work[0] and their changes work[1].
+    """Score the m rows from `start`, whose linear predictors are work[0] and their changes work[1].
 
-    The margins become weighted slopes, padded with zeros, and their sum is added to out[0].
-    `totals` gathers the sum of losses, the largest movement and the largest swing.
+    They become weighted derivatives, padded with zeros, and their sum is added to out[0].
+    `totals` gathers the sum of losses, the largest movement and the largest change.
     An empty `weight` or `offset` stands for ones and zeros.
     """
-    z, change, swings, losses = work[0], work[1], work[2], work[3]
-    first, rows, loss_sum, slope_sum = np.uint64(start), np.uint64(m), 0.0, 0.0
-    if formula == MARGINS:
+    z, change, curved, losses = work[0], work[1], work[2], work[3]
+    first, rows, loss_sum, first_sum = np.uint64(start), np.uint64(m), 0.0, 0.0
+    if formula == PREDICTOR:
         for i in range(rows):
             out[first + i] = z[i]
         return
@@ -100,7 +92,7 @@ def score(
         z[i] += offset[first + i]
     if formula == BINOMIAL:
         for i in range(rows):
-            change[i], swings[i] = logit_movement(z[i], change[i])
+            change[i], curved[i] = logit_movement(z[i], change[i])
         for i in range(rows):
             losses[i], z[i] = binomial(z[i], np.float64(y[first + i]))
     elif formula == SQUARED:
@@ -110,12 +102,12 @@ def score(
     for i in range(rows if len(weight) else np.uint64(0)):
         w = weight[first + i]  # a row without weight may hold anything
         losses[i], z[i] = (w * losses[i], w * z[i]) if w > 0 else (0.0, 0.0)
-        change[i], swings[i] = (change[i], swings[i]) if w > 0 else (0.0, 0.0)
+        change[i], curved[i] = (change[i], curved[i]) if w > 0 else (0.0, 0.0)
     for i in range(rows):
-        loss_sum, slope_sum = loss_sum + losses[i], slope_sum + z[i]
-    out[0] += slope_sum
+        loss_sum, first_sum = loss_sum + losses[i], first_sum + z[i]
+    out[0] += first_sum
     totals[0] += loss_sum
-    totals[1], totals[2] = max(totals[1], largest(change, m)), max(totals[2], largest(swings, m))
+    totals[1], totals[2] = max(totals[1], largest(change, m)), max(totals[2], largest(curved, m))
 
 
 @helper
@@ -125,10 +117,3 @@ def largest(values: Array, m: int) -> float:
     for i in range(np.uint64(m)):
         bits = max(bits, bits_from_float(values[i]))
     return float_from_bits(bits)
-
-
-@kernel
-def to_curvature(z: Array) -> None:
-    """Replace logits with the binomial loss's curvature."""
-    for i in range(np.uint64(len(z))):
-        z[i] = binomial_curvature(z[i])

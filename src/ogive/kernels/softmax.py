@@ -1,6 +1,6 @@
-"""Softmax over margins of the shape (classes, rows), a strip of rows at a time.
+"""Softmax over linear predictors of the shape (classes, rows), a strip of rows at a time.
 
-The arithmetic is that of `kernels.formulas`, which `objective.losses` applies to whole arrays.
+The arithmetic is that of `kernels.formulas`, which `families.multinomial` applies to whole arrays.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def _greatest(z: Array, first: int, m: int, top: Array) -> None:
 
 
 @kernel
-def softmax_slopes(z: Array, y: Array, losses: Array, slopes: Array) -> None:
+def softmax_gradient(z: Array, y: Array, losses: Array, gradient: Array) -> None:
     work = np.empty((4, _STRIP))
     top, lead, rest, share = work[0], work[1], work[2], work[3]
     for start in range(0, len(y), _STRIP):
@@ -35,16 +35,16 @@ def softmax_slopes(z: Array, y: Array, losses: Array, slopes: Array) -> None:
         for k in range(len(z)):
             for i in range(m):
                 e = exp_negative(top[i] - z[k, first + i])
-                slopes[k, first + i] = 0.0 if y[first + i] == k else e
-                rest[i] += slopes[k, first + i]
+                gradient[k, first + i] = 0.0 if y[first + i] == k else e
+                rest[i] += gradient[k, first + i]
         for i in range(m):
             losses[first + i], share[i] = softmax_loss(lead[i], rest[i])
         for k in range(len(z)):
             for i in range(m):
-                slopes[k, first + i] *= share[i]
+                gradient[k, first + i] *= share[i]
         for i in range(m):
             # `exp_negative` hides NaN, and 0·lead brings it back.
-            slopes[y[first + i], first + i] = 0 * lead[i] - rest[i] * share[i]
+            gradient[y[first + i], first + i] = 0 * lead[i] - rest[i] * share[i]
 
 
 @kernel
@@ -73,19 +73,19 @@ def softmax_shares(z: Array, curved: bool, out: Array) -> None:
 
 @kernel
 def softmax_movement(z: Array, change: Array, out: Array) -> None:
-    """The largest movement and swing of any margin against its row's leader."""
+    """The largest movement and change of any z against its row's leader."""
     work = np.empty((4, _STRIP))
-    top, leader, moved, swung = work[0], work[1], work[2], work[3]
+    top, leader, moved, curved = work[0], work[1], work[2], work[3]
     for start in range(0, z.shape[1], _STRIP):
         first, m = uint64(start), uint64(min(_STRIP, z.shape[1] - start))
         _greatest(z, first, m, top)
         for i in range(m):
-            leader[i] = moved[i] = swung[i] = 0.0
+            leader[i] = moved[i] = curved[i] = 0.0
         for k in range(len(z)):
             for i in range(m):
                 leader[i] = change[k, first + i] if z[k, first + i] == top[i] else leader[i]
         for k in range(len(z)):
             for i in range(m):
                 a, b = logit_movement(z[k, first + i] - top[i], change[k, first + i] - leader[i])
-                moved[i], swung[i] = max(moved[i], a), max(swung[i], b)
-        out[0], out[1] = max(out[0], largest(moved, m)), max(out[1], largest(swung, m))
+                moved[i], curved[i] = max(moved[i], a), max(curved[i], b)
+        out[0], out[1] = max(out[0], largest(moved, m)), max(out[1], largest(curved, m))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import uint64
 
 from ogive.kernels.compiler import add_four, helper, kernel, prefetch
-from ogive.kernels.formulas import MARGINS
+from ogive.kernels.formulas import PREDICTOR
 from ogive.kernels.scoring import score
 from ogive.types import Array
 
@@ -17,20 +17,20 @@ _TILE = 64
 
 
 @helper
-def row_product(values: Array, columns: Array, first: int, end: Any, slopes: Array) -> float:
+def row_product(values: Array, columns: Array, first: int, end: Any, coef: Array) -> float:
     """Four sums at once. On rows this short, that beats the compiler's own vector loop."""
     k, stop = uint64(first), uint64(end)
     a = b = c = d = 0.0
     while k + uint64(4) <= stop:
         prefetch(values, k + uint64(256))
         prefetch(columns, k + uint64(256))
-        a += values[k] * slopes[columns[k]]
-        b += values[k + uint64(1)] * slopes[columns[k + uint64(1)]]
-        c += values[k + uint64(2)] * slopes[columns[k + uint64(2)]]
-        d += values[k + uint64(3)] * slopes[columns[k + uint64(3)]]
+        a += values[k] * coef[columns[k]]
+        b += values[k + uint64(1)] * coef[columns[k + uint64(1)]]
+        c += values[k + uint64(2)] * coef[columns[k + uint64(2)]]
+        d += values[k + uint64(3)] * coef[columns[k + uint64(3)]]
         k += uint64(4)
     while k < stop:
-        a += values[k] * slopes[columns[k]]
+        a += values[k] * coef[columns[k]]
         k += uint64(1)
     return a + b + c + d
 
@@ -48,11 +48,11 @@ def sparse_hessian_product(
     values: Array, columns: Array, bounds: Array, vector: Array, h: Array, out: Array
 ) -> None:
     """Add Xᵀ·diag(h)·X·vector to `out`, visiting each row once."""
-    slopes, sums, total = vector[1:], out[1:], 0.0
+    coef, sums, total = vector[1:], out[1:], 0.0
     for i in range(len(h)):
         if h[i] > 0:
             first, end = bounds[i], bounds[i + 1]
-            curved = h[i] * (vector[0] + row_product(values, columns, first, end, slopes))
+            curved = h[i] * (vector[0] + row_product(values, columns, first, end, coef))
             _add_row(values, columns, first, end, curved, sums)
             total += curved
     out[0] += total
@@ -72,18 +72,18 @@ def sparse_pass(
     out: Array,
 ) -> tuple[float, float, float]:
     """As `kernels.dense.row_major_pass`. An empty `step` skips the movement."""
-    n, slopes, steps, sums = len(bounds) - 1, theta[1:], step[1:], out[1:]
+    n, coef, steps, sums = len(bounds) - 1, theta[1:], step[1:], out[1:]
     work, totals = np.zeros((4, _TILE)), np.zeros(3)
     z, change = work[0], work[1]
     for start in range(0, n, _TILE):
         m = min(_TILE, n - start)
         for i in range(m):
             first, end = bounds[start + i], bounds[start + i + 1]
-            z[i] = theta[0] + row_product(values, columns, first, end, slopes)
+            z[i] = theta[0] + row_product(values, columns, first, end, coef)
             if len(step):
                 change[i] = step[0] + row_product(values, columns, first, end, steps)
         score(formula, work, m, y, weight, offset, start, out, totals)
-        for i in range(0 if formula == MARGINS else m):
+        for i in range(0 if formula == PREDICTOR else m):
             _add_row(values, columns, bounds[start + i], bounds[start + i + 1], z[i], sums)
     return totals[0], totals[1], totals[2]
 
@@ -138,14 +138,3 @@ def sparse_sums(
             value = value * value if square else value
             for lane in range(uint64(0), step, uint64(4)):
                 add_four(out, start + lane, h, i * step + lane, value)
-
-
-@kernel
-def transpose(source: Array, out: Array) -> None:
-    """out[j, k] = source[k, j] where both exist, in strips that stay in the cache."""
-    rows, columns = min(len(source), out.shape[1]), min(source.shape[1], len(out))
-    for first_row in range(0, rows, 64):
-        for first in range(0, columns, 64):
-            for k in range(uint64(first_row), uint64(min(first_row + 64, rows))):
-                for j in range(uint64(first), uint64(min(first + 64, columns))):
-                    out[j, k] = source[k, j]

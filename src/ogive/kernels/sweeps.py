@@ -12,29 +12,35 @@ from ogive.types import Array
 
 
 @helper
-def _best(x: float, slope: float, curvature: float, nonsmooth: Array, c: int) -> float:
+def _best(x: float, partial: float, curvature: float, nonsmooth: Array, c: int) -> float:
     """The soft-thresholded Newton step on coordinate c. `nonsmooth` has rows l1, lower, upper."""
-    target, threshold = x - slope / curvature, nonsmooth[0, c] / curvature
+    target, threshold = x - partial / curvature, nonsmooth[0, c] / curvature
     shrunk = max(target - threshold, 0.0) + min(target + threshold, 0.0)
     return min(max(shrunk, nonsmooth[1, c]), nonsmooth[2, c])
 
 
 @kernel
 def gram_sweeps(
-    matrix: Array, ridge: Array, nonsmooth: Array, x: Array, slope: Array, enough: float, most: int
+    matrix: Array,
+    ridge: Array,
+    nonsmooth: Array,
+    x: Array,
+    partial: Array,
+    enough: float,
+    most: int,
 ) -> None:
-    """The Hessian is matrix + diag(ridge). `slope` is the gradient at x, and both are updated."""
+    """The Hessian is matrix + diag(ridge). `partial` is the gradient at x, and both are updated."""
     gained = 0.0
     for _ in range(most):
         gain = 0.0
         for c in range(len(x)):
             curvature = matrix[c, c] + ridge[c]
-            value = _best(x[c], slope[c], curvature, nonsmooth, c)
+            value = _best(x[c], partial[c], curvature, nonsmooth, c)
             if value != x[c]:
                 change, x[c] = value - x[c], value
                 for other in range(uint64(len(x))):
-                    slope[other] += change * matrix[c, other]
-                slope[c] += change * ridge[c]
+                    partial[other] += change * matrix[c, other]
+                partial[c] += change * ridge[c]
                 gain += curvature * change**2
         gained += gain
         if gain <= enough * gained:
@@ -122,17 +128,17 @@ def column_sweeps(
             k, j = places[0, c], places[1, c]
             first, end = uint64(bounds[j]), uint64(bounds[j + 1])
             skip = begins[c] - first
-            slope = 0.0
+            partial = 0.0
             if len(root_p):
                 for at in range(first, end):
                     i = rows[at]
-                    slope += weighted[skip + at] * (moved[k, i] - root_p[k, i] * mean[i])
+                    partial += weighted[skip + at] * (moved[k, i] - root_p[k, i] * mean[i])
             else:
-                slope = row_product(weighted[begins[c] :], rows[first:], 0, end - first, moved[0])
-            slope = slope * units[c] + gradient[c] + l2[c] * (x[c] - start[c])
+                partial = row_product(weighted[begins[c] :], rows[first:], 0, end - first, moved[0])
+            partial = partial * units[c] + gradient[c] + l2[c] * (x[c] - start[c])
             for other in range(len(intercepts)):
-                slope += cross[c, other] * intercepts[other]
-            value = _best(x[c], slope, curvature[c], nonsmooth, c)
+                partial += cross[c, other] * intercepts[other]
+            value = _best(x[c], partial, curvature[c], nonsmooth, c)
             cost = 10.0 + (end - first)
             work, worth[c] = work + cost, curvature[c] * (value - x[c]) ** 2 / cost
             gain += worth[c] * cost

@@ -42,8 +42,8 @@ def automatic_solver(objective: Objective, continues: bool = False, direct: bool
         if price < tuning.LINEAR_CG_PASSES:
             return LeastSquaresSolver(continues)
     is_small = n * width <= tuning.SMALL_VALUES and width <= tuning.SMALL_WIDTH
-    if is_small and outputs == 1 and not (continues or block.tail):
-        return DescentSolver(Newton)
+    if is_small and not block.tail:
+        return DescentSolver(QuasiNewton if continues or outputs > 1 else Newton, continues)
     price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
     return DescentSolver(QuasiNewton if price < tuning.CG_PASSES else NewtonCG, continues)
 

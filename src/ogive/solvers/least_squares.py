@@ -6,7 +6,6 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.blocks.dense import DenseBlock
-from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
@@ -42,11 +41,9 @@ class LeastSquaresSolver(Solver):
         name = "elimination+" * inverse.plan.bordered
         name += "cholesky" if inverse.plan.basis is None else "qr"
         if not inverse.is_accurate() or value < tuning.CANCELLED * point.value:
-            size = objective.source.pass_cost * len(theta)
-            extended = size < tuning.EXTENDED_COST and not inverse.is_accurate()
-            theta, value, settled = _refined(objective, inverse, theta, extended)
+            theta, value, settled = _refined(objective, inverse, theta)
             if not settled:  # the factor is too rough to refine with, so descend from here
-                solution = DescentSolver(QuasiNewton).solve(objective, control, theta.astype(float))
+                solution = DescentSolver(QuasiNewton).solve(objective, control, theta)
                 return replace(solution, method=joined(name, solution.method))
         control.record(history, value / objective.total_weight)
         return Solution(theta, history, Status.CONVERGED, name)
@@ -71,17 +68,9 @@ def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | N
 
 
 def _refined(
-    objective: Objective, inverse: InverseHessian, theta: Array, extended: bool
+    objective: Objective, inverse: InverseHessian, theta: Array
 ) -> tuple[Array, float, bool]:
-    """More Newton steps, and whether they settled within the accuracy promise.
-
-    With `extended`, θ and the residuals are long doubles.
-    """
-    source = objective.source
-    block = source.example.extended() if extended else source.example
-    if isinstance(source, MemorySource) and block is not source.example:
-        objective = replace(objective, source=MemorySource(replace(source.batch, block=block)))
-        theta = theta.astype(np.longdouble)
+    """More Newton steps, and whether they settled within the accuracy promise."""
     shortest = np.inf
     for _ in range(tuning.REFINEMENTS):
         point = objective.evaluate(theta)
@@ -90,7 +79,7 @@ def _refined(
         if decrement >= shortest / 4:  # the step has not even halved
             break
         theta, shortest = theta + step, decrement
-        if inverse.is_accurate() or (not extended and decrement < tuning.REFINED * point.value):
+        if inverse.is_accurate() or decrement < tuning.REFINED * point.value:
             break
     rule = StoppingRule(objective, tuning.TOL)
     settled = inverse.is_accurate() or rule.allows_hidden(decrement, point.value)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
 from ogive.solvers.costs import hessian_passes
-from ogive.solvers.curvature import InverseHessian, exact_plan, invert_hessian, sampled_inverse
+from ogive.solvers.curvature import exact_plan, invert_hessian, sampled_inverse
 from ogive.solvers.descent import DescentMethod
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
@@ -45,7 +46,8 @@ class QuasiNewton(DescentMethod):
 
     def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
         super().__init__(objective, tol, keep)
-        self.inverse: InverseHessian | None = None
+        self.hessian: Any = None  # an `InverseHessian`, or the model that `ProximalNewton` keeps
+        self.is_coupled = True  # whether that has the blocks between outputs
         self.measures = self.measures or keep
         self.anchor: Array | None = None  # where the Hessian was taken
         self.plan = first_plan(objective)  # for the next Hessian
@@ -59,13 +61,13 @@ class QuasiNewton(DescentMethod):
 
     def start_from(self, sample: Objective, theta: Array) -> None:
         if sample.penalty.nonsmooth is None:
-            self.inverse = sampled_inverse(sample, theta)
+            self.hessian = sampled_inverse(sample, theta)
 
     def direction(self, point: Point) -> Array:
         if self.anchor is None:
             self.anchor = point.theta
         is_due = self.always and self.builds and self.staleness > tuning.FRESH
-        if self._has_hessian() and not is_due:
+        if self.hessian and not is_due:
             direction = self._solve(point)
             self.decrements.append(abs(self.objective.decrement(point, direction)))
             if not (self._has_earned_a_hessian(point.value) or self._is_too_stale(point)):
@@ -97,7 +99,7 @@ class QuasiNewton(DescentMethod):
 
     def certifies(self, point: Point, rule: StoppingRule) -> bool:
         """Without coupling, an outlier that is torn between two classes makes both look stiff."""
-        if self.inverse is None or self.inverse.plan.form is Form.COUPLED:
+        if self.is_coupled or self.hessian is None:
             return True
         if self.floor is None:
             diagonal = self.objective.hessian_moments(point.theta)[1]
@@ -106,14 +108,15 @@ class QuasiNewton(DescentMethod):
             return True
         self.plan = _coupled_within(self.objective, self.plan, tuning.PAYBACK * self.passes)
         if self.plan.form is Form.COUPLED:
-            self.inverse = None
+            self.hessian = None
         return False
 
     def _rebuild(self, theta: Array) -> None:
-        self._discard()  # to free its memory first
+        self.hessian = None  # to free its memory first
         self.plan = plan = self._build(theta)
+        self.is_coupled = plan.form is Form.COUPLED
         self.anchor, self.hessian_error, self.staleness = theta, 0.0, 0.0
-        if plan.share < 1 or plan.form is not Form.COUPLED:
+        if plan.share < 1 or not self.is_coupled:
             self.hessian_error = max(1 / plan.share, tuning.HESSIAN_ERROR[plan.form])
             fits = theta.size * theta.shape[1] <= tuning.MAX_COUPLED**2
             separate = fits and plan.form is Form.SHARED
@@ -130,46 +133,39 @@ class QuasiNewton(DescentMethod):
         self.objective, self.decrements, self.floor = objective, [], None
         self.is_newton, price = True, hessian_passes(objective, exact_plan(objective))
         if self.hessian_error and price < tuning.PATH_PRICE:
-            self._discard()  # the fits to come will repay an exact one
+            self.hessian = None  # the fits to come will repay an exact one
         self._repenalise(rise)
-        if not self._has_hessian():
+        if self.hessian is None:
             self._take_more_rows(
                 np.inf if self.plan.share > tuning.PATH_SHARE else tuning.MORE_ROWS[-1]
             )
         return True
 
-    # These six are all that `ProximalNewton` does differently.
-
-    def _has_hessian(self) -> bool:
-        return self.inverse is not None
-
-    def _discard(self) -> None:
-        self.inverse = None
+    # These four are all that `ProximalNewton` does differently.
 
     def _build(self, theta: Array) -> HessianPlan:
-        self.inverse = invert_hessian(self.objective, theta, self.plan, not self.builds, self.keep)
-        return self.inverse.plan
+        self.hessian = invert_hessian(self.objective, theta, self.plan, not self.builds, self.keep)
+        return self.hessian.plan
 
     def _learn(self, step: Array, change: Array) -> None:
         if (curvature := float(np.vdot(step, change))) > 0:
             self.pairs.append((step, change, curvature))
 
     def _repenalise(self, rise: Array) -> None:
-        self.inverse = self.inverse and self.inverse.repenalised(self.objective)
+        self.hessian = self.hessian and self.hessian.repenalised(self.objective)
         pairs, self.pairs = self.pairs, deque(maxlen=tuning.MEMORY)
         for step, change, _ in list(pairs)[-tuning.RECENT :]:
             self._learn(step, change + rise * step)
 
     def _solve(self, point: Point) -> Array:
         """L-BFGS's two loops, with the factored Hessian as the initial matrix."""
-        assert self.inverse is not None
-        plan, vector, amounts = self.inverse.plan, -point.gradient, []
+        plan, vector, amounts = self.hessian.plan, -point.gradient, []
         self.is_newton &= not self.pairs and plan.is_exact
         self.name = "elimination+" * plan.bordered + "quasi-" * (not self.is_newton) + "newton"
         for step, change, curvature in reversed(self.pairs):
             amounts.append(np.vdot(step, vector) / curvature)
             vector = vector - amounts[-1] * change
-        vector = self.inverse(vector)
+        vector = self.hessian(vector)
         for (step, change, curvature), amount in zip(self.pairs, reversed(amounts), strict=True):
             vector += (amount - np.vdot(change, vector) / curvature) * step
         return vector
@@ -184,13 +180,13 @@ class QuasiNewton(DescentMethod):
             fraction < 1 and not self.builds
         ):  # this Hessian is far out
             self._take_more_rows(tuning.MORE_ROWS[1])
-            self._discard()
+            self.hessian = None
 
     def try_harder(self) -> bool:
         exact = replace(self.plan, share=1.0, dtype=np.float64)
         is_exact = self.always and self.builds and self.plan.dtype == np.float64
-        if is_exact and self._has_hessian():
+        if is_exact and self.hessian:
             return False
         self.plan, self.always = _coupled_within(self.objective, exact, np.inf), True
-        self._discard()
+        self.hessian = None
         return True

@@ -123,7 +123,6 @@ EASY_CHECKS, RECHECKED = 8, 1 / 30  # passes that a rounded copy costs; columns 
 
 # Least squares and the classic solvers
 REFINEMENTS, REFINED = 10, 1e-18  # each gains two digits at least; δ² below the objective's ε
-EXTENDED_COST = 3e6  # long doubles have no BLAS, and take tens of milliseconds for this many values
 ROUND, SIMPLEX_ROUND = 25, 200  # steps between new coordinates; SciPy's limit for each coefficient
 MOST_COEFFICIENTS = {"nelder-mead": 60, "bfgs": 2000}  # beyond these, a fit takes many minutes
 SIMPLEX_TOL = 1e-3  # of the first simplex: three digits a round

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from ogive.kernels.formulas import MARGINS
+from ogive.kernels.formulas import PREDICTOR
 from ogive.types import Array, Rows
 
 # With fewer stored values than this, loading Numba costs more than its kernels save.
@@ -111,10 +111,6 @@ class Block(ABC):
         """Values for these rows, where the block's products are made."""
         return values
 
-    def extended(self) -> "Block":
-        """A block whose products are in long doubles, where the storage allows."""
-        return self
-
     def without_repeats(self) -> "Block":
         """With no entry stored in two parts, whose squares `moments` would take apart."""
         return self
@@ -132,7 +128,7 @@ class Block(ABC):
                 [self.rows(rows).product(theta) for rows in self.tiles(len(theta))], axis=1
             )
         z = np.empty((1, self.n_rows))
-        self.kernel_pass(theta[0], None, Job(MARGINS, NO_LABELS, NO_NUMBERS, NO_NUMBERS, z[0]))
+        self.kernel_pass(theta[0], None, Job(PREDICTOR, NO_LABELS, NO_NUMBERS, NO_NUMBERS, z[0]))
         return z
 
     def sparse(self) -> Any:

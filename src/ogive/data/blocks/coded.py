@@ -10,7 +10,7 @@ import scipy.sparse
 from ogive.data.blocks.block import Block, Bordered, Job, Totals, ranges, read_only
 from ogive.data.blocks.dense import TILE_ROWS, DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
-from ogive.kernels.formulas import HESSIAN_PRODUCT, MARGINS
+from ogive.kernels.formulas import HESSIAN_PRODUCT, PREDICTOR
 from ogive.types import Array, Rows
 
 _TAIL_FROM = 50  # levels
@@ -174,7 +174,7 @@ class CodedBlock(Block):
     def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
         """The factors' effects are carried into the numbers' kernel, and the gradient back out."""
         q = self.numbers.width
-        if job.formula == MARGINS:
+        if job.formula == PREDICTOR:
             self.numbers.kernel_pass(theta[:q], None, job)
             self._add_effects(theta[None], job.out[None])
             return 0.0, 0.0, 0.0

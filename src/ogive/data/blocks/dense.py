@@ -65,10 +65,7 @@ class DenseBlock(Block):
 
     @cached_property
     def _design(self) -> Array:
-        return self.dense(np.longdouble if self.values.dtype == np.longdouble else np.float64)
-
-    def extended(self) -> Self:
-        return type(self)(self.values.astype(np.longdouble), self.centre, self.constant, False)
+        return self.dense()
 
     def tiles(self, outputs: int = 1) -> list[slice]:
         if not self.compiled:

@@ -135,11 +135,8 @@ class SparseBlock(Block):
 
 def _transposed(source: Array, rows: int, columns: int) -> Array:
     """Cut or padded with zeros to this shape."""
-    from ogive.kernels.sparse import transpose
-
-    out = np.empty((rows, columns))
-    out[:, len(source) :] = 0
-    transpose(read_only(np.ascontiguousarray(source, float)), out)
+    out = np.zeros((rows, columns))
+    out[: source.shape[1], : len(source)] = source.T[:rows, :columns]
     return out
 
 

@@ -21,13 +21,6 @@ class ProximalNewton(QuasiNewton):
     def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
         super().__init__(objective, tol)
         self.plan = replace(self.plan, form=Form.COUPLED, dtype=np.float64, bordered=False)
-        self.model: DenseQuadratic | None = None
-
-    def _has_hessian(self) -> bool:
-        return self.model is not None
-
-    def _discard(self) -> None:
-        self.model = None
 
     def _build(self, theta: Array) -> HessianPlan:
         matrix = self.objective.loss_hessian(theta, self.plan)[0]
@@ -36,18 +29,16 @@ class ProximalNewton(QuasiNewton):
             diagonal = self.objective.hessian_moments(theta)[1].ravel()
             is_missed = matrix.diagonal() < tuning.MISSED * diagonal
             matrix.flat[:: len(matrix) + 1] += is_missed * diagonal
-        objective = self.objective
-        self.model = DenseQuadratic(matrix, objective.penalty, objective.source.example.compiled)
+        compiled = self.objective.source.example.compiled
+        self.hessian = DenseQuadratic(matrix, self.objective.penalty, compiled)
         return self.plan
 
     def _solve(self, point: Point) -> Array:
-        assert self.model is not None
-        return self.model.minimise(point, self.objective.nonsmooth) - point.theta
+        return self.hessian.minimise(point, self.objective.nonsmooth) - point.theta
 
     def _learn(self, step: Array, change: Array) -> None:
-        if self.model is not None:
-            self.model.learn(step, change)
+        self.hessian.learn(step, change)
 
     def _repenalise(self, rise: Array) -> None:
-        if self.model is not None:
-            self.model.use(self.objective.penalty)
+        if self.hessian is not None:
+            self.hessian.use(self.objective.penalty)
