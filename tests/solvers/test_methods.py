@@ -87,6 +87,7 @@ def test_each_method_with_each_link(case, link, engine, monkeypatch):
     assert_allclose(model.predict_proba(X)[weight > 0, 1], expected[weight > 0], atol=1e-4)
 
 
+@pytest.mark.parametrize("engine", ["compiled"], indirect=True)  # a small table is made dense
 @pytest.mark.parametrize("link", LAWS)
 def test_a_large_factor_and_sparse_rows(link, engine):
     X, y, weight = draw(link, 2000, 3)

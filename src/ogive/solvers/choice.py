@@ -41,9 +41,9 @@ def automatic_solver(objective: Objective, continues: bool = False, direct: bool
         price = hessian_passes(objective, shared_plan(objective)) if block.is_sparse else 0
         if price < tuning.LINEAR_CG_PASSES:
             return LeastSquaresSolver(continues)
-    is_small = n * width <= tuning.SMALL_VALUES and width <= tuning.SMALL_WIDTH
-    if is_small and not block.tail:
-        return DescentSolver(QuasiNewton if continues or outputs > 1 else Newton, continues)
+    size = objective.origin.size
+    if n * size <= tuning.SMALL_VALUES and size <= tuning.SMALL_SIZE and not block.tail:
+        return DescentSolver(QuasiNewton if continues else Newton, continues)
     price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
     return DescentSolver(QuasiNewton if price < tuning.CG_PASSES else NewtonCG, continues)
 

@@ -42,10 +42,15 @@ def line_search(
             fraction /= max(1 - fall / objective.total_weight * fall / decrement, tuning.LEAST_LEFT)
     trial = high = at(fraction)
     if trial.is_lower:
-        is_flat = start.value - trial.point.value < tuning.DRIFT_FALL * abs(start.value)
-        is_drifting = is_flat and tuning.SETTLED < trial.point.largest_change < math.inf
-        # The other rows have settled, and some are drifting to saturation: hasten them.
-        if smooth and is_drifting and trial.slope < tuning.STEEP:
+        if not smooth or trial.slope >= tuning.STEEP:  # a longer step would overrun breakpoints
+            return trial[:2]
+        # Curvature falls as rows saturate, which makes steps too short. Try longer ones.
+        gain, change = start.value - trial.point.value, trial.point.largest_change
+        if gain > tuning.LARGE_FALL * abs(start.value):
+            high = at(2 * fraction)
+            return (high if high.point.value < trial.point.value else trial)[:2]
+        if gain < tuning.DRIFT_FALL * abs(start.value) and tuning.SETTLED < change < math.inf:
+            # The other rows have settled, and some are drifting to saturation.
             while trial.fraction < tuning.LONGEST and (high := at(2 * trial.fraction)).slope < 0:
                 trial = high
         return trial[:2]

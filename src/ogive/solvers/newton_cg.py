@@ -75,7 +75,7 @@ class NewtonCG(DescentMethod):
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         self.fall += before.value - after.value
-        has_fallen = self.fall > tuning.DIAGONAL_FALL * abs(after.value)
+        has_fallen = self.fall > tuning.LARGE_FALL * abs(after.value)
         if has_fallen or fraction != 1 or 1 < after.largest_change < np.inf:
             self.diagonal, self.fall = None, 0.0
 

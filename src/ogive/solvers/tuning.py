@@ -44,7 +44,7 @@ SWEEP_COST, ROUNDED_COST = 15, 0.25  # a scattered read and write; a pass over b
 GRAM_COST, SPARSE_GRAM_COST, ACTIVE_SET_FLOPS = 0.1, 3, 8  # n·m², with fill², and m³ over this
 
 # The choice of method
-SMALL_VALUES, SMALL_WIDTH = 20_000, 50  # up to here a Hessian takes no longer than a pass's calls
+SMALL_VALUES, SMALL_SIZE = 20_000, 50  # n·θ.size and θ.size: a Hessian costs about a pass's calls
 MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
 BORDERED_BLOCKS = 4  # classes whose eliminated Hessians fit in as much, since none has its tail
 CG_PASSES = 40  # about what Newton-CG needs in all, so a dearer first Hessian cannot win
@@ -94,7 +94,7 @@ CLOSE_FORCING = 1e-2  # the same where the step decides something: an active set
 MAX_PRODUCTS, PROXIMAL_PRODUCTS = 2000, 500  # guards for one solve
 CG_BUDGET = 3  # Hessians' worth of products before factoring, which is what a fit would build
 DIAGONAL_SHARE = 0.1  # of the loss's diagonal, which keeps rare columns' eigenvalues together
-DIAGONAL_FALL = 0.05  # of the objective: curvature has then changed enough to renew it
+LARGE_FALL = 0.05  # of the objective: curvature has changed enough to renew it, or to step on
 EASY_PRODUCTS, ROUNDING_NOISE = 2, 0.3  # before a rounded copy; its error over the penalty
 
 # L1 and bounds
