@@ -82,7 +82,8 @@ def test_a_links_derivatives(link):
     first, second = link.mean_derivatives(MIDDLE)
     assert_derivative(lambda z: link.mean_derivatives(z)[0], second, MIDDLE)
     loss = link.loss().expected()
-    assert_allclose(loss.curvature(MIDDLE, 0 * MIDDLE), first**2 / link.variance(MIDDLE))
+    variance = link.probabilities(MIDDLE).prod(axis=1)
+    assert_allclose(loss.curvature(MIDDLE, 0 * MIDDLE), first**2 / variance)
     assert_derivative(lambda z: loss.curvature(z, 0 * z), link.information_derivative(Z), Z)
 
 

@@ -46,9 +46,6 @@ class Binomial(Categorical):
         loss, first, second = self.success(z)
         return -np.exp(-loss) * first, np.exp(-loss) * (first * first - second)
 
-    def variance(self, z: Array) -> Array:
-        return np.exp(-self.success(z)[0] - self.failure(z)[0])
-
     def information_derivative(self, z: Array) -> Array:
         (_, s1, s2), (_, f1, f2) = self.success(z), self.failure(z)
         return -(s2 * f1 + s1 * f2)  # the expected curvature is −s1·f1
@@ -94,9 +91,8 @@ class BinomialLoss(ModelLoss):
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
         """On the scale of log-odds, so that one stopping rule serves every link."""
-        now, before = (
-            self.family.failure(v)[0] - self.family.success(v)[0] for v in (z, z - change)
-        )
+        success, failure = self.family.success, self.family.failure
+        now, before = (failure(v)[0] - success(v)[0] for v in (z, z - change))
         return formulas.logit_movement(now, now - before)
 
     def link(self, mean: Array) -> Array:

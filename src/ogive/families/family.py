@@ -47,10 +47,6 @@ class Family(ABC):
         """The first and second derivatives of `mean`, for a family with one output."""
         raise NotImplementedError
 
-    def variance(self, z: Array) -> Array:
-        """The outcome's variance, over the dispersion."""
-        raise NotImplementedError
-
     def information_derivative(self, z: Array) -> Array:
         """The derivative of the expected curvature by z, which Firth's penalty needs."""
         raise NotImplementedError

@@ -21,9 +21,6 @@ class Gaussian(Family):
     def mean_derivatives(self, z: Array) -> tuple[Array, Array]:
         return np.ones_like(z), np.zeros_like(z)
 
-    def variance(self, z: Array) -> Array:
-        return np.ones_like(z)
-
     def row_losses(self, z: Array, y: Array) -> Array:
         return np.square(z - y.reshape(z.shape)).reshape(len(z), -1).mean(axis=1)
 
