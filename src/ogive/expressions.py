@@ -17,6 +17,7 @@ import numpy as np
 Expression = tuple[Any, ...]
 
 LEAVES = ("constant", "number", "missing", "lookup")
+_FUNCTIONS = ("log", "exp", "sqrt", "abs", "sin", "cos", "floor")
 
 
 def _spreading_nan(result: Any, *arguments: Any) -> Any:
@@ -33,10 +34,7 @@ def _comparison(test: Callable[..., Any]) -> Callable[..., Any]:
 OPERATIONS: dict[str, tuple[int, Callable[..., Any]]] = {
     **{name: (2, getattr(np, name)) for name in ("add", "subtract", "multiply", "divide", "power")},
     **{name: (2, _comparison(getattr(np, name))) for name in ("less", "less_equal", "equal")},
-    **{
-        name: (1, getattr(np, name))
-        for name in ("log", "exp", "sqrt", "abs", "sin", "cos", "floor")
-    },
+    **{name: (1, getattr(np, name)) for name in _FUNCTIONS},
     "choose": (3, lambda test, a, b: _spreading_nan(np.where(test != 0, a, b), test)),
     "coalesce": (2, lambda a, b: np.where(a != a, b, a)),
 }

@@ -83,11 +83,9 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_initializer(name, kind, value.shape, value.ravel())
     for node in graph.nodes:
         attributes = {own.name: onnx.helper.get_attribute_value(own) for own in node.attribute}
-        ends = list(node.input), list(node.output)
         version = 2 if node.domain else None  # LabelEncoder's last that skl2onnx allows
-        container.add_node(
-            node.op_type, *ends, node.domain, version, name=node.output[0], **attributes
-        )
+        described = node.op_type, list(node.input), list(node.output), node.domain, version
+        container.add_node(*described, name=node.output[0], **attributes)
     for result, output in zip(results, operator.outputs, strict=True):
         container.add_node("Identity", result, output.full_name)
 

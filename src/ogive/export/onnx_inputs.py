@@ -45,9 +45,8 @@ class Inputs(Columns):
                 x = graph.nan_where(op("Equal", x, graph.constant(number)), x)
             vectors[name] = x, kind
         self.values = {name: graph.column(vectors[name][0]) for name in self.numbers}
-        self.stops = [
-            op("IsNaN", vectors[n][0]) for n, own in self.numbers.items() if own.fill is None
-        ]
+        unfilled = (name for name, number in self.numbers.items() if number.fill is None)
+        self.stops = [op("IsNaN", vectors[name][0]) for name in unfilled]
         self.codes = {}
         for name, factor in self.factors.items():
             vector, kind = vectors[name]
@@ -127,9 +126,8 @@ class Inputs(Columns):
         if not loose:
             return codes
         rows = self.graph.vector(op("NonZero", self._is(codes, unseen)))
-        return op(
-            "ScatterElements", codes, rows, self._loosely(op("Gather", text, rows), loose, unseen)
-        )
+        found = self._loosely(op("Gather", text, rows), loose, unseen)
+        return op("ScatterElements", codes, rows, found)
 
     def _loosely(self, text: str, spellings: dict[str, int], unseen: int) -> str:
         """n spellings stand in a square, so that 2√n patterns find a text's row and column."""

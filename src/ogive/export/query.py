@@ -155,14 +155,12 @@ def render(results: dict[str, Sql], table: str, dialect: Dialect) -> str:
         )
     if len(stages) > _MOST_STAGES:
         raise InputError(f"{dialect.title} cannot express terms that nest this deeply. Use ONNX.")
-    prefix = (
-        "stage" if table.lower().startswith('"step') else "step"
-    )  # must not hide the user's table
+    # A stage's name must not hide the user's table.
+    prefix = "stage" if table.lower().startswith('"step') else "step"
     source, definitions = f"{table} AS t", []
     for k, columns in enumerate(stages, 1):
         definitions.append(f"{prefix}_{k} AS ({_select(columns, source)}{dialect.fence})")
         source = f"{prefix}_{k}"
     # The query starts with SELECT, so that users can put a WITH clause of their own before it.
-    return _select(
-        last, "(\nWITH {}\nSELECT * FROM {}) AS t".format(",\n".join(definitions), source)
-    )
+    staged = "(\nWITH {}\nSELECT * FROM {}) AS t".format(",\n".join(definitions), source)
+    return _select(last, staged)

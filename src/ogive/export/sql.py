@@ -114,9 +114,8 @@ def _require_distinct(names: Sequence[str], dialect: Dialect, mend: str) -> None
 def to_sql(model: Parameters, dialect: str, table: str, keep: Sequence[str]) -> str:
     dialect = "postgresql" if dialect == "postgres" else dialect
     if dialect not in DIALECTS:
-        raise InputError(
-            f"{dialect!r} is not a known dialect. {nearest(dialect, DIALECTS, 'dialects')}"
-        )
+        hint = nearest(dialect, DIALECTS, "dialects")
+        raise InputError(f"{dialect!r} is not a known dialect. {hint}")
     require_columns(model, "SQL")
     engine, schema = DIALECTS[dialect], model.schema
     keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
@@ -124,11 +123,8 @@ def to_sql(model: Parameters, dialect: str, table: str, keep: Sequence[str]) -> 
     read = dict.fromkeys([*schema.inputs, *keep])
     _require_distinct(list(read), engine, "Rename one of these columns, and fit again.")
     _require_distinct(names, engine, "Rename one of these classes, and fit again.")
-    _require_distinct(
-        [*keep, *names],
-        engine,
-        "The column cannot be kept, since a result has its name. Rename it.",
-    )
+    clash = "The column cannot be kept, since a result has its name. Rename it."
+    _require_distinct([*keep, *names], engine, clash)
     query = _Query(model, engine)
     values = [*map(query.inputs.column, keep), *query.results()]
     if schema.factors:

@@ -40,6 +40,7 @@ class Arithmetic:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self.zero, self.one, self.inf = map(dialect.real, (0, 1, math.inf))
+        self._clean = partial(without_nan, dialect=dialect)
 
     def meanings(self) -> dict[str, Callable[..., Real]]:
         operations: dict[str, Callable[..., Real]] = {
@@ -67,17 +68,13 @@ class Arithmetic:
     def constant(self, value: float) -> Real:
         return Real.among(Sql(self.dialect.exact_real(value)), [value], value)
 
-    def _clean(self, a: Real) -> Sql:
-        return without_nan(a, self.dialect)
-
     def weighable(self, a: Real, least: float, most: float) -> Sql:
         """For a sum of products: in PostgreSQL, 0 below the size `least` and NULL above `most`."""
         if self.dialect is not POSTGRESQL or least <= a.least <= a.most <= most:
             return a.sql
         low, high = map(self.dialect.real, (least, most))
-        return sql(
-            f"CASE WHEN abs({{0}}) < {low} THEN 0 WHEN abs({{0}}) <= {high} THEN {{0}} END", a.sql
-        )
+        template = "CASE WHEN abs({0}) < {1} THEN 0 WHEN abs({0}) <= {2} THEN {0} END"
+        return sql(template, a.sql, low, high)
 
     def _real(self, template: str, *operands: Real) -> Real:
         return Real(sql(template, *(operand.sql for operand in operands)))
@@ -89,13 +86,12 @@ class Arithmetic:
             least = max([TINY, *(own.least * 2**-54 for own in (a, b) if own.value)])
             lowest = a.lowest + b.lowest if sign == "+" else -math.inf
             return Real(sql(whole, a.sql, b.sql), least, min(a.most + b.most, HUGE), lowest=lowest)
-        return self._real(  # the first test keeps a half from underflowing
+        guarded = (  # the first test keeps a half from underflowing
             f"CASE WHEN least(abs({{0}}), abs({{1}})) < 1 THEN {whole} "
             f"WHEN abs({half}) <= {self.dialect.real(HUGE / 2)} THEN {whole} "
-            f"ELSE {half} * {self.inf} END",
-            a,
-            b,
+            f"ELSE {half} * {self.inf} END"
         )
+        return self._real(guarded, a, b)
 
     def _multiply(self, a: Real, b: Real) -> Real:
         return self._scaled("*", a, b, a.least * b.least, a.most * b.most)
@@ -113,9 +109,8 @@ class Arithmetic:
         if self.dialect is not POSTGRESQL or (least > 0 and most < math.inf):
             node = sql(f"({{0}} {operator} {{1}})", a.sql, b.sql)
             return Real(node, max(least, TINY), min(most, HUGE))
-        log = (
-            f"ln(NULLIF(abs({{0}}), 0)) {'+' if operator == '*' else '-'} ln(NULLIF(abs({{1}}), 0))"
-        )
+        sign = "+" if operator == "*" else "-"
+        log = f"ln(NULLIF(abs({{0}}), 0)) {sign} ln(NULLIF(abs({{1}}), 0))"
         return self._real(f"({{0}} * {self._within_range(log, self.one)} {operator} {{1}})", a, b)
 
     def _within_range(self, log: str, value: str) -> str:
@@ -131,9 +126,8 @@ class Arithmetic:
         if b.value == 0.5:  # as in NumPy, where the root of minus infinity is NaN
             return self.meanings()["sqrt"](a)
         if self.dialect is not POSTGRESQL:  # 1 to any power is 1, and so is anything to the 0
-            return self._real(
-                "CASE WHEN {0} = 1 OR {1} = 0 THEN 1e0 ELSE power({0}, {1}) END", a, b
-            )
+            template = "CASE WHEN {0} = 1 OR {1} = 0 THEN 1e0 ELSE power({0}, {1}) END"
+            return self._real(template, a, b)
         log = self._clean(self._multiply(b, self._log(self._abs(a))))
         size = self._within_range("{2}", "power(abs({0}), {1})")
         sign = (

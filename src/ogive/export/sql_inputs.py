@@ -83,15 +83,13 @@ class Inputs(Columns):
         for name, number in self.numbers.items():
             readable = sql("{0} IS NOT NULL", self.values[name])
             if number.fill is not None:
-                self.conditions.append(
-                    sql("({0} OR {1})", readable, self._is_absent(name, number.kind))
-                )
+                absent = self._is_absent(name, number.kind)
+                self.conditions.append(sql("({0} OR {1})", readable, absent))
             elif name not in features:  # where a NULL spoils the linear predictor anyway
                 self.conditions.append(readable)
         self.codes = {name: self._code(factor) for name, factor in self.factors.items()}
-        tests = [
-            sql("{0} = {1}", self.codes[n], str(len(f.levels))) for n, f in self.factors.items()
-        ]
+        unseen = {name: str(len(factor.levels)) for name, factor in self.factors.items()}
+        tests = [sql("{0} = {1}", code, unseen[name]) for name, code in self.codes.items()]
         self.unseen = joined(tests or [Sql("FALSE")], " OR ")
         if tests and model.schema.unseen == "error":
             self.conditions.append(sql("(NOT {0})", self.unseen))
@@ -121,9 +119,8 @@ class Inputs(Columns):
     def _value(self, name: str, kind: str) -> Real:
         value = self._parsed(name, kind)
         if marks := self._marks(name, kind):
-            return Real(
-                sql("CASE WHEN {0} IS NOT TRUE THEN {1} END", joined(marks, " OR "), value.sql)
-            )
+            marked = joined(marks, " OR ")
+            return Real(sql("CASE WHEN {0} IS NOT TRUE THEN {1} END", marked, value.sql))
         return value
 
     def _marks(self, name: str, kind: str) -> list[Sql]:
@@ -171,11 +168,9 @@ class Inputs(Columns):
         """The index of each row's level, or len(levels) if it is unseen."""
         missing = str(factor.exact.get(None, len(factor.levels)))
         if factor.kind == "text":
-            tests = [
-                sql("{0} IS NULL", self.column(factor.name)),
-                *self._marks(factor.name, "text"),
-            ]
-            absent, known = joined(tests, " OR "), self._by_text(factor)
+            is_null = sql("{0} IS NULL", self.column(factor.name))
+            absent = joined([is_null, *self._marks(factor.name, "text")], " OR ")
+            known = self._by_text(factor)
             return sql("CASE WHEN {0} THEN {1} ELSE {2} END", absent, missing, known)
         value = without_nan(self._value(factor.name, factor.kind), self.dialect)
         template = "CASE WHEN {0} IS NOT NULL THEN {1} WHEN {2} THEN {3} ELSE {4} END"
@@ -210,9 +205,8 @@ class Inputs(Columns):
             text = sql(template, is_float, text)
         exactly = self._look_up(text, codes(exact_spellings(factor)), "CAST(NULL AS INTEGER)")
         rest = self._trimmed(sql("CASE WHEN {0} IS NULL THEN {1} END", exactly, text))
-        loosely = self._look_up(
-            self._folded(rest, foldings(loose)), codes(loose), str(len(factor.levels))
-        )
+        folded = self._folded(rest, foldings(loose))
+        loosely = self._look_up(folded, codes(loose), str(len(factor.levels)))
         return sql("COALESCE({0}, {1})", exactly, loosely)
 
     def _folded(self, text: Sql, letters: dict[str, str]) -> Sql:

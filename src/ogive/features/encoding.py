@@ -100,10 +100,8 @@ def learn_schema(
             numbers.append(encoding.learn_number(name, statistics.numbers[name]))
             terms.append(number_term(numbers[-1], statistics))
     terms += _powers([number.name for number in numbers], encoding.degree, n_rows)
-    names = tuple(table.columns)
-    return Schema(
-        len(names), names, tuple(terms), tuple(numbers), tuple(factors), None, encoding.unseen
-    )
+    names, inputs = tuple(table.columns), (tuple(numbers), tuple(factors))
+    return Schema(len(names), names, tuple(terms), *inputs, unseen=encoding.unseen)
 
 
 def _powers(names: list[str], degree: int, n_rows: int) -> list[Numeric]:

@@ -40,16 +40,13 @@ class Number:
             return values
         missing = np.isnan(values)
         if self.fill is None:
-            raise missing_numbers(self.name, int(missing.sum()), int(missing.argmax()))
+            template = (
+                "The column {!r} contains NaN or is missing {} ({:,} in all). Drop those rows, or "
+                "fit with `missing='impute'` to use the column's mean and an indicator."
+            )
+            row, count = Row(int(missing.argmax())), int(missing.sum())
+            raise InputError(Message(template, self.name, row, count))
         return np.where(missing, np.float64(self.fill), values)
-
-
-def missing_numbers(name: str, count: int, row: int) -> InputError:
-    template = (
-        "The column {!r} contains NaN or is missing {} ({:,} in all). Drop those rows, or fit "
-        "with `missing='impute'` to use the column's mean and an indicator."
-    )
-    return InputError(Message(template, name, Row(row), count))
 
 
 def folded(level: str) -> str:
@@ -184,8 +181,7 @@ class Text:
         known = np.array([self._index.get(word, -1) for word in words], np.int32)
         rows = np.flatnonzero(known >= 0).astype(np.int32)
         scores = np.array(self.idf)[known[rows]]
-        matrix = counts[column.codes] @ csr_array(
-            (scores, (rows, known[rows])), (len(words), len(self.words))
-        )
+        weights = csr_array((scores, (rows, known[rows])), (len(words), len(self.words)))
+        matrix = counts[column.codes] @ weights
         matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
         return matrix

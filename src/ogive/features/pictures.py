@@ -55,10 +55,9 @@ class Pictures:
 def picture_files(folder: str | Path) -> list[Path]:
     """The pictures in a folder and below it, leaving out hidden files. It names the other files."""
     root = Path(folder)
-    found = files_under(root) if root.is_dir() else ()
     files: list[Path] = []
     others: list[Path] = []
-    for path in found:
+    for path in files_under(root) if root.is_dir() else ():
         (files if _holds_picture(path) else others).append(path)
     if not files:
         raise InputError(f"There are no pictures in {root}. Use JPEG, PNG, GIF, BMP, TIFF or WebP.")

@@ -95,9 +95,9 @@ class Schema:
             and self.offset == other.offset
         )
 
-    def transform(self, data: Any, owner: str = "the model") -> Any:
+    def transform(self, data: Any) -> Any:
         """Users' data as a matrix or a `Design`."""
-        return self.encode(self.read(data, owner))
+        return self.encode(self.read(data))
 
     def encode(self, inputs: Any) -> Any:
         return inputs if self.terms is None else self.design(inputs)
@@ -221,9 +221,8 @@ class Schema:
 
     def explain_bad_values(self, features: Any) -> None:
         """Raise an error that locates any value that cannot be used."""
-        if isinstance(features, Design):
-            if not np.abs(features.numbers).max(initial=0) <= LARGEST:
-                names = [name for term, _ in self.of_kind(Numeric) for name in term.names]
-                explain_bad_values(features.numbers, names)
-        else:
+        if not isinstance(features, Design):
             explain_bad_values(features, self.inputs)
+        elif not np.abs(features.numbers).max(initial=0) <= LARGEST:
+            names = [name for term, _ in self.of_kind(Numeric) for name in term.names]
+            explain_bad_values(features.numbers, names)

@@ -25,9 +25,8 @@ def word_counts(column: Levels, ngrams: int = 1, unicode: bool = True) -> tuple[
         plain = not unicode or all(map(str.isascii, column.names))
         texts = map(str, column.values) if not unicode else column.names
         series = pl.Series("word", [*(texts if plain else map(_folded, texts)), ""], pl.String)
-        found = (series.str.to_lowercase() if plain else series).str.extract_all(
-            r"\w\w+" if plain else _TOKEN
-        )
+        series = series.str.to_lowercase() if plain else series
+        found = series.str.extract_all(r"\w\w+" if plain else _TOKEN)
         rows = np.repeat(np.arange(len(found), dtype=np.int32), found.list.len().to_numpy())
         tokens = found.filter(found.list.len() > 0).explode().drop_nulls()
         if ngrams > 1 or not plain:

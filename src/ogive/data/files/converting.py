@@ -43,12 +43,10 @@ def _values(text: pl.Series, reading: str, options: FileOptions, last_year: int)
     if reading in NOTATIONS[NUMBER]:
         return cells.PARSERS[reading](values)
     distinct = values.unique().drop_nulls()
-    is_date = reading in NOTATIONS[DATE]
-    read = (
-        cells.as_dates(distinct, reading, last_year)
-        if is_date
-        else cells.PARSERS[reading](distinct)
-    )
+    if reading in NOTATIONS[DATE]:
+        read = cells.as_dates(distinct, reading, last_year)
+    else:
+        read = cells.PARSERS[reading](distinct)
     if distinct.is_empty():
         return read.extend_constant(None, len(text))
     return values.replace_strict(distinct, read, default=None, return_dtype=read.dtype)

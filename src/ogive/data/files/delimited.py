@@ -138,9 +138,8 @@ class Delimited(Format):
                     "expected. Complete or remove it, and put quotes around text that has a "
                     f"{self.separator!r}."
                 )
-        return pl.DataFrame(
-            [row[:width] for _, row in rows], dict.fromkeys(self.names, pl.String), orient="row"
-        )
+        schema = dict.fromkeys(self.names, pl.String)
+        return pl.DataFrame([row[:width] for _, row in rows], schema, orient="row")
 
     def _without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Files that were joined end to end repeat their header."""

@@ -34,9 +34,8 @@ class Header:
 def split_rows(text: str, separator: str, most: int | None = None) -> NumberedRows:
     """The rows that are not blank."""
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(
-        map(re.Match.group, _LINE.finditer(text)), delimiter=separator, skipinitialspace=True
-    )
+    lines = map(re.Match.group, _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), most))
 
 

@@ -29,9 +29,8 @@ class Labelled(Format):
         require_narrow(len(self.names))
         self.worded: dict[str, dict[str, str]] = {}
         labels = {}
-        by_column = (
-            _catalogued(path, about) if suffix == "sas7bdat" else about.variable_value_labels
-        )
+        is_sas = suffix == "sas7bdat"
+        by_column = _catalogued(path, about) if is_sas else about.variable_value_labels
         for name, own in by_column.items():
             if about.readstat_variable_types[name] == "string":
                 self.worded[name] = dict(sorted(own.items()))
@@ -70,9 +69,8 @@ class Labelled(Format):
             return values
         codes, labels = values.unique().drop_nulls(), self.labels[name]
         texts = [None if labels.get(own) in self.missing else own for own in map(spelled, codes)]
-        return values.replace_strict(
-            codes, pl.Series(texts, dtype=pl.String), default=None, return_dtype=pl.String
-        )
+        spellings = pl.Series(texts, dtype=pl.String)
+        return values.replace_strict(codes, spellings, default=None, return_dtype=pl.String)
 
 
 def _catalogued(path: str, about: Any) -> dict[str, dict[Any, str]]:

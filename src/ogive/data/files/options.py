@@ -46,18 +46,14 @@ class FileOptions:
             if (value := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"{name} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
         if self.separator is not None and len(self.separator.encode()) != 1:
-            raise InputError(
-                Message(
-                    "`separator` must be one plain character or 'tab', not {!r}.", self.separator
-                )
-            )
+            template = "`separator` must be one plain character or 'tab', not {!r}."
+            raise InputError(Message(template, self.separator))
         if self.header_rows is not None and (self.header_rows < 1 or self.header is False):
             raise InputError(Message("`header_rows` must be 1 or more, without `header=False`."))
         for year in (self.last_year, *self.training.last_years.values()):
             if year is not None and year not in range(1099, 10_000):
-                raise InputError(
-                    Message("`last_year` must be a year such as 2030, not {!r}.", year)
-                )
+                template = "`last_year` must be a year such as 2030, not {!r}."
+                raise InputError(Message(template, year))
         if both := set(self.numeric) & {*self.categorical, *self.text}:
             raise InputError(Message("{!r} cannot be both `numeric` and a factor.", min(both)))
         try:

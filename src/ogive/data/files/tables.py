@@ -92,11 +92,8 @@ def open_bytes(path: str) -> IO[bytes]:
         return import_module(_COMPRESSORS[suffix]).open(path, "rb")
     if suffix == ".zip":
         with ZipFile(path) as archive:
-            members = [
-                name
-                for name in archive.namelist()
-                if not name.startswith("__MACOSX") and name[-1] != "/"
-            ]
+            files = (name for name in archive.namelist() if not name.endswith("/"))
+            members = [name for name in files if not name.startswith("__MACOSX")]
             if len(members) != 1:
                 raise InputError(
                     f"It holds {len(members)} files: {listed(members)}. Unpack the one to read."

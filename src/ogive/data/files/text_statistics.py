@@ -39,9 +39,7 @@ class TextStatistics:
     kinds: Collection[str]  # those worth trying
     present: int = 0  # values that would not be missing among numbers
     counts: Counter[str] = field(default_factory=Counter)  # of those, by notation and property
-    unreadable: dict[str, Cell] = field(
-        default_factory=dict
-    )  # the first that a notation cannot read
+    unreadable: dict[str, Cell] = field(default_factory=dict)  # the first that a notation fails on
     ambiguous: dict[str, Cell] = field(default_factory=dict)  # the first that a kind reads two ways
     error: Cell | None = None  # the first such as #REF!
     values: set[str] = field(default_factory=set)  # some that a notation reads
@@ -68,9 +66,8 @@ class TextStatistics:
                 code = max(values.filter(has_label), key=lambda own: abs(cells.code_value(own)))
                 self.labelled = code.removeprefix(STORED), labels[code]
         read = np.zeros(len(values), bool)
-        shaped = part.matches(
-            "|".join(f"({cells.SHAPES[kind]})" for kind in self.kinds) or "^$"
-        ).any()
+        any_shape = "|".join(f"({cells.SHAPES[kind]})" for kind in self.kinds) or "^$"
+        shaped = part.matches(any_shape).any()
         for kind in self.kinds:
             read |= self._try(kind, part, part.matches(cells.SHAPES[kind]) if shaped else read)
         for examples, chosen in ((self.values, read), (self.words, ~read)):
@@ -131,9 +128,8 @@ class TextStatistics:
         fractions = part.values.filter(found["plain"]).str.extract(r"\.(\d+)").drop_nulls()
         self.places.update(fractions.str.len_bytes().unique())
         amounts = (numbers.fill_null(0) != 0).to_numpy()  # zero is the same in any unit
-        self.units = (
-            part.firsts(part.values.str.extract(cells.UNIT).fill_null(""), amounts) | self.units
-        )
+        units = part.values.str.extract(cells.UNIT).fill_null("")
+        self.units = part.firsts(units, amounts) | self.units
 
 
 class _Distinct:

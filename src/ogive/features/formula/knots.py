@@ -105,9 +105,8 @@ def harrell(rows: Rows, x: Expression, n: int) -> Array:
 def _spread(rows: Rows, x: Expression, n: int) -> Array:
     outer, size = 0.1 if n == 3 else 0.05 if n <= 6 else 0.025, rows.size(x)
     # Ranks this close together cannot miss a point mass.
-    values, below, tied = rows.ranked(
-        x, np.round(np.linspace(0, size - 1, int(2 / _POINT_MASS) + 1))
-    )
+    ranks = np.round(np.linspace(0, size - 1, int(2 / _POINT_MASS) + 1))
+    values, below, tied = rows.ranked(x, ranks)
     masses = tied / size >= _POINT_MASS
     if masses[(values > values[0]) & (values < values[-1])].any():
         masses[:] = False

@@ -53,9 +53,8 @@ class Formula:
         outcome = left and resolve(left, columns, "cbind")
         taken = {*set_aside, *(columns_in(outcome) if outcome else ())}
         dot = [name for name in columns if name not in taken]
-        found = Expansion(
-            outcome, right, dot, partial(resolve, columns=columns, outermost="offset")
-        )
+        as_variable = partial(resolve, columns=columns, outermost="offset")
+        found = Expansion(outcome, right, dot, as_variable)
         kept = {node for term in found.terms for node in term}
         for name in columns_in(*found.variables.keys() - kept - {outcome}):
             if name not in columns and name not in taken:
