@@ -11,10 +11,14 @@ from ogive.types import Array
 
 
 def code_numbers(words: Collection[str], kind: str = "number") -> list[float]:
-    """The numbers, or the days of a "date", that the words spell. 007 and true spell none."""
+    """The numbers, or the days of a "date", that the words spell.
+
+    007 and true spell no number, and a number such as 2024 spells no date.
+    """
+    other = r"\s*[\d.,]+\s*$" if kind == "date" else r"0\d|(?i:true|false)$"
     numbers = []
     for word in words:
-        if not (re.match(r"0\d|(?i:true|false)$", word) or (kind == "date" and word.isdigit())):
+        if not re.match(other, word):
             with suppress(ValueError, OverflowError):
                 numbers.append(float(as_number(word, kind)))
     return numbers
