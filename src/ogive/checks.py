@@ -25,8 +25,7 @@ def is_count(value: Any, low: float = 0) -> bool:
 
 
 def require_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        require(False, name, value, "True or False")
+    require(isinstance(value, bool | np.bool_), name, value, "True or False")
 
 
 def require_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:

@@ -270,9 +270,8 @@ def map_features(x1: Any, x2: Any = None, degree: int = 6) -> Array:
         x2, degree = None, x2
     X = as_matrix(np.column_stack([x1] if x2 is None else [x1, x2]))
     table = table_of_array(X, [f"x{j}" for j in range(X.shape[1])])
-    schema = learn_schema(
-        table, column_statistics(table, None, (), ()), encoding_of(degree), len(X), True, True
-    )
+    statistics = column_statistics(table, None, (), ())
+    schema = learn_schema(table, statistics, encoding_of(degree), penalised=True, intercept=True)
     return np.column_stack([np.ones(len(X)), schema.design(table).numbers])
 
 

@@ -100,9 +100,8 @@ def _plain_polars(frame: Any) -> Array | None:
 
     if _is_arrow(frame):
         names = frame.column_names
-        simple = all(
-            str(t).startswith(("int", "uint", "float", "double")) for t in frame.schema.types
-        )
+        numbers = "int", "uint", "float", "double"
+        simple = all(str(t).startswith(numbers) for t in frame.schema.types)
         if not simple or len(set(names)) < len(names) or any(f.metadata for f in frame.schema):
             return None
         frame = pl.DataFrame(frame)

@@ -51,9 +51,7 @@ def _from_objects(values: Sequence[Any], name: str) -> Read:
             return numbers.astype(np.int64) if types == {int} else numbers, None
     if not all(cls.__hash__ for cls in types):
         raise _unusable(name, "lists or other objects")
-    distinct = [
-        value for value in dict.fromkeys(values) if isinstance(value, str) or not is_absent(value)
-    ]
+    distinct = [own for own in dict.fromkeys(values) if isinstance(own, str) or not is_absent(own)]
     index = {value: code for code, value in enumerate(distinct)}
     codes = np.array([index.get(value, -1) for value in values], np.int32)
     return _typed(Levels(codes, distinct), name)

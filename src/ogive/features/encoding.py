@@ -69,14 +69,9 @@ class Encoding(ColumnOptions):
 
 
 def learn_schema(
-    table: Table,
-    statistics: ColumnStatistics,
-    encoding: Encoding,
-    n_rows: int,
-    penalised: bool,
-    intercept: bool,
+    table: Table, statistics: ColumnStatistics, encoding: Encoding, penalised: bool, intercept: bool
 ) -> Schema:
-    """`table` has some of the rows, and `n_rows` is the most that will be encoded at once."""
+    """`table` has as many of the rows as will be encoded at once."""
     for name in (*encoding.categorical, *encoding.text, *encoding.reference):
         table.column(name)
     for name in encoding.reference:
@@ -99,7 +94,7 @@ def learn_schema(
         else:
             numbers.append(encoding.learn_number(name, statistics.numbers[name]))
             terms.append(number_term(numbers[-1], statistics))
-    terms += _powers([number.name for number in numbers], encoding.degree, n_rows)
+    terms += _powers([number.name for number in numbers], encoding.degree, table.n_rows)
     names, inputs = tuple(table.columns), (tuple(numbers), tuple(factors))
     return Schema(len(names), names, tuple(terms), *inputs, unseen=encoding.unseen)
 

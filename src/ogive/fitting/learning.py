@@ -73,8 +73,7 @@ def table_schema(
     """How a table's columns become features."""
     encoding, penalised = settings.encoding.named(sample.X.columns), settings.is_penalised
     if (formula := encoding.formula) is None:
-        intercept = settings.fit_intercept
-        schema = learn_schema(sample.X, columns, encoding, len(sample), penalised, intercept)
+        schema = learn_schema(sample.X, columns, encoding, penalised, settings.fit_intercept)
     else:
         # Imported here, so that other fits start sooner.
         from ogive.features.formula.coding import learn_formula

@@ -87,10 +87,8 @@ def separating_direction(source: Source, outputs: int, units: Array, ways: Array
         least, greatest = log_odds_range(source, partial(along, candidate))
         if greatest > 0 and least >= -_TOLERANCE * greatest:
             return candidate
-        wrong = source.sum(partial(_worst_rows, candidate))
-        constraints = scipy.sparse.vstack(
-            [constraints, *(w.multiply(to_theta) for w in wrong)], "csr"
-        )
+        wrong = (rows.multiply(to_theta) for rows in source.sum(partial(_worst_rows, candidate)))
+        constraints = scipy.sparse.vstack([constraints, *wrong], "csr")
     return None
 
 

@@ -80,9 +80,8 @@ class Reader:
 
         y, weight, offset, group, trials = beside.values()
         if weight is not None:
-            weight = as_weights(
-                numbers("weights"), n, "weights" if self.complete else "sample_weight"
-            )
+            name = "weights" if self.complete else "sample_weight"
+            weight = as_weights(numbers("weights"), n, name)
         count = weight if self.repeats else None
         if self.family.has_classes and not self.shares:
             y = encode_labels(y, n)
@@ -105,9 +104,8 @@ class Reader:
         X = given.X.pixels if isinstance(given.X, Pictures) else given.X
         beside, formula = dict(zip(_ROLES, given.beside, strict=True)), self.encoding.formula
         if type(X) is np.ndarray or not frames.is_frame(X := frames.collected(X)):
-            for value in beside.values():
-                if isinstance(value, str):
-                    raise InputError(f"{value!r} can name a column only when X is a data frame.")
+            if named := given.named:
+                raise InputError(f"{named[0]!r} can name a column only when X is a data frame.")
             if self.encoding.is_plain:
                 return as_matrix(X), beside
             X = frames.as_any_matrix(X)
@@ -129,9 +127,8 @@ class Reader:
             if failures and given.trials is not None:
                 raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:
-                beside["trials"] = np.add(
-                    *map(_numbers, values, (o.text for o in formula.outcomes))
-                )
+                names = (outcome.text for outcome in formula.outcomes)
+                beside["trials"] = np.add(*map(_numbers, values, names))
         return frames.required_table(X, formula.inputs), beside
 
     def _inputs(self, frame: Any) -> Any:
@@ -147,14 +144,11 @@ class Reader:
 
     def name(self, role: str, given: Records) -> str:
         """The user's name for a value that goes beside X, or else its role."""
-        name = given.beside[_ROLES.index(role)]
-        if role == "y":
-            formula = self.encoding.formula
-            name = (
-                formula.outcome_name
-                if formula and formula.outcomes
-                else getattr(name, "name", name)
-            )
+        name, formula = given.beside[_ROLES.index(role)], self.encoding.formula
+        if role == "y" and formula and formula.outcomes:
+            name = formula.outcome_name
+        elif role == "y":
+            name = getattr(name, "name", name)
         return name if isinstance(name, str) and name else role
 
     def lacking(self, given: Records) -> Counter[str]:

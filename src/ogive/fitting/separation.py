@@ -86,10 +86,8 @@ def _sample_is_curved(objective: Objective, theta: Array) -> bool:
     sample, free = objective.on_sample(batch), np.tile(objective.penalty.free, (len(theta), 1))
     free[0] &= not objective.loss.sums_to_zero
     (now,), (before,) = (sample.loss_hessian(t, HessianPlan()) for t in (theta, objective.origin))
-    return (
-        bool(free.any())
-        and Cholesky((now - 4e-3 * before)[np.ix_(free.ravel(), free.ravel())]).is_sound
-    )
+    excess = (now - 4e-3 * before)[np.ix_(free.ravel(), free.ravel())]
+    return bool(free.any()) and Cholesky(excess).is_sound
 
 
 def _as_two_classes(batch: Batch) -> Batch:

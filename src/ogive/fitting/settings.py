@@ -1,7 +1,7 @@
 """The settings of a fit, checked once for every interface."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Any
@@ -76,7 +76,7 @@ class Settings:
     max_iter: int | None = None
     n_jobs: int | None = None
     progress: Callable[[int, float], None] | None = None
-    encoding: Encoding = field(default=PLAIN)
+    encoding: Encoding = PLAIN
 
     def __post_init__(self) -> None:
         if not isinstance(self.C, np.ndarray) or self.C.ndim != 1:
@@ -93,18 +93,16 @@ class Settings:
             valid = isinstance(weights, Mapping) and all(
                 is_number(weight, 0, 1e300) for weight in weights.values()
             )
-            require(
-                valid, "class_weight", weights, "'balanced', or a dict of weights >= 0 by class"
-            )
+            expected = "'balanced', or a dict of weights >= 0 by class"
+            require(valid, "class_weight", weights, expected)
 
     def _check_solver(self) -> None:
         limit, jobs, rate = self.max_iter, self.n_jobs, self.learning_rate
         require_choice("solver", self.solver, SOLVERS)
         require(is_number(self.tol, 0, 1e300), "tol", self.tol, "a number, 0 or more")
         require(limit is None or is_count(limit), "max_iter", limit, "None or a whole number >= 0")
-        require(
-            jobs is None or (is_count(jobs, -inf) and jobs), "n_jobs", jobs, "None, -1 or a count"
-        )
+        valid = jobs is None or (is_count(jobs, -inf) and jobs)
+        require(valid, "n_jobs", jobs, "None, -1 or a count")
         if not (isinstance(rate, str) and rate == "auto"):
             require(is_number(rate, 1e-300, 1e300), "learning_rate", rate, "'auto' or above 0")
             require(self.solver == "gd", "solver", self.solver, "'gd' to use a learning_rate")
@@ -132,20 +130,16 @@ class Settings:
             )
         if n_classes == 2:
             return FAMILIES[LOGIT.kind, self.link]
+        expected = "left out of a linear model, which has no classes"
         for name in () if asked.has_classes else ("class_weight", "multi_class", "positive"):
-            value, expected = (
-                getattr(self, name),
-                "left out of a linear model, which has no classes",
-            )
+            value = getattr(self, name)
             require(value == getattr(Settings, name), name, value, expected)
         if self.cut != 0.5:
             raise InputError("A threshold or costs need a target with two classes. Leave them out.")
         if self.link != LOGIT.link:
             found = f"has {n_classes:,}" if asked.has_classes else "is a quantity"
-            message = (
-                "The {} link needs a target with two classes, and this one {}. Leave out `link`."
-            )
-            raise InputError(Message(message, self.link, found))
+            message = "The {} link needs a target with two classes, and this one {}. "
+            raise InputError(Message(message + "Leave out `link`.", self.link, found))
         return FAMILIES[self.multi_class, self.link] if asked.has_classes else asked
 
     def with_formula(self, formula: "Formula") -> "Settings":

@@ -63,9 +63,8 @@ class DaskPartitions(Partitions):
     steps: tuple[Step, ...] = ()
 
     def sum(self, function: Callable[[Any], Result]) -> Result:
-        results = list(
-            map(_task(partial(_run, (*self.steps, function)), "pass"), self.parts, self.firsts)
-        )
+        task = _task(partial(_run, (*self.steps, function)), "pass")
+        results = list(map(task, self.parts, self.firsts))
         add = _task(add_present, "sum")
         while len(results) > _FAN_IN:
             results = [add(*results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
@@ -88,9 +87,8 @@ def _pieces(collection: Any) -> list[Delayed]:
 
 def _assemble(names: tuple[Any, ...], X: Any, *beside: Any) -> _Held:
     values = [name if value is None else value for name, value in zip(names, beside, strict=True)]
-    return _Held(
-        Records(X, *values), 8 * X.nnz if hasattr(X, "nnz") else 8 * X.shape[0] * X.shape[1]
-    )
+    n_values = X.nnz if hasattr(X, "nnz") else X.shape[0] * X.shape[1]
+    return _Held(Records(X, *values), 8 * n_values)
 
 
 def _lengths(held: _Held) -> int:
@@ -142,9 +140,8 @@ def from_pieces(
 ) -> Partitions:
     names = tuple(value if isinstance(value, str) else None for value in given.beside)
     beside = beside or [[None] * len(pieces)] * len(names)
-    parts = dask.persist(
-        *map(_task(partial(_assemble, names), "read"), pieces, *beside), optimize_graph=False
-    )
+    read = _task(partial(_assemble, names), "read")
+    parts = dask.persist(*map(read, pieces, *beside), optimize_graph=False)
     lengths, head = dask.compute(
         list(map(_task(_lengths, "count"), parts)),
         _task(_first_rows, "head")(parts[0]),

@@ -103,6 +103,5 @@ class RoundedCopy:
 def _reach(batch: Batch) -> Array:
     block = batch.block
     assert isinstance(block, DenseBlock)
-    return np.maximum(
-        block.values.max(axis=0) - block.centre, block.centre - block.values.min(axis=0)
-    )
+    highest, lowest = block.values.max(axis=0), block.values.min(axis=0)
+    return np.maximum(highest - block.centre, block.centre - lowest)
