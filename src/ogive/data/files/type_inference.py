@@ -14,7 +14,8 @@ from ogive.errors import InputError, Message, Option
 
 _MOSTLY = 0.8
 _KIND_OF = {notation: kind for kind, own in NOTATIONS.items() for notation in own}
-_KINDS_TO_TRY = {None: [*NOTATIONS], **{kind: [kind] for kind in NOTATIONS}, NUMBER: [NUMBER, FLAG]}
+_KINDS_TO_TRY: dict[str | None, list[str]] = {kind: [kind] for kind in NOTATIONS}
+_KINDS_TO_TRY |= {None: [*NOTATIONS], NUMBER: [NUMBER, FLAG]}
 _OF_NUMBERS = (EMPTY, INTEGER, *NOTATIONS[NUMBER])
 _OPTION_OF = {NUMBER: "decimal", DATE: "dates"}
 
