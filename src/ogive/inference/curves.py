@@ -71,8 +71,10 @@ def curve_of(
     if quantiles[0] == quantiles[-1]:
         return None
     reference = quantiles[_MEDIAN]
-    if points is None:
-        values = np.setdiff1d(_few_values(numbers[column], rows, quantiles), [reference])
+    if points is None:  # a few whole numbers are all shown
+        distinct = quantiles if rows is None else np.unique(_present(numbers[column], rows)[0])
+        are_few = len(distinct) <= len(LEVELS) and not (distinct % 1).any()
+        values = np.setdiff1d(distinct if are_few else quantiles, [reference])
     else:
         values = np.linspace(quantiles[0], quantiles[-1], points)
     n = len(values) + 1
@@ -95,23 +97,18 @@ def shown_curves(model: Model, rows: Records | None) -> list[Curve]:
     return [curve for name in names if (curve := curve_of(model, name, rows))]
 
 
-def _few_values(number: Number, rows: Records | None, quantiles: Array) -> Array:
-    """All of a column's values if they are a few whole numbers, or else its quantiles."""
-    if rows is None:
-        return quantiles
+def _present(number: Number, rows: Records) -> tuple[Array, Array]:
+    """A column's values and their weights, in the rows that have both."""
     x = number.values(rows.X)
-    distinct = np.unique(x[(x == x) & (True if rows.weight is None else rows.weight > 0)])
-    are_few = len(distinct) <= len(LEVELS) and not (distinct % 1).any()
-    return distinct * 1.0 if are_few else quantiles
+    weight = (x == x) * (1.0 if rows.weight is None else rows.weight)
+    return x[weight > 0].astype(float), weight[weight > 0]
 
 
 def _quantiles(model: Model, number: Number, rows: Records | None) -> Array:
     """Rounded to three digits, or more if their range is narrow. All 0 if unknown."""
     found = 0 * LEVELS
     if rows is not None:
-        x = number.values(rows.X)
-        weight = (x == x) * (1.0 if rows.weight is None else rows.weight)
-        x, weight = x[weight > 0].astype(float), weight[weight > 0]
+        x, weight = _present(number, rows)
         if len(x):
             found = np.quantile(x, LEVELS, weights=weight, method="inverted_cdf")
     elif model.profile is not None:

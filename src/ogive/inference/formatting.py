@@ -71,7 +71,8 @@ class Summary:
     @property
     def tables(self) -> list[tuple[str, Columns]]:
         """Each with its heading, which may be empty."""
-        rows = range(len(self.columns["term"])) if self.rows is None else self.rows
+        length = max(map(len, self.columns.values()), default=0)
+        rows = range(length) if self.rows is None else self.rows
         chosen = {name: [values[j] for j in rows] for name, values in self.columns.items()}
         tables = [("", chosen)] * bool(len(rows)) + list(self.curves)
         return [(heading, _for_reading(columns)) for heading, columns in tables]
@@ -103,14 +104,12 @@ class Summary:
 
 def _for_reading(columns: Columns) -> Columns:
     def formatted(name: str, values: Any) -> Any:
-        form = _p_value if name == "p_value" else _ratio if "_ratio" in name else None
-        return list(map(form, values)) if form else values
+        if name == "p_value":
+            tiny = f"<{_LEAST_SHOWN_P:g}"
+            return [Formatted.of(p, tiny) if p < _LEAST_SHOWN_P else p for p in values]
+        return list(map(_ratio, values)) if "_ratio" in name else values
 
     return {_RATIO_LIMIT.sub(r"\1r_\2", name): formatted(name, v) for name, v in columns.items()}
-
-
-def _p_value(p: float) -> float:
-    return Formatted.of(p, f"<{_LEAST_SHOWN_P:g}") if p < _LEAST_SHOWN_P else p
 
 
 def _ratio(ratio: float) -> float:

@@ -56,17 +56,13 @@ class Information:
         basis = np.zeros((theta.shape[1], rank))
         basis[self.columns] = scipy.linalg.solve_triangular(upper, np.eye(rank), check_finite=False)
         free = self._free(np.arange(rank), rank)
-        factor = Cholesky(
-            self.objective.loss_hessian(theta, HessianPlan(basis=basis))[0][np.ix_(free, free)]
-        )
+        hessian = self.objective.loss_hessian(theta, HessianPlan(basis=basis))[0]
+        factor = Cholesky(hessian[np.ix_(free, free)])
         if factor.failed:
             raise np.linalg.LinAlgError("the information matrix is singular")
         spread = np.kron(np.eye(len(theta))[:, self.outputs], basis)
-        log_det = (
-            np.log(factor.pivots).sum()
-            + 2 * len(self.outputs) * np.log(np.abs(upper.diagonal())).sum()
-        )
-        return spread @ _inverse_transpose(factor), log_det
+        of_basis = 2 * len(self.outputs) * np.log(np.abs(upper.diagonal())).sum()
+        return spread @ _inverse_transpose(factor), np.log(factor.pivots).sum() + of_basis
 
 
 def _inverse_transpose(factor: Cholesky) -> Array:

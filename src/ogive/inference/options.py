@@ -87,9 +87,8 @@ def covariance_type(
         precision = Message(", or `weight_type='precision'` for inverse variances")
         raise InputError(Message(_UNTYPED, precision if family.estimates_dispersion else ""))
     if weight_type is not None:
-        require_choice(
-            "weight_type", weight_type, tuple(WEIGHTS)[: 2 + family.estimates_dispersion]
-        )
+        offered = tuple(WEIGHTS)[: 2 + family.estimates_dispersion]
+        require_choice("weight_type", weight_type, offered)
         require(given.weight is not None, "weights", None, "given with a weight_type")
     if cov is None:
         usual = "HC1" if weight_type == "sampling" else "classical"

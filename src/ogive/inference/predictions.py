@@ -42,10 +42,9 @@ class Predictor(Model):
         rows = np.flatnonzero(~lacking)
         z = np.full((n, len(self.coef)) if len(self.coef) > 1 else n, np.nan)
         if len(rows):
+            offset = offset[rows] if np.ndim(offset) else offset
             try:
-                z[rows] = self._determined(
-                    inputs[rows], offset[rows] if np.ndim(offset) else offset
-                )
+                z[rows] = self._determined(inputs[rows], offset)
             except InputError:
                 if isinstance(inputs, Table):  # again, with the rows' places in the user's data
                     self.schema.explain_transforms(inputs[rows], rows)

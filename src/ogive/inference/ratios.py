@@ -136,7 +136,8 @@ def comparisons(model: Model) -> Comparisons:
                 np.moveaxis(flags, axis, 0)[0] = True
         if all(part.full for part in parts) and not flags.any():  # the intercept takes the first
             coef[span] -= coef[span.start].copy()
-            against[span], is_reference[span.start] = ":".join(_references(parts)), True
+            against[span] = ":".join(part.reference for part in parts if part.reference is not None)
+            is_reference[span.start] = True
     worth_listing = np.tile(~(is_reference | of_bases(schema)), len(model.coef))
     return Comparisons(coef.T, against.tolist(), np.flatnonzero(worth_listing), of_curves(schema))
 
@@ -150,10 +151,6 @@ def _by_variable(values: Array, parts: tuple[Part, ...], span: slice) -> Array:
     backwards = parts[::-1]
     view = values[span].reshape(*(part.width for part in backwards), -1)
     return view.transpose(*np.argsort([part.label for part in backwards]), -1)
-
-
-def _references(parts: tuple[Part, ...]) -> list[str]:
-    return [part.reference for part in parts if part.reference is not None]
 
 
 def has_interactions(schema: Schema) -> bool:

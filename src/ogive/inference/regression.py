@@ -21,7 +21,7 @@ from ogive.inference.formatting import Summary
 from ogive.inference.indexes import index_of, require_one_index, with_index
 from ogive.inference.predictions import Predictor
 from ogive.inference.ratios import of_curves
-from ogive.inference.summary import ratio_columns, summarise
+from ogive.inference.summary import ratio_columns, summarise, term_numbers
 from ogive.types import Array
 
 
@@ -217,16 +217,6 @@ class Regression:
         method = "profile likelihood" if self._profiles(ci) else "Wald"
         sample = self.analysis.problem.sample
         return summarise(self.estimates, self.columns(ci, level), method, level, sample)
-
-    def _groups(self) -> dict[str, Array]:
-        """The places of each term's estimates."""
-        estimates, problem = self.estimates, self.analysis.problem
-        features = estimates.by_row(np.arange(problem.schema.width), -1)
-        groups = {
-            term.name: np.flatnonzero((features >= span.start) & (features < span.stop))
-            for term, span in problem.schema.spans
-        }
-        return {name: rows[~np.isnan(estimates.estimate[rows])] for name, rows in groups.items()}
 
     @computing()
     def drop1(self) -> Any:
@@ -462,7 +452,10 @@ class Regression:
         >>> ogive.linear("y ~ a + b", d).vif().vif.round(2).tolist()
         [2.78, 2.78]
         """
-        groups, root = self._groups(), self.analysis.reported(self.analysis.fisher_root)
+        schema, known = self.model.schema, ~np.isnan(self.estimates.estimate)
+        numbers = known * self.estimates.by_row(term_numbers(schema), 0)
+        groups = {t.name: np.flatnonzero(numbers == k) for k, (t, _) in enumerate(schema.spans, 1)}
+        root = self.analysis.reported(self.analysis.fisher_root)
         values = influence.inflation(root, list(groups.values())) if groups else []
         sizes = list(map(len, groups.values()))
         return self.frame({"term": list(groups), "df": sizes, "vif": values})

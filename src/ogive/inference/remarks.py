@@ -9,7 +9,6 @@ from ogive.data.batch import Batch
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import Either, Message, Option, listed
-from ogive.features.formula import Formula
 from ogive.fitting.problem import Problem
 from ogive.inference.estimates import Estimates
 from ogive.inference.options import WEIGHTS
@@ -108,13 +107,9 @@ def _imputed_columns(problem: Problem) -> list[str]:
     marked = [name for name in filled if f"{name}[missing]" in names]
     # A formula that tests for missing values may never use the mean, or may have no indicator.
     if formula and (formula.optional or marked != filled):
-        gaps = problem.dataset.sum(partial(_gaps, formula))
-        return [name for name in filled if gaps[name]]
+        gaps = problem.dataset.sum(lambda part: [n for n, at in formula.gaps(part.X) if at.any()])
+        return [name for name in filled if name in gaps]
     return marked
-
-
-def _gaps(formula: Formula, records: Records) -> Counter[str]:
-    return Counter({name: int(rows.sum()) for name, rows in formula.gaps(records.X)})
 
 
 def _formula_offsets(problem: Problem) -> list[str]:

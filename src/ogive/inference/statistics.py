@@ -217,8 +217,8 @@ def _request(
         raise InputError(
             f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
         )
-    named = [own for own in beside.beside if isinstance(own, str)]
-    formula = Formula.parse(first, list(map(str, frames.column_names(data))), set_aside=named)
+    columns = list(map(str, frames.column_names(data)))
+    formula = Formula.parse(first, columns, set_aside=beside.named)
     asked = options.get("fit_intercept")
     require(formula.intercept or not asked, "fit_intercept", asked, "left out with - 1 or + 0")
     return paired(beside), settings.with_formula(formula)
@@ -242,11 +242,10 @@ def regress(
     with computing(settings.n_jobs):
         if isinstance(data, Records) and frames.is_partitioned(data.X):
             data = as_partitions(data, reader).map(paired)
-        problem = (
-            _logistic_problem(data, reader, settings, baseline)
-            if family.has_classes
-            else Problem(read_dataset(data, reader), settings)
-        )
+        if family.has_classes:
+            problem = _logistic_problem(data, reader, settings, baseline)
+        else:
+            problem = Problem(read_dataset(data, reader), settings)
         fractions = fractional_successes(problem, given.trials is not None)
         analysis, fit = _analyse(problem, firth, cov, baseline)
         analysis.offset_column = given.offset if isinstance(given.offset, str) else None

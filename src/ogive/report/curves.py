@@ -29,14 +29,11 @@ def cost_history(histories: Any, ax: Any = None) -> Any:
     >>> len(ogive.plot.cost_history({"slow": [3, 2.5, 2.2], "fast": [3, 2]}).lines)
     2
     """
-    if hasattr(histories, "history_") or (
-        not isinstance(histories, Mapping) and np.isscalar(histories[0])
-    ):
-        histories = [histories]
     if isinstance(histories, Mapping):
         pairs = list(histories.items())
     else:
-        pairs = [(_label(own), own) for own in histories]
+        is_one = hasattr(histories, "history_") or np.isscalar(histories[0])
+        pairs = [(_label(own), own) for own in ([histories] if is_one else histories)]
     ax, lengths = axes(ax, "Convergence", "iteration", "cost J"), []
     for k, (label, own) in enumerate(pairs):
         costs = np.asarray(getattr(own, "history_", own))

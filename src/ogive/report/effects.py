@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ogive.checks import is_count, require
 from ogive.errors import InputError, listed
 from ogive.inference import ratios
-from ogive.inference.curves import MOST_CURVES, Curve, curve_of
+from ogive.inference.curves import MOST_CURVES, curve_of
 from ogive.inference.formatting import leading_rows
 from ogive.inference.summary import has_ratios, output_labels, term_numbers
 from ogive.model.drift import LEVELS
@@ -265,7 +265,9 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     scaled = _exp if as_ratios else np.asarray
     centres, errors = estimates.along(found) if estimates else (found.change(model.coef), None)
     labels = estimates.outcomes if estimates and estimates.outcomes else output_labels(model)
-    ax, x = axes(ax, f"The curve of {plain(column)}", column, _measure(fitted)), _places(found)
+    ax, x = axes(ax, f"The curve of {plain(column)}", column, _measure(fitted)), found.values
+    if found.number.kind == "date":
+        x = np.datetime64(0, "s") + (x * 86400).astype("timedelta64[s]")
     for k, centre in enumerate(centres):
         ax.plot(x, scaled(centre), label=plain(labels[k]), **line(k))
         if estimates and errors is not None:
@@ -283,12 +285,6 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     if np.isnan(centres).any():
         say_below(ax, "It is not drawn where the data cannot determine it.")
     return ax
-
-
-def _places(found: Curve) -> Array:
-    if found.number.kind == "date":
-        return np.datetime64(0, "s") + (found.values * 86400).astype("timedelta64[s]")
-    return found.values
 
 
 def weight_picture(fitted: Any, ax: Any = None, output: int = 0) -> Any:

@@ -32,9 +32,8 @@ def _top_words(assessment: Assessment) -> dict[str, list[str]]:
         for label, coef in sides:
             top = [j for j in np.argsort(-coef[span])[:12] if coef[span][j] > 0]
             rows.append((term.name, label, ", ".join(term.text.words[j] for j in top)))
-    return dict(
-        zip(("column", "outcome", "top words"), map(list, zip(*rows, strict=True)), strict=False)
-    )
+    names = ("column", "outcome", "top words") if rows else ()
+    return {name: [row[j] for row in rows] for j, name in enumerate(names)}
 
 
 def _headline(scores: dict[str, dict[str, float]]) -> str:
