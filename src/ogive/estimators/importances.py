@@ -179,12 +179,10 @@ def _typical_rows(problem: Problem, size: int) -> Array:
 
 def _quantiles(problem: Problem) -> dict[str, Array]:
     """Missing values sort last, and so keep their share. The outermost values are left out."""
-    table, found = problem.sample.X[_typical_rows(problem, _SAMPLE_ROWS)], {}
+    table = problem.sample.X[_typical_rows(problem, _SAMPLE_ROWS)]
     n, trim = table.n_rows, int(table.n_rows > 20)
     ranks = ((np.arange(_QUANTILES) + 0.5) * n / _QUANTILES).astype(int).clip(trim, n - 1 - trim)
-    for number in problem.schema.numbers:
-        found[number.name] = np.sort(number.values(table))[ranks]
-    return found
+    return {number.name: np.sort(number.values(table))[ranks] for number in problem.schema.numbers}
 
 
 def _through_layers(problem: Problem, model: Model) -> Array:

@@ -197,8 +197,7 @@ def _with_outcome(given: Records, formula: Any) -> Records:
         return replace(given, y=None)
     if formula.outcome_inputs != [name] or frames.is_partitioned(given.X):
         raise InputError(f"The formula takes its outcome, {name}, from X. Leave out y.")
-    named = given.named
-    table = frames.required_table(given.X, [*formula.inputs, *named])
+    table = frames.required_table(given.X, [*formula.inputs, *given.named])
     y = table.column(given.y) if isinstance(given.y, str) else as_column(given.y, table.n_rows, "y")
     return replace(given, X=replace(table, columns=table.columns | {name: y}), y=None)
 

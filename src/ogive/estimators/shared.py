@@ -255,9 +255,8 @@ class Estimator(Saving):
         named = isinstance(y, str) or isinstance(sample_weight, str)
         if self._formula is None and not (y is None or named):
             return X, gathered(y), gathered(sample_weight)
-        return X, *outcomes.true_outcomes(
-            Records(X, y, sample_weight), self._reader, any_order=True
-        )
+        given = Records(X, y, sample_weight)
+        return X, *outcomes.true_outcomes(given, self._reader, any_order=True)
 
     @property
     def _reader(self) -> Reader:

@@ -1,5 +1,6 @@
 """Folds. A fold's training data is all the rows, with no weight on those held out."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -64,12 +65,15 @@ def stratified_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fo
         raise InputError(
             f"{count} folds need at least {count} rows, but n_samples={dataset.n_given}."
         )
-    starts = {}
-    seen: dict[Any, int] = {}
-    for first, counts in () if dataset.in_memory else dataset.sum(_class_counts):
+
+    def class_counts(part: Records) -> list[tuple[int, dict[Any, int]]]:
+        return [(part.first, {label: len(rows) for label, rows in _strata(part).items()})]
+
+    starts, seen = {}, Counter[Any]()
+    for first, counts in () if dataset.in_memory else dataset.sum(class_counts):
         starts[first] = dict(seen)
-        seen |= {label: seen.get(label, 0) + n for label, n in counts.items()}
-    return _folds(dataset.map(partial(_dealt, count, seed, starts)), range(count), np.not_equal)
+        seen.update(counts)
+    return _folds(dataset.map(partial(_dealt, count, seed, starts)), range(count))
 
 
 def content_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]:
@@ -87,7 +91,7 @@ def content_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]
     fold = np.empty(len(keys), np.min_scalar_type(count))
     fold[order] = places % count
     plan = dict(zip(firsts, np.split(fold, np.cumsum(list(map(len, parts[0])))[:-1]), strict=True))
-    return _folds(dataset.map(partial(_as_planned, plan)), range(count), np.not_equal)
+    return _folds(dataset.map(lambda part: replace(part, fold=plan[part.first])), range(count))
 
 
 def group_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]:
@@ -102,7 +106,7 @@ def group_folds(dataset: Dataset, count: int = 5, seed: int = 0) -> list[Fold]:
         )
     count = min(count, found)
     plan = _balanced(groups, count, seed) if groups.every.is_complete else None
-    return _folds(dataset.map(partial(_by_group, count, seed, plan)), range(count), np.not_equal)
+    return _folds(dataset.map(partial(_by_group, count, seed, plan)), range(count))
 
 
 def time_folds(dataset: Dataset, count: int = 5) -> list[Fold]:
@@ -110,7 +114,7 @@ def time_folds(dataset: Dataset, count: int = 5) -> list[Fold]:
 
     The periods have about equally many rows, and rows of one time are in one period.
     """
-    times = dataset.sum(_count_times)
+    times = dataset.sum(lambda part: Sketch.of(np.asarray(part.fold_key, float), _MOST_TIMES))
     if len(times.values) < 2:
         raise InputError("All the rows have the same time, so none is later than the others.")
     order = np.argsort(times.values)
@@ -120,7 +124,7 @@ def time_folds(dataset: Dataset, count: int = 5) -> list[Fold]:
     return _folds(dataset.map(partial(_by_time, starts)), range(1, len(starts) + 1), np.less)
 
 
-def _folds(dataset: Dataset, held: range, trains: np.ufunc) -> list[Fold]:
+def _folds(dataset: Dataset, held: range, trains: np.ufunc = np.not_equal) -> list[Fold]:
     """For each k, it holds out the rows whose `fold` is k, and fits those with trains(fold, k)."""
     if isinstance(dataset.parts, Records):
         fold = np.asarray(dataset.parts.fold)
@@ -182,10 +186,6 @@ def _by_group(count: int, seed: int, plan: tuple[Array, Array] | None, records: 
     return replace(records, fold=plan[1][np.searchsorted(plan[0], keys)])
 
 
-def _count_times(records: Records) -> Sketch:
-    return Sketch.of(np.asarray(records.fold_key, float), _MOST_TIMES)
-
-
 def _by_time(starts: Array, records: Records) -> Records:
     times = np.asarray(records.fold_key, float)
     return replace(records, fold=np.searchsorted(starts, times, "right"))
@@ -199,19 +199,11 @@ def _strata(records: Records) -> dict[Any, Array]:
     return dict(zip(records.y.classes.tolist(), np.split(order, ends[:-1]), strict=True))
 
 
-def _class_counts(records: Records) -> list[tuple[int, dict[Any, int]]]:
-    return [(records.first, {label: len(rows) for label, rows in _strata(records).items()})]
-
-
 def _keyed(records: Records) -> list[tuple[int, Array, Array]]:
     strata = np.empty(len(records), np.uint32)
     for label, rows in _strata(records).items():
         strata[rows] = crc32(str(label).encode())
     return [(records.first, row_keys(records), strata)]
-
-
-def _as_planned(plan: dict[int, Array], records: Records) -> Records:
-    return replace(records, fold=plan[records.first])
 
 
 def _dealt(count: int, seed: int, starts: dict[int, dict[Any, int]], records: Records) -> Records:

@@ -84,10 +84,8 @@ class AdaptiveGrid:
             self.scores[k] = self.score(10 ** (k / 4))
 
     def _gains(self, edge: int) -> bool:
-        score, rest = (
-            self.scores[edge],
-            [own for k, own in self.scores.items() if k != edge],
-        )
+        score = self.scores[edge]
+        rest = [own for k, own in self.scores.items() if k != edge]
         perfect = -1e-6 * abs(rest[0]) < score <= 0
         return not perfect and score - max(rest) > self.flat * abs(score)
 

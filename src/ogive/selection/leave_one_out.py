@@ -33,7 +33,7 @@ def leave_one_out(problem: Problem, alphas: Array, keep: bool) -> tuple[Array, A
     is_dual &= source.in_memory
     side = source.n_rows if is_dual else source.width
     kept = (keep or is_dual) * source.n_rows * objective.loss.outputs * len(alphas)
-    require_values(6 * side**2 + 3 * kept, f"Leave-one-out on {_shape(source)}", _USE_FOLDS)
+    _require_room(6 * side**2 + 3 * kept, source)
     point = objective.evaluate(objective.origin)
     if not np.isfinite(point.gradient).all():
         problem.explain_bad_values()
@@ -72,8 +72,9 @@ def _by_leverage(
     return sums + source.batch.rows(rows).weighted(np.square(exact).T).sum(axis=-1).T, residuals
 
 
-def _shape(source: Source) -> str:
-    return f"{source.n_rows:,} rows of {source.width - 1:,} features"
+def _require_room(values: int, source: Source) -> None:
+    task = f"Leave-one-out on {source.n_rows:,} rows of {source.width - 1:,} features"
+    require_values(values, task, _USE_FOLDS)
 
 
 def _by_refitting(problem: Problem, batch: Batch, row: int, alphas: Array) -> Array:
@@ -141,8 +142,7 @@ def _dual(whole: Batch, l2: Array, alphas: Array) -> Array:
     scaled, kernel = space * root[:, None], A @ A.T
     values, vectors = np.linalg.eigh(scaled.T @ (kernel @ scaled))
     if len(values) and values[-1] > 1e9 * (values[0] + alphas.min()):
-        shape = _shape(MemorySource(batch))
-        require_values(4 * block.n_rows * block.width, f"Leave-one-out on {shape}", _USE_FOLDS)
+        _require_room(4 * block.n_rows * block.width, MemorySource(batch))
         vectors, singular, _ = np.linalg.svd(scaled.T @ A, full_matrices=False)
         values = singular**2
     vectors, inverse = space @ vectors, 1 / (np.maximum(values, 0)[:, None] + alphas)

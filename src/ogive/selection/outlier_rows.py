@@ -124,17 +124,16 @@ def _cells(classes: Array, places: Iterable[Place], records: Records) -> dict[Pl
 
 
 def _described(problem: Problem, place: Place, outliers: ColumnOutliers) -> str:
+    def column_in(part: Records) -> list[int]:
+        stored = part.X.tocoo()
+        return stored.col[stored.data == outliers.value][:1].tolist()
+
     side, column = place
     if place == _STORED:
-        column = problem.dataset.sum(partial(_stored_in, outliers))[0]
+        column = problem.dataset.sum(column_in)[0]
     if side == "y":
         name = problem.dataset.target or "y"
     else:
         name = column if isinstance(column, str) else problem.schema.inputs[column]
     kinds = problem.sample.X.kinds if isinstance(problem.sample.X, Table) else {}
     return outliers.described(name, kinds.get(name))
-
-
-def _stored_in(outliers: ColumnOutliers, records: Records) -> list[int]:
-    stored = records.X.tocoo()
-    return stored.col[stored.data == outliers.value][:1].tolist()

@@ -145,10 +145,7 @@ def _along_trend(
     usable = np.isfinite(sample.values) & np.isfinite(sample.outcomes) & ~far.marks(sample.values)
     if usable.sum() < 3 * _NEIGHBOURS or not np.isfinite(outcome):
         return np.nan, np.nan
-    x, y = (
-        sample.values[usable] * np.sign(far.value - far.centre),
-        sample.outcomes[usable],
-    )
+    x, y = sample.values[usable] * np.sign(far.value - far.centre), sample.outcomes[usable]
     y, outcome = ((y == outcome) * 1.0, 1.0) if classes else (y, outcome)
     _, index, counts = np.unique(x, return_inverse=True, return_counts=True)
     ranks = (np.cumsum(counts) - counts / 2)[index] - len(x) / 2
@@ -159,18 +156,6 @@ def _along_trend(
     if not score * np.sign(rise) > 2.5:
         return np.nan, np.nan
     return (outcome - y.mean()) / rise, neighbours.std(ddof=1) / abs(rise)
-
-
-@dataclass
-class _Tails:
-    by_column: dict[Any, _Tail]
-
-    def __add__(self, other: "_Tails") -> "_Tails":
-        return _Tails({name: own + other.by_column[name] for name, own in self.by_column.items()})
-
-
-def _tails(read: CellReader, centres: dict[Any, float], part: Any) -> _Tails:
-    return _Tails({name: _Tail.of(centres[name], own) for name, own in read(centres, part).items()})
 
 
 def suspects(sample: Array, lowest: Array, highest: Array, n_rows: int) -> dict[int, float]:
@@ -202,7 +187,11 @@ def find_outliers(
 
     `add_up` makes one pass over the parts, and `sample` is a part with rows from all over them.
     """
-    tails = add_up(partial(_tails, read, centres)).by_column if centres else {}
+
+    def tails_of(part: Any) -> Array:  # an array, so that those of two parts add up by column
+        return np.array([_Tail.of(centres[name], own) for name, own in read(centres, part).items()])
+
+    tails = dict(zip(centres, add_up(tails_of), strict=True)) if centres else {}
     caution = max(1.0, len(centres) / 20)  # so that a wide table has no more false alarms
     found, borne_out = {}, set()
     for name, tail in tails.items():

@@ -87,9 +87,8 @@ class Predictions:
         else:
             totals = self.confusion.sum(axis=1)
             recalls = self.confusion.diagonal()[totals > 0] / totals[totals > 0]
-            pairs = {
-                "accuracy": (self.confusion.trace() / totals.sum(), totals.max() / totals.sum())
-            }
+            whole = totals.sum()
+            pairs = {"accuracy": (self.confusion.trace() / whole, totals.max() / whole)}
             if balanced:
                 pairs["balanced_accuracy"] = recalls.mean(), 1 / len(recalls)
             pairs["log_loss"] = loss, baseline

@@ -8,11 +8,9 @@ import numpy as np
 
 from ogive.data.arrays import is_on_device
 from ogive.data.labels import Labels
-from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.fitting.refitting import on_rows
-from ogive.model.model import Model
 from ogive.selection.assessment import Assessment
 from ogive.selection.diagnosis import Diagnosis, Hyperparameter, diagnose, shuffled
 from ogive.selection.fold_problems import SCORING_TOL
@@ -42,7 +40,13 @@ def diagnosis_of(assessment: Assessment) -> Diagnosis | None:
         C = changes.get("C", assessment.C)
         own = on_rows(problem, records[train], changes.get("degree"), C=C or 1.0, tol=tol)
         fitted = assessment.make_fitter(own).fit(C, assessment.l1_ratio).model
-        return lambda rows: _losses(fitted, records[rows], y[rows])
+
+        def losses(rows: Array) -> Array:
+            held, schema = records[rows], fitted.schema
+            X = schema.design(held.X) if isinstance(held.X, Table) else schema.transform(held.X)
+            return capped_losses(fitted.family, fitted.linear_predictor(X, held.offset), y[rows])
+
+        return losses
 
     try:
         splits = scheme.splits(records)[-1 if large else 0 :]
@@ -66,12 +70,6 @@ def diagnosis_of(assessment: Assessment) -> Diagnosis | None:
         reason=f"A more flexible model has about a {gain:.0%} lower held-out loss.",
         advice="Try curves and products of the numbers, or a weaker penalty.",
     )
-
-
-def _losses(model: Model, rows: Records, y: Array) -> Array:
-    schema = model.schema
-    features = schema.design(rows.X) if isinstance(rows.X, Table) else schema.transform(rows.X)
-    return capped_losses(model.family, model.linear_predictor(features, rows.offset), y)
 
 
 def _hyperparameters(assessment: Assessment, decades: int) -> list[Hyperparameter]:

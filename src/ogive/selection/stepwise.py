@@ -134,11 +134,10 @@ def select_features(
         names = problem.schema.inputs
         require_room_to_fit(problem)
         subsets = _Subsets(Control(settings.tol, settings.max_iter))
-        score = cache(
-            _validated(subsets, problem, cv, random_state)
-            if criterion == "cv"
-            else _information(subsets, problem, criterion)
-        )
+        if criterion == "cv":
+            score = cache(_validated(subsets, problem, cv, random_state))
+        else:
+            score = cache(_information(subsets, problem, criterion))
         if method == "lasso":
             sets = _lasso_sets(problem)
         else:
