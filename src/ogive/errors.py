@@ -66,7 +66,10 @@ class Message(str):
         parts: list[Any] = []
         for piece in pieces:
             own = piece.args[0] if isinstance(piece, Exception) and piece.args else piece
-            parts += own.parts if isinstance(own, Message) else [_part(piece)]
+            if isinstance(own, Message):
+                parts += own.parts
+            else:
+                parts.append(piece if isinstance(piece, Option | Row | Either) else str(piece))
         message = str.__new__(cls, "".join(map(str, parts)))
         message.parts = tuple(parts)
         return message
@@ -90,10 +93,6 @@ def _option(text: str) -> Option:
 
     name, equals, value = text.partition("=")
     return Option(name, literal_eval(value or "...") if equals else None)
-
-
-def _part(piece: Any) -> Any:
-    return piece if isinstance(piece, Option | Row | Either) else str(piece)
 
 
 def message_of(problem: object) -> Message:
@@ -242,11 +241,9 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that a terminal does not obey them."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def nearest(name: object, known: Iterable[object], kind: str = "columns") -> str:
@@ -254,12 +251,9 @@ def nearest(name: object, known: Iterable[object], kind: str = "columns") -> str
     from difflib import get_close_matches
 
     names = {str(other).lower(): other for other in known}
-    close = get_close_matches(str(name).lower(), names, 1)
-    return (
-        f"Did you mean {names[close[0]]!r}?"
-        if close
-        else f"The {kind} are {listed(names.values())}."
-    )
+    if close := get_close_matches(str(name).lower(), names, 1):
+        return f"Did you mean {names[close[0]]!r}?"
+    return f"The {kind} are {listed(names.values())}."
 
 
 def require_extra(module: str, extra: str) -> ModuleType:

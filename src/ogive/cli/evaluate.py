@@ -5,8 +5,8 @@ from typing import Any
 
 from ogive.cli.main import say
 from ogive.cli.options import options_of
-from ogive.cli.printing import as_json, print_blocks
-from ogive.inference.formatting import aligned
+from ogive.cli.printing import as_json
+from ogive.inference.formatting import aligned, for_console
 from ogive.job.evaluation import evaluate
 from ogive.job.options import Reading
 from ogive.job.sources import Source
@@ -31,4 +31,4 @@ def run(arguments: Namespace) -> None:
     if 0 < len(labels) <= 30:
         counts = dict(zip(labels, found.confusion.T, strict=True))
         blocks.append(aligned({"true \\ predicted": labels} | counts))
-    print_blocks(blocks)
+    print(for_console(blocks))

@@ -6,8 +6,9 @@ from typing import Any
 
 from ogive.cli.main import in_flags, say
 from ogive.cli.options import options_of
-from ogive.cli.printing import as_json, as_rows, model_as_json, print_blocks
+from ogive.cli.printing import as_json, as_rows, model_as_json
 from ogive.cli.progress import ProgressBar
+from ogive.inference.formatting import for_console
 from ogive.job.options import Options
 from ogive.job.result import FitResult
 from ogive.job.running import run_job
@@ -20,7 +21,7 @@ def run(arguments: Namespace) -> None:
         blocks = [[as_json(_fields(result, options))]] if arguments.json else result._blocks()
     for note in result.notes:
         say(note)
-    print_blocks(blocks)
+    print(for_console(blocks))
 
 
 def _fields(result: FitResult, options: Options) -> dict[str, Any]:

@@ -132,10 +132,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     if unknown:
         own = commands.get(options.command, parser)
         close = get_close_matches(unknown[0].partition("=")[0], own._option_string_actions, 1)
-        hint = (
-            f"Did you mean {close[0]}?"
-            if close
-            else "Put quotes around a glob, or a name that has spaces."
-        )
+        quotes = "Put quotes around a glob, or a name that has spaces."
+        hint = f"Did you mean {close[0]}?" if close else quotes
         raise InputError(f"{unknown[0]!r} is not understood. {hint} See {own.prog} --help.")
     return options

@@ -2,18 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ogive.inference.formatting import for_console
 from ogive.inference.summary import coefficient_columns
 from ogive.model.model import Model
-
-
-def print_blocks(blocks: Sequence[Sequence[str]]) -> None:
-    print(for_console(blocks))
 
 
 def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

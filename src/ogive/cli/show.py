@@ -1,11 +1,10 @@
 """`ogive show`."""
 
 from argparse import Namespace
-from typing import Any
 
-from ogive.cli.printing import as_json, model_as_json, print_blocks
+from ogive.cli.printing import as_json, model_as_json
 from ogive.errors import printable
-from ogive.inference.formatting import aligned, shown
+from ogive.inference.formatting import aligned, for_console, shown
 from ogive.inference.summary import summarise_model, title_of
 from ogive.model.file import load
 from ogive.selection.quality import quality_columns
@@ -16,9 +15,9 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print(as_json(model_as_json(model)))
         return
-    about: dict[str, Any] = model.about | (
-        {"threshold": model.threshold} if len(model.classes) == 2 else {}
-    )
+    about = dict(model.about)
+    if len(model.classes) == 2:
+        about["threshold"] = model.threshold
     facts = [
         f"{name}: {shown(value)}" for name, value in about.items() if type(value) in (int, float)
     ]
@@ -30,4 +29,4 @@ def run(arguments: Namespace) -> None:
     if about.get("quality"):
         by = f" ({printable(str(about['held_out_by']))})" if about.get("held_out_by") else ""
         blocks.append([f"On held-out rows{by}", *aligned(quality_columns(about["quality"]))])
-    print_blocks(blocks)
+    print(for_console(blocks))

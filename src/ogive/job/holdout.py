@@ -1,11 +1,9 @@
 """Score the test set, and say if it overlaps the training rows."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from ogive.data.records import Records
 from ogive.job.evaluation import outcome_of, predictions_of
 from ogive.job.options import Reading
 from ogive.job.preprocessing import Preprocessor
@@ -46,21 +44,15 @@ def score_test_set(
         return
     keys, dataset = np.concatenate(parts), found.problem.dataset
     if scheme.kind == "time":
-        count = np.count_nonzero(keys <= max(dataset.sum(_latest)))
+        latest = max(dataset.sum(lambda part: [np.max(np.asarray(part.fold_key))]))
+        count = np.count_nonzero(keys <= latest)
         fault = "are no later than the last training row"
     else:
-        count = np.count_nonzero(dataset.sum(partial(_has, keys)) & (keys >= 0))
+        seen = dataset.sum(lambda part: np.isin(keys, np.asarray(part.fold_key)))
+        count = np.count_nonzero(seen & (keys >= 0))
         fault = f"have a {scheme.column!r} that is also in the training rows"
     if count:
         found.notes.append(f"{count:,} of the test set's {len(keys):,} rows {fault}, {_MEND}")
-
-
-def _latest(records: Records) -> list[float]:
-    return [np.max(np.asarray(records.fold_key))]
-
-
-def _has(keys: Array, records: Records) -> Array:
-    return np.isin(keys, np.asarray(records.fold_key))
 
 
 def _copies(test: Predictions, training: Predictions) -> list[str]:

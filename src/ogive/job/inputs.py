@@ -57,11 +57,8 @@ class Target:
                     Message("`target` cannot use a summary such as median(). Write its value.")
                 )
         self.name = text if self.formula else column(text, known)
-        self.columns = (
-            [column(name, known) for name in self.formula.outcome_inputs]
-            if self.formula
-            else [self.name]
-        )
+        names = self.formula.outcome_inputs if self.formula else [text]
+        self.columns = [column(name, known) for name in names]
 
     def read(self, table: Table) -> Column:
         if self.formula is None:

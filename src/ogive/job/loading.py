@@ -111,7 +111,7 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     _count_unlabelled(roles, overview, scan.options.missing)
     roles.screen(overview, sample, statistical)
     family = _judge_target(roles, overview, prep, sample, options)
-    if options.task != "linear" and not _has_shares(roles):
+    if options.task != "linear" and not roles.has_shares:
         roles.notes += anomalies.stray_outcomes(add_up, prep, overview, sample, roles.name, family)
     roles.notes += anomalies.extreme_weight(add_up, prep, overview, sample)
     _check_fold_column(roles, overview, sample)
@@ -130,10 +130,8 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
     if factors and options.case != "keep":
-        spellings = screening.spellings(
-            add_up(partial(prep.level_statistics, factors)), options.case
-        )
-        prep = replace(prep, spellings=spellings)
+        statistics = add_up(partial(prep.level_statistics, factors))
+        prep = replace(prep, spellings=screening.spellings(statistics, options.case))
     classes = ("names" if overview.has_fractions else "integers") if family.has_classes else None
     prep = replace(prep, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
     prep = replace(prep, target=roles.target, outliers=outliers if blanks_outliers else {})
@@ -177,10 +175,6 @@ def _look_over(
     return overview, join_tables(overview.samples)
 
 
-def _has_shares(roles: Roles) -> bool:
-    return roles.formula is not None and len(roles.formula.outcomes) == 2
-
-
 def _count_unlabelled(roles: Roles, overview: Overview, missing: tuple[str, ...]) -> None:
     unlabelled = overview.n_rows - overview.n_labelled
     cause = Message(" `missing=` blanks {} in the target too.", listed(missing)) if missing else ""
@@ -202,16 +196,15 @@ def _judge_target(
     roles: Roles, overview: Overview, prep: Preprocessor, sample: Table, options: Options
 ) -> Family:
     """Classes or amounts. It notes what the user should know about the target."""
-    if shares := _has_shares(roles):
+    if roles.has_shares:
         amounts = ["task"] * (options.task == "linear")
         options.refuse([*amounts, "balanced", "positive", "baseline"], "cbind()")
     family: Family = LOGIT
-    if not (shares or options.firth):
+    if not (roles.has_shares or options.firth):
         family = _family(options.task, overview, roles.name, roles.notes)
     sample = prep.labelled(sample)
-    if leaks := screening.leaking_columns(
-        sample.select(roles.predictors), prep.known_outcome(sample), family
-    ):
+    X, y = sample.select(roles.predictors), prep.known_outcome(sample)
+    if leaks := screening.leaking_columns(X, y, family):
         roles.notes.append(
             f"The target is given away by {listed(leaks)}. "
             + Message("If that is not known at the time of a prediction, use `drop=`.")
@@ -249,10 +242,8 @@ def _suspects(names: list[str], overview: Overview, sample: Table) -> dict[str, 
         return {}
     values = np.array([numbers_in(sample, name) for name in facts], float).T
     lowest, highest = np.array([(own.lowest, own.highest) for own in facts.values()]).T
-    names = list(facts)
-    return {
-        names[j]: centre for j, centre in suspects(values, lowest, highest, overview.n_rows).items()
-    }
+    centres = suspects(values, lowest, highest, overview.n_rows)
+    return {name: centres[j] for j, name in enumerate(facts) if j in centres}
 
 
 def _drops_outliers(outliers: dict[str, ColumnOutliers], overview: Overview) -> bool:

@@ -41,10 +41,8 @@ def write_predictions(
         raise InputError(
             "A column to keep has the name of a result, such as 'prediction'. Rename it."
         )
-    frames = (
-        _frame(model, part, keep, names, progress)
-        for part in predictor.parts(keep, as_written=True)
-    )
+    parts = predictor.parts(keep, as_written=True)
+    frames = (_frame(model, part, keep, names, progress) for part in parts)
     first = next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
     if suffix in _PARQUET:
         _write_parquet(chain([first], frames), file)
@@ -57,17 +55,15 @@ def _frame(
 ) -> pl.DataFrame:
     results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
     if model.family.has_classes:
-        labels = pl.Series(model.classes.tolist()).gather(
-            model.family.choices(part.z, model.threshold)
-        )
+        chosen = model.family.choices(part.z, model.threshold)
+        labels = pl.Series(model.classes.tolist()).gather(chosen)
         results = [labels, *model.family.probabilities(part.z).T]
     if nested := [s.name for s in part.beside if s.dtype.is_nested()]:
         raise InputError(Message("`keep` cannot carry the lists or records in {}.", listed(nested)))
     flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
     progress.tick(len(part.z))
-    return pl.DataFrame(
-        dict(zip(names, [*(part.beside[name] for name in keep), *results, *flags], strict=True))
-    )
+    kept = [part.beside[name] for name in keep]
+    return pl.DataFrame(dict(zip(names, [*kept, *results, *flags], strict=True)))
 
 
 def _inert(text: pl.Series) -> pl.Series:

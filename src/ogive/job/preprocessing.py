@@ -120,14 +120,11 @@ class Preprocessor:
         rows = np.flatnonzero(counted)
         y = self.known_outcome(table.select(self.outcome)[rows])
         y = 1.0 * (level_keys(y)[y.codes] if isinstance(y, Levels) else y)
-        return {
-            name: Cells(
-                numbers_in(table, name)[rows],
-                given.first + rows,
-                np.nan * y if name in self.outcome else y,
-            )
-            for name in names
-        }
+        cells = {}
+        for name in names:
+            outcomes = np.nan * y if name in self.outcome else y
+            cells[name] = Cells(numbers_in(table, name)[rows], given.first + rows, outcomes)
+        return cells
 
     def level_statistics(self, names: list[str], given: Records) -> ColumnStatistics:
         table = self.table(given).select(names)

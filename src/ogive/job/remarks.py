@@ -37,11 +37,8 @@ def _no_gain(found: Assessment, held: Predictions) -> str | None:
 
 
 def _one_class(found: Assessment, held: Predictions) -> str | None:
-    model = found.model
-    if (
-        not found.problem.dataset.reader.has_labels
-        or np.count_nonzero(held.confusion.sum(axis=1)) < 2
-    ):
+    model, has_labels = found.model, found.problem.dataset.reader.has_labels
+    if not has_labels or np.count_nonzero(held.confusion.sum(axis=1)) < 2:
         return None
     predicted = held.confusion.sum(axis=0)
     share, commonest = predicted.max() / predicted.sum(), predicted.argmax()

@@ -213,7 +213,7 @@ class FitResult:
         return for_console([*self._blocks(), notes])
 
     def _repr_html_(self) -> str:
-        summary = self._summary or Summary(title_of(self.model), {"term": []})
+        summary = self._summary or Summary(title_of(self.model), {})
         if self.regression is None:
             summary = replace(summary, facts=list(self._found.facts().items()))
         uses, quality = self._uses(), quality_columns(self.quality)
@@ -221,9 +221,9 @@ class FitResult:
         heading = f"On held-out rows ({self.held_out_by})"
         sections = [
             summary,
-            Summary(heading, quality, rows=np.arange(len(self.quality))),
-            Summary("Columns", columns, rows=np.arange(len(uses))),
-            Summary("Notes", {"term": []}, notes=self._other_notes()),
+            Summary(heading, quality),
+            Summary("Columns", columns),
+            Summary("Notes", {}, notes=self._other_notes()),
         ]
         html = "".join(
             own._repr_html_() for own in sections if own.tables or own.facts or own.notes

@@ -49,6 +49,7 @@ class Roles:
         else:
             mend = Message("Name the column to predict with `target=`. ")
             raise InputError(mend + f"The columns are {listed(names)}.")
+        self.has_shares = self.formula is not None and len(self.formula.outcomes) == 2
         self._refuse_conflicts(drop, named)
         # An identifier ties rows together even where the model does not use it.
         unused = [name for name in names if name not in {*self.wanted}] if self._may_leak else []
@@ -107,10 +108,8 @@ class Roles:
         if self.formula is None:
             self.predictors = [name for name in self.predictors if name not in reasons]
         elif reasons and not statistical:  # its dot no longer stands for them
-            aside = [*self.set_aside, *reasons]
-            self.target = self.formula = Formula.parse(
-                self.formula.text, self.names, set_aside=aside
-            )
+            text, aside = self.formula.text, [*self.set_aside, *reasons]
+            self.target = self.formula = Formula.parse(text, self.names, set_aside=aside)
             self.predictors = self.formula.inputs
         self.set_aside |= {name: "set aside: " + reason for name, reason in reasons.items()}
         if not self.predictors and not self.formula:
@@ -120,11 +119,9 @@ class Roles:
         if self._may_leak and (unused := [n for n in repeating if n not in self.predictors]):
             self._group_by(min(unused, key=lambda name: overview.columns[name].n_distinct))
         used = [name for name in self.predictors if name not in self.text and self._may_leak]
-        self.notes += [
-            self._shared(name)
-            for name in used
-            if screening.may_leak(name, overview, name in repeating)
-        ]
+        for name in used:
+            if screening.may_leak(name, overview, name in repeating):
+                self.notes.append(self._shared(name))
 
     def _shared(self, name: str) -> str:
         timed = self.scheme.kind == "time"

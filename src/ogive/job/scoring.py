@@ -86,10 +86,8 @@ class BatchPredictor:
             labels = [
                 file.relative_to(path).parts[0] if folder else file.parent.name for file in some
             ]
-            yield Scored(
-                self.model.decision_function(some),
-                pl.DataFrame({"file": list(map(str, some)), "the folder": labels}),
-            )
+            beside = pl.DataFrame({"file": list(map(str, some)), "the folder": labels})
+            yield Scored(self.model.decision_function(some), beside)
 
     def _sources(self, scan: Scan, beside: Sequence[str]) -> dict[str, str]:
         """The file's column for each of the model's inputs."""
@@ -122,16 +120,12 @@ class BatchPredictor:
                 scored = Scored(model.linear_predictor(features), extra, inputs=columns)
             monitor.add(columns)
             if isinstance(features, Design) and model.schema.factors:
-                scored.unseen = (
-                    np.zeros(len(frame), bool)
-                    if features.has_unseen is None
-                    else features.has_unseen
-                )
+                flags = features.has_unseen
+                scored.unseen = np.zeros(len(frame), bool) if flags is None else flags
                 for name, counts in features.unseen.items():
                     known = self.unseen.setdefault(name, Counter())
-                    known.update(
-                        counts if len(known) < 10_000 else {"(others)": sum(counts.values())}
-                    )
+                    has_room = len(known) < 10_000
+                    known.update(counts if has_room else {"(others)": sum(counts.values())})
                 if features.unseen and model.schema.unseen == "error":
                     model.report_unseen(features.unseen)
             yield scored

@@ -82,11 +82,10 @@ def leaking_columns(table: Table, y: Column, family: Family) -> list[str]:
 
     if len(rows) < 30 or not (shuffled := roughness(outcome)):
         return []
-    limit = (
-        max(0.02 * shuffled, (len(np.unique(outcome)) - 1) * (shuffled > 15))
-        if family.has_classes
-        else 1e-3 * shuffled + min(roughness(np.sort(outcome)), 0.1 * shuffled)
-    )
+    if family.has_classes:
+        limit = max(0.02 * shuffled, (len(np.unique(outcome)) - 1) * (shuffled > 15))
+    else:
+        limit = 1e-3 * shuffled + min(roughness(np.sort(outcome)), 0.1 * shuffled)
     return [
         name
         for name, column in table.columns.items()
@@ -122,7 +121,6 @@ def spellings(statistics: ColumnStatistics, case: str | None) -> dict[str, dict[
                     "case or spacing. "
                     + Message("Add `case='merge'` if they are one level, or `case='keep'` if not.")
                 )
-            merged.setdefault(name, {}).update(
-                dict.fromkeys(group, max(group, key=weights.__getitem__))
-            )
+            commonest = max(group, key=weights.__getitem__)
+            merged.setdefault(name, {}).update(dict.fromkeys(group, commonest))
     return merged

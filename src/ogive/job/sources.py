@@ -95,8 +95,5 @@ def _size_in_memory(scan: Scan) -> float:
     """With a copy for each fold of the cross-validation."""
     if scan.is_parquet:
         return 64 * len(scan.columns) * scan.count_rows()
-    return sum(
-        os.path.getsize(path)
-        * (60 if path.endswith((".gz", ".bz2", ".xz", ".zip", ".zst")) else 15)
-        for path in filter(os.path.isfile, scan.paths)
-    )
+    files, packed = filter(os.path.isfile, scan.paths), (".gz", ".bz2", ".xz", ".zip", ".zst")
+    return sum(os.path.getsize(path) * (60 if path.endswith(packed) else 15) for path in files)
