@@ -7,6 +7,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.optimize import minimize
+from scipy.special import exprel
 
 import ogive
 from ogive.data.batch import Batch
@@ -132,6 +133,15 @@ def test_a_start_far_in_the_tails(link, options):
     model = ogive.LogisticRegression(C=1e9, link=link, **options).fit(X, y, offset=8 * X[:, 0])
     expected = optimum(link, X, y, 0 * weight + 1, 1e9)  # a free coefficient takes up the offset
     assert_allclose(model.model_.predict_proba(X, 8 * X[:, 0])[:, 1], expected, atol=1e-4)
+
+
+def test_offsets_at_which_the_cloglog_would_overflow():
+    X, y, _ = draw("cloglog", 300, 4)
+    offset = 150 * np.random.default_rng(0).normal(size=300)
+    model = ogive.LogisticRegression(link="cloglog").fit(X, y, offset=offset)
+    hazard = np.exp(np.maximum(X @ model.coef_[0] + model.intercept_ + offset, -700))
+    by_z = np.where(y, -1 / exprel(hazard), hazard)
+    assert_allclose(np.r_[by_z.sum(), by_z @ X + model.coef_[0]], 0, atol=1e-3)
 
 
 class Poisson(ModelLoss):

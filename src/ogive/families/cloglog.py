@@ -25,7 +25,7 @@ class Cloglog(Binomial):
 
     def failure(self, z: Array) -> Derivatives:
         hazard = np.exp(np.minimum(z, _LIMIT))
-        return hazard, hazard, hazard
+        return hazard * (1 + np.maximum(z - _LIMIT, 0.0)), hazard, hazard  # then on its tangent
 
     def quantile(self, p: Any) -> Any:
         return np.log(-np.log1p(-p))

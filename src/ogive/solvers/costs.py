@@ -14,14 +14,14 @@ def pass_cost(objective: Objective) -> float:
     if outputs == 1:  # NumPy reads X twice, and a kernel once
         return tuning.CALL_COST + source.pass_cost * (1 if source.example.compiled else 2)
     products = source.pass_cost * (2 + outputs / tuning.MULTIPLY_ADDS)
-    return tuning.CALL_COST + products + tuning.EXP_COST * outputs * source.n_rows
+    return tuning.CALL_COST + products + tuning.LOSS_COST * outputs * source.n_rows
 
 
 def hessian_passes(objective: Objective, plan: HessianPlan) -> float:
     """The cost of building and factoring a Hessian, in passes."""
     source, outputs = objective.source, objective.loss.outputs
     n, width, gram = source.n_rows, source.width, plan.share * source.gram_cost
-    by_value = tuning.EXP_COST if source.example.compiled or outputs == 1 else tuning.NUMPY_EXP_COST
+    by_value = tuning.CURVATURE_COST[outputs > 1 and not source.example.compiled]
     cost = source.pass_cost * (1 + outputs / tuning.MULTIPLY_ADDS) + by_value * outputs * n
     if plan.form is Form.COUPLED and outputs > 1:
         pairs = outputs * (outputs - 1) // 2

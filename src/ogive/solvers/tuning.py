@@ -36,7 +36,7 @@ NO_CURVATURE, DIVISOR = 1e-285, 1e-100  # near underflow; and a stand-in that ov
 # Costs, in reads of one dense value (about 0.2 ns). They are rough times of the passes themselves.
 CALL_COST = 200_000  # the interpreter's part of any pass: 40 µs
 MULTIPLY_ADDS = 5  # that a pass does in the time of one read, so each output adds a fifth
-EXP_COST, NUMPY_EXP_COST = 45, 150  # a row's loss or curvature, for one output; softmax in NumPy
+LOSS_COST, CURVATURE_COST = 50, (40, 150)  # for one row and output; the last for softmax in NumPy
 ROW_COST = 20  # weighting a row for one Gram matrix
 FLOPS = 40  # m³ over this is the time of Cholesky's m³/3
 PAIR_COST, BLAS_ADDS = 1.5, 25  # to multiply two columns; and BLAS's multiply-adds for each read
