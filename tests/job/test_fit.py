@@ -175,7 +175,7 @@ def test_a_probit_model_in_every_command(strength, capsys):
         ({"folds": "5"}, "folds must be a whole number"),
         ({"firth": "no"}, "firth must be True or False"),
         ({"lower": ["age=0"]}, "lower must be a dict"),
-        ({"weights": X.age}, "weights must be text or a whole number"),
+        ({"weights": X.age}, "weights names a column"),
         ({"task": "poisson"}, "task must be one of"),
         ({"link": "cauchit"}, "link must be one of 'logit', 'probit', 'cloglog'"),
         ({"link": "probit", "target": "age"}, "link needs classes"),
@@ -187,12 +187,26 @@ def test_a_probit_model_in_every_command(strength, capsys):
         ({"test": PLAIN}, "never sees"),
         ({"data": np.ones((9, 2))}, "data must be a path"),
         ({"data": PLAIN[:0]}, "no rows"),
+        ({"C": 1}, "Give lambda_"),
+        ({"target": "y ~ age"}, "Give a formula as formula="),
+        ({"data": PLAIN.set_axis([0, 1, 2], axis=1), "target": 3}, "no column 3"),
     ],
 )
 def test_what_cannot_be_used_is_refused_by_name(options, words):
     with pytest.raises(ogive.InputError, match=words) as caught:
         ogive.fit(**{"data": PLAIN, "target": "y"} | options)
     assert "--" not in str(caught.value)
+
+
+def test_a_report_proves_no_separation_in_the_refits_that_it_only_scores(monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(150, 10))).add_prefix("x")
+    frame["y"] = frame.x0 + rng.logistic(size=150) > 1
+    result, sought = ogive.fit(frame, "y", lambda_=0, link="cloglog"), []
+    monkeypatch.setattr("ogive.fitting.convergence.separating_columns", lambda *_: sought.append(1))
+    result.write_report("r.html")
+    assert "held-out" in Path("r.html").read_text("utf-8")
+    assert not sought
 
 
 def test_a_fit_that_stops_short_warns():

@@ -72,3 +72,17 @@ def test_the_report_from_python(estimator, tmp_path):
     assert "Overfitting or underfitting" in page
     assert ('alt="Decision boundary"' in page) != isinstance(estimator, ogive.RidgeCV)
     assert "http" not in page.replace("http-equiv", "").split("base64")[0]
+
+
+@pytest.mark.parametrize(
+    ("draw", "words"),
+    [
+        (lambda: plot.calibration(MODEL, FRAME, Y, bins=0), "'bins'"),
+        (lambda: plot.cost_history([]), "'histories'"),
+        (lambda: plot.path(ogive.path(X, Y, Cs=3), output=1), "'output' .* from 0 to 0"),
+        (lambda: plot.decision_boundary(ogive.Ridge().fit(X, Y), X), "is not one"),
+    ],
+)
+def test_what_cannot_be_drawn_is_named(draw, words):
+    with pytest.raises(ogive.InputError, match=words):
+        draw()

@@ -73,3 +73,9 @@ def test_verdict(seed, truth, rows, columns, estimator, verdict):
     )
     assert found.verdict == verdict
     assert found.learning_curve.validation[-1] == found.validation_loss
+
+
+@pytest.mark.parametrize("option", [{"cv": 0}, {"cv": 1}, {"cv": "x"}, {"random_state": None}])
+def test_selection_checks_its_folds(option):
+    with pytest.raises(ogive.InputError, match=repr(*option)):
+        ogive.select_features(np.eye(4), [0, 1, 0, 1], criterion="cv", **option)

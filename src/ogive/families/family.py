@@ -64,7 +64,7 @@ class Family(ABC):
         """`row_losses` of a model that knows only the outcome's mean."""
 
     @abstractmethod
-    def null_loss(self, totals: Array, spread: Array) -> float:
+    def null_loss(self, totals: Array, spread: Array | None) -> float:
         """The summed loss with only an intercept, from each class's weight or the outcome's SD."""
 
     def probabilities(self, z: Array) -> Array:
@@ -95,5 +95,5 @@ class Categorical(Family):
         shares = np.bincount(y, weight) / weight.sum()
         return -np.log(np.maximum(shares, np.finfo(float).tiny))[y]
 
-    def null_loss(self, totals: Array, spread: Array) -> float:
+    def null_loss(self, totals: Array, spread: Array | None) -> float:
         return float(totals @ self.baseline_losses(np.arange(len(totals)), totals))

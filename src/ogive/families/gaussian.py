@@ -27,7 +27,8 @@ class Gaussian(Family):
     def baseline_losses(self, y: Array, weight: Array) -> Array:
         return self.row_losses(np.zeros(y.shape) + weight @ y / weight.sum(), y)
 
-    def null_loss(self, totals: Array, spread: Array) -> float:
+    def null_loss(self, totals: Array, spread: Array | None) -> float:
+        assert spread is not None
         return float(totals[0] * spread[0] ** 2 / 2)
 
 

@@ -39,7 +39,8 @@ def check_convergence(
         suspects = objective.penalty.free[1:] & ~((size > 1e-30) & (size < 1e100))
         refuse_vanishing(objective.source, np.flatnonzero(suspects), schema)
         if objective.loss.can_separate:
-            columns = separating_columns(objective, solution.theta)
+            seeks = settings.seeks_separation
+            columns = separating_columns(objective, solution.theta) if seeks else None
     if columns is not None and len(columns):
         text = (
             "The classes are separated by {}, so no finite coefficients are best. Predictions are "

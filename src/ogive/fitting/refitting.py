@@ -12,11 +12,13 @@ from ogive.types import Array
 
 
 def on_rows(problem: Problem, rows: Records, degree: int | None = None, **changes: Any) -> Problem:
-    """`rows` are in memory, and `changes` are to the settings. Its fits show no progress."""
+    """`rows` are in memory, and `changes` are to the settings. Its fits are judged only by
+    their held-out loss, so they show no progress and seek no proof of separation."""
     encoding = replace(problem.settings.encoding, degree=degree or problem.settings.encoding.degree)
     if not encoding.is_plain and not isinstance(rows.X, Table):
         rows = replace(rows, X=table_of_array(rows.X, problem.schema.inputs))
-    settings = replace(problem.settings, encoding=encoding, progress=None, **changes)
+    changes |= {"encoding": encoding, "progress": None, "seeks_separation": False}
+    settings = replace(problem.settings, **changes)
     return Problem(replace(problem.dataset, parts=rows), settings)
 
 

@@ -72,6 +72,7 @@ class Settings:
     costs: Any = None  # of a false positive and of a false negative
     positive: Any = None
     sort_classes: bool = True  # or keep a categorical outcome's own order, as R does
+    seeks_separation: bool = True  # its proof can cost many fits
     tol: float = 1e-4
     max_iter: int | None = None
     n_jobs: int | None = None

@@ -15,6 +15,7 @@ from ogive.job.running import run_job
 from ogive.job.wording import in_python
 
 P = ParamSpec("P")
+_ELSEWHERE = {"C": "Give lambda_, which is 1/C.", "alpha": "Give lambda_."}
 Job = Callable[[Options], FitResult]
 
 
@@ -33,7 +34,8 @@ def _takes_fields_of(_: Callable[P, Options]) -> Callable[[Job], Callable[P, Fit
         @wraps(job)
         def call(*values: P.args, **keywords: P.kwargs) -> FitResult:
             for name in sorted(keywords.keys() - set(NAMES)):
-                raise InputError(f"There is no option {name!r}. {nearest(name, NAMES, 'options')}")
+                mend = _ELSEWHERE.get(name) or nearest(name, NAMES, "options")
+                raise InputError(f"There is no option {name!r}. {mend}")
             return job(Options(**signature.bind(*values, **keywords).arguments))
 
         vars(call)["__signature__"] = signature
@@ -51,8 +53,8 @@ def fit(options: Options) -> FitResult:
     standardises, and chooses the penalty by cross-validation. It prints nothing, writes no file
     unless asked, and never changes `data`.
 
-    A column is given by its name, or by its position from 1 (-1 is the last). An option that
-    nothing would use is refused by name.
+    A column is given by its name, or else by its position from 1 (-1 is the last). An option
+    that nothing would use is refused by name.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ import numpy as np
 from ogive.data.files.options import FileOptions
 from ogive.data.output import require_writable
 from ogive.data.table import Column, Levels, Table
-from ogive.errors import InputError, Message, nearest
+from ogive.errors import InputError, Message, listed, nearest
 from ogive.features.inputs import folded
 from ogive.job.options import READING, Reading
 
@@ -32,6 +32,8 @@ def column(given: str | int, known: Sequence[str]) -> str:
     if re.fullmatch(r"-?\d+", name):
         if not 1 <= abs(int(name)) <= len(known):
             raise InputError(f"There is no column {name}. Positions run from 1 to {len(known)}.")
+        if int(name) > 0 and {"0", "1"} <= set(known):  # a position would be taken for a name
+            raise InputError(f"There is no column {name}. The columns are {listed(known)}.")
         return known[int(name) - (int(name) > 0)]
     raise InputError(f"There is no column {name!r}. {nearest(name, known)}")
 
@@ -48,6 +50,8 @@ class Target:
 
     def __init__(self, text: str, known: Sequence[str]) -> None:
         self.formula = None
+        if text not in known and "~" in text:
+            raise InputError(Message("`target` is one column. Give a formula as `formula=`."))
         if text not in known and re.search(r"[<>]|[=!]=|^I\(|^(np\.)?(log|sqrt)\w*\(", text):
             from ogive.features.formula import Formula
 

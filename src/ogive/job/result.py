@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.threads import computing
 from ogive.errors import InputError, Message, printable
 from ogive.inference.formatting import Summary, aligned, for_console, paragraph
 from ogive.inference.penalised import effect_summary
@@ -43,7 +44,8 @@ class FitResult:
         What to know before relying on the model. They count rows from 1, as in a file.
     regression : object or None
         With ``lambda_=0`` or ``firth=True``, the statistical fit, as `ogive.logistic` and
-        `ogive.linear` give it: with `table`, `drop1`, `margins` and the rest.
+        `ogive.linear` give it: with `table`, `drop1`, `margins` and the rest. It knows the
+        rows as they were read, so its tables are Polars frames, and raw rows go to `predict` here.
     lambda_ : float or None
         The penalty's strength, as chosen or given. None for a network's default.
     rows : int
@@ -177,7 +179,8 @@ class FitResult:
         """
         if self._was_on_cluster:
             raise InputError(Message("The rows have left the cluster. Fit again with `report=`."))
-        self._write_page(path)
+        with computing(self._found.problem.settings.n_jobs):
+            self._write_page(path)
 
     def _write_page(self, path: Path) -> None:
         from ogive.report.page import write_page

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from ogive.checks import is_count, is_number, require, require_choice
-from ogive.errors import InputError, Message
+from ogive.errors import InputError, Message, Option
 from ogive.families import LINKS
 from ogive.fitting.settings import Settings, settings_of
 from ogive.job.loading import Loaded
@@ -36,6 +36,11 @@ def _typed(name: str, value: Any) -> Any:
     if isinstance(types[0], str):
         require_choice(name, value, types)
         return value
+    if types == (str, int) and np.ndim(value):
+        template = (
+            "{} names a column. Give the data first, with these values as one of its columns."
+        )
+        raise InputError(Message(template, Option(name)))
     known = [_TYPES[get_origin(own) or own] for own in types]
     require(any(test(value) for _, test in known), name, value, " or ".join(n for n, _ in known))
     if get_origin(types[-1]) is Sequence:
@@ -101,7 +106,8 @@ def settings_from(options: Options, loaded: Loaded, pictures: bool) -> Settings:
     statistical = options.is_statistical
     for_classes = options.given([*_FOR_CLASSES, *["balanced"] * bool(options.balanced)])
     if for_classes and not loaded.family.has_classes:
-        template = "{} needs classes, but {!r} is taken as an amount. Add `task='logistic'`."
+        template = "{} needs classes, but {!r} is taken as an amount. Leave it out, or add "
+        template += "`task='logistic'` if the values are classes."
         raise InputError(Message(template, for_classes[0], loaded.target))
     if loaded.formula and loaded.formula.says_intercept:
         options.refuse(["intercept"], "a formula that has a 1 for the intercept")

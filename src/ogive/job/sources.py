@@ -38,7 +38,7 @@ class Source:
 
     def __init__(self, data: Any, option: str = "data") -> None:
         if not is_source(data):
-            template = "{} must be a path, a list of paths, or a frame in memory. Got a {}."
+            template = "{} must be a path, a list of paths, or a frame in memory. Got {}."
             raise InputError(Message(template, Option(option), type(data).__name__))
         self.frame = FrameAsFile(data, f"the {option} frame") if is_frame(data) else None
         given = self.frame.paths if self.frame else data

@@ -64,7 +64,7 @@ class Model(Parameters):
     profile: Profile | None = None
 
     def __repr__(self) -> str:
-        return f"<ogive.Model: {self.kind}, {self.coef.size:,} coefficients>"
+        return f"<ogive.Model: {self.kind}, {self.link} link, {self.coef.size:,} coefficients>"
 
     @property
     def kind(self) -> str:

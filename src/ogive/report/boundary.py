@@ -62,10 +62,9 @@ def decision_boundary(
     model = replace(model_of(fitted), profile=None)  # the grid reaches beyond the data on purpose
     schema, names = model.schema, model.schema.inputs
     if len(names) != 2 or schema.factors or not model.family.has_classes:
-        raise InputError(
-            "A decision boundary needs a classifier of two numeric columns, and this model has "
-            f"{len(names)} columns."
-        )
+        fault = f"has {len(names)} columns" if len(names) != 2 else "is not one"
+        needs = "A decision boundary needs a classifier of two numeric columns"
+        raise InputError(f"{needs}, and this model {fault}.")
     if offset is None:
         note_lack_of_offset(fitted)
     else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import require
 from ogive.report.canvas import axes, line, plain, say_below
 
 _NAMED, _DRAWN = 8, 300  # lines on a path
@@ -29,6 +30,7 @@ def cost_history(histories: Any, ax: Any = None) -> Any:
     >>> len(ogive.plot.cost_history({"slow": [3, 2.5, 2.2], "fast": [3, 2]}).lines)
     2
     """
+    require(hasattr(histories, "history_") or len(histories), "histories", histories, "not empty")
     if isinstance(histories, Mapping):
         pairs = list(histories.items())
     else:
@@ -78,6 +80,7 @@ def path(found: Any, ax: Any = None, output: int = 0) -> Any:
     >>> ogive.plot.path(ogive.path(X, y, Cs=5)).get_title()
     'Regularisation path'
     """
+    require(output in range(n := found.coef.shape[1]), "output", output, f"from 0 to {n - 1}")
     ax, coef = axes(ax, "Regularisation path", "C = 1/λ", "coefficient"), found.coef[:, output]
     if found.scale is not None:
         coef = coef * found.scale

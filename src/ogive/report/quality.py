@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.checks import is_count, require
 from ogive.data.sources.source import spread_rows
 from ogive.errors import InputError
 from ogive.report.canvas import GREY, axes, colour, line, plain
@@ -53,6 +54,7 @@ def precision_recall(found: Predictions, ax: Any = None) -> Any:
 
 
 def calibration(found: Predictions, ax: Any = None, bins: int = 10) -> Any:
+    require(is_count(bins, 1), "bins", bins, "a whole number above 0")
     ax, top = axes(ax, "Calibration", "predicted probability", "observed share"), 0.0
     for j, k in enumerate(_classes(found)):
         p = found.probabilities[:, k]

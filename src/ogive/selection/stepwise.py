@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.checks import require, require_choice
+from ogive.checks import is_count, require, require_choice
 from ogive.data.records import Records
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError, listed
@@ -126,6 +126,8 @@ def select_features(
     """
     require_choice("method", method, ("backward", "forward", "lasso"))
     require_choice("criterion", criterion, ("aic", "bic", "cv"))
+    require(is_count(cv, 2), "cv", cv, "a number of folds, 2 or more")
+    require(is_count(random_state), "random_state", random_state, "a whole number, 0 or more")
     for name in options.keys() & _NOT_TAKEN:
         require(False, name, options[name], "left out of feature selection")
     settings = settings_of(C=np.inf, **options)

@@ -210,7 +210,7 @@ class TypeInference:
             if name not in self.kinds:
                 mend += Message(", or `categorical=` if the column has levels")
             if cell.row == 1:
-                mend += Message(". If the row is part of the header, give `header_rows=`")
+                mend += Message(". If the row is part of a file's header, give `header_rows=`")
             raise InputError(
                 f"{cell.path}: The column {name!r} holds {_KIND_OF[notation]}s, but data row "
                 f"{cell.row:,} has {cell.text!r}. " + mend + "."
