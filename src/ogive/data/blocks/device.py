@@ -21,6 +21,7 @@ class DeviceBlock(Block):
     def __init__(self, values: DeviceArray, centre: Array, constant: float) -> None:
         self.values, self.centre, self.constant = values, centre, constant
         self.n_rows, self.width = values.shape[0], values.shape[1] + 1
+        self.pass_cost = self.n_rows * (self.width + 40)
         self._resident: deque[tuple[Array, DeviceArray]] = deque(maxlen=_KEPT)
 
     def resident(self, values: Array | None) -> Any:
@@ -33,10 +34,6 @@ class DeviceBlock(Block):
         copy = DeviceArray(self.values.beside(values))
         self._resident.append((values, copy))
         return copy
-
-    @property
-    def pass_cost(self) -> float:
-        return self.n_rows * (self.width + 40)
 
     def gram_cost(self) -> float:
         return self.n_rows * self.width * (4 + self.width / 200)
@@ -72,8 +69,8 @@ class DeviceBlock(Block):
         )
         return np.column_stack([self.constant * np.asarray(h.sum(axis=1)), np.asarray(sums)])
 
-    def transposed_product(self, slopes: Array) -> Array:
-        return self._sums(slopes, 1)
+    def transposed_product(self, by_row: Array) -> Array:
+        return self._sums(by_row, 1)
 
     def moments(self, h: Array) -> Array:
         return np.stack([self._sums(h, 1), self._sums(h, 2)])
