@@ -49,7 +49,7 @@ class Message(str):
 
     parts: tuple[Any, ...]
 
-    def __new__(cls, template: str, *values: Any) -> "Message":
+    def __new__(cls, template: str, *values: Any) -> Message:
         from string import Formatter
 
         formatter, rest, parts = Formatter(), iter(values), list[Any]()
@@ -61,7 +61,7 @@ class Message(str):
         return cls.joining(parts)
 
     @classmethod
-    def joining(cls, pieces: Iterable[Any]) -> "Message":
+    def joining(cls, pieces: Iterable[Any]) -> Message:
         """Of text, fields, messages, and errors or warnings that have one."""
         parts: list[Any] = []
         for piece in pieces:
@@ -74,14 +74,14 @@ class Message(str):
         message.parts = tuple(parts)
         return message
 
-    def replacing(self, kind: type, change: Callable[[Any], Any]) -> "Message":
+    def replacing(self, kind: type, change: Callable[[Any], Any]) -> Message:
         """With `change` applied to each field of this kind."""
         return self.joining(change(own) if isinstance(own, kind) else own for own in self.parts)
 
-    def __add__(self, other: str) -> "Message":
+    def __add__(self, other: str) -> Message:
         return self.joining([self, other])
 
-    def __radd__(self, other: str) -> "Message":
+    def __radd__(self, other: str) -> Message:
         return self.joining([other, self])
 
     def __reduce__(self) -> tuple[Any, ...]:

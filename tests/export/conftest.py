@@ -97,7 +97,7 @@ def _run_sql(dialect, connection, model, frame, **options):
     connection.execute(f"CREATE TEMP TABLE data ({', '.join(columns)})")
     row = "({})".format(", ".join(["%s" if dialect == "postgresql" else "?"] * frame.shape[1]))
     floats = [dtype == np.float64 for dtype in frame.dtypes] * len(frame)
-    cells = list(map(_cell, frame.astype(object).to_numpy().ravel(), floats))
+    cells = list(map(_cell, frame.astype(object).to_numpy().ravel(), floats, strict=True))
     connection.execute(f"INSERT INTO data VALUES {', '.join([row] * len(frame))}", cells)
     cursor = connection.execute(f"WITH mine AS (SELECT 1) SELECT * FROM ({query}) AS scored")
     names = [column[0] for column in cursor.description]

@@ -3,13 +3,11 @@
 import argparse
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, NoReturn, TypeVar, get_args, get_origin
+from typing import Any, NoReturn, get_args, get_origin
 
 from ogive import __version__
 from ogive.errors import InputError, Option
 from ogive.job.options import DEFAULTS, FLAGS, NAMES, READING, Reading, types_of
-
-AnyOptions = TypeVar("AnyOptions", bound=Reading)
 
 _DATA = (
     "CSV, TSV, Parquet, xlsx, Stata, SPSS, SAS, svmlight, a glob, a folder of tables or of "
@@ -67,7 +65,9 @@ def _add_options(command: argparse.ArgumentParser, names: Sequence[str]) -> None
         groups[title].add_argument(flag, dest=name, default=argparse.SUPPRESS, **about)
 
 
-def options_of(arguments: argparse.Namespace, kind: type[AnyOptions]) -> AnyOptions:
+def options_of[AnyOptions: Reading](
+    arguments: argparse.Namespace, kind: type[AnyOptions]
+) -> AnyOptions:
     given = {name: own for name, own in vars(arguments).items() if hasattr(kind, name)}
     for name, values in given.items():
         if get_origin(hint := types_of(name)[-1]) is Mapping:

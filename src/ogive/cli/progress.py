@@ -16,7 +16,7 @@ class ProgressBar(Progress):
         self.name, self.steps = "", 0
         self.timer = threading.Timer(0.7, self._appear)
 
-    def __enter__(self) -> "ProgressBar":
+    def __enter__(self) -> ProgressBar:
         if self.wanted and sys.stderr.isatty():
             self.timer.start()
         return self

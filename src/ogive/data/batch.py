@@ -24,16 +24,16 @@ class Batch:
     group: Array | None = None  # each row's cluster
     count: Array | None = None  # how many observations each row stands for
 
-    def rows(self, rows: Rows) -> "Batch":
+    def rows(self, rows: Rows) -> Batch:
         if isinstance(rows, slice) and rows == slice(0, self.block.n_rows):
             return self
         others = (self.y, self.weight, self.offset, self.group, self.count)
         return Batch(self.block.rows(rows), *(v if v is None else v[..., rows] for v in others))
 
-    def columns(self, columns: Array) -> "Batch":
+    def columns(self, columns: Array) -> Batch:
         return replace(self, block=self.block.columns(columns))
 
-    def tiles(self, outputs: int = 1) -> Iterator["Batch"]:
+    def tiles(self, outputs: int = 1) -> Iterator[Batch]:
         return map(self.rows, self.block.tiles(outputs))
 
     def product(self, theta: Array) -> Array:
@@ -52,7 +52,7 @@ class Batch:
     def weighted(self, values: Array) -> Array:
         return values if self.weight is None else values * self.weight
 
-    def counted(self) -> "Batch":
+    def counted(self) -> Batch:
         """Without the rows that have no weight."""
         if self.weight is None or self.weight.all():
             return self

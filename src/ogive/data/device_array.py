@@ -67,7 +67,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             return DeviceArray(self.beside(ufunc(*_copied(inputs))))
         return DeviceArray(getattr(library, name)(*map(self.beside, inputs)))
 
-    def __invert__(self) -> "DeviceArray":
+    def __invert__(self) -> DeviceArray:
         return DeviceArray(~self.array)
 
     def __array_function__(self, function: Any, _types: Any, arguments: Any, options: Any) -> Any:
@@ -83,7 +83,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             return getattr(self, function.__name__)
         return function(*_copied(arguments), **{k: _copied(v) for k, v in options.items()})
 
-    def __getitem__(self, index: Any) -> "DeviceArray":
+    def __getitem__(self, index: Any) -> DeviceArray:
         rows, *rest = index if isinstance(index, tuple) else (index, ...)
         if isinstance(rows, np.ndarray | list):
             return self.take(rows, 0)[(slice(None), *rest)]
@@ -91,28 +91,28 @@ class DeviceArray(NDArrayOperatorsMixin):
             return self.take(rest[0], 1)[rows]
         return DeviceArray(self.array[(rows, *rest)])
 
-    def take(self, index: Any, axis: int) -> "DeviceArray":
+    def take(self, index: Any, axis: int) -> DeviceArray:
         index = np.asarray(index)
         index = np.flatnonzero(index) if index.dtype == bool else index
         return DeviceArray(self.xp.take(self.array, self.beside(index, "int64"), axis=axis))
 
     @property
-    def T(self) -> "DeviceArray":
+    def T(self) -> DeviceArray:
         return DeviceArray(self.array.T) if self.ndim == 2 else self
 
-    def copy(self) -> "DeviceArray":
+    def copy(self) -> DeviceArray:
         return self
 
-    def astype(self, dtype: Any) -> "DeviceArray":
+    def astype(self, dtype: Any) -> DeviceArray:
         return DeviceArray(self.beside(self, np.dtype(dtype).name))
 
-    def sum(self, axis: int | None = None) -> "DeviceArray":
+    def sum(self, axis: int | None = None) -> DeviceArray:
         return DeviceArray(self.xp.sum(self.beside(self), axis=axis))
 
-    def max(self, axis: int | None = None) -> "DeviceArray":
+    def max(self, axis: int | None = None) -> DeviceArray:
         return DeviceArray(self.xp.max(self.array, axis=axis))
 
-    def argmax(self, axis: int) -> "DeviceArray":
+    def argmax(self, axis: int) -> DeviceArray:
         return DeviceArray(self.xp.argmax(self.array, axis=axis))
 
     def all(self) -> bool:

@@ -29,7 +29,7 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows) -> "Labels":
+    def __getitem__(self, rows: Rows) -> Labels:
         return Labels(self.classes, self.codes[rows], self.orders)
 
     def own_order(self) -> Array:

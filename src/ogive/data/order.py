@@ -4,12 +4,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from itertools import pairwise
-from typing import TypeVar
-
-Level = TypeVar("Level", bound=Hashable)
 
 
-def merged_order(orders: Iterable[Sequence[Level]], levels: Sequence[Level]) -> list[Level]:
+def merged_order[Level: Hashable](
+    orders: Iterable[Sequence[Level]], levels: Sequence[Level]
+) -> list[Level]:
     """The levels, in an order that agrees with each of `orders`.
 
     The order of `levels` settles what those leave open, and is kept if they contradict each other.

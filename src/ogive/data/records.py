@@ -51,11 +51,11 @@ class Records:
         """Where the rows are in their part of the user's data, for a message."""
         return range(len(self)) if self.places is None else self.places
 
-    def __getitem__(self, rows: Rows) -> "Records":
+    def __getitem__(self, rows: Rows) -> Records:
         fields = ((name, getattr(self, name)) for name in _BY_ROW)
         return replace(self, **{name: v[rows] for name, v in fields if v is not None})
 
-    def only(self, chosen: Array) -> "Records":
+    def only(self, chosen: Array) -> Records:
         """With no weight on the other rows. X is not copied."""
         return replace(self, weight=chosen * (1.0 if self.weight is None else self.weight))
 

@@ -128,7 +128,7 @@ def _from_pandas(series: Any, name: str) -> Read:
         return series.to_numpy(float, na_value=np.nan), None
     try:
         codes, values = series.factorize()
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise _unusable(name, "lists or other objects") from None
     levels = Levels(codes, values.tolist())
     return _typed(levels, name) if len(values) or objects else (levels, None)

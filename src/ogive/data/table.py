@@ -38,7 +38,7 @@ class Levels:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows) -> "Levels":
+    def __getitem__(self, rows: Rows) -> Levels:
         with_blanks = None if self.with_blanks is None else self.with_blanks[rows]
         return replace(self, codes=self.codes[rows], with_blanks=with_blanks)
 
@@ -73,7 +73,7 @@ class Levels:
         """The codes that some row has."""
         return np.flatnonzero(self.totals(None)[:-1]).tolist()
 
-    def without_blanks(self) -> "Levels":
+    def without_blanks(self) -> Levels:
         """With blank text as missing."""
         if self.types == {str} and all(map(str.strip, self.values)):
             return self
@@ -84,7 +84,7 @@ class Levels:
         return replace(self, codes=codes, with_blanks=self.codes)
 
     @classmethod
-    def of_numbers(cls, numbers: Array) -> "Levels":
+    def of_numbers(cls, numbers: Array) -> Levels:
         present = numbers == numbers
         if present.all():
             values, codes = np.unique(numbers, return_inverse=True)
@@ -112,7 +112,7 @@ class Table:
     def shape(self) -> tuple[int, int]:
         return self.n_rows, len(self.columns)
 
-    def __getitem__(self, rows: Rows) -> "Table":
+    def __getitem__(self, rows: Rows) -> Table:
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         return Table({name: c[rows] for name, c in self.columns.items()}, n_rows, self.kinds)
 
@@ -121,10 +121,10 @@ class Table:
             raise InputError(f"There is no column {name!r}. {nearest(name, self.columns)}")
         return self.columns[name]
 
-    def select(self, names: Sequence[str]) -> "Table":
+    def select(self, names: Sequence[str]) -> Table:
         return replace(self, columns={name: self.column(name) for name in names})
 
-    def without(self, names: Sequence[str | None]) -> "Table":
+    def without(self, names: Sequence[str | None]) -> Table:
         return self.select([name for name in self.columns if name not in names])
 
     def are_complete(self, names: Sequence[str]) -> Array:
@@ -178,7 +178,7 @@ def _parsed(name: str, column: Levels, kind: str) -> Array:
     for code in column.used():
         try:
             numbers[code] = as_number(column.values[code], kind)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(
                 f"The column {name!r} must hold {PLURALS[kind]}, but row "
                 f"{np.argmax(column.codes == code)} has {column.values[code]!r}. "

@@ -12,13 +12,10 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from importlib import import_module
 from operator import iadd
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import OpenBLASController, ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -109,7 +106,9 @@ def computing(n_jobs: int | None = None) -> Iterator[None]:
                 _limit_blas(True, own)
 
 
-def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def thread_map[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """Apply a function to each item, keeping their order. Calls nested inside run serially."""
     helpers = min(_threads.get() or 1, len(items)) - 1
     if helpers <= 0:
@@ -144,7 +143,9 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     return results
 
 
-def map_jobs(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_jobs[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """`thread_map` for jobs that can use threads themselves, such as large fits.
 
     Those of a last round that would leave half of the threads idle go one at a time.

@@ -24,14 +24,14 @@ class BoundFormula:
     set_aside: list[str]  # those that were named as y, the weights and so on
     has_outcome: bool
 
-    def parse(self) -> "Formula":
+    def parse(self) -> Formula:
         from ogive.features.formula import Formula
 
         formula = Formula.parse(self.text, self.columns, set_aside=self.set_aside, one_sided=True)
         return formula if self.has_outcome else replace(formula, outcomes=())
 
 
-def bind(text: Any, given: Records) -> tuple[BoundFormula, "Formula"]:
+def bind(text: Any, given: Records) -> tuple[BoundFormula, Formula]:
     require(isinstance(text, str), "formula", text, "text such as 'y ~ a + log(b)'")
     if frames.is_frame(given.X):
         columns = list(map(str, frames.column_names(given.X)))

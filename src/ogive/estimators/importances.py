@@ -41,7 +41,7 @@ class Variation:
     units: Array | None = None  # the targets' standard deviations, if there are several
 
     @classmethod
-    def of(cls, problem: Problem, model: Model) -> "Variation":
+    def of(cls, problem: Problem, model: Model) -> Variation:
         if model.layers:
             return cls(_through_layers(problem, model), {})
         quantiles = _quantiles(problem) if model.schema.terms and _curved(model.schema) else {}

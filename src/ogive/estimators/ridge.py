@@ -321,7 +321,7 @@ class RidgeCV(Searching, Regressor):
             def each_alpha(predicted: Array, truth: Array) -> list[float]:
                 return [scorer(_Echo(), p, truth, **params) for p in np.moveaxis(predicted, -1, 0)]
 
-            by_target = map(each_alpha, results.swapaxes(0, 1), y.T)
+            by_target = map(each_alpha, results.swapaxes(0, 1), y.T, strict=True)
             scores = np.array(list(by_target) if apart else each_alpha(results, y))
         if self.store_cv_results:
             self.cv_results_ = results

@@ -103,7 +103,7 @@ class Estimator(Saving):
 
     def _read(
         self, X: Any, y: Any, weight: Any, offset: Any, groups: Any = None, **changes: Any
-    ) -> "Request":
+    ) -> Request:
         """The settings come from the parameters that the engine knows by the same name."""
         if self._family.has_classes and not (type(y) is np.ndarray and y.ndim == 1):
             y = _as_vector(y)
@@ -123,7 +123,7 @@ class Estimator(Saving):
             )
         return Request(given, settings, options, bound)
 
-    def _problem(self, request: "Request") -> Problem:
+    def _problem(self, request: Request) -> Problem:
         formula = request.settings.encoding.formula
         if formula is None or not formula.outcomes:
             return problem_of(request.given, self._family, request.settings)
@@ -134,10 +134,10 @@ class Estimator(Saving):
             raise outcomes.two_outcomes(formula)
         return problem
 
-    def _problem_by_formula(self, request: "Request", formula: Any) -> Problem:
+    def _problem_by_formula(self, request: Request, formula: Any) -> Problem:
         return problem_of(replace(request.given, y=None), self._family, request.settings)
 
-    def _keep_fit(self, request: "Request", problem: Problem, fit: Fit, **chosen: Any) -> None:
+    def _keep_fit(self, request: Request, problem: Problem, fit: Fit, **chosen: Any) -> None:
         """`chosen` has the settings that a search found."""
         given = request.given
         self._variation = Variation.of(problem, fit.model)
@@ -151,7 +151,7 @@ class Estimator(Saving):
         self._keep(request, fit.model)
         self.history_, self.converged_, self.solver_ = fit.history, fit.warning is None, fit.method
 
-    def _keep(self, request: "Request", model: Model) -> None:
+    def _keep(self, request: Request, model: Model) -> None:
         """The features are X's columns, even where a formula uses only some of them."""
         model.title, offset = type(self).__name__, request.given.offset
         self._model, self._formula = model, request.formula

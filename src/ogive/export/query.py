@@ -28,7 +28,7 @@ class Sql:
     """A template with {0}, {1}, … for its arguments. With none, it is text to use as it is."""
 
     text: str
-    arguments: tuple["Sql", ...] = ()
+    arguments: tuple[Sql, ...] = ()
     is_column: bool = False  # whether a stage must name it, as for the table's own columns
     serial: int = field(default_factory=_serial.__next__)  # greater than its arguments'
 

@@ -31,7 +31,7 @@ class Real:
     lowest: float = -math.inf  # a bound on the value itself
 
     @classmethod
-    def among(cls, node: Sql, values: Iterable[float], value: float | None = None) -> "Real":
+    def among(cls, node: Sql, values: Iterable[float], value: float | None = None) -> Real:
         sizes = [abs(float(own)) for own in values if 0 < abs(own) < math.inf] or [1.0]
         return cls(node, min(sizes), max(sizes), False, value, value or -math.inf)
 

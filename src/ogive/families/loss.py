@@ -37,7 +37,7 @@ class ModelLoss(Loss):
     def link(self, mean: Array) -> Array:
         """The constant z that fits targets with this mean (for classes, these shares)."""
 
-    def expected(self) -> "ModelLoss":
+    def expected(self) -> ModelLoss:
         """The same loss with Fisher's information as its curvature, as R's glm uses for errors."""
         return self
 

@@ -22,7 +22,7 @@ class NumberStatistics:
     missing: int
     kind: TimeKind | None = None
 
-    def __add__(self, other: "NumberStatistics") -> "NumberStatistics":
+    def __add__(self, other: NumberStatistics) -> NumberStatistics:
         sums = self.weight + other.weight, self.total + other.total, self.missing + other.missing
         return NumberStatistics(*sums, self.kind or other.kind)
 
@@ -38,7 +38,7 @@ class LevelStatistics:
     orders: frozenset[tuple[str, ...]] = frozenset()  # that the parts' categorical types give
     are_words: bool = False
 
-    def __add__(self, other: "LevelStatistics") -> "LevelStatistics":
+    def __add__(self, other: LevelStatistics) -> LevelStatistics:
         kinds = {part.kind for part in (self, other) if part.weights.any()}
         return LevelStatistics(
             *_distinct(self.levels + other.levels, np.r_[self.weights, other.weights]),
@@ -62,7 +62,7 @@ class ColumnStatistics:
     weight: float = 0.0
     n_rows: int = 0  # that have a weight
 
-    def __add__(self, other: "ColumnStatistics") -> "ColumnStatistics":
+    def __add__(self, other: ColumnStatistics) -> ColumnStatistics:
         """A part in which a column has no values has no say in what that column holds."""
         result = ColumnStatistics({}, {}, self.weight + other.weight, self.n_rows + other.n_rows)
         parts = self, other

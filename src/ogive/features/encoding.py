@@ -38,7 +38,7 @@ class Numbered(str):
 class Encoding(ColumnOptions):
     """The options for columns, and any formula that makes terms of them."""
 
-    formula: "Formula | None" = None
+    formula: Formula | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -46,7 +46,7 @@ class Encoding(ColumnOptions):
         changes = self.categorical or self.text or self.formula or self.reference
         return self.degree == 1 and self.missing == "error" and not changes
 
-    def named(self, columns: Collection[str]) -> "Encoding":
+    def named(self, columns: Collection[str]) -> Encoding:
         """With names for the columns that were given as integers."""
         known, by_place = list(columns), self.formula is None
 
@@ -60,7 +60,7 @@ class Encoding(ColumnOptions):
             reference={name(own): level for own, level in self.reference.items()},
         )
 
-    def for_columns(self, names: Collection[str]) -> "Encoding":
+    def for_columns(self, names: Collection[str]) -> Encoding:
         """Without what it says of other columns."""
         categorical = tuple(name for name in self.categorical if name in names)
         text = tuple(name for name in self.text if name in names)

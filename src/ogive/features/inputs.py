@@ -118,7 +118,7 @@ class Factor:
             return self.loose.get(folded(name))
         try:
             return self._by_key.get(as_number(value, self.kind))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
 
     def read(self, table: Table) -> tuple[Array, dict[str | None, int]]:

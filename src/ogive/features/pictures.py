@@ -48,7 +48,7 @@ class Pictures:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    def __getitem__(self, rows: Rows) -> "Pictures":
+    def __getitem__(self, rows: Rows) -> Pictures:
         return Pictures(self.pixels[rows], self.size)
 
 
@@ -82,7 +82,7 @@ def _holds_picture(path: Path) -> bool:
             return image.format in map(Image.registered_extensions().get, SUFFIXES)
     except Image.DecompressionBombError:
         return True  # and reading it will name the limit
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

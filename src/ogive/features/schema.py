@@ -83,7 +83,7 @@ class Schema:
             return self.n_inputs
         return sum(width(term) for term in self.terms if isinstance(term, Numeric))
 
-    def encodes_like(self, other: "Schema") -> bool:
+    def encodes_like(self, other: Schema) -> bool:
         """Whether both make the same design from rows that lack no number and have known levels."""
         if self.terms is None or other.terms is None:
             return self.terms is other.terms

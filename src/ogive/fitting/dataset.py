@@ -11,7 +11,6 @@ from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
-from ogive.data.sources.source import Result
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
@@ -41,10 +40,10 @@ class Dataset:
             raise InputError(f"{purpose} needs the rows in memory. Load them, or a sample of them.")
         return self.parts
 
-    def sum(self, function: Callable[[Records], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Records], Result]) -> Result:
         return function(self.parts) if isinstance(self.parts, Records) else self.parts.sum(function)
 
-    def map(self, function: Callable[[Records], Records]) -> "Dataset":
+    def map(self, function: Callable[[Records], Records]) -> Dataset:
         own = self.parts
         return replace(self, parts=function(own) if isinstance(own, Records) else own.map(function))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records, join_records
-from ogive.data.sources.source import Result, spread_rows
+from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError, listed
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
@@ -35,7 +35,7 @@ class Statistics:
     n_rows: int
 
     @classmethod
-    def of(cls, encoding: Encoding, records: Records) -> "Statistics":
+    def of(cls, encoding: Encoding, records: Records) -> Statistics:
         X, columns = records.X, None
         if isinstance(X, Table):
             own = encoding.named(X.columns)
@@ -43,7 +43,7 @@ class Statistics:
             columns = column_statistics(X, records.weight, factors, own.text, own.ngrams)
         return cls([outcome_statistics(records)], columns, [records], X.shape[0])
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         columns = self.columns + other.columns if self.columns and other.columns else None
         outcomes, samples = self.outcomes + other.outcomes, self.samples + other.samples
         return Statistics(outcomes, columns, samples, self.n_rows + other.n_rows)
@@ -86,7 +86,7 @@ def table_schema(
     return replace(schema, input_names=dataset.input_names, picture=dataset.picture)
 
 
-def _check_outcome(formula: "Formula", dataset: Dataset, sample: Records) -> None:
+def _check_outcome(formula: Formula, dataset: Dataset, sample: Records) -> None:
     """The outcome is worked out as each part is read, before its weights or the other parts."""
     if formula.outcome_is_learned and (not dataset.in_memory or sample.count is not None):
         raise InputError(
@@ -112,11 +112,11 @@ def _has_class(level: str, records: Records) -> int:
     return int(not isinstance(y, Labels) or level in map(str, y.classes[np.unique(y.codes)]))
 
 
-def _sum(dataset: Dataset, function: Callable[..., Result]) -> Result:
+def _sum[Result](dataset: Dataset, function: Callable[..., Result]) -> Result:
     return dataset.sum(partial(_on_rows, function))
 
 
-def _on_rows(function: Callable[..., Result], records: Records) -> Result:
+def _on_rows[Result](function: Callable[..., Result], records: Records) -> Result:
     """A row of counts is one row, as in R, however many trials it has."""
     weight = records.weight
     if weight is not None and records.trials is not None:

@@ -52,7 +52,7 @@ def are_same(ours: Array, theirs: Any) -> bool:
     return named and ours.tolist() == list(map(spelling, theirs.ravel().tolist()))
 
 
-def two_outcomes(formula: "Formula") -> InputError:
+def two_outcomes(formula: Formula) -> InputError:
     return InputError(
         f"y is not the formula's outcome, {formula.outcome_name!r}. Leave out y, or the "
         "formula's left side."

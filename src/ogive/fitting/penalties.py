@@ -85,7 +85,7 @@ def _by_coefficient(name: str, value: Any, default: float, schema: Schema) -> Ar
             values[covered if np.size(value) == 1 else slice(None)] = value
     except InputError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         require(False, name, value, f"a number, {schema.width} numbers, or a dict by column")
     require(not np.isnan(values).any(), name, value, "free of NaN and None (use inf for no bound)")
     return values[schema.order]

@@ -42,7 +42,7 @@ class Problem:
         self,
         dataset: Dataset,
         settings: Settings,
-        whole: "Problem | None" = None,
+        whole: Problem | None = None,
         schema: Schema | None = None,
     ) -> None:
         """`whole` may have the same rows under other weights, and a design that can be shared.
@@ -80,7 +80,7 @@ class Problem:
         encode = partial(encode, like=batch.block.rows(np.arange(1)))
         return PartitionedSource(parts.map(encode, keep=True), batch, self.n_rows)
 
-    def _shared_source(self, whole: "Problem") -> Source | None:
+    def _shared_source(self, whole: Problem) -> Source | None:
         if not isinstance(whole.source, MemorySource) or not whole.is_complete:
             return None
         same = self.sample.X is whole.sample.X and self.schema.encodes_like(whole.schema)

@@ -128,7 +128,7 @@ class Reader:
                 raise InputError("cbind(successes, failures) gives the trials. Leave out trials=.")
             if failures:
                 names = (outcome.text for outcome in formula.outcomes)
-                beside["trials"] = np.add(*map(_numbers, values, names))
+                beside["trials"] = np.add(*map(_numbers, values, names, strict=True))
         return frames.required_table(X, formula.inputs), beside
 
     def _inputs(self, frame: Any) -> Any:
@@ -176,7 +176,7 @@ class Reader:
                 yield self.name(role, given), is_missing(column)
 
 
-def name_unknown_levels(given: "Records | Partitions", formula: "Formula") -> None:
+def name_unknown_levels(given: Records | Partitions, formula: Formula) -> None:
     """Warn of a level in the outcome that no row has, which no part can know by itself.
 
     With just one level the outcome would be constant, and that is refused without another pass.

@@ -143,7 +143,7 @@ class Settings:
             raise InputError(Message(message + "Leave out `link`.", self.link, found))
         return FAMILIES[self.multi_class, self.link] if asked.has_classes else asked
 
-    def with_formula(self, formula: "Formula") -> "Settings":
+    def with_formula(self, formula: Formula) -> Settings:
         degree = self.encoding.degree
         require(degree == 1, "degree", degree, "1 with a formula. Use poly(x, 2) in it")
         require(not self.encoding.text, "text", self.encoding.text, "left out with a formula")

@@ -45,7 +45,7 @@ class Aliasing:
     size: Array  # each column's norm
 
     @classmethod
-    def of(cls, problem: Problem) -> "Aliasing | None":
+    def of(cls, problem: Problem) -> Aliasing | None:
         """A column is aliased if it is a combination of those before it in the model's terms."""
         objective, order = problem.joint, np.r_[0, 1 + np.argsort(problem.schema.order)]
         root, centre = objective.hessian_root(objective.origin), objective.source.example.centre

@@ -125,7 +125,7 @@ def _require_same_data(fits: list[Regression]) -> None:
 def _fingerprint(records: Records) -> list[int]:
     y = records.y.codes if isinstance(records.y, Labels) else records.y
     weight = np.ones(len(y)) if records.weight is None else records.weight
-    return [crc32(np.ascontiguousarray(values, float)) for values in (y, weight, records.places)]  # type: ignore[arg-type]
+    return [crc32(np.ascontiguousarray(values, float)) for values in (y, weight, records.places)]
 
 
 def _why_no_test(small: Regression, large: Regression, df: float) -> str | None:

@@ -30,7 +30,7 @@ class FirthObjective(Objective):
     ceiling: float = 0.0  # the greatest possible log det I, which keeps the penalty above zero
 
     @classmethod
-    def of(cls, objective: Objective, family: Family) -> "FirthObjective":
+    def of(cls, objective: Objective, family: Family) -> FirthObjective:
         expected = replace(objective, loss=objective.loss.expected())
         flat = replace(expected, source=expected.source.transformed(partial(replace, offset=None)))
         root, at_zero = Information(flat).root(0 * objective.origin)

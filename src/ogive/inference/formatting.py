@@ -28,7 +28,7 @@ class Formatted(float):
     text: str
 
     @classmethod
-    def of(cls, value: float, text: str) -> "Formatted":
+    def of(cls, value: float, text: str) -> Formatted:
         number = cls(value)
         number.text = text
         return number

@@ -27,7 +27,7 @@ class Predictor(Model):
     null: NullSpace | None = None
 
     @classmethod
-    def of(cls, model: Model, encoding: Encoding, null: NullSpace | None) -> "Predictor":
+    def of(cls, model: Model, encoding: Encoding, null: NullSpace | None) -> Predictor:
         own = {each.name: getattr(model, each.name) for each in fields(model)}
         return cls(**own, encoding=encoding, null=null)
 

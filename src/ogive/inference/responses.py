@@ -21,7 +21,7 @@ class Total:
     gradient: Array  # (outcomes, outputs, width)
     jumps: int = 0  # rows at which there is no derivative
 
-    def __add__(self, other: "Total") -> "Total":
+    def __add__(self, other: Total) -> Total:
         return Total(*(own + vars(other)[name] for name, own in vars(self).items()))
 
 

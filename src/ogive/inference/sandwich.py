@@ -50,17 +50,17 @@ class _Clusters:
     sums: Array
 
     @classmethod
-    def of(cls, keys: Array, values: Array) -> "_Clusters":
+    def of(cls, keys: Array, values: Array) -> _Clusters:
         distinct, index = np.unique(keys, return_inverse=True)
         places, shape = (index, np.arange(len(keys))), (len(distinct), len(keys))
         return cls(distinct, csr_array((np.ones(len(keys)), places), shape) @ values)
 
     @classmethod
-    def joined(cls, parts: list["_Clusters"]) -> "_Clusters":
+    def joined(cls, parts: list[_Clusters]) -> _Clusters:
         keys = np.concatenate([part.keys for part in parts])
         return cls.of(keys, np.concatenate([part.sums for part in parts]))
 
-    def __add__(self, other: "_Clusters") -> "_Clusters":
+    def __add__(self, other: _Clusters) -> _Clusters:
         return self.joined([self, other])
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
 from inspect import Parameter, Signature
-from typing import ParamSpec
 
 from ogive.errors import InputError, nearest
 from ogive.job.options import DEFAULTS, NAMES, TYPES, Options
@@ -14,12 +13,11 @@ from ogive.job.result import FitResult
 from ogive.job.running import run_job
 from ogive.job.wording import in_python
 
-P = ParamSpec("P")
 _ELSEWHERE = {"C": "Give lambda_, which is 1/C.", "alpha": "Give lambda_."}
 Job = Callable[[Options], FitResult]
 
 
-def _takes_fields_of(_: Callable[P, Options]) -> Callable[[Job], Callable[P, FitResult]]:
+def _takes_fields_of[**P](_: Callable[P, Options]) -> Callable[[Job], Callable[P, FitResult]]:
     """Give a function of the options their own signature, for `help` and for type checkers."""
 
     data, target, *rest = (

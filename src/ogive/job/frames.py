@@ -57,7 +57,7 @@ class FrameAsFile(FileSet):
                 table = pa.Table.from_pandas(values.to_frame(name), preserve_index=False)
             else:
                 table = pa.table({name: pa.array(values, from_pandas=True)})
-        except (pa.ArrowException, TypeError, OverflowError):  # such as numbers among words
+        except pa.ArrowException, TypeError, OverflowError:  # such as numbers among words
             cells = values.to_numpy(object, na_value=None) if is_pandas(values) else values
             return pl.Series([None if own is None or own != own else str(own) for own in cells])
         return to_polars(table).to_series()

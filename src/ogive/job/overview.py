@@ -46,7 +46,7 @@ class Facts:
     distinct: Sketch | None = None  # of levels, and of numbers that are named like identifiers
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Facts":
+    def of(cls, table: Table, name: str) -> Facts:
         column = table.columns[name]
         if not (present := table.n_rows - int(np.count_nonzero(is_missing(column)))):
             return cls()
@@ -58,7 +58,7 @@ class Facts:
         limits = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         return cls(present, False, *limits, distinct)
 
-    def __add__(self, other: "Facts") -> "Facts":
+    def __add__(self, other: Facts) -> Facts:
         ours, theirs = self.distinct, other.distinct
         return Facts(
             self.present + other.present,
@@ -86,7 +86,7 @@ class Overview:
     outcome_is_levels: bool
     has_fractions: bool  # the outcome
 
-    def __add__(self, other: "Overview") -> "Overview":
+    def __add__(self, other: Overview) -> Overview:
         ours, theirs = self.outcomes, other.outcomes
         return Overview(
             self.n_rows + other.n_rows,

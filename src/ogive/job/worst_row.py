@@ -29,7 +29,7 @@ class WorstRow:
     @classmethod
     def of(
         cls, model: Model, scored: tuple[Array, Array, Array], rows: Array, first: int, inputs: Any
-    ) -> "WorstRow":
+    ) -> WorstRow:
         """`scored` has z, y and the weights of these `rows` of the part's `inputs`."""
         z, y, weight = scored
         losses = weight * capped_losses(model.family, z, y)

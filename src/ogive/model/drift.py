@@ -71,7 +71,7 @@ class Profile(Quantiles):
     """The training columns' quantiles, with the rules that judge new data by them."""
 
     @classmethod
-    def of(cls, schema: Schema, inputs: Any, weight: Array | None) -> "Profile | None":
+    def of(cls, schema: Schema, inputs: Any, weight: Array | None) -> Profile | None:
         """From a fiftieth of the rows that have weight, but at least 256 and at most 4,096."""
         is_dense = isinstance(inputs, _DENSE)
         if schema.picture or not 0 < schema.n_inputs <= MOST_COLUMNS or not is_dense:

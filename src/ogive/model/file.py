@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -21,8 +21,6 @@ from ogive.model.drift import LEVELS, Profile
 from ogive.model.model import Model
 from ogive.model.writing import FORMAT, VERSION
 from ogive.types import Array
-
-Record = TypeVar("Record")
 
 
 def check(holds: object, problem: str) -> None:
@@ -57,7 +55,7 @@ class _Columns:
     ticks: bool = True
 
 
-def _record(kind: type[Record], part: dict[str, Any], version: int) -> Record:
+def _record[Record](kind: type[Record], part: dict[str, Any], version: int) -> Record:
     """Checked against its annotations. A field that format 1 lacks has that format's default."""
     names = kind.__dataclass_fields__.keys()  # type: ignore[attr-defined]
     odd = part.keys() - names if version == 1 else part.keys() ^ names

@@ -81,7 +81,7 @@ class Model(Parameters):
         """A name for each column of `coef`."""
         return self.schema.names
 
-    def with_coefficients(self, coef: Array, intercept: Array) -> "Model":
+    def with_coefficients(self, coef: Array, intercept: Array) -> Model:
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
         return type(self)(self.family, self.schema, coef, intercept, *rest, self.profile)
 

@@ -113,10 +113,10 @@ class Objective:
 
         return product
 
-    def with_penalty(self, penalty: Penalty) -> "Objective":
+    def with_penalty(self, penalty: Penalty) -> Objective:
         return replace(self, penalty=penalty)
 
-    def restricted(self, columns: Array) -> "Objective":
+    def restricted(self, columns: Array) -> Objective:
         """With only these columns of the design, which are in order and begin with the constant."""
         if len(columns) == self.source.width:
             return self
@@ -124,7 +124,7 @@ class Objective:
         penalty, origin = self.penalty.columns(columns), self.origin[:, columns]
         return replace(self, source=source, penalty=penalty, origin=origin)
 
-    def on_sample(self, sample: Batch) -> "Objective":
+    def on_sample(self, sample: Batch) -> Objective:
         """An estimate of this objective from some of its rows."""
         weight = sample.block.n_rows if sample.weight is None else sample.weight.sum()
         return replace(self, source=MemorySource(sample), scale=self.total_weight / weight)

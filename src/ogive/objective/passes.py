@@ -18,7 +18,7 @@ class Evaluation:
     movement: float = 0.0
     largest_change: float = 0.0
 
-    def __add__(self, other: "Evaluation") -> "Evaluation":
+    def __add__(self, other: Evaluation) -> Evaluation:
         moves = max(self.movement, other.movement), max(self.largest_change, other.largest_change)
         return Evaluation(self.loss + other.loss, self.gradient + other.gradient, *moves)
 

@@ -22,7 +22,7 @@ class Triangle:
 
     r: Array
 
-    def __add__(self, other: "Triangle") -> "Triangle":
+    def __add__(self, other: Triangle) -> Triangle:
         return Triangle(triangle(np.vstack([self.r, other.r])))
 
 

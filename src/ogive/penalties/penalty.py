@@ -17,7 +17,7 @@ class NonSmooth:
     _upper: Array
     is_bounded: bool = True  # False spares the work where every bound is infinite
 
-    def columns(self, columns: Array) -> "NonSmooth":
+    def columns(self, columns: Array) -> NonSmooth:
         l1, lower, upper = self.packed(columns)
         return NonSmooth(l1, lower, upper, self.is_bounded)
 
@@ -101,7 +101,7 @@ class Penalty:
     nonsmooth: NonSmooth | None = None
 
     @classmethod
-    def ridge(cls, strength: float | Array, width: int, constant: float) -> "Penalty":
+    def ridge(cls, strength: float | Array, width: int, constant: float) -> Penalty:
         l2 = np.empty(width)
         l2[0], l2[1:] = 1.0 - constant, strength
         return cls(l2)
@@ -118,13 +118,13 @@ class Penalty:
         """The quadratic part's Hessian, for θ = basis·u."""
         return (basis.T * self._l2) @ basis
 
-    def plus_ridge(self, strength: Array) -> "Penalty":
+    def plus_ridge(self, strength: Array) -> Penalty:
         return replace(self, _l2=self._l2 + strength)
 
-    def columns(self, columns: Array) -> "Penalty":
+    def columns(self, columns: Array) -> Penalty:
         return Penalty(self._l2[columns], self.nonsmooth and self.nonsmooth.columns(columns))
 
-    def times(self, factor: float) -> "Penalty":
+    def times(self, factor: float) -> Penalty:
         own = self.nonsmooth
         return Penalty(factor * self._l2, own and replace(own, _l1=factor * own._l1))
 

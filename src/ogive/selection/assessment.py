@@ -53,7 +53,7 @@ class Assessment:
         rule: str = "best",
         outliers: OutlierRows = NO_OUTLIERS,
         tick: Callable[[], None] | None = None,
-    ) -> "Assessment":
+    ) -> Assessment:
         ratio, folds = problem.settings.l1_ratio, scheme.folds(problem.dataset)
         search = Search(problem, folds, PATH_FITTER, SCORING_TOL, outliers, tick=tick)
         chosen = choose(search.explore(ratio), rule)

@@ -38,7 +38,7 @@ class Hyperparameter:
     values: Sequence[float]
 
     @classmethod
-    def of_penalty(cls, name: str, current: float, decades: int = 4) -> "Hyperparameter":
+    def of_penalty(cls, name: str, current: float, decades: int = 4) -> Hyperparameter:
         """`name` is "C", or "alpha" for its inverse."""
         powers = np.arange(-decades, decades + 1.0) * (1 if name.endswith("C") else -1)
         if 0 < current < math.inf:
@@ -46,7 +46,7 @@ class Hyperparameter:
         return cls(name, current, [*(10**powers).tolist(), current])
 
     @classmethod
-    def of_degree(cls, name: str, current: int, n_numbers: int) -> "Hyperparameter":
+    def of_degree(cls, name: str, current: int, n_numbers: int) -> Hyperparameter:
         powers = {d: math.comb(n_numbers + d, d) - 1 for d in (current + 1, current + 2)}
         higher = [d for d, count in powers.items() if 0 < count <= _MOST_POWERS]
         return cls(name, current, [*range(1, current + 1), *higher])

@@ -34,7 +34,7 @@ class _Leverage:
     n_rows: int
 
     @classmethod
-    def of(cls, problem: Problem) -> "_Leverage | None":
+    def of(cls, problem: Problem) -> _Leverage | None:
         """None unless a formula or a degree makes curves."""
         schema, encoding, rows = problem.schema, problem.settings.encoding, problem.sample
         if encoding.formula is None and encoding.degree == 1:

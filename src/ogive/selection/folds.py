@@ -31,7 +31,7 @@ class Fold:
     held: Records
     rows: Array | None  # of those held out, where the data is in memory
 
-    def scoring(self, chosen: Array) -> "Fold":
+    def scoring(self, chosen: Array) -> Fold:
         """With only these of its held-out rows."""
         if chosen.all():
             return self
@@ -142,7 +142,7 @@ class _Groups:
     every: Sketch
     by_class: dict[Any, Sketch]
 
-    def __add__(self, other: "_Groups") -> "_Groups":
+    def __add__(self, other: _Groups) -> _Groups:
         ours, theirs = self.by_class, other.by_class
         both = {label: ours[label] + theirs[label] for label in ours.keys() & theirs.keys()}
         return _Groups(self.every + other.every, ours | theirs | both)

@@ -83,7 +83,7 @@ class _Tail:
     n_apart: int  # cells that are not at the centre
 
     @classmethod
-    def of(cls, centre: float, cells: Cells) -> "_Tail":
+    def of(cls, centre: float, cells: Cells) -> _Tail:
         distances = np.abs(cells.values - np.float64(centre))
         present = np.isfinite(distances)
         apart = present & (distances > 0)
@@ -94,7 +94,7 @@ class _Tail:
         return cls._furthest(centre, chosen, np.ones(len(far)), present.sum(), apart.sum())
 
     @classmethod
-    def _furthest(cls, centre: float, cells: Cells, counts: Array, *sizes: Any) -> "_Tail":
+    def _furthest(cls, centre: float, cells: Cells, counts: Array, *sizes: Any) -> _Tail:
         distinct, first, index = np.unique(cells.values, return_index=True, return_inverse=True)
         kept = np.argsort(-np.abs(distinct - centre), kind="stable")[:_KEPT]
         outcomes = np.full(len(distinct), np.nan)
@@ -102,7 +102,7 @@ class _Tail:
         chosen = Cells(distinct[kept], cells.rows[first[kept]], outcomes[kept])
         return cls(centre, chosen, np.bincount(index, counts, len(distinct))[kept], *sizes)
 
-    def __add__(self, other: "_Tail") -> "_Tail":
+    def __add__(self, other: _Tail) -> _Tail:
         pairs = zip(vars(self.cells).values(), vars(other.cells).values(), strict=True)
         sizes = self.n_present + other.n_present, self.n_apart + other.n_apart
         counts = np.r_[self.counts, other.counts]

@@ -45,7 +45,7 @@ class Predictions:
     @classmethod
     def of_parts(
         cls, model: Model, parts: Iterable[tuple[Array, Array, Array]], shares: bool = False
-    ) -> "Predictions":
+    ) -> Predictions:
         """From each part's z, y and weights. A share of successes is a row of each class."""
         z, y, weight = map(np.concatenate, zip(*parts, strict=True))
         if shares:

@@ -33,7 +33,7 @@ class Sketch:
     size: int
 
     @classmethod
-    def of(cls, values: Array, size: int, counts: Array | None = None) -> "Sketch":
+    def of(cls, values: Array, size: int, counts: Array | None = None) -> Sketch:
         if counts is None:
             distinct, counts = np.unique(values, return_counts=True)
         else:
@@ -45,7 +45,7 @@ class Sketch:
         kept = kept[np.argsort(hashes[kept])]
         return cls(distinct[kept], counts[kept], size)
 
-    def __add__(self, other: "Sketch") -> "Sketch":
+    def __add__(self, other: Sketch) -> Sketch:
         values, counts = np.r_[self.values, other.values], np.r_[self.counts, other.counts]
         return Sketch.of(values, self.size, counts)
 

@@ -250,7 +250,7 @@ def _validated(subsets: _Subsets, problem: Problem, count: int, seed: int) -> Cr
 
     def score(chosen: Chosen) -> float:
         models = [t.problem.model(subsets.fit(t.problem, chosen)[0].theta) for t in folds]
-        return -float(np.nanmean(list(map(default_score, models, folds))))
+        return -float(np.nanmean(list(map(default_score, models, folds, strict=True))))
 
     return score
 

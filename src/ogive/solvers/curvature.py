@@ -78,7 +78,7 @@ class InverseHessian:
         """Whether one solve is good to about ten digits."""
         return self.plan.basis is None and all(f.exceeds(tuning.ACCURATE) for f in self.factors)
 
-    def repenalised(self, objective: Objective) -> "InverseHessian | None":
+    def repenalised(self, objective: Objective) -> InverseHessian | None:
         """The same Hessian of the loss with this objective's penalty, if that is sound."""
         if self.kept is None or self.plan.basis is not None:
             return None

@@ -24,7 +24,7 @@ class DescentMethod(ABC):
         self.objective, self.tol, self.keep = objective, tol, keep
 
     @abstractmethod
-    def direction(self, point: Point) -> "Array | DescentMethod":
+    def direction(self, point: Point) -> Array | DescentMethod:
         """An estimate of the step to the optimum, or a method to take over from here."""
 
     def try_harder(self) -> bool:

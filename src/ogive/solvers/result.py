@@ -21,7 +21,7 @@ class Control:
         if self.progress is not None:
             self.progress(len(history) - 1, cost)
 
-    def after(self, iterations: int) -> "Control":
+    def after(self, iterations: int) -> Control:
         """For an inner solve, which reports no progress, once these iterations are spent."""
         left = None if self.max_iter is None else max(self.max_iter - iterations, 0)
         return replace(self, max_iter=left, progress=None)

@@ -35,10 +35,10 @@ class Bordered:
     border: Array
     tail: Array
 
-    def __add__(self, other: "Bordered") -> "Bordered":
+    def __add__(self, other: Bordered) -> Bordered:
         return Bordered(self.head + other.head, self.border + other.border, self.tail + other.tail)
 
-    def __mul__(self, factor: float) -> "Bordered":
+    def __mul__(self, factor: float) -> Bordered:
         if factor == 1:
             return self
         return Bordered(factor * self.head, factor * self.border, factor * self.tail)
@@ -76,7 +76,7 @@ class Block(ABC):
         """Some rows, sharing memory with this block when they are a range."""
 
     @abstractmethod
-    def columns(self, columns: Array) -> "Block":
+    def columns(self, columns: Array) -> Block:
         """The constant and some columns of X."""
 
     @abstractmethod
@@ -111,7 +111,7 @@ class Block(ABC):
         """Values for these rows, where the block's products are made."""
         return values
 
-    def without_repeats(self) -> "Block":
+    def without_repeats(self) -> Block:
         """With no entry stored in two parts, whose squares `moments` would take apart."""
         return self
 

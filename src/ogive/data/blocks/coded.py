@@ -24,7 +24,7 @@ class Layout:
     has_column: Array
 
     @classmethod
-    def of(cls, sizes: list[int], references: list[bool]) -> "Layout":
+    def of(cls, sizes: list[int], references: list[bool]) -> Layout:
         """A factor's reference level is its first."""
         starts = np.cumsum([0, *sizes], dtype=np.uint64)
         has_column = np.ones(starts[-1], bool)

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -23,13 +23,11 @@ from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import InputError, listed, nearest
 
-Store = TypeVar("Store")
-
 _LISTS = ("missing", "categorical", "numeric", "text")
 _OPTIONS = tuple(dict.fromkeys(FORMAT_OPTIONS + _LISTS))
 
 
-def scan(source: Any, **options: Any) -> "Scan":
+def scan(source: Any, **options: Any) -> Scan:
     """Stand for files as X, so that a fit reads them in passes and never holds them all.
 
     Give y and any weights as names of the files' columns. Each column's type is inferred from all
@@ -151,7 +149,7 @@ class Scan:
         with naming(listed(self.paths, 3)):
             return joined(frames)
 
-    def collect(
+    def collect[Store](
         self, wanted: Sequence[str], options: FileOptions, store: Callable[[Frames], Store]
     ) -> Store:
         """Parts are converted as they come, and again only if a later one changed a decision."""

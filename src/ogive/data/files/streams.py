@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -17,14 +17,12 @@ from ogive.data.output import temporary_space
 from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
-from ogive.data.sources.source import Result
 from ogive.errors import InputError, Message
 
-Item = TypeVar("Item")
-Frames = Generator[tuple[str, pl.DataFrame], None, None]  # each after the name of its file
+Frames = Generator[tuple[str, pl.DataFrame]]  # each after the name of its file
 
 
-def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+def read_ahead[Item](items: Iterator[Item]) -> Generator[Item]:
     """Make the next item on another thread while this one is in use."""
     with closing(items), ThreadPoolExecutor(1) as reader:  # type: ignore[type-var]
         coming = reader.submit(next, items, None)
@@ -73,7 +71,7 @@ class Stream(Partitions):
             if stamp(path) != own:
                 raise InputError(f"{path} changed during the fit. Fit again once it is complete.")
 
-    def sum(self, function: Callable[[Any], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Any], Result]) -> Result:
         self.count_pass()
         result, first = None, 0
         starts: dict[str, int] = {}

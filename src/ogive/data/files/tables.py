@@ -161,10 +161,10 @@ class TableFile:
         return Labelled(self.stream, options, self.path, self.kind)
 
     @property
-    def parquet(self) -> "Parquet":
+    def parquet(self) -> Parquet:
         return cast("Parquet", self.format)
 
-    def __enter__(self) -> "TableFile":
+    def __enter__(self) -> TableFile:
         return self
 
     def __exit__(self, *_: object) -> None:

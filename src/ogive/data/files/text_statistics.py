@@ -92,7 +92,7 @@ class TextStatistics:
         padded = self.counts["padded"] > (0 if len(self.widths) == 1 else self.max_typos)
         return padded or self.counts["long"] > (0 if min(self.widths) > 15 else self.max_typos)
 
-    def _try(self, kind: str, part: "_Distinct", shaped: Array) -> Array:
+    def _try(self, kind: str, part: _Distinct, shaped: Array) -> Array:
         """Which of the values some notation of this kind reads."""
         notations = NOTATIONS[kind]
         read = dict.fromkeys(notations, shaped)
@@ -119,7 +119,7 @@ class TextStatistics:
         self.counts[f"any {kind}"] += part.count(either)
         return either
 
-    def _describe_numbers(self, part: "_Distinct", numbers: pl.Series) -> None:
+    def _describe_numbers(self, part: _Distinct, numbers: pl.Series) -> None:
         found = {name: part.matches(pattern) for name, pattern in _PROPERTIES.items()}
         found["integer"] = part.values.cast(pl.Int64, strict=False).is_not_null().to_numpy()
         found["long"] = found["digits"] & ~found["integer"]

@@ -17,7 +17,6 @@ from ogive.data.arrays import check_length, is_dask, on_host
 from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.sources.partitions import Partitions, Step, add_present, through
-from ogive.data.sources.source import Result
 from ogive.data.threads import computing
 from ogive.errors import InputError
 
@@ -62,9 +61,9 @@ class DaskPartitions(Partitions):
     head: Any
     steps: tuple[Step, ...] = ()
 
-    def sum(self, function: Callable[[Any], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Any], Result]) -> Result:
         task = _task(partial(_run, (*self.steps, function)), "pass")
-        results = list(map(task, self.parts, self.firsts))
+        results = list(map(task, self.parts, self.firsts, strict=True))
         add = _task(add_present, "sum")
         while len(results) > _FAN_IN:
             results = [add(*results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
@@ -74,7 +73,7 @@ class DaskPartitions(Partitions):
         steps = (*self.steps, function)
         if not keep:
             return replace(self, steps=steps)
-        parts = map(_task(partial(_stored, steps), "encode"), self.parts, self.firsts)
+        parts = map(_task(partial(_stored, steps), "encode"), self.parts, self.firsts, strict=True)
         return replace(self, parts=dask.persist(*parts, optimize_graph=False), steps=())
 
 
@@ -141,7 +140,7 @@ def from_pieces(
     names = tuple(value if isinstance(value, str) else None for value in given.beside)
     beside = beside or [[None] * len(pieces)] * len(names)
     read = _task(partial(_assemble, names), "read")
-    parts = dask.persist(*map(read, pieces, *beside), optimize_graph=False)
+    parts = dask.persist(*map(read, pieces, *beside, strict=True), optimize_graph=False)
     lengths, head = dask.compute(
         list(map(_task(_lengths, "count"), parts)),
         _task(_first_rows, "head")(parts[0]),

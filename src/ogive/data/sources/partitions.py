@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data.batch import Batch
-from ogive.data.sources.source import Batches, MemorySource, Result, Source
+from ogive.data.sources.source import Batches, MemorySource, Source
 
 Step = Callable[[Any], Any]
 
@@ -23,11 +23,11 @@ class Partitions(ABC):
     head: Any  # a `Records` with some of the first rows
 
     @abstractmethod
-    def sum(self, function: Callable[[Any], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Any], Result]) -> Result:
         """One pass, whose results are added in a fixed order."""
 
     @abstractmethod
-    def map(self, function: Step, keep: bool = False) -> "Partitions":
+    def map(self, function: Step, keep: bool = False) -> Partitions:
         """`keep` asks for the results to be stored, where there is room for them."""
 
 
@@ -50,7 +50,7 @@ class PartitionedSource(Source):
         self.width = sample.block.width
         self.pass_cost = sample.block.pass_cost * n_rows / sample.block.n_rows
 
-    def sum(self, function: Callable[[Batch], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Batch], Result]) -> Result:
         return self.batches.sum(partial(_on_threads, function))
 
     def map(self, function: Callable[[Batch], Batch]) -> Batches:
@@ -64,6 +64,6 @@ class PartitionedSource(Source):
         return PartitionedSource(batches, function(self.kept), self.n_rows)
 
 
-def _on_threads(function: Callable[[Batch], Result], batch: Batch) -> Result:
+def _on_threads[Result](function: Callable[[Batch], Result], batch: Batch) -> Result:
     with np.errstate(all="ignore"):
         return MemorySource(batch).sum(function)

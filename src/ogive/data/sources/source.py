@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +12,16 @@ from ogive.data.blocks.block import Block, ranges
 from ogive.data.threads import CORES, map_jobs, stop_if_abandoned, thread_map, total
 from ogive.types import Array
 
-Result = TypeVar("Result")
-
 _COST_PER_THREAD = 600_000  # less work than this does not pay for waking a thread
 
 
 class Batches(ABC):
     @abstractmethod
-    def sum(self, function: Callable[[Batch], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Batch], Result]) -> Result:
         """Add up the function's results in a fixed order. Lists add up by joining."""
 
     @abstractmethod
-    def map(self, function: Callable[[Batch], Batch]) -> "Batches":
+    def map(self, function: Callable[[Batch], Batch]) -> Batches:
         """Changed batches, to be summed over many times."""
 
 
@@ -42,10 +40,10 @@ class Source(Batches):
         """About `size` rows in memory. Each half of them spans the whole source."""
 
     @abstractmethod
-    def transformed(self, function: Callable[[Batch], Batch]) -> "Source":
+    def transformed(self, function: Callable[[Batch], Batch]) -> Source:
         """The same rows with other columns, targets or weights."""
 
-    def each(self, function: Callable[[Any], Result], jobs: Sequence[Any]) -> list[Result]:
+    def each[Result](self, function: Callable[[Any], Result], jobs: Sequence[Any]) -> list[Result]:
         """Run whole fits on these rows. Small ones would only fight over the interpreter."""
         if not self.in_memory or self.pass_cost < _COST_PER_THREAD / 4:
             return list(map(function, jobs))
@@ -60,7 +58,7 @@ class ThreadedBatches(Batches):
     def __init__(self, parts: list[Batch]) -> None:
         self.parts = parts
 
-    def sum(self, function: Callable[[Batch], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Batch], Result]) -> Result:
         stop_if_abandoned()
         if len(self.parts) == 1:
             return function(self.parts[0])

@@ -27,8 +27,9 @@ class Histogram:
     @classmethod
     def of(
         cls, columns: list[Array], weight: Array, bounded: bool, within: Ranges | None
-    ) -> "Histogram":
+    ) -> Histogram:
         x = columns[0] + 0.0  # -0.0 is 0.0
+        totals: Array
         if (weight == 1).all():  # much quicker, since it sorts no indices
             values, totals = np.unique(x, return_counts=True)
         else:
@@ -37,13 +38,13 @@ class Histogram:
         result = cls(values, values, totals.astype(float), 0, within)
         return result._bounded() if bounded else result
 
-    def __add__(self, other: "Histogram") -> "Histogram":
+    def __add__(self, other: Histogram) -> Histogram:
         low, high = np.r_[self.low, other.low], np.r_[self.high, other.high]
         order, shift = np.argsort(low, kind="stable"), max(self.shift, other.shift)
         weight = np.r_[self.weight, other.weight][order]
         return Histogram(low[order], high[order], weight, shift, self.within)._bounded()
 
-    def _bounded(self) -> "Histogram":
+    def _bounded(self) -> Histogram:
         if not len(self.low):
             return self
         bits, shift = self.low.view(np.int64), self.shift

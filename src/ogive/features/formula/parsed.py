@@ -41,7 +41,7 @@ class Formula:
         *,
         set_aside: Collection[str] = (),
         one_sided: bool = False,
-    ) -> "Formula":
+    ) -> Formula:
         """A dot stands for the `available` columns that are not `set_aside` or in the outcome.
 
         With `one_sided`, the outcome and the ~ may be left out.

@@ -81,7 +81,7 @@ class _QR:
 
     r: Array
 
-    def __add__(self, other: "_QR") -> "_QR":
+    def __add__(self, other: _QR) -> _QR:
         return _QR(np.asarray(np.linalg.qr(np.vstack([self.r, other.r]), mode="r")))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -26,8 +25,6 @@ from ogive.features.inputs import MISSING, Factor, Number
 from ogive.features.schema import Schema
 from ogive.types import Array
 
-Result = TypeVar("Result")
-
 MAX_OPERATIONS = 50_000  # in one expression. A function may repeat its argument several times.
 _KEEPING_DATES = ("(", "I", "c", "pmin", "pmax", "min", "max", "mean", "median")
 
@@ -48,13 +45,13 @@ class Scope:
         self._sizes: dict[int, tuple[Expression, int]] = {}
 
     @classmethod
-    def of_part(cls, table: Table, as_factors: Collection[str]) -> "Scope":
+    def of_part(cls, table: Table, as_factors: Collection[str]) -> Scope:
         """For rows that have no statistics yet, in which any value may be missing."""
         training = Training(lambda function: function(table, None, range(table.n_rows)))
         statistics = column_statistics(table, None, as_factors, ())
         return cls(table, statistics, ColumnOptions(), training, table.columns, whole=False)
 
-    def run(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+    def run[Result](self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
         """Run the tasks, with as few passes over the rows as their queries allow."""
         results: dict[int, Result] = {}
         while True:

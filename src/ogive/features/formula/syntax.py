@@ -83,12 +83,12 @@ class Call:
 
     text: str
     function: str = field(compare=False)
-    arguments: tuple["Node", ...] = field(compare=False)
-    keywords: tuple[tuple[str, "Node"], ...] = field(default=(), compare=False)
+    arguments: tuple[Node, ...] = field(compare=False)
+    keywords: tuple[tuple[str, Node], ...] = field(default=(), compare=False)
     depth: int = field(default=1, compare=False)
 
     @property
-    def children(self) -> tuple["Node", ...]:
+    def children(self) -> tuple[Node, ...]:
         return (*self.arguments, *(node for _, node in self.keywords))
 
 

@@ -85,7 +85,7 @@ class Categories:
         chosen[list(places)] = 1
         return ("equal", self.encode(chosen), ONE)
 
-    def renamed(self, names: Sequence[str | None], levels: Sequence[str]) -> "Categories":
+    def renamed(self, names: Sequence[str | None], levels: Sequence[str]) -> Categories:
         """Level k becomes `names[k]`, one of the new `levels`. If it is not one, it is dropped."""
         index: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
         places = np.array([index.get(name, -1) for name in names], np.intp)
@@ -93,7 +93,7 @@ class Categories:
             self, levels=levels, encode=lambda numbers: self.encode(np.append(numbers, 0)[places])
         )
 
-    def starting_with(self, level: str) -> "Categories":
+    def starting_with(self, level: str) -> Categories:
         return self.renamed(self.levels, [level, *(own for own in self.levels if own != level)])
 
 
