@@ -43,9 +43,8 @@ def test_real_table(ogive, real, name, target, rows):
         (StandardScaler(), numbers), (OneHotEncoder(), levels), sparse_threshold=0
     )
     X, losses = train.drop(columns=["IDpol", target.split()[0]], errors="ignore"), []
-    for C in (0.01, 0.1, 1, 10):  # the pipeline may choose its C on the held-out rows themselves
-        pipeline = make_pipeline(columns, LogisticRegression(C=C, solver="newton-cholesky")).fit(
-            X, train.eval(target, engine="python")
-        )
+    for alpha in (100, 10, 1, 0.1):  # the pipeline may choose on the held-out rows themselves
+        model = LogisticRegression(alpha=alpha, solver="newton-cholesky")
+        pipeline = make_pipeline(columns, model).fit(X, train.eval(target, engine="python"))
         losses.append(log_loss(data.eval(target, engine="python"), pipeline.predict_proba(data)))
     assert log_loss(data.eval(target, engine="python"), predicted) <= 1.005 * np.min(losses)

@@ -33,9 +33,9 @@ PROGRAMS = {
     "calibrated": lambda kind: (
         CalibratedClassifierCV(kind(solver="newton-cg")).fit(X, Y).predict_proba(X)
     ),
-    "selected": lambda kind: SelectFromModel(kind("l1", solver="saga", C=0.1)).fit_transform(X, Y),
+    "selected": lambda kind: SelectFromModel(kind(l1_ratio=1, C=0.1)).fit_transform(X, Y),
     "pickled": lambda kind: (
-        pickle.loads(pickle.dumps(kind(penalty=None, max_iter=1000).fit(X, Y))).coef_
+        pickle.loads(pickle.dumps(kind(C=np.inf, max_iter=1000).fit(X, Y))).coef_
     ),
     "sparsified": lambda kind: (
         kind(solver="liblinear", fit_intercept=False).fit(X, Y).sparsify().predict_proba(X)

@@ -11,6 +11,7 @@ from ogive import LogisticRegression, LogisticRegressionCV
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.UnseenLevelWarning")
 
 
+@pytest.mark.filterwarnings("ignore:.*Cs?_?.* deprecated:FutureWarning")
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy", "roc_auc_ovr"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_explicit_settings_mean_what_they_do_in_scikit_learn(scoring, classes):

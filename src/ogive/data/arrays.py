@@ -49,7 +49,7 @@ def _unmasked(values: Any) -> Array:
     if values.dtype.kind in "iuf":
         return np.where(values.mask, np.nan, values.data)
     if values.dtype.kind in "Mm":
-        return values.filled(values.dtype.type("NaT"))
+        return values.filled(np.array("NaT", values.dtype))
     return np.where(values.mask, np.array(None), values.data)
 
 
