@@ -59,13 +59,13 @@ def peak(done):
 
 def cold_start():
     yield "| One fit | ogive, first ever | ogive, later | scikit-learn |\n|---|---|---|---|"
-    for rows, classes in ((500, 2), (500_000, 2), (500_000, 5)):
+    for rows, classes in ((500, 2), (50_000, 2), (50_000, 5), (500_000, 2), (500_000, 5)):
         ours, theirs = (
             PROGRAM.format(module=m, rows=rows, classes=classes)
             for m in ("ogive", "sklearn.linear_model")
         )
         times = []
-        for _ in range(7 if rows < 1000 else 3):  # in turns, since the differences are small
+        for _ in range(5 if rows < 1000 else 3):  # in turns, since the differences are small
             with tempfile.TemporaryDirectory() as cache:
                 programs = ours, ours, theirs
                 times.append([run("-c", own, NUMBA_CACHE_DIR=cache)[0] for own in programs])

@@ -40,6 +40,6 @@ RACES = {
         2,
         partial(datasets.correlated_classes, 2000, 900, 5),
         1.0,
-        ["saga"],
+        ["newton-cd", "saga"],
     ),
 }

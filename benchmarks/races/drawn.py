@@ -73,15 +73,17 @@ def _solvers(shape):
     if not shape.classes:
         direct = [] if is_sparse or sum(shape.levels) >= 2 * shape.columns else ["cholesky"]
         return ["ElasticNet"] if shape.l1_ratio else [*direct, "sparse_cg", "lsqr"]
-    if shape.l1_ratio:
-        return ["liblinear", "saga"] if is_binary and shape.l1_ratio == 1 else ["saga"]
     size = (shape.columns + sum(shape.levels)) * (1 if is_binary else shape.classes)
+    if shape.l1_ratio:
+        quickest = ["liblinear"] * (is_binary and shape.l1_ratio == 1)
+        return [*quickest, "newton-cd", *["newton-cd-gram"] * (size <= 3000), "saga"]
     wanted = {
         "newton-cholesky": size <= 300,
         "newton-cg": True,
         "lbfgs": True,
         "intelex": not is_sparse and not shape.weighted,
         "liblinear": is_binary,
+        "newton-cd": size > shape.rows,
     }
     return [name for name, is_wanted in wanted.items() if is_wanted] + (
         ["newton-cholesky"] if 300 < size <= 3000 else []

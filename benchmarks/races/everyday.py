@@ -79,7 +79,9 @@ RACES = {
     "small-sparse": l2.with_sparse_peers(
         smooth("sparse, 2,000 × 3,000", SPARSE, "newton-cholesky"), 1.0
     ),
-    "small-lasso": lasso.single("lasso, 300 × 8", 2, SMALL, 0.1, ["liblinear", "skglm"]),
+    "small-lasso": lasso.single(
+        "lasso, 300 × 8", 2, SMALL, 0.1, ["liblinear", "skglm", "newton-cd-gram"]
+    ),
     "sparse-lasso": l2.with_sparse_peers(
         lasso.single("lasso, sparse, 2,000 × 3,000", 2, SPARSE, 3.0, ["liblinear", "skglm"]),
         3.0,

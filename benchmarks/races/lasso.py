@@ -25,7 +25,8 @@ def skglm(X, y, tol, C):
 
 def single(title, target, load, C, names):
     peers = {"skglm": skglm} | {
-        s: partial(l2.scikit_learn, solver=s, l1_ratio=1) for s in ("liblinear", "saga")
+        s: partial(l2.scikit_learn, solver=s, l1_ratio=1)
+        for s in ("liblinear", "saga", "newton-cd", "newton-cd-gram")
     }
     ours = partial(l2.ours, C=C, l1_ratio=1)
     return Race(
@@ -33,7 +34,7 @@ def single(title, target, load, C, names):
         target,
         load,
         ours,
-        {name: partial(peers[name], C=C) for name in names},
+        {name: partial(peers[name], C=C) for name in (*names[:1], "newton-cd", *names[1:])},
         partial(objective, C=C),
     )
 
@@ -94,7 +95,9 @@ RACES = {
         l1_ratio=1,
     ),
     "lasso-news": l2.with_sparse_peers(
-        single("multinomial lasso, 20 Newsgroups, C=1", 10, datasets.news, 1.0, ["saga"]),
+        single(
+            "multinomial lasso, 20 Newsgroups, C=1", 10, datasets.news, 1.0, ["newton-cd", "saga"]
+        ),
         1.0,
         l1_ratio=1,
         is_binary=False,
