@@ -33,6 +33,12 @@ class Batch:
     def columns(self, columns: Array) -> Batch:
         return replace(self, block=self.block.columns(columns))
 
+    def resident(self) -> Batch:
+        """With what a loss needs on the block's device, if it has one."""
+        if self.block.threaded:
+            return self
+        return Batch(self.block, *map(self.block.resident, (self.y, self.weight, self.offset)))
+
     def tiles(self, outputs: int = 1) -> Iterator[Batch]:
         return map(self.rows, self.block.tiles(outputs))
 

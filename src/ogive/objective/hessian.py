@@ -66,7 +66,7 @@ def is_narrow(block: Block, count: int) -> bool:
     return isinstance(block, DenseBlock) and block.width <= min(4 * count, 200)
 
 
-def _sample(h: Array, share: float, seed: int) -> tuple[Array, Array]:
+def draw_rows(h: Array, share: float, seed: int) -> tuple[Array, Array]:
     """Draw rows in proportion to their curvature, with the factors that make sums unbiased."""
     # The floor bounds how much a drawn row can be overcounted.
     chance = np.clip(h * (share / h.mean()), share / 4, 1.0)
@@ -79,7 +79,7 @@ def _sample(h: Array, share: float, seed: int) -> tuple[Array, Array]:
 def _gram(batch: Batch, h: Array, plan: HessianPlan, seed: int) -> Array:
     rows = None
     if plan.share < 1:
-        rows, factor = _sample(h, plan.share, seed)
+        rows, factor = draw_rows(h, plan.share, seed)
         h = h[rows] * factor
     elif batch.weight is not None and not batch.weight.all():
         h = h[rows := np.flatnonzero(h > 0)]
@@ -122,7 +122,7 @@ def _coupled(loss: SoftmaxLoss, theta: Array, plan: HessianPlan, batch: Batch) -
     if is_narrow(batch.block, len(one)):
         if plan.share < 1:
             h = batch.weighted(loss.curvature(batch.linear_predictor(theta), batch.y).sum(axis=0))
-            rows, factor = _sample(h, plan.share, 0)
+            rows, factor = draw_rows(h, plan.share, 0)
             batch = batch.rows(rows)
             batch = replace(batch, weight=batch.weighted(factor))
 

@@ -25,6 +25,7 @@ class Point:
     # changes, and among those whose curvature it changes. Both are infinite if not measured.
     movement: float = np.inf
     largest_change: float = np.inf
+    is_single: bool = False  # whether its products were in float32
 
     def require_finite(self) -> None:
         """Any NaN or infinity in X reaches the gradient, so X needs no pass of its own."""
@@ -51,15 +52,17 @@ class Objective:
         assert self.penalty.nonsmooth is not None
         return self.penalty.nonsmooth
 
-    def evaluate(self, theta: Array, step: Array | None = None) -> Point:
-        result = self.source.sum(partial(passes.evaluate, self.loss, theta, step))
+    def evaluate(self, theta: Array, step: Array | None = None, single: bool = False) -> Point:
+        run = passes.evaluate_in_single if single else passes.evaluate
+        result = self.source.sum(partial(run, self.loss, theta, step))
         gradient, nonsmooth = self.penalty.gradient(theta), self.penalty.nonsmooth
         value = self.scale * result.loss + 0.5 * float(np.vdot(gradient, theta))
         gradient = gradient + (result.gradient if self.scale == 1 else self.scale * result.gradient)
         value = value if nonsmooth is None else value + nonsmooth.value(theta)
         if step is None:
-            return Point(theta, value, gradient)
-        return Point(theta, value, gradient, result.movement / self.unit, result.largest_change)
+            return Point(theta, value, gradient, is_single=single)
+        movement = result.movement / self.unit
+        return Point(theta, value, gradient, movement, result.largest_change, single)
 
     def start(self, theta: Array | None = None) -> Array:
         """The nearest θ within the bounds, to this one or the origin."""
@@ -72,7 +75,7 @@ class Objective:
         if not abs(loss) > 1e-3 * abs(point.value):  # the subtraction has lost digits
             return self.evaluate(theta)
         gradient = point.gradient + (self.penalty.gradient(theta) - old.gradient(theta))
-        return Point(theta, loss + self.penalty.value(theta), gradient)
+        return Point(theta, loss + self.penalty.value(theta), gradient, is_single=point.is_single)
 
     def slope(self, point: Point, direction: Array) -> float:
         """The derivative on arriving at a point along a direction."""

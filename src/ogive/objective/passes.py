@@ -1,11 +1,12 @@
 """The pass that gives loss, gradient and movement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import NO_LABELS, NO_NUMBERS, Job, read_only
+from ogive.data.blocks.single import in_single
 from ogive.data.threads import total
 from ogive.families.loss import Loss
 from ogive.types import Array
@@ -25,15 +26,18 @@ class Evaluation:
 
 def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
     """Evaluate at theta. With the step that led there, also measure how far z moved."""
-    if not batch.block.threaded:  # it is on a device
-        batch = Batch(
-            batch.block, *map(batch.block.resident, (batch.y, batch.weight, batch.offset))
-        )
     if not batch.block.compiled:
-        return _by_products(loss, theta, step, batch)
+        return _by_products(loss, theta, step, batch if batch.block.threaded else batch.resident())
     if loss.formula is not None:
         return _fused(loss.formula, theta, step, batch)
     return total(_by_products(loss, theta, step, tile) for tile in batch.tiles(len(theta)))
+
+
+def evaluate_in_single(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
+    """`evaluate` with products in float32, unless they overflow."""
+    result = evaluate(loss, theta, step, replace(batch, block=in_single(batch.block, len(theta))))
+    is_finite = np.isfinite(result.loss + result.gradient.sum())
+    return result if is_finite else evaluate(loss, theta, step, batch)
 
 
 def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:

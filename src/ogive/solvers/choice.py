@@ -5,14 +5,16 @@ from functools import partial
 import numpy as np
 
 from ogive.data.blocks.dense import DenseBlock
+from ogive.objective.hessian import Form
 from ogive.objective.objective import Objective
 from ogive.solvers import tuning
 from ogive.solvers.costs import hessian_passes
-from ogive.solvers.curvature import can_factor
+from ogive.solvers.curvature import can_factor, exact_plan
 from ogive.solvers.descent import DescentSolver
 from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
 from ogive.solvers.newton import Newton
 from ogive.solvers.newton_cg import NewtonCG
+from ogive.solvers.preconditioned import PreconditionedBFGS
 from ogive.solvers.proximal.newton import ProximalNewton
 from ogive.solvers.proximal.sweeping import SweepingNewton
 from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
@@ -45,11 +47,25 @@ def automatic_solver(objective: Objective, continues: bool = False, direct: bool
     if n * size <= tuning.SMALL_VALUES and size <= tuning.SMALL_SIZE and not block.tail:
         return DescentSolver(QuasiNewton if continues else Newton, continues)
     price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
+    if _preconditioner_is_quicker(objective, price, continues):
+        return DescentSolver(PreconditionedBFGS, continues)
     return DescentSolver(QuasiNewton if price < tuning.CG_PASSES else NewtonCG, continues)
 
 
 def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:
     return automatic_solver(objective, direct=True).solve(objective, control, start)
+
+
+def _preconditioner_is_quicker(objective: Objective, price: float, continues: bool) -> bool:
+    """`price` is that of the cheapest useful Hessian, in passes."""
+    block, loss = objective.source.example, objective.loss
+    if block.is_sparse or block.tail or loss.is_quadratic or objective.penalty.leaves_columns_free:
+        return False
+    if loss.outputs == 1:  # a path repays a Hessian
+        return price >= tuning.RANK_PRICE and not continues
+    if price >= tuning.CG_PASSES or first_plan(objective).form is not Form.SHARED:
+        return False
+    return not continues or hessian_passes(objective, exact_plan(objective)) >= tuning.PATH_PRICE
 
 
 def _dual_is_quicker(objective: Objective) -> bool:

@@ -18,6 +18,8 @@ class DescentMethod(ABC):
     hessian_error = 0.0  # by what factor the last direction may be too short; 0 if it is Newton's
     staleness = 0.0  # the largest change in the linear predictor since its Hessian was taken
     measures = False  # whether every step's movement is wanted, and not just the last steps'
+    takes_many_steps = False  # which are uneven, and of which only the last need measuring
+    is_single = False  # whether passes may be in float32, while steps are too long to notice
 
     def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
         """`keep` says that more penalties will follow, through `retarget`."""
@@ -66,7 +68,7 @@ class DescentSolver(Solver):
             if rough.status is Status.CONVERGED:
                 start, expected = rough.theta, rough.history[-1] * objective.total_weight
                 expected *= tuning.OVERFIT
-        point = objective.evaluate(objective.start(start))
+        point = objective.evaluate(objective.start(start), single=method.is_single)
         if start is not None and not point.value <= expected:
             point = or_origin(objective, point, control)
         elif sample is not None and start is not None and control is not _ROUGHLY:
@@ -118,10 +120,13 @@ def descend(
         direction = method.direction(point)
         if isinstance(direction, DescentMethod):
             earlier, method = method.name, direction
+            point = objective.evaluate(point.theta) if point.is_single else point
             continue
         decrement = objective.decrement(point, direction)
         length, may_step = math.sqrt(abs(decrement)), len(history) <= max_iter
-        met = rule.is_met(point, length, method.hessian_error, method.staleness)
+        met = rule.is_met(
+            point, length, method.hessian_error, method.staleness, method.takes_many_steps
+        )
         if met and (may_step or method.hessian_error) and method.certifies(point, rule):
             if method.hessian_error and (objective.penalty.nonsmooth is None or not may_step):
                 break
@@ -136,12 +141,20 @@ def descend(
 
         slack = tuning.MEASURE_SLACK[bool(method.hessian_error)]
         measure = method.measures or rule.objective_is_near(point.value, length, slack)
-        fraction, after = line_search(objective, point, direction, decrement, measure)
-        fell = point.value - after.value > tuning.RESOLVED * abs(point.value)
+        single = method.is_single
+        if method.takes_many_steps and rule.reaches:  # measuring adds half to a pass
+            movement = rule.movement(length)
+            measure = movement * method.hessian_error <= tuning.LAST_STEPS * rule.tol
+            single = single and movement > tuning.SINGLE_MOVEMENT
+        fraction, after = line_search(objective, point, direction, decrement, measure, single)
+        resolved = tuning.SINGLE_NOISE if single else tuning.RESOLVED
+        fell = point.value - after.value > resolved * abs(point.value)
         idle = 0 if fell or length < tuning.PROGRESS * shortest else idle + 1
         shortest = min(shortest, length)
         if fraction == 0 or idle > tuning.PATIENCE:
-            if not method.try_harder():
+            if point.is_single or single:
+                method.is_single, point = False, objective.evaluate(point.theta)
+            elif not method.try_harder():
                 status = _at_rest(objective, method, point, direction)
                 break
             idle = 0

@@ -17,16 +17,25 @@ class TrialStep(NamedTuple):
 
 
 def line_search(
-    objective: Objective, start: Point, direction: Array, decrement: float, measure: bool
+    objective: Objective,
+    start: Point,
+    direction: Array,
+    decrement: float,
+    measure: bool,
+    single: bool = False,
 ) -> tuple[float, Point]:
     """The fraction of the direction to go, which is 0 if no step lowers the objective."""
+    is_rough = single or start.is_single
+    noise = (tuning.SINGLE_NOISE if is_rough else tuning.NOISE) * abs(start.value)
 
     def at(fraction: float) -> TrialStep:
         step = direction if fraction == 1 else fraction * direction
-        point = objective.evaluate(objective.start(start.theta + step), step if measure else None)
+        point = objective.evaluate(
+            objective.start(start.theta + step), step if measure else None, single
+        )
         slope, rise = objective.slope(point, direction) / decrement, point.value - start.value
         # Near the optimum, rounding hides a fall that the slope still shows.
-        is_level = rise <= tuning.NOISE * abs(start.value) and slope <= tuning.WOLFE[1]
+        is_level = rise <= noise and slope <= tuning.WOLFE[1]
         is_lower = is_level or rise <= -tuning.ARMIJO * fraction * decrement
         return TrialStep(fraction, point, slope, is_lower)
 
@@ -55,6 +64,9 @@ def line_search(
                 trial = high
         return trial[:2]
     low = TrialStep(0.0, start, -1.0)
+    if is_rough and decrement < noise:  # values say nothing: go to where the slope would be zero
+        trial = at(fraction / (1 + high.slope)) if high.slope > 0 else high
+        return trial[:2] if trial.is_lower and trial.slope > tuning.WOLFE[0] else low[:2]
     for _ in range(tuning.TRIALS):
         trial = at(_between(low, high, decrement, too_far=trial is high))
         if not trial.is_lower:

@@ -1,6 +1,7 @@
 """Newton's method where a Hessian is cheap, and L-BFGS on top of an older one where it is not."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -41,6 +42,36 @@ def _coupled_within(objective: Objective, plan: HessianPlan, budget: float) -> H
     return coupled if pays else plan
 
 
+class Memory:
+    """L-BFGS's recent steps, each with the change in the gradient (Nocedal, 1980)."""
+
+    def __init__(self, size: int = tuning.MEMORY) -> None:
+        self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=size)
+
+    def learn(self, step: Array, change: Array) -> None:
+        if (curvature := float(np.vdot(step, change))) > 0:
+            self.pairs.append((step, change, curvature))
+
+    def direction(
+        self, gradient: Array, inverse: Callable[[Array], Array], scaled: bool = False
+    ) -> Array:
+        """The two loops, with this inverse Hessian as the initial matrix.
+
+        If `scaled`, that is shrunk to fit the last step (Nocedal and Wright, equation 7.20).
+        """
+        vector, amounts = -gradient, []
+        for step, change, curvature in reversed(self.pairs):
+            amounts.append(np.vdot(step, vector) / curvature)
+            vector = vector - amounts[-1] * change
+        vector = inverse(vector)
+        if scaled:
+            _, change, curvature = self.pairs[-1]
+            vector *= min(curvature / np.vdot(change, inverse(change)), 1.0)
+        for (step, change, curvature), amount in zip(self.pairs, reversed(amounts), strict=True):
+            vector += (amount - np.vdot(change, vector) / curvature) * step
+        return vector
+
+
 class QuasiNewton(DescentMethod):
     """Builds a better Hessian when slow passes have cost as much, and as many more lie ahead."""
 
@@ -53,7 +84,7 @@ class QuasiNewton(DescentMethod):
         self.plan = first_plan(objective)  # for the next Hessian
         self.always = hessian_passes(objective, exact_plan(objective)) <= tuning.CHEAP
         self.always &= self.plan.form is Form.COUPLED
-        self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=tuning.MEMORY)
+        self.memory = Memory()
         self.decrements: list[float] = []  # since the last Hessian
         self.passes = self.builds = 0
         self.floor: Array | None = None
@@ -122,7 +153,7 @@ class QuasiNewton(DescentMethod):
             separate = fits and plan.form is Form.SHARED
             self.plan = replace(plan, form=Form.SEPARATE) if separate else plan
             self._take_more_rows(tuning.MORE_ROWS[plan.form])
-        self.pairs.clear()
+        self.memory = Memory()
         self.builds += 1
 
     def _take_more_rows(self, factor: float) -> None:
@@ -148,27 +179,19 @@ class QuasiNewton(DescentMethod):
         return self.hessian.plan
 
     def _learn(self, step: Array, change: Array) -> None:
-        if (curvature := float(np.vdot(step, change))) > 0:
-            self.pairs.append((step, change, curvature))
+        self.memory.learn(step, change)
 
     def _repenalise(self, rise: Array) -> None:
         self.hessian = self.hessian and self.hessian.repenalised(self.objective)
-        pairs, self.pairs = self.pairs, deque(maxlen=tuning.MEMORY)
+        pairs, self.memory = self.memory.pairs, Memory()
         for step, change, _ in list(pairs)[-tuning.RECENT :]:
             self._learn(step, change + rise * step)
 
     def _solve(self, point: Point) -> Array:
-        """L-BFGS's two loops, with the factored Hessian as the initial matrix."""
-        plan, vector, amounts = self.hessian.plan, -point.gradient, []
-        self.is_newton &= not self.pairs and plan.is_exact
+        plan = self.hessian.plan
+        self.is_newton &= not self.memory.pairs and plan.is_exact
         self.name = "elimination+" * plan.bordered + "quasi-" * (not self.is_newton) + "newton"
-        for step, change, curvature in reversed(self.pairs):
-            amounts.append(np.vdot(step, vector) / curvature)
-            vector = vector - amounts[-1] * change
-        vector = self.hessian(vector)
-        for (step, change, curvature), amount in zip(self.pairs, reversed(amounts), strict=True):
-            vector += (amount - np.vdot(change, vector) / curvature) * step
-        return vector
+        return self.memory.direction(point.gradient, self.hessian)
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         self.passes += 1

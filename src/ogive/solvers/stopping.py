@@ -36,7 +36,18 @@ class StoppingRule:
     def allows_hidden(self, gap: float, value: float) -> bool:
         return gap <= tuning.HIDDEN_GAP * self.tol * max(abs(value), self.smallest_value)
 
-    def is_met(self, point: Point, length: float, hessian_error: float, staleness: float) -> bool:
+    def movement(self, length: float) -> float:
+        """How far a step of this length is expected to move the linear predictor."""
+        return max(self.reaches[-tuning.RECENT :]) * length
+
+    def is_met(
+        self,
+        point: Point,
+        length: float,
+        hessian_error: float,
+        staleness: float,
+        uneven: bool = False,
+    ) -> bool:
         """With no `hessian_error` the Hessian is sound, and this judges the point after the step of
         this length. Otherwise its curvature may be that many times too large, and this judges the
         point before the step."""
@@ -50,9 +61,11 @@ class StoppingRule:
         ):
             return False
         rate = max(length / lengths[-1], lengths[-1] / lengths[-2] if len(lengths) > 1 else 0)
+        if uneven and len(lengths) >= tuning.RECENT:
+            rate = (length / lengths[-tuning.RECENT]) ** (1 / tuning.RECENT)
         rate = min(rate, tuning.SLOWEST_RATE)
         steps_to_come = (hessian_error or 2 * rate) / (1 - rate)
-        return max(self.reaches[-tuning.RECENT :]) * length * steps_to_come <= self.tol
+        return self.movement(length) * steps_to_come <= self.tol
 
 
 def hidden_gap(gradient: Array, least_curvature: Array) -> float:

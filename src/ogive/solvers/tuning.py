@@ -88,6 +88,21 @@ LEAST_ROWS, PAYBACK = 2, 2  # a column, for full rank; passes to spend for each 
 NEARLY_ALL, PATH_SHARE = 0.6, 0.02  # shares of rows from which to take all: in a fit, on a path
 SINGLE_FROM = 32  # columns: below this, reading X outweighs the products that float32 halves
 
+# L-BFGS on a cheap preconditioner, and its passes in float32
+SINGLE_NOISE = 1e-6  # of the objective: the error in one row's loss, of which a sum has less
+SINGLE_MOVEMENT = 1e-5  # in z: about what float32 leaves, so a shorter step needs float64
+LAST_STEPS = 2  # times tol: an expected error from which the next point may be the last
+LEAST_ERROR = 2.0  # of `hessian_error`: a class's own block is up to twice as stiff as softmax
+RENEWAL = 0.1  # a fall in the objective by which the curvature has moved to other rows
+SHORT_MEMORY = 10  # pairs: more save no steps here, and each is as large as θ
+BOLDEST = 1.3  # δ² over the objective: a loss that falls as e⁻ᶻ has 1, and a parabola to zero 2
+TRIAL_STEPS, RESTART = 6, 20  # to judge the rate by; and what a successor takes beside Hessians
+POOLED_GRAM, POOLED_ROWS = 0.3, (2, 100)  # its cost in passes; rows a column, which leave 20% error
+POOLED_GROUPS = 10  # factors at most. Each serves masses within a ratio of 2 where that will do
+RANK, RANK_ROWS = 64, 8  # eigenvectors, and rows for each: about two passes' work
+LEFT_OUT, RANK_RANGE = 15, 1e5  # curvature over the penalty: 7·√16 steps; what float32 resolves
+RANK_PRICE = 8  # passes for a Hessian, from which those two are worth risking
+
 # Conjugate gradients
 FORCING = 0.25  # of the residual, which a direction may leave (Nocedal and Wright, section 7.1)
 CLOSE_FORCING = 1e-2  # the same where the step decides something: an active set, or convergence

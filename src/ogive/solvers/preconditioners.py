@@ -1,0 +1,105 @@
+"""Inverse Hessians that cost about a pass, for dense rows with a penalty on every column."""
+
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ogive.data.threads import thread_map
+from ogive.objective.objective import Objective
+from ogive.objective.pooled import pooled_moments
+from ogive.solvers import tuning
+from ogive.solvers.costs import pass_cost
+from ogive.solvers.factorisation import Cholesky
+from ogive.solvers.stopping import least_curvature
+from ogive.types import Array
+
+
+class PooledInverse:
+    """Solves with hₖ·([1, mₖ]ᵀ[1, mₖ] + W) plus the penalty, for each class k.
+
+    hₖ is its mass, mₖ its mean and W the pooled covariance. Eliminating the intercept leaves
+    hₖ·W plus the penalty, so classes of like mass share a Cholesky factor.
+    """
+
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        source, l2 = objective.source, objective.penalty.diagonal()
+        affordable = tuning.POOLED_GRAM * pass_cost(objective) / source.gram_cost
+        least, most = (rows * source.width / source.n_rows for rows in tuning.POOLED_ROWS)
+        share = min(max(affordable, least), most, 1.0)
+        moments = source.sum(partial(pooled_moments, objective.loss, theta, share))
+        whole = moments.sums[:, 0].sum()
+        mass = np.maximum(moments.sums[:, :1], tuning.RESOLVED * whole)
+        self.means, self.mass = moments.sums[:, 1:] / mass, objective.scale * mass[:, 0]
+
+        levels = np.log2(self.mass.max() / self.mass)
+        levels = np.floor(levels / max(1.0, levels.max() / (tuning.POOLED_GROUPS - 1)))
+        self.groups = [np.flatnonzero(levels == level) for level in np.unique(levels)]
+
+        def factor(group: Array) -> Cholesky:
+            matrix = moments.scatter * np.float32(self.mass[group].mean() / whole)
+            matrix.flat[:: len(matrix) + 1] += l2[1:]
+            return Cholesky(matrix, True)
+
+        self.factors = thread_map(factor, self.groups)
+        self.is_sound = whole > 0 and all(own.is_sound for own in self.factors)
+        constant, variances = source.example.constant, moments.scatter.diagonal() / whole
+        self.floor = least_curvature(objective, np.outer(self.mass, np.r_[constant, variances]))
+        self.solved_means = None if constant else self._solve(self.means)
+
+    def _solve(self, vectors: Array) -> Array:
+        result, size = np.empty(vectors.shape), np.abs(vectors).max() or 1.0
+        for group, factor in zip(self.groups, self.factors, strict=True):
+            result[group] = lapack.spotrs(factor.lower, vectors[group].T / size, 1)[0].T
+        return size * result
+
+    def __call__(self, gradient: Array) -> Array:
+        """Softmax's optimum sums to zero over the classes, so steps do too."""
+        step, gradient = np.zeros(gradient.shape), gradient - gradient.mean(axis=0)
+        step[:, 1:] = self._solve(gradient[:, 1:] - gradient[:, :1] * self.means)
+        at_means = np.vecdot(self.means, step[:, 1:])
+        if self.solved_means is None:
+            step[:, 0] = gradient[:, 0] / self.mass - at_means
+        else:  # with no intercept to take up hₖ·mₖᵀmₖ, Sherman and Morrison's formula does
+            at_means /= 1 / self.mass + np.vecdot(self.means, self.solved_means)
+            step[:, 1:] -= at_means[:, None] * self.solved_means
+        return step - step.mean(axis=0)
+
+
+class LowRankInverse:
+    """For one output: the leading eigenvectors of a sample's Hessian, and one value for the rest.
+
+    Columns are scaled so that the penalty's curvature is 1. The eigenvectors come from the
+    randomised range finder of Halko, Martinsson and Tropp (2011).
+    """
+
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        rank, constant = tuning.RANK, objective.source.example.constant
+        batch = objective.source.sample(tuning.RANK_ROWS * rank).counted()
+        self.is_sound = batch.block.n_rows > rank
+        if not self.is_sound:
+            return
+        x = batch.block.dense()
+        h = batch.weighted(objective.loss.curvature(batch.shifted(theta @ x.T), batch.y))[0]
+        h = h * (objective.total_weight / batch.weighted(np.ones(len(h))).sum())
+        self.mass, self.scale = h.sum(), objective.penalty.diagonal()[1:] ** -0.5
+        self.mean = constant * (h @ x[:, 1:]) / self.mass
+        root = np.subtract(x[:, 1:], self.mean, out=np.empty(x[:, 1:].shape, np.float32))
+        root *= np.sqrt(h, dtype=np.float32)[:, None]
+        root *= self.scale.astype(np.float32)
+        leading = np.linalg.qr(root @ root[:rank].T)[0].T @ root  # some rows are the test vectors
+        self.is_sound = bool(np.isfinite(gram := leading @ leading.T).all())
+        if not self.is_sound:
+            return
+        values, vectors = np.linalg.eigh(gram)
+        self.rest = 1 / (1 + max(float(values[0]), 0.0) / 2)  # those left out lie below the least
+        self.vectors = vectors.T @ leading  # each of squared length its eigenvalue
+        self.excess = (1 / (1 + values) - self.rest) / values
+        self.is_sound = values[0] < tuning.LEFT_OUT and values[-1] < tuning.RANK_RANGE * values[0]
+        self.floor = least_curvature(objective, constant * self.mass * np.eye(1, x.shape[1]))
+
+    def __call__(self, gradient: Array) -> Array:
+        scaled = (gradient[0, 1:] - gradient[0, 0] * self.mean) * self.scale
+        step = self.rest * scaled + (self.excess * (self.vectors @ scaled)) @ self.vectors
+        step *= self.scale
+        return np.r_[gradient[0, 0] / self.mass - self.mean @ step, step][None]

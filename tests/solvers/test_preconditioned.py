@@ -1,0 +1,158 @@
+"""L-BFGS on the pooled and low-rank preconditioners, against an exact solver."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from reference import assert_promise, exact_fit
+from scipy.special import softmax
+
+import ogive
+from ogive import LogisticRegression
+from ogive.data.batch import Batch
+from ogive.data.blocks.dense import DenseBlock
+from ogive.data.blocks.single import in_single
+from ogive.families import MULTINOMIAL
+from ogive.objective.pooled import pooled_moments
+from ogive.solvers import tuning
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0)
+    monkeypatch.setattr("ogive.data.blocks.single.SINGLE_OUTPUTS", 3)
+    monkeypatch.setattr("ogive.solvers.preconditioned.SINGLE_OUTPUTS", 3)
+    changes = {"CHEAP": 0, "COUPLING": 0, "RANK_PRICE": 0, "RANK": 12, "PATH_PRICE": 0}
+    for name, value in changes.items():
+        monkeypatch.setattr(tuning, name, value)
+
+
+def embeddings(classes, apart=0.4, skew=0.0, rows=1500, columns=30):
+    """Unit rows about a common direction, with a decaying spectrum."""
+    rng = np.random.default_rng(classes)
+    shares = np.arange(1, classes + 1) ** -skew
+    y = np.r_[np.arange(classes), rng.choice(classes, rows - classes, p=shares / shares.sum())]
+    X = rng.normal(size=(rows, columns)) + apart * rng.normal(size=(classes, columns))[y]
+    X = X / np.sqrt(np.arange(1, columns + 1)) + 0.3
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+METHODS = pytest.mark.parametrize(("classes", "name"), [(8, "pooled-bfgs"), (2, "low-rank-bfgs")])
+STORAGES = {
+    "float32": lambda X: X.astype(np.float32),
+    "columns": np.asfortranarray,
+    "far from zero": lambda X: X + 1e5,
+    "whole numbers": lambda X: (3 * X).round().astype(np.int8),
+}
+
+
+@METHODS
+@pytest.mark.parametrize("storage", STORAGES)
+def test_every_dense_storage(classes, name, storage):
+    X, y = embeddings(classes)
+    X = STORAGES[storage](X)
+    model = LogisticRegression(C=0.05).fit(X, y)
+    assert model.solver_ == name
+    assert_promise(model, X, y, 0.05)
+
+
+@METHODS
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("unit", [1, 1e-45, 1e45])
+def test_weights_of_any_unit(classes, name, intercept, unit):
+    X, y = embeddings(classes)
+    weight = np.random.default_rng(0).integers(0, 3, len(y)) * 1.0
+    model = LogisticRegression(C=0.3 / unit, fit_intercept=intercept).fit(X, y, weight * unit)
+    assert model.solver_ == name or unit != 1
+    expected = exact_fit(X, y, 0.3, weight, intercept)[0]
+    assert_allclose(model.predict_proba(X), expected, atol=1e-4)
+
+
+@METHODS
+def test_offsets_and_a_penalty_for_each_column(classes, name):
+    X, y = embeddings(classes)
+    offset = np.random.default_rng(0).normal(size=(len(y), classes) if classes > 2 else len(y))
+    model = LogisticRegression(C=0.01, standardize=True).fit(X, y, offset=offset)
+    assert model.solver_ == name
+    expected = exact_fit(X, y, 0.01 / X.var(axis=0), offset=offset)[0]
+    assert_allclose(model.predict_proba(X, offset=offset), expected, atol=1e-4)
+
+
+@METHODS
+def test_a_stream(classes, name, tmp_path):
+    X, y = embeddings(classes)
+    for k, rows in enumerate(np.array_split(np.argsort(y), 3)):  # each file lacks some classes
+        pl.DataFrame(X[rows]).with_columns(y=y[rows]).write_parquet(tmp_path / f"{k}.parquet")
+    model = LogisticRegression(C=0.3).fit(ogive.scan(tmp_path), "y")
+    assert model.solver_ == name
+    assert_allclose(model.predict_proba(pl.DataFrame(X)), exact_fit(X, y, 0.3)[0], atol=1e-4)
+
+
+@METHODS
+def test_on_a_device(classes, name, place):
+    X, y = embeddings(classes)
+    weight = np.random.default_rng(0).integers(0, 3, len(y)) * 1.0
+    model = LogisticRegression(C=0.3).fit(place(X), place(y), place(weight))
+    assert model.solver_ == name
+    assert_promise(model, X, y, 0.3, weight)
+
+
+@pytest.mark.parametrize(("apart", "skew", "C"), [(2, 0, 10), (2, 0, 1e4), (0.5, 2.5, 10)])
+def test_separated_and_unbalanced_classes(apart, skew, C):
+    X, y = embeddings(8, apart, skew)
+    model = LogisticRegression(C=C).fit(X, y)
+    assert model.solver_.startswith("pooled-bfgs")
+    assert_promise(model, X, y, C)
+
+
+@METHODS
+@pytest.mark.parametrize("size", [1e3, 1e5])
+def test_an_outlier_hides_no_gap(classes, name, size):
+    X, y = embeddings(classes)
+    X[700, :3] = size
+    model = LogisticRegression().fit(X, y)
+    assert model.solver_.startswith(name)
+    assert_promise(model, X, y)
+
+
+def test_a_row_without_weight_may_overflow_float32():
+    X, y = embeddings(8)
+    weight, wild = np.r_[np.ones(len(y) - 1), 0], np.r_[X[:-1], 1e200 * X[-1:]]
+    model = LogisticRegression().fit(wild, y, weight)
+    assert_promise(model, X[:-1], y[:-1])
+
+
+def test_a_tight_tolerance_ends_in_float64():
+    X, y = embeddings(8)
+    model = LogisticRegression(tol=1e-8).fit(X, y)
+    assert_allclose(model.predict_proba(X), exact_fit(X, y)[0], atol=1e-8, rtol=0)
+
+
+def test_a_flat_spectrum_is_left_to_a_hessian():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1500, 30)), rng.integers(0, 2, 1500)
+    model = LogisticRegression().fit(X, y)
+    assert model.solver_.startswith("low-rank-bfgs+")
+    assert_promise(model, X, y)
+
+
+@pytest.mark.parametrize("size", [0, 1])
+def test_pooled_moments_are_those_of_the_curvature(size, monkeypatch):
+    monkeypatch.setattr("ogive.data.blocks.dense.TILE_ROWS", 400)
+    X, y = embeddings(4)
+    theta = np.random.default_rng(0).normal(size=(4, 31)) * np.r_[1, np.full(30, size)]
+    p = softmax(theta[:, :1] + theta[:, 1:] @ X.T, axis=0)
+    h, batch = p * (1 - p), Batch(DenseBlock(X, np.zeros(30), 1.0), y)
+    found = pooled_moments(MULTINOMIAL.loss(4), theta, 4.0, batch)  # a share that draws every row
+    assert_allclose(found.sums, np.c_[h.sum(axis=1), h @ X], rtol=1e-4)
+    scatter = sum(own.sum() * np.cov(X.T, aweights=own, bias=True) for own in h)
+    assert_allclose(found.scatter, scatter, atol=1e-3)
+
+
+def test_products_in_float32_keep_six_digits_of_centred_values():
+    X, rng = embeddings(4)[0] + 1e6, np.random.default_rng(0)
+    block = DenseBlock(X, np.full(30, 1e6), 1.0)
+    design = np.c_[np.ones(len(X)), X - 1e6]
+    theta, by_row = rng.normal(size=(4, 31)), 1e-60 * rng.normal(size=(4, len(X)))
+    assert_allclose(in_single(block, 4).product(theta), theta @ design.T, atol=3e-6)
+    assert_allclose(in_single(block, 4).transposed_product(by_row), by_row @ design, atol=1e-64)
