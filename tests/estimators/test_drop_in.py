@@ -26,24 +26,25 @@ import ogive
 X, Y, _ = problem(0, columns=8)
 PROGRAMS = {
     "grid": lambda kind: (
-        GridSearchCV(make_pipeline(StandardScaler(), kind()), {"logisticregression__C": [0.01, 1]})
+        GridSearchCV(
+            make_pipeline(StandardScaler(), kind()), {"logisticregression__alpha": [100, 1]}
+        )
         .fit(X, Y)
         .predict_proba(X)
     ),
     "calibrated": lambda kind: (
         CalibratedClassifierCV(kind(solver="newton-cg")).fit(X, Y).predict_proba(X)
     ),
-    "selected": lambda kind: SelectFromModel(kind(l1_ratio=1, C=0.1)).fit_transform(X, Y),
+    "selected": lambda kind: SelectFromModel(kind(l1_ratio=1, alpha=10)).fit_transform(X, Y),
     "pickled": lambda kind: (
-        pickle.loads(pickle.dumps(kind(C=np.inf, max_iter=1000).fit(X, Y))).coef_
+        pickle.loads(pickle.dumps(kind(alpha=0, max_iter=1000).fit(X, Y))).coef_
     ),
     "sparsified": lambda kind: (
-        kind(solver="liblinear", fit_intercept=False).fit(X, Y).sparsify().predict_proba(X)
+        kind(solver="newton-cd", fit_intercept=False).fit(X, Y).sparsify().predict_proba(X)
     ),
 }
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Inconsistent values")
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs(name):
     assert_allclose(
@@ -51,6 +52,16 @@ def test_programs(name):
         PROGRAMS[name](linear_model.LogisticRegression),
         atol=3e-3,
     )
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV", "Ridge", "RidgeCV"])
+def test_every_default_and_solver_of_scikit_learns_is_accepted(name):
+    theirs = getattr(linear_model, name)()
+    ours = getattr(ogive, name)(**theirs.get_params())
+    assert ours.fit(X, Y).score(X, Y) > 0
+    for choices in theirs._parameter_constraints.get("solver", ()):
+        for solver in sorted(choices.options):
+            assert ours.set_params(solver=solver).fit(X[:60], Y[:60]).converged_
 
 
 def test_metadata_routing():
@@ -109,10 +120,12 @@ def run_against_ogive(module, folder):
     return results
 
 
-@pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="the list is for 1.9")
 @pytest.mark.parametrize("module", ["test_logistic", "test_ridge"])
 def test_scikit_learns_own_tests(module, tmp_path):
-    """A case must fail if it is listed, in the way that is listed, and must pass otherwise."""
+    """A case must fail if it is listed, in the way that is listed, and must pass otherwise.
+
+    This runs under every version of scikit-learn, so that a change of its interface shows here.
+    """
     results, surprises = run_against_ogive(module, tmp_path), []
     listed = Path(__file__).with_name("sklearn_differences.toml").read_text("utf-8")
     for difference in tomllib.loads(listed)["difference"]:

@@ -11,20 +11,19 @@ from ogive import LogisticRegression, LogisticRegressionCV
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.UnseenLevelWarning")
 
 
-@pytest.mark.filterwarnings("ignore:.*Cs?_?.* deprecated:FutureWarning")
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy", "roc_auc_ovr"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_explicit_settings_mean_what_they_do_in_scikit_learn(scoring, classes):
     X, y, rng = problem(0, classes=classes)
     options, weight = (
-        {"Cs": 4, "cv": 3, "scoring": scoring, "l1_ratios": (0,), "use_legacy_attributes": False},
+        {"alphas": 4, "cv": 3, "scoring": scoring},
         rng.random(len(y)),
     )
     ours = LogisticRegressionCV(**options).fit(X, y, weight)
     theirs = linear_model.LogisticRegressionCV(solver="newton-cg", tol=1e-10, **options).fit(
         X, y, weight
     )
-    for name in ("Cs_", "scores_", "coefs_paths_", "C_", "coef_"):
+    for name in ("alphas_", "scores_", "coefs_paths_", "alpha_", "coef_"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), atol=5e-4)
 
 

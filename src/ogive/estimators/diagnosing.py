@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from ogive.checks import is_count, require, require_choice
+from ogive.checks import is_count, is_number, require, require_choice
 from ogive.data import frames
 from ogive.data.arrays import as_row_values, as_weights, on_host
 from ogive.data.labels import Labels, encode_labels
@@ -18,9 +19,11 @@ from ogive.data.sources.source import spread_rows
 from ogive.data.table import Levels
 from ogive.data.threads import computing
 from ogive.errors import DataWarning, InputError, SeparationWarning, UnseenLevelWarning
+from ogive.estimators.compatibility import penalty_of
 from ogive.estimators.reporting import assess_regression
 from ogive.estimators.searching import Searching, splits_by
 from ogive.estimators.shared import ConvergenceWarning, Estimator, generator
+from ogive.estimators.strength import UNSET, inverse
 from ogive.families import GAUSSIAN, LOGIT
 from ogive.features.encoding import Encoding
 from ogive.features.formula import Formula
@@ -62,8 +65,9 @@ def diagnose(
         It need not be fitted, and may be any of scikit-learn's that gives probabilities or numbers.
     X, y, sample_weight
         As in `fit`. Leave them out for a result of `logistic` or `linear`.
-    over : "C" or "degree", default="C"
-        What the validation curve varies. For `Ridge`, "C" varies alpha.
+    over : "C", "alpha" or "degree", default="C"
+        What the validation curve varies. For `Ridge`, "C" varies alpha. So it does for a logistic
+        regression that has an alpha and no C, unless `values` are given.
     values : array, optional
         The values to try for it.
     cv : int, splitter or iterable of (train, test), default=5
@@ -112,6 +116,7 @@ def diagnose(
     if not hasattr(estimator, "get_params") or X is None:
         raise InputError("Give an estimator with its X and y, or a result of logistic or linear.")
     records = _rows(estimator, given, is_split)
+    estimator = _with_one_strength(estimator, over, values)
     varied = _hyperparameters(estimator, records.X, over, values)
     truth = records.y.codes if (classify := is_classifier(estimator)) else records.y
     if is_split:
@@ -210,6 +215,24 @@ def _refit(
     return losses
 
 
+def _with_one_strength(estimator: Any, over: str, values: Any) -> Any:
+    """An estimator that takes both C and alpha is left with only the one that will be varied."""
+    prefix = _prefix(estimator)
+    last = estimator[-1] if prefix else estimator
+    params, parameters = last.get_params(), signature(type(last)).parameters
+    if not {"C", "alpha"} <= parameters.keys():
+        return estimator
+    unset = {name: parameters[name].default for name in ("C", "alpha")}
+    alpha = None if params["alpha"] == unset["alpha"] else params["alpha"]
+    C, has_C = penalty_of(UNSET, 0.0, params["C"], alpha)[0], is_number(params["C"])
+    is_of_C = over == "C" and values is not None
+    if over == "alpha" or not (is_of_C or has_C or params["alpha"] is None):
+        own = {"alpha": inverse(np.asarray(C)) if alpha is None else float(alpha)}
+    else:
+        own = {"C": C}
+    return clone(estimator).set_params(**{prefix + k: v for k, v in (unset | own).items()})
+
+
 def _hyperparameters(estimator: Any, X: Any, over: str, values: Any) -> list[Hyperparameter]:
     """The one for the validation curve comes first."""
     params, prefix, found = estimator.get_params(), _prefix(estimator), {}
@@ -222,6 +245,7 @@ def _hyperparameters(estimator: Any, X: Any, over: str, values: Any) -> list[Hyp
         found["degree"] = Hyperparameter.of_degree(name, params[name], numbers)
     shown = "degree" if over == "degree" else "C"
     known = shown in found or (shown == "C" and values is None)
+    known = known and (over != "alpha" or prefix + "alpha" in params)
     require(known, "over", over, "a setting that this estimator has")
     if values is not None:
         found[shown] = replace(found[shown], values=list(values))

@@ -8,8 +8,9 @@ import scipy.sparse
 from ogive.checks import require_flag
 from ogive.data.threads import computing
 from ogive.estimators.classifier import Classifier
-from ogive.estimators.compatibility import LOGISTIC_SOLVERS, UNSET, penalty_of
+from ogive.estimators.compatibility import LOGISTIC_SOLVERS, penalty_of
 from ogive.estimators.shared import warn
+from ogive.estimators.strength import UNSET, Strength
 from ogive.fitting.fitter import Fitter
 from ogive.inference.analysis import PENALISED, estimates_if_sound
 from ogive.inference.estimates import Estimates
@@ -90,8 +91,12 @@ class LogisticRegression(LinearClassifier):
 
     Parameters
     ----------
-    C : float, default=1.0
-        The inverse of the penalty's strength. ``np.inf`` means no penalty.
+    C : float, default=None
+        The inverse of the penalty's strength. ``np.inf`` means no penalty. None is 1/`alpha`, or 1
+        if that is None too.
+    alpha : float, default=None
+        The penalty's strength, 1/C, as scikit-learn gives it. 0 means no penalty. Give either
+        this or `C`. As attributes, both read as the value that is in force.
     l1_ratio : float, default=0.0
         0 is ridge, 1 is the lasso, and between them is the elastic net.
     fit_intercept : bool, default=True
@@ -147,7 +152,7 @@ class LogisticRegression(LinearClassifier):
     verbose : int, default=0
         Above zero, each iteration's cost is printed to standard error.
     penalty : "l2", "l1", "elasticnet" or None
-        scikit-learn's other way to set `l1_ratio` and ``C=np.inf``.
+        Another way to set `l1_ratio` and ``C=np.inf``.
     dual, intercept_scaling, random_state
         Accepted for scikit-learn's sake. They change nothing.
 
@@ -193,11 +198,14 @@ class LogisticRegression(LinearClassifier):
     array([[0.18, 0.82]])
     """
 
+    C: Any = Strength("alpha")
+    alpha: Any = Strength("C")
+
     def __init__(
         self,
-        penalty: str | None = UNSET,
         *,
-        C: float = 1.0,
+        C: float | None = None,
+        alpha: float | None = None,
         l1_ratio: float | None = 0.0,
         fit_intercept: bool = True,
         class_weight: Any = None,
@@ -225,11 +233,38 @@ class LogisticRegression(LinearClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
+        penalty: str | None = UNSET,
         dual: bool = False,
         intercept_scaling: float = 1,
         random_state: Any = None,
     ) -> None:
         self._store(locals())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Before there was an `alpha`, C defaulted to 1, which would now conflict with one."""
+        is_default = "alpha" not in state and state.get("C") == 1
+        super().__setstate__(state | {"C": None} if is_default else state)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters as they were given, so that a clone can take either `C` or `alpha`.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add the parameters of any parameter that is an estimator.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression(alpha=4)
+        >>> model.get_params()["C"], model.C
+        (None, 0.25)
+        """
+        found = super().get_params(deep)
+        return found | {name: vars(self).get(name) for name in ("C", "alpha") if name in found}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model.
@@ -261,7 +296,8 @@ class LogisticRegression(LinearClassifier):
         array([[0.71]])
         """
         require_flag("warm_start", self.warm_start)
-        C, l1_ratio = penalty_of(self.penalty, self.C, self.l1_ratio)
+        own = vars(self)
+        C, l1_ratio = penalty_of(self.penalty, self.l1_ratio, own["C"], own["alpha"])
         request = self._read(X, y, sample_weight, offset, C=C, l1_ratio=l1_ratio)
         is_warm = self.warm_start and getattr(self, "coef_", None) is not None
         with computing(self.n_jobs):

@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive.checks import is_count, positive_numbers, require, require_choice, require_flag
+from ogive.checks import positive_numbers, require, require_choice, require_flag
 from ogive.data.arrays import is_dask, is_foreign, on_host
 from ogive.data.threads import computing
-from ogive.estimators.compatibility import UNSET, penalty_of
+from ogive.estimators.compatibility import penalty_of
 from ogive.estimators.logistic import LinearClassifier
 from ogive.estimators.searching import Gathering, Searching
 from ogive.estimators.shared import Request, warn
+from ogive.estimators.strength import UNSET, grid_of, inverse
 from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
 from ogive.inference.analysis import PENALISED
@@ -18,8 +19,6 @@ from ogive.selection.fold_problems import NAMED_SCORES, FoldScorer, default_scor
 from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.validation import Candidate, Search, choose, refit
 from ogive.types import Array
-
-_MOST_CS = 10_000
 
 
 class LogisticRegressionCV(Searching, LinearClassifier):
@@ -32,6 +31,8 @@ class LogisticRegressionCV(Searching, LinearClassifier):
     Cs : int or array, default=None
         None takes values from the data, and goes on until the best is not at an edge. A count
         means that many values from 1e-4 to 1e4.
+    alphas : int or array, default=None
+        1/`Cs`, as scikit-learn gives them. Give one or the other. A count runs from 1e4 to 1e-4.
     l1_ratios : array, default=None
         The values of `l1_ratio` to try. None means L2 alone.
     cv : int, splitter or iterable of (train, test), default=None
@@ -41,7 +42,8 @@ class LogisticRegressionCV(Searching, LinearClassifier):
     rule : "best" or "1se", default="best"
         "1se" takes the strongest penalty whose score is within one standard error of the best.
     refit : bool, default=True
-        False averages each fold's best coefficients, in place of a fit on all the rows.
+        False averages each fold's best coefficients, in place of a fit on all the rows. It also
+        averages their `alphas` if those were given, and otherwise their values of C.
     random_state : int, default=None
         Shuffles the default folds. None is a fixed seed.
     fit_intercept, class_weight, multi_class, link, degree, standardize
@@ -57,9 +59,9 @@ class LogisticRegressionCV(Searching, LinearClassifier):
 
     Attributes
     ----------
-    C_, l1_ratio_ : float
+    C_, alpha_, l1_ratio_ : float
         The values that were chosen.
-    Cs_, l1_ratios_ : ndarray
+    Cs_, alphas_, l1_ratios_ : ndarray
         The values that were tried.
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_cs)
         A score is NaN for a fold that has only one class to learn from.
@@ -91,6 +93,7 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         self,
         *,
         Cs: Any = None,
+        alphas: Any = None,
         l1_ratios: Any = None,
         cv: Any = None,
         scoring: Any = None,
@@ -127,6 +130,11 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         use_legacy_attributes: Any = False,
     ) -> None:
         self._store(locals())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "Cs_" in state and "alphas_" not in state:  # saved before there were any
+            self.alpha_, self.alphas_ = 1 / self.C_, 1 / self.Cs_
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, **params: Any
@@ -167,8 +175,8 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         require_choice("rule", self.rule, ("best", "1se"))
         require_flag("refit", self.refit)
         legacy, expected = self.use_legacy_attributes, "False, since ogive has only the new shapes"
-        require(legacy in (False, "warn"), "use_legacy_attributes", legacy, expected)
-        Cs, ratios = self._given_Cs(), self._given_ratios()
+        require(legacy in (False, UNSET), "use_legacy_attributes", legacy, expected)
+        given, ratios = grid_of(self.Cs, self.alphas), self._given_ratios()
         for_splitter, for_scorer = self._routed("fit", sample_weight, params)
         request = self._read(X, y, sample_weight, offset, for_splitter.get("groups"))
         with computing(self.n_jobs):
@@ -176,14 +184,24 @@ class LogisticRegressionCV(Searching, LinearClassifier):
             folds = self._folds(request, problem.dataset, for_splitter)
             scorer = self._fold_scorer(request, problem, for_scorer)
             search = Search(problem, folds, outliers=find_outlier_rows(problem), scorer=scorer)
-            grid = _searched(search, Cs, ratios)
+            grid = _searched(search, given.get("Cs"), ratios)
+            Cs = [candidate.C for candidate in grid[0]]
+            # 1/(1/alpha) may differ from alpha in its last digit.
+            alpha_of = dict(zip(Cs, given.get("alphas") or [1 / C for C in Cs], strict=True))
             candidates = [candidate for row in grid for candidate in row]
             chosen = choose(candidates, self.rule)
-            self.C_, self.l1_ratio_ = float(chosen.C), float(chosen.l1_ratio)
-            fit = refit(problem, chosen) if self.refit else self._averaged(problem, candidates)
+            best = [(chosen, None)] if self.refit else _best_of_each_fold(candidates)
+            fit = refit(problem, chosen) if self.refit else _averaged(problem, best)
+            means = np.mean([(c.C, alpha_of[c.C], c.l1_ratio) for c, _ in best], axis=0)
+            self.C_, self.alpha_, self.l1_ratio_ = means.tolist()
+            if "alphas" in given:
+                self.C_ = inverse(means[1])
+            else:
+                self.alpha_ = 1 / self.C_
             self._keep_fit(request, problem, fit, C=self.C_, l1_ratio=self.l1_ratio_)
         self._estimates = PENALISED
-        self.Cs_, self.l1_ratios_ = np.array([c.C for c in grid[0]]), np.array(ratios)
+        self.Cs_, self.alphas_ = np.array(Cs), np.array([alpha_of[C] for C in Cs])
+        self.l1_ratios_ = np.array(ratios)
         self.scores_ = np.array([[c.scores for c in row] for row in grid]).transpose(2, 0, 1)
         fits, shape = [c.fits[k] for k in range(len(folds)) for c in candidates], self.scores_.shape
         self.n_iter_ = np.reshape([len(own.history) - 1 if own else 0 for own in fits], shape)
@@ -195,37 +213,19 @@ class LogisticRegressionCV(Searching, LinearClassifier):
         return self
 
     def _fold_scorer(self, request: Request, problem: Problem, params: Any) -> FoldScorer:
-        if self.scoring is None:
+        if self._own_scoring is None:
             return default_score
         name = self.scoring if isinstance(self.scoring, str) and params is None else ""
         if name in NAMED_SCORES and (name != "roc_auc" or problem.outputs == 1):
             return NAMED_SCORES[name]
         return self._scoring(request, problem, params)
 
-    def _given_Cs(self) -> list[float] | None:
-        if is_count(self.Cs, 1):
-            require(self.Cs <= _MOST_CS, "Cs", self.Cs, f"at most {_MOST_CS:,}")
-            return np.logspace(-4, 4, self.Cs).tolist()
-        return None if self.Cs is None else positive_numbers("Cs", on_host(self.Cs)).tolist()
-
     def _given_ratios(self) -> list[float]:
         given = on_host(self.l1_ratios)
-        given = None if isinstance(given, str) and given == "warn" else given
         require(self.penalty is not None, "penalty", None, "'l2', 'l1' or 'elasticnet'")
-        ratios = positive_numbers("l1_ratios", penalty_of(self.penalty, 1.0, given)[1], zero=True)
+        ratios = positive_numbers("l1_ratios", penalty_of(self.penalty, given)[1], zero=True)
         require(ratios.max() <= 1, "l1_ratios", given, "numbers from 0 to 1")
         return ratios.tolist()
-
-    def _averaged(self, problem: Problem, candidates: list[Candidate]) -> Fit:
-        scores = np.nan_to_num([candidate.scores for candidate in candidates], nan=-np.inf)
-        best = [(candidates[j], candidates[j].fits[k]) for k, j in enumerate(scores.argmax(axis=0))]
-        fits, chosen = [fit for _, fit in best if fit], [own for own, fit in best if fit]
-        self.C_, self.l1_ratio_ = np.mean([(c.C, c.l1_ratio) for c in chosen], axis=0).tolist()
-        mean = np.mean([_aligned(fit, problem) for fit in fits], axis=0)
-        warning = next((fit.warning for fit in fits if fit.warning), None)
-        model = problem.model_of(mean[:, :-1], mean[:, -1])
-        methods = ", ".join(dict.fromkeys(fit.method for fit in fits))
-        return Fit(model, mean, fits[0].histories, warning, methods)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **score_params: Any) -> float:
         """The score that `scoring` names, or else the accuracy.
@@ -267,6 +267,22 @@ def _searched(search: Search, Cs: list[float] | None, ratios: list[float]) -> li
     found = {(own.C, ratio): own for ratio in ratios for own in search.explore(ratio)}
     tried = sorted({C for C, _ in found})
     return [[found.get((C, r)) or search.candidate(C, r) for C in tried] for r in ratios]
+
+
+def _best_of_each_fold(candidates: list[Candidate]) -> list[tuple[Candidate, Any]]:
+    """With its fit on that fold."""
+    scores = np.nan_to_num([candidate.scores for candidate in candidates], nan=-np.inf)
+    best = [(candidates[j], candidates[j].fits[k]) for k, j in enumerate(scores.argmax(axis=0))]
+    return [(candidate, fit) for candidate, fit in best if fit]
+
+
+def _averaged(problem: Problem, best: list[tuple[Candidate, Any]]) -> Fit:
+    fits = [fit for _, fit in best]
+    mean = np.mean([_aligned(fit, problem) for fit in fits], axis=0)
+    warning = next((fit.warning for fit in fits if fit.warning), None)
+    model = problem.model_of(mean[:, :-1], mean[:, -1])
+    methods = ", ".join(dict.fromkeys(fit.method for fit in fits))
+    return Fit(model, mean, fits[0].histories, warning, methods)
 
 
 def _aligned(fit: Fit | None, whole: Problem) -> Array:

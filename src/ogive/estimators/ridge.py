@@ -13,6 +13,7 @@ from ogive.estimators.compatibility import RIDGE_SOLVERS
 from ogive.estimators.regressor import Regressor
 from ogive.estimators.searching import Searching, weight_for
 from ogive.estimators.shared import warn
+from ogive.estimators.strength import inverse
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.selection.extrapolation import without_extrapolation
@@ -20,14 +21,6 @@ from ogive.selection.leave_one_out import leave_one_out
 from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.validation import Search
 from ogive.types import Array
-
-
-def _inverse(alpha: Array) -> Any:
-    """C, as one number unless it differs by target."""
-    if alpha.size == 1:
-        return 1 / value if (value := alpha.item()) else np.inf
-    with np.errstate(divide="ignore"):
-        return 1 / alpha
 
 
 class Ridge(Regressor):
@@ -147,7 +140,7 @@ class Ridge(Regressor):
         require_flag("positive", self.positive)
         alpha = positive_numbers("alpha", on_host(self.alpha), zero=True)
         require(np.isfinite(alpha).all(), "alpha", self.alpha, "finite")
-        changes: dict[str, Any] = {"C": _inverse(alpha), "positive": None}
+        changes: dict[str, Any] = {"C": inverse(alpha), "positive": None}
         if self.positive:
             bounds = self.lower_bounds
             require(bounds is None, "lower_bounds", bounds, "None with positive=True")
@@ -291,11 +284,11 @@ class RidgeCV(Searching, Regressor):
                 folds = self._folds(request, problem.dataset, for_splitter)
                 scorer = self._scoring(request, problem, for_scorer)
                 search = Search(problem, folds, outliers=outliers, scorer=scorer)
-                candidates = search.over(np.atleast_1d(_inverse(alphas)).tolist(), 0.0)
+                candidates = search.over(np.atleast_1d(inverse(alphas)).tolist(), 0.0)
                 scores = np.array([candidate.score for candidate in candidates])
             self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
-            fit = Fitter(problem).fit(_inverse(self.alpha_), 0.0)
-            self._keep_fit(request, problem, fit, C=_inverse(self.alpha_))
+            fit = Fitter(problem).fit(inverse(self.alpha_), 0.0)
+            self._keep_fit(request, problem, fit, C=inverse(self.alpha_))
         warn(outliers.warning())
         warn(fit.warning)
         return self

@@ -33,7 +33,9 @@ class Saving(BaseEstimator):
         return state | {name: asdict(state[name]) for name in records}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        """A parameter that is newer than the saved estimator gets its default."""
+        defaults = getattr(type(self).__init__, "__kwdefaults__", None) or {}
+        self.__dict__.update(defaults | state)
         if isinstance(state.get("_model"), str):
             self._model = from_json(json.loads(state["_model"]))
             self._model.title = type(self).__name__

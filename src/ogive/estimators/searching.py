@@ -52,10 +52,15 @@ class Gathering:
 
 
 class Searching(Estimator):
+    @property
+    def _own_scoring(self) -> Any:
+        """scikit-learn spells the default "warn"."""
+        return None if isinstance(self.scoring, str) and self.scoring == "warn" else self.scoring
+
     def _scorer(self) -> Any:
         from sklearn.metrics import check_scoring
 
-        return check_scoring(self, self.scoring or self._usual_scoring)
+        return check_scoring(self, self._own_scoring or self._usual_scoring)
 
     def get_metadata_routing(self) -> Any:
         """Send `groups` to the splitter, and what the scorer asks for to the scorer."""
@@ -66,7 +71,7 @@ class Searching(Estimator):
         # ogive's own folds take groups, as this splitter does.
         splitter = GroupKFold() if self.cv is None or is_count(self.cv) else self.cv
         router.add(splitter=splitter, method_mapping=mapping().add(caller="fit", callee="split"))
-        if self.scoring:
+        if self._own_scoring:
             both = mapping().add(caller="score", callee="score").add(caller="fit", callee="score")
             router.add(scorer=self._scorer(), method_mapping=both)
         return router
@@ -81,7 +86,7 @@ class Searching(Estimator):
                 )
             return params, None
         routed = routing.process_routing(self, method, sample_weight=sample_weight, **params)
-        return routed.splitter.get("split", {}), routed.scorer.score if self.scoring else None
+        return routed.splitter.get("split", {}), routed.scorer.score if self._own_scoring else None
 
     def _folds(self, request: Request, dataset: Dataset, params: Params) -> list[Fold]:
         cv, groups = self.cv, request.given.group
