@@ -14,11 +14,11 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import psycopg
 import pytest
 from numpy.testing import assert_allclose
+from onnx_sessions import session_of
 
 import ogive
 
@@ -119,9 +119,7 @@ def _tensor(column, kind):
 def _run_onnx(model, frame):
     graph = model.to_onnx()
     onnx.checker.check_model(graph, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
+    session = session_of(graph)
     feed = {own.name: _tensor(frame[own.name], own.type) for own in session.get_inputs()}
     found = dict(
         zip((own.name for own in session.get_outputs()), session.run(None, feed), strict=True)

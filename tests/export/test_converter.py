@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from onnx_sessions import session_of
 from reference import table
 from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
@@ -29,7 +29,7 @@ THREE = np.array(["a", "b", "c"])[TWO + RNG.integers(0, 2, 90)]
 def run(fitted, data, **options):
     graph = to_onnx(fitted, data[:1], **options)
     onnx.checker.check_model(graph, full_check=True)
-    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    session = session_of(graph)
     inputs = [data] if isinstance(data, np.ndarray) else [data[[c]].to_numpy() for c in data]
     names = [own.name for own in session.get_inputs()]
     return session.run(None, dict(zip(names, inputs, strict=True)))

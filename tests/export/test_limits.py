@@ -1,11 +1,11 @@
 """Large models stay within the engines' limits, and what cannot be expressed is refused."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from models import model, new_rows
 from numpy.testing import assert_allclose
+from onnx_sessions import session_of
 from reference import problem
 
 import ogive
@@ -96,7 +96,7 @@ def test_too_many_columns_for_the_engine():
 def test_a_model_of_arrays_takes_one_matrix_in_onnx():
     X, y, _ = problem(0, classes=3)
     fitted = fit(X, y)
-    session = onnxruntime.InferenceSession(fitted.to_onnx().SerializeToString())
+    session = session_of(fitted.to_onnx())
     labels, shares = session.run(None, {"X": np.vstack([X, X[0] * np.inf])})
     assert_allclose(shares[:-1], fitted.predict_proba(X))
     assert labels[-1] == -1

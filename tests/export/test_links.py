@@ -1,10 +1,10 @@
 """Every link's probabilities and labels in every engine, far into the tails."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from onnx_sessions import session_of
 from scipy import stats
 
 from ogive.families import FAMILIES, LINKS
@@ -48,7 +48,7 @@ def test_the_query_is_short(database, link):
 
 @pytest.mark.parametrize("link", LINKS)
 def test_no_rows_in_onnx(link):
-    session = onnxruntime.InferenceSession(model_of(link).to_onnx().SerializeToString())
+    session = session_of(model_of(link).to_onnx())
     labels, shares = session.run(None, {"z": np.empty(0)})
     assert (labels.shape, shares.shape) == ((0,), (0, 2))
 
