@@ -3,9 +3,10 @@
 Names are imported on first use, since scikit-learn alone takes a second to load.
 """
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from ogive.collector import uncollected as _uncollected
 
 if TYPE_CHECKING:
     from ogive import plot as plot
@@ -67,23 +68,14 @@ _MODULES = ("plot", "textbook")
 __all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
 
 
-def _imported(module: str) -> Any:
-    """Loading libraries makes many objects and no garbage, so collecting would only slow it."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return import_module(f"ogive.{module}")
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"ogive.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'ogive' has no attribute {name!r}")
-    value = globals()[name] = getattr(_imported(_HOMES[name]), name)
+    with _uncollected():
+        home = import_module(f"ogive.{_HOMES[name]}")
+    value = globals()[name] = getattr(home, name)
     return value
 
 

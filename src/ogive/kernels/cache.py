@@ -1,48 +1,128 @@
-"""Numba's cache of compiled kernels, made so that no state of its files can stop a fit."""
+"""Compiled kernels on disk, kept so that no state of the files can stop a fit.
 
+Numba's own cache would notice a change only in a kernel's own file, cannot use a folder that is
+read-only, and sets up the whole compiler before it loads anything. This one has a file for each
+kernel, signature and processor, and no index, so processes can write side by side.
+
+It rests on Numba's private methods. If they change, kernels are compiled in each process, and
+`tests/kernels/test_cache.py` fails.
+"""
+
+import os
 import pickle
+import sys
+from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
-from zlib import crc32
+from uuid import uuid4
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.serialize import dumps
+import llvmlite.binding as llvm
+import numba
+
+_HOME = Path(__file__).parent
+_SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(_HOME.glob("*.py")))).hexdigest()
+_DIGEST_SIZE = sha256().digest_size
 
 
-class CheckedCache(FunctionCache):
-    """What cannot be read is compiled again, and what cannot be written is not kept."""
+def own_folder() -> Path:
+    """Where kernels belong: under NUMBA_CACHE_DIR if it is set, or else beside their source."""
+    setting = numba.config.CACHE_DIR
+    return Path(setting, "ogive") if setting else _HOME / "__pycache__"
 
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+def _folders() -> list[Path]:
+    """The user's own folder takes what cannot be written where it belongs."""
+    from numba.misc.appdirs import user_cache_dir
+
+    return [own_folder(), Path(user_cache_dir("numba", appauthor=False), "ogive")]
+
+
+class KernelCache:
+    """What cannot be read is compiled again, and what cannot be written is not kept.
+
+    `load_overload`, `save_overload`, `flush` and `cache_path` are what Numba asks of a cache.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+
+    @property
+    def cache_path(self) -> str:
+        return str(own_folder())
+
+    def _key(self, signature: Any, context: Any) -> bytes:
+        """All that the machine code depends on. The last part names the processor."""
+        function, config = self._function, numba.config
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        source = Path(function.__code__.co_filename)  # which may be outside this package
+        code = _SOURCES, source.read_bytes(), function.__qualname__, pickle.dumps(cells)
+        tools = sys.implementation.cache_tag, getattr(sys, "abiflags", ""), numba.__version__
+        target = llvm.llvm_version_info, config.OPT, config.BOUNDSCHECK
+        parts = code, str(signature), tools, target, context.codegen().magic_tuple()
+        return sha256(repr(parts).encode()).digest()
+
+    def _file(self, folder: Path, key: bytes) -> Path:
+        return folder / f"{self._name}.{key.hex()[:20]}.kernel"
+
+    def _read(self, folder: Path, key: bytes) -> bytes | None:
+        """A digest comes first, since damaged code or another kernel's would crash the process."""
+        with suppress(OSError):
+            stored = self._file(folder, key).read_bytes()
+            digest, content = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+            return content if digest == sha256(key + content).digest() else None
+        return None
+
+    def _write(self, folder: Path, key: bytes, content: bytes) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / f"{uuid4().hex}.tmp"  # `tempfile` would hide it from other users
+        try:
+            draft.write_bytes(sha256(key + content).digest() + content)
+            os.replace(draft, self._file(folder, key))
+        finally:
+            draft.unlink(missing_ok=True)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(Exception):  # a damaged pickle can raise anything
-            return super().load_overload(signature, context)
+        with suppress(Exception):
+            key = self._key(signature, context)
+            for folder in _folders():
+                if content := self._read(folder, key):
+                    return _rebuilt(content, context)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
-
-
-class _CheckedFiles(IndexDataCacheFile):
-    """Machine code is stored with a checksum and its key, since damaged code would crash the
-    process, and an index can outlive a failed write and point to another signature's code."""
-
-    def save(self, key: Any, data: Any) -> None:
-        content = dumps((key, data))
-        super().save(key, (crc32(content), content))
-
-    def load(self, key: Any) -> Any:
-        if (stored := super().load(key)) is None or stored[0] != crc32(stored[1]):
-            return None
-        own_key, data = pickle.loads(stored[1])
-        return data if own_key == key else None
-
-    def _load_index(self) -> Any:
-        """A damaged index counts as empty, so that the next save replaces it."""
         with suppress(Exception):
-            return super()._load_index()
-        return {}
+            key, content = self._key(signature, compiled.target_context), _pickled(compiled)
+            for folder in _folders():
+                with suppress(OSError):
+                    self._write(folder, key, content)
+                    return
+
+    def flush(self) -> None:
+        """Nothing goes stale, since a file is named after all that it depends on."""
+
+
+def _pickled(compiled: Any) -> bytes:
+    """With the names of the functions that it needs from the process."""
+    from numba.core.serialize import dumps
+
+    if compiled.library.has_dynamic_globals:
+        raise ValueError("The code holds addresses, which another process cannot use.")
+    module = llvm.parse_assembly(compiled.library.get_llvm_str())
+    declared = (function.name for function in module.functions if function.is_declaration)
+    needed = [name for name in declared if not name.startswith("llvm.")]
+    return dumps((needed, compiled._reduce()))
+
+
+def _rebuilt(content: bytes, context: Any) -> Any:
+    """Machine code needs Numba's allocator, but seldom the rest, which takes far longer to load."""
+    from numba.core.compiler import CompileResult
+    from numba.core.runtime import rtsys
+
+    needed, parts = pickle.loads(content)
+    rtsys.initialize(context)
+    if not all(map(llvm.address_of_symbol, needed)):
+        context.refresh()
+    return CompileResult._rebuild(context, *parts)

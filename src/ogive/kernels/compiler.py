@@ -1,24 +1,32 @@
 """The one way that kernels are compiled, and the machine operations that Numba lacks."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
-from zlib import crc32
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from ogive.collector import uncollected
 
-from ogive.kernels.cache import CheckedCache
+with uncollected():
+    import numba
+    from llvmlite import ir
+    from numba.core import cgutils
+    from numba.extending import intrinsic
+
+from ogive.kernels.cache import KernelCache
 
 # Reordered sums and fused multiply-adds let loops vectorise. The other fastmath flags would
 # assume away NaN, which is how a pass notices bad data.
-OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
-# Numba's cache notices a change only in a kernel's own file, and outlives an upgrade.
-_VERSION = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+try:
+    from ogive.kernels.pipeline import Pipeline
+except ImportError:  # Numba has moved its private classes
+    _PIPELINE = {}
+else:
+    _PIPELINE = {"pipeline_class": Pipeline}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -27,18 +35,14 @@ def kernel(function: Callable[..., Any]) -> Any:
     It must not return an array. Numba runs Python code to hand one back, and a Ctrl-C that arrives
     there comes out as a SystemError.
     """
-    function.__qualname__ += f"_{_VERSION:08x}"  # which names its files in the cache
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable, so compile in each process
-        dispatcher._cache = CheckedCache(function)
+    dispatcher = numba.njit(nogil=True, **_PIPELINE, **OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(
-        function
-    )
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
 
 
 @intrinsic
