@@ -45,12 +45,16 @@ class Fitter:
         self.problem, self.continues = problem, continues
         self.solvers: dict[tuple[int, int, bool, bool], Solver] = {}
 
-    def fit(self, C: float | Array, l1_ratio: float, start: Model | None = None) -> Fit:
+    def fit(
+        self, C: float | Array, l1_ratio: float, start: Model | None = None, tol: float = 0.0
+    ) -> Fit:
+        """`tol` holds for this fit if it is looser than the problem's."""
         problem, settings = self.problem, self.problem.settings
         objectives, first = self._objectives(C, l1_ratio), problem.theta(start) if start else None
         if settings.max_iter == 0 and first is None:
             first = np.zeros_like(problem.joint.origin)
-        solve, outputs = partial(self._solve, objectives, first), range(len(objectives))
+        control = Control(max(tol, settings.tol), settings.max_iter, settings.progress)
+        solve, outputs = partial(self._solve, objectives, control, first), range(len(objectives))
         try:
             at_once = len(outputs) > 1 and settings.progress is None
             results = problem.source.each(solve, outputs) if at_once else map(solve, outputs)
@@ -63,11 +67,10 @@ class Fitter:
         return Fit(problem.model(theta), theta, list(histories), warning, method)
 
     def _solve(
-        self, objectives: list[Objective], first: Array | None, k: int
+        self, objectives: list[Objective], control: Control, first: Array | None, k: int
     ) -> tuple[Array, list[float], Warning | None, str]:
         schema, settings, objective = self.problem.schema, self.problem.settings, objectives[k]
         start = first if first is None or len(objectives) == 1 else first[k : k + 1]
-        control = Control(settings.tol, settings.max_iter, settings.progress)
         penalty, is_auto = objective.penalty, settings.solver == "auto"
         # Whether targets are fitted together or apart can change with the penalty.
         key = k, objective.loss.outputs, penalty.nonsmooth is None, penalty.leaves_columns_free

@@ -33,6 +33,9 @@ from ogive.types import Array
 
 # The intercept of a class that has no weight. Its exponential is exactly zero.
 ABSENT_INTERCEPT = -1000.0
+# Rows from which a fold fills gaps with the whole data's means, so that it needs no design of its
+# own. The gaps' indicators make up the difference, which is about 1/√(4·rows) of a deviation.
+_SHARED_FILLS_FROM = 20_000
 
 
 class Problem:
@@ -61,13 +64,15 @@ class Problem:
             schema = table_schema(dataset, settings, columns, sample)
             if whole is None:
                 check_factors(schema, sample.X, settings.encoding)
+            elif whole._lends_fills_to(schema):
+                schema = replace(schema, numbers=whole.schema.numbers)
         names, picture = dataset.input_names, dataset.picture
         self.schema = schema or Schema(dataset.n_inputs, names, picture=picture)
         self.profile = None if whole else Profile.of(self.schema, sample.X, sample.weight)
         self.is_complete = not (columns and any(own.missing for own in columns.numbers.values()))
         self._encode = partial(encode_records, self.schema, self.outputs)
         self.encoder = partial(self._encode, targets, settings.fit_intercept)
-        self.source = (whole and self._shared_source(whole)) or self._source(self.encoder)
+        self.source = self._source(self.encoder) if whole is None else self._fold_source(whole)
         scale = self.scales if settings.standardize else None
         if whole and scale is not None:
             scale = fold_scales(scale, self.schema, whole.scales, whole.schema)
@@ -80,14 +85,27 @@ class Problem:
         encode = partial(encode, like=batch.block.rows(np.arange(1)))
         return PartitionedSource(parts.map(encode, keep=True), batch, self.n_rows)
 
-    def _shared_source(self, whole: Problem) -> Source | None:
-        if not isinstance(whole.source, MemorySource) or not whole.is_complete:
-            return None
-        same = self.sample.X is whole.sample.X and self.schema.encodes_like(whole.schema)
-        if not (same and self.targets.totals.all() and whole.targets.totals.all()):
-            return None
-        y, weight = self.targets.encode(self.sample)
-        return MemorySource(replace(whole.source.batch, y=y, weight=weight))
+    def _lends_fills_to(self, fold: Schema) -> bool:
+        encoding = self.settings.encoding
+        is_linear = encoding.degree == 1 and encoding.formula is None
+        is_large = self.n_rows >= _SHARED_FILLS_FROM
+        return not self.is_complete and is_linear and is_large and fold.encodes_like(self.schema)
+
+    def _fold_source(self, whole: Problem) -> Source:
+        if isinstance(whole.source, MemorySource) and self._has_design_of(whole):
+            y, weight = self.targets.encode(self.sample)
+            return MemorySource(replace(whole.source.batch, y=y, weight=weight))
+        source = self._source(self.encoder)
+        # Sparse rows are cheap to copy once, and no pass need then visit those held out.
+        is_sparse = source.in_memory and source.example.is_sparse
+        return source.transformed(Batch.counted) if is_sparse else source
+
+    def _has_design_of(self, whole: Problem) -> bool:
+        if not (self.targets.totals.all() and whole.targets.totals.all()):
+            return False
+        fills_alike = whole.is_complete or self.schema.numbers == whole.schema.numbers
+        same_rows = self.sample.X is whole.sample.X
+        return fills_alike and same_rows and self.schema.encodes_like(whole.schema)
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:

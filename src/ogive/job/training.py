@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
+from ogive.data import progress
 from ogive.errors import Message, Option
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.network import NetworkFitter
@@ -12,14 +13,13 @@ from ogive.fitting.reading import Reader
 from ogive.fitting.settings import Settings
 from ogive.job.loading import Loaded
 from ogive.job.options import Options
-from ogive.job.progress import Progress
 from ogive.selection.assessment import Assessment
 from ogive.selection.fold_problems import PATH_FITTER, FitterFactory
 from ogive.selection.outlier_rows import NO_OUTLIERS, OutlierRows, find_outlier_rows
 
 
 def penalised_fit(
-    options: Options, loaded: Loaded, settings: Settings, progress: Progress
+    options: Options, loaded: Loaded, settings: Settings, _: object = None
 ) -> Assessment:
     shares = loaded.formula is not None and len(loaded.formula.outcomes) == 2
     reader = Reader(loaded.family, settings.encoding, shares=shares)
@@ -28,9 +28,9 @@ def penalised_fit(
     if loaded.preprocessor is None and not options.keep_outliers:  # only a table has missing cells
         problem, outliers = outliers.excluded_from(problem), NO_OUTLIERS
     if options.lambda_ is None and not options.hidden:
-        progress.stage("Choosing the penalty by cross-validation")
+        progress.stage("Choosing the penalty")
         rule = "1se" if options.one_se else "best"
-        return Assessment.with_chosen_penalty(problem, loaded.scheme, rule, outliers, progress.tick)
+        return Assessment.with_chosen_penalty(problem, loaded.scheme, rule, outliers)
     make_fitter: FitterFactory = (
         partial(NetworkFitter, options.hidden, options.seed) if options.hidden else PATH_FITTER
     )

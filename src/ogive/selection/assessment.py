@@ -1,12 +1,12 @@
 """A fitted model together with what cross-validation says about it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ogive.data import progress
 from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.families import LOGIT
@@ -21,8 +21,9 @@ from ogive.selection.fold_problems import PATH_FITTER, SCORING_TOL, FitterFactor
 from ogive.selection.outlier_rows import NO_OUTLIERS, OutlierRows
 from ogive.selection.quality import Predictions
 from ogive.selection.scheme import Scheme
+from ogive.selection.scouting import chosen_penalty
 from ogive.selection.underfitting import Underfit, suspected_underfits
-from ogive.selection.validation import Candidate, Search, choose, refit
+from ogive.selection.validation import Candidate, Search, refit
 from ogive.types import Array
 
 
@@ -52,11 +53,11 @@ class Assessment:
         scheme: Scheme,
         rule: str = "best",
         outliers: OutlierRows = NO_OUTLIERS,
-        tick: Callable[[], None] | None = None,
     ) -> Assessment:
         ratio, folds = problem.settings.l1_ratio, scheme.folds(problem.dataset)
-        search = Search(problem, folds, PATH_FITTER, SCORING_TOL, outliers, tick=tick)
-        chosen = choose(search.explore(ratio), rule)
+        search = Search(problem, folds, PATH_FITTER, SCORING_TOL, outliers)
+        chosen = chosen_penalty(search, scheme, ratio, rule)
+        progress.stage("Fitting")
         fit = refit(problem, chosen)
         found = cls(problem, PATH_FITTER, chosen.C, ratio, fit.model, fit.history, fit.warning)
         found._keep(scheme, search, chosen, chose_penalty=True)
@@ -67,12 +68,14 @@ class Assessment:
         problem = self.problem
         if not scheme.count or problem.n_rows < 2 * scheme.count:
             return
+        progress.stage("Cross-validating")
         folds = scheme.folds(problem.dataset)
+        search = Search(problem, folds, self.make_fitter, SCORING_TOL, outliers)
         try:
-            search = Search(problem, folds, self.make_fitter, SCORING_TOL, outliers)
+            own = search.candidate(self.C, self.l1_ratio, last=True)
         except OneClassError:
             return
-        self._keep(scheme, search, search.candidate(self.C, self.l1_ratio), chose_penalty=False)
+        self._keep(scheme, search, own, chose_penalty=False)
 
     def _keep(self, scheme: Scheme, search: Search, chosen: Candidate, chose_penalty: bool) -> None:
         folds = [fold for fold in search.folds if fold]
@@ -87,7 +90,8 @@ class Assessment:
             for own in suspected_underfits(found, folds, self.problem.targets.factors)
             if own.degree > 1 or can_be_lowered
         )
-        self.underfit = next(filter(None, remedies), None)
+        with progress.watching(None):
+            self.underfit = next(filter(None, remedies), None)
         if skipped := len(search.folds) - len(folds):
             self.notes.append(
                 f"{skipped} of the {len(search.folds)} folds had only one class to learn from, "

@@ -12,8 +12,9 @@ from ogive.selection.diagnosis import WORTH_HAVING
 from ogive.selection.fold_problems import SCORING_TOL
 from ogive.selection.folds import thinned
 from ogive.selection.scheme import Scheme
+from ogive.selection.scouting import chosen_penalty
 from ogive.selection.underfitting import Underfit
-from ogive.selection.validation import Candidate, Search, choose
+from ogive.selection.validation import Candidate, Search
 
 _MOST_ROWS, _MOST_FEATURES = 6000, 600  # with which a higher degree is tried
 _AMPLE = 20  # rows for each feature, with which estimating them all costs less than they can gain
@@ -73,5 +74,5 @@ def _score_at(
     smaller = on_rows(problem, some[np.flatnonzero(search.outliers.inliers(some))], degree)
     search = Search(smaller, scheme.folds(smaller.dataset), search.make_fitter, SCORING_TOL)
     if chooses_penalty:
-        return choose(search.explore(own.l1_ratio)).score
+        return chosen_penalty(search, scheme, own.l1_ratio).score
     return search.candidate(C, own.l1_ratio).score

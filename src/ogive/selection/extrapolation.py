@@ -13,6 +13,7 @@ from ogive.data.records import Records
 from ogive.features.schema import Schema
 from ogive.fitting.problem import Problem
 from ogive.fitting.refitting import keeping_rows
+from ogive.selection.folds import Fold
 from ogive.types import Array
 
 _MOST_COLUMNS = 300
@@ -65,10 +66,10 @@ class _Leverage:
         return ~self.far(records, fitted=True)
 
 
-def extrapolated(fold: Problem, held: Records) -> Array:
-    """Which of the rows."""
-    leverage = _Leverage.of(fold) if len(held) else None
-    return np.zeros(len(held), bool) if leverage is None else leverage.far(held, fitted=False)
+def without_extrapolated(fold: Fold, problem: Problem) -> Fold:
+    """With only the held-out rows that are within reach. `problem` has its training rows."""
+    leverage = _Leverage.of(problem) if len(fold.places) else None
+    return fold if leverage is None else fold.scoring(~leverage.far(fold.held, fitted=False))
 
 
 def without_extrapolation(problem: Problem) -> Problem:

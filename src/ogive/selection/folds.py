@@ -27,16 +27,30 @@ _MOST_TIMES = 20_000  # the distinct times from which the periods are cut
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    train: Dataset
-    held: Records
-    rows: Array | None  # of those held out, where the data is in memory
+    """It keeps no copy of any rows, and no weights: `train` and `held` are made on each use."""
+
+    dataset: Dataset
+    times: Array | None  # that each row of `dataset` is fitted, if its weights do not say so
+    pool: Records  # all the rows, or those that were drawn from data in parts
+    places: Array  # of the held-out rows in `pool`
+
+    @property
+    def train(self) -> Dataset:
+        times = self.times
+        return self.dataset if times is None else self.dataset.map(lambda rows: rows.only(times))
+
+    @property
+    def held(self) -> Records:
+        return self.pool[self.places]
+
+    @property
+    def rows(self) -> Array | None:
+        """Of those held out, where the data is in memory."""
+        return self.places if self.dataset.in_memory else None
 
     def scoring(self, chosen: Array) -> Fold:
         """With only these of its held-out rows."""
-        if chosen.all():
-            return self
-        kept = np.flatnonzero(chosen)
-        return Fold(self.train, self.held[kept], None if self.rows is None else self.rows[kept])
+        return self if chosen.all() else replace(self, places=self.places[chosen])
 
 
 def thinned(records: Records, most: int) -> Records:
@@ -49,8 +63,8 @@ def given_folds(dataset: Dataset, splits: Iterable[tuple[Any, Any]]) -> list[Fol
     every, folds = np.arange(len(records)), []
     for train, test in splits:
         times = np.bincount(every[train], minlength=len(every))
-        rows = every[test]
-        folds.append(Fold(replace(dataset, parts=records.only(times)), records[rows], rows))
+        times = times.astype(np.min_scalar_type(times.max()))
+        folds.append(Fold(dataset, times, records, every[test]))
     if not folds:
         raise InputError("cv gave no folds. If it is a generator, it may have been used up.")
     return folds
@@ -132,7 +146,7 @@ def _folds(dataset: Dataset, held: range, trains: np.ufunc = np.not_equal) -> li
     share = _HELD_VALUES * len(held) / (dataset.n_given * max(dataset.n_inputs, 20))
     rows = join_records(dataset.sum(partial(_drawn, share)))
     return [
-        Fold(dataset.map(partial(_only, trains, k)), rows[np.flatnonzero(rows.fold == k)], None)
+        Fold(dataset.map(partial(_only, trains, k)), None, rows, np.flatnonzero(rows.fold == k))
         for k in held
     ]
 

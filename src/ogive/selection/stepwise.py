@@ -22,7 +22,7 @@ from ogive.fitting.settings import family_of, settings_of
 from ogive.model.model import Model
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective
-from ogive.selection.fold_problems import PATH_FITTER, default_score, fold_problems
+from ogive.selection.fold_problems import PATH_FITTER, default_score, fold_problem, require_some
 from ogive.selection.paths import fit_path
 from ogive.selection.scheme import Scheme
 from ogive.solvers.choice import automatic_solver
@@ -246,7 +246,7 @@ def _redundant(objective: Objective, default: int) -> int:
 
 def _validated(subsets: _Subsets, problem: Problem, count: int, seed: int) -> Criterion:
     made = Scheme("random", count, seed).folds(problem.dataset)
-    folds = list(filter(None, fold_problems(problem, made, PATH_FITTER)))
+    folds = require_some(fold_problem(fold, problem, PATH_FITTER) for fold in made)
 
     def score(chosen: Chosen) -> float:
         models = [t.problem.model(subsets.fit(t.problem, chosen)[0].theta) for t in folds]

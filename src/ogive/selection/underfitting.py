@@ -38,7 +38,7 @@ def suspected_underfits(
 
     `found` has the folds' held-out rows, in order. `factors` are the class weights.
     """
-    model, sizes = found.model, [len(fold.held) for fold in folds]
+    model, sizes = found.model, [len(fold.y) for fold in folds]
     if len(found.y) != sum(sizes) or len(folds) < 2 or found.z[0].size > _MOST_OUTPUTS:
         return []
     picks = [np.sort(spread_rows(size, _MOST_ROWS // len(folds))) for size in sizes]
@@ -50,7 +50,7 @@ def suspected_underfits(
     if not all(w.any() and w.sum() ** 2 >= 15 * (w @ w) for w in (weight[odd], weight[~odd])):
         return []
     some = Predictions(model, found.z[rows], found.y[rows], weight / weight.sum())
-    X = _numbers(model, [t.held[own] for t, own in zip(folds, picks, strict=True)])
+    X = _numbers(model, [t.some_held(own) for t, own in zip(folds, picks, strict=True)])
     losses = np.empty((4, len(rows)))
     with np.errstate(all="ignore"):
         for half in (odd, ~odd):
