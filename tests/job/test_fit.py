@@ -130,12 +130,15 @@ def test_one_record_is_read_as_the_training_file_was():
     assert_array_equal(doubtful, result.predict_proba(record | {"joined": "2021-04-03"}))
 
 
-def test_merged_spellings_are_merged_in_new_rows_too():
+def test_merged_spellings_are_merged_in_new_rows_too(tmp_path):
     frame = PLAIN.assign(
         region=PLAIN.region.mask(PLAIN.index % 9 == 0, PLAIN.region.str.title() + ".")
     )
     result = ogive.fit(frame, "y", case="merge", **QUICK)
     assert_array_equal(result.predict_proba(frame), result.predict_proba(PLAIN))
+    result.save(tmp_path / "m.json")
+    for model in (result.model, ogive.load(tmp_path / "m.json")):
+        assert_array_equal(model.predict_proba(frame), result.predict_proba(PLAIN))
 
 
 def test_a_statistical_fit_and_a_linear_one():

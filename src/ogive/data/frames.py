@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.data.arrays import as_matrix, is_dask, on_host
 from ogive.data.dicts import RecordColumns, is_dict, is_records, lengthened
+from ogive.data.floats import floats_of, from_arrow
 from ogive.data.series import Read, fits_numpy, is_pandas, read_series
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
@@ -100,9 +101,13 @@ def _plain_polars(frame: Any) -> Array | None:
 
     if _is_arrow(frame):
         names = frame.column_names
-        numbers = "int", "uint", "float", "double"
-        simple = all(str(t).startswith(numbers) for t in frame.schema.types)
-        if not simple or len(set(names)) < len(names) or any(f.metadata for f in frame.schema):
+        kinds = set(map(str, frame.schema.types))
+        if len(set(names)) < len(names):
+            return None
+        if kinds in ({"float"}, {"double"}):
+            return from_arrow(frame, list(range(len(names))))
+        simple = all(kind.startswith(("int", "uint", "float", "double")) for kind in kinds)
+        if not simple or any(field.metadata for field in frame.schema):
             return None
         frame = pl.DataFrame(frame)
     types = set(frame.dtypes)
@@ -125,14 +130,13 @@ def as_table(data: Any, wanted: Sequence[str] | None = None) -> Table:
         refuse_repeats(list(map(str, names)), chosen)
     if isinstance(frame, dict):
         frame = lengthened({labels[name]: frame[labels[name]] for name in chosen} or frame)
-    floats = _float_columns(frame) if is_pandas(frame) and len(chosen) > 8 else {}
-    read = {
-        name: (floats[name], None) if name in floats else _read_column(frame, labels[name], name)
-        for name in chosen
-    }
-    columns = {name: column for name, (column, _) in read.items()}
+    floats = floats_of(frame, list(map(str, names)), chosen) if len(chosen) > 1 else None
+    ready: dict[str, Any] = floats.columns if floats else {}
+    read = {name: _read_column(frame, labels[name], name) for name in chosen if name not in ready}
+    columns = {name: ready[name] if name in ready else read[name][0] for name in chosen}
     kinds = {name: kind for name, (_, kind) in read.items() if kind}
-    return Table(columns, len(columns[chosen[0]]) if chosen else row_count(frame), kinds)
+    n_rows = len(columns[chosen[0]]) if chosen else row_count(frame)
+    return Table(columns, n_rows, kinds, floats=floats)
 
 
 def _read_column(frame: Any, label: Any, name: str) -> Read:
@@ -144,15 +148,6 @@ def _read_column(frame: Any, label: Any, name: str) -> Read:
     if arrow.is_ordered(array, frame):
         return arrow.to_levels(array).without_blanks(), None
     return read_series(arrow.to_series(array, name, frame.field(label).metadata))
-
-
-def _float_columns(frame: Any) -> dict[str, Array]:
-    """In a short pandas frame, one copy of them all is quicker than a Series for each."""
-    if len(frame) > 500:
-        return {}
-    floats = frame.select_dtypes("float64")
-    values = floats.to_numpy(float, na_value=np.nan).T
-    return dict(zip(map(str, floats.columns.tolist()), values, strict=True))
 
 
 def refuse_repeats(names: Sequence[str], used: Sequence[str]) -> None:

@@ -34,7 +34,7 @@ def read_series(series: Any, name: str = "") -> Read:
     if isinstance(series, np.ndarray):
         return _from_numpy(series, name)
     library = type(series).__module__.partition(".")[0]
-    if library == "pandas" or is_pandas(series):
+    if library == "pandas" or (library != "polars" and is_pandas(series)):
         return _from_pandas(series, name or getattr(series, "name", name))
     if library == "pyarrow":
         return _from_arrow(series, name)
@@ -149,10 +149,10 @@ def _from_polars(series: Any) -> Read:
     dtype = series.dtype
     if dtype.is_float():
         return series.to_numpy(), None
+    if dtype.is_integer() and fits_numpy(dtype) and not series.has_nulls():
+        return series.to_numpy(), None
     name, series = series.name, series.alias("")  # Polars takes a name such as ^a.*$ for a pattern
     if dtype.is_numeric() or dtype == pl.Null:
-        if fits_numpy(dtype) and not series.has_nulls():
-            return series.to_numpy(), None
         numbers = series.cast(pl.Float64).to_numpy()
         long = (np.abs(numbers) >= EXACT).any()
         return _from_objects(series.to_list(), name) if long else (numbers, None)
@@ -167,12 +167,34 @@ def _from_polars(series: Any) -> Read:
         return _from_objects(series.to_list(), name)
     if dtype not in (pl.String, pl.Enum, pl.Categorical):
         raise _unusable(name, "lists or other objects" if dtype.is_nested() else "bytes")
-    ordered = dtype == pl.Enum
-    if not ordered:
-        values = series.drop_nulls().unique().cast(pl.String).sort()
-        series = series.cast(pl.Enum(values))
-    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return Levels(codes, series.dtype.categories.to_list(), ordered).without_blanks(), None
+    if dtype != pl.Enum:
+        return Levels(
+            *sorted_codes(series.cast(pl.String).cast(new_categories()))
+        ).without_blanks(), None
+    return Levels(_codes(series), dtype.categories.to_list(), ordered=True).without_blanks(), None
+
+
+def new_categories() -> Any:
+    """A Polars type that codes text, and has only the values that are cast to it."""
+    import polars as pl
+
+    return pl.Categorical(pl.Categories.random())
+
+
+def sorted_codes(coded: Any) -> tuple[np.ndarray, list[str]]:
+    """For a series of `new_categories`: each row's place among them, or −1, and them in order."""
+    values = coded.dtype.categories.to_series()
+    order = values.arg_sort().to_numpy()
+    ranks = np.full(len(values) + 1, -1, np.int32)
+    ranks[order] = np.arange(len(values))
+    return ranks[_codes(coded)], values.sort().to_list()
+
+
+def _codes(series: Any) -> np.ndarray:
+    import polars as pl
+
+    codes = series.to_physical().cast(pl.Int32)
+    return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
 def _unusable(name: str, what: str) -> InputError:

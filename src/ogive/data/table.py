@@ -1,7 +1,8 @@
 """Named columns of numbers or coded levels: what any kind of data frame is read into."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 from unicodedata import is_normalized
 
@@ -98,6 +99,14 @@ Column = Array | Levels
 
 
 @dataclass(frozen=True, eq=False)
+class Floats:
+    """Columns that were read together, and are views of one matrix."""
+
+    matrix: Array
+    columns: dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """Missing numbers are NaN. Dates, durations and times of day are numbers of days.
 
@@ -107,6 +116,8 @@ class Table:
     columns: dict[str, Column]
     n_rows: int
     kinds: Mapping[str, TimeKind] = field(default_factory=dict)  # of the columns that are days
+    movable: bool = False  # whether a design may take its numbers, and leave it views of them
+    floats: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -126,6 +137,21 @@ class Table:
 
     def without(self, names: Sequence[str | None]) -> Table:
         return self.select([name for name in self.columns if name not in names])
+
+    def as_read(self, names: Iterable[str]) -> Array | None:
+        """The matrix of `floats`, if these are just its columns, and none has been replaced."""
+        if self.floats is None:
+            return None
+        given, own = map(self.columns.get, names), self.floats.columns.values()
+        return self.floats.matrix if list(map(id, given)) == list(map(id, own)) else None
+
+    def move(self, name: str, copy: Array) -> None:
+        """Free a column, if it has not moved yet, by keeping this copy of it in its place."""
+        own = self.columns[name]
+        if isinstance(own, Levels) or own.base is not None or own.dtype != copy.dtype:
+            return
+        if not np.isnan(own.min(initial=0)):  # or else the copy has had its gaps filled
+            self.columns[name] = copy
 
     def are_complete(self, names: Sequence[str]) -> Array:
         """Which rows have a value in each of these columns."""
@@ -205,6 +231,11 @@ def is_long(integers: Array) -> bool:
     return bool(integers.max(initial=0) > EXACT or integers.min(initial=0) < -EXACT)
 
 
+def code_type(n_levels: int) -> np.dtype:
+    """The shortest type that holds the codes, their count, and −1."""
+    return np.min_scalar_type(-n_levels - 1)
+
+
 def join_columns(columns: Sequence[Any]) -> Column:
     """The rows of several columns, end to end. A part with no values has no say in the type."""
     deciding = [column for column in columns if not is_missing(column).all()] or columns
@@ -218,13 +249,14 @@ def join_columns(columns: Sequence[Any]) -> Column:
 
 def _join_levels(columns: Sequence[Levels]) -> Levels:
     used = [column.used() for column in columns]
-    values = list({c.values[i]: 0 for c, own in zip(columns, used, strict=True) for i in own})
+    seen = [list(map(c.values.__getitem__, own)) for c, own in zip(columns, used, strict=True)]
+    values = list(dict.fromkeys(chain.from_iterable(seen)))
     if orders := [column.values for column in columns if column.ordered]:
         values = merged_order(orders, sorted(values, key=spelling))
     index, codes = {value: code for code, value in enumerate(values)}, []
-    for column, own in zip(columns, used, strict=True):
-        mapping = np.full(len(column.values) + 1, -1, np.int32)
-        mapping[own] = [index[column.values[code]] for code in own]
+    for column, own, its_values in zip(columns, used, seen, strict=True):
+        mapping = np.full(len(column.values) + 1, -1, code_type(len(values)))
+        mapping[own] = list(map(index.__getitem__, its_values))
         codes.append(mapping[column.codes])
     return Levels(np.concatenate(codes), values, bool(orders))
 

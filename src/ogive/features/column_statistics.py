@@ -125,16 +125,29 @@ def column_statistics(
     statistics = ColumnStatistics(weight=table.n_rows, n_rows=table.n_rows)
     if weight is not None:
         statistics.weight, statistics.n_rows = weight.sum(), int(np.count_nonzero(weight))
+    totals = _totals(table, weight) if table.floats else {}
     for name, column in table.columns.items():
         if name in text:
             statistics.levels[name] = _words(table.levels(name), weight, ngrams)
         elif isinstance(column, Levels) or name in categorical:
             statistics.levels[name] = _levels(table.levels(name), weight)
-        if not isinstance(column, Levels):
+        if name in totals:
+            statistics.numbers[name] = NumberStatistics(statistics.weight, totals[name], 0)
+        elif not isinstance(column, Levels):
             kind = table.kinds.get(name)
             statistics.numbers[name] = _numbers(table.numbers(name, kind or "number"), weight, kind)
     statistics.check()
     return statistics
+
+
+def _totals(table: Table, weight: Array | None) -> dict[str, float]:
+    """Of the columns that were read as one matrix, and have no gaps."""
+    names = list(table.floats.columns) if table.floats else []
+    if (matrix := table.as_read(names)) is None:
+        return {}
+    with np.errstate(all="ignore"):
+        totals = matrix.sum(axis=0, dtype=float) if weight is None else weight @ matrix
+    return {name: own for name, own in zip(names, totals.tolist(), strict=True) if own == own}
 
 
 def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> NumberStatistics:

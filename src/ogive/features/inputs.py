@@ -1,7 +1,7 @@
 """How a model reads each of its input columns."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 from unicodedata import normalize
@@ -61,6 +61,8 @@ class Factor:
     shares: tuple[float, ...]  # of the training rows' weight
     numeric: bool = False  # whether the levels came as numbers
     stored: LevelKind | None = None  # None in format 1, where names are as given, and may be blank
+    # Other spellings, each with its level. A model file has them in `about`, and not here.
+    variants: tuple[tuple[str, str], ...] = field(default=(), metadata={"unsaved": True})
 
     @cached_property
     def kind(self) -> LevelKind:
@@ -91,7 +93,8 @@ class Factor:
 
     @cached_property
     def exact(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        codes = {level: code for code, level in enumerate(self.levels)}
+        return {other: codes[level] for other, level in self.variants if level in codes} | codes
 
     @cached_property
     def loose(self) -> dict[str, int]:

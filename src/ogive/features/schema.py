@@ -1,7 +1,7 @@
 """What a model knows about its input columns, and how it turns them into features."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from ogive.data import frames
 from ogive.data.arrays import LARGEST, as_matrix, explain_bad_values, require_room
 from ogive.data.blocks.design import Design
 from ogive.data.dicts import with_keys
+from ogive.data.memory import releasing
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
 from ogive.expressions import LEAVES, NUMPY, Expression, interpreter
@@ -19,6 +20,8 @@ from ogive.features.pictures import PictureShape, as_pixels
 from ogive.features.terms import Coded, Numeric, Term, Words, width
 from ogive.features.undefined import explain_undefined
 from ogive.types import Array
+
+_INTEGERS_FROM = 8_000_000  # values. With fewer, the saving is not worth compiling more kernels.
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,9 @@ class Schema:
 
     @property
     def width(self) -> int:
-        return self.n_inputs if self.terms is None else sum(map(width, self.terms))
+        if self.terms is None:
+            return self.n_inputs
+        return self.spans[-1][1].stop if self.terms else 0
 
     def of_kind(self, kind: type) -> list[tuple[Any, slice]]:
         """The spans of one kind of term, in a design's order: larger factors come later."""
@@ -74,14 +79,16 @@ class Schema:
         if self.terms is None:
             return np.arange(self.n_inputs)
         spans = [span for kind in (Numeric, Coded, Words) for _, span in self.of_kind(kind)]
-        return np.concatenate([np.empty(0, np.intp), *(np.arange(s.start, s.stop) for s in spans)])
+        starts, stops = np.array([(s.start, s.stop) for s in spans], np.intp).reshape(-1, 2).T
+        sizes = stops - starts
+        return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
 
     @cached_property
     def n_numeric(self) -> int:
         """How many of a design's first columns are numbers."""
         if self.terms is None:
             return self.n_inputs
-        return sum(width(term) for term in self.terms if isinstance(term, Numeric))
+        return sum(span.stop - span.start for _, span in self.of_kind(Numeric))
 
     def encodes_like(self, other: Schema) -> bool:
         """Whether both make the same design from rows that lack no number and have known levels."""
@@ -94,6 +101,19 @@ class Schema:
             and all(self.of_kind(kind) == other.of_kind(kind) for kind in (Numeric, Words))
             and self.offset == other.offset
         )
+
+    def with_spellings(self, spellings: Mapping[str, Mapping[str, str]]) -> Schema:
+        """`spellings` has, by column, the level that each other spelling stands for."""
+        if not spellings or self.terms is None:
+            return self
+        factors = {
+            own.name: replace(own, variants=tuple(spellings.get(own.name, {}).items()))
+            for own in self.factors
+        }
+        terms = (
+            replace(t, factor=factors[t.name]) if isinstance(t, Coded) else t for t in self.terms
+        )
+        return replace(self, terms=tuple(terms), factors=tuple(factors.values()))
 
     def transform(self, data: Any) -> Any:
         """Users' data as a matrix or a `Design`."""
@@ -167,7 +187,12 @@ class Schema:
         """`places` has the rows' numbers in the user's data, for a message."""
         n, expressions = table.n_rows, [e for t, _ in self.of_kind(Numeric) for e in t.expressions]
         require_room(n, len(expressions))
-        design = Design(np.empty((n, len(expressions)), order="F"))
+        ready = self._numbers_as_read(table, expressions) if table.floats else None
+        if ready is None:
+            kind = _design_type(table, expressions) if table.movable else np.float64
+            design = Design(np.empty((n, len(expressions)), kind, "F"))
+        else:
+            design, expressions = Design(ready), []
         codes = {}
         for factor in self.factors:
             codes[factor.name], unseen = factor.read(table)
@@ -177,8 +202,11 @@ class Schema:
                 design.has_unseen = rows if design.has_unseen is None else rows | design.has_unseen
         evaluate = self.evaluator(table, codes)
         with np.errstate(all="ignore"):
-            for j, expression in enumerate(expressions):
+            steps = enumerate(expressions)
+            for j, expression in releasing(steps, 8 * n) if table.movable else steps:
                 design.numbers[:, j] = evaluate(expression)
+                if table.movable and expression[0] == "number":
+                    table.move(expression[1], design.numbers[:, j])
             design.offset = evaluate(self.offset) + np.zeros(n) if self.offset else None
         if self.offset and design.offset is not None:
             explain_undefined("The offset", [self.offset], lambda _: design.offset, table, places)
@@ -189,6 +217,17 @@ class Schema:
             design.references.append(term.reference)
         design.words = [term.text.read(table) for term, _ in self.of_kind(Words)]
         return design
+
+    def _numbers_as_read(self, table: Table, expressions: list[Expression]) -> Array | None:
+        """The design's numbers with no work for each column, if the table has just that matrix."""
+        if any(own[0] != "number" for own in expressions):
+            return None
+        if any(number.date or number.time for number in self.numbers):
+            return None
+        matrix = table.as_read([own[1] for own in expressions])
+        if matrix is None or np.isnan(matrix.min(initial=0)):
+            return None
+        return matrix.astype(float, copy=False)
 
     def evaluator(self, table: Table, codes: dict[str, Array]) -> Callable[[Expression], Any]:
         numbers = {number.name: number for number in self.numbers}
@@ -226,3 +265,14 @@ class Schema:
         elif not np.abs(features.numbers).max(initial=0) <= LARGEST:
             names = [name for term, _ in self.of_kind(Numeric) for name in term.names]
             explain_bad_values(features.numbers, names)
+
+
+def _design_type(table: Table, expressions: list[Expression]) -> Any:
+    """float64, unless a large table that the design takes over has only short integers."""
+    if table.n_rows * len(expressions) < _INTEGERS_FROM:
+        return np.float64
+    if any(expression[0] != "number" for expression in expressions):
+        return np.float64
+    types = {getattr(table.column(expression[1]), "dtype", None) for expression in expressions}
+    short = [np.dtype(own) for own in (np.int8, np.uint8, np.int16, np.uint16, np.int32)]
+    return np.result_type(np.int16, *types) if types <= set(short) else np.float64

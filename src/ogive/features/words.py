@@ -5,7 +5,9 @@ from unicodedata import normalize
 
 import numpy as np
 
+from ogive.data.series import new_categories, sorted_codes
 from ogive.data.table import Levels
+from ogive.data.threads import thread_map
 
 # These scripts put no spaces between words, so each character counts as a share of a word:
 # a Chinese word has about two, and a word in one of the others about three.
@@ -13,6 +15,7 @@ _HAN = r"\p{Han}"
 _UNSPACED = _HAN + r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _WORD, _HALF, _THIRD = 6, 3, 2
 _TOKEN = rf"[\w--[{_UNSPACED}]]{{2,}}|[\w&&[{_UNSPACED}]]\p{{M}}*"
+_TEXTS_AT_ONCE = 2000  # so that threads share them, and few words are held as text
 
 
 def word_counts(column: Levels, ngrams: int = 1, unicode: bool = True) -> tuple[Any, list[str]]:
@@ -22,25 +25,41 @@ def word_counts(column: Levels, ngrams: int = 1, unicode: bool = True) -> tuple[
         import polars as pl
         from scipy.sparse import csr_array
 
-        plain = not unicode or all(map(str.isascii, column.names))
-        texts = map(str, column.values) if not unicode else column.names
-        series = pl.Series("word", [*(texts if plain else map(_folded, texts)), ""], pl.String)
-        series = series.str.to_lowercase() if plain else series
-        found = series.str.extract_all(r"\w\w+" if plain else _TOKEN)
-        rows = np.repeat(np.arange(len(found), dtype=np.int32), found.list.len().to_numpy())
-        tokens = found.filter(found.list.len() > 0).explode().drop_nulls()
-        if ngrams > 1 or not plain:
-            rows, tokens = _with_phrases(rows, tokens, ngrams)
-        words = tokens.unique().sort()
-        codes = tokens.cast(pl.Enum(words)).to_physical().cast(pl.Int32).to_numpy(writable=True)
-        counts = csr_array((np.ones(len(codes)), (rows, codes)), (len(found), len(words)))
-        column.cache[key] = counts, words.to_list()
+        texts = [*(column.names if unicode else map(str, column.values)), ""]
+        starts, dtype = range(0, len(texts), _TEXTS_AT_ONCE), new_categories()
+
+        def coded(start: int) -> tuple[np.ndarray, Any]:
+            rows, tokens = _tokens(texts[start : start + _TEXTS_AT_ONCE], ngrams, unicode)
+            return rows + start, tokens.cast(dtype)
+
+        rows, tokens = zip(*thread_map(coded, starts), strict=True)
+        codes, words = sorted_codes(pl.concat(tokens))
+        places = np.concatenate(rows), codes
+        column.cache[key] = (
+            csr_array((np.ones(len(codes)), places), (len(texts), len(words))),
+            words,
+        )
     return column.cache[key]
+
+
+def _tokens(texts: list[str], ngrams: int, unicode: bool) -> tuple[np.ndarray, Any]:
+    """Every word and phrase as a Polars series, after the place of the text that each is from."""
+    import polars as pl
+
+    series = pl.Series("word", list(map(_folded, texts)) if unicode else texts, pl.String)
+    if not unicode:
+        series = series.str.to_lowercase()
+    spaced = not unicode or all(map(str.isascii, texts))
+    spaced = spaced or not series.str.contains(f"[{_UNSPACED}]").any()
+    found = series.str.extract_all(r"\w\w+" if spaced else _TOKEN)
+    rows = np.repeat(np.arange(len(found), dtype=np.int32), found.list.len().to_numpy())
+    tokens = found.filter(found.list.len() > 0).explode().drop_nulls()
+    return (rows, tokens) if spaced and ngrams == 1 else _with_phrases(rows, tokens, ngrams)
 
 
 def _folded(text: str) -> str:
     """One form for every case, width and way of writing an accent."""
-    return normalize("NFKC", normalize("NFKC", text).casefold())
+    return text.lower() if text.isascii() else normalize("NFKC", normalize("NFKC", text).casefold())
 
 
 def _with_phrases(rows: np.ndarray, tokens: Any, ngrams: int) -> tuple[np.ndarray, Any]:

@@ -76,7 +76,9 @@ def respelled(column: Column, spelling: Mapping[str, str] | None) -> Column:
         return column
     index: dict[str, int] = {}
     codes = [index.setdefault(spelling.get(name, name), len(index)) for name in column.names]
-    return Levels(np.r_[codes, -1].astype(int)[column.codes], list(index), column.ordered)
+    return Levels(
+        np.r_[codes, -1].astype(column.codes.dtype)[column.codes], list(index), column.ordered
+    )
 
 
 def check_outputs(outputs: Sequence[Any], inputs: Sequence[str]) -> None:

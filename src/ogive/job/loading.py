@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data import progress
+from ogive.data.memory import release_memory
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
 from ogive.data.sources.source import spread_rows
@@ -66,7 +68,9 @@ def load(source: Source, options: Options, resources: ExitStack) -> Loaded:
         return Loaded(pictures, LOGIT, "the folder", scheme)
     options.refuse(["picture_size"], "data that is not pictures")
     if not source.is_svmlight:
-        return _load_table(source, options, resources)
+        loaded = _load_table(source, options, resources)
+        release_memory()  # of the rows and the columns that were set aside
+        return loaded
     options.refuse(_FOR_TABLES, "an svmlight file")
     X, y = source.read_svmlight()
     labels = Overview(len(y), {}, [], len(y), distinct_values(y), False, y.dtype.kind == "f")
@@ -102,10 +106,9 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     roles = Roles(options, scan.columns)
     coded = roles.coded(options.task)
     scan.options = replace(scan.options, categorical=(*coded, *roles.spare), text=tuple(roles.text))
-    raw = rows_of(scan, [*roles.wanted, *roles.spare], options, resources)
     prep = Preprocessor(roles.target, roles.outcome, weights=roles.weights, cluster=roles.cluster)
-    if isinstance(raw, Records):
-        raw = replace(raw, X=prep.table(raw))
+    raw = rows_of(scan, [*roles.wanted, *roles.spare], prep, options, resources)
+    progress.stage("Looking over the columns")
     add_up = partial(_add_up, raw)
     overview, sample = _look_over(raw, prep, roles)
     _count_unlabelled(roles, overview, scan.options.missing)
@@ -138,6 +141,8 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     prep = replace(prep, drops_outliers=drops_outliers, keeps_case=options.case == "keep")
 
     data: Any = prep(raw) if isinstance(raw, Records) else raw.map(prep)
+    if isinstance(data, Records):
+        data = replace(data, X=replace(data.X, movable=True))
     if isinstance(raw, Partitions):
         data.head = prep(raw.head) or raw.sum(partial(_first_rows, prep))[0]
     categorical, text = (

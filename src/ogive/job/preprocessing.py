@@ -117,13 +117,14 @@ class Preprocessor:
         counted = table.are_complete(self.outcome)
         if self.weights:
             counted &= table.numbers(self.weights) > 0
-        rows = np.flatnonzero(counted)
+        places = given.first + np.flatnonzero(counted)
+        rows = slice(None) if counted.all() else counted.nonzero()[0]
         y = self.known_outcome(table.select(self.outcome)[rows])
         y = 1.0 * (level_keys(y)[y.codes] if isinstance(y, Levels) else y)
         cells = {}
         for name in names:
             outcomes = np.nan * y if name in self.outcome else y
-            cells[name] = Cells(numbers_in(table, name)[rows], given.first + rows, outcomes)
+            cells[name] = Cells(numbers_in(table, name)[rows], places, outcomes)
         return cells
 
     def level_statistics(self, names: list[str], given: Records) -> ColumnStatistics:

@@ -67,6 +67,7 @@ def _describe(found: Assessment, loaded: Loaded, spell: Spelling) -> None:
     if prep := loaded.preprocessor:
         kept = {"weights": prep.weights, "spellings": dict(prep.spellings)}
         found.model.about |= {name: own for name, own in kept.items() if own}
+        found.model.schema = found.model.schema.with_spellings(prep.spellings)
     uses = describe_columns(found.problem) | loaded.set_aside
     found.columns = {name: spell(uses[name]) for name in loaded.names if name in uses}
 

@@ -2,21 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
+from ogive.data import progress
 from ogive.data.blocks.design import Design
 from ogive.data.files.parts import Part
 from ogive.data.files.scanning import Scan
 from ogive.data.files.streams import read_ahead
 from ogive.data.files.tables import naming
 from ogive.data.renumbering import renumbered
-from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.features.inputs import folded
 from ogive.features.pictures import picture_files
@@ -81,7 +80,7 @@ class BatchPredictor:
     def _of_pictures(self) -> Iterator[Scored]:
         path, folder = self.source.name, self.source.is_folder
         files = picture_files(path) if folder else list(map(Path, self.source.paths))
-        for start in range(0, len(files), _PICTURES_AT_ONCE):
+        for start in progress.counted(range(0, len(files), _PICTURES_AT_ONCE)):
             some = files[start : start + _PICTURES_AT_ONCE]
             labels = [
                 file.relative_to(path).parts[0] if folder else file.parent.name for file in some
@@ -115,7 +114,7 @@ class BatchPredictor:
         model, monitor = self.model, Monitor(self.model.schema, self.model.profile)
         for part, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
             with naming(part.path), renumbered(first=part.before):
-                columns = _respelled(model, model.schema.read(frame))
+                columns = model.schema.read(frame)
                 features = model.schema.encode(columns)
                 scored = Scored(model.linear_predictor(features), extra, inputs=columns)
             monitor.add(columns)
@@ -129,16 +128,5 @@ class BatchPredictor:
                 if features.unseen and model.schema.unseen == "error":
                     model.report_unseen(features.unseen)
             yield scored
+            progress.advance(part.share, 1)
         monitor.report()
-
-
-def _respelled(model: Model, read: Any) -> Any:
-    """With the spellings of a level merged, if they were for the fit."""
-    if "spellings" not in model.about or not isinstance(read, Table):
-        return read
-    try:
-        merged = msgspec.convert(model.about["spellings"], dict[str, dict[str, str]])
-    except msgspec.ValidationError as error:
-        raise InputError(f"The model's record of spellings is damaged: {error}") from None
-    columns = {name: inputs.respelled(own, merged.get(name)) for name, own in read.columns.items()}
-    return replace(read, columns=columns)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +15,17 @@ from ogive.data.files.paths import find_files
 from ogive.data.files.scanning import Scan
 from ogive.data.files.tables import naming, open_bytes
 from ogive.data.frames import is_frame, is_partitioned
+from ogive.data.gathering import gathered
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
+from ogive.data.table import Table
 from ogive.errors import InputError, Message, Option
 from ogive.features.pictures import SUFFIXES
 from ogive.job import inputs
 from ogive.job.frames import FrameAsFile
 from ogive.job.options import Options
+from ogive.job.preprocessing import Preprocessor
+from ogive.job.size import size_in_memory
 
 MAX_SPARSE_COLUMNS = 50_000_000
 SVMLIGHT = {".svm", ".svmlight", ".libsvm"}
@@ -75,8 +80,9 @@ class Source:
 
 
 def rows_of(
-    scan: Scan, wanted: list[str], options: Options, resources: ExitStack
+    scan: Scan, wanted: list[str], prep: Preprocessor, options: Options, resources: ExitStack
 ) -> Records | Partitions:
+    """In memory, they are a `Table`."""
     numeric = inputs.columns(options.numeric, scan.columns)
     scan.options = replace(scan.options, numeric=tuple(numeric))
     scan.files.refuse_idle(scan.options)
@@ -86,14 +92,10 @@ def rows_of(
         return on_cluster(scan, wanted, options.scheduler, resources)
     if isinstance(scan.files, FrameAsFile):
         options.refuse(["stream"], "a frame, which is in memory already")
-    elif options.stream or _size_in_memory(scan) > memory_limit() / 2:
+    elif options.stream or size_in_memory(scan, len(wanted)) > memory_limit() / 2:
         return scan.partitions(Records(scan), wanted, scan.options.categorical)
-    return Records(scan.read(wanted))
 
+    def join(frames: Iterator[Any]) -> Table:
+        return gathered((prep.table(Records(frame)) for frame in frames), prep.outcome)
 
-def _size_in_memory(scan: Scan) -> float:
-    """With a copy for each fold of the cross-validation."""
-    if scan.is_parquet:
-        return 64 * len(scan.columns) * scan.count_rows()
-    files, packed = filter(os.path.isfile, scan.paths), (".gz", ".bz2", ".xz", ".zip", ".zst")
-    return sum(os.path.getsize(path) * (60 if path.endswith(packed) else 15) for path in files)
+    return Records(scan.read(wanted, join))

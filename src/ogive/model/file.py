@@ -19,7 +19,7 @@ from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Term, Words
 from ogive.model.drift import LEVELS, Profile
 from ogive.model.model import Model
-from ogive.model.writing import FORMAT, VERSION
+from ogive.model.writing import FORMAT, VERSION, saved_fields
 from ogive.types import Array
 
 
@@ -57,7 +57,7 @@ class _Columns:
 
 def _record[Record](kind: type[Record], part: dict[str, Any], version: int) -> Record:
     """Checked against its annotations. A field that format 1 lacks has that format's default."""
-    names = kind.__dataclass_fields__.keys()  # type: ignore[attr-defined]
+    names = set(saved_fields(kind))
     odd = part.keys() - names if version == 1 else part.keys() ^ names
     check(not odd, f"the columns' description lacks or adds {listed(sorted(odd))}")
     return msgspec.convert(part, kind)
@@ -144,6 +144,8 @@ def from_json(document: dict[str, Any]) -> Model:
         check(scores.keys() >= {"model", "baseline"}, "the model's quality is wrong")
     own = msgspec.convert(about.get("files", {}), Conventions)
     FileOptions(own.separator, None, own.decimal, own.dates, own.encoding, training=own)  # checks
+    spellings = msgspec.convert(about.get("spellings", {}), dict[str, dict[str, str]])
+    schema = schema.with_spellings(spellings)
     model = Model(family, schema, *layers[0], classes, threshold, layers[1:], target, about)
     if version == 1:
         return _from_version_1(model)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -16,16 +17,24 @@ FORMAT, VERSION = "ogive-model", 3
 
 
 def save(model: Parameters, path: str | PathLike[str]) -> None:
+    import msgspec
+
     document = to_json(model)
     try:
-        text = json.dumps(document, allow_nan=False)
+        if not all(
+            np.isfinite(a).all() for a in chain((model.coef, model.intercept), *model.layers)
+        ):
+            raise ValueError("a coefficient is not finite")
+        # msgspec writes floats ten times as fast, but lets through what JSON cannot hold.
+        layers = msgspec.json.encode(document.pop("layers"))
+        rest = json.dumps(document, allow_nan=False).encode()
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{path} was not written ({error}). A model's coefficients must be finite, and its "
             "`about` may hold only text, finite numbers, lists and dicts."
         ) from None
     with replacing(path) as file:
-        file.write(text.encode() + b"\n")
+        file.write(rest.removesuffix(b"}") + b', "layers": ' + layers + b"}\n")
 
 
 def to_json(model: Parameters) -> dict[str, Any]:
@@ -67,8 +76,12 @@ def to_json(model: Parameters) -> dict[str, Any]:
     }
 
 
+def saved_fields(record: Any) -> list[str]:
+    return [field.name for field in fields(record) if not field.metadata.get("unsaved")]
+
+
 def _fields(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {name: getattr(record, name) for name in saved_fields(record)}
 
 
 def _term_to_json(term: Term) -> dict[str, Any]:

@@ -91,11 +91,15 @@ class FileSet:
         """The columns that the files themselves hold."""
         self.require(wanted)
         stored = [name for name in wanted if name not in self.keys]
+        sizes = {path: os.path.getsize(path) if os.path.isfile(path) else 1 for path in self.paths}
+        done, whole = 0, max(sum(map(sizes.__getitem__, self.paths)), 1)
         for file in self.files(options):
             for part in file.parts(stored, texts):
                 for topic, note in file.format.notes.items():
                     self.tell([f"{file.path}: " + note], topic)
-                yield part if stored else replace(part, untyped=())
+                share = (done + part.share * sizes[file.path]) / whole
+                yield replace(part, share=share, untyped=part.untyped if stored else ())
+            done += sizes[file.path]
 
     def constants(self, wanted: Sequence[str], options: FileOptions) -> dict[str, pl.DataFrame]:
         """For each file, a row of the columns that its folders give."""

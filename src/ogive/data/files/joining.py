@@ -1,6 +1,6 @@
 """Make the typed parts of several files agree, and join them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -43,7 +43,8 @@ def _has_values(column: pl.Series) -> bool:
     return bool(unnamed(column).is_not_nan().any() if column.dtype.is_float() else column.count())
 
 
-def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def joined(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    frames = list(parts) or [pl.DataFrame()]
     if all(frame.schema == frames[0].schema for frame in frames[1:]):
         return pl.concat(frames, rechunk=False)
     return pl.DataFrame(

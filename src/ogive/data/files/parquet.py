@@ -19,6 +19,7 @@ class Parquet(Format):
         )
         names = self.file.schema_arrow.names
         self.names = [name for name in names if not name.startswith("__index_level_")]
+        self.n_rows = self.file.metadata.num_rows
         self.groups: Sequence[int] | None = None  # the row groups to read, if not all
         options.require_narrow(len(self.names))
 

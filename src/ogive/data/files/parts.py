@@ -17,6 +17,7 @@ class Part:
     separator: str | None = None
     mark: str = "."  # the decimal mark of the untyped columns that came as numbers
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column and code
+    share: float = 0.0  # of all the files, roughly, that is read once this part is
 
     @cached_property
     def untyped_schema(self) -> dict[str, pl.DataType]:
@@ -30,6 +31,7 @@ class Format(ABC):
     has_header = True
     separator: str | None = None
     mark = "."
+    n_rows: int | None = None  # if the file states it
     untyped: Collection[str] = frozenset()
     labels: Mapping[str, Mapping[str, str]] = {}
     notes: Mapping[str, str] = {}  # for the user, by topic

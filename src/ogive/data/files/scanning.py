@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from ogive.data import progress
 from ogive.data.files.cells import DATE, NUMBER, STORED, VERBATIM
 from ogive.data.files.converting import without_missing
 from ogive.data.files.fileset import FORMAT_OPTIONS, FileSet, stamp
@@ -17,7 +18,7 @@ from ogive.data.files.options import Conventions, FileOptions
 from ogive.data.files.parts import Part
 from ogive.data.files.paths import find_files
 from ogive.data.files.streams import Frames, Spill, Stream, read_ahead
-from ogive.data.files.tables import naming, whole_numbers
+from ogive.data.files.tables import whole_numbers
 from ogive.data.files.type_inference import TypeInference
 from ogive.data.records import Records
 from ogive.data.sources.partitions import Partitions
@@ -143,11 +144,13 @@ class Scan:
         files = self.files.files(self.options)
         return sum(file.parquet.file.metadata.num_rows for file in files)
 
-    def read(self, wanted: Sequence[str]) -> pl.DataFrame:
-        frames = [frame for _, frame in self.collect(wanted, self.options, list)]
-        self._require_rows(len(frames))
-        with naming(listed(self.paths, 3)):
-            return joined(frames)
+    def read(
+        self, wanted: Sequence[str], join: Callable[[Iterator[pl.DataFrame]], Any] = joined
+    ) -> Any:
+        """All the rows, as `join` puts the parts together."""
+        whole = self.collect(wanted, self.options, lambda parts: join(own for _, own in parts))
+        self._require_rows(whole.shape[0])
+        return whole
 
     def collect[Store](
         self, wanted: Sequence[str], options: FileOptions, store: Callable[[Frames], Store]
@@ -156,7 +159,7 @@ class Scan:
         types = TypeInference(options)
 
         def while_stable() -> Iterator[Part]:
-            for part in read_ahead(self.files.parts(wanted, options, types.texts)):
+            for part in self._parts_ahead(wanted, types):
                 types.add(part)
                 if types.is_stable:
                     yield part
@@ -166,8 +169,12 @@ class Scan:
         if types.is_stable:
             return stored
         del stored
-        parts = read_ahead(self.files.parts(wanted, options, final.texts))
-        return store(self._typed(parts, wanted, final))
+        return store(self._typed(self._parts_ahead(wanted, final), wanted, final))
+
+    def _parts_ahead(self, wanted: Sequence[str], types: TypeInference) -> Iterator[Part]:
+        for part in read_ahead(self.files.parts(wanted, types.options, types.texts)):
+            yield part
+            progress.advance(part.share, 1)
 
     def _concluded(self, types: TypeInference, wanted: Sequence[str]) -> TypeInference:
         """For an inference that has seen every part."""
@@ -179,7 +186,7 @@ class Scan:
         return types
 
     def _inferred(self, wanted: Sequence[str], types: TypeInference) -> TypeInference:
-        for part in read_ahead(self.files.parts(wanted, types.options, types.texts)):
+        for part in self._parts_ahead(wanted, types):
             types.add(part)
         return types
 

@@ -11,7 +11,7 @@ from importlib import import_module
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipExtFile, ZipFile
 
 import polars as pl
 
@@ -177,8 +177,17 @@ class TableFile:
             for frame in own.frames(wanted or own.names[:1], texts):
                 if len(frame):
                     about = own.untyped, own.separator, own.mark, own.labels
-                    yield Part(self.path, before, frame, *about)
+                    yield Part(self.path, before, frame, *about, self._share(before + len(frame)))
                 before += len(frame)
+
+    def _share(self, n_rows: int) -> float:
+        """How much of the file lies behind, once so many rows are read. 0 if nothing tells."""
+        if self.format.n_rows:
+            return n_rows / self.format.n_rows
+        if self.kind != "text" or isinstance(self.stream, ZipExtFile):
+            return 0.0
+        descriptor = self.stream.fileno()  # of a compressed file, it counts the compressed bytes
+        return os.lseek(descriptor, 0, os.SEEK_CUR) / max(os.fstat(descriptor).st_size, 1)
 
 
 def whole_numbers(frame: pl.DataFrame, name: object) -> pl.DataFrame:

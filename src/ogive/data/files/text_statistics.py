@@ -11,10 +11,11 @@ import polars as pl
 from ogive.data.files import cells
 from ogive.data.files.cells import DATE, NOTATIONS, NUMBER, STORED
 from ogive.data.files.centuries import short_years
-from ogive.data.files.parts import Part
+from ogive.data.files.parts import Part, unnamed
 from ogive.types import Array
 
 FEW = 12  # distinct values
+_MOST_FAMILIAR = 2000
 
 _PROPERTIES = {
     "digits": r"^\d+$",
@@ -51,15 +52,24 @@ class TextStatistics:
     labelled: tuple[str, str] | None = None  # a code that the file has a label for, and that label
     abbreviations: bool = True  # whether all are like EU and US, among which NA is a place
     is_clean: bool = True  # whether, as levels, all would stay as they are written
+    # Some texts of which nothing is left to learn, and whether each counts as present.
+    familiar: dict[str | None, bool] = field(default_factory=lambda: {None: False})
 
     def add(self, source: Part, name: str, missing: Collection[str]) -> None:
+        labels = source.labels.get(name)
+        if (
+            len(self.familiar) > 1
+            and not labels
+            and self._add_familiar(unnamed(source.frame[name]))
+        ):
+            return
         part = _Distinct(source, name, missing, counted=bool(self.kinds))
         values = part.values
         self.present += int(part.counts.sum())
         self.abbreviations &= part.abbreviations
         self.is_clean &= part.is_clean
         self.error = self.error or part.first(part.matches(cells.SPREADSHEET_ERROR))
-        if labels := source.labels.get(name):
+        if labels:
             has_label = values.is_in(list(labels)).to_numpy()
             self.counts["labelled"] += part.count(has_label)
             if has_label.any():
@@ -73,6 +83,23 @@ class TextStatistics:
         for examples, chosen in ((self.values, read), (self.words, ~read)):
             if len(examples) <= FEW and chosen.any():
                 examples.update(values.gather(np.flatnonzero(chosen)[: FEW + 1]))
+        if shaped or labels or len(part.written) > _MOST_FAMILIAR:
+            self.familiar = {None: False}
+        elif len(self.familiar) <= _MOST_FAMILIAR:
+            self.familiar |= zip(part.written.to_list(), part.is_present.tolist(), strict=True)
+
+    def _add_familiar(self, text: pl.Series) -> bool:
+        """Most parts of a factor have only levels that came before, and need only be counted."""
+        distinct = text.unique().to_list()
+        if not all(map(self.familiar.__contains__, distinct)):
+            return False
+        absent = [own for own in distinct if not self.familiar[own]]
+        if not self.kinds:
+            self.present += len(distinct) - len(absent)
+        else:
+            words = [own for own in absent if own is not None]
+            self.present += text.count() - (int(text.is_in(words).sum()) if words else 0)
+        return True
 
     @property
     def max_typos(self) -> int:
@@ -149,6 +176,7 @@ class _Distinct:
         self.abbreviations = bool((blank | values.str.contains(r"^[A-Z]{2,5}$")).all())
         self.is_clean = not blank.any() and values.str.strip_prefix(STORED).equals(groups["text"])
         present = ~cells.are_missing(values, missing).to_numpy()
+        self.written, self.is_present = groups["text"], present
         self.values = values.filter(present)
         self.rows = groups["row"].to_numpy()[present].astype(int) + part.before + 1
         self.counts = groups["len"].to_numpy()[present]
