@@ -6,6 +6,8 @@ from typing import Any
 from ogive.cli.main import say
 from ogive.cli.options import options_of
 from ogive.cli.printing import as_json
+from ogive.cli.progress import showing_progress
+from ogive.data import progress
 from ogive.inference.formatting import aligned, for_console
 from ogive.job.evaluation import evaluate
 from ogive.job.options import Reading
@@ -17,7 +19,9 @@ from ogive.selection.quality import quality_columns
 def run(arguments: Namespace) -> None:
     model, source = load(arguments.model), Source(arguments.data)
     reading = options_of(arguments, Reading)
-    found, notes = evaluate(model, source, reading, arguments.target, arguments.weights)
+    with showing_progress(not arguments.json):
+        progress.stage("Scoring")
+        found, notes = evaluate(model, source, reading, arguments.target, arguments.weights)
     for note in notes:
         say(note)
     labels = list(map(str, model.classes))

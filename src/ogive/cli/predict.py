@@ -5,7 +5,8 @@ from argparse import Namespace
 from contextlib import nullcontext
 
 from ogive.cli.options import options_of
-from ogive.cli.progress import ProgressBar
+from ogive.cli.progress import showing_progress
+from ogive.data import progress
 from ogive.data.output import replacing
 from ogive.job.inputs import check_outputs
 from ogive.job.options import Reading
@@ -23,7 +24,12 @@ def run(arguments: Namespace) -> None:
     predictor.refuse_idle(reading)
     with (
         replacing(out) if out else nullcontext(sys.stdout.buffer) as file,
-        ProgressBar(bool(out)) as progress,
+        showing_progress(bool(out) or _goes_to_a_file()),
     ):
         progress.stage("Predicting")
-        write_predictions(predictor, arguments.keep, file, suffix, progress)
+        write_predictions(predictor, arguments.keep, file, suffix)
+
+
+def _goes_to_a_file() -> bool:
+    """A bar would mingle with rows that reach the terminal, as they may through a pipe."""
+    return sys.stdout.seekable() and not sys.stdout.isatty()

@@ -1,57 +1,106 @@
 """Progress on a terminal."""
 
+import math
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
-from ogive.job.progress import Progress
+from ogive.data.progress import watching
+
+DELAY = 0.7  # seconds of work before anything is shown
+_LEAST_TO_JUDGE = 0.5  # seconds: the pace of less than this says little
 
 
-class ProgressBar(Progress):
-    """A bar on standard error, which appears only on a terminal and only if the work is long."""
+@dataclass(frozen=True)
+class Line:
+    """One piece of work. Times are `monotonic`'s."""
 
-    def __init__(self, wanted: bool = True) -> None:
-        self.wanted = wanted
-        self.bar: Any = None
-        self.name, self.steps = "", 0
-        self.timer = threading.Timer(0.7, self._appear)
+    name: str
+    start: float
+    share: float | None = None  # that is done, if the work has told
+    end: float | None = None  # if the pace so far holds
 
-    def __enter__(self) -> ProgressBar:
-        if self.wanted and sys.stderr.isatty():
-            self.timer.start()
-        return self
+    def advanced(self, share: float, now: float) -> Line:
+        spent = now - self.start
+        end = self.start + spent / share if share and spent >= _LEAST_TO_JUDGE else None
+        return Line(self.name, self.start, share, end)
 
-    def __exit__(self, *_: object) -> None:
-        self.timer.cancel()
-        if self.timer.is_alive():
-            self.timer.join()
-        if self.bar is not None:
-            self.bar.stop()
+    def times(self, now: float) -> str:
+        if self.end is None or self.end <= now:
+            return _duration(now - self.start)
+        return f"{_duration(now - self.start)}, about {_duration(math.ceil(self.end - now))} left"
 
-    def _appear(self) -> None:
-        from rich import progress
-        from rich.console import Console
 
-        columns = (
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TimeElapsedColumn(),
-        )
-        bar = progress.Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-        )
-        self.task = bar.add_task(self.name, total=None)
-        bar.start()
-        self.bar = bar
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{int(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+class Display:
+    """A line for the stage, and one for any pass over streamed rows. Rich draws it on a timer."""
+
+    def __init__(self) -> None:
+        self.whole = Line("Starting", monotonic())
+        self.in_pass: Line | None = None
+        self.passes, self.done = 0, 0.0
 
     def stage(self, name: str) -> None:
-        self.name, self.steps = name, 0
-        self._show(name)
+        self.whole, self.in_pass, self.done = Line(name, monotonic()), None, 0.0
 
-    def tick(self, steps: int = 1) -> None:
-        self.steps += steps
-        self._show(f"{self.name}: {self.steps:,} done")
+    def advance(self, done: float, total: float) -> None:
+        if done < self.done / 2:  # it has begun again, as when a file must be read twice
+            self.stage(self.whole.name)
+        self.done = done
+        self.whole = self.whole.advanced(min(done / total, 1), monotonic())
 
-    def _show(self, text: str) -> None:
-        if self.bar is not None:
-            self.bar.update(self.task, description=text)
+    def advance_pass(self, done: float, total: float) -> None:
+        line, now = self.in_pass, monotonic()
+        if line is None or line.share == 1:
+            self.passes += 1
+            line = Line(f"Pass {self.passes:,} over the rows", now)
+        self.in_pass = line.advanced(min(done / total, 1), now)
+
+    def __rich__(self) -> Any:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        table, now = Table.grid(padding=(0, 1)), monotonic()
+        for line in filter(None, (self.whole, self.in_pass)):
+            bar = ProgressBar(None if line.share is None else 1, line.share or 0, width=20)
+            share = "" if line.share is None else f"{line.share:4.0%}"
+            table.add_row(line.name, bar, share, line.times(now))
+        return table
+
+
+@contextmanager
+def showing_progress(wanted: bool = True) -> Iterator[None]:
+    """On standard error, only if that is a terminal and the work is long. It leaves no trace."""
+    if not (wanted and sys.stderr and sys.stderr.isatty()):
+        yield
+        return
+    display, shown = Display(), []
+
+    def appear() -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        shown.append(
+            Live(display, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        )
+        shown[0].start(refresh=True)
+
+    timer = threading.Timer(DELAY, appear)
+    timer.start()
+    try:
+        with watching(display):
+            yield
+    finally:
+        timer.cancel()
+        timer.join()
+        for live in shown:
+            live.stop()

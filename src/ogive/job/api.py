@@ -8,7 +8,6 @@ from inspect import Parameter, Signature
 
 from ogive.errors import InputError, nearest
 from ogive.job.options import DEFAULTS, NAMES, TYPES, Options
-from ogive.job.progress import Progress
 from ogive.job.result import FitResult
 from ogive.job.running import run_job
 from ogive.job.wording import in_python
@@ -216,7 +215,7 @@ def fit(options: Options) -> FitResult:
     True
     """
     with ExitStack() as resources:
-        result = run_job(options, resources, Progress(), lambda note: str(in_python(note)))
+        result = run_job(options, resources, lambda note: str(in_python(note)))
     if result._found.warning is not None:
         warnings.warn(result._found.warning, stacklevel=3)
     return result

@@ -12,7 +12,6 @@ from ogive.data.files.parts import unnamed
 from ogive.data.files.tables import NOT_TEXT
 from ogive.errors import InputError, Message, listed
 from ogive.job import inputs
-from ogive.job.progress import Progress
 from ogive.job.scoring import BatchPredictor, Scored
 from ogive.job.sources import SVMLIGHT
 from ogive.model.model import Model
@@ -32,7 +31,7 @@ def format_of(name: str) -> str:
 
 
 def write_predictions(
-    predictor: BatchPredictor, kept: list[str], file: IO[bytes], suffix: str, progress: Progress
+    predictor: BatchPredictor, kept: list[str], file: IO[bytes], suffix: str
 ) -> None:
     model = predictor.model
     keep = inputs.columns([*kept, *["file"] * (model.schema.picture is not None)], predictor.names)
@@ -42,7 +41,7 @@ def write_predictions(
             "A column to keep has the name of a result, such as 'prediction'. Rename it."
         )
     parts = predictor.parts(keep, as_written=True)
-    frames = (_frame(model, part, keep, names, progress) for part in parts)
+    frames = (_frame(model, part, keep, names) for part in parts)
     first = next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
     if suffix in _PARQUET:
         _write_parquet(chain([first], frames), file)
@@ -50,9 +49,7 @@ def write_predictions(
         _write_text(chain([first], frames), file, "\t" if suffix == ".tsv" else ",")
 
 
-def _frame(
-    model: Model, part: Scored, keep: list[str], names: list[str], progress: Progress
-) -> pl.DataFrame:
+def _frame(model: Model, part: Scored, keep: list[str], names: list[str]) -> pl.DataFrame:
     results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
     if model.family.has_classes:
         chosen = model.family.choices(part.z, model.threshold)
@@ -61,7 +58,6 @@ def _frame(
     if nested := [s.name for s in part.beside if s.dtype.is_nested()]:
         raise InputError(Message("`keep` cannot carry the lists or records in {}.", listed(nested)))
     flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
-    progress.tick(len(part.z))
     kept = [part.beside[name] for name in keep]
     return pl.DataFrame(dict(zip(names, [*kept, *results, *flags], strict=True)))
 

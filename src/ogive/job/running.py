@@ -3,13 +3,13 @@
 import os
 from contextlib import ExitStack
 
+from ogive.data import progress
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
 from ogive.job.holdout import score_test_set
 from ogive.job.inputs import check_outputs
 from ogive.job.loading import Loaded, load
 from ogive.job.options import Options
-from ogive.job.progress import Progress
 from ogive.job.remarks import remarks_on
 from ogive.job.result import FitResult
 from ogive.job.settings import checked, settings_from
@@ -19,7 +19,7 @@ from ogive.job.wording import Spelling, collected_warnings
 from ogive.selection.assessment import Assessment, describe_columns
 
 
-def run_job(given: Options, resources: ExitStack, progress: Progress, spell: Spelling) -> FitResult:
+def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
     """`resources` keeps the threads and any cluster, for as long as the caller needs the rows."""
     with collected_warnings() as warned:
         options = checked(given)
@@ -32,7 +32,7 @@ def run_job(given: Options, resources: ExitStack, progress: Progress, spell: Spe
         if options.is_statistical:
             found = statistical_fit(options, loaded, settings)
         else:
-            found = penalised_fit(options, loaded, settings, progress)
+            found = penalised_fit(options, loaded, settings)
         _describe(found, loaded, spell)
         if test is not None:
             progress.stage("Scoring the test set")
