@@ -64,18 +64,27 @@ def interpreter(
     meanings: Mapping[str, Callable[..., Any]], remember: Callable[[Expression], bool]
 ) -> Callable[[Expression], Any]:
     """Give expressions a meaning, such as an array or SQL. Some are worked out only once."""
-    known: dict[Expression, Any] = {}
+    return _Interpreter(meanings, remember).meaning
 
-    def meaning(expression: Expression) -> Any:
-        if expression in known:
-            return known[expression]
+
+class _Interpreter:
+    """Not a closure: one that calls itself is a cycle, and would keep a table's rows alive."""
+
+    def __init__(
+        self, meanings: Mapping[str, Callable[..., Any]], remember: Callable[[Expression], bool]
+    ) -> None:
+        self.meanings, self.remember = meanings, remember
+        self.known: dict[Expression, Any] = {}
+
+    def meaning(self, expression: Expression) -> Any:
+        if expression in self.known:
+            return self.known[expression]
         name, *arguments = expression
-        result = meanings[name](*(arguments if name in LEAVES else map(meaning, arguments)))
-        if remember(expression):
-            known[expression] = result
+        values = arguments if name in LEAVES else map(self.meaning, arguments)
+        result = self.meanings[name](*values)
+        if self.remember(expression):
+            self.known[expression] = result
         return result
-
-    return meaning
 
 
 def substitute(
