@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from ogive.kernels.compiler import add_four, helper, kernel, prefetch
+from ogive.kernels.compiler import helper, kernel, prefetch
 from ogive.kernels.formulas import PREDICTOR
 from ogive.kernels.scoring import score
 from ogive.types import Array
@@ -108,33 +108,3 @@ def sparse_gram(values: Array, columns: Array, bounds: Array, h: Array, out: Arr
             for other in range(first, k):
                 out[j, columns[other]] += weighted * values[other]
             out[j, j] += 0.5 * weighted * values[k]
-
-
-# With several outputs, an array has `size` values, a multiple of 4, for each row or column.
-
-
-@kernel
-def sparse_products(
-    values: Array, columns: Array, bounds: Array, size: int, theta: Array, z: Array
-) -> None:
-    """z += X·θ."""
-    step = uint64(size)
-    for i in range(uint64(len(bounds) - 1)):
-        for k in range(uint64(bounds[i]), uint64(bounds[i + uint64(1)])):
-            value, start = values[k], columns[k] * step
-            for lane in range(uint64(0), step, uint64(4)):
-                add_four(z, i * step + lane, theta, start + lane, value)
-
-
-@kernel
-def sparse_sums(
-    values: Array, columns: Array, bounds: Array, size: int, h: Array, square: bool, out: Array
-) -> None:
-    """out += Xᵀ·h, or the same for X's squares."""
-    step = uint64(size)
-    for i in range(uint64(len(bounds) - 1)):
-        for k in range(uint64(bounds[i]), uint64(bounds[i + uint64(1)])):
-            value, start = np.float64(values[k]), columns[k] * step
-            value = value * value if square else value
-            for lane in range(uint64(0), step, uint64(4)):
-                add_four(out, start + lane, h, i * step + lane, value)

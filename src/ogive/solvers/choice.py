@@ -19,15 +19,19 @@ from ogive.solvers.proximal.newton import ProximalNewton
 from ogive.solvers.proximal.sweeping import SweepingNewton
 from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
+from ogive.solvers.rare_columns import MergingSolver, may_have_rare_columns
 from ogive.solvers.result import Control, Solution, Solver
 from ogive.solvers.wide import WideSolver, needs_filling
 from ogive.types import Array
 
 
-def automatic_solver(objective: Objective, continues: bool = False, direct: bool = False) -> Solver:
+def automatic_solver(
+    objective: Objective, continues: bool = False, direct: bool = False, merged: bool = False
+) -> Solver:
     """`continues` says that more penalties will follow, so Hessians are worth keeping.
 
     `direct` asks for plain descent on the problem as it stands, which gives a `DescentSolver`.
+    `merged` says that rare columns have been dealt with.
     """
     source, block, outputs = objective.source, objective.source.example, objective.loss.outputs
     if objective.penalty.nonsmooth is not None:
@@ -36,6 +40,8 @@ def automatic_solver(objective: Objective, continues: bool = False, direct: bool
         most = tuning.SWEEP_SIZE if block.is_sparse or outputs > 1 else tuning.DENSE_SIZE
         is_small = objective.origin.size <= (most if source.in_memory else tuning.STREAMED_SIZE)
         return DescentSolver(ProximalNewton if is_small else SweepingNewton, continues)
+    if block.is_sparse and not (direct or merged) and may_have_rare_columns(objective):
+        return MergingSolver(partial(automatic_solver, continues=continues, merged=True))
     n, width = source.n_rows, source.width
     if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
         return WideSolver(partial(automatic_solver, continues=continues))
@@ -49,11 +55,19 @@ def automatic_solver(objective: Objective, continues: bool = False, direct: bool
     price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
     if _preconditioner_is_quicker(objective, price, continues):
         return DescentSolver(PreconditionedBFGS, continues)
-    return DescentSolver(QuasiNewton if price < tuning.CG_PASSES else NewtonCG, continues)
+    limit = tuning.SPARSE_CG_PASSES if _suits_a_diagonal(objective, continues) else tuning.CG_PASSES
+    return DescentSolver(QuasiNewton if price < limit else NewtonCG, continues)
 
 
 def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:
     return automatic_solver(objective, direct=True).solve(objective, control, start)
+
+
+def _suits_a_diagonal(objective: Objective, continues: bool) -> bool:
+    """Sparse columns are nearly orthogonal. A path repays a Hessian only if it is the exact one."""
+    if not objective.source.example.is_sparse or objective.penalty.leaves_columns_free:
+        return False
+    return objective.source.in_memory and (objective.loss.outputs > 1 or not continues)
 
 
 def _preconditioner_is_quicker(objective: Objective, price: float, continues: bool) -> bool:

@@ -8,6 +8,9 @@ from ogive.solvers.factorisation import require_finite
 from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
 
+# As `tuning.DIAGONAL_SHARE`. Sparse columns are nearly orthogonal, so the diagonal says more.
+SPARSE_SHARE = 0.3
+
 
 class CentredDiagonal:
     """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept."""
@@ -19,7 +22,8 @@ class CentredDiagonal:
         self.mean = first / np.where(first[:, :1] > 0, first[:, :1], np.inf)
         self.mean[:, 0] = 0
         spread = np.maximum(second - self.mean * first, tuning.ROUNDING * second)
-        diagonal = tuning.DIAGONAL_SHARE * spread + objective.penalty.diagonal()
+        share = SPARSE_SHARE if objective.source.example.is_sparse else tuning.DIAGONAL_SHARE
+        diagonal = share * spread + objective.penalty.diagonal()
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         self.least_curvature = least_curvature(objective, spread)
         self.sums_to_zero = objective.loss.sums_to_zero

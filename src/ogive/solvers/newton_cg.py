@@ -1,5 +1,9 @@
 """Newton's direction by conjugate gradients, for Hessians too large to factor."""
 
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import numpy as np
 
 from ogive.data.sources.rounded import RoundedCopy, can_round
@@ -12,8 +16,14 @@ from ogive.solvers.curvature import can_factor
 from ogive.solvers.descent import DescentMethod
 from ogive.solvers.diagonal import CentredDiagonal
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
+from ogive.solvers.sparse_softmax import SparseSoftmaxSystem, can_interleave
 from ogive.solvers.stopping import StoppingRule, hidden_gap
 from ogive.types import Array
+
+_ORDER = 1.5  # of convergence, to aim at: short of Newton's 2, since a product too many is wasted
+_LEAST_FORCING = 1e-4  # of the residual: two such solves end any fit, and float32 can reach it
+_MARGIN = 4  # twice the stopping rule's, since the residual understates flat directions
+_SINGLE_COST = 0.3  # a fused product in float32, in passes
 
 
 class NewtonCG(DescentMethod):
@@ -26,7 +36,10 @@ class NewtonCG(DescentMethod):
         self.rule = StoppingRule(objective, max(tol, tuning.LEAST_INEXACT_TOL))
         self.hidden = np.inf  # the gap that the last direction may have missed
         self.diagonal: CentredDiagonal | None = None
-        self.fall = 0.0  # of the objective, since the diagonal was taken
+        self.tables = SparseSoftmaxSystem(objective) if can_interleave(objective) else None
+        self.is_stale, self.fall = True, 0.0  # the preconditioner; the objective's fall since it
+        self.length = 0.0  # the last direction's δ
+        self.measures = objective.loss.is_quadratic  # whose first step may be all but the last
         self.rounded: RoundedCopy | None = None
         self.may_round = objective.loss.outputs == 1 and can_round(objective.source)
         self.may_round &= not objective.penalty.leaves_columns_free
@@ -36,25 +49,66 @@ class NewtonCG(DescentMethod):
 
     def direction(self, point: Point) -> Array | DescentMethod:
         if self.spent >= self.budget:
-            self.rounded = None
+            self.rounded = self.tables = None
             return QuasiNewton(self.objective, self.tol)
-        self.diagonal = self.diagonal or CentredDiagonal(self.objective, point.theta)
-        floor, rough = self.diagonal.least_curvature, self._rough_product(point.theta)
-        product, self.hidden = rough or self.objective.hessian_product(point.theta), np.inf
+        renew, self.is_stale = self.is_stale, False
+        if self.tables is not None and self.tables.move_to(point.theta, renew):
+            steps = self.tables.steps(point)
+            return self.tables.direction(
+                self._follow(point, steps, self.tables.hidden_gap, _SINGLE_COST)
+            )
+        self.tables = None
+        if renew or self.diagonal is None:
+            self.diagonal = CentredDiagonal(self.objective, point.theta)
+        gap = partial(hidden_gap, least_curvature=self.diagonal.least_curvature)
+        rough = self._rough_product(point.theta)
+        product = rough or self.objective.hessian_product(point.theta)
         steps = conjugate_gradients(product, self.diagonal, point.gradient, tuning.MAX_PRODUCTS)
+        step = self._follow(point, steps, gap, tuning.ROUNDED_COST if rough else 1.0, bool(rough))
+        if rough:  # its residual proves nothing, and the gradient is exact
+            self.hidden = gap(point.gradient)
+        return step
+
+    def _follow(
+        self,
+        point: Point,
+        steps: Iterator[tuple[Array, Array, float, float]],
+        gap: Callable[[Array], float],
+        cost: float,
+        is_rough: bool = False,
+    ) -> Array:
+        """Take steps of conjugate gradients, at this cost in passes, until more would be wasted."""
         for step, residual, left, decrement in steps:  # noqa: B007
-            if left <= tuning.FORCING:
+            length = math.sqrt(decrement)
+            if left <= tuning.FORCING and (is_rough or self._is_enough(point, length, left)):
                 # CG finds flat directions last. Before the loop may stop, bound what they hide.
-                self.hidden = hidden_gap(residual, floor)
-                last = self.rule.objective_is_near(point.value, np.sqrt(decrement))
-                if not last or self.rule.allows_hidden(self.hidden, point.value):
+                last = self.rule.objective_is_near(point.value, length)
+                if not last or self.rule.allows_hidden(gap(residual), point.value):
                     break
             if self.spent >= self.budget:
                 break
-            self.spent += tuning.ROUNDED_COST if rough else 1
-        if rough:  # its residual proves nothing, and the gradient is exact
-            self.hidden = hidden_gap(point.gradient, floor)
+            self.spent += cost
+        self.hidden = gap(residual) if left <= tuning.FORCING else math.inf
+        self.length = length
         return step
+
+    def _is_enough(self, point: Point, length: float, left: float) -> bool:
+        """Whether the share left is below the quadratic model's error, or too small to matter.
+
+        Newton's method squares the ratio of successive lengths (Eisenstat and Walker, 1996).
+        """
+        rule, rate = self.rule, min(length / self.length, 1.0) if self.length else 1.0
+        if left <= (
+            _LEAST_FORCING
+            if self.objective.loss.is_quadratic
+            else max(rate**_ORDER, _LEAST_FORCING)
+        ):
+            return True
+        if not (rule.reaches and rule.objective_is_near(point.value, _MARGIN * left * length)):
+            return False
+        # The last step must itself leave little. One before it need only let the next be the last.
+        is_last = rule.objective_is_near(point.value, length)
+        return _MARGIN * rule.movement(left * length) * (1 if is_last else rate) <= rule.tol
 
     def _rough_product(self, theta: Array) -> Operator | None:
         """The Hessian of a rounded copy of X, if the penalty outweighs the rounding error."""
@@ -77,11 +131,13 @@ class NewtonCG(DescentMethod):
         self.fall += before.value - after.value
         has_fallen = self.fall > tuning.LARGE_FALL * abs(after.value)
         if has_fallen or fraction != 1 or 1 < after.largest_change < np.inf:
-            self.diagonal, self.fall = None, 0.0
+            self.is_stale, self.fall = True, 0.0
+        if after.movement < np.inf and self.length:
+            self.rule.reaches.append(after.movement / (fraction * self.length))
 
     def try_harder(self) -> bool:
-        if self.rounded is not None and self.spent < self.budget:
-            self.may_round, self.rounded = False, None
+        if (self.rounded or self.tables) and self.spent < self.budget:
+            self.may_round, self.rounded, self.tables = False, None, None
         elif self.budget < np.inf:
             self.spent = self.budget
         else:

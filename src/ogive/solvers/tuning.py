@@ -48,6 +48,7 @@ SMALL_VALUES, SMALL_SIZE = 20_000, 50  # n·θ.size and θ.size: a Hessian costs
 MAX_COUPLED = 6000  # coefficients: the exact Hessian then takes 290 MB
 BORDERED_BLOCKS = 4  # classes whose eliminated Hessians fit in as much, since none has its tail
 CG_PASSES = 40  # about what Newton-CG needs in all, so a dearer first Hessian cannot win
+SPARSE_CG_PASSES = 4  # the same on sparse rows, where it needs fewer and a fit several Hessians
 LINEAR_CG_PASSES = 100  # the same for sparse least squares, where one Hessian ends the fit
 WIDE, WIDE_ROWS = 1.5, 3000  # columns for each row; beyond so many rows X·Xᵀ costs more than CG
 WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values made dense (240 MB)

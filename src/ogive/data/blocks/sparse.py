@@ -6,9 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from ogive.data.blocks.block import COMPILE_FROM, Block, Job, Totals, read_only
+from ogive.data.blocks.block import COMPILE_FROM, Block, Job, Totals, ranges, read_only
 from ogive.kernels.formulas import HESSIAN_PRODUCT
 from ogive.types import Array, Rows
+
+_CACHE_LINE = 64  # bytes
+_TRANSPOSED_VALUES = 1 << 14  # at once, which the second-level cache holds
+_MANY_OUTPUTS = 12  # NumPy's loop along fewer is mostly overhead
 
 
 class SparseBlock(Block):
@@ -61,12 +65,12 @@ class SparseBlock(Block):
 
     def product(self, theta: Array) -> Array:
         if self.compiled:
-            from ogive.kernels.sparse import sparse_products
+            from ogive.kernels.interleaved import products
 
-            by_column = _interleaved(theta)
+            by_column = interleaved(theta)
             z = np.tile(self.constant * by_column[0], (self.n_rows, 1))
-            sparse_products(*self._kernel_arrays, z.shape[1], by_column[1:].ravel(), z.ravel())
-            return _transposed(z, len(theta), self.n_rows)
+            products(*self.kernel_arrays, by_column[1:], z)
+            return separated(z, len(theta))
         z = np.ascontiguousarray((self.matrix @ theta[:, 1:].T).T)
         return z + self.constant * theta[:, :1]
 
@@ -80,19 +84,24 @@ class SparseBlock(Block):
         return self._with_constant(by_row, (self._transposed @ by_row.T).T)
 
     def _sums(self, h: Array, square: bool) -> Array:
-        from ogive.kernels.sparse import sparse_sums
+        sums = separated(self.table_sums(interleaved(h), square), len(h))
+        sums[:, 0] = self.constant * h.sum(axis=1)
+        return sums
 
-        by_row = _interleaved(h)
-        sums = np.zeros((self.width, by_row.shape[1]))
-        sums[0, : len(h)] = self.constant * h.sum(axis=1)
-        sparse_sums(*self._kernel_arrays, sums.shape[1], by_row.ravel(), square, sums[1:].ravel())
-        return _transposed(sums, len(h), self.width)
+    def table_sums(self, h: Array, square: bool) -> Array:
+        """Xᵀ·h, or the same for X's squares, from one table to another. The first line is zero."""
+        from ogive.kernels.interleaved import square_sums, sums
+
+        out = empty_table(self.width, h.shape[1], h.dtype)
+        out[:] = 0
+        (square_sums if square else sums)(*self.kernel_arrays, h, out[1:])
+        return out
 
     def _with_constant(self, h: Array, sums: Array) -> Array:
         return np.hstack([self.constant * h.sum(axis=1, keepdims=True), sums])
 
     @cached_property
-    def _kernel_arrays(self) -> tuple[Array, Array, Array]:
+    def kernel_arrays(self) -> tuple[Array, Array, Array]:
         data, indices, bounds = self.matrix.data, self.matrix.indices, self.matrix.indptr
         return read_only(data), read_only(indices.view(f"u{indices.itemsize}")), read_only(bounds)
 
@@ -102,7 +111,7 @@ class SparseBlock(Block):
 
             sums = np.zeros((self.width, 2))
             sums[0] = self.constant * h.sum()
-            sparse_moments(*self._kernel_arrays, read_only(h[0]), sums[1:])
+            sparse_moments(*self.kernel_arrays, read_only(h[0]), sums[1:])
             return sums.T[:, None]
         if self.compiled:
             return np.stack([self._sums(h, square) for square in (False, True)])
@@ -118,7 +127,7 @@ class SparseBlock(Block):
             from ogive.kernels.sparse import sparse_gram
 
             half = np.zeros((self.width - 1, self.width - 1))
-            sparse_gram(*self._kernel_arrays, read_only(h), half)
+            sparse_gram(*self.kernel_arrays, read_only(h), half)
             np.add(half, half.T, out=gram[1:, 1:])
         else:
             gram[1:, 1:] = (self._transposed @ self.matrix.multiply(h[:, None]).tocsr()).toarray()
@@ -128,20 +137,40 @@ class SparseBlock(Block):
         from ogive.kernels.sparse import sparse_hessian_product, sparse_pass
 
         if job.formula == HESSIAN_PRODUCT:
-            sparse_hessian_product(*self._kernel_arrays, theta, job.weight, job.out)
+            sparse_hessian_product(*self.kernel_arrays, theta, job.weight, job.out)
             return 0.0, 0.0, 0.0
-        return sparse_pass(*self._kernel_arrays, theta, theta[:0] if step is None else step, *job)
+        return sparse_pass(*self.kernel_arrays, theta, theta[:0] if step is None else step, *job)
 
 
-def _transposed(source: Array, rows: int, columns: int) -> Array:
-    """Cut or padded with zeros to this shape."""
-    out = np.zeros((rows, columns))
-    out[: source.shape[1], : len(source)] = source.T[:rows, :columns]
-    return out
+def empty_table(lines: int, outputs: int, dtype: Any = np.float64) -> Array:
+    """A table for `kernels.interleaved`. It starts on a cache line, so its lines cross fewer."""
+    lanes, size = -(-outputs // 4) * 4, np.dtype(dtype).itemsize
+    memory = np.empty(lines * lanes + _CACHE_LINE // size, dtype)
+    first = -memory.ctypes.data % _CACHE_LINE // size
+    return memory[first : first + lines * lanes].reshape(lines, lanes)
 
 
-def _interleaved(by_output: Array) -> Array:
-    return _transposed(by_output, by_output.shape[1], -(-len(by_output) // 4) * 4)
+def interleaved(by_output: Array, dtype: Any = np.float64, factor: float = 1.0) -> Array:
+    """The transpose times a factor, as a table, made in pieces that fit the cache."""
+    outputs, lines = by_output.shape
+    table = empty_table(lines, outputs, dtype)
+    for part in ranges(lines, _TRANSPOSED_VALUES // outputs):
+        piece, source = table[part], by_output[:, part] * factor
+        piece[:] = 0
+        if outputs < _MANY_OUTPUTS:
+            for k in range(outputs):
+                piece[:, k] = source[k]
+        else:
+            piece[:, :outputs] = source.T
+    return table
+
+
+def separated(table: Array, outputs: int) -> Array:
+    """The reverse of `interleaved`, in float64."""
+    by_output = np.empty((outputs, len(table)))
+    for part in ranges(len(table), _TRANSPOSED_VALUES // outputs):
+        by_output[:, part] = table[part, :outputs].T
+    return by_output
 
 
 def row_range(matrix: Any, rows: slice) -> Any:

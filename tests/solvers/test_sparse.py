@@ -1,0 +1,118 @@
+"""Merged columns and float32 products on sparse rows, against an exact solver."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+from reference import assert_promise, exact_fit, labels_for
+
+import ogive
+from ogive import LogisticRegression
+from ogive.data.blocks.sparse import SparseBlock
+from ogive.solvers import tuning
+from ogive.solvers.sparse_softmax import SparseSoftmaxSystem
+
+COMPILED = pytest.mark.parametrize("engine", ["compiled"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    monkeypatch.setattr("ogive.solvers.rare_columns._LEAST_SAVED", 0)
+    monkeypatch.setattr("ogive.solvers.rare_columns._COEFFICIENT_COST", 100)
+    monkeypatch.setattr(tuning, "MAX_COUPLED", 0)
+
+
+@pytest.fixture
+def single_solves(monkeypatch):
+    """Grows by one for each Newton step that is found in float32."""
+    calls, steps = [], SparseSoftmaxSystem.steps
+    monkeypatch.setattr(SparseSoftmaxSystem, "steps", lambda *a: calls.append(1) or steps(*a))
+    return calls
+
+
+def words(classes, rows=60, columns=140):
+    """Frequencies as in Zipf's law, so that many columns are empty or occur once."""
+    rng = np.random.default_rng(classes)
+    drawn = (columns ** rng.random(5 * rows)).astype(int)
+    places = np.arange(rows).repeat(5), drawn
+    X = scipy.sparse.csr_array((rng.normal(0.5, 0.5, 5 * rows), places), (rows, columns))
+    y = labels_for(X, rng, classes)
+    y[:classes] = range(classes)
+    return X, y, np.r_[np.ones(classes), rng.integers(0, 3, rows - classes)]
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_weights_offsets_and_penalty_factors(classes, intercept, engine):
+    X, y, weight = words(classes)
+    rng = np.random.default_rng(0)
+    offset = rng.normal(size=(len(y), classes) if classes > 2 else len(y))
+    factor = rng.lognormal(size=X.shape[1])
+    model = LogisticRegression(C=5, fit_intercept=intercept, penalty_factor=factor)
+    model.fit(X, y, weight, offset=offset)
+    assert model.solver_ == "merged+newton-cg"
+    expected = exact_fit(X, y, 5 / factor, weight, intercept, offset)[0]
+    assert_allclose(model.predict_proba(X, offset=offset), expected, atol=1e-4)
+
+
+def test_merged_least_squares(engine):
+    X, y, _ = words(5)
+    model = ogive.Ridge(0.1, fit_intercept=False).fit(X, y)
+    assert model.solver_ == "merged+newton-cg"
+    A = X.toarray()
+    assert_allclose(model.coef_, A.T @ np.linalg.solve(A @ A.T + 0.1 * np.eye(60), y), atol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_paths_and_warm_starts(classes, engine):
+    X, y, _ = words(classes)
+    last = ogive.path(X, y, Cs=[0.1, 1, 10], l1_ratio=0).models[-1]
+    assert_allclose(last.predict_proba(X), exact_fit(X, y, 10)[0], atol=1e-4)
+    model = LogisticRegression(C=10, warm_start=True).fit(X, y)
+    cold = model.n_iter_.max()
+    assert model.fit(X, y).n_iter_.max() <= 2 < cold
+    assert_promise(model, X, y, 10)
+
+
+def test_a_row_without_weight_is_still_checked(engine):
+    X, y, weight = words(3)
+    X.data[X.indptr[weight.argmin()]] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        LogisticRegression().fit(X, y, weight)
+
+
+@COMPILED
+@pytest.mark.parametrize(
+    ("C", "unit", "is_single"),
+    [(10, 1, True), (1e5, 1, True), (10, 1e45, False), (10, 1e-45, False)],
+)
+def test_float32_steers_only_within_its_range(C, unit, is_single, engine, single_solves):
+    X, y, weight = words(5)
+    model = LogisticRegression(C=C / unit).fit(X, y, weight * unit)
+    assert bool(single_solves) == is_single
+    assert_allclose(model.predict_proba(X), exact_fit(X, y, C, weight)[0], atol=1e-4)
+
+
+@COMPILED
+def test_float32_reaches_a_tight_tolerance(engine, single_solves):
+    X, y, _ = words(5)
+    model = LogisticRegression(tol=1e-8).fit(X, y)
+    assert single_solves
+    assert_allclose(model.predict_proba(X), exact_fit(X, y)[0], atol=1e-8, rtol=0)
+
+
+@COMPILED
+def test_a_huge_column_turns_to_float64(engine, single_solves):
+    X, y, _ = words(3)
+    X.data[X.indices == 1] *= 1e6
+    assert_promise(LogisticRegression().fit(X, y), X, y)
+    assert not single_solves
+
+
+@pytest.mark.parametrize("outputs", [1, 3, 8, 9, 14, 20, 21, 28, 32, 33, 70])
+def test_products_with_any_number_of_outputs(outputs):
+    X, rng = words(2)[0], np.random.default_rng(0)
+    block, design = SparseBlock(X, np.zeros(140), 1.0, True), np.c_[np.ones(60), X.toarray()]
+    theta, h = rng.normal(size=(outputs, 141)), rng.random((outputs, 60))
+    assert_allclose(block.product(theta), theta @ design.T)
+    assert_allclose(block.moments(h), [h @ design, h @ design**2])
