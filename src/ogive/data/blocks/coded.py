@@ -146,16 +146,13 @@ class CodedBlock(Block):
     def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:
         from ogive.kernels.coded import level_gram
 
-        if rows is not None:
-            return self.rows(rows).bordered_gram(h)
         q, starts, has_column = self.numbers.width, self.layout.starts, self.layout.has_column
         sums, gram = np.zeros((len(has_column), q + int(starts[-2]))), np.zeros((q, q))
-        ones = DenseBlock(self.numbers.values, self.numbers.centre, 1.0, True)
-        for part in ranges(self.n_rows, 4 * TILE_ROWS):
-            x = np.ascontiguousarray(ones.rows(part).dense())
-            level_gram(
-                self._coding[0], self.first + part.start, starts, x, read_only(h[part]), sums
-            )
+        for part in ranges(len(h), TILE_ROWS):  # so that chosen rows are never all copied
+            tile = self.rows(part if rows is None else rows[part])
+            ones = DenseBlock(tile.numbers.values, tile.numbers.centre, 1.0, True)
+            x = np.ascontiguousarray(ones.dense())
+            level_gram(*tile._coding, x, read_only(h[part]), sums)
             gram += (x.T * h[part]) @ x
         sums = sums[has_column][:, np.r_[np.ones(q, bool), has_column[: starts[-2]]]]
         counts, size = sums[:, 0].copy(), sums.shape[1]
