@@ -23,7 +23,9 @@ from ogive.types import Array
 _LARGE = 1e6  # rows × coefficients: with fewer, every fold's whole path takes under a second
 _ENOUGH = 200  # the effective size at which the expected cost of the choice is under 0.2%
 _ROUGH_TOL = 1.0  # for the worst row. The objective is then within 0.05%, and mostly far nearer.
-_TIED = 1e-4  # relative: rough fits cannot tell such scores apart, so the stronger penalty wins
+# Weak penalties are the slowest to fit, so they must gain more than this share of the loss. Where
+# the whole grid gains little, this share of that gain is enough.
+_FLAT, _FLAT_OF_GAIN = 5e-4, 3e-3
 _TALL = 20  # rows a column, with which one fold's optimum is a better start for another than none
 
 
@@ -37,7 +39,9 @@ def chosen_penalty(
     scouting = _Scouting(search, scheme, l1_ratio)
     tried = scouting.explore()
     best = choose(tried)
-    chosen = scouting.on_every_fold(_strongest(tried, best.score - _TIED * abs(best.score)))
+    gain = best.score - min(tried, key=lambda own: own.C).score
+    slack = min(_FLAT * abs(best.score), _FLAT_OF_GAIN * gain)
+    chosen = scouting.on_every_fold(_strongest(tried, best.score - slack))
     if rule == "1se":
         C = min(chosen.C, _strongest(tried, best.score - chosen.standard_error))
         chosen = scouting.on_every_fold(C)
@@ -58,7 +62,7 @@ class _Scouting:
     def explore(self) -> list[Candidate]:
         """The grid's candidates, on as many folds as it takes to trust their best."""
         search = self.search
-        walk = search.grid(self.l1_ratio)
+        walk = search.grid(self.l1_ratio, _FLAT)
         tried: dict[float, Candidate] = {}
 
         def score(C: float) -> float:

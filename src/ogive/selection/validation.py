@@ -139,14 +139,14 @@ class Search:
         require_some(self.folds)
         return [Candidate.of(C, l1_ratio, (path[C] for path in paths)) for C in Cs]
 
-    def grid(self, l1_ratio: float) -> Callable[[Callable[[float], float]], None]:
+    def grid(self, l1_ratio: float, flat: float) -> Callable[[Callable[[float], float]], None]:
         """Calls a function that scores C at each value that a search for its best needs."""
         self.require_room(USUAL_POINTS)
         low, high = penalty_range(self.outliers.excluded_from(self.problem), l1_ratio)
         if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
             high *= 100
         wide = self.problem.schema.width > self.problem.n_rows
-        return lambda score: AdaptiveGrid(score, bool(l1_ratio), wide, self.flat).search(low, high)
+        return lambda score: AdaptiveGrid(score, bool(l1_ratio), wide, flat).search(low, high)
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
         """Candidates on a grid that is taken from the data."""
@@ -157,7 +157,7 @@ class Search:
             progress.advance(len(found), max(USUAL_POINTS, len(found) + 1) + 1)
             return found[C].score
 
-        self.grid(l1_ratio)(score)
+        self.grid(l1_ratio, self.flat)(score)
         return [found[C] for C in sorted(found)]
 
     def out_of_fold(self, chosen: Candidate, model: Model) -> Predictions:
@@ -187,7 +187,7 @@ def refit(problem: Problem, chosen: Candidate) -> Fit:
     # A small fit gains little from the folds' start, which would only leave its mark on the digits.
     is_large = problem.source.pass_cost > _WARM_FROM
     start = start_from(fits, problem) if is_large else None
-    fit = Fitter(problem).fit(chosen.C, chosen.l1_ratio, start)
+    fit = Fitter(problem, start is not None).fit(chosen.C, chosen.l1_ratio, start)
     fit.warning = fit.warning or next((own.warning for own in fits if own.warning), chosen.warning)
     return fit
 
