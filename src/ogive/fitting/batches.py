@@ -1,5 +1,6 @@
 """Functions of one part of the rows, by which a `Problem` learns and encodes them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -58,6 +59,16 @@ def encode_records(
         present = targets.totals > 0
         offset = np.ascontiguousarray(offset if present.all() else offset[present])
     return Batch(block, y, weight, offset, records.group, records.count)
+
+
+def with_fold(encode: Callable[[Records], Batch], records: Records) -> tuple[Batch, Array]:
+    return encode(records), np.asarray(records.fold)
+
+
+def for_fold(trains: Callable[[Array], Array], part: tuple[Batch, Array]) -> Batch:
+    """With no weight on the rows that it does not fit."""
+    batch, fold = part
+    return replace(batch, weight=batch.weighted(trains(fold) * 1.0))
 
 
 def column_moments(batch: Batch) -> Array:

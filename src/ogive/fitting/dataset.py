@@ -15,8 +15,18 @@ from ogive.data.table import Levels, Table
 from ogive.errors import InputError
 from ogive.features.pictures import Pictures, PictureShape
 from ogive.fitting.reading import Reader, name_unknown_levels
+from ogive.types import Array
 
 NO_ROWS = "No row has all the values that the model needs. Drop the columns that are mostly empty."
+
+
+@dataclass(frozen=True, eq=False)
+class FoldOfParts:
+    """How a fold's weights follow from those of all the rows, so that it can share their design."""
+
+    dealt: Partitions  # all the rows, each with its `fold`
+    sampled: Array  # the `fold` of each row in the first pass's sample
+    trains: Callable[[Array], Array]  # from each row's `fold`, whether it is fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +40,7 @@ class Dataset:
     input_names: tuple[str, ...] | None = None
     target: str | None = None
     picture: PictureShape | None = None
+    fold: FoldOfParts | None = None
 
     @property
     def in_memory(self) -> bool:
@@ -45,7 +56,12 @@ class Dataset:
 
     def map(self, function: Callable[[Records], Records]) -> Dataset:
         own = self.parts
-        return replace(self, parts=function(own) if isinstance(own, Records) else own.map(function))
+        parts = function(own) if isinstance(own, Records) else own.map(function)
+        return replace(self, parts=parts, fold=None)
+
+    def stored(self) -> Dataset:
+        """For many passes: parts that come from files are converted and checked only once."""
+        return self if isinstance(self.parts, Records) else replace(self, parts=self.parts.stored())
 
 
 def as_partitions(given: Records, reader: Reader) -> Partitions:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ogive.features.schema import Schema
 from ogive.fitting.dataset import NO_ROWS, Dataset
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import outcome_statistics
+from ogive.types import Array
 
 if TYPE_CHECKING:
     from ogive.features.formula import Formula
@@ -49,22 +50,43 @@ class Statistics:
         return Statistics(outcomes, columns, samples, self.n_rows + other.n_rows)
 
 
-def first_pass(dataset: Dataset, encoding: Encoding) -> tuple[Statistics, Records]:
-    """The statistics of all the rows, and as many of the rows as can be kept in memory."""
+def first_pass(
+    dataset: Dataset, encoding: Encoding, sample: Records | None = None
+) -> tuple[Statistics, Records]:
+    """The statistics of all the rows, and as many of the rows as can be kept in memory.
+
+    `sample` has those rows, if they are at hand already.
+    """
     if isinstance(dataset.parts, Records):
         return Statistics.of(encoding, dataset.parts), dataset.parts
-    size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // max(dataset.n_inputs, 1), 1000))
-    size = min(size, max(dataset.n_given // 16, 50_000))
-    found = dataset.sum(partial(_with_sample, encoding, dataset.n_given, size))
+    found = dataset.sum(partial(_with_sample, encoding, None if sample else sampler(dataset)))
     if found is None:
         raise InputError(NO_ROWS)
-    return found, join_records(found.samples)
+    return found, sample or join_records(found.samples)
 
 
-def _with_sample(encoding: Encoding, n: int, size: int, records: Records) -> Statistics:
-    rows = spread_rows(n, size) - records.first
-    rows = np.sort(rows[(rows >= 0) & (rows < len(records))])
-    return replace(Statistics.of(encoding, records), samples=[records[rows]])
+def sampler(dataset: Dataset) -> Callable[[Records], Array]:
+    """Gives the rows of a part that are in the sample."""
+    size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // max(dataset.n_inputs, 1), 1000))
+    return partial(_sampled, dataset.n_given, min(size, max(dataset.n_given // 16, 50_000)))
+
+
+@lru_cache(1)
+def _sorted_sample(n: int, size: int) -> Array:
+    return np.sort(spread_rows(n, size))
+
+
+def _sampled(n: int, size: int, records: Records) -> Array:
+    rows = _sorted_sample(n, size)
+    start, end = np.searchsorted(rows, [records.first, records.first + len(records)])
+    return rows[start:end] - records.first
+
+
+def _with_sample(
+    encoding: Encoding, sampled: Callable[[Records], Array] | None, records: Records
+) -> Statistics:
+    samples = [records[sampled(records)]] if sampled else []
+    return replace(Statistics.of(encoding, records), samples=samples)
 
 
 def table_schema(

@@ -3,20 +3,29 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from ogive.data.arrays import SMALLEST
 from ogive.data.batch import Batch
+from ogive.data.blocks.block import Block
 from ogive.data.records import Records
-from ogive.data.sources.partitions import PartitionedSource
+from ogive.data.sources.partitions import PartitionedSource, Partitions
 from ogive.data.sources.source import MemorySource, Source
 from ogive.errors import InputError
 from ogive.families import Family
 from ogive.features.mistyped import check_factors
 from ogive.features.schema import Schema
-from ogive.fitting.batches import column_moments, encode_records, explain_records, for_one_output
+from ogive.fitting.batches import (
+    column_moments,
+    encode_records,
+    explain_records,
+    for_fold,
+    for_one_output,
+    with_fold,
+)
 from ogive.fitting.convergence import refuse_vanishing
 from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.learning import first_pass, table_schema
@@ -36,10 +45,13 @@ ABSENT_INTERCEPT = -1000.0
 # Rows from which a fold fills gaps with the whole data's means, so that it needs no design of its
 # own. The gaps' indicators make up the difference, which is about 1/√(4·rows) of a deviation.
 _SHARED_FILLS_FROM = 20_000
+_SHORT_FIT = 4  # passes: a tall fit needs no more, and would not repay a copy of its design on disk
 
 
 class Problem:
     """A dataset made ready to fit: its objectives with no penalty, and the model for any θ."""
+
+    _dealt: tuple[Partitions, Partitions] | None = None  # what `_batches_with_folds` last made
 
     def __init__(
         self,
@@ -51,7 +63,10 @@ class Problem:
         """`whole` may have the same rows under other weights, and a design that can be shared.
         `schema` is that of a model already fitted."""
         self.dataset, self.settings = dataset, settings
-        statistics, sample = first_pass(dataset, settings.encoding)
+        known = None
+        if whole and (fold := dataset.fold):
+            known = whole.sample.only(fold.trains(fold.sampled))
+        statistics, sample = first_pass(dataset, settings.encoding, known)
         reader, columns = dataset.reader, statistics.columns
         self.sample, self.n_rows = sample, statistics.n_rows
         self.targets = targets = learn_targets(statistics.outcomes, reader.shares, settings)
@@ -67,7 +82,7 @@ class Problem:
             elif whole._lends_fills_to(schema):
                 schema = replace(schema, numbers=whole.schema.numbers)
         names, picture = dataset.input_names, dataset.picture
-        self.schema = schema or Schema(dataset.n_inputs, names, picture=picture)
+        self.schema: Schema = schema or Schema(dataset.n_inputs, names, picture=picture)
         self.profile = None if whole else Profile.of(self.schema, sample.X, sample.weight)
         self.is_complete = not (columns and any(own.missing for own in columns.numbers.values()))
         self._encode = partial(encode_records, self.schema, self.outputs)
@@ -78,12 +93,12 @@ class Problem:
             scale = fold_scales(scale, self.schema, whole.scales, whole.schema)
         self.penalties = Penalties(settings, self.schema, scale)
 
-    def _source(self, encode: Callable[..., Batch]) -> Source:
+    def _source(self, encode: Callable[..., Batch], stores_after: int = _SHORT_FIT) -> Source:
         batch, parts = encode(self.sample), self.dataset.parts
         if isinstance(parts, Records):
             return MemorySource(batch)
-        encode = partial(encode, like=batch.block.rows(np.arange(1)))
-        return PartitionedSource(parts.map(encode, keep=True), batch, self.n_rows)
+        parts = parts.map(_like(batch.block, encode), keep=True).stored(stores_after)
+        return PartitionedSource(parts, batch, self.n_rows)
 
     def _lends_fills_to(self, fold: Schema) -> bool:
         encoding = self.settings.encoding
@@ -92,13 +107,28 @@ class Problem:
         return not self.is_complete and is_linear and is_large and fold.encodes_like(self.schema)
 
     def _fold_source(self, whole: Problem) -> Source:
-        if isinstance(whole.source, MemorySource) and self._has_design_of(whole):
+        shared, fold = whole.source, self.dataset.fold
+        if self._has_design_of(whole):
             y, weight = self.targets.encode(self.sample)
-            return MemorySource(replace(whole.source.batch, y=y, weight=weight))
-        source = self._source(self.encoder)
+            if isinstance(shared, MemorySource):
+                return MemorySource(replace(shared.batch, y=y, weight=weight))
+            if isinstance(shared, PartitionedSource) and fold:
+                parts = whole._batches_with_folds(fold.dealt).map(partial(for_fold, fold.trains))
+                return PartitionedSource(parts, replace(shared.kept, weight=weight), self.n_rows)
+        source = self._source(self.encoder, stores_after=0)
         # Sparse rows are cheap to copy once, and no pass need then visit those held out.
         is_sparse = source.in_memory and source.example.is_sparse
         return source.transformed(Batch.counted) if is_sparse else source
+
+    def _batches_with_folds(self, dealt: Partitions) -> Partitions:
+        """The parts are encoded once for every fold, and for this problem's own passes too."""
+        source = self.source
+        assert isinstance(source, PartitionedSource)
+        if self._dealt is None or self._dealt[0] is not dealt:
+            encode = partial(with_fold, _like(source.example, self.encoder))
+            self._dealt = dealt, dealt.map(encode, keep=True).stored()
+            source.batches = self._dealt[1].map(itemgetter(0))
+        return self._dealt[1]
 
     def _has_design_of(self, whole: Problem) -> bool:
         if not (self.targets.totals.all() and whole.targets.totals.all()):
@@ -211,6 +241,11 @@ class Problem:
         theta = np.column_stack([block.constant * (model.intercept + coef @ block.centre), coef])
         smooth = not (self.settings.l1_ratio or self.settings.is_bounded)
         return theta - theta.mean(axis=0) if self.family.outputs_are_coupled and smooth else theta
+
+
+def _like(example: Block, encode: Callable[..., Batch]) -> Callable[[Records], Batch]:
+    """For parts whose centre and storage are to be the example's."""
+    return partial(encode, like=example.rows(np.arange(1)))
 
 
 def problem_of(given: Records, family: Family, settings: Settings) -> Problem:

@@ -18,12 +18,11 @@ from ogive.selection.fold_problems import PATH_FITTER, FitterFactory
 from ogive.selection.outlier_rows import NO_OUTLIERS, OutlierRows, find_outlier_rows
 
 
-def penalised_fit(
-    options: Options, loaded: Loaded, settings: Settings, _: object = None
-) -> Assessment:
+def penalised_fit(options: Options, loaded: Loaded, settings: Settings) -> Assessment:
     shares = loaded.formula is not None and len(loaded.formula.outcomes) == 2
     reader = Reader(loaded.family, settings.encoding, shares=shares)
-    problem = Problem(replace(read_dataset(loaded.data, reader), target=loaded.target), settings)
+    dataset = replace(read_dataset(loaded.data, reader), target=loaded.target)
+    problem = Problem(dataset.stored() if loaded.scheme.count else dataset, settings)
     outliers = _outlier_rows(problem, loaded, options.keep_outliers)
     if loaded.preprocessor is None and not options.keep_outliers:  # only a table has missing cells
         problem, outliers = outliers.excluded_from(problem), NO_OUTLIERS

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data import progress
 from ogive.families import Family
 from ogive.types import Array
 
@@ -156,13 +157,20 @@ def diagnose(
     counted = weight[scored]
     baseline = float(np.average(family.baseline_losses(y[scored], counted), weights=counted))
 
+    counts, shares = [len(train) for train, _ in splits], np.array([0.1, 0.25, 0.5, 0.75])
+    shares = shares[shares * min(counts) >= 10]
+    varied = sum(v != setting.current for setting in hyperparameters for v in setting.values)
+    done, work = 0.0, len(splits) * (1 + shares.sum() + varied)  # in fits of all the training rows
+
     def losses(share: float = 1.0, **changes: Any) -> tuple[float, Array]:
         """The mean training loss, and each held-out row's loss."""
+        nonlocal done
         training, held_out = [], []
         for whole, test in splits:
             losses_of = refit(train := whole[: math.ceil(share * len(whole))], changes)
             training.append(np.average(losses_of(train), weights=weight[train]))
             held_out.append(losses_of(test))
+            progress.advance(done := done + share, work)
         return float(np.mean(training)), np.concatenate(held_out)
 
     def curve(name: str, values: Any, results: list[tuple[float, Array]]) -> Curve:
@@ -170,9 +178,6 @@ def diagnose(
         return Curve(name, np.array(values), *means.T)
 
     training, rows = own = losses()
-    shares = np.array([0.1, 0.25, 0.5, 0.75])
-    counts = [len(train) for train, _ in splits]
-    shares = shares[shares * min(counts) >= 10]
     sizes = np.ceil(np.r_[shares, 1] * np.mean(counts))
     learning = curve("training rows", sizes, [*map(losses, shares), own])
     validation, curves, better = float(held @ rows), [], []

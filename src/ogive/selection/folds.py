@@ -1,7 +1,7 @@
 """Folds. A fold's training data is all the rows, with no weight on those held out."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,7 +14,8 @@ from ogive.data.records import Records, join_records
 from ogive.data.sources.source import spread_rows
 from ogive.data.threads import total
 from ogive.errors import InputError
-from ogive.fitting.dataset import Dataset
+from ogive.fitting.dataset import Dataset, FoldOfParts
+from ogive.fitting.learning import sampler
 from ogive.selection.contents import row_keys
 from ogive.selection.sketch import Sketch, mixed
 from ogive.types import Array
@@ -143,12 +144,21 @@ def _folds(dataset: Dataset, held: range, trains: np.ufunc = np.not_equal) -> li
     if isinstance(dataset.parts, Records):
         fold = np.asarray(dataset.parts.fold)
         return given_folds(dataset, ((trains(fold, k), fold == k) for k in held))
-    share = _HELD_VALUES * len(held) / (dataset.n_given * max(dataset.n_inputs, 20))
-    rows = join_records(dataset.sum(partial(_drawn, share)))
-    return [
-        Fold(dataset.map(partial(_only, trains, k)), None, rows, np.flatnonzero(rows.fold == k))
-        for k in held
-    ]
+    drawn, sampled = zip(
+        *dataset.sum(partial(_kept_of_part, drawer(dataset, len(held)), sampler(dataset))),
+        strict=True,
+    )
+    pool, sample_folds, folds = join_records(drawn), np.concatenate(sampled), []
+    for k in held:
+        own = FoldOfParts(dataset.parts, sample_folds, partial(_trains, trains, k))
+        train = replace(dataset.map(partial(_only, own.trains)), fold=own)
+        folds.append(Fold(train, None, pool, np.flatnonzero(pool.fold == k)))
+    return folds
+
+
+def drawer(dataset: Dataset, count: int) -> Callable[[Records, Array], Array]:
+    """Says which of some rows are scored if the data is in parts, however those are cut."""
+    return partial(_is_drawn, _HELD_VALUES * count / (dataset.n_given * max(dataset.n_inputs, 20)))
 
 
 @dataclass
@@ -235,10 +245,22 @@ def _dealt(count: int, seed: int, starts: dict[int, dict[Any, int]], records: Re
     return replace(records, fold=fold)
 
 
-def _drawn(share: float, records: Records) -> list[Records]:
-    draws = mixed(np.arange(len(records)) + records.first) / 2.0**64
-    return [records[np.flatnonzero(draws <= share)]]
+def _is_drawn(share: float, records: Records, rows: Array) -> Array:
+    places = rows if records.places is None else records.places[rows]
+    return mixed(places + records.first) / 2.0**64 <= share
 
 
-def _only(trains: np.ufunc, k: int, records: Records) -> Records:
-    return records.only(trains(np.asarray(records.fold), k))
+def _kept_of_part(
+    is_drawn: Callable[[Records, Array], Array], sampled: Callable[[Records], Array], part: Records
+) -> list[tuple[Records, Array]]:
+    """The rows to score on, and the folds of those in the sample."""
+    drawn = part[np.flatnonzero(is_drawn(part, np.arange(len(part))))]
+    return [(drawn, np.asarray(part.fold)[sampled(part)])]
+
+
+def _trains(trains: np.ufunc, k: int, fold: Array) -> Array:
+    return trains(fold, k)
+
+
+def _only(trains: Callable[[Array], Array], records: Records) -> Records:
+    return records.only(trains(np.asarray(records.fold)))

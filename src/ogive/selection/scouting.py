@@ -14,8 +14,8 @@ import numpy as np
 from ogive.data import progress
 from ogive.fitting.fitter import Fit
 from ogive.model.model import Model
-from ogive.selection.fold_problems import FoldProblem, default_score, require_some
-from ogive.selection.folds import group_keys_of
+from ogive.selection.fold_problems import FoldProblem, require_some
+from ogive.selection.folds import drawer, group_keys_of
 from ogive.selection.scheme import Scheme
 from ogive.selection.validation import USUAL_POINTS, Candidate, Scored, Search, choose, start_from
 from ogive.types import Array
@@ -23,9 +23,8 @@ from ogive.types import Array
 _LARGE = 1e6  # rows × coefficients: with fewer, every fold's whole path takes under a second
 _ENOUGH = 200  # the effective size at which the expected cost of the choice is under 0.2%
 _ROUGH_TOL = 1.0  # for the worst row. The objective is then within 0.05%, and mostly far nearer.
-# Weak penalties are the slowest to fit, so they must gain more than this share of the loss. Where
-# the whole grid gains little, this share of that gain is enough.
-_FLAT, _FLAT_OF_GAIN = 5e-4, 3e-3
+_FLAT = 5e-4  # a relative gain too small to chase, as weak penalties are the slowest to fit
+_TIED = 1e-4  # relative: rough fits cannot tell such scores apart, so the stronger penalty wins
 _TALL = 20  # rows a column, with which one fold's optimum is a better start for another than none
 
 
@@ -39,9 +38,7 @@ def chosen_penalty(
     scouting = _Scouting(search, scheme, l1_ratio)
     tried = scouting.explore()
     best = choose(tried)
-    gain = best.score - min(tried, key=lambda own: own.C).score
-    slack = min(_FLAT * abs(best.score), _FLAT_OF_GAIN * gain)
-    chosen = scouting.on_every_fold(_strongest(tried, best.score - slack))
+    chosen = scouting.on_every_fold(_strongest(tried, best.score - _TIED * abs(best.score)))
     if rule == "1se":
         C = min(chosen.C, _strongest(tried, best.score - chosen.standard_error))
         chosen = scouting.on_every_fold(C)
@@ -58,6 +55,7 @@ class _Scouting:
         self.scored: dict[tuple[int, float], Scored] = {}  # by fold and C
         # The scouts are the first folds. No period can stand for the others.
         self.n_scouts = search.n_folds if scheme.kind == "time" else 1
+        self.is_drawn = drawer(search.problem.dataset, search.n_folds)
 
     def explore(self) -> list[Candidate]:
         """The grid's candidates, on as many folds as it takes to trust their best."""
@@ -108,7 +106,7 @@ class _Scouting:
             # Other folds were fitted to this one's held-out rows. A rough fit that began from
             # theirs would remember some of that, so it is solved to the search's own tolerance.
             fit = fold.fitter.fit(C, self.l1_ratio, start, _ROUGH_TOL if start is None else 0.0)
-            self.scored[k, C] = fit, default_score(fit.model, fold)
+            self.scored[k, C] = fit, self._score(fold, fit.model)
             self._tell_progress()
         return self.scored[k, C]
 
@@ -129,8 +127,18 @@ class _Scouting:
         squares = losses @ losses
         return float(losses.sum() ** 2 / squares) if 0 < squares < np.inf else 0.0
 
+    def _weight(self, fold: FoldProblem) -> Array:
+        """Only the rows that a stream would score count, so that both choose the same penalty."""
+        held = fold.fold
+        is_drawn = self.is_drawn(held.pool, held.places) if held.dataset.in_memory else 1
+        return fold.fitting_weight * is_drawn
+
+    def _score(self, fold: FoldProblem, model: Model) -> float:
+        total = self._weight(fold).sum()
+        return -float(self._losses(fold, model).sum() / total) if total else np.nan
+
     def _losses(self, fold: FoldProblem, model: Model) -> Array:
-        losses = fold.fitting_weight * next(fold.predictions([model])).losses
+        losses = self._weight(fold) * next(fold.predictions([model])).losses
         if self.scheme.kind != "groups":
             return losses
         keys = group_keys_of(fold.fold.pool)[fold.fold.places]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import progress
+from ogive.data.sources.partitions import sharing_passes
 from ogive.data.threads import total
 from ogive.errors import ConvergenceWarning, InputError
 from ogive.features.schema import Schema
@@ -107,7 +108,9 @@ class Search:
     ) -> list[Result]:
         """If `frugal`, large folds go one by one, so that memory does not grow with the cores."""
         source = self.problem.source
-        if frugal and source.in_memory and source.pass_cost > _ONE_BY_ONE_FROM:
+        if not source.in_memory:
+            return sharing_passes(work, folds)
+        if frugal and source.pass_cost > _ONE_BY_ONE_FROM:
             return list(map(work, folds))
         return source.each(work, folds)
 

@@ -4,19 +4,21 @@ import io
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
+from ogive.data import progress
 from ogive.data.files.fileset import stamp
+from ogive.data.files.store import PartStore, Place
 from ogive.data.output import temporary_space
 from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
-from ogive.data.sources.partitions import Partitions, Step, add_present, through
+from ogive.data.sources.partitions import Chain, Partitions, Step, add_present, through_each
 from ogive.errors import InputError, Message
 
 Frames = Generator[tuple[str, pl.DataFrame]]  # each after the name of its file
@@ -55,6 +57,16 @@ class Spill:
             yield path, pl.read_ipc(content)
 
 
+@contextmanager
+def _naming(place: Place) -> Iterator[None]:
+    """An error names the file, and its row in that file."""
+    try:
+        with renumbered(first=place.first):
+            yield
+    except InputError as error:
+        raise type(error)(Message("{}: {}", place.path, error)) from None
+
+
 @dataclass(eq=False, repr=False)
 class Stream(Partitions):
     frames: Callable[[], Frames]
@@ -64,30 +76,53 @@ class Stream(Partitions):
     stamps: dict[str, object]
     count_pass: Callable[[], None]
     conventions: dict[str, Any]
-    steps: tuple[Step, ...] = ()
+    steps: Chain = ()
 
     def _require_unchanged(self) -> None:
         for path, own in self.stamps.items():
             if stamp(path) != own:
                 raise InputError(f"{path} changed during the fit. Fit again once it is complete.")
 
-    def sum[Result](self, function: Callable[[Any], Result]) -> Result:
+    def route(self) -> tuple[Hashable, Chain]:
+        for k, step in reversed(list(enumerate(self.steps, 1))):
+            if isinstance(step, PartStore) and step.is_full:
+                return step, self.steps[k:]
+        return self.frames, self.steps
+
+    def totals(self, chains: Sequence[Chain]) -> list[Any]:
         self.count_pass()
-        result, first = None, 0
-        starts: dict[str, int] = {}
+        origin, results, is_complete = self.route()[0], None, False
+        stores = {step for chain in chains for step in chain if isinstance(step, PartStore)}
         try:
             self._require_unchanged()
-            with closing(read_ahead(self.frames())) as parts:
-                for path, frame in parts:
-                    try:
-                        with renumbered(first=first - starts.setdefault(path, first)):
-                            own = through((*self.steps, function), self.as_given(frame, first))
-                    except InputError as error:
-                        raise type(error)(Message("{}: {}", path, error)) from None
-                    result, first = add_present(result, own), first + len(frame)
+            for store in stores:
+                store.begin_pass()
+            with closing(iter(origin) if isinstance(origin, PartStore) else self._read()) as parts:
+                for place, part in parts:
+                    for store in stores:
+                        store.place = place
+                    with _naming(place):
+                        results = add_present(results, through_each(chains, part))
+                    progress.advance_pass(place.end, self.n_rows)
+            is_complete = True
         finally:
+            for store in stores:
+                store.end_pass(is_complete)
             self._require_unchanged()
-        return result  # type: ignore[return-value]
+        return [None] * len(chains) if results is None else results.values
+
+    def _read(self) -> Generator[tuple[Place, Records]]:
+        starts, first = dict[str, int](), 0
+        with closing(read_ahead(self.frames())) as parts:
+            for path, frame in parts:
+                place = Place(path, first - starts.setdefault(path, first), first + len(frame))
+                with _naming(place):
+                    given = self.as_given(frame, first)
+                yield place, given
+                first = place.end
+
+    def stored(self, after: int = 0) -> Partitions:
+        return self.map(PartStore(self.n_rows, after))
 
     def map(self, function: Step, keep: bool = False) -> Partitions:
         return replace(self, steps=(*self.steps, function))

@@ -1,6 +1,6 @@
 """Dask collections: one task for each partition a pass, and a tree that adds their results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -16,7 +16,14 @@ from dask.highlevelgraph import HighLevelGraph
 from ogive.data.arrays import check_length, is_dask, on_host
 from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
-from ogive.data.sources.partitions import Partitions, Step, add_present, through
+from ogive.data.sources.partitions import (
+    Chain,
+    Partitions,
+    Results,
+    Step,
+    add_present,
+    through_each,
+)
 from ogive.data.threads import computing
 from ogive.errors import InputError
 
@@ -43,14 +50,14 @@ def _task(function: Callable[..., Any], name: str) -> Callable[..., Delayed]:
     return lambda *arguments: call(*arguments, dask_key_name=(group, next(numbers)))
 
 
-def _run(steps: tuple[Step, ...], held: _Held, first: int) -> Any:
+def _run(chains: Sequence[Chain], held: _Held, first: int) -> Results:
     part = replace(held.value, first=first) if isinstance(held.value, Records) else held.value
     with computing(1), renumbered(first=first):
-        return through(steps, part)
+        return through_each(chains, part)
 
 
-def _stored(steps: tuple[Step, ...], held: _Held, first: int) -> _Held:
-    return _Held(_run(steps, held, first), held.size)
+def _stored(steps: Chain, held: _Held, first: int) -> _Held:
+    return _Held(_run([steps], held, first).values[0], held.size)
 
 
 @dataclass
@@ -59,15 +66,18 @@ class DaskPartitions(Partitions):
     firsts: Sequence[int]
     n_rows: int
     head: Any
-    steps: tuple[Step, ...] = ()
+    steps: Chain = ()
 
-    def sum[Result](self, function: Callable[[Any], Result]) -> Result:
-        task = _task(partial(_run, (*self.steps, function)), "pass")
+    def route(self) -> tuple[Hashable, Chain]:
+        return id(self.parts), self.steps
+
+    def totals(self, chains: Sequence[Chain]) -> list[Any]:
+        task = _task(partial(_run, chains), "pass")
         results = list(map(task, self.parts, self.firsts, strict=True))
         add = _task(add_present, "sum")
         while len(results) > _FAN_IN:
             results = [add(*results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
-        return add_present(*dask.compute(*results, optimize_graph=False))
+        return add_present(*dask.compute(*results, optimize_graph=False)).values
 
     def map(self, function: Step, keep: bool = False) -> Partitions:
         steps = (*self.steps, function)
