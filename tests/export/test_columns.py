@@ -170,3 +170,12 @@ def test_yes_and_no_that_a_database_read_as_flags(words):
     expected = fitted.predict_proba(frame[:2])[:, 1]
     assert_allclose(fitted.predict_proba(data)[:, 1], expected)
     assert_allclose(duckdb.sql(fitted.to_sql()).df()["p_1"], expected)
+
+
+def test_spellings_that_the_fit_merged(runtime):
+    names = ["St Louis", "St Louis", "St Louis.", "\uff32ome", "Rome", "Rome", "Oslo"]
+    frame = pd.DataFrame({"text": names * 9, "y": np.arange(63) % 7 + np.arange(63) / 100})
+    fitted = ogive.fit(frame, "y", case="merge", lambda_=1, folds=0).model
+    predicted = fitted.predict(frame)
+    assert predicted[0] == predicted[2] != predicted[3] == predicted[4]
+    assert not runtime.check(fitted, frame[["text"]][:7], key="merged")

@@ -8,6 +8,7 @@ from ogive.cli.main import in_flags, say
 from ogive.cli.options import options_of
 from ogive.cli.printing import as_json, as_rows, model_as_json
 from ogive.cli.progress import showing_progress
+from ogive.data.memory import use_one_heap
 from ogive.inference.formatting import for_console
 from ogive.job.options import Options
 from ogive.job.result import FitResult
@@ -16,6 +17,7 @@ from ogive.job.running import run_job
 
 def run(arguments: Namespace) -> None:
     options = options_of(arguments, Options)
+    use_one_heap()
     with ExitStack() as resources, showing_progress(not arguments.json):
         result = run_job(options, resources, in_flags)
         blocks = [[as_json(_fields(result, options))]] if arguments.json else result._blocks()

@@ -2,21 +2,29 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 _STEP = 1 << 23  # bytes, between two releases: each costs a millisecond or so
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 @cache
-def _malloc_trim() -> Callable[[int], int] | None:
-    """glibc keeps the holes in its heap until it is told. Other allocators need no telling."""
-    return getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+def _glibc() -> ctypes.CDLL | None:
+    """Its allocator keeps what is freed until it is told otherwise. Others need no telling."""
+    library = ctypes.CDLL(None) if sys.platform == "linux" else None
+    return library if hasattr(library, "malloc_trim") else None
+
+
+def use_one_heap() -> None:
+    """So that what one thread frees serves the others. It is for a process that is all ours."""
+    if glibc := _glibc():
+        glibc.mallopt(_M_ARENA_MAX, 1)
 
 
 def release_memory() -> None:
-    if trim := _malloc_trim():
-        trim(0)
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
     if pyarrow := sys.modules.get("pyarrow"):
         pyarrow.default_memory_pool().release_unused()
 

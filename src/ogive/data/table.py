@@ -76,6 +76,8 @@ class Levels:
 
     def without_blanks(self) -> Levels:
         """With blank text as missing."""
+        if not any(issubclass(own, str) for own in self.types):
+            return self
         if self.types == {str} and all(map(str.strip, self.values)):
             return self
         blank = np.array([isinstance(value, str) and not value.strip() for value in self.values])

@@ -4,6 +4,7 @@ import os
 from contextlib import ExitStack
 
 from ogive.data import progress
+from ogive.data.memory import release_memory
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
 from ogive.job.holdout import score_test_set
@@ -33,6 +34,7 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
             found = statistical_fit(options, loaded, settings)
         else:
             found = penalised_fit(options, loaded, settings)
+        release_memory()  # of the fits, before the scores take theirs
         _describe(found, loaded, spell)
         if test is not None:
             progress.stage("Scoring the test set")
@@ -42,7 +44,7 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
         if options.out:
             result.save(options.out)
         if options.report:
-            progress.stage("Writing the report")
+            progress.stage("Refitting for the report")
             result._write_page(options.report)
     return result
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment
 
+from ogive.data import progress
 from ogive.data.output import replacing
 from ogive.features.terms import Words
 from ogive.inference.formatting import shown
@@ -64,6 +65,7 @@ def _losses(assessment: Assessment, diagnosis: Diagnosis) -> dict[str, Any]:
 
 def write_page(assessment: Assessment, path: str | PathLike[str], ci: str | None = None) -> None:
     model, diagnosis, regression = assessment.model, diagnosis_of(assessment), assessment.regression
+    progress.stage("Drawing the report")
     scores = assessment.quality()
     summary = regression.summary(ci) if regression is not None else None
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
