@@ -38,7 +38,7 @@ class FirthObjective(Objective):
         ceiling = at_zero + root.shape[1] * np.log(weights.max() / weights[0])
         return cls(**vars(expected), family=family, ceiling=ceiling)
 
-    def evaluate(self, theta: Array, step: Array | None = None) -> Point:
+    def evaluate(self, theta: Array, step: Array | None = None, single: bool = False) -> Point:
         point = super().evaluate(theta, step)
         try:
             root, log_det = Information(self).root(theta)
