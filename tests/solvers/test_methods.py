@@ -29,7 +29,7 @@ from ogive.solvers.quasi_newton import QuasiNewton
 from ogive.solvers.result import Control, Status
 
 LAWS = {"probit": stats.norm, "cloglog": stats.gumbel_l}
-LASSO, SWEEPS = {"l1_ratio": 1, "C": 0.3}, {"DENSE_SIZE": 0, "SWEEP_SIZE": 0, "MAX_COUPLED": 0}
+LASSO, SWEEPS = {"l1_ratio": 1, "C": 0.3}, {"SWEEP_FROM": 0, "MAX_COUPLED": 0}
 
 # Rows, columns, options, changes to `tuning` that bring a method to small data, and what must run.
 CASES = {
@@ -40,7 +40,7 @@ CASES = {
     "wide": (40, 100, {}, {}, "dual+"),
     "lasso": (200, 20, LASSO, {}, "proximal-newton"),
     "sweeps": (200, 20, LASSO, SWEEPS, "coordinate-descent"),
-    "working set": (80, 250, LASSO, {}, "working-set+proximal-newton"),
+    "working set": (80, 400, LASSO, {"SWEEP_FROM": 400}, "working-set+proximal-newton"),
     **{name: (200, 3, {"solver": name}, {}, name) for name in ("gd", "cg", "bfgs", "nelder-mead")},
     "lbfgs": (200, 20, {"solver": "lbfgs"}, {"WHITEN_WIDTH": 0}, "lbfgs"),
     "fixed rate": (200, 3, {"solver": "gd", "learning_rate": 0.5}, {}, "gd"),

@@ -1,9 +1,11 @@
 """Sweeps, where they are left without a Hessian to fall back on."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
+from reference import assert_optimal, labels_for
 from scipy.optimize import minimize_scalar
 
 from ogive import LogisticRegression, Ridge
@@ -17,9 +19,9 @@ from ogive.penalties.penalty import NonSmooth, Penalty
 
 
 def assert_same_without_a_hessian(fit, monkeypatch):
+    monkeypatch.setattr("ogive.solvers.tuning.SWEEP_FROM", np.inf)
     expected = fit()
-    monkeypatch.setattr("ogive.solvers.tuning.DENSE_SIZE", 0)
-    monkeypatch.setattr("ogive.solvers.tuning.SWEEP_SIZE", 0)
+    monkeypatch.setattr("ogive.solvers.tuning.SWEEP_FROM", 0)
     monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 0)
     assert_allclose(fit(), expected, atol=2e-4)
 
@@ -39,6 +41,37 @@ def test_rows_that_offsets_saturate(monkeypatch):
     assert_same_without_a_hessian(
         lambda: model.fit(X, y, offset=offset).model_.predict_proba(X, offset), monkeypatch
     )
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+@pytest.mark.parametrize("storage", ["dense", "sparse", "frame"])
+def test_many_classes_on_columns_with_a_common_factor(storage, l1_ratio, engine, monkeypatch):
+    """Plain sweeps in a fixed order need hundreds of steps here."""
+    monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 0)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 160)) + 3 * rng.normal(size=(700, 1))
+    y, weight, given = labels_for(X[:, :20], rng, 5), rng.integers(0, 3, 700) + 0.0, X
+    if storage == "sparse":
+        given = scipy.sparse.csr_array(X := X * (rng.random((700, 1)) < 0.3))
+    elif storage == "frame":
+        codes = rng.integers(0, 8, 700)
+        given = pd.DataFrame(X).add_prefix("x").assign(level=pd.Categorical(codes))
+        X = np.hstack([X, np.eye(8)[codes]])
+    model = LogisticRegression(C=2, l1_ratio=l1_ratio, max_iter=25).fit(given, y, weight)
+    assert model.solver_.startswith("coordinate-descent")
+    assert_optimal(model, X, y, 2, l1_ratio, weight)
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_units_beyond_single_precision(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 160))
+    y = X[:, :9].sum(axis=1) + rng.normal(size=300)
+    expected = Ridge(9, l1_ratio=1).fit(X, y)
+    assert_optimal(expected, X, y, 1 / 9, 1)
+    model = Ridge(9 * unit**2, l1_ratio=1).fit(X * unit, y * unit)
+    assert model.solver_ == "coordinate-descent"
+    assert_allclose(model.coef_, expected.coef_, atol=1e-5)
 
 
 def test_a_lasso_that_all_but_interpolates_sparse_rows():

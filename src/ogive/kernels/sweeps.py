@@ -1,13 +1,11 @@
-"""Coordinate descent on a quadratic with an L1 term and bounds.
+"""Coordinate descent on a quadratic with an L1 term and bounds."""
 
-Each loop ends once a sweep gains less than `enough` times what all the sweeps have gained.
-"""
+from typing import Any
 
 import numpy as np
-from numpy import uint64
+from numpy import float32, float64, uint64
 
 from ogive.kernels.compiler import helper, kernel
-from ogive.kernels.sparse import row_product
 from ogive.types import Array
 
 
@@ -29,7 +27,10 @@ def gram_sweeps(
     enough: float,
     most: int,
 ) -> None:
-    """The Hessian is matrix + diag(ridge). `partial` is the gradient at x, and both are updated."""
+    """The Hessian is matrix + diag(ridge). `partial` is the gradient at x, and both are updated.
+
+    It ends once a sweep gains less than `enough` times what all the sweeps have gained.
+    """
     gained = 0.0
     for _ in range(most):
         gain = 0.0
@@ -47,122 +48,169 @@ def gram_sweeps(
             return
 
 
-# Below, X is in CSC form, and coordinate c is output places[0, c] of column places[1, c].
-# For one output `root` is √curvature by row. For softmax it is √(weight·p), and `p` is not empty.
+# The sweeps below read X itself, in single precision. That only bends the Hessian by a part in 10⁷,
+# since the gradient that they start from is exact.
+#
+# With h as each row's curvature, `root` is √h by output and row, and a step d changes the model by
+# g·d + ‖v‖²/2 for v = root·(X·d). Coordinates are in order of output, and output k's run from
+# ends[k] to ends[k + 1]. Coordinate c belongs to columns[c], which is a row of `full` if that has
+# so many. Otherwise it is stretch bounds[j] to bounds[j + 1] of `rows`, with j counted from there.
+#
+# A `model` has five rows `by_coordinate`: the stored column's unit, its Hessian against the
+# intercept, its curvature once that is eliminated, the ridge and the gradient. `by_output` has each
+# intercept's gradient and the inverse of its curvature.
+#
+# A `state` is (x with the intercepts' changes at its end, v by output, mean). Under softmax `odds`
+# is √(p / (1 − p)), `mean` sums odds·v over the outputs, and off its diagonal the Hessian of v is
+# −odds·oddsᵀ. For other losses both are empty.
 
 
 @kernel
-def weigh_columns(
-    values: Array,
-    rows: Array,
-    bounds: Array,
-    places: Array,
-    root: Array,
-    p_by_row: Array,
-    begins: Array,
-    weighted: Array,
-    units: Array,
-    diagonal: Array,
-    cross: Array,
-) -> None:
-    """Store each coordinate's values times `root` in `weighted`, from begins[c]. That is in single
-    precision, so each has one of `units` to keep it in range.
+def weigh_columns(design: Any, values: Array, root: Array, sums: Array) -> None:
+    """Store each sparse coordinate's values times `root` in `weighted`, from begins[c].
 
-    Also fills in the Hessian's `diagonal`, and adds its entries against the intercepts to `cross`.
+    Each is divided by a unit that keeps it in range. The rows of `sums` take that unit, and the
+    products of the stored column with `root` and with itself.
     """
-    for c in range(len(units)):
-        k, j = places[0, c], places[1, c]
-        first, end = uint64(bounds[j]), uint64(bounds[j + 1])
-        unit = 1e-300
-        for at in range(first, end):
-            unit += abs(values[at]) * root[k, rows[at]]
-        units[c] = unit
-        skip, against, own = begins[c] - first, 0.0, 0.0
-        for at in range(first, end):
-            i = rows[at]
-            weighted[skip + at] = values[at] * root[k, i] * (1 / unit)
-            rounded = curved = weighted[skip + at] * unit
-            if len(p_by_row):
-                for other in range(uint64(len(root))):
-                    cross[c, other] -= rounded * root[k, i] * p_by_row[i, other]
-                curved *= 1.0 - p_by_row[i, k]
-            against, own = against + curved * root[k, i], own + curved * rounded
-        cross[c, k], diagonal[c] = against, own
-
-
-@kernel
-def column_sweeps(
-    rows: Array,
-    bounds: Array,
-    places: Array,
-    begins: Array,
-    weighted: Array,
-    units: Array,
-    n: int,
-    root_p: Array,
-    cross: Array,
-    shift: Array,
-    curvature: Array,
-    l2: Array,
-    nonsmooth: Array,
-    x: Array,
-    gradient: Array,
-    intercepts: Array,
-    enough: float,
-    least_gain: float,
-    most: int,
-) -> int:
-    """Moving coordinate c by 1 moves the `intercepts` by −shift[c], which keeps them optimal.
-
-    The slow coordinates are often a few short columns that are nearly alike. So each full sweep is
-    followed by sweeps over only those whose last visit gained more than its share for its work.
-    Returns how many full sweeps fell short, which is `most` if all did.
-    """
-    start, moved, mean = x.copy(), np.zeros((len(intercepts), n)), np.zeros(n)
-    queue, worth = np.arange(len(x)), np.zeros(len(x))
-    queued, gained, gain, work, full_work, bar = len(x), 0.0, 0.0, 0.0, 0.0, 0.0
-    done = 0
-    while done < most:
-        for place in range(queued):
-            c = queue[place]
-            k, j = places[0, c], places[1, c]
-            first, end = uint64(bounds[j]), uint64(bounds[j + 1])
-            skip = begins[c] - first
-            partial = 0.0
-            if len(root_p):
-                for at in range(first, end):
-                    i = rows[at]
-                    partial += weighted[skip + at] * (moved[k, i] - root_p[k, i] * mean[i])
+    full, rows, bounds, weighted, begins, columns, ends = design
+    for k in range(len(root)):
+        for c in range(ends[k], ends[k + 1]):
+            j, unit, against, own = columns[c] - len(full), 1.0, 0.0, 0.0
+            if j < 0:
+                line = uint64(columns[c])
+                for i in range(uint64(full.shape[1])):
+                    value = float64(full[line, i] * root[uint64(k), i])
+                    against, own = against + value * root[uint64(k), i], own + value * value
             else:
-                partial = row_product(weighted[begins[c] :], rows[first:], 0, end - first, moved[0])
-            partial = partial * units[c] + gradient[c] + l2[c] * (x[c] - start[c])
-            for other in range(len(intercepts)):
-                partial += cross[c, other] * intercepts[other]
-            value = _best(x[c], partial, curvature[c], nonsmooth, c)
-            cost = 10.0 + (end - first)
-            work, worth[c] = work + cost, curvature[c] * (value - x[c]) ** 2 / cost
-            gain += worth[c] * cost
-            if value != x[c]:
-                change, x[c] = value - x[c], value
-                step = change * units[c]
+                first, end, unit = uint64(bounds[j]), uint64(bounds[j + 1]), 1e-300
                 for at in range(first, end):
-                    moved[k, rows[at]] += step * weighted[skip + at]
-                for at in range(first, end if len(root_p) else first):
-                    mean[rows[at]] += step * weighted[skip + at] * root_p[k, rows[at]]
-                for other in range(len(intercepts)):
-                    intercepts[other] -= change * shift[c, other]
-        if not full_work:
-            full_work, bar = work, 0.5 * gain / max(work, 1.0)
-        kept = 0
-        for place in range(queued):
-            if worth[queue[place]] > bar:
-                queue[kept], kept = queue[place], kept + 1
-        queued = kept
-        if not queued or work > 1.5 * full_work:
-            gained += gain
-            if gain <= max(enough * gained, least_gain):
-                break
-            for c in range(len(x)):
-                queue[c] = c
-            queued, gain, work, full_work, done = len(x), 0.0, 0.0, 0.0, done + 1
-    return done
+                    unit += abs(float64(values[at])) * root[uint64(k), rows[at]]
+                skip, inverse = begins[c] - first, 1 / unit
+                for at in range(first, end):
+                    factor = float64(root[uint64(k), rows[at]])
+                    weighted[skip + at] = value = values[at] * factor * inverse
+                    against, own = against + value * factor, own + value * value
+            sums[0, c], sums[1, c], sums[2, c] = unit, against, own
+
+
+@helper
+def _sparse_dot(values: Array, at: Any, rows: Array, first: Any, count: Any, v: Array) -> Any:
+    """Two sums at once. On short columns, that beats the compiler's own vector loop."""
+    end, one, two, a, b = at + count, uint64(1), uint64(2), float32(0), float32(0)
+    while at + one < end:
+        a += values[at] * v[rows[first]]
+        b += values[at + one] * v[rows[first + one]]
+        at, first = at + two, first + two
+    if at < end:
+        a += values[at] * v[rows[first]]
+    return a + b
+
+
+@kernel
+def sweep(design: Any, model: Any, state: Any, seed: int, extra: float) -> float:
+    """Visit each output's coordinates, and return Σ curvature·change². A `seed` other than 0
+    shuffles them.
+
+    The slow coordinates are often a few short columns that are nearly alike. So for an `extra`
+    share of the work, it goes back to those whose last visit gained more than its share.
+
+    Each output's intercept is kept optimal, which centres its columns without filling them in.
+    """
+    root, odds, by_coordinate, by_output, nonsmooth, start = model
+    (full, rows, bounds, weighted, begins, columns, ends), (x, moved, mean) = design, state
+    unit, cross, curvature = by_coordinate[0], by_coordinate[1], by_coordinate[2]
+    ridge, gradient, n, gained = by_coordinate[3], by_coordinate[4], uint64(root.shape[1]), 0.0
+    pull = np.empty(len(mean), float32)  # of the other outputs on this one
+    queue, worth = np.empty(len(unit), np.int64), np.empty(len(unit))
+    random = uint64(seed)
+    for k in range(len(root)):
+        own, v, partial, inverse = root[k], moved[k], by_output[0, k], by_output[1, k]
+        for i in range(uint64(len(mean))):
+            mean[i] -= float64(odds[k, i]) * v[i]
+            pull[i] = odds[k, i] * mean[i]
+            v[i] -= pull[i]
+        for i in range(n):
+            partial += float64(own[i]) * v[i]
+        level = -partial * inverse  # the intercept's change, which v leaves out until the end
+        gained -= partial * level
+        queued, gain, work, most_work, bar = ends[k + 1] - ends[k], 0.0, 0.0, 0.0, 0.0
+        for place in range(queued):  # Fisher and Yates's shuffle, by Knuth's MMIX generator
+            random = random * uint64(6364136223846793005) + uint64(1442695040888963407)
+            drawn = ((random >> uint64(32)) * uint64(place + 1)) >> uint64(32)
+            other = drawn if seed else uint64(place)
+            queue[place] = queue[other]
+            queue[other] = ends[k] + place
+        while queued:
+            for place in range(queued):
+                c = queue[place]
+                j, dot, first, count = uint64(columns[c]), float32(0), uint64(0), n
+                is_full, stored = columns[c] < len(full), begins[c]
+                if is_full:
+                    for i in range(n):
+                        dot += full[j, i] * own[i] * v[i]
+                else:
+                    first, count = uint64(bounds[columns[c] - len(full)]), begins[c + 1] - stored
+                    dot = _sparse_dot(weighted, stored, rows, first, count, v)
+                partial = dot * unit[c] + cross[c] * level
+                partial += gradient[c] + ridge[c] * (x[c] - start[c])
+                value = _best(x[c], partial, curvature[c], nonsmooth, c)
+                change, x[c] = value - x[c], value
+                factor, cost = float32(change * unit[c]), 10.0 + count
+                if change and is_full:
+                    for i in range(n):
+                        v[i] += factor * (full[j, i] * own[i])
+                elif change:
+                    for at in range(count):
+                        v[rows[first + at]] += factor * weighted[stored + at]
+                level -= change * cross[c] * inverse
+                worth[c] = curvature[c] * change**2 / cost
+                gain, work = gain + worth[c] * cost, work + cost
+            if not most_work:
+                most_work, bar = (1 + extra) * work, 0.5 * gain / work
+            kept = 0
+            for place in range(queued if work < most_work else 0):
+                if worth[queue[place]] > bar:
+                    queue[kept], kept = queue[place], kept + 1
+            queued = kept
+        gained += gain
+        x[len(unit) + k] += level
+        for i in range(n):
+            v[i] += float32(level) * own[i]
+        for i in range(uint64(len(mean))):
+            v[i] += pull[i]
+            mean[i] += float64(odds[k, i]) * v[i]
+    return gained
+
+
+@kernel
+def extrapolate(state: Any, before: Any, odds: Array, momentum: float) -> None:
+    """before ← state + momentum·(state − before)."""
+    (x, moved, _), (new_x, new_moved, mean) = state, before
+    for c in range(len(x)):
+        new_x[c] = x[c] + momentum * (x[c] - new_x[c])
+    for i in range(len(mean)):
+        mean[i] = 0.0
+    for k in range(len(moved)):
+        for i in range(uint64(moved.shape[1])):
+            new_moved[k, i] = moved[k, i] + float32(momentum) * (moved[k, i] - new_moved[k, i])
+        for i in range(uint64(len(mean))):
+            mean[i] += float64(odds[k, i]) * new_moved[k, i]
+
+
+@kernel
+def model_value(model: Any, state: Any) -> float:
+    """How far the model is above its value at the start."""
+    (root, odds, by_coordinate, by_output, nonsmooth, start), (x, moved, mean) = model, state
+    size, value = by_coordinate.shape[1], 0.0
+    for c in range(size):
+        change = x[c] - start[c]
+        value += change * (by_coordinate[4, c] + by_coordinate[3, c] * change / 2)
+        value += nonsmooth[0, c] * (abs(x[c]) - abs(start[c]))
+    for k in range(len(root)):
+        value += by_output[0, k] * (x[size + k] - start[size + k])
+        for i in range(uint64(root.shape[1])):
+            value += float64(moved[k, i]) ** 2 / 2
+        for i in range(uint64(len(mean))):
+            own = float64(odds[k, i]) * moved[k, i]
+            value -= own * (mean[i] - own) / 2
+    return value

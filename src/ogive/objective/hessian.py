@@ -150,7 +150,9 @@ def chosen_hessian(
     """The exact Hessian of the coefficients θ[outputs, columns], which are in order of output."""
     used, places = np.unique(np.r_[0, columns], return_inverse=True)
     block, ends = batch.block.columns(used[1:] - 1), np.searchsorted(outputs, range(len(z) + 1))
-    if block.is_sparse and block.pass_cost < block.n_rows * block.width / 5:
+    if len(z) == 1 and block.compiled and np.array_equal(used, columns):
+        return block.gram(batch.weighted(loss.curvature(z, batch.y))[0])
+    if block.pass_cost < block.n_rows * block.width / 5:
         return _chosen_sparse(loss, z, ends, block.sparse().T[places[1:]].tocsr(), batch)
     own, matrix = np.sqrt(batch.weighted(loss.curvature(z, batch.y))), np.zeros((len(columns),) * 2)
     for rows in tall_ranges(block.n_rows, len(columns)):

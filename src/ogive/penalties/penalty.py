@@ -49,9 +49,9 @@ class NonSmooth:
         """Which columns can be held at zero."""
         return self._l1 > 0
 
-    def packed(self, columns: Array | slice = slice(None)) -> Array:
-        """For `kernels.sweeps`."""
-        return np.array([self._l1[columns], self._lower[columns], self._upper[columns]])
+    def packed(self, columns: Array | slice = slice(None), scale: float = 1.0) -> Array:
+        """For `kernels.sweeps`, in an objective that is multiplied by `scale`."""
+        return np.array([scale * self._l1[columns], self._lower[columns], self._upper[columns]])
 
     def outweighs(self, gradient: Array, share: float = 1.0) -> Array:
         """Where this share of the L1 strength is at least the gradient's size. NaN gives False."""

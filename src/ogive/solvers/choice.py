@@ -33,13 +33,13 @@ def automatic_solver(
     `direct` asks for plain descent on the problem as it stands, which gives a `DescentSolver`.
     `merged` says that rare columns have been dealt with.
     """
-    source, block, outputs = objective.source, objective.source.example, objective.loss.outputs
+    source, block, size = objective.source, objective.source.example, objective.origin.size
     if objective.penalty.nonsmooth is not None:
         if not direct and _has_few_columns_in_use(objective):
-            return WorkingSetSolver(partial(automatic_solver, continues=True, direct=True))
-        most = tuning.SWEEP_SIZE if block.is_sparse or outputs > 1 else tuning.DENSE_SIZE
-        is_small = objective.origin.size <= (most if source.in_memory else tuning.STREAMED_SIZE)
-        return DescentSolver(ProximalNewton if is_small else SweepingNewton, continues)
+            choose = partial(automatic_solver, continues=continues, direct=True)
+            return WorkingSetSolver(choose, continues)
+        sweeps = size >= tuning.SWEEP_FROM and _sweeps_are_quicker(objective, continues)
+        return DescentSolver(SweepingNewton if sweeps else ProximalNewton, continues)
     if block.is_sparse and not (direct or merged) and may_have_rare_columns(objective):
         return MergingSolver(partial(automatic_solver, continues=continues, merged=True))
     n, width = source.n_rows, source.width
@@ -49,7 +49,6 @@ def automatic_solver(
         price = hessian_passes(objective, shared_plan(objective)) if block.is_sparse else 0
         if price < tuning.LINEAR_CG_PASSES:
             return LeastSquaresSolver(continues)
-    size = objective.origin.size
     if n * size <= tuning.SMALL_VALUES and size <= tuning.SMALL_SIZE and not block.tail:
         return DescentSolver(QuasiNewton if continues else Newton, continues)
     price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
@@ -96,10 +95,21 @@ def _dual_is_quicker(objective: Objective) -> bool:
     return bool(free.all() or ratios[~free].sum() > tuning.ILL_CONDITIONED * n)
 
 
+def _sweeps_are_quicker(objective: Objective, continues: bool) -> bool:
+    """A Hessian costs more than a fit's sweeps, unless it is sampled or serves many penalties."""
+    source, size = objective.source, objective.origin.size
+    if not source.in_memory:
+        return size > tuning.STREAMED_SIZE
+    is_dense = objective.loss.outputs == 1 and not source.example.is_sparse
+    if size > (tuning.DENSE_SIZE if is_dense else tuning.SWEEP_SIZE):
+        return True
+    return not continues and source.n_rows < tuning.SWEEP_ROWS * size
+
+
 def _has_few_columns_in_use(objective: Objective) -> bool:
     """Whether a working set is likely to leave most columns out, or its stages are needed."""
     source, n, width = objective.source, objective.source.n_rows, objective.source.width
-    needs_stages = n < tuning.STAGE_ROWS[0] * width and objective.origin.size > tuning.FIRST_COLUMNS
+    needs_stages = n < width and objective.origin.size > tuning.FIRST_COLUMNS
     if not (width > 2 * tuning.FIRST_COLUMNS or needs_stages):
         return False
     if np.count_nonzero(objective.nonsmooth.shrinks) <= width / 2:
@@ -108,8 +118,8 @@ def _has_few_columns_in_use(objective: Objective) -> bool:
     if not sweeps or objective.loss.outputs > 1:
         return True
     # Sweeps over sparse columns make their own choice of them, and copy none. But least squares,
-    # whose rows never saturate, needs stages if more columns than rows would join three stages up.
+    # whose rows never saturate, needs stages if more columns than rows would join far up.
     if not objective.loss.is_quadratic or width <= n:
         return False
     scores = column_scores(objective, objective.evaluate(objective.start()))
-    return bool(np.count_nonzero(scores > tuning.STAGE**3) > n)
+    return bool(np.count_nonzero(scores > tuning.FAR_STAGE) > n)

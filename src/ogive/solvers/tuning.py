@@ -40,7 +40,7 @@ LOSS_COST, CURVATURE_COST = 50, (40, 150)  # for one row and output; the last fo
 ROW_COST = 20  # weighting a row for one Gram matrix
 FLOPS = 40  # m³ over this is the time of Cholesky's m³/3
 PAIR_COST, BLAS_ADDS = 1.5, 25  # to multiply two columns; and BLAS's multiply-adds for each read
-SWEEP_COST, ROUNDED_COST = 15, 0.25  # a scattered read and write; a pass over bytes, in passes
+ROUNDED_COST = 0.25  # a pass over bytes, in passes
 GRAM_COST, SPARSE_GRAM_COST, ACTIVE_SET_FLOPS = 0.1, 3, 8  # n·m², with fill², and m³ over this
 
 # The choice of method
@@ -57,6 +57,7 @@ ILL_CONDITIONED = 1e7  # a sparse row's curvature over the penalty: at 1e6 CG wa
 DROWNS, FEW_LARGE = 10, 3  # a column this much above the largest 1/3 of n costs A·Aᵀ two digits
 DENSE_SIZE, STREAMED_SIZE = 2000, 3000  # coefficients for proximal Newton: a stream has no sweeps
 SWEEP_SIZE = 700  # the same where X is sparse or classes many, since few coefficients then meet
+SWEEP_FROM, SWEEP_ROWS = 150, 100  # in one fit: coefficients; rows for each, to sample a Hessian
 
 # Starting from a sample's optimum
 SAMPLE_FROM = 2 * CALL_COST  # a cheaper pass is mostly calls, which a sample does not save
@@ -122,9 +123,8 @@ BREAKPOINTS = 2, 8  # after the whole step, try those that pass a half and an ei
 MISSED = 0.25  # of a column's curvature: a sample with less has missed its rare values
 LEAST_ADMITTED, SPARE = 4, 1 / 3  # newcomers at once; room in the factor for those to come
 BFGS_RANGE = 10  # a curvature further than this from the model's is noise, or needs a new Hessian
-GRAM_SWEEPS, MAX_SWEEPS = 12, 60  # after these an exact step is cheaper; a guard on sweeps over X
+GRAM_SWEEPS = 12  # after these an exact step is cheaper
 LOOSE_SWEEP, CLOSE_SWEEP, EXACT_SWEEP = 0.1, 3e-3, 1e-4  # a last sweep's gain, from FORCING² down
-SLOW, SLOW_STEPS = 0.6, 16  # a ratio of falls at which 30 steps are needed; CG joins halfway
 OVERSHOOT = 4  # δ² over the objective: twice what a model that falls to zero would have
 MARQUARDT, MARQUARDT_RANGE = 0.03, (1e-4, 1e3)  # first damping, by the curvature at the origin
 DECADE = 10  # Marquardt's factor, and the margin between a tolerance and what checks it
@@ -132,7 +132,8 @@ DECADE = 10  # Marquardt's factor, and the margin between a tolerance and what c
 # The working set, which doubles as in Massias, Gramfort and Salmon's Celer (2018)
 FIRST_COLUMNS, LEAST_COLUMNS, CHEAP_GROWTH = 100, 10, 10  # Celer's start; growth by sparse columns
 LIKELY = 0.95, 0.9, 0.8  # gradient over L1 to be taken in: by sweeps, one fit, and a path's next
-STAGE, STAGE_ROWS = 3.0, (3, 10)  # between strengths; rows a column that need stages, and that none
+GROWTH, MOST_COLUMNS = 3, 1 / 3  # in one fit; a share of the columns that is not worth a copy
+STAGE, FAR_STAGE = 10.0, 30.0  # between strengths; the strength at which to judge the need for them
 STAGE_TOL, STAGE_ITER = 1000.0, 6  # a stage only has to find the columns
 ROUGH_TOL, ROUGH_ITER, ROUGH_STEPS = 10.0, 4, 60  # while over half as many wait outside; a guard
 EASY_CHECKS, RECHECKED = 8, 1 / 30  # passes that a rounded copy costs; columns that cost a pass

@@ -97,14 +97,25 @@ class CodedBlock(Block):
         return type(self)(self.numbers.rows(rows), codes, self.layout, first)
 
     def _as_sparse(self) -> SparseBlock:
-        parts = [self.numbers.sparse()[:, 1:], self.layout.indicators(self._own_codes)]
+        parts = [self.numbers.sparse()[:, 1:], self.indicators()]
         return SparseBlock(scipy.sparse.hstack(parts, "csr"), self.centre, self.constant, True)
 
     def columns(self, columns: Array) -> Block:
-        return self._as_sparse().columns(columns)
+        """In their order they stay coded, and a level that is left out loses its column."""
+        if (np.diff(columns) <= 0).any():
+            return self._as_sparse().columns(columns)
+        count, has_column = self.numbers.width - 1, np.zeros_like(self.layout.has_column)
+        has_column[np.flatnonzero(self.layout.has_column)[columns[columns >= count] - count]] = True
+        numbers = self.numbers.columns(columns[columns < count])
+        numbers.compiled = True
+        return type(self)(numbers, self.codes, Layout(self.layout.starts, has_column), self.first)
+
+    def indicators(self) -> Any:
+        """The factors' columns in CSR form."""
+        return self.layout.indicators(self._own_codes)
 
     def dense(self, dtype: Any = np.float64) -> Array:
-        indicators = self.layout.indicators(self._own_codes).toarray()
+        indicators = self.indicators().toarray()
         return np.hstack([self.numbers.dense(dtype), indicators], dtype=dtype)
 
     def sparse(self) -> Any:

@@ -1,75 +1,128 @@
-"""Coordinate descent on the quadratic model, straight from the columns of X."""
+"""Coordinate descent on the quadratic model, straight from the columns of X.
+
+Correlated columns make plain sweeps crawl. Momentum cuts their number to about its square root.
+"""
 
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ogive.data.blocks.block import read_only
 from ogive.data.sources.source import MemorySource
+from ogive.data.threads import stop_if_abandoned
 from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.objective import Objective, Point
-from ogive.solvers import tuning
 from ogive.solvers.proximal.active_set import least_damping
+from ogive.solvers.proximal.columns import Columns, Design
 from ogive.types import Array
+
+PLAIN_SWEEPS, QUICK = 3, 0.5  # before momentum: at least so many, and while gains shrink by this
+REVISITS = 0.5  # of a plain sweep's work, for its slowest coordinates
+MOST_SWEEPS = 400  # for one model: momentum adds up rounding errors, here to about 1e-3 of the step
+RECENT_SHARE, LEAST_RECENT = 5, 3  # the last fifth of the sweeps is judged, as a restart slows some
+LEAST_SPREAD = 1e-6  # of a column's sum of squares: what single precision leaves after centring
+MOST_ODDS = 1e12  # beyond these, the other classes' part in a row's mean is lost in rounding
+ROW_COST, SWEEP_CALL_COST = 8, 30_000  # a sweep's work for each row and output, and for its call
+
+
+class Model(NamedTuple):
+    """The quadratic model, as `kernels.sweeps` describes it."""
+
+    root: Array
+    odds: Array
+    by_coordinate: Array
+    by_output: Array
+    nonsmooth: Array
+    start: Array
 
 
 class Sweeper:
     def __init__(self, source: MemorySource) -> None:
         self.source = source
-        self.weighted = np.empty(0, np.float32)  # room for `weigh_columns`
-        self.spent = 0.0  # in the units of `solvers.costs`
+        self.settled = True  # whether the last sweeps came as close as was asked
+        self.spent = 0.0  # on them and on any unsettled ones just before, as in `solvers.costs`
 
     @cached_property
-    def _columns(self) -> tuple[Any, ...]:
-        matrix = self.source.example.by_column()
-        rows = matrix.indices.view(f"u{matrix.indices.itemsize}")
-        return read_only(matrix.data), read_only(rows), read_only(matrix.indptr)
+    def _columns(self) -> Columns:
+        return Columns(self.source.batch)
 
     def __call__(
         self, objective: Objective, point: Point, chosen: Array, enough: float, least_gain: float
-    ) -> tuple[Array, bool]:
-        """The model's minimum over the `chosen` coefficients, and whether the sweeps settled."""
-        from ogive.kernels.sweeps import column_sweeps, weigh_columns
+    ) -> Array:
+        """The model's minimum over the `chosen` coefficients."""
+        outputs, columns = np.divmod(np.flatnonzero(chosen[:, 1:]), chosen.shape[1] - 1)
+        at, ends = (outputs, columns + 1), np.searchsorted(outputs, np.arange(len(chosen) + 1))
+        # For the range of single precision, z is in its own unit and the greatest curvature is 1.
+        h, odds = self._by_row(objective, point.theta)
+        greatest, z_unit = float(h.max()) or 1.0, objective.unit
+        root, scale = np.sqrt(h / greatest).astype(np.float32), 1 / (greatest * z_unit**2)
+        design, (unit, cross, diagonal) = self._columns.weigh(columns, ends, root, 1 / z_unit)
 
-        values, rows, bounds = self._columns
-        root, p, corner = self._by_row(objective, point.theta)
-        outputs, columns = np.nonzero(chosen[:, 1:])
-        at, places = (outputs, columns + 1), np.array([outputs, columns])
-        begins = np.cumsum(np.r_[0, bounds[columns + 1] - bounds[columns]], dtype=np.uint64)
-        if len(self.weighted) < begins[-1]:
-            self.weighted = np.empty(2 * int(begins[-1]), np.float32)
-        (units, diagonal), cross = np.empty((2, len(columns))), np.zeros((len(columns), len(root)))
-        weigh_columns(
-            values, rows, bounds, places, root, p.T.copy(), begins,
-            self.weighted, units, diagonal, cross,
-        )  # fmt: skip
-
-        # The intercepts are eliminated, which centres the columns without filling them in.
-        inverse = self.source.example.constant * np.linalg.pinv(
-            corner, tuning.RESOLVED, hermitian=True
+        corner = np.einsum("ki,ki->k", root, root, dtype=float)
+        inverse = np.where(corner > 0, self.source.example.constant / corner, 0.0)
+        ridge = scale * objective.penalty.diagonal()[at[1]]
+        spread = np.maximum(diagonal - cross**2 * inverse[outputs], LEAST_SPREAD * diagonal)
+        curvature = spread + ridge + least_damping(spread + ridge)
+        model = Model(
+            root,
+            odds,
+            np.array([unit, cross, curvature, ridge, scale * point.gradient[at]]),
+            np.array([scale * z_unit * point.gradient[:, 0], inverse]),
+            objective.nonsmooth.packed(at[1], scale),
+            np.concatenate([point.theta[at], np.zeros(len(chosen))]),
         )
-        shift, ridge = cross @ inverse, objective.penalty.diagonal()[at[1]]
-        curvature = np.maximum(diagonal - np.vecdot(cross, shift), tuning.NOISE * diagonal) + ridge
-        curvature += least_damping(curvature)
-        table = objective.nonsmooth.packed(at[1])
-        x, own, intercepts = point.theta.copy(), point.theta[at], -inverse @ point.gradient[:, 0]
-        sweeps = column_sweeps(
-            rows, bounds, places, begins, self.weighted, units, self.source.n_rows, np.sqrt(p),
-            cross, shift, curvature, ridge, table, own, point.gradient[at], intercepts,
-            enough, least_gain, tuning.MAX_SWEEPS,
-        )  # fmt: skip
-        x[at] = own
-        x[:, 0] += intercepts
-        self.spent += tuning.SWEEP_COST * (sweeps + 2) * begins[-1]
-        return x, sweeps < tuning.MAX_SWEEPS
+        found, sweeps = _minimise(design, model, enough, scale * least_gain)
 
-    def _by_row(self, objective: Objective, theta: Array) -> tuple[Array, Array, Array]:
-        """The kernels' `root` and `p`, and the intercepts' block of the Hessian."""
-        loss, z, batch = objective.loss, objective.linear_predictor(theta), self.source.batch
+        cost = sweeps * (design.cost() + ROW_COST * root.size + SWEEP_CALL_COST)
+        self.spent = cost if self.settled else self.spent + cost
+        self.settled = sweeps < MOST_SWEEPS
+        x, intercepts = point.theta.copy(), z_unit * found[len(columns) :]
+        x[at] = found[: len(columns)]
+        x[:, 0] += intercepts - intercepts.mean() if objective.loss.sums_to_zero else intercepts
+        return x
+
+    def _by_row(self, objective: Objective, theta: Array) -> tuple[Array, Array]:
+        """Each row's curvature, and the model's `odds`."""
+        loss, batch = objective.loss, self.source.batch
+        is_level = loss.is_quadratic  # its curvature does not depend on z
+        z = np.zeros((1, batch.block.n_rows)) if is_level else objective.linear_predictor(theta)
+        curvature = loss.curvature(z, batch.y)
+        h = objective.scale * batch.weighted(curvature)
         if not isinstance(loss, SoftmaxLoss):
-            h = batch.weighted(loss.curvature(z, batch.y))
-            return np.sqrt(h), np.empty((0, 0)), h.sum(keepdims=True)
-        p = loss.probabilities(z)
-        own = batch.weighted(p)
-        return np.sqrt(own), p, np.diag(own.sum(axis=1)) - own @ p.T
+            return h, np.empty((0, 0), np.float32)
+        p = loss.probabilities(z)  # and the curvature is p·(1 − p)
+        return h, (p / np.sqrt(np.maximum(curvature, p / MOST_ODDS + 1e-300))).astype(np.float32)
+
+
+def _minimise(design: Design, model: Model, enough: float, least_gain: float) -> tuple[Array, int]:
+    """Sweep until the last gains are `enough` times the whole. Also returns the number of sweeps.
+
+    Nesterov's momentum starts again whenever the model rises (O'Donoghue and Candès, 2015). Each
+    of its sweeps is shuffled: a fixed order makes it unstable, and is slower by the square of their
+    number where columns share a common factor (Lee and Wright, 2019).
+    """
+    from ogive.kernels.sweeps import extrapolate, model_value, sweep
+
+    columns, terms = tuple(design), tuple(model)  # Numba recognises plain tuples much faster
+    state = model.start.copy(), np.zeros_like(model.root), np.zeros(model.odds.shape[1])
+    done, gained, gain, last = 0, 0.0, np.inf, np.inf
+    while done < PLAIN_SWEEPS or gain < QUICK * last:
+        last, gain = gain, sweep(columns, terms, state, 0, REVISITS)
+        done, gained = done + 1, gained + gain
+        if not gain > max(enough * gained, least_gain):
+            return state[0], done
+
+    before = state[0].copy(), state[1].copy(), state[2].copy()
+    values, run = [model_value(terms, state)], 0
+    while done < MOST_SWEEPS:
+        stop_if_abandoned()
+        extrapolate(state, before, model.odds, run / (run + 3))
+        state, before = before, state
+        sweep(columns, terms, state, done, 0.0)
+        values.append(model_value(terms, state))
+        done, run = done + 1, run + 1 if values[-1] < values[-2] else 0
+        lowest, recent = min(values[-2:]), max(done // RECENT_SHARE, LEAST_RECENT)
+        least = max(-enough * lowest, least_gain)
+        if len(values) > recent and not values[-1 - recent] - lowest > least:
+            break
+    return (state if run else before)[0], done

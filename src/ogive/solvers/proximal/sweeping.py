@@ -13,7 +13,6 @@ from ogive.objective.hessian import chosen_hessian
 from ogive.objective.objective import Objective, Point
 from ogive.penalties.penalty import NonSmooth
 from ogive.solvers import tuning
-from ogive.solvers.costs import pass_cost
 from ogive.solvers.descent import DescentMethod
 from ogive.solvers.proximal.implicit import ImplicitQuadratic
 from ogive.solvers.proximal.quadratic import DenseQuadratic, finish
@@ -21,6 +20,8 @@ from ogive.solvers.proximal.sweeper import Sweeper
 from ogive.solvers.result import joined
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
+
+HESSIAN_CALLS, HESSIAN_PASSES = 20, 2  # besides arithmetic: the interpreter's part, and copying X
 
 
 class SweepingNewton(DescentMethod):
@@ -37,7 +38,6 @@ class SweepingNewton(DescentMethod):
         self.exact = self.sweeper is None  # whether sweeps alone will not do
         self.is_dense = False  # whether the last direction came from a Hessian
         self.fall = np.inf  # of the objective, in the last step
-        self.slow_steps = 0
         self.damping = 0.0  # as a share of the curvature at the origin
 
     def direction(self, point: Point) -> Array:
@@ -66,43 +66,24 @@ class SweepingNewton(DescentMethod):
         return np.r_[0, diagonal[1:]]
 
     def _minimum(self, objective: Objective, point: Point) -> Array:
-        x, settled = point.theta, False
-        if self.sweeper is not None:
+        x, sweeper = point.theta, self.sweeper
+        if sweeper is not None:
             chosen = _chosen(point, self.objective.nonsmooth)
-            self.is_dense = self._has_earned_a_hessian(int(chosen.sum()), self.sweeper.spent)
+            price = _hessian_price(sweeper.source, int(np.count_nonzero(chosen)))
+            self.is_dense = price < np.inf and (self.exact or sweeper.spent > price)
             self.name = joined(
                 self.name, "proximal-newton" if self.is_dense else "coordinate-descent"
             )
             if self.is_dense:
-                return _by_hessian(objective, self.sweeper.source, point, chosen)
-            x, settled = self.sweeper(objective, point, chosen, self.enough, self.least_gain)
+                return _by_hessian(objective, sweeper.source, point, chosen)
+            x = sweeper(objective, point, chosen, self.enough, self.least_gain)
             if objective.loss.sums_to_zero:  # one coefficient at a time cannot move that way
                 x = self.objective.penalty.best_shifted(x)
-            settled = settled or int(chosen.sum()) <= tuning.MAX_COUPLED  # a Hessian can follow
-        if self.exact or not settled or self.slow_steps >= tuning.SLOW_STEPS:
-            self.name = joined(self.name, "proximal-newton-cg")
-            model = ImplicitQuadratic(objective, point.theta, self.sweeper is None)
-            x = finish(
-                model, point, self.objective.nonsmooth, x, tuning.CG_ROUNDS[self.sweeper is None]
-            )
-            if self.sweeper is not None:
-                self.sweeper.spent += model.products * pass_cost(objective)
-        return x
-
-    def _has_earned_a_hessian(self, size: int, spent: float) -> bool:
-        """Sweeps crawl along correlated columns. Give up on them once they have cost as much as
-        a few exact steps would. The costs are in the units of `solvers.costs`."""
-        source = self.objective.source
-        filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
-        by_pair = min(tuning.GRAM_COST, tuning.SPARSE_GRAM_COST * filled**2)
-        price = (
-            tuning.PAYBACK * size**2 * (source.n_rows * by_pair + size / tuning.ACTIVE_SET_FLOPS)
-        )
-        if (
-            self.slow_steps >= tuning.SLOW_STEPS
-        ):  # count the conjugate gradients that would come next
-            spent += tuning.PROXIMAL_PRODUCTS * pass_cost(self.objective)
-        return size <= tuning.MAX_COUPLED and (self.exact or spent > price)
+            if price < np.inf or (sweeper.settled and not self.exact):  # a Hessian can follow
+                return x
+        self.name = joined(self.name, "proximal-newton-cg")
+        model = ImplicitQuadratic(objective, point.theta, sweeper is None)
+        return finish(model, point, self.objective.nonsmooth, x, tuning.CG_ROUNDS[sweeper is None])
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         """While Newton's own error slows the fall, closer sweeps would be wasted."""
@@ -111,9 +92,6 @@ class SweepingNewton(DescentMethod):
             self.enough = min(
                 max(tuning.FORCING * fall / self.fall, tuning.CLOSE_SWEEP), tuning.LOOSE_SWEEP
             )
-        self.slow_steps += fall > tuning.SLOW * self.fall and fraction == 1
-        if self.slow_steps > tuning.SLOW_STEPS + 1 and not self.is_dense:
-            self.slow_steps = 0  # conjugate gradients are no quicker here, and cost far more
         self.fall = fall
         if fraction < tuning.FAR_OUT:
             self._damp()
@@ -136,19 +114,23 @@ class SweepingNewton(DescentMethod):
         return met
 
     def retarget(self, objective: Objective) -> bool:
-        self.objective, self.enough, self.fall, self.name = (
-            objective,
-            tuning.CLOSE_SWEEP,
-            np.inf,
-            "",
-        )
-        if self.sweeper is not None and not self.is_dense:
-            self.sweeper.spent, self.slow_steps = 0.0, 0
+        self.objective, self.name = objective, ""
+        self.enough, self.fall = tuning.CLOSE_SWEEP, np.inf
         return True
 
     def try_harder(self) -> bool:
         was_exact, self.exact = self.exact, True
         return not was_exact
+
+
+def _hessian_price(source: MemorySource, size: int) -> float:
+    """Of one exact step on so many coefficients, in the units of `solvers.costs`."""
+    if size > tuning.MAX_COUPLED:
+        return np.inf
+    filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
+    by_pair = min(tuning.GRAM_COST, tuning.SPARSE_GRAM_COST * filled**2)
+    arithmetic = size**2 * (source.n_rows * by_pair + size / tuning.ACTIVE_SET_FLOPS)
+    return HESSIAN_CALLS * tuning.CALL_COST + arithmetic + HESSIAN_PASSES * source.pass_cost
 
 
 def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen: Array) -> Array:

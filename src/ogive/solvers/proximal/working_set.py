@@ -21,9 +21,9 @@ _ROUGHLY = Control(tuning.ROUGH_TOL, tuning.ROUGH_ITER)
 
 
 class WorkingSetSolver(Solver):
-    def __init__(self, choose: Callable[[Objective], Any]) -> None:
+    def __init__(self, choose: Callable[[Objective], Any], continues: bool) -> None:
         """`choose` gives the `DescentSolver` for the problem on the working set."""
-        self.choose = choose
+        self.choose, self.continues = choose, continues
         self.last: tuple[Objective, Point] | None = None
         self.columns = np.empty(0, int)
         self.inner: DescentSolver
@@ -48,8 +48,8 @@ class WorkingSetSolver(Solver):
         """Come down to a weak penalty by stages. In one leap, more columns would join than the
         rows can tell apart, and the solver would have to weed them out one at a time."""
         source, scores = objective.source, column_scores(objective, point)
-        factor = scores[np.isfinite(scores)].max(initial=0) / tuning.STAGE**2
-        if source.n_rows > tuning.STAGE_ROWS[1] * source.width or not source.in_memory:
+        factor = scores[np.isfinite(scores)].max(initial=0) / tuning.STAGE
+        if source.n_rows > source.width or not source.in_memory:
             return point
         last = objective
         while factor > tuning.STAGE**0.5:
@@ -73,6 +73,7 @@ class WorkingSetSolver(Solver):
             if outside or self.small is None:
                 self._choose(objective, scores, held, grow=len(history) > 1 and finished)
             finished = outside <= held / 2 or len(history) > tuning.ROUGH_STEPS
+            finished |= len(self.columns) == len(scores)
             remaining = control.after(len(history) - 1)
             rough = not finished and control.max_iter is None
             solution = self._solve_small(objective, point, _ROUGHLY if rough else remaining)
@@ -89,9 +90,14 @@ class WorkingSetSolver(Solver):
     def _choose(self, objective: Objective, scores: Array, held: int, grow: bool) -> None:
         """`grow` keeps the old columns too, so that the loop must end."""
         wanted = int(np.count_nonzero(scores > tuning.LIKELY[1 if self.last is None else 2])) - held
-        growth = tuning.CHEAP_GROWTH if objective.source.example.is_sparse else 1
-        most = growth * max(held, tuning.FIRST_COLUMNS)
+        # Sweeps make their own choice among the columns, where a Hessian pays for every one.
+        is_eager = objective.source.in_memory and not self.continues
+        most = max(held * (tuning.GROWTH if is_eager else 1), tuning.FIRST_COLUMNS)
+        if objective.source.example.is_sparse:
+            most = tuning.CHEAP_GROWTH * max(held, tuning.FIRST_COLUMNS)
         size = min(held + min(max(wanted, tuning.LEAST_COLUMNS), most), len(scores))
+        if is_eager and size > tuning.MOST_COLUMNS * len(scores):
+            size = len(scores)
         columns = np.argpartition(-scores, size - 1)[:size]
         self.columns = np.union1d(columns, self.columns) if grow else np.sort(columns)
         self.small = objective.restricted(self.columns)
