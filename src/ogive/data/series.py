@@ -183,11 +183,18 @@ def new_categories() -> Any:
 
 def sorted_codes(coded: Any) -> tuple[np.ndarray, list[str]]:
     """For a series of `new_categories`: each row's place among them, or −1, and them in order."""
-    values = coded.dtype.categories.to_series()
-    order = values.arg_sort().to_numpy()
-    ranks = np.full(len(values) + 1, -1, np.int32)
-    ranks[order] = np.arange(len(values))
-    return ranks[_codes(coded)], values.sort().to_list()
+    import polars as pl
+
+    codes = _codes(coded)
+    # Polars lists a type's categories one by one in Python, so they are read from a row of each.
+    rows = np.full(codes.max(initial=-1) + 2, -1)
+    rows[codes] = np.arange(len(codes))
+    used = np.flatnonzero(rows[:-1] >= 0)
+    values = coded.gather(rows[used]).cast(pl.String)
+    order = values.arg_sort()
+    ranks = np.full(len(rows), -1, np.int32)
+    ranks[used[order.to_numpy()]] = np.arange(len(used))
+    return ranks[codes], values.gather(order).to_list()
 
 
 def _codes(series: Any) -> np.ndarray:
