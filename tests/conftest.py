@@ -4,8 +4,11 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from numba import typeof
+from numba.core.dispatcher import Dispatcher
 
 from ogive.data.blocks import dense, sparse
+from ogive.kernels.signatures import SIGNATURES
 
 plt.switch_backend("Agg")
 SHARED = Path(os.environ.get("OGIVE_DATA", Path(__file__).parents[2] / "shared"))
@@ -19,6 +22,23 @@ def engine(request, monkeypatch):
         monkeypatch.setattr(sparse, "COMPILE_FROM", 0)
         monkeypatch.setattr("ogive.data.sources.source._COST_PER_THREAD", 1)
     monkeypatch.setattr("ogive.data.blocks.centring._SMALL", 0)
+
+
+@pytest.fixture(autouse=True)
+def _signatures_are_listed(request, monkeypatch):
+    """Whatever a fit passes to a kernel must be among what `ogive compile` compiles."""
+    compile_for, unlisted = Dispatcher._compile_for_args, []
+
+    def checked(kernel, *arguments):
+        signature, name = tuple(map(typeof, arguments)), getattr(kernel._cache, "name", None)
+        if name in SIGNATURES and signature not in SIGNATURES[name]:
+            unlisted.append(f"{name}({', '.join(map(str, signature))})")
+        return compile_for(kernel, *arguments)
+
+    if request.path.parent.name != "kernels":  # whose tests call them directly
+        monkeypatch.setattr(Dispatcher, "_compile_for_args", checked)
+    yield
+    assert not unlisted, "Pass listed types, or add these to kernels/signatures.py"
 
 
 def _third_party(name):

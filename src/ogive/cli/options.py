@@ -113,6 +113,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     export.add_argument("--dialect", help="duckdb (default), postgresql or sqlite")
     export.add_argument("--table", help="the table that the SQL reads (default: data)")
     export.add_argument("--out", metavar="FILE", help="default: standard output")
+    command("compile", "compile every kernel now, as for a container image")
     for own in (predict, export):
         about = "carry these columns along, such as identifiers"
         own.add_argument("--keep", action="append", default=[], metavar="COLUMNS", help=about)

@@ -22,7 +22,8 @@ import llvmlite.binding as llvm
 import numba
 
 _HOME = Path(__file__).parent
-_SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(_HOME.glob("*.py")))).hexdigest()
+_FILES = sorted(path for path in _HOME.glob("*.py") if path.stem not in ("ahead", "signatures"))
+_SOURCES = sha256(b"".join(path.read_bytes() for path in _FILES)).hexdigest()
 _DIGEST_SIZE = sha256().digest_size
 
 
@@ -47,7 +48,7 @@ class KernelCache:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
     @property
     def cache_path(self) -> str:
@@ -65,7 +66,7 @@ class KernelCache:
         return sha256(repr(parts).encode()).digest()
 
     def _file(self, folder: Path, key: bytes) -> Path:
-        return folder / f"{self._name}.{key.hex()[:20]}.kernel"
+        return folder / f"{self.name}.{key.hex()[:20]}.kernel"
 
     def _read(self, folder: Path, key: bytes) -> bytes | None:
         """A digest comes first, since damaged code or another kernel's would crash the process."""
@@ -75,6 +76,9 @@ class KernelCache:
             return content if digest == sha256(key + content).digest() else None
         return None
 
+    def _find(self, key: bytes) -> bytes | None:
+        return next(filter(None, (self._read(folder, key) for folder in _folders())), None)
+
     def _write(self, folder: Path, key: bytes, content: bytes) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         draft = folder / f"{uuid4().hex}.tmp"  # `tempfile` would hide it from other users
@@ -82,14 +86,13 @@ class KernelCache:
             draft.write_bytes(sha256(key + content).digest() + content)
             os.replace(draft, self._file(folder, key))
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
-            key = self._key(signature, context)
-            for folder in _folders():
-                if content := self._read(folder, key):
-                    return _rebuilt(content, context)
+            if content := self._find(self._key(signature, context)):
+                return _rebuilt(content, context)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -99,6 +102,15 @@ class KernelCache:
                 with suppress(OSError):
                     self._write(folder, key, content)
                     return
+
+    def holds(self, signature: Any, context: Any) -> bool:
+        """Whether `own_folder` has this code."""
+        return self._read(own_folder(), self._key(signature, context)) is not None
+
+    def keep(self, signature: Any, compiled: Any) -> None:
+        """Put code in `own_folder`, or raise OSError. What was loaded cannot be pickled again."""
+        key = self._key(signature, compiled.target_context)
+        self._write(own_folder(), key, self._find(key) or _pickled(compiled))
 
     def flush(self) -> None:
         """Nothing goes stale, since a file is named after all that it depends on."""
