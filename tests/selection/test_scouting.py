@@ -59,6 +59,16 @@ def test_the_choice_is_as_good_as_that_of_every_fold(rule, ratio, fitted):
     assert ours < 0.55 * (len(fitted) - ours)
 
 
+@pytest.mark.parametrize("ratio", [0.0, 1.0])
+def test_a_small_difference_of_two_columns_is_found_beyond_a_plateau(ratio):
+    rng = np.random.default_rng(0)
+    start, length = rng.normal(size=(2, 4000))
+    X, y = np.c_[start, start + 3e-4 * length], start + 2 * length + rng.logistic(size=4000) > 0
+    with computing():
+        chosen = chosen_penalty(*search_of(X, y, l1_ratio=ratio), ratio)
+    assert -chosen.score < 1.01 * log_loss(y, exact_fit(X, y, np.inf)[0])
+
+
 @pytest.mark.parametrize("columns", [100, 150], ids=["from a scout", "from nothing"])
 def test_no_fold_remembers_its_held_out_rows(columns):
     X, y = drawn(2000, columns)

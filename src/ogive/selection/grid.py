@@ -10,6 +10,8 @@ from ogive.fitting.problem import Problem
 from ogive.types import Array
 
 _MOST_CS = 60
+_SPECTRUM_ROWS, _SPECTRUM_COLUMNS = 5000, 300  # more columns than these leave no gap in it
+_COLLINEAR = 1e-11  # an eigenvalue of the correlations below which only rounding parts the columns
 
 
 def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
@@ -32,6 +34,24 @@ def penalty_range(problem: Problem, l1_ratio: float) -> tuple[float, float]:
         low = max(_all_zero(problem, counted) * l1_ratio, low / 1000 * (l1_ratio < 1e-2))
         high = l1_ratio / noise + (1 - l1_ratio) * high * (l1_ratio < 1e-2)
     return float(low), float(max(low, high))
+
+
+def least_variance(problem: Problem) -> float:
+    """Of any combination of the standardised columns that varies at all.
+
+    The difference of two close columns, such as a start and an end, can matter, yet counts only at
+    an L2 penalty that is this many times as strong as that at which each of them does.
+    """
+    schema = problem.schema
+    count = schema.width if schema.width <= _SPECTRUM_COLUMNS else schema.n_numeric
+    if not 1 < count <= _SPECTRUM_COLUMNS:
+        return 1.0
+    X = problem.source.sample(_SPECTRUM_ROWS).counted().block.columns(np.arange(count)).dense()
+    X = X[:, np.ptp(X, axis=0) > 0] if len(X) else X
+    if min(X.shape) < 2 or not np.isfinite(correlations := np.corrcoef(X.T)).all():
+        return 1.0
+    values = np.linalg.eigvalsh(correlations)
+    return float(values[values > _COLLINEAR].min())
 
 
 def _all_zero(problem: Problem, counted: Array) -> float:
@@ -64,19 +84,22 @@ class AdaptiveGrid:
 
     def search(self, low: float, high: float) -> None:
         """Go on until the best is at neither edge, and then halve the steps beside it."""
-        scores, stride = self.scores, self.stride
+        scores, stride, half = self.scores, self.stride, self.stride // 2
         first = stride * int(np.floor(4 * np.log10(low) / stride))
         self._visit(first, first + stride)
         while len(scores) < _MOST_CS and (self._may_hide_more(high) or self._gains(max(scores))):
-            self._visit(edge := max(scores) + stride)
+            if (edge := max(scores)) - half in scores and self._gains(edge):
+                self._visit(edge + half)  # the best is near, and overshooting it is costly
+                continue
+            self._visit(edge := edge + stride)
             # Weak penalties cost the most, so look inside first if the rise has all but ended.
             rises = np.diff([scores[edge - back * stride] for back in (2, 1, 0)])
             if 0 < 3 * rises[1] < rises[0]:
-                self._visit(edge - stride // 2)
+                self._visit(edge - half)
         while not self.sparse and len(scores) < _MOST_CS and self._gains(min(scores)):
             self._visit(min(scores) - stride)
         best = max(scores, key=scores.__getitem__)
-        beside = (best + stride // 2, best - stride // 2)
+        beside = (best + half, best - half)
         self._visit(*(r for r in beside if min(scores) < r < max(scores) and r not in scores))
 
     def _visit(self, *exponents: int) -> None:

@@ -23,8 +23,9 @@ from ogive.types import Array
 _LARGE = 1e6  # rows × coefficients: with fewer, every fold's whole path takes under a second
 _ENOUGH = 200  # the effective size at which the expected cost of the choice is under 0.2%
 _ROUGH_TOL = 1.0  # for the worst row. The objective is then within 0.05%, and mostly far nearer.
-_FLAT = 5e-4  # a relative gain too small to chase, as weak penalties are the slowest to fit
+_FLAT = 1e-3  # a relative gain too small to chase, as weak penalties are the slowest to fit
 _TIED = 1e-4  # relative: rough fits cannot tell such scores apart, so the stronger penalty wins
+_STAGES, _STAGE_TOL = (100, 10), 10.0  # from nothing, a weak penalty is reached sooner by these
 _TALL = 20  # rows a column, with which one fold's optimum is a better start for another than none
 
 
@@ -88,10 +89,16 @@ class _Scouting:
         is_tall = problem.n_rows >= _TALL * problem.schema.width
         near = [fit for fit, _ in scouts if fit and is_tall]
 
+        strongest = min(own for _, own in self.scored)
+        stages = [] if near else [C / step for step in _STAGES if C / step > strongest]
+
         def finish(k: int) -> Scored:
+            if (fold := search.fold(k)) is None:
+                return None, np.nan
+            for stage in () if (k, C) in self.scored else stages:
+                fold.fitter.fit(stage, self.l1_ratio, None, _STAGE_TOL)
             scored = self._fit(k, C, near)
-            if fold := search.fold(k):
-                fold.release()
+            fold.release()
             return scored
 
         others = search.each(finish, range(self.n_scouts, search.n_folds), frugal=True)

@@ -27,7 +27,7 @@ from ogive.selection.fold_problems import (
     require_some,
 )
 from ogive.selection.folds import Fold
-from ogive.selection.grid import AdaptiveGrid, penalty_range
+from ogive.selection.grid import AdaptiveGrid, least_variance, penalty_range
 from ogive.selection.outlier_rows import NO_OUTLIERS, OutlierRows
 from ogive.selection.quality import Predictions
 from ogive.types import Array
@@ -145,10 +145,13 @@ class Search:
     def grid(self, l1_ratio: float, flat: float) -> Callable[[Callable[[float], float]], None]:
         """Calls a function that scores C at each value that a search for its best needs."""
         self.require_room(USUAL_POINTS)
-        low, high = penalty_range(self.outliers.excluded_from(self.problem), l1_ratio)
+        problem = self.outliers.excluded_from(self.problem)
+        low, high = penalty_range(problem, l1_ratio)
         if self.scorer is not default_score:  # accuracy can stay flat until the penalty is weak
             high *= 100
-        wide = self.problem.schema.width > self.problem.n_rows
+        if flat > self.flat:  # it would not notice the first small gains from close columns
+            high /= least_variance(problem) ** (0.5 if l1_ratio else 1)
+        wide = problem.schema.width > problem.n_rows
         return lambda score: AdaptiveGrid(score, bool(l1_ratio), wide, flat).search(low, high)
 
     def explore(self, l1_ratio: float) -> list[Candidate]:
