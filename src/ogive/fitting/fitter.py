@@ -53,7 +53,8 @@ class Fitter:
         objectives, first = self._objectives(C, l1_ratio), problem.theta(start) if start else None
         if settings.max_iter == 0 and first is None:
             first = np.zeros_like(problem.joint.origin)
-        control = Control(max(tol, settings.tol), settings.max_iter, settings.progress)
+        is_near = start is not None and self.continues
+        control = Control(max(tol, settings.tol), settings.max_iter, settings.progress, is_near)
         solve, outputs = partial(self._solve, objectives, control, first), range(len(objectives))
         try:
             at_once = len(outputs) > 1 and settings.progress is None

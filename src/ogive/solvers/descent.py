@@ -47,6 +47,9 @@ class DescentMethod(ABC):
     def start_from(self, sample: Objective, theta: Array) -> None:  # noqa: B027
         """Learn from a sample of the rows, whose optimum is θ."""
 
+    def start_near(self) -> None:  # noqa: B027
+        """Learn that the start is a like problem's optimum, so curvature will hardly change."""
+
 
 class DescentSolver(Solver):
     """Runs one kind of method. A tall problem starts from the optimum of a sample of its rows."""
@@ -73,6 +76,8 @@ class DescentSolver(Solver):
             point = or_origin(objective, point, control)
         elif sample is not None and start is not None and control is not _ROUGHLY:
             method.start_from(sample, start)
+        if control.starts_near:
+            method.start_near()
         solution, point = descend(objective, method, point, control)
         self.last = objective, point
         return solution

@@ -94,6 +94,12 @@ class QuasiNewton(DescentMethod):
         if sample.penalty.nonsmooth is None:
             self.hessian = sampled_inverse(sample, theta)
 
+    def start_near(self) -> None:
+        """One Hessian will serve to the end, so it should be a good one."""
+        if self.plan.form is not Form.COUPLED:
+            plan = _coupled_within(self.objective, replace(self.plan, share=1.0), tuning.PATH_PRICE)
+            self.plan = plan if plan.form is Form.COUPLED else self.plan
+
     def direction(self, point: Point) -> Array:
         if self.anchor is None:
             self.anchor = point.theta

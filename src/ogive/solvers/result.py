@@ -15,6 +15,7 @@ class Control:
     tol: float = tuning.TOL  # the error allowed in the linear predictor, on the scale of log-odds
     max_iter: int | None = None  # None leaves the limit to the solver
     progress: Callable[[int, float], None] | None = None  # told each iteration's number and cost
+    starts_near: bool = False  # whether the start is the optimum of nearly the same rows
 
     def record(self, history: list[float], cost: float) -> None:
         history.append(cost)
