@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -19,29 +19,44 @@ def gathered(parts: Iterable[Table], keep_types: Collection[str] = ()) -> Table:
     if len(first) < 2:
         return first[0] if first else Table({}, 0)
     pieces: dict[str, list[Column]] = defaultdict(list)
-    texts: dict[str, dict[str, str]] = defaultdict(dict)
+    texts: dict[str, _Vocabulary] = defaultdict(_Vocabulary)
     kinds: dict[str, TimeKind] = {}
     n_rows, parts = 0, chain(first, parts)
     del first
     for part in parts:
         for name, column in part.columns.items():
             if isinstance(column, Levels):
-                pieces[name].append(_sharing(column, texts[name]))
+                pieces[name].append(texts[name].recoded(column))
             else:
                 pieces[name].append(np.array(column, None if name in keep_types else _type(column)))
         kinds |= {n: k for n, k in part.kinds.items() if not is_missing(part.columns[n]).all()}
         n_rows += part.n_rows
     del texts
     names = releasing(list(pieces), 8 * n_rows)
-    return Table({name: join_columns(pieces.pop(name)) for name in names}, n_rows, kinds)
+    return Table({name: _joined(pieces.pop(name)) for name in names}, n_rows, kinds)
 
 
-def _sharing(column: Levels, known: dict[str, str]) -> Levels:
-    """With short codes, and with the strings that earlier parts had for the same levels."""
-    values = column.values
-    if column.types == {str}:
-        values = list(map(known.setdefault, values, values, strict=True))
-    return Levels(column.codes.astype(code_type(len(values))), values, column.ordered)
+def _joined(pieces: list[Any]) -> Column:
+    values = getattr(pieces[0], "values", None)
+    if values is None or any(getattr(own, "values", None) is not values for own in pieces):
+        return join_columns(pieces)
+    return Levels(np.concatenate([own.codes for own in pieces]), values, pieces[0].ordered)
+
+
+class _Vocabulary:
+    """The texts of one column so far, so that its parts need not each keep their own."""
+
+    def __init__(self) -> None:
+        self.values: list[str] = []
+        self.codes: dict[str, int] = defaultdict(count().__next__)
+
+    def recoded(self, column: Levels) -> Levels:
+        if column.ordered or column.types != {str}:
+            codes = column.codes.astype(code_type(len(column.values)))
+            return Levels(codes, column.values, column.ordered)
+        codes = np.array([*map(self.codes.__getitem__, column.values), -1])
+        self.values += islice(self.codes, len(self.values), None)
+        return Levels(codes.astype(code_type(len(self.values)))[column.codes], self.values)
 
 
 def _type(numbers: Any) -> Any:
