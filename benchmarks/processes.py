@@ -1,5 +1,6 @@
 """Whole processes: the first use of the library, the command line, and streaming."""
 
+import json
 import os
 import subprocess
 import sys
@@ -32,6 +33,12 @@ PEAK = (
     "print(*(l for l in open('/proc/self/status') if 'VmHWM' in l), file=sys.stderr))"
 )
 OGIVE = ("-c", f"import sys; {PEAK}; from ogive.cli.main import script; sys.exit(script())")
+REAL_TABLES = [  # the file, its title, the target and any options
+    ("bank_marketing", "UCI bank marketing", "y"),
+    ("freMTPL2freq", "French motor claims, any claim", "ClaimNb > 0"),
+    ("covertype_subset", "UCI covertype, a part, 7 classes", "Cover_Type"),
+    ("20news", "20 Newsgroups", "group", "--text", "text"),
+]
 SCRIPTS = Path(__file__).with_name("scripts.py")
 
 
@@ -129,6 +136,44 @@ def command_line():
             )
 
 
+def default_job():
+    """`ogive fit` at its defaults, scored by `ogive evaluate` on rows that it never saw."""
+    import polars as pl
+
+    yield "| Data | Rows | Time | Memory | Accuracy | Log loss |\n|---|---|---|---|---|---|"
+    for name, title, *options in REAL_TABLES:
+        table = pl.read_parquet(datasets.NEWS.with_name(f"{name}.parquet"))
+        if "split" not in table:
+            is_test = np.random.default_rng(0).random(len(table)) < 0.2
+            table = table.with_columns(split=np.where(is_test, "test", "train"))
+        with tempfile.TemporaryDirectory() as folder:
+            train, test, model = (Path(folder, own) for own in ("train.csv", "test.csv", "m.json"))
+            for path in (train, test):
+                table.filter(split=path.stem).drop("split").write_csv(path)
+            seconds, done = run(*OGIVE, "fit", train, "--target", *options, "--out", model)
+            quality = json.loads(run(*OGIVE, "evaluate", model, test, "--json")[1].stdout)[
+                "quality"
+            ]
+        accuracy, loss = (quality[own]["model"] for own in ("accuracy", "log_loss"))
+        rows = (table["split"] == "train").sum()
+        cost = f"{seconds:.1f} s | {peak(done)}"
+        yield f"| {title} | {rows:,} | {cost} | {accuracy:.1%} | {loss:.4f} |"
+
+
+def streamed_job():
+    yield "| `ogive fit` on 204 MB of CSV | Time | Peak memory |\n|---|---|---|"
+    with tempfile.TemporaryDirectory() as folder:
+        _write_customers(data := Path(folder, "data.csv"))
+        for title, options, threads in (
+            ("In memory", (), 2),
+            ("In memory, with 16 threads", ("--jobs", 16), 16),
+            ("`--stream`", ("--stream",), 2),
+        ):
+            command = *OGIVE, "fit", data, "--target", "y", *options
+            seconds, done = run(*command, repeats=2, POLARS_MAX_THREADS=str(threads))
+            yield f"| {title} | {seconds:.1f} s | {peak(done)} |"
+
+
 def streaming():
     """Needs 11 GB of temporary disk."""
     yield "| Streamed | Time | Passes | Peak memory |\n|---|---|---|---|"
@@ -143,7 +188,6 @@ def streaming():
             size = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e9
             return f"| {title}, {size:.1f} GB of CSV | {seconds:.1f} s | | {peak(done)} |"
 
-        yield row("`ogive fit --stream`, choosing λ", *fit)
         for k in range(1, 10):
             Path(folder, f"{k}.csv").hardlink_to(first)
         yield row("`ogive fit --stream --lambda 1 --folds 0`", *fit, "--lambda", 1, "--folds", 0)
@@ -172,5 +216,7 @@ TABLES = {
     "growth": growth.table,
     "cold-start": cold_start,
     "command-line": command_line,
+    "default-job": default_job,
+    "streamed-job": streamed_job,
     "streaming": streaming,
 }
