@@ -55,9 +55,11 @@ _PASSES = [(*x, int64, VECTOR, VECTOR, VECTOR, *job, MATRIX) for x, job in produ
 _GATHERS = [(*x, array(int64), VECTOR, float64, VECTOR, out) for x, out in product(FLAT, TABLES)]
 _SUMS = [(*x, table, table) for x, table in product(CSR, TABLES)]
 _CURVATURE = SINGLE_MATRIX, array(float32), array(float32)
-_PLACES = array(int64, 2)
-_WEIGHED = _PLACES, array(uint64), array(float32), VECTOR
-_SWEPT = int64, *[MATRIX] * 3, VECTOR, VECTOR, MATRIX, *[VECTOR] * 3, float64, float64, int64
+_COLUMNS = types.Tuple(
+    [SINGLE_MATRIX, fixed(uint32), array(int64), array(float32), array(uint64), *[array(int64)] * 2]
+)
+_MODEL = types.Tuple([SINGLE_MATRIX, SINGLE_MATRIX, MATRIX, MATRIX, MATRIX, VECTOR])
+_STATE = types.Tuple([VECTOR, SINGLE_MATRIX, VECTOR])
 
 SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "coded.add_effects": [(*CODING, fixed(), VECTOR)],
@@ -93,11 +95,11 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "sparse.sparse_hessian_product": [(*x, VECTOR, fixed(), VECTOR) for x in CSR],
     "sparse.sparse_moments": [(*x, fixed(), MATRIX) for x in CSR],
     "sparse.sparse_pass": [(*x, VECTOR, VECTOR, *job) for x, job in product(CSR, JOBS)],
-    "sweeps.column_sweeps": [(*x, *_WEIGHED, *_SWEPT) for x in INDICES],
+    "sweeps.extrapolate": [(_STATE, _STATE, SINGLE_MATRIX, float64)],
     "sweeps.gram_sweeps": [(MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, float64, int64)],
-    "sweeps.weigh_columns": [
-        (*x, _PLACES, MATRIX, MATRIX, *_WEIGHED[1:], VECTOR, MATRIX) for x in CSR
-    ],
+    "sweeps.model_value": [(_MODEL, _STATE)],
+    "sweeps.sweep": [(_COLUMNS, _MODEL, _STATE, int64, float64)],
+    "sweeps.weigh_columns": [(_COLUMNS, fixed(x), SINGLE_MATRIX, MATRIX) for x in FLOATS],
     "triangle.add_outer": [(MATRIX, int64, VECTOR, float64)],
     "triangle.backward_solve": [(MATRIX, VECTOR)],
     "triangle.forward_solve": [(MATRIX, VECTOR)],

@@ -7,6 +7,8 @@ import numpy as np
 
 from ogive.types import Array
 
+_MANY = 2000  # coefficients, beyond which it pays to pick out the few that move
+
 
 @dataclass(frozen=True)
 class NonSmooth:
@@ -35,14 +37,18 @@ class NonSmooth:
 
     def rise(self, theta: Array, step: Array) -> float:
         """value(θ + step) − value(θ), without the cancellation."""
+        l1 = self._l1
+        if step.size > _MANY:
+            moved = (step != 0).ravel().nonzero()[0]
+            l1, theta, step = l1.take(moved % len(l1)), theta.take(moved), step.take(moved)
         after = theta + step
         crossed = np.abs(after) - np.abs(theta)
-        return float((self._l1 * np.where(theta * after > 0, np.sign(theta) * step, crossed)).sum())
+        return float(np.where(theta * after > 0, np.sign(theta) * step, crossed).dot(l1).sum())
 
     def slope(self, theta: Array, direction: Array) -> float:
         """The derivative on arriving at θ along the direction."""
-        side = np.where(theta == 0, -np.sign(direction), np.sign(theta))
-        return float((self._l1 * side * direction).sum())
+        rates = np.where(theta, np.sign(theta) * direction, -np.abs(direction))
+        return float(rates.dot(self._l1).sum())
 
     @property
     def shrinks(self) -> Array:

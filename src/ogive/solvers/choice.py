@@ -35,11 +35,10 @@ def automatic_solver(
     """
     source, block, size = objective.source, objective.source.example, objective.origin.size
     if objective.penalty.nonsmooth is not None:
+        choose = partial(_proximal_solver, continues=continues, may_sweep=size >= tuning.SWEEP_FROM)
         if not direct and _has_few_columns_in_use(objective):
-            choose = partial(automatic_solver, continues=continues, direct=True)
             return WorkingSetSolver(choose, continues)
-        sweeps = size >= tuning.SWEEP_FROM and _sweeps_are_quicker(objective, continues)
-        return DescentSolver(SweepingNewton if sweeps else ProximalNewton, continues)
+        return choose(objective)
     if block.is_sparse and not (direct or merged) and may_have_rare_columns(objective):
         return MergingSolver(partial(automatic_solver, continues=continues, merged=True))
     n, width = source.n_rows, source.width
@@ -95,15 +94,17 @@ def _dual_is_quicker(objective: Objective) -> bool:
     return bool(free.all() or ratios[~free].sum() > tuning.ILL_CONDITIONED * n)
 
 
-def _sweeps_are_quicker(objective: Objective, continues: bool) -> bool:
+def _proximal_solver(objective: Objective, continues: bool, may_sweep: bool) -> DescentSolver:
     """A Hessian costs more than a fit's sweeps, unless it is sampled or serves many penalties."""
-    source, size = objective.source, objective.origin.size
-    if not source.in_memory:
-        return size > tuning.STREAMED_SIZE
-    is_dense = objective.loss.outputs == 1 and not source.example.is_sparse
-    if size > (tuning.DENSE_SIZE if is_dense else tuning.SWEEP_SIZE):
-        return True
-    return not continues and source.n_rows < tuning.SWEEP_ROWS * size
+    source, size, outputs = objective.source, objective.origin.size, objective.loss.outputs
+    if not (source.in_memory and may_sweep):
+        sweeps = size > tuning.STREAMED_SIZE
+    else:
+        is_sparse = source.example.is_sparse
+        sweeps = size > (tuning.SWEEP_SIZE if is_sparse or outputs > 1 else tuning.DENSE_SIZE)
+        is_tall = source.n_rows > tuning.SWEEP_ROWS * size * outputs and not is_sparse
+        sweeps = sweeps or not (continues or is_tall)
+    return DescentSolver(SweepingNewton if sweeps else ProximalNewton, continues)
 
 
 def _has_few_columns_in_use(objective: Objective) -> bool:

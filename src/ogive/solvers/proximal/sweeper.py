@@ -39,6 +39,7 @@ class Model(NamedTuple):
 class Sweeper:
     def __init__(self, source: MemorySource) -> None:
         self.source = source
+        self.diagonal = np.empty(0)  # of the last Hessian of the loss, or 0 where not chosen
         self.settled = True  # whether the last sweeps came as close as was asked
         self.spent = 0.0  # on them and on any unsettled ones just before, as in `solvers.costs`
 
@@ -71,6 +72,9 @@ class Sweeper:
             objective.nonsmooth.packed(at[1], scale),
             np.concatenate([point.theta[at], np.zeros(len(chosen))]),
         )
+        self.diagonal = np.zeros(chosen.shape)
+        self.diagonal[at] = diagonal / scale
+        self.diagonal[:, 0] = greatest * corner * self.source.example.constant
         found, sweeps = _minimise(design, model, enough, scale * least_gain)
 
         cost = sweeps * (design.cost() + ROW_COST * root.size + SWEEP_CALL_COST)

@@ -38,13 +38,15 @@ class SweepingNewton(DescentMethod):
         self.exact = self.sweeper is None  # whether sweeps alone will not do
         self.is_dense = False  # whether the last direction came from a Hessian
         self.fall = np.inf  # of the objective, in the last step
+        self.step = np.zeros(objective.origin.shape)  # the last direction
+        self.hidden = np.inf  # the gap that the last check could not rule out
         self.damping = 0.0  # as a share of the curvature at the origin
 
     def direction(self, point: Point) -> Array:
         """Where rows are saturated the model is flat, and its minimum may be far off. So a model
         that promises a fall of several times the objective's size is damped."""
         while True:
-            step = self._minimum(self._damped(), point) - point.theta
+            self.step = step = self._minimum(self._damped(), point) - point.theta
             fall, most = self.objective.decrement(point, step), tuning.MARQUARDT_RANGE[1]
             if abs(fall) <= tuning.OVERSHOOT * abs(point.value) or self.damping > most:
                 return step
@@ -103,19 +105,28 @@ class SweepingNewton(DescentMethod):
         damped, self.damping = self.damping, 0.0
         if rule.tol >= 1 or (self.is_dense and not damped):
             return True
-        violation = self.objective.nonsmooth.violation(point.theta, point.gradient)
-        violation[self.objective.nonsmooth.outweighs(violation, tuning.DECADE * rule.tol)] = 0
-        diagonal = self.objective.hessian_moments(point.theta)[1]
-        floor = least_curvature(self.objective, diagonal)
-        met = rule.allows_hidden(hidden_gap(violation, floor), point.value)
-        self.exact |= not met and self.enough < tuning.EXACT_SWEEP
-        if not met:
-            self.enough, self.least_gain = tuning.EXACT_SWEEP / tuning.DECADE, 0.0
-        return met
+        hidden = self._hidden_gap(point, rule)
+        if not rule.allows_hidden(hidden, point.value):  # it may be only what the step removes
+            after = self.objective.evaluate(self.objective.start(point.theta + self.step))
+            hidden = self._hidden_gap(after, rule)
+        if rule.allows_hidden(hidden, point.value):
+            return True
+        self.exact |= not hidden < self.hidden / tuning.DECADE
+        self.hidden, self.enough, self.least_gain = hidden, tuning.EXACT_SWEEP / tuning.DECADE, 0.0
+        return False
+
+    def _hidden_gap(self, point: Point, rule: StoppingRule) -> float:
+        objective = self.objective
+        violation = objective.nonsmooth.violation(point.theta, point.gradient)
+        violation[objective.nonsmooth.outweighs(violation, tuning.DECADE * rule.tol)] = 0
+        known = self.sweeper.diagonal if self.sweeper and not self.is_dense else None
+        if known is None or violation[known == 0].any():
+            known = objective.hessian_moments(point.theta)[1]
+        return hidden_gap(violation, least_curvature(objective, known))
 
     def retarget(self, objective: Objective) -> bool:
         self.objective, self.name = objective, ""
-        self.enough, self.fall = tuning.CLOSE_SWEEP, np.inf
+        self.enough, self.fall, self.hidden = tuning.CLOSE_SWEEP, np.inf, np.inf
         return True
 
     def try_harder(self) -> bool:
