@@ -125,3 +125,14 @@ def test_shap_explains_rightly_or_refuses():
     for formula in ("exp(noise) + strong + weak + bowl", "bowl + weak + strong + noise"):
         with pytest.raises(TypeError, match="not callable"):
             shap.Explainer(LogisticRegression(formula=formula).fit(X, Y), rows)
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+def test_many_sparse_rows_give_exact_variances_even_if_entries_are_stored_in_parts(parts):
+    rng = np.random.default_rng(0)
+    whole = scipy.sparse.random_array((3000, 50), density=0.05, format="csr", rng=rng)
+    values, columns = np.repeat(whole.data / parts, parts), np.repeat(whole.indices, parts)
+    X = scipy.sparse.csr_array((values, columns, whole.indptr * parts), whole.shape)
+    model = LogisticRegression().fit(X, rng.random(3000) < 0.5)
+    spreads = np.abs(model.coef_[0]) * whole.toarray().std(axis=0)
+    np.testing.assert_allclose(model.feature_importances_, spreads / spreads.sum())

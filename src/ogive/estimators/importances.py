@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from ogive.data.arrays import is_on_device
 from ogive.data.batch import Batch
+from ogive.data.blocks.block import Block
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Column, Levels, Table
@@ -146,9 +147,9 @@ def _variances(problem: Problem) -> Array:
     many = source.n_rows > 5 * _SAMPLE_ROWS
     unweighted = problem.sample.weight is None and problem.targets.factors is None
     is_plain = unweighted and isinstance(block, DenseBlock) and block.values.dtype == float
-    if is_plain and not many and source.in_memory:
-        # E[x²] − E[x]² needs no copy of X, which would take as long as a small fit.
-        X = block.values  # type: ignore[attr-defined]
+    if is_plain and source.in_memory:
+        # E[x²] − E[x]² needs no kernel, and no copy of X, which would take as long as a small fit.
+        X = (source.sample(_SAMPLE_ROWS).block if many else block).values  # type: ignore[attr-defined]
         squares = np.einsum("ij,ij->j", X, X) / len(X)
         found = squares - np.square(np.full(len(X), 1 / len(X)) @ X)
         if np.count_nonzero(cancelled := found < 1e-6 * squares):
@@ -163,9 +164,20 @@ def _variances(problem: Problem) -> Array:
 
 
 def _moments(batch: Batch) -> Array:
-    sums = column_moments(batch)[:, 0]
+    block = batch.block
+    if block.is_sparse and block.n_rows > _SAMPLE_ROWS and not _has_repeats(block):
+        sums = block.moments(batch.weighted(np.ones((1, block.n_rows))))[:, 0]
+    else:
+        sums = column_moments(batch)[:, 0]
     sums[0, 0] = batch.block.n_rows if batch.weight is None else batch.weight.sum()
     return sums
+
+
+def _has_repeats(block: Block) -> bool:
+    """Whether a sample has an entry that is stored in parts. To be sure of all the rows would take
+    a sort, and longer than many a fit."""
+    some = block.rows(spread_rows(block.n_rows, _SAMPLE_ROWS // 4))
+    return some.without_repeats().pass_cost < some.pass_cost
 
 
 def _typical_rows(problem: Problem, size: int) -> Array:

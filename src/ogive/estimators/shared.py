@@ -29,12 +29,10 @@ from ogive.fitting.offsets import warn_of_absence, with_offset_column
 from ogive.fitting.outcomes import gathered
 from ogive.fitting.problem import Problem, problem_of
 from ogive.fitting.reading import Reader
-from ogive.fitting.settings import Settings
+from ogive.fitting.settings import IMMUTABLE, Settings
 from ogive.model.model import Model
 from ogive.types import Array
 
-# Checking the settings takes a share of a small fit, so those that cannot change are remembered.
-_SIMPLE = {type(None), bool, int, float, str}
 _known_settings = lru_cache(64, typed=True)(checked_settings)
 
 
@@ -110,7 +108,7 @@ class Estimator(Saving):
         given = Records(frames.collected(X), y, weight, offset, groups)
         names = PARAMETERS.intersection(vars(self))
         options = dict(zip(names, map(vars(self).get, names), strict=True)) | changes
-        are_simple = _SIMPLE.issuperset(map(type, options.values()))
+        are_simple = IMMUTABLE.issuperset(map(type, options.values()))
         progress = _show_progress if options.get("verbose") else None
         make = _known_settings if are_simple else checked_settings
         settings, bound = make(self._their_solvers, progress=progress, **options), None

@@ -1,5 +1,6 @@
 """Check what a user passed, and turn it into records."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -64,9 +65,9 @@ class Reader:
             beside = _as_columns(beside, len(lacking))
             for _, flags in self._missing(X, beside, given):
                 lacking |= flags
-            if not len(kept := np.flatnonzero(~lacking)):
+            if not len(kept := (~lacking).nonzero()[0]):
                 return None
-            if lacking.any():
+            if len(kept) < len(lacking):
                 X, beside = X[kept], {k: v if v is None else v[kept] for k, v in beside.items()}
             fold_key = None if fold_key is None else fold_key[kept]
             places = kept if places is None else places[kept]
@@ -164,7 +165,7 @@ class Reader:
         if isinstance(X, Table) and self.encoding.missing != "impute":
             formula, every = self.encoding.formula, X.columns.items()
             yield from formula.gaps(X) if formula else ((n, is_missing(c)) for n, c in every)
-        if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+        if isinstance(X, np.ndarray) and X.dtype.kind == "f" and math.isnan(X.min()):
             with np.errstate(all="ignore"):
                 suspects = np.flatnonzero(np.isnan(np.ones(len(X), X.dtype) @ X))
             yield from ((f"x{j}", np.isnan(X[:, j])) for j in suspects)

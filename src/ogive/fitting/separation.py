@@ -15,8 +15,9 @@ from scipy.linalg import lapack
 
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import Bordered
-from ogive.data.sources.source import Source
+from ogive.data.sources.source import MemorySource, Source
 from ogive.families import LOGIT
+from ogive.families.logit import LogitLoss
 from ogive.families.loss import ModelLoss
 from ogive.fitting.linear_program import along, log_odds_range, separating_direction
 from ogive.objective.hessian import HessianPlan, hessian
@@ -41,7 +42,9 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
     objective = objective.with_penalty(Penalty(1.0 * ~free))
     if not free[1:].any() or _sample_is_curved(objective, theta):
         return none
-    if objective.source.sample(1).y.dtype.kind == "f":  # type: ignore[union-attr]
+    rows = objective.source
+    some = rows.batch if isinstance(rows, MemorySource) else rows.sample(1)
+    if some.y.dtype.kind == "f":  # type: ignore[union-attr]
         objective = replace(objective, source=objective.source.transformed(_as_two_classes))
     greatest = log_odds_range(objective.source, partial(_as_logit, objective.loss, theta))[1]
     if greatest < _SUSPICIOUS:
@@ -72,7 +75,9 @@ def separating_columns(objective: Objective, theta: Array) -> Array | None:
 def _as_logit(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
     """The linear predictor at which the logit link would give the same probabilities."""
     z = batch.linear_predictor(theta)
-    return z if len(z) > 1 else np.diff(loss.evaluate(z, np.array([[1.0], [0.0]]))[0], axis=0)
+    if len(z) > 1 or isinstance(loss, LogitLoss):
+        return z
+    return np.diff(loss.evaluate(z, np.array([[1.0], [0.0]]))[0], axis=0)
 
 
 def _sample_is_curved(objective: Objective, theta: Array) -> bool:

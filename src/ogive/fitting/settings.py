@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 SOLVERS = ("auto", *NAMES)
 PLAIN = Encoding()
+# Checking options takes a share of a small fit, so the settings from these types are remembered.
+IMMUTABLE = {type(None), bool, int, float, str}
 
 
 def encoding_of(

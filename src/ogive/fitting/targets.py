@@ -62,11 +62,10 @@ def learn_targets(parts: list[Any], shares: bool, settings: Settings) -> Targets
     if isinstance(parts[0][0], Labels):
         targets = _classes(parts, settings)
     else:
-        weights, means, squares = map(np.array, zip(*parts, strict=True))
-        if not (total := float(weights.sum())):
+        weight, mean, squares = parts[0] if len(parts) == 1 else _pooled(parts)
+        if not (total := float(weight)):
             raise InputError(_NO_WEIGHT)
-        mean = weights @ means / total
-        spread = np.sqrt((squares.sum(axis=0) + weights @ np.square(means - mean)) / total)
+        spread = np.sqrt(squares / total)
         if not shares:
             return Targets(np.empty(0), np.array([total]), None, mean, spread)
         targets = Targets(np.array([0, 1]), total * np.r_[1 - mean, mean])
@@ -77,6 +76,13 @@ def learn_targets(parts: list[Any], shares: bool, settings: Settings) -> Targets
             f"y has only one class{among}: {label!r}. A classifier needs at least 2 classes."
         )
     return targets
+
+
+def _pooled(parts: list[Any]) -> tuple[float, Array, Array]:
+    """The weight, mean and sum of squares of all the parts together."""
+    weights, means, squares = map(np.array, zip(*parts, strict=True))
+    mean = weights @ means / (weights.sum() or 1)
+    return weights.sum(), mean, squares.sum(axis=0) + weights @ np.square(means - mean)
 
 
 def _classes(parts: list[Any], settings: Settings) -> Targets:

@@ -10,6 +10,7 @@ from ogive.errors import ConvergenceWarning, Message, SeparationWarning, listed
 from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
 from ogive.inference.aliasing import Aliasing
+from ogive.inference.direct import Optimum
 from ogive.inference.estimates import Estimates
 from ogive.inference.firth import FirthObjective
 from ogive.inference.goodness import goodness_of_fit
@@ -39,14 +40,17 @@ class Analysis:
 
     offset_column: str | None = None  # if offset= was a column's name
 
-    def __init__(self, problem: Problem, theta: Array | None, baseline: int = 0) -> None:
-        """With no θ it finds Firth's estimates."""
+    def __init__(
+        self, problem: Problem, theta: Array | None, baseline: int = 0, known: Optimum | None = None
+    ) -> None:
+        """With no θ it finds Firth's estimates. `known` has the derivatives at θ."""
         self.problem, self.baseline, self.firth = problem, baseline, theta is None
         self.warning: Warning | None = None
         whole = problem.joint
         self.objective, self.columns = whole, np.arange(whole.source.width)
         self.information = Information(whole, baseline)
-        found = self.information.plain_root(whole.origin if theta is None else theta)
+        at = whole.origin if theta is None else theta
+        found = (known.root,) if known else self.information.plain_root(at)
         self.aliasing = None if found else Aliasing.of(problem)
         if self.aliasing:
             self.columns = np.union1d(0, self.aliasing.kept)
@@ -59,7 +63,7 @@ class Analysis:
             return
         objective = self.objective
         self.theta = theta - theta[baseline] if objective.loss.sums_to_zero else theta
-        point = objective.evaluate(self.theta.astype(float))
+        point = known.point if known else objective.evaluate(self.theta.astype(float))
         root = (found or self.information.root(point.theta))[0]
         self.likelihood = Likelihood(objective, self.information, root, point)
         self.loss = point.value
@@ -100,6 +104,8 @@ class Analysis:
 
     def widened(self, theta: Array) -> Array:
         """With zeros for the aliased columns."""
+        if not self.aliasing:
+            return theta
         wide = np.zeros((len(theta), self.problem.source.width), theta.dtype)
         wide[:, self.columns] = theta
         return wide
@@ -108,7 +114,8 @@ class Analysis:
         """Turn columns of length θ.size into columns with a row for each reported coefficient."""
         stacked = directions.T.reshape(-1, self.theta.shape[1])
         coef, intercept = self.problem.coefficients(self.widened(stacked))
-        both = np.column_stack([intercept, coef] if self.problem.settings.fit_intercept else [coef])
+        has_intercept = self.problem.settings.fit_intercept
+        both = np.concatenate([intercept[:, None], coef], axis=1) if has_intercept else coef
         outputs, width = self.information.outputs, both.shape[1]
         by_output = both.reshape(directions.shape[1], len(self.theta), width)[:, outputs]
         return by_output.reshape(len(by_output), len(outputs) * width).T
@@ -154,7 +161,8 @@ class Analysis:
         family = problem.family
         df = statistics["df_residual"] if family.estimates_dispersion else np.inf
         self.root = self.classical_root = self.fisher_root * statistics.get("sigma", 1.0)
-        root = classical = self.reported(self.root)
+        both = self.reported(np.concatenate([self.theta.reshape(-1, 1), self.root], axis=1))
+        estimate, root = both[:, 0].copy(), both[:, 1:]
         terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
         notes = []
 
@@ -166,7 +174,7 @@ class Analysis:
             self.root, clusters = robust_root(self.objective, theta, self.fisher_root, cov, n)
             if clusters:
                 statistics["clusters"], df = clusters, df if np.isinf(df) else clusters - 1
-            root = self._unless_void(self.reported(self.root), classical)
+            root = self._unless_void(self.reported(self.root), root)
             if statistics["df_residual"] and (void := np.isnan(root).any(axis=1)).any():
                 notes.append(
                     "No robust error can be had for what is fitted exactly within each cluster "
@@ -174,7 +182,6 @@ class Analysis:
                 )
         if family.estimates_dispersion and not statistics["df_residual"]:
             notes.append("There are no standard errors, since there is a coefficient for each row.")
-        estimate = self.reported(self.theta.reshape(-1, 1))[:, 0]
         null = self.aliasing.null_space(problem) if self.aliasing else None
         if null:
             aliased = ~self.reported(self.likelihood.root).any(axis=1)
@@ -198,7 +205,7 @@ class Analysis:
             model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals, null
         )
         found.offset = describe_offset(problem, self.offset_column)
-        if found.arbitrary.any():
+        if null and found.arbitrary.any():
             ratios = f", and have no {family.ratio}s" if family.ratio else ""
             notes.append(
                 f"The data cannot determine {named(found.arbitrary)}. These estimates take the "

@@ -50,18 +50,19 @@ class Estimates:
 
     @property
     def std_error(self) -> Array:
-        return np.where(np.isnan(self.estimate), np.nan, np.linalg.norm(self.root, axis=1))
+        lengths = np.sqrt(np.vecdot(self.root, self.root))
+        return lengths if self.null is None else np.where(np.isnan(self.estimate), np.nan, lengths)
 
     def p_value(self, statistic: Array) -> Array:
         low = -np.abs(statistic)
-        tail = special.ndtr(low) if np.isinf(self.df) else special.stdtr(self.df, low)
+        tail = special.ndtr(low) if self.df == np.inf else special.stdtr(self.df, low)
         return np.maximum(2 * tail, _LEAST_P)
 
     def quantile(self, level: float) -> float:
         if not (is_number(level) and 0 < level < 1):
             raise InputError(f"The level must be between 0 and 1, such as 0.95, and not {level!r}.")
         p = 0.5 + level / 2
-        return float(special.ndtri(p) if np.isinf(self.df) else special.stdtrit(self.df, p))
+        return float(special.ndtri(p) if self.df == np.inf else special.stdtrit(self.df, p))
 
     def tests(self, estimate: Array, std_error: Array, level: float) -> dict[str, Array]:
         """Wald tests and intervals."""

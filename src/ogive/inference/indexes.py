@@ -29,6 +29,8 @@ def require_one_index(inputs: dict[str, Any]) -> None:
 
 def paired(given: Records) -> Records:
     """The same records, once it is known that their indexes agree."""
+    if not any(map(is_pandas, given.beside)):
+        return given
     names = ("X", "y", "weights", "offset", "cluster", "trials")
     inputs = dict(zip(names, (given.X, *given.beside), strict=True))
     require_one_index(inputs)

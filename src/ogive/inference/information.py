@@ -9,7 +9,7 @@ from ogive.objective.root import triangle
 from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
 
-_PLAIN = 1e-6  # above this least eigenvalue, the Hessian itself gives ten digits
+PLAIN = 1e-6  # above this least eigenvalue, the Hessian itself gives ten digits
 
 
 class Information:
@@ -38,11 +38,11 @@ class Information:
         noise = squares[:, :1] * (1e-14 * self.objective.source.example.centre) ** 2
         if (squares[:, 1:] < noise).any():
             return None
-        factor = Cholesky(hessian[np.ix_(free, free)])
-        if not (factor.is_sound and factor.exceeds(_PLAIN)):
+        factor = Cholesky(hessian.take(free, 0).take(free, 1))
+        if not (factor.is_sound and factor.exceeds(PLAIN)):
             return None
         root = np.zeros((theta.size, len(free)))
-        root[free] = _inverse_transpose(factor)
+        root[free] = inverse_transpose(factor)
         return root, np.log(factor.pivots).sum()
 
     def root(self, theta: Array) -> tuple[Array, float]:
@@ -62,8 +62,9 @@ class Information:
             raise np.linalg.LinAlgError("the information matrix is singular")
         spread = np.kron(np.eye(len(theta))[:, self.outputs], basis)
         of_basis = 2 * len(self.outputs) * np.log(np.abs(upper.diagonal())).sum()
-        return spread @ _inverse_transpose(factor), np.log(factor.pivots).sum() + of_basis
+        return spread @ inverse_transpose(factor), np.log(factor.pivots).sum() + of_basis
 
 
-def _inverse_transpose(factor: Cholesky) -> Array:
-    return np.tril(scipy.linalg.lapack.dtrtri(factor.lower, lower=1)[0]).T
+def inverse_transpose(factor: Cholesky) -> Array:
+    inverse, places = scipy.linalg.lapack.dtrtri(factor.lower, 1)[0], np.arange(len(factor.lower))
+    return np.where(places[:, None] >= places, inverse, 0.0).T  # `np.tril` takes far longer

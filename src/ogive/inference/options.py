@@ -1,6 +1,8 @@
 """Check what `ogive.logistic` and `ogive.linear` are asked for. No option is passed over."""
 
+from dataclasses import replace
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from ogive.data import frames
 from ogive.data.records import Records
 from ogive.errors import InputError, Message, listed
 from ogive.families import Family
-from ogive.fitting.settings import OPTIONS, Settings, settings_of
+from ogive.fitting.settings import IMMUTABLE, OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
 
 WEIGHTS = {
@@ -45,11 +47,16 @@ _MENDS = {
 
 
 def unpenalised_settings(options: dict[str, Any], family: Family) -> Settings:
+    are_simple = IMMUTABLE.issuperset(map(type, options.values()))
+    return (_known_settings if are_simple else _checked_settings)(family.has_classes, **options)
+
+
+def _checked_settings(has_classes: bool, /, **options: Any) -> Settings:
     known = (OPTIONS - _OF_ESTIMATORS) | _NAMED | _OF_CLASSES
-    known -= set() if family.has_classes else _OF_CLASSES
+    known -= set() if has_classes else _OF_CLASSES
     for name, value in options.items():
         if name in _OF_ESTIMATORS:
-            estimator = "LogisticRegression" if family.has_classes else "Ridge"
+            estimator = "LogisticRegression" if has_classes else "Ridge"
             mend = "left out, since a penalty, bounds or class weighting voids standard errors"
             require(False, name, value, f"{mend}. Use ogive.{estimator}")
         if name in _OF_CLASSES - known:
@@ -60,7 +67,10 @@ def unpenalised_settings(options: dict[str, Any], family: Family) -> Settings:
             close, offered = get_close_matches(name, known, 1, 0.7), ", ".join(sorted(known))
             hint = f"Did you mean {close[0]}=?" if close else f"The options are {offered}."
             raise InputError(f"There is no option {name!r}. {_MENDS.get(name, hint)}")
-    return settings_of(**({"tol": 1e-5, "C": np.inf} | options))
+    return replace(settings_of(**({"tol": 1e-5, "C": np.inf} | options)), sort_classes=False)
+
+
+_known_settings = lru_cache(64, typed=True)(_checked_settings)
 
 
 def one_cluster(cluster: Any, data: Any) -> Any:

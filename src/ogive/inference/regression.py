@@ -11,7 +11,6 @@ from ogive.data.frames import is_partitioned
 from ogive.data.series import is_pandas
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
-from ogive.fitting.fitter import Fit
 from ogive.inference import influence, intervals
 from ogive.inference.analysis import Analysis
 from ogive.inference.dropping import drop_each
@@ -61,14 +60,22 @@ class Regression:
     (6.0, 3.0, 8.96)
     """
 
-    def __init__(self, analysis: Analysis, estimates: Estimates, fit: Fit, data: Any) -> None:
-        """Results are frames of the same library as `data`, and carry its index."""
+    def __init__(
+        self,
+        analysis: Analysis,
+        estimates: Estimates,
+        history: Array,
+        warning: Warning | None,
+        data: Any,
+    ) -> None:
+        """`history` and `warning` are the solver's. Results are frames of the same library as
+        `data`, and carry its index."""
         self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
         self.frame, self._index = frames.maker_like(data), index_of(data)
         self._is_pandas = is_pandas(data)
         # A fit with aliased columns is run again without them, and only that one is reported.
-        self.history = fit.history
-        self.warning = analysis.warning if analysis.aliasing else fit.warning or analysis.warning
+        self.history = history
+        self.warning = analysis.warning if analysis.aliasing else warning or analysis.warning
         self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
         vars(self).update(estimates.statistics)
 
@@ -90,7 +97,6 @@ class Regression:
         dataset = self.analysis.problem.dataset
         return np.concatenate(dataset.sum(lambda part: [part.first + np.asarray(part.places)]))
 
-    @computing()
     def columns(self, ci: str | None, level: float) -> dict[str, Any]:
         """Give the columns of `table` with no frame around them.
 
@@ -115,14 +121,18 @@ class Regression:
         >>> fit.columns("wald", 0.95)["term"]
         ['intercept', 'x0']
         """
-        estimates, likelihood = self.estimates, self.analysis.likelihood
+        estimates = self.estimates
         require_choice("ci", "wald" if ci is None else ci, ("wald", "profile"))
         if ci == "profile" and estimates.cov != "classical":
             cause = "Profile intervals rest on the likelihood, so they cannot be robust. "
             raise InputError(cause + Message("Use `ci='wald'`."))
-        columns, z = estimates.wald_table(level), estimates.quantile(level)
-        if not self._profiles(ci):
-            return columns
+        columns = estimates.wald_table(level)
+        return self._profiled(columns, level) if self._profiles(ci) else columns
+
+    @computing()
+    def _profiled(self, columns: dict[str, Any], level: float) -> dict[str, Any]:
+        estimates, likelihood = self.estimates, self.analysis.likelihood
+        z = estimates.quantile(level)
         for j in np.flatnonzero(~np.isnan(estimates.estimate)):
             row = self.analysis.rows_of_theta[j]
             columns["ci_low"][j] = likelihood.limit(row, -z)

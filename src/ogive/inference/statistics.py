@@ -25,7 +25,7 @@ from ogive.errors import (
 from ogive.families import GAUSSIAN, LOGIT, Family
 from ogive.features.formula import Formula
 from ogive.fitting.dataset import as_partitions, read_dataset
-from ogive.fitting.fitter import Fit, Fitter
+from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
 from ogive.fitting.settings import Settings
@@ -33,10 +33,12 @@ from ogive.fitting.targets import class_index
 from ogive.inference import remarks
 from ogive.inference.analysis import MAX_COEFFICIENTS, Analysis
 from ogive.inference.clusters import cluster_warning, own_estimates_note
+from ogive.inference.direct import direct_optimum
 from ogive.inference.indexes import paired
 from ogive.inference.options import check_firth, covariance_type, one_cluster, unpenalised_settings
 from ogive.inference.regression import Regression
 from ogive.inference.successes import fractional_successes
+from ogive.types import Array
 
 _FIRTH = (
     "Firth's estimates, which have Jeffreys' prior as the penalty. Standard errors are from the "
@@ -210,18 +212,19 @@ def _request(
 ) -> tuple[Records, Settings]:
     settings = unpenalised_settings(options, family)
     data = frames.collected(second if isinstance(first, str) else first)
-    beside = replace(beside, X=data, group=one_cluster(beside.group, data))
+    y, group = None if isinstance(first, str) else second, one_cluster(beside.group, data)
+    given = Records(data, y, beside.weight, beside.offset, group, beside.trials)
     if not isinstance(first, str):
-        return paired(replace(beside, y=second)), settings
+        return paired(given), settings
     if not frames.is_frame(data):
         raise InputError(
             f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
         )
     columns = list(map(str, frames.column_names(data)))
-    formula = Formula.parse(first, columns, set_aside=beside.named)
+    formula = Formula.parse(first, columns, set_aside=given.named)
     asked = options.get("fit_intercept")
     require(formula.intercept or not asked, "fit_intercept", asked, "left out with - 1 or + 0")
-    return paired(beside), settings.with_formula(formula)
+    return paired(given), settings.with_formula(formula)
 
 
 def regress(
@@ -237,7 +240,8 @@ def regress(
     given = data if isinstance(data, Records) else data.head
     cov = covariance_type(given, family, weight_type, cov)
     check_firth(firth, settings, cov)
-    settings = replace(settings, sort_classes=False)
+    if settings.sort_classes:
+        settings = replace(settings, sort_classes=False)
     reader = Reader(family, settings.encoding, complete=True, repeats=weight_type == "frequency")
     with computing(settings.n_jobs):
         if isinstance(data, Records) and frames.is_partitioned(data.X):
@@ -247,7 +251,7 @@ def regress(
         else:
             problem = Problem(read_dataset(data, reader), settings)
         fractions = fractional_successes(problem, given.trials is not None)
-        analysis, fit = _analyse(problem, firth, cov, baseline)
+        analysis, history, warning = _analyse(problem, firth, cov, baseline)
         analysis.offset_column = given.offset if isinstance(given.offset, str) else None
         estimates = analysis.estimates(cov)
         remarks.annotate(estimates, problem, data, weight_type)
@@ -256,7 +260,7 @@ def regress(
         if clusters := estimates.statistics.get("clusters"):
             few = cluster_warning(analysis, clusters, estimates.statistics["n"])
             estimates.notes += filter(None, [own_estimates_note(analysis, clusters)])
-    result = Regression(analysis, estimates, fit, given.X)
+    result = Regression(analysis, estimates, history, warning, given.X)
     estimates.notes[:0] = [message_of(own) for own in (result.warning, few, fractions) if own]
     if result.warning:
         warnings.warn(result.warning, stacklevel=3)
@@ -272,7 +276,8 @@ def _logistic_problem(
     given, formula = data if isinstance(data, Records) else data.head, settings.encoding.formula
 
     def read(**changes: Any) -> Problem:
-        return Problem(read_dataset(data, replace(reader, **changes)), settings)
+        own = replace(reader, **changes) if changes else reader
+        return Problem(read_dataset(data, own), settings)
 
     if given.trials is not None or (formula and len(formula.outcomes) == 2):
         problem = read(shares=True)
@@ -291,7 +296,10 @@ def _logistic_problem(
     return Problem(problem.dataset, replace(settings, positive=classes[0]))
 
 
-def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[Analysis, Fit]:
+def _analyse(
+    problem: Problem, firth: bool, cov: str, baseline: Any
+) -> tuple[Analysis, Array, Warning | None]:
+    """With the solver's history of the cost, and its warning."""
     targets, size = problem.targets, problem.joint.origin.size
     amounts = remarks.numbers_as_classes(problem)
     if size > MAX_COEFFICIENTS:
@@ -307,7 +315,9 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
         if not np.isfinite(problem.joint.evaluate(problem.joint.origin).gradient).all():
             problem.explain_bad_values()
         analysis = Analysis(problem, None)
-        return analysis, analysis.fit()
+        return analysis, np.array(analysis.history), analysis.warning
+    if optimum := direct_optimum(problem):
+        return Analysis(problem, optimum.point.theta, 0, optimum), np.array(optimum.history), None
     fit = Fitter(problem).fit(np.inf, 0.0)
     if isinstance(fit.warning, SeparationWarning):
         mend = "Merge rare classes,"
@@ -318,7 +328,7 @@ def _analyse(problem: Problem, firth: bool, cov: str, baseline: Any) -> tuple[An
             + f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates "
             + Message("exist. {} merge or drop what separates them, or {}.", mend, _PENALISE)
         )
-    if baseline is None or not problem.family.outputs_are_coupled:
-        return Analysis(problem, fit.theta), fit
-    index = class_index(targets.classes[targets.totals > 0], baseline)
-    return Analysis(problem, fit.theta, index), fit
+    index = 0
+    if baseline is not None and problem.family.outputs_are_coupled:
+        index = class_index(targets.classes[targets.totals > 0], baseline)
+    return Analysis(problem, fit.theta, index), fit.history, fit.warning

@@ -30,6 +30,7 @@ _NEW_ROWS = 200  # the most that are looked at, which tells a share to within 0.
 _PLACES = np.arange(1, 4097) * (5**0.5 - 1) / 2 % 1
 
 
+@lru_cache(64)
 def _spread(n_rows: int, size: int) -> Any:
     return slice(None) if n_rows <= size else (_PLACES[:size] * n_rows).astype(np.intp)
 
