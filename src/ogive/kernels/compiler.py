@@ -61,42 +61,22 @@ def bits_from_float(_context: Any, value: Any) -> Any:
     return numba.int64(numba.float64), generate
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Write the instruction that starts to load this address into the cache."""
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    flags = [cgutils.int32_t(value) for value in (0, 3, 1)]  # read, keep, data
+    kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, *flags])
+
+
 @intrinsic
 def prefetch(_context: Any, array: Any, index: Any) -> Any:
     """Start to load array[index] into the cache. An index past the end is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        flags = [cgutils.int32_t(value) for value in (0, 3, 1)]  # read, keep, data
-        kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *flags])
+        emit_prefetch(builder, builder.gep(data, [arguments[1]]))
         return context.get_dummy_value()
 
     return numba.void(array, index), generate
-
-
-@intrinsic
-def add_four(_context: Any, out: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
-    """out[at : at + 4] += factor·source[start : start + 4], as one vector operation.
-
-    The compiler's own vector loops cost more to enter than a short row takes.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        four = ir.VectorType(ir.DoubleType(), 4)
-
-        def address(k: int) -> Any:
-            data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
-            return builder.bitcast(builder.gep(data, [arguments[k + 1]]), four.as_pointer())
-
-        scale = ir.Constant(four, ir.Undefined)
-        for lane in range(4):
-            scale = builder.insert_element(scale, arguments[4], cgutils.int32_t(lane))
-        old, values = (builder.load(address(k), align=8, typ=four) for k in (0, 2))
-        product = builder.fmul(scale, values, flags=["contract"])
-        builder.store(builder.fadd(old, product, flags=["contract"]), address(0), align=8)
-        return context.get_dummy_value()
-
-    return numba.void(out, at, source, start, numba.float64), generate

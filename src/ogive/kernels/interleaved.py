@@ -13,20 +13,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import uint64
 
-from ogive.kernels.compiler import kernel
+from ogive.kernels.compiler import emit_prefetch, kernel
 from ogive.types import Array
 
 _STRETCH = 32  # lanes that stay in registers along a row: eight of AVX2's sixteen, in float64
 _VECTOR_BITS, _CACHE_LINE_BITS = 256, 512
 _AHEAD = 12  # entries, whose lines are fetched early: about the wait for the outer cache
-
-
-def _emit_prefetch(builder: Any, address: Any) -> None:
-    address = builder.bitcast(address, cgutils.voidptr_t)
-    flags = [cgutils.int32_t(value) for value in (0, 3, 1)]  # read, keep, data
-    kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [address, *flags])
 
 
 def _row_operation(gathers: bool, squares: bool = False) -> Any:
@@ -73,7 +65,7 @@ def _row_operation(gathers: bool, squares: bool = False) -> Any:
             ahead = builder.select(builder.icmp_signed("<", ahead, columns.nitems), ahead, k)
             met = vectors(table, entry(columns, ahead, kinds[1], numba.intp), lane, count)
             for address, _ in [*met[: -1 : _CACHE_LINE_BITS // _VECTOR_BITS], met[-1]]:
-                _emit_prefetch(builder, address)
+                emit_prefetch(builder, address)
 
         def stretch(lane: Any, count: int) -> None:
             own = vectors(lines, i, lane, count)
