@@ -55,16 +55,17 @@ def level_hessian_product(
 
 
 @kernel
-def level_gram(
-    codes: Array, first: int, starts: Array, numbers: Array, h: Array, out: Array
-) -> None:
-    """Add, for each slot, Σh·[numbers, indicators of the earlier factors' slots] over its rows."""
+def level_gram(codes: Array, first: int, starts: Array, numbers: Array, out: Array) -> None:
+    """Add, for each slot, Σh·[1, x, indicators of the earlier factors' slots] over its rows.
+
+    A row of `numbers` is √h·[1, x].
+    """
     q = uint64(numbers.shape[1])
-    for i in range(uint64(len(h))):
-        row, weight = uint64(first) + i, h[i]
+    for i in range(uint64(len(numbers))):
+        row, root = uint64(first) + i, numbers[i, 0]
         for f in range(uint64(len(codes))):
             slot = starts[f] + codes[f, row]
             for j in range(q):
-                out[slot, j] += weight * numbers[i, j]
+                out[slot, j] += root * numbers[i, j]
             for earlier in range(f):
-                out[slot, q + starts[earlier] + codes[earlier, row]] += weight
+                out[slot, q + starts[earlier] + codes[earlier, row]] += root * root

@@ -63,7 +63,7 @@ _STATE = types.Tuple([VECTOR, SINGLE_MATRIX, VECTOR])
 
 SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "coded.add_effects": [(*CODING, fixed(), VECTOR)],
-    "coded.level_gram": [(*CODING, MATRIX, fixed(), MATRIX)],
+    "coded.level_gram": [(*CODING, MATRIX, MATRIX)],
     "coded.level_hessian_product": [(*CODING, float64, fixed(), fixed(), VECTOR)],
     "coded.sum_by_level": [(*CODING, fixed(), VECTOR)],
     "dense.column_major_pass": _PASSES,

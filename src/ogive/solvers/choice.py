@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ogive.data.blocks.dense import DenseBlock
+from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form
 from ogive.objective.objective import Objective
 from ogive.solvers import tuning
@@ -21,7 +21,7 @@ from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.rare_columns import MergingSolver, may_have_rare_columns
 from ogive.solvers.result import Control, Solution, Solver
-from ogive.solvers.wide import WideSolver, needs_filling
+from ogive.solvers.wide import WideSolver, is_nearly_dense, needs_filling
 from ogive.types import Array
 
 
@@ -87,10 +87,16 @@ def _dual_is_quicker(objective: Objective) -> bool:
         return False
     if free.sum() > tuning.WIDE_FREE * n and not free.all():
         return False
+    if is_nearly_dense(block):
+        return True
     if not needs_filling(block) or n * source.width > tuning.MAX_FILLED:
-        return isinstance(block, DenseBlock)
+        return False
     # Conjugate gradients are quicker on sparse rows, unless the penalty is weak.
-    ratios = objective.hessian_moments(objective.origin)[1, 0, 1:] / penalty.diagonal()[1:]
+    assert isinstance(source, MemorySource)
+    h = source.batch.weighted(
+        np.full((1, n), objective.loss.curvature(objective.origin[:, :1], None)[0])
+    )
+    ratios = block.moments(h)[1, 0, 1:] / penalty.diagonal()[1:]
     return bool(free.all() or ratios[~free].sum() > tuning.ILL_CONDITIONED * n)
 
 

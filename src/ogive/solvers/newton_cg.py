@@ -53,10 +53,10 @@ class NewtonCG(DescentMethod):
             return QuasiNewton(self.objective, self.tol)
         renew, self.is_stale = self.is_stale, False
         if self.tables is not None and self.tables.move_to(point.theta, renew):
-            steps = self.tables.steps(point)
-            return self.tables.direction(
-                self._follow(point, steps, self.tables.hidden_gap, _SINGLE_COST)
+            step = self._follow(
+                point, self.tables.steps(point), self.tables.hidden_gap, _SINGLE_COST
             )
+            return self.tables.direction(step)
         self.tables = None
         if renew or self.diagonal is None:
             self.diagonal = CentredDiagonal(self.objective, point.theta)
@@ -98,11 +98,8 @@ class NewtonCG(DescentMethod):
         Newton's method squares the ratio of successive lengths (Eisenstat and Walker, 1996).
         """
         rule, rate = self.rule, min(length / self.length, 1.0) if self.length else 1.0
-        if left <= (
-            _LEAST_FORCING
-            if self.objective.loss.is_quadratic
-            else max(rate**_ORDER, _LEAST_FORCING)
-        ):
+        model_error = 0.0 if self.objective.loss.is_quadratic else rate**_ORDER
+        if left <= max(model_error, _LEAST_FORCING):
             return True
         if not (rule.reaches and rule.objective_is_near(point.value, _MARGIN * left * length)):
             return False

@@ -38,6 +38,13 @@ def needs_filling(block: Block) -> bool:
     return block.is_sparse or isinstance(block, CodedBlock)
 
 
+def is_nearly_dense(block: Block) -> bool:
+    """Whether filling it in at most doubles it."""
+    if isinstance(block, CodedBlock):
+        return 2 * block.numbers.width >= block.width
+    return isinstance(block, DenseBlock)
+
+
 class WideSolver(Solver):
     def __init__(self, choose: Callable[..., Solver]) -> None:
         """`choose` gives the solver for the small problem."""

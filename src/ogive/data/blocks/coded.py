@@ -7,13 +7,17 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from ogive.data.blocks.block import Block, Bordered, Job, Totals, ranges, read_only
+from ogive.data.blocks.block import Block, Bordered, Job, Totals, ranges, read_only, tall_ranges
 from ogive.data.blocks.dense import TILE_ROWS, DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
 from ogive.kernels.formulas import HESSIAN_PRODUCT, PREDICTOR
 from ogive.types import Array, Rows
 
-_TAIL_FROM = 50  # levels
+# Levels, and levels for each number. With fewer, the numbers' Hessian is most of the work, and a
+# sampled or partial one saves more than eliminating the factor would.
+_TAIL_FROM, _TAIL_SHARE = 50, 0.5
+_NARROWEST = 16  # columns that a tile is taken to have, since each row has its codes too
+_TRANSPOSED_VALUES = 1 << 15  # at once, which the second-level cache holds
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class CodedBlock(Block):
         self.n_rows, self.constant = numbers.n_rows, numbers.constant
         self.width = numbers.width + int(np.count_nonzero(layout.has_column))
         last = int(np.count_nonzero(layout.has_column[layout.starts[-2] :]))
-        self.tail = last if last >= _TAIL_FROM else 0
+        self.tail = last if last >= max(_TAIL_FROM, _TAIL_SHARE * numbers.width) else 0
         self.pass_cost = numbers.pass_cost + self.n_rows * (10 + 8 * len(codes)) + 4 * self.width
 
     @cached_property
@@ -89,11 +93,14 @@ class CodedBlock(Block):
     def _coding(self) -> tuple[Array, int, Array]:
         return read_only(self.codes), self.first, self.layout.starts
 
+    def _codes_of(self, rows: Array) -> Array:
+        return self.codes.take(rows + self.first, axis=1)
+
     def rows(self, rows: Rows) -> Self:
         if isinstance(rows, slice):
             codes, first = self.codes, self.first + rows.start
         else:
-            codes, first = self.codes.take(rows + self.first, axis=1), 0
+            codes, first = self._codes_of(rows), 0
         return type(self)(self.numbers.rows(rows), codes, self.layout, first)
 
     def _as_sparse(self) -> SparseBlock:
@@ -115,8 +122,12 @@ class CodedBlock(Block):
         return self.layout.indicators(self._own_codes)
 
     def dense(self, dtype: Any = np.float64) -> Array:
-        indicators = self.indicators().toarray()
-        return np.hstack([self.numbers.dense(dtype), indicators], dtype=dtype)
+        q, indicators = self.numbers.width, self.indicators()
+        design = self.numbers.gather(
+            np.arange(self.n_rows), np.ones(self.n_rows), dtype, self.width - q
+        )
+        design[:, q:] = indicators.toarray("F" if design.flags.f_contiguous else "C")
+        return design
 
     def sparse(self) -> Any:
         return self._as_sparse().sparse()
@@ -154,30 +165,34 @@ class CodedBlock(Block):
         sums = self._level_sums(h)  # an indicator is its own square
         return np.concatenate([self.numbers.moments(h), np.stack([sums, sums])], axis=2)
 
-    def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:
+    def bordered_gram(
+        self, h: Array, rows: Array | None = None, dtype: Any = np.float64
+    ) -> Bordered:
         from ogive.kernels.coded import level_gram
 
         q, starts, has_column = self.numbers.width, self.layout.starts, self.layout.has_column
-        sums, gram = np.zeros((len(has_column), q + int(starts[-2]))), np.zeros((q, q))
-        for part in ranges(len(h), TILE_ROWS):  # so that chosen rows are never all copied
-            tile = self.rows(part if rows is None else rows[part])
-            ones = DenseBlock(tile.numbers.values, tile.numbers.centre, 1.0, True)
-            x = np.ascontiguousarray(ones.dense())
-            level_gram(*tile._coding, x, read_only(h[part]), sums)
-            gram += (x.T * h[part]) @ x
-        sums = sums[has_column][:, np.r_[np.ones(q, bool), has_column[: starts[-2]]]]
+        sums, gram = np.zeros((len(has_column), q + int(starts[-2]))), np.zeros((q, q), dtype)
+        ones = DenseBlock(self.numbers.values, self.numbers.centre, 1.0, True)
+        rows, root = np.arange(self.n_rows) if rows is None else rows, np.sqrt(h)
+        for part in tall_ranges(len(rows), max(q, _NARROWEST)):
+            x, codes = ones.gather(rows[part], root[part], dtype), self._codes_of(rows[part])
+            gram += x.T @ x
+            for piece in ranges(len(x), _TRANSPOSED_VALUES // q):
+                by_row = np.ascontiguousarray(x[piece], float)
+                level_gram(read_only(codes), piece.start, starts, by_row, sums)
+        if not self.layout.is_full:
+            sums = sums[has_column][:, np.r_[np.ones(q, bool), has_column[: starts[-2]]]]
         counts, size = sums[:, 0].copy(), sums.shape[1]
-        head = np.zeros((size, size))
-        head[q:] = sums[: size - q]
-        head += head.T
-        head[:q, :q] = gram
+        head = np.empty((size, size))
+        head[:q, :q], head[q:], head[:q, q:] = gram, sums[: size - q], sums[: size - q, :q].T
+        head[q:, q:] += head[q:, q:].T
         np.fill_diagonal(head[q:, q:], counts[: size - q])
         for edge in (head[0], head[:, 0], sums[:, 0]):
             edge[:] *= self.constant
         return Bordered(head, sums[size - q :], counts[size - q :])
 
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
-        return self.bordered_gram(h, rows).dense()
+        return self.bordered_gram(h, rows, dtype).dense().astype(dtype, copy=False)
 
     def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
         """The factors' effects are carried into the numbers' kernel, and the gradient back out."""

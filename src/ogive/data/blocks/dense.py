@@ -55,7 +55,7 @@ class DenseBlock(Block):
 
     def dense(self, dtype: Any = np.float64) -> Array:
         if self.compiled:
-            return self._gather(np.arange(self.n_rows), np.ones(self.n_rows), dtype)
+            return self.gather(np.arange(self.n_rows), np.ones(self.n_rows), dtype)
         # NumPy's loops are slow along a short axis.
         order: Any = "C" if self._row_major and self.width > max(24, min(64, self.n_rows)) else "F"
         design = np.empty((self.n_rows, self.width), dtype, order)
@@ -119,7 +119,7 @@ class DenseBlock(Block):
             parts = ranges(len(root), max(TILE_VALUES // 8 // self.width, 256))
             return total((_own_product(design[r], root[r], dtype) for r in parts), in_place=True)
         rows = np.arange(self.n_rows) if rows is None else rows
-        tiles = (self._gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
+        tiles = (self.gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
         return total((tile.T @ tile for tile in tiles), in_place=True)
 
     def gram_beside(self, h: Array, others: Array) -> Array:
@@ -127,13 +127,14 @@ class DenseBlock(Block):
         root, every = np.sqrt(h), np.arange(self.n_rows)
 
         def of_tile(rows: slice) -> Array:
-            tile = self._gather(every[rows], root[rows], np.float64, len(others))
+            tile = self.gather(every[rows], root[rows], np.float64, len(others))
             tile[:, self.width :] = (others[:, rows] * root[rows]).T
             return tile.T @ tile
 
         return total(map(of_tile, tall_ranges(self.n_rows, self.width)), in_place=True)
 
-    def _gather(self, rows: Array, scale: Array, dtype: Any, spare: int = 0) -> Array:
+    def gather(self, rows: Array, scale: Array, dtype: Any, spare: int = 0) -> Array:
+        """These rows of the design, each times its scale, and room for `spare` more columns."""
         from ogive.kernels.dense import gather_columns, gather_rows
 
         out = np.empty((len(rows), self.width + spare), dtype, "C" if self._row_major else "F")

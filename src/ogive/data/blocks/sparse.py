@@ -1,5 +1,6 @@
 """A block over a CSR matrix. Its columns are not centred, or were centred when it was built."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
@@ -64,6 +65,8 @@ class SparseBlock(Block):
         return np.vstack([design.min(axis=0).toarray(), design.max(axis=0).toarray()])
 
     def product(self, theta: Array) -> Array:
+        if not (theta[0, -1] or theta[:, 1:].any()):  # as where every fit starts
+            return np.repeat(self.constant * theta[:, :1], self.n_rows, axis=1)
         if self.compiled:
             from ogive.kernels.interleaved import products
 
@@ -71,12 +74,23 @@ class SparseBlock(Block):
             z = np.tile(self.constant * by_column[0], (self.n_rows, 1))
             products(*self.kernel_arrays, by_column[1:], z)
             return separated(z, len(theta))
-        z = np.ascontiguousarray((self.matrix @ theta[:, 1:].T).T)
+        z = np.ascontiguousarray((self._doubles @ theta[:, 1:].T).T)
         return z + self.constant * theta[:, :1]
 
     @cached_property
+    def _doubles(self) -> Any:
+        """SciPy would convert other values anew for each product."""
+        return self.matrix.astype(float, copy=False)
+
+    @cached_property
     def _transposed(self) -> Any:
-        return self.matrix.T
+        return self._doubles.T
+
+    @cached_property
+    def _transposed_squares(self) -> Any:
+        squares = copy(self._transposed)
+        squares.data = np.square(squares.data)
+        return squares
 
     def transposed_product(self, by_row: Array) -> Array:
         if self.compiled:
@@ -98,7 +112,7 @@ class SparseBlock(Block):
         return out
 
     def _with_constant(self, h: Array, sums: Array) -> Array:
-        return np.hstack([self.constant * h.sum(axis=1, keepdims=True), sums])
+        return np.concatenate([self.constant * h.sum(axis=1, keepdims=True), sums], axis=1)
 
     @cached_property
     def kernel_arrays(self) -> tuple[Array, Array, Array]:
@@ -115,7 +129,7 @@ class SparseBlock(Block):
             return sums.T[:, None]
         if self.compiled:
             return np.stack([self._sums(h, square) for square in (False, True)])
-        squares = self.matrix.astype(float).power(2).T @ h.T
+        squares = self._transposed_squares @ h.T
         return np.stack([self.transposed_product(h), self._with_constant(h, squares.T)])
 
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
