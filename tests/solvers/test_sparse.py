@@ -1,6 +1,7 @@
-"""Merged columns and float32 products on sparse rows, against an exact solver."""
+"""The methods for sparse rows and for tables with factors, against an exact solver."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
@@ -116,3 +117,27 @@ def test_products_with_any_number_of_outputs(outputs):
     theta, h = rng.normal(size=(outputs, 141)), rng.random((outputs, 60))
     assert_allclose(block.product(theta), theta @ design.T)
     assert_allclose(block.moments(h), [h @ design, h @ design**2])
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("C", "gives_way"), [(0.05, False), (1000, True)])
+def test_only_a_strong_penalty_stays_with_bfgs(C, gives_way, intercept, engine):
+    X, y, weight = words(2, rows=600, columns=100)
+    model = LogisticRegression(C=C, fit_intercept=intercept).fit(X, y, weight)
+    assert model.solver_.endswith("newton-cg") if gives_way else model.solver_ == "diagonal-bfgs"
+    assert_promise(model, X, y, C, weight, intercept)
+
+
+@COMPILED
+@pytest.mark.parametrize(("rows", "method"), [(70, "dual+"), (400, "quasi-newton")])
+def test_a_table_that_is_mostly_numbers_is_fitted_as_dense(rows, method, engine, monkeypatch):
+    monkeypatch.setattr(tuning, "MAX_COUPLED", 6000)
+    monkeypatch.setattr(tuning, "RANK_PRICE", np.inf)
+    rng, codes = np.random.default_rng(0), np.arange(rows) % 52
+    numbers = rng.normal(size=(rows, 110))
+    design = np.c_[numbers, np.eye(52)[codes]]
+    y = labels_for(design, rng)
+    frame = pd.DataFrame(numbers).add_prefix("x").assign(g=pd.Categorical(codes))
+    model = LogisticRegression(standardize=False).fit(frame, y)
+    assert model.solver_.startswith(method)
+    assert_allclose(model.predict_proba(frame), exact_fit(design, y)[0], atol=1e-4)

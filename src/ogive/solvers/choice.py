@@ -11,6 +11,7 @@ from ogive.solvers import tuning
 from ogive.solvers.costs import hessian_passes
 from ogive.solvers.curvature import can_factor, exact_plan
 from ogive.solvers.descent import DescentSolver
+from ogive.solvers.diagonal_bfgs import DiagonalBFGS, may_be_easy
 from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
 from ogive.solvers.newton import Newton
 from ogive.solvers.newton_cg import NewtonCG
@@ -54,7 +55,10 @@ def automatic_solver(
     if _preconditioner_is_quicker(objective, price, continues):
         return DescentSolver(PreconditionedBFGS, continues)
     limit = tuning.SPARSE_CG_PASSES if _suits_a_diagonal(objective, continues) else tuning.CG_PASSES
-    return DescentSolver(QuasiNewton if price < limit else NewtonCG, continues)
+    if price < limit:
+        return DescentSolver(QuasiNewton, continues)
+    is_easy = not (continues or direct) and may_be_easy(objective)
+    return DescentSolver(DiagonalBFGS if is_easy else NewtonCG, continues)
 
 
 def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:

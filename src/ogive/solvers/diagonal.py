@@ -8,8 +8,16 @@ from ogive.solvers.factorisation import require_finite
 from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
 
-# As `tuning.DIAGONAL_SHARE`. Sparse columns are nearly orthogonal, so the diagonal says more.
-SPARSE_SHARE = 0.3
+
+def diagonal_share(objective: Objective) -> float:
+    """How much of the loss's diagonal to keep.
+
+    Sparse columns are nearly orthogonal if there are as many rows. With fewer, the loss is flat in
+    most directions, and the whole diagonal would spread out the penalty's equal eigenvalues there.
+    """
+    source = objective.source
+    rows_a_column = source.n_rows / source.width if source.example.is_sparse else 0.0
+    return min(max(rows_a_column, tuning.DIAGONAL_SHARE), 1.0)
 
 
 class CentredDiagonal:
@@ -22,8 +30,7 @@ class CentredDiagonal:
         self.mean = first / np.where(first[:, :1] > 0, first[:, :1], np.inf)
         self.mean[:, 0] = 0
         spread = np.maximum(second - self.mean * first, tuning.ROUNDING * second)
-        share = SPARSE_SHARE if objective.source.example.is_sparse else tuning.DIAGONAL_SHARE
-        diagonal = share * spread + objective.penalty.diagonal()
+        diagonal = diagonal_share(objective) * spread + objective.penalty.diagonal()
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         self.least_curvature = least_curvature(objective, spread)
         self.sums_to_zero = objective.loss.sums_to_zero

@@ -16,7 +16,7 @@ from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
 from ogive.solvers.conjugate_gradients import conjugate_gradients
-from ogive.solvers.diagonal import SPARSE_SHARE
+from ogive.solvers.diagonal import diagonal_share
 from ogive.types import Array
 
 # A column's curvature over its penalty. Rounding errors of 6e-8 average out over its rows, and so
@@ -70,6 +70,7 @@ class SparseSoftmaxSystem:
     def __init__(self, objective: Objective) -> None:
         assert isinstance(objective.source, MemorySource)
         self.classes, self.has_intercept = objective.loss.outputs, objective.source.example.constant
+        self.share = diagonal_share(objective)
         self.ridge = ridge = objective.penalty.diagonal().astype(np.float32)
         self.parts = [
             _Rows(objective, batch, ridge * (k == 0))
@@ -95,7 +96,7 @@ class SparseSoftmaxSystem:
         spread -= first
         np.maximum(spread, 0, out=spread)
         spread[0] = mass
-        spread *= SPARSE_SHARE
+        spread *= self.share
         spread += self.ridge[:, None]
         self.inverse, self.mass = np.reciprocal(spread, out=spread), mass
         return True

@@ -32,6 +32,8 @@ class SparseBlock(Block):
         return (3 if self.compiled else 30) * pairs + 20 * self.width**2
 
     def rows(self, rows: Rows) -> Self:
+        if isinstance(rows, slice) and rows == slice(0, self.n_rows):
+            return self
         matrix = row_range(self.matrix, rows) if isinstance(rows, slice) else self.matrix[rows]
         return type(self)(matrix, self.centre, self.constant, self.compiled)
 
