@@ -9,6 +9,8 @@ from reference import assert_promise, exact_fit, labels_for
 
 import ogive
 from ogive import LogisticRegression
+from ogive.data.blocks.coded import CodedBlock, Layout
+from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
 from ogive.solvers import tuning
 from ogive.solvers.sparse_softmax import SparseSoftmaxSystem
@@ -141,3 +143,20 @@ def test_a_table_that_is_mostly_numbers_is_fitted_as_dense(rows, method, engine,
     model = LogisticRegression(standardize=False).fit(frame, y)
     assert model.solver_.startswith(method)
     assert_allclose(model.predict_proba(frame), exact_fit(design, y)[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("constant", [0.0, 1.0])
+@pytest.mark.parametrize("references", [[False] * 3, [True, False, True]])
+@pytest.mark.parametrize(("order", "dtype"), [("C", np.float32), ("F", np.float64)])
+def test_the_gram_matrix_of_a_table(constant, references, order, dtype):
+    rng, sizes = np.random.default_rng(0), [2, 5, 9]
+    numbers = np.asarray(rng.normal(size=(9000, 4)), order=order)
+    codes = rng.integers(0, sizes, (9000, 3)).T.astype(np.uint32, "C")
+    levels = [np.eye(n)[own, r:] for n, own, r in zip(sizes, codes, references, strict=True)]
+    design = np.hstack([np.full((9000, 1), constant), numbers - 0.5, *levels])[100:]
+    dense = DenseBlock(numbers, np.full(4, 0.5), constant, True)
+    block = CodedBlock(dense, codes, Layout.of(sizes, references)).rows(slice(100, 9000))
+    rows = np.flatnonzero(rng.random(8900) < 0.95)
+    h = rng.random(len(rows))
+    assert_allclose(block.dense(), design)
+    assert_allclose(block.gram(h, rows, dtype), design[rows].T * h @ design[rows], atol=0.01)
