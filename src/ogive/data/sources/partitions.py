@@ -48,7 +48,7 @@ class Partitions(ABC):
 
 def _totals(requests: list[Partitions]) -> list[Any]:
     """Each one's sum, in one pass for all those that read the same parts."""
-    routes, results = [own.route() for own in requests], {}
+    routes, results = [own.route() for own in requests], dict[int, Any]()
     for origin in dict.fromkeys(origin for origin, _ in routes):
         alike = [k for k, route in enumerate(routes) if route[0] == origin]
         totals = requests[alike[0]].totals([routes[k][1] for k in alike])
