@@ -78,7 +78,7 @@ class PartStore:
 
         pickled, spans = pickle.dumps(part, buffer_callback=is_small), []
         with open(file.fileno(), "wb", closefd=False) as writer:
-            for content in (pickled, *arrays):
+            for content in (memoryview(pickled), *arrays):
                 start = writer.seek(-writer.tell() % mmap.ALLOCATIONGRANULARITY, os.SEEK_CUR)
                 spans.append((start, writer.write(content)))
         self.spans.append((self.place, spans))
