@@ -38,6 +38,7 @@ from ogive.model.drift import Profile
 from ogive.model.model import Model
 from ogive.objective.objective import Objective
 from ogive.penalties.penalty import Penalty
+from ogive.solvers import tuning
 from ogive.types import Array
 
 # The intercept of a class that has no weight. Its exponential is exactly zero.
@@ -68,7 +69,8 @@ class Problem:
             known = whole.sample.only(fold.trains(fold.sampled))
         statistics, sample = first_pass(dataset, settings.encoding, known)
         reader, columns = dataset.reader, statistics.columns
-        self.sample, self.n_rows = sample, statistics.n_rows
+        self.sample: Records = sample
+        self.n_rows = statistics.n_rows
         self.targets = targets = learn_targets(statistics.outcomes, reader.shares, settings)
         n_classes = len(targets.classes)
         self.family = settings.family_for(reader.family, n_classes, reader.shares)
@@ -96,6 +98,10 @@ class Problem:
     def _source(self, encode: Callable[..., Batch], stores_after: int = _SHORT_FIT) -> Source:
         batch, parts = encode(self.sample), self.dataset.parts
         if isinstance(parts, Records):
+            # Such a fit loads Numba for its sweeps, so its passes may as well be kernels too.
+            size = batch.block.width * (self.outputs if self.family.outputs_are_coupled else 1)
+            if self.settings.l1_ratio and size >= tuning.SWEEP_FROM and batch.block.threaded:
+                batch.block.compiled = True
             return MemorySource(batch)
         parts = parts.map(_like(batch.block, encode), keep=True).stored(stores_after)
         return PartitionedSource(parts, batch, self.n_rows)
