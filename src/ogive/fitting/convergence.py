@@ -54,7 +54,9 @@ def check_convergence(
         text = "{} failed to converge in {} iterations. Raise `max_iter`."
         return ConvergenceWarning(Message(text, name, steps))
     # x·w + b is rounded at the size of its terms, however small their sum.
-    terms = np.abs(solution.theta[:, 1:] * objective.source.example.centre).max(axis=0)
+    terms = centre = objective.source.example.centre
+    if np.count_nonzero(centre):  # sparse rows have none, and may have millions of coefficients
+        terms = np.abs(solution.theta[:, 1:] * centre).max(axis=0)
     if terms.sum() * _EPSILON > 2e-4 * objective.unit:
         return ConvergenceWarning(
             f"The values of {named(np.flatnonzero(terms > 0.1 * terms.max()))} are so far from "
