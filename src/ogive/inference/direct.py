@@ -11,9 +11,11 @@ from scipy.linalg import lapack
 
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
+from ogive.families.logit import LogitLoss
 from ogive.fitting.problem import Problem
 from ogive.inference.information import PLAIN, inverse_transpose
 from ogive.objective.objective import Point
+from ogive.solvers import tuning
 from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
 
@@ -53,9 +55,13 @@ def direct_optimum(problem: Problem) -> Optimum | None:
         history.append(value / objective.total_weight)
         if failed or not history[-1] <= min(history) * (1 + 1e-12) < np.inf:  # or it overshot
             return None
-        is_short = gradient[0] @ step <= settled**2 * hessian[0, 0]  # in the mean over rows
+        decrement = gradient[0] @ step
+        is_short = decrement <= settled**2 * hessian[0, 0]  # in the mean over rows
         if is_short and np.abs(batch.product(step[None])).max() <= settled:
             break
+        if len(history) == 1 and isinstance(loss, LogitLoss) and batch.offset is None:
+            if abs(theta[0, 0]) <= tuning.BALANCED:  # a longer first step, as in `line_search`
+                step /= max(1 - decrement / objective.total_weight, tuning.LEAST_LEFT)
         theta = theta - step
     else:
         return None
