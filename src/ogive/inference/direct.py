@@ -51,7 +51,8 @@ def direct_optimum(problem: Problem) -> Optimum | None:
         gradient = block.transposed_product(batch.weighted(derivatives))
         if not (history and loss.is_quadratic):
             hessian = block.gram(batch.weighted(loss.curvature(z, batch.y))[0])
-        _, step, failed = lapack.dposv(hessian, gradient[0])
+            lower, failed = lapack.dpotrf(hessian, 1)
+        step = lapack.dpotrs(lower, gradient[0], 1)[0]
         history.append(value / objective.total_weight)
         if failed or not history[-1] <= min(history) * (1 + 1e-12) < np.inf:  # or it overshot
             return None

@@ -10,6 +10,7 @@ from ogive.solvers.factorisation import Cholesky
 from ogive.types import Array
 
 PLAIN = 1e-6  # above this least eigenvalue, the Hessian itself gives ten digits
+_FEW = 32  # coefficients, below which `np.tril` takes longer than a whole solve
 
 
 class Information:
@@ -66,5 +67,7 @@ class Information:
 
 
 def inverse_transpose(factor: Cholesky) -> Array:
-    inverse, places = scipy.linalg.lapack.dtrtri(factor.lower, 1)[0], np.arange(len(factor.lower))
-    return np.where(places[:, None] >= places, inverse, 0.0).T  # `np.tril` takes far longer
+    """L⁻ᵀ. The factor's upper triangle holds anything, and so would that of its inverse."""
+    if len(factor.lower) < _FEW:
+        return scipy.linalg.lapack.dtrtrs(factor.lower, np.eye(len(factor.lower)), 1)[0].T
+    return np.tril(scipy.linalg.lapack.dtrtri(factor.lower, 1)[0]).T
