@@ -13,6 +13,7 @@ from ogive.data.blocks.coded import CodedBlock, Layout
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
 from ogive.solvers import tuning
+from ogive.solvers.packed_rows import PackedRows
 from ogive.solvers.sparse_softmax import SparseSoftmaxSystem
 
 COMPILED = pytest.mark.parametrize("engine", ["compiled"], indirect=True)
@@ -160,3 +161,18 @@ def test_the_gram_matrix_of_a_table(constant, references, order, dtype):
     h = rng.random(len(rows))
     assert_allclose(block.dense(), design)
     assert_allclose(block.gram(h, rows, dtype), design[rows].T * h @ design[rows], atol=0.01)
+
+
+@COMPILED
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_long_fit_packs_its_rows(intercept, engine, monkeypatch):
+    calls, run = [], PackedRows.hessian_product
+    monkeypatch.setattr(PackedRows, "hessian_product", lambda *a: calls.append(1) or run(*a))
+    monkeypatch.setattr("ogive.solvers.packed_rows._LEAST_VALUES", 0)
+    monkeypatch.setattr("ogive.solvers.rare_columns._LEAST_SAVED", np.inf)
+    X, y, weight = words(2, rows=600)
+    X.data[X.indptr[weight.argmin()]] = 1e100
+    model = LogisticRegression(C=300, fit_intercept=intercept, tol=1e-7).fit(X, y, weight)
+    assert calls
+    X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
+    assert_allclose(model.predict_proba(X), exact_fit(X, y, 300, weight, intercept)[0], atol=1e-7)

@@ -91,6 +91,21 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     ],
     "softmax.softmax_movement": [(fixed(float64, 2), fixed(float64, 2), VECTOR)],
     "softmax.softmax_shares": [(fixed(float64, 2), boolean, MATRIX)],
+    "sparse.pack_rows": [
+        (*x, array(int64), array(uint32), array(float32), array(uint32)) for x in CSR
+    ],
+    "sparse.packed_hessian_product": [
+        (
+            array(float32),
+            array(uint32),
+            array(int64),
+            array(uint32),
+            array(float32),
+            VECTOR,
+            float64,
+            VECTOR,
+        )
+    ],
     "sparse.sparse_gram": [(*x, fixed(), MATRIX) for x in CSR],
     "sparse.sparse_hessian_product": [(*x, VECTOR, fixed(), VECTOR) for x in CSR],
     "sparse.sparse_moments": [(*x, fixed(), MATRIX) for x in CSR],

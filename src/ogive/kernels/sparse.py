@@ -108,3 +108,67 @@ def sparse_gram(values: Array, columns: Array, bounds: Array, h: Array, out: Arr
             for other in range(first, k):
                 out[j, columns[other]] += weighted * values[other]
             out[j, j] += 0.5 * weighted * values[k]
+
+
+@kernel
+def pack_rows(
+    values: Array,
+    columns: Array,
+    bounds: Array,
+    starts: Array,
+    places: Array,
+    new_values: Array,
+    new_columns: Array,
+) -> None:
+    """Copy row i to the entries from starts[i], with column j renamed places[j].
+
+    A negative start leaves a row out.
+    """
+    for i in range(len(starts)):
+        if starts[i] < 0:
+            continue
+        first, target = uint64(bounds[i]), uint64(starts[i])
+        for k in range(uint64(bounds[i + 1]) - first):
+            new_values[target + k] = values[first + k]
+            new_columns[target + k] = places[columns[first + k]]
+
+
+@kernel
+def packed_hessian_product(
+    values: Array,
+    columns: Array,
+    bounds: Array,
+    places: Array,
+    h: Array,
+    vector: Array,
+    unit: float,
+    out: Array,
+) -> None:
+    """`sparse_hessian_product` in float32 and this unit, on rows from `pack_rows`.
+
+    A column's coefficient and its sum are neighbours, so reading the one fetches the other.
+    """
+    pairs, total, inverse = np.zeros(2 * len(places), np.float32), 0.0, 1 / unit
+    one, two, three, four = uint64(1), uint64(2), uint64(3), uint64(4)
+    for j in range(uint64(len(places))):
+        pairs[two * places[j]] = vector[j + one] * inverse
+    for i in range(uint64(len(h))):
+        first, end = uint64(bounds[i]), uint64(bounds[i + one])
+        k, a = first, np.float32(vector[0] * inverse)
+        b = c = d = np.float32(0)
+        while k + four <= end:
+            a += values[k] * pairs[two * columns[k]]
+            b += values[k + one] * pairs[two * columns[k + one]]
+            c += values[k + two] * pairs[two * columns[k + two]]
+            d += values[k + three] * pairs[two * columns[k + three]]
+            k += four
+        while k < end:
+            a += values[k] * pairs[two * columns[k]]
+            k += one
+        curved = h[i] * (a + b + c + d)
+        total += curved
+        for k in range(first, end):
+            pairs[two * columns[k] + one] += values[k] * curved
+    out[0] = total * unit
+    for j in range(uint64(len(places))):
+        out[j + one] = pairs[two * places[j] + one] * unit

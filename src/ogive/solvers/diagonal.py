@@ -1,5 +1,7 @@
 """A preconditioner for Hessians that are too large to factor."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ogive.objective.objective import Objective
@@ -7,6 +9,8 @@ from ogive.solvers import tuning
 from ogive.solvers.factorisation import require_finite
 from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
+
+_LEAST_SHARE = 0.5  # for classes on sparse rows, whose rare columns soon lose their curvature
 
 
 def diagonal_share(objective: Objective) -> float:
@@ -16,8 +20,10 @@ def diagonal_share(objective: Objective) -> float:
     most directions, and the whole diagonal would spread out the penalty's equal eigenvalues there.
     """
     source = objective.source
-    rows_a_column = source.n_rows / source.width if source.example.is_sparse else 0.0
-    return min(max(rows_a_column, tuning.DIAGONAL_SHARE), 1.0)
+    if not source.example.is_sparse:
+        return tuning.DIAGONAL_SHARE
+    least = tuning.DIAGONAL_SHARE if objective.loss.is_quadratic else _LEAST_SHARE
+    return min(max(source.n_rows / source.width, least), 1.0)
 
 
 class CentredDiagonal:
@@ -33,7 +39,13 @@ class CentredDiagonal:
         diagonal = diagonal_share(objective) * spread + objective.penalty.diagonal()
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         self.least_curvature = least_curvature(objective, spread)
+        self.second, self.penalty = second, objective.penalty
         self.sums_to_zero = objective.loss.sums_to_zero
+
+    @cached_property
+    def stiffness(self) -> float:
+        """The greatest ratio of a column's curvature to its penalty's."""
+        return float((self.second[:, 1:] / self.penalty.diagonal()[1:]).max())
 
     def __call__(self, residual: Array) -> Array:
         return self._colour(self.whiten(residual))

@@ -16,9 +16,19 @@ from ogive.solvers.result import Control, Solution, Solver, Status, joined
 from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
+_SINGLE_FROM = 250  # columns: half of the Gram matrix's time then exceeds the refinement's passes
+
 
 def shared_plan(objective: Objective) -> HessianPlan:
     return replace(exact_plan(objective), form=Form.SHARED)  # every target has the same Hessian
+
+
+def _suits_single(objective: Objective) -> bool:
+    """Whether to try a factor in float32, which refinement brings to float64's accuracy."""
+    source, block = objective.source, objective.source.example
+    is_dense = block.compiled and not (block.is_sparse or block.tail)
+    is_wide = source.width >= _SINGLE_FROM * objective.loss.outputs**0.5  # each target is refined
+    return is_dense and is_wide and source.in_memory and source.n_rows >= source.width - 1
 
 
 class LeastSquaresSolver(Solver):
@@ -27,12 +37,16 @@ class LeastSquaresSolver(Solver):
         self.inverse: InverseHessian | None = None
 
     def solve(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        point, inverse = _in_one_pass(objective) if self.inverse is None else (None, None)
+        point, inverse, plan = None, None, shared_plan(objective)
+        if not self.continues and _suits_single(objective):
+            plan = replace(plan, dtype=np.float32)
+        elif self.inverse is None:
+            point, inverse = _in_one_pass(objective)
         point = point or objective.evaluate(objective.origin)
         point.require_finite()
         inverse = inverse or (self.inverse and self.inverse.repenalised(objective))
         self.inverse = inverse = inverse or invert_hessian(
-            objective, point.theta, shared_plan(objective), keep=self.continues
+            objective, point.theta, plan, keep=self.continues
         )
         history: list[float] = []
         control.record(history, point.value / objective.total_weight)
@@ -40,7 +54,7 @@ class LeastSquaresSolver(Solver):
         theta, value = point.theta + step, point.value + float(np.vdot(point.gradient, step)) / 2
         name = "elimination+" * inverse.plan.bordered
         name += "cholesky" if inverse.plan.basis is None else "qr"
-        if not inverse.is_accurate() or value < tuning.CANCELLED * point.value:
+        if not _is_accurate(inverse) or value < tuning.CANCELLED * point.value:
             theta, value, settled = _refined(objective, inverse, theta)
             if not settled:  # the factor is too rough to refine with, so descend from here
                 solution = DescentSolver(QuasiNewton).solve(objective, control, theta)
@@ -67,11 +81,15 @@ def _in_one_pass(objective: Objective) -> tuple[Point | None, InverseHessian | N
     return point, unfactored.repenalised(objective)
 
 
+def _is_accurate(inverse: InverseHessian) -> bool:
+    return inverse.plan.dtype == np.float64 and inverse.is_accurate()
+
+
 def _refined(
     objective: Objective, inverse: InverseHessian, theta: Array
 ) -> tuple[Array, float, bool]:
     """More Newton steps, and whether they settled within the accuracy promise."""
-    shortest = np.inf
+    shortest, is_accurate = np.inf, _is_accurate(inverse)
     for _ in range(tuning.REFINEMENTS):
         point = objective.evaluate(theta)
         step = -inverse(point.gradient)
@@ -79,9 +97,9 @@ def _refined(
         if decrement >= shortest / 4:  # the step has not even halved
             break
         theta, shortest = theta + step, decrement
-        if inverse.is_accurate() or decrement < tuning.REFINED * point.value:
+        if is_accurate or decrement < tuning.REFINED * point.value:
             break
     rule = StoppingRule(objective, tuning.TOL)
-    settled = inverse.is_accurate() or rule.allows_hidden(decrement, point.value)
+    settled = is_accurate or rule.allows_hidden(decrement, point.value)
     settled = settled or objective.evaluate(theta, step).movement < rule.tol / tuning.DECADE
     return theta, point.value, settled

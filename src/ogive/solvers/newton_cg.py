@@ -15,14 +15,16 @@ from ogive.solvers.costs import hessian_passes
 from ogive.solvers.curvature import can_factor
 from ogive.solvers.descent import DescentMethod
 from ogive.solvers.diagonal import CentredDiagonal
+from ogive.solvers.packed_rows import PackedRows, can_pack
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
-from ogive.solvers.sparse_softmax import SparseSoftmaxSystem, can_interleave
+from ogive.solvers.sparse_softmax import STIFFEST, SparseSoftmaxSystem, can_interleave
 from ogive.solvers.stopping import StoppingRule, hidden_gap
 from ogive.types import Array
 
 _ORDER = 1.5  # of convergence, to aim at: short of Newton's 2, since a product too many is wasted
 _LEAST_FORCING = 1e-4  # of the residual: two such solves end any fit, and float32 can reach it
 _MARGIN = 4  # twice the stopping rule's, since the residual understates flat directions
+_BEFORE_PACKING = 8  # products: the copy takes about three, and saves a third of each later one
 _SINGLE_COST = 0.3  # a fused product in float32, in passes
 
 
@@ -43,13 +45,15 @@ class NewtonCG(DescentMethod):
         self.rounded: RoundedCopy | None = None
         self.may_round = objective.loss.outputs == 1 and can_round(objective.source)
         self.may_round &= not objective.penalty.leaves_columns_free
+        self.packed: PackedRows | None = None
+        self.may_pack = can_pack(objective)
         self.spent, self.budget = 0.0, np.inf  # in passes
         if can_factor(objective):
             self.budget = tuning.CG_BUDGET * hessian_passes(objective, first_plan(objective))
 
     def direction(self, point: Point) -> Array | DescentMethod:
         if self.spent >= self.budget:
-            self.rounded = self.tables = None
+            self.rounded = self.tables = self.packed = None
             return QuasiNewton(self.objective, self.tol)
         renew, self.is_stale = self.is_stale, False
         if self.tables is not None and self.tables.move_to(point.theta, renew):
@@ -62,7 +66,8 @@ class NewtonCG(DescentMethod):
             self.diagonal = CentredDiagonal(self.objective, point.theta)
         gap = partial(hidden_gap, least_curvature=self.diagonal.least_curvature)
         rough = self._rough_product(point.theta)
-        product = rough or self.objective.hessian_product(point.theta)
+        product = rough or self._packed_product(point.theta)
+        product = product or self.objective.hessian_product(point.theta)
         steps = conjugate_gradients(product, self.diagonal, point.gradient, tuning.MAX_PRODUCTS)
         step = self._follow(point, steps, gap, tuning.ROUNDED_COST if rough else 1.0, bool(rough))
         if rough:  # its residual proves nothing, and the gradient is exact
@@ -107,6 +112,16 @@ class NewtonCG(DescentMethod):
         is_last = rule.objective_is_near(point.value, length)
         return _MARGIN * rule.movement(left * length) * (1 if is_last else rate) <= rule.tol
 
+    def _packed_product(self, theta: Array) -> Operator | None:
+        """The Hessian of a float32 copy of sparse rows, once the fit has proved long."""
+        assert self.diagonal is not None
+        if not (
+            self.may_pack and self.spent >= _BEFORE_PACKING and self.diagonal.stiffness < STIFFEST
+        ):
+            return None
+        self.packed = self.packed or PackedRows(self.objective)
+        return self.packed.hessian_product(theta)
+
     def _rough_product(self, theta: Array) -> Operator | None:
         """The Hessian of a rounded copy of X, if the penalty outweighs the rounding error."""
         objective, source = self.objective, self.objective.source
@@ -133,8 +148,9 @@ class NewtonCG(DescentMethod):
             self.rule.reaches.append(after.movement / (fraction * self.length))
 
     def try_harder(self) -> bool:
-        if (self.rounded or self.tables) and self.spent < self.budget:
-            self.may_round, self.rounded, self.tables = False, None, None
+        if (self.rounded or self.tables or self.packed) and self.spent < self.budget:
+            self.may_round = self.may_pack = False
+            self.rounded = self.tables = self.packed = None
         elif self.budget < np.inf:
             self.spent = self.budget
         else:

@@ -21,7 +21,7 @@ from ogive.types import Array
 
 # A column's curvature over its penalty. Rounding errors of 6e-8 average out over its rows, and so
 # stay below the penalty, which is all the curvature that some directions have.
-_STIFFEST = 1e8
+STIFFEST = 1e8
 _RANGE = 1e-12, 1e12  # of curvatures: products of two, and their inverses, are within float32's
 
 
@@ -29,10 +29,14 @@ def can_interleave(objective: Objective) -> bool:
     source, strengths = objective.source, objective.penalty.diagonal()[1:]
     if not (isinstance(source, MemorySource) and isinstance(source.example, SparseBlock)):
         return False
-    return source.example.compiled and isinstance(objective.loss, SoftmaxLoss) and _fits(strengths)
+    return (
+        source.example.compiled
+        and isinstance(objective.loss, SoftmaxLoss)
+        and is_in_range(strengths)
+    )
 
 
-def _fits(values: Array) -> bool:
+def is_in_range(values: Array) -> bool:
     return bool(values.min() > _RANGE[0] and values.max() < _RANGE[1])
 
 
@@ -86,9 +90,9 @@ class SparseSoftmaxSystem:
         moments = zip(*thread_map(_Rows.moments, self.parts), strict=True)
         first, spread = (total(own, in_place=True) for own in moments)
         ridge, mass = self.ridge[1:, None], first[0].copy()
-        if not (spread[1:] / ridge).max() < _STIFFEST:
+        if not (spread[1:] / ridge).max() < STIFFEST:
             return False
-        if self.has_intercept and not _fits(mass[: self.classes]):
+        if self.has_intercept and not is_in_range(mass[: self.classes]):
             return False
         mass[mass == 0] = np.inf  # with no intercept the columns stay uncentred
         self.mean = first / mass

@@ -143,6 +143,8 @@ class CodedBlock(Block):
         from ogive.kernels.coded import add_effects
 
         effects = self.layout.by_slot(theta[:, self.numbers.width :])
+        if not (effects[0, -1] or effects.any()):  # as where every fit starts
+            return z
         for own, out in zip(effects, z, strict=True):
             add_effects(*self._coding, read_only(own), out)
         return z
@@ -163,7 +165,11 @@ class CodedBlock(Block):
 
     def moments(self, h: Array) -> Array:
         sums = self._level_sums(h)  # an indicator is its own square
-        return np.concatenate([self.numbers.moments(h), np.stack([sums, sums])], axis=2)
+        if self.numbers.width > 1:
+            first = self.numbers.moments(h)
+        else:
+            first = np.tile(self.constant * h.sum(axis=1, keepdims=True), (2, 1, 1))
+        return np.concatenate([first, np.stack([sums, sums])], axis=2)
 
     def bordered_gram(
         self, h: Array, rows: Array | None = None, dtype: Any = np.float64
@@ -198,7 +204,10 @@ class CodedBlock(Block):
         """The factors' effects are carried into the numbers' kernel, and the gradient back out."""
         q = self.numbers.width
         if job.formula == PREDICTOR:
-            self.numbers.kernel_pass(theta[:q], None, job)
+            if q > 1:
+                self.numbers.kernel_pass(theta[:q], None, job)
+            else:
+                job.out[:] = theta[0]
             self._add_effects(theta[None], job.out[None])
             return 0.0, 0.0, 0.0
         if job.formula == HESSIAN_PRODUCT and q == 1:
