@@ -67,7 +67,8 @@ class Analysis:
         root = (found or self.information.root(point.theta))[0]
         self.likelihood = Likelihood(objective, self.information, root, point)
         self.loss = point.value
-        if not objective.loss.is_quadratic:  # one more Newton step is free
+        # One more Newton step is free. Least squares needs it unless a solver has refined θ.
+        if known or not objective.loss.is_quadratic:
             self.theta = self.theta - (root @ (point.gradient.ravel() @ root)).reshape(theta.shape)
 
     def _fit_firth(self) -> None:

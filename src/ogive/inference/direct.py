@@ -66,6 +66,8 @@ def direct_optimum(problem: Problem) -> Optimum | None:
         theta = theta - step
     else:
         return None
+    if history[-1] < tuning.CANCELLED * history[0]:  # so exact a fit needs a solver's refinement
+        return None
     factor = Cholesky(hessian, True)
     squares = factor.diagonal[1:] / factor.diagonal[0]
     is_ordinary = (squares > np.square(_VARIED * block.centre) + 1 / _HUGE) & (squares < _HUGE)
