@@ -13,15 +13,15 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.single import in_single
 from ogive.families import MULTINOMIAL
+from ogive.objective import passes
 from ogive.objective.pooled import pooled_moments
-from ogive.solvers import tuning
+from ogive.solvers import line_search, tuning
+from ogive.solvers.preconditioners import _trust
 
 
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
     monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0)
-    monkeypatch.setattr("ogive.data.blocks.single.SINGLE_OUTPUTS", 3)
-    monkeypatch.setattr("ogive.solvers.preconditioned.SINGLE_OUTPUTS", 3)
     changes = {"CHEAP": 0, "COUPLING": 0, "RANK_PRICE": 0, "RANK": 12, "PATH_PRICE": 0}
     for name, value in changes.items():
         monkeypatch.setattr(tuning, name, value)
@@ -154,5 +154,60 @@ def test_products_in_float32_keep_six_digits_of_centred_values():
     block = DenseBlock(X, np.full(30, 1e6), 1.0)
     design = np.c_[np.ones(len(X)), X - 1e6]
     theta, by_row = rng.normal(size=(4, 31)), 1e-60 * rng.normal(size=(4, len(X)))
-    assert_allclose(in_single(block, 4).product(theta), theta @ design.T, atol=3e-6)
-    assert_allclose(in_single(block, 4).transposed_product(by_row), by_row @ design, atol=1e-64)
+    assert_allclose(in_single(block).product(theta), theta @ design.T, atol=3e-6)
+    assert_allclose(in_single(block).transposed_product(by_row), by_row @ design, atol=1e-64)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("classes", "unit"), [(3, None), (11, 1e-60)])
+def test_the_fused_pass_agrees_with_scipy(order, classes, unit):
+    (X, y), rng = embeddings(classes, rows=4501, columns=21), np.random.default_rng(0)
+    theta, step = rng.normal(size=(2, classes, 22))
+    weight = None if unit is None else unit * rng.integers(0, 3, len(y))
+    block = DenseBlock(np.asarray(X + 1e6, order=order), np.full(21, 1e6), 1.0)
+    batch, loss = Batch(block, y.astype(np.uint8), weight), MULTINOMIAL.loss(classes, True)
+    found = passes.evaluate_in_single(loss, theta, step, batch)
+
+    design, w = np.c_[np.ones(len(y)), X], np.ones(len(y)) if weight is None else weight
+    p, change = softmax(theta @ design.T, axis=0), step @ design.T
+    gradient = (p - np.eye(classes)[y].T) * w @ design
+    assert_allclose(found.loss, -w @ np.log(p[y, range(len(y))]), rtol=1e-6)
+    assert 1e-10 < np.abs(found.gradient - gradient).max() / np.abs(gradient).max() < 1e-5
+    moved = np.abs(change - change[p.argmax(axis=0), range(len(y))])
+    assert_allclose(found.movement, moved[:, w > 0].max(), rtol=1e-5)
+
+
+def test_a_scouted_step_ends_near_the_least_cost_on_its_line(monkeypatch):
+    X, y = embeddings(2, apart=1, rows=6000, columns=120)
+    plain = LogisticRegression(C=100).fit(X, y)
+    monkeypatch.setattr(tuning, "SCOUT_FROM", 0)
+    slopes, scout = [], line_search._scouted_fraction
+
+    def watched(objective, theta, direction, decrement):
+        fraction = scout(objective, theta, direction, decrement)
+        point = objective.evaluate(theta + fraction * direction)
+        slopes.append(objective.slope(point, direction) / decrement)
+        return fraction
+
+    monkeypatch.setattr(line_search, "_scouted_fraction", watched)
+    model = LogisticRegression(C=100).fit(X, y)
+    assert np.median(np.abs(slopes)) < 0.15
+    assert_allclose(model.predict_proba(X), plain.predict_proba(X), atol=1e-4)
+    assert_promise(model, X, y, 100)
+
+
+@pytest.mark.parametrize(("C", "name"), [(0.01, "low-rank-bfgs"), (100, "dual")])
+def test_a_strong_penalty_spares_wide_rows_their_gram_matrix(C, name):
+    X, y = embeddings(2, rows=100, columns=300)
+    model = LogisticRegression(C=C).fit(X, y)
+    assert model.solver_.startswith(name)
+    assert_promise(model, X, y, C)
+
+
+@pytest.mark.parametrize(("shared", "least", "most"), [(0, 0, 0.2), (1, 0.9, 1)])
+def test_only_correlations_beyond_sampling_error_are_trusted(shared, least, most):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 60)) + shared * rng.normal(size=(5000, 1))
+    batch = Batch(DenseBlock(X, np.zeros(60), 1.0), None)
+    found = pooled_moments(MULTINOMIAL.loss(4), np.zeros((4, 61)), 0.03, batch)
+    assert least <= _trust(found.scatter, found.noise / found.sums[:, 0].sum() ** 2) <= most

@@ -27,6 +27,17 @@ def softmax(z: Array) -> Array:
     return e / e.sum(axis=0)
 
 
+def _exponentiate(shifted: Array) -> Array:
+    """In place."""
+    if shifted.dtype == np.float32:
+        np.maximum(shifted, -formulas.SINGLE_CAP, out=shifted)
+    return np.exp(shifted, out=shifted)
+
+
+def _is_single(z: Array) -> bool:
+    return isinstance(z, np.ndarray) and z.dtype == np.float32
+
+
 class Multinomial(Categorical):
     kind, link, scale, ratio = "multinomial", "logit", "log-odds", "odds ratio"
     outputs_are_coupled = True
@@ -75,6 +86,15 @@ class SoftmaxLoss(ModelLoss):
         self.outputs = outputs
 
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
+        if isinstance(z, np.ndarray):  # a device has neither indexing nor work in place
+            assert y is not None
+            e, places = np.subtract(z, z.max(axis=0), order="C"), np.arange(len(y))
+            places += y.astype(np.intp) * len(y)
+            lead = e.take(places)
+            _exponentiate(e).ravel()[places] = 0
+            losses, share = formulas.softmax_loss(lead, rest := e.sum(axis=0))
+            e.ravel()[places] = -rest
+            return losses.astype(float, copy=False), np.multiply(e, share, out=e)
         shifted, own = z - z.max(axis=0), y == np.arange(len(z), dtype=np.int32)[:, None]
         others = np.where(own, 0.0, np.exp(shifted))
         rest = others.sum(axis=0)
@@ -87,6 +107,10 @@ class SoftmaxLoss(ModelLoss):
         return formulas.logit_movement(shifted, change - leader)
 
     def curvature(self, z: Array, y: Array | None) -> Array:
+        if _is_single(z):  # which only steers, so 1 − p may lose its digits
+            p = _exponentiate(z - z.max(axis=0))
+            p /= p.sum(axis=0)
+            return np.multiply(p, 1 - p, out=p)
         return np.multiply(*softmax_parts(z)[1:])
 
     def probabilities(self, z: Array) -> Array:
@@ -110,17 +134,19 @@ class _SoftmaxExpansion(Loss):
         return 0.5 * (z * gradient).sum(axis=0), gradient
 
 
-def _plain(values: Array) -> Array:
-    return read_only(np.ascontiguousarray(values))
+def _plain(values: Array, dtype: type | None = float) -> Array:
+    return read_only(np.ascontiguousarray(values, dtype))
 
 
 class CompiledSoftmaxLoss(SoftmaxLoss):
     def evaluate(self, z: Array, y: Array | None) -> tuple[Array, Array]:
         from ogive.kernels.softmax import softmax_gradient
 
+        if _is_single(z):
+            return super().evaluate(z, y)
         assert y is not None
         losses, gradient = np.empty(len(y)), np.empty(z.shape)
-        softmax_gradient(_plain(z), _plain(y), losses, gradient)
+        softmax_gradient(_plain(z), _plain(y, None), losses, gradient)
         return losses, gradient
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
@@ -134,7 +160,7 @@ class CompiledSoftmaxLoss(SoftmaxLoss):
         return self._shares(z, curved=False)
 
     def curvature(self, z: Array, y: Array | None) -> Array:
-        return self._shares(z, curved=True)
+        return super().curvature(z, y) if _is_single(z) else self._shares(z, curved=True)
 
     def _shares(self, z: Array, curved: bool) -> Array:
         from ogive.kernels.softmax import softmax_shares

@@ -15,6 +15,8 @@ BINOMIAL, SQUARED, PREDICTOR, HESSIAN_PRODUCT = range(4)
 SATURATED = 12.0
 # A saturated row with huge values can still hold most of the curvature. Beyond this, none can.
 WEIGHTLESS = 80.0
+# In float32, e⁻ᵃ goes no lower than at this a, so that its products are not subnormal and slow.
+SINGLE_CAP = np.float32(50)
 
 
 def exp_negative(a: Any) -> Any:

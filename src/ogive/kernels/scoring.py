@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import float32
 from numba.extending import overload, register_jitable
 
 from ogive.kernels import formulas
@@ -17,6 +18,7 @@ for _formula in (binomial, formulas.softmax_loss, squared, logit_movement):
 # A call to the C library's exp or log1p would stop the loop from vectorising. These series agree
 # with them to about 1e-15.
 _EXP_SERIES = np.array([1 / math.factorial(k) for k in range(13, -1, -1)])
+_SINGLE_EXP_SERIES = _EXP_SERIES[-8:].astype(np.float32)
 _ATANH_SERIES = np.array([2 / k for k in range(31, 0, -2)])
 _INLINED = {"forceinline": True, **OPTIONS}
 
@@ -39,7 +41,14 @@ def _exp_negative(a: Any) -> Any:
         r = k * math.log(2) - a
         return _polynomial(_EXP_SERIES, 14, r) * float_from_bits((1023 - np.int64(k)) << 52)
 
-    return series
+    def in_single(a: Any) -> Any:
+        a = a if a < formulas.SINGLE_CAP else formulas.SINGLE_CAP
+        k = np.int32(a * np.float32(1 / math.log(2)) + np.float32(0.5))
+        r = np.float32(k) * np.float32(math.log(2)) - a
+        power = np.int32((127 - k) << 23).view(np.float32)
+        return _polynomial(_SINGLE_EXP_SERIES, 8, r) * power
+
+    return in_single if a == float32 else series
 
 
 @overload(formulas.log1p_unit, jit_options=_INLINED, strict=False)

@@ -86,6 +86,10 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "rounded.rounded_pass": [
         (array(int8, 2), float64, array(float32), VECTOR, VECTOR, array(float32))
     ],
+    "single.softmax_pass": [
+        (design, array(float32, 3), int64, fixed(uint8), fixed(), float64, MATRIX)
+        for design in DESIGNS
+    ],
     "softmax.softmax_gradient": [
         (fixed(float64, 2), fixed(y), VECTOR, MATRIX) for y in (uint8, uint16, uint32)
     ],

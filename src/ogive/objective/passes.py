@@ -6,10 +6,15 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import NO_LABELS, NO_NUMBERS, Job, read_only
+from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.single import in_single
 from ogive.data.threads import total
 from ogive.families.loss import Loss
+from ogive.families.multinomial import CompiledSoftmaxLoss
 from ogive.types import Array
+
+_FUSED_OUTPUTS = 128  # with more, BLAS repays its copies of X
+_LEAST_LOSS = 1e-9  # for each unit of weight: far above the least probability in float32
 
 
 @dataclass(slots=True)
@@ -34,10 +39,29 @@ def evaluate(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Eval
 
 
 def evaluate_in_single(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
-    """`evaluate` with products in float32, unless they overflow."""
-    result = evaluate(loss, theta, step, replace(batch, block=in_single(batch.block, len(theta))))
-    is_finite = np.isfinite(result.loss + result.gradient.sum())
-    return result if is_finite else evaluate(loss, theta, step, batch)
+    """`evaluate` in float32, unless that overflows or the loss is too small for it."""
+    block, is_few = batch.block, len(theta) <= _FUSED_OUTPUTS and batch.offset is None
+    if is_few and isinstance(loss, CompiledSoftmaxLoss) and isinstance(block, DenseBlock):
+        result = _fused_softmax(theta, step, block, batch)
+    else:
+        result = evaluate(loss, theta, step, replace(batch, block=in_single(block)))
+    weight = block.n_rows if batch.weight is None else batch.weight.sum()
+    is_sound = np.isfinite(result.gradient.sum()) and _LEAST_LOSS * weight < result.loss < np.inf
+    return result if is_sound else evaluate(loss, theta, step, batch)
+
+
+def _fused_softmax(theta: Array, step: Array | None, block: DenseBlock, batch: Batch) -> Evaluation:
+    from ogive.kernels.single import LANES, softmax_pass
+
+    (outputs, width), vectors = theta.shape, [theta] if step is None else [theta, step]
+    padded = np.zeros((len(vectors), *(-(-n // LANES) * LANES for n in theta.shape)), np.float32)
+    padded[:, :outputs, :width] = vectors
+    panels = padded.reshape(-1, LANES, padded.shape[2]).transpose(0, 2, 1).copy()
+    y, weight, gradient = _plain(batch.y), _plain(batch.weight), np.zeros(theta.shape)
+    unit = float(weight.max(initial=0)) or 1.0
+    used = width if panels[:, 1:].any() else 1  # the origin has only intercepts
+    loss, *moves = softmax_pass(block.for_kernels(), panels, used, y, weight, unit, gradient)
+    return Evaluation(loss, gradient, *moves)
 
 
 def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
@@ -56,12 +80,13 @@ def _by_products(loss: Loss, theta: Array, step: Array | None, batch: Batch) -> 
     return Evaluation(value, gradient, float(movement.max()), float(largest_change.max()))
 
 
-def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
-    def plain(values: Array | None, absent: Array = NO_NUMBERS) -> Array:
-        return absent if values is None else read_only(values.ravel())
+def _plain(values: Array | None, absent: Array = NO_NUMBERS) -> Array:
+    return absent if values is None else read_only(values.ravel())
 
+
+def _fused(formula: int, theta: Array, step: Array | None, batch: Batch) -> Evaluation:
     gradient = np.zeros(theta.shape)
-    rows = plain(batch.y, NO_LABELS), plain(batch.weight), plain(batch.offset)
+    rows = _plain(batch.y, NO_LABELS), _plain(batch.weight), _plain(batch.offset)
     job = Job(formula, *rows, gradient[0])
     loss, *moves = batch.block.kernel_pass(theta[0], None if step is None else step[0], job)
     gradient[0, 0] *= batch.block.constant

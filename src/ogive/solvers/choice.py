@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form
 from ogive.objective.objective import Objective
@@ -16,6 +17,7 @@ from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
 from ogive.solvers.newton import Newton
 from ogive.solvers.newton_cg import NewtonCG
 from ogive.solvers.preconditioned import PreconditionedBFGS
+from ogive.solvers.preconditioners import penalty_dominates
 from ogive.solvers.proximal.newton import ProximalNewton
 from ogive.solvers.proximal.sweeping import SweepingNewton
 from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
@@ -44,7 +46,8 @@ def automatic_solver(
         return MergingSolver(partial(automatic_solver, continues=continues, merged=True))
     n, width = source.n_rows, source.width
     if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
-        return WideSolver(partial(automatic_solver, continues=continues))
+        if continues or not (_suits_a_preconditioner(objective) and penalty_dominates(objective)):
+            return WideSolver(partial(automatic_solver, continues=continues))
     if not direct and objective.loss.is_quadratic and can_factor(objective):
         price = hessian_passes(objective, shared_plan(objective)) if block.is_sparse else 0
         if price < tuning.LINEAR_CG_PASSES:
@@ -72,16 +75,26 @@ def _suits_a_diagonal(objective: Objective, continues: bool) -> bool:
     return objective.source.in_memory and (objective.loss.outputs > 1 or not continues)
 
 
+def _suits_a_preconditioner(objective: Objective) -> bool:
+    """Ours are for dense columns, and their certificate rests on a penalty for each."""
+    block, is_free = objective.source.example, objective.penalty.leaves_columns_free
+    return not (block.is_sparse or block.tail or objective.loss.is_quadratic or is_free)
+
+
 def _preconditioner_is_quicker(objective: Objective, price: float, continues: bool) -> bool:
     """`price` is that of the cheapest useful Hessian, in passes."""
-    block, loss = objective.source.example, objective.loss
-    if block.is_sparse or block.tail or loss.is_quadratic or objective.penalty.leaves_columns_free:
+    if not _suits_a_preconditioner(objective):
         return False
-    if loss.outputs == 1:  # a path repays a Hessian
+    if objective.loss.outputs == 1:  # a path repays a Hessian
         return price >= tuning.RANK_PRICE and not continues
-    if price >= tuning.CG_PASSES or first_plan(objective).form is not Form.SHARED:
+    exact = hessian_passes(objective, exact_plan(objective))
+    if price >= tuning.CG_PASSES:
         return False
-    return not continues or hessian_passes(objective, exact_plan(objective)) >= tuning.PATH_PRICE
+    if first_plan(objective).form is Form.SHARED:
+        return not continues or exact >= tuning.PATH_PRICE
+    # Where a coupled Hessian is within reach, only passes in float32 make up for more steps.
+    is_quick = objective.source.in_memory and isinstance(objective.source.example, DenseBlock)
+    return is_quick and not continues and exact >= tuning.POOLED_PRICE
 
 
 def _dual_is_quicker(objective: Objective) -> bool:

@@ -37,6 +37,10 @@ class DescentMethod(ABC):
         """Whether no direction that this method is blind to could hide a gap."""
         return True
 
+    def hidden_gap(self, point: Point) -> float:
+        """A bound on that gap, if the gradient alone gives one."""
+        return 0.0
+
     def retarget(self, objective: Objective) -> bool:
         """Turn to the same loss with another penalty, if this method can."""
         return False
@@ -115,7 +119,7 @@ def descend(
 ) -> tuple[Solution, Point]:
     """Also returns the last point that was evaluated. The objective may have either sign."""
     point.require_finite()
-    rule = StoppingRule(objective, control.tol)
+    rule = StoppingRule(objective, control.tol, control.judges_rows)
     max_iter = tuning.MAX_ITER if control.max_iter is None else control.max_iter
     history: list[float] = []
     control.record(history, point.value / objective.total_weight)
@@ -125,15 +129,19 @@ def descend(
         direction = method.direction(point)
         if isinstance(direction, DescentMethod):
             earlier, method = method.name, direction
-            point = objective.evaluate(point.theta) if point.is_single else point
+            continue
+        if point.is_single and not method.is_single:
+            point = objective.evaluate(point.theta)
             continue
         decrement = objective.decrement(point, direction)
         length, may_step = math.sqrt(abs(decrement)), len(history) <= max_iter
-        met = rule.is_met(
-            point, length, method.hessian_error, method.staleness, method.takes_many_steps
-        )
-        if met and (may_step or method.hessian_error) and method.certifies(point, rule):
-            if method.hessian_error and (objective.penalty.nonsmooth is None or not may_step):
+        stiffness, uneven = method.hessian_error, method.takes_many_steps
+        if not may_step:
+            rule.least_left = 1.0
+        met = rule.is_met(point, length, stiffness, method.staleness, uneven)
+        if met and (may_step or stiffness) and method.certifies(point, rule):
+            is_smooth = objective.penalty.nonsmooth is None
+            if stiffness and (not may_step or (is_smooth and not rule.takes_step(length, uneven))):
                 break
             theta = objective.start(point.theta + direction)
             if not objective.penalty.leaves_columns_free or _is_safe(objective, point, theta):
@@ -146,11 +154,11 @@ def descend(
 
         slack = tuning.MEASURE_SLACK[bool(method.hessian_error)]
         measure = method.measures or rule.objective_is_near(point.value, length, slack)
+        if uneven and rule.lengths:  # measuring adds half to a pass
+            measure = _next_may_be_last(method, rule, point, length)
+        if method.is_single and rule.reaches:
+            method.is_single = rule.movement(length) > tuning.SINGLE_MOVEMENT * stiffness
         single = method.is_single
-        if method.takes_many_steps and rule.reaches:  # measuring adds half to a pass
-            movement = rule.movement(length)
-            measure = movement * method.hessian_error <= tuning.LAST_STEPS * rule.tol
-            single = single and movement > tuning.SINGLE_MOVEMENT
         fraction, after = line_search(objective, point, direction, decrement, measure, single)
         resolved = tuning.SINGLE_NOISE if single else tuning.RESOLVED
         fell = point.value - after.value > resolved * abs(point.value)
@@ -172,6 +180,19 @@ def descend(
         control.record(history, point.value / objective.total_weight)
     name = joined(earlier, method.name) if earlier else method.name
     return Solution(point.theta if final is None else final, history, status, name), point
+
+
+def _next_may_be_last(
+    method: DescentMethod, rule: StoppingRule, point: Point, length: float
+) -> bool:
+    """Whether the rule could be met after this step, if steps go on shrinking as they have."""
+    rate = rule.rate(length, uneven=True)
+    shrunk = rate / tuning.LAST_STEPS
+    if not rule.allows_hidden(shrunk**2 * method.hidden_gap(point), point.value):
+        return False
+    if not (rule.reaches and rule.judges_rows):
+        return True
+    return rule.error(shrunk * length, rate, method.hessian_error) <= rule.tol
 
 
 def _is_safe(objective: Objective, point: Point, theta: Array) -> bool:

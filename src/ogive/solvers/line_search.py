@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from ogive.data.blocks.dense import DenseBlock
 from ogive.families.logit import LogitLoss
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
@@ -44,7 +47,10 @@ def line_search(
     smooth, fraction = objective.penalty.nonsmooth is None, 1.0
     # From the origin, a step that explains R² of two balanced classes' variance leaves only 1 − R²
     # of the curvature, and so falls short (linear discriminant analysis). Many columns inflate R².
-    if smooth and start.theta is objective.origin and isinstance(objective.loss, LogitLoss):
+    is_dear = objective.source.pass_cost >= tuning.SCOUT_FROM
+    if is_scouted := smooth and is_dear and _is_worth_scouting(objective, start, decrement):
+        fraction = _scouted_fraction(objective, start.theta, direction, decrement)
+    elif smooth and start.theta is objective.origin and isinstance(objective.loss, LogitLoss):
         source, is_balanced = objective.source, abs(start.theta[0, 0]) <= tuning.BALANCED
         if is_balanced and not source.has_offsets and source.width <= tuning.FEW_COLUMNS:
             fall = max(decrement - (objective.penalty.gradient(direction) * direction).sum(), 0.0)
@@ -55,7 +61,7 @@ def line_search(
             return trial[:2]
         # Curvature falls as rows saturate, which makes steps too short. Try longer ones.
         gain, change = start.value - trial.point.value, trial.point.largest_change
-        if gain > tuning.LARGE_FALL * abs(start.value):
+        if gain > tuning.LARGE_FALL * abs(start.value) and not is_scouted:
             high = at(2 * fraction)
             return (high if high.point.value < trial.point.value else trial)[:2]
         if gain < tuning.DRIFT_FALL * abs(start.value) and tuning.SETTLED < change < math.inf:
@@ -76,6 +82,39 @@ def line_search(
         else:
             return trial[:2]
     return low[:2]
+
+
+def _is_worth_scouting(objective: Objective, start: Point, decrement: float) -> bool:
+    """Whether curvature will change on the way, and a sample is far quicker than a second trial."""
+    source = objective.source
+    if decrement < tuning.SCOUT_FALL * abs(start.value) or objective.loss.is_quadratic:
+        return False
+    is_large = source.n_rows >= tuning.SCOUT_SHARE * tuning.SCOUT_ROWS
+    return is_large and source.in_memory and isinstance(source.example, DenseBlock)
+
+
+def _scouted_fraction(
+    objective: Objective, theta: Array, direction: Array, decrement: float
+) -> float:
+    """Where the slope would be zero, if it rises from its known start as a sample's does."""
+    batch = objective.source.sample(tuning.SCOUT_ROWS)
+    z, change = np.split(batch.product(np.concatenate([theta, direction])), 2)
+    z, weight = batch.shifted(z), batch.weighted(np.ones(z.shape[1])).sum()
+    of_penalty = np.vdot(objective.penalty.gradient(direction), direction)
+
+    def slope(fraction: float) -> float:
+        derivatives = batch.weighted(objective.loss.evaluate(z + fraction * change, batch.y)[1])
+        return (
+            np.vdot(derivatives, change) * objective.total_weight / weight + fraction * of_penalty
+        )
+
+    first, fraction = slope(0.0), 1.0
+    for _ in range(tuning.SCOUT_SECANTS):
+        rise = slope(fraction) - first
+        if not 0 < rise < math.inf:
+            return 1.0
+        fraction = float(np.clip(fraction * decrement / rise, *tuning.SCOUT_RANGE))
+    return fraction
 
 
 def _between(low: TrialStep, high: TrialStep, decrement: float, too_far: bool) -> float:

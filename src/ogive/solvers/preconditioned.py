@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ogive.data.blocks.single import SINGLE_OUTPUTS
+from ogive.data.blocks.dense import DenseBlock
 from ogive.objective.hessian import Form
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
@@ -25,9 +25,7 @@ class PreconditionedBFGS(DescentMethod):
     def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
         super().__init__(objective, tol, keep)
         self.is_pooled = objective.loss.outputs > 1
-        self.is_single = (
-            objective.loss.outputs >= SINGLE_OUTPUTS and objective.source.example.compiled
-        )
+        self.is_single = self.is_pooled and isinstance(objective.source.example, DenseBlock)
         self.name = "pooled-bfgs" if self.is_pooled else "low-rank-bfgs"
         self.inverse: PooledInverse | LowRankInverse | None = None
         self.memory, self.is_stuck, self.overshoots = Memory(), False, False
@@ -36,7 +34,7 @@ class PreconditionedBFGS(DescentMethod):
         self.plan = first_plan(objective)  # for the successor
         self.price = hessian_passes(objective, self.plan) if can_factor(objective) else math.inf
         self.worth = tuning.RESTART + 2 * min(self.price, tuning.CG_PASSES)  # in steps
-        if self.is_pooled:
+        if self.is_pooled and self.plan.form is Form.SHARED:
             self.worth = math.inf
             if objective.origin.size * objective.source.width <= tuning.MAX_COUPLED**2:
                 self.plan = replace(self.plan, form=Form.SEPARATE)
@@ -63,6 +61,7 @@ class PreconditionedBFGS(DescentMethod):
             return NewtonCG(self.objective, self.tol, self.keep)
         successor = QuasiNewton(self.objective, self.tol, self.keep)
         successor.plan = self.plan
+        successor.is_single = self.is_single and self.inverse is not None and self.inverse.is_sound
         return successor
 
     def _judge(self, decrement: float, value: float) -> None:
@@ -83,8 +82,11 @@ class PreconditionedBFGS(DescentMethod):
         self.memory.learn(after.theta - before.theta, after.gradient - before.gradient)
 
     def certifies(self, point: Point, rule: StoppingRule) -> bool:
+        return rule.allows_hidden(self.hidden_gap(point), point.value)
+
+    def hidden_gap(self, point: Point) -> float:
         assert self.inverse is not None
-        return rule.allows_hidden(hidden_gap(point.gradient, self.inverse.floor), point.value)
+        return hidden_gap(point.gradient, self.inverse.floor)
 
     def try_harder(self) -> bool:
         self.is_stuck = True

@@ -36,14 +36,18 @@ class PooledInverse:
         levels = np.floor(levels / max(1.0, levels.max() / (tuning.POOLED_GROUPS - 1)))
         self.groups = [np.flatnonzero(levels == level) for level in np.unique(levels)]
 
+        variances = moments.scatter.diagonal() / whole
+        trust = _trust(moments.scatter, moments.noise / whole**2)
+
         def factor(group: Array) -> Cholesky:
-            matrix = moments.scatter * np.float32(self.mass[group].mean() / whole)
-            matrix.flat[:: len(matrix) + 1] += l2[1:]
+            own = self.mass[group].mean()
+            matrix = moments.scatter * np.float32(trust * own / whole)
+            matrix.flat[:: len(matrix) + 1] = own * variances + l2[1:]
             return Cholesky(matrix, True)
 
         self.factors = thread_map(factor, self.groups)
         self.is_sound = whole > 0 and all(own.is_sound for own in self.factors)
-        constant, variances = source.example.constant, moments.scatter.diagonal() / whole
+        constant = source.example.constant
         self.floor = least_curvature(objective, np.outer(self.mass, np.r_[constant, variances]))
         self.solved_means = None if constant else self._solve(self.means)
 
@@ -66,6 +70,27 @@ class PooledInverse:
         return step - step.mean(axis=0)
 
 
+def penalty_dominates(objective: Objective) -> bool:
+    """Whether, by a few rows, the loss adds so little to the penalty's curvature that L-BFGS needs
+    only a few steps. The trace of the Hessian at the origin bounds every eigenvalue."""
+    x = objective.source.sample(tuning.TRACE_ROWS).counted().block.dense()[:, 1:]
+    if len(x) < tuning.TRACE_ROWS / 2:
+        return False
+    mass = objective.total_weight * objective.loss.curvature(objective.origin[:, :1], None).max()
+    return bool(mass * (x.var(axis=0) / objective.penalty.diagonal()[1:]).sum() < tuning.LEFT_OUT)
+
+
+def _trust(scatter: Array, noise: float) -> float:
+    """The share of a sample's correlations to keep, if each has this variance.
+
+    The rest is sampling error (Ledoit and Wolf, 2004), which is all that independent columns have.
+    """
+    inverse = 1 / np.where(scatter.diagonal() > 0, scatter.diagonal(), np.inf)
+    count = np.count_nonzero(inverse)
+    squares = float(np.einsum("ij,ij,j->i", scatter, scatter, inverse) @ inverse) - count
+    return max(1 - count * (count - 1) * noise / squares, 0.0) if 0 < squares < np.inf else 1.0
+
+
 class LowRankInverse:
     """For one output: the leading eigenvectors of a sample's Hessian, and one value for the rest.
 
@@ -74,19 +99,16 @@ class LowRankInverse:
     """
 
     def __init__(self, objective: Objective, theta: Array) -> None:
-        rank, constant = tuning.RANK, objective.source.example.constant
-        batch = objective.source.sample(tuning.RANK_ROWS * rank).counted()
-        self.is_sound = batch.block.n_rows > rank
-        if not self.is_sound:
+        rank, self.scale = tuning.RANK, objective.penalty.diagonal()[1:] ** -0.5
+        self.rest, self.vectors, self.excess = 1.0, np.empty((0, len(self.scale))), np.empty(0)
+        root = self._root(objective, theta, rank)
+        # The trace bounds every eigenvalue, so a strong penalty needs none of them.
+        self.is_sound = len(root) > rank / 2 and bool(np.vdot(root, root) < tuning.LEFT_OUT)
+        if (
+            self.is_sound
+            or len(root := self._root(objective, theta, tuning.RANK_ROWS * rank)) <= rank
+        ):
             return
-        x = batch.block.dense()
-        h = batch.weighted(objective.loss.curvature(batch.shifted(theta @ x.T), batch.y))[0]
-        h = h * (objective.total_weight / batch.weighted(np.ones(len(h))).sum())
-        self.mass, self.scale = h.sum(), objective.penalty.diagonal()[1:] ** -0.5
-        self.mean = constant * (h @ x[:, 1:]) / self.mass
-        root = np.subtract(x[:, 1:], self.mean, out=np.empty(x[:, 1:].shape, np.float32))
-        root *= np.sqrt(h, dtype=np.float32)[:, None]
-        root *= self.scale.astype(np.float32)
         leading = np.linalg.qr(root @ root[:rank].T)[0].T @ root  # some rows are the test vectors
         self.is_sound = bool(np.isfinite(gram := leading @ leading.T).all())
         if not self.is_sound:
@@ -96,7 +118,20 @@ class LowRankInverse:
         self.vectors = vectors.T @ leading  # each of squared length its eigenvalue
         self.excess = (1 / (1 + values) - self.rest) / values
         self.is_sound = values[0] < tuning.LEFT_OUT and values[-1] < tuning.RANK_RANGE * values[0]
+
+    def _root(self, objective: Objective, theta: Array, size: int) -> Array:
+        """R, with RᵀR a sample's Hessian about its mean. This also sets that mean, and the mass."""
+        batch = objective.source.sample(size).counted()
+        x, constant = batch.block.dense(), batch.block.constant
+        h = batch.weighted(objective.loss.curvature(batch.shifted(theta @ x.T), batch.y))[0]
+        h = h * (objective.total_weight / batch.weighted(np.ones(len(h))).sum())
+        self.mass = h.sum()
+        self.mean = constant * (h @ x[:, 1:]) / self.mass
         self.floor = least_curvature(objective, constant * self.mass * np.eye(1, x.shape[1]))
+        root = np.subtract(x[:, 1:], self.mean, out=np.empty(x[:, 1:].shape, np.float32))
+        root *= np.sqrt(h, dtype=np.float32)[:, None]
+        root *= self.scale.astype(np.float32)
+        return root
 
     def __call__(self, gradient: Array) -> Array:
         scaled = (gradient[0, 1:] - gradient[0, 0] * self.mean) * self.scale

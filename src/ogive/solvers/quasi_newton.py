@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.blocks.dense import DenseBlock
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
@@ -20,13 +21,14 @@ from ogive.types import Array
 def first_plan(objective: Objective) -> HessianPlan:
     """The cheapest plan that is likely to be of use."""
     source, exact = objective.source, exact_plan(objective)
+    dtype = np.float32 if source.width > tuning.SINGLE_FROM else np.float64
     if exact.bordered or hessian_passes(objective, exact) <= tuning.CHEAP:
-        return exact
+        is_dense = isinstance(source.example, DenseBlock) and objective.penalty.nonsmooth is None
+        return replace(exact, dtype=dtype) if is_dense else exact
     share = max(
         tuning.LEAST_ROWS * source.width / source.n_rows, source.pass_cost / source.gram_cost
     )
-    single = source.width > tuning.SINGLE_FROM
-    plan = HessianPlan(_rounded(share), Form.SHARED, np.float32 if single else np.float64)
+    plan = HessianPlan(_rounded(share), Form.SHARED, dtype)
     return _coupled_within(objective, plan, tuning.COUPLING)
 
 
@@ -79,7 +81,11 @@ class QuasiNewton(DescentMethod):
         super().__init__(objective, tol, keep)
         self.hessian: Any = None  # an `InverseHessian`, or the model that `ProximalNewton` keeps
         self.is_coupled = True  # whether that has the blocks between outputs
-        self.measures = self.measures or keep
+        block = objective.source.example  # whose kernel may measure every step in any case
+        is_free = (
+            block.compiled and isinstance(block, DenseBlock) and objective.loss.formula is not None
+        )
+        self.measures = self.measures or keep or is_free
         self.anchor: Array | None = None  # where the Hessian was taken
         self.plan = first_plan(objective)  # for the next Hessian
         self.always = hessian_passes(objective, exact_plan(objective)) <= tuning.CHEAP
@@ -124,6 +130,7 @@ class QuasiNewton(DescentMethod):
         ahead = max(np.log(np.divide(recent[-1], tuning.LAST_DECREMENT * abs(value))), 1.0) / fall
         self.plan = _coupled_within(self.objective, self.plan, self.passes)
         price = hessian_passes(self.objective, self.plan)
+        price *= tuning.SINGLE_SPEED if self.is_single else 1
         return bool(price <= min(tuning.PAYBACK * steps, tuning.SAVED * ahead))
 
     def _is_too_stale(self, point: Point) -> bool:
@@ -152,6 +159,8 @@ class QuasiNewton(DescentMethod):
         self.hessian = None  # to free its memory first
         self.plan = plan = self._build(theta)
         self.is_coupled = plan.form is Form.COUPLED
+        # Only the certificate of an uncoupled Hessian would notice what float32 loses.
+        self.is_single &= not self.is_coupled and plan.dtype == np.float32
         self.anchor, self.hessian_error, self.staleness = theta, 0.0, 0.0
         if plan.share < 1 or not self.is_coupled:
             self.hessian_error = max(1 / plan.share, tuning.HESSIAN_ERROR[plan.form])

@@ -16,6 +16,7 @@ class Control:
     max_iter: int | None = None  # None leaves the limit to the solver
     progress: Callable[[int, float], None] | None = None  # told each iteration's number and cost
     starts_near: bool = False  # whether the start is the optimum of nearly the same rows
+    judges_rows: bool = True  # or only the objective, for a fit that only gives a mean loss
 
     def record(self, history: list[float], cost: float) -> None:
         history.append(cost)

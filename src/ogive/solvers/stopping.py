@@ -16,7 +16,8 @@ from ogive.types import Array
 
 
 class StoppingRule:
-    def __init__(self, objective: Objective, tol: float) -> None:
+    def __init__(self, objective: Objective, tol: float, judges_rows: bool = True) -> None:
+        self.judges_rows = judges_rows
         self.tol, weight = max(tol, tuning.LEAST_TOL), objective.total_weight
         # Gaps are relative to the objective's size, or to this where that may fall to zero.
         self.smallest_value = 0.0
@@ -27,6 +28,8 @@ class StoppingRule:
             self.smallest_value = may_separate * tuning.SEPARATED * weight / objective.source.n_rows
         # Only those two kinds of loss are known to have their infimum at zero.
         self.perfect_value = tuning.PERFECT * self.smallest_value or -math.inf
+        is_credited = objective.loss.can_separate and objective.penalty.nonsmooth is None
+        self.least_left = tuning.LEAST_LEFT_OVER if is_credited else 1.0
         self.lengths: list[float] = []  # each step's δ
         self.reaches: list[float] = []  # each measured step's movement for each unit of δ
 
@@ -40,6 +43,30 @@ class StoppingRule:
         """How far a step of this length is expected to move the linear predictor."""
         return max(self.reaches[-tuning.RECENT :]) * length
 
+    def rate(self, length: float, uneven: bool) -> float:
+        """By what factor δ has been shrinking at each step, up to this one."""
+        lengths = self.lengths
+        if uneven and len(lengths) >= tuning.RECENT:
+            rate = (length / lengths[-tuning.RECENT]) ** (1 / tuning.RECENT)
+        else:
+            rate = max(length / lengths[-1], lengths[-1] / lengths[-2] if len(lengths) > 1 else 0)
+        return min(rate, tuning.SLOWEST_RATE)
+
+    def error(self, length: float, rate: float, hessian_error: float) -> float:
+        """In the linear predictor, of the point after a step of this length.
+
+        With no `hessian_error` the Hessian is sound. Otherwise its curvature may be that many
+        times too large, and the step is credited with a limited gain, or none.
+        """
+        left = 2 * rate  # of the way, with a margin
+        if hessian_error:
+            left = hessian_error * min(max(left, self.least_left), 1.0)
+        return max(self.reaches[-tuning.RECENT :]) * length * left / (1 - rate)
+
+    def takes_step(self, length: float, uneven: bool) -> bool:
+        """Whether an inexact last step, which no pass will check, can be trusted to help."""
+        return bool(self.lengths) and max(2 * self.rate(length, uneven), self.least_left) < 1
+
     def is_met(
         self,
         point: Point,
@@ -48,24 +75,17 @@ class StoppingRule:
         staleness: float,
         uneven: bool = False,
     ) -> bool:
-        """With no `hessian_error` the Hessian is sound, and this judges the point after the step of
-        this length. Otherwise its curvature may be that many times too large, and this judges the
-        point before the step."""
         if length == 0 or not self.reaches:
             return length == 0
+        factor = max(hessian_error, 1)
+        is_near = self.objective_is_near(point.value, length, 1 / factor)
+        if not (is_near and self.judges_rows):
+            return is_near
         # Until a saturating row has settled, its curvature may hide how far the others have to go.
-        factor, lengths = max(hessian_error, 1), self.lengths
         settled = point.largest_change * factor <= tuning.SETTLED * math.exp(-staleness)
-        if not (
-            (settled or self.tol >= 1) and self.objective_is_near(point.value, length, 1 / factor)
-        ):
+        if not (settled or self.tol >= 1):
             return False
-        rate = max(length / lengths[-1], lengths[-1] / lengths[-2] if len(lengths) > 1 else 0)
-        if uneven and len(lengths) >= tuning.RECENT:
-            rate = (length / lengths[-tuning.RECENT]) ** (1 / tuning.RECENT)
-        rate = min(rate, tuning.SLOWEST_RATE)
-        steps_to_come = (hessian_error or 2 * rate) / (1 - rate)
-        return self.movement(length) * steps_to_come <= self.tol
+        return self.error(length, self.rate(length, uneven), hessian_error) <= self.tol
 
 
 def hidden_gap(gradient: Array, least_curvature: Array) -> float:

@@ -12,6 +12,7 @@ GAP = 1e-3  # δ² over tol·objective: at TOL the gap δ²/2 is a twentieth of 
 HIDDEN_GAP = GAP / 100  # the same for a bound from the gradient, which no step has confirmed
 SETTLED = 0.3  # a change in z: a row that is still saturating moves by 1 at each Newton step
 SLOWEST_RATE, RECENT = 0.9, 3  # δ is taken to shrink by this at least, judged on so many steps
+LEAST_LEFT_OVER = 0.25  # by an inexact last step: if it gained nothing, probabilities are in TOL
 SEPARATED = 1e-2  # of one row's weight: a row on the wrong side alone would cost log 2
 PERFECT = 1e-4  # of that, or of an exact line's rounding: every row is then fitted within TOL
 SHORT_STEP = 1e-2  # of a free coefficient: a last step that is longer is checked by a pass
@@ -74,6 +75,9 @@ WOLFE = -0.7, 0.8  # slopes to accept where the cost is lower, and where roundin
 STEEP, DRIFT_FALL, LONGEST = -0.2, 1e-7, 32  # a saturating row leaves −1/e, and gains next to 0
 PARABOLA, RETREAT = (0.4, 0.6), 1e-3  # its tangents cross at ½; the step to try after an overflow
 BALANCED, FEW_COLUMNS, LEAST_LEFT = 1.2, 100, 1 / 3  # where LDA holds: log-odds, width and 1 − R²
+SCOUT_ROWS, SCOUT_SHARE = 700, 8  # find a step's length to 10%, for an eighth of a pass at most
+SCOUT_FROM, SCOUT_FALL = 3e6, 0.02  # a pass that outweighs its calls; δ² over the objective
+SCOUT_SECANTS, SCOUT_RANGE = 3, (0.1, 3.0)  # beyond this a sample's few extreme rows would decide
 FAR_OUT = 0.1  # a step cut to this fraction shows that its model was wrong
 MEASURE_SLACK = 1e5, 30  # δ² over GAP two steps from the end, for Newton and for inexact Hessians
 
@@ -92,17 +96,20 @@ SINGLE_FROM = 32  # columns: below this, reading X outweighs the products that f
 
 # L-BFGS on a cheap preconditioner, and its passes in float32
 SINGLE_NOISE = 1e-6  # of the objective: the error in one row's loss, of which a sum has less
-SINGLE_MOVEMENT = 1e-5  # in z: about what float32 leaves, so a shorter step needs float64
-LAST_STEPS = 2  # times tol: an expected error from which the next point may be the last
+SINGLE_MOVEMENT = 5e-6  # in z, times `hessian_error`: float32 blurs a shorter step
+SINGLE_SPEED = 2  # passes in float32, in the time of one in float64
+LAST_STEPS = 2  # times what is allowed: an expected error from which the next point may be the last
 LEAST_ERROR = 2.0  # of `hessian_error`: a class's own block is up to twice as stiff as softmax
 RENEWAL = 0.1  # a fall in the objective by which the curvature has moved to other rows
 SHORT_MEMORY = 10  # pairs: more save no steps here, and each is as large as θ
+POOLED_PRICE = 4  # passes for an exact Hessian, from which more steps in float32 are quicker
 BOLDEST = 1.3  # δ² over the objective: a loss that falls as e⁻ᶻ has 1, and a parabola to zero 2
 TRIAL_STEPS, RESTART = 6, 20  # to judge the rate by; and what a successor takes beside Hessians
 POOLED_GRAM, POOLED_ROWS = 0.3, (2, 100)  # its cost in passes; rows a column, which leave 20% error
 POOLED_GROUPS = 10  # factors at most. Each serves masses within a ratio of 2 where that will do
 RANK, RANK_ROWS = 64, 8  # eigenvectors, and rows for each: about two passes' work
 LEFT_OUT, RANK_RANGE = 15, 1e5  # curvature over the penalty: 7·√16 steps; what float32 resolves
+TRACE_ROWS = 12  # give the sum of many columns' variances to about 20%
 RANK_PRICE = 8  # passes for a Hessian, from which those two are worth risking
 
 # Conjugate gradients

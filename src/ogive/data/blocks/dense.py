@@ -67,6 +67,10 @@ class DenseBlock(Block):
     def _design(self) -> Array:
         return self.dense()
 
+    @cached_property
+    def single_design(self) -> Array:
+        return self.dense(np.float32)
+
     def tiles(self, outputs: int = 1) -> list[slice]:
         if not self.compiled:
             return super().tiles()
@@ -75,11 +79,15 @@ class DenseBlock(Block):
             min(TILE_ROWS, max(4 * TILE_ROWS // outputs, 1024), 2 * TILE_VALUES // self.width),
         )
 
+    def for_kernels(self) -> tuple[Any, ...]:
+        """The `design` of `kernels.products`."""
+        return *self._flat, self.n_rows, self._row_major, self.centre, self.constant
+
     def _by_kernel(self, values: Array, along_rows: bool, square: bool = False) -> Array:
         """`product` if the values go `along_rows`, and otherwise `transposed_product`."""
         from ogive.kernels.products import dot_lines, sum_lines
 
-        design = *self._flat, self.n_rows, self._row_major, self.centre, self.constant
+        design = self.for_kernels()
         outputs, length = len(values), self.width if self._row_major else self.n_rows
         padded = np.zeros((outputs + outputs % 2, -(-length // 4) * 4))
         if along_rows != self._row_major:
@@ -112,12 +120,16 @@ class DenseBlock(Block):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         root = np.sqrt(h)
         if not self.compiled:
-            design = self._design if rows is None else _take(self._design, rows, 0)
+            design, root = (
+                self._design if dtype == np.float64 else self.single_design,
+                root.astype(dtype, copy=False),
+            )
+            design = design if rows is None else _take(design, rows, 0)
             if design.size <= TILE_VALUES // 4:
-                return _own_product(design, root, dtype)
+                return _own_product(design, root)
             # Fresh memory for a whole weighted copy would cost more than the product.
             parts = ranges(len(root), max(TILE_VALUES // 8 // self.width, 256))
-            return total((_own_product(design[r], root[r], dtype) for r in parts), in_place=True)
+            return total((_own_product(design[r], root[r]) for r in parts), in_place=True)
         rows = np.arange(self.n_rows) if rows is None else rows
         tiles = (self.gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
         return total((tile.T @ tile for tile in tiles), in_place=True)
@@ -161,8 +173,8 @@ class DenseBlock(Block):
         return run(*self._flat, self.n_rows, self.centre, theta, step, *job, carried)
 
 
-def _own_product(design: Array, root: Array, dtype: Any) -> Array:
-    weighted = (design * root[:, None]).astype(dtype, copy=False)
+def _own_product(design: Array, root: Array) -> Array:
+    weighted = design * root[:, None]
     return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
 
 
