@@ -64,6 +64,8 @@ def _far_centres(matrix: Any, rows: Array) -> Array:
         probe if scipy.sparse.issparse(probe) else np.asarray(probe, float)
     )
     full = np.flatnonzero(np.bincount(probe.indices, minlength=len(centre)) > probe.shape[0] / 2)
+    if not (len(full) and np.abs(probe.data).max() > 1):  # as with words
+        return centre
     values = probe[:, full].toarray().astype(float)
     median = np.median(values, axis=0)
     far = np.abs(median) > 30 * np.median(np.abs(values - median), axis=0)

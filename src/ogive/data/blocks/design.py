@@ -56,7 +56,11 @@ def to_block(
             return CodedBlock(DenseBlock(numbers, centre, float(intercept), True), codes, layout)
         parts.insert(0, layout.indicators(codes))
     if like is None and n * (p + 1) <= dense.COMPILE_FROM and (p < 99 or p >= n):
-        values = np.vstack([numbers.T, *(part.T.toarray("C") for part in parts)]).T
-        return DenseBlock(values, whole_centre, float(intercept))
+        by_column, first = np.empty((p, n)), q  # filled in place, since fresh memory is slow
+        by_column[:q] = numbers.T
+        for part in parts:
+            part.T.astype(float, copy=False).toarray(out=by_column[first : first + part.shape[1]])
+            first += part.shape[1]
+        return DenseBlock(by_column.T, whole_centre, float(intercept))
     matrix = scipy.sparse.hstack([scipy.sparse.csr_array(numbers - centre), *parts], "csr")
     return SparseBlock(matrix, whole_centre, float(intercept))
