@@ -125,7 +125,7 @@ def _proximal_solver(objective: Objective, continues: bool, may_sweep: bool) -> 
     else:
         is_sparse = source.example.is_sparse
         sweeps = size > (tuning.SWEEP_SIZE if is_sparse or outputs > 1 else tuning.DENSE_SIZE)
-        is_tall = source.n_rows > tuning.SWEEP_ROWS * size * outputs and not is_sparse
+        is_tall = source.n_rows > tuning.SWEEP_ROWS * size and not is_sparse
         sweeps = sweeps or not (continues or is_tall)
     return DescentSolver(SweepingNewton if sweeps else ProximalNewton, continues)
 

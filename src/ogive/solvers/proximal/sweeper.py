@@ -21,6 +21,7 @@ REVISITS = 0.5  # of a plain sweep's work, for its slowest coordinates
 MOST_SWEEPS = 400  # for one model: momentum adds up rounding errors, here to about 1e-3 of the step
 RECENT_SHARE, LEAST_RECENT = 5, 3  # the last fifth of the sweeps is judged, as a restart slows some
 LEAST_SPREAD = 1e-6  # of a column's sum of squares: what single precision leaves after centring
+FARTHEST = 4.0  # the most that a row may ask z to move, while the optimum is far
 MOST_ODDS = 1e12  # beyond these, the other classes' part in a row's mean is lost in rounding
 ROW_COST, SWEEP_CALL_COST = 8, 30_000  # a sweep's work for each row and output, and for its call
 
@@ -40,6 +41,7 @@ class Sweeper:
     def __init__(self, source: MemorySource) -> None:
         self.source = source
         self.diagonal = np.empty(0)  # of the last Hessian of the loss, or 0 where not chosen
+        self.is_far = True  # from the optimum, which its owner judges
         self.settled = True  # whether the last sweeps came as close as was asked
         self.spent = 0.0  # on them and on any unsettled ones just before, as in `solvers.costs`
 
@@ -86,15 +88,21 @@ class Sweeper:
         return x
 
     def _by_row(self, objective: Objective, theta: Array) -> tuple[Array, Array]:
-        """Each row's curvature, and the model's `odds`."""
+        """Each row's curvature, and the model's `odds`.
+
+        A row far on the wrong side has little curvature, and asks for a step that overshoots. So
+        early steps give it more, as LogitBoost does (Friedman, Hastie and Tibshirani, 2000).
+        """
         loss, batch = objective.loss, self.source.batch
         is_level = loss.is_quadratic  # its curvature does not depend on z
         z = np.zeros((1, batch.block.n_rows)) if is_level else objective.linear_predictor(theta)
         curvature = loss.curvature(z, batch.y)
+        if self.is_far and not is_level:
+            curvature = np.maximum(curvature, np.abs(loss.evaluate(z, batch.y)[1]) / FARTHEST)
         h = objective.scale * batch.weighted(curvature)
         if not isinstance(loss, SoftmaxLoss):
             return h, np.empty((0, 0), np.float32)
-        p = loss.probabilities(z)  # and the curvature is p·(1 − p)
+        p = loss.probabilities(z)  # the exact curvature is p·(1 − p)
         return h, (p / np.sqrt(np.maximum(curvature, p / MOST_ODDS + 1e-300))).astype(np.float32)
 
 

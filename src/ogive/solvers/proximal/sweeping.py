@@ -21,6 +21,7 @@ from ogive.solvers.result import joined
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
+FAR_FALL = 0.02  # of the objective: after a larger fall, the quadratic model is still poor
 HESSIAN_CALLS, HESSIAN_PASSES = 20, 2  # besides arithmetic: the interpreter's part, and copying X
 
 
@@ -95,6 +96,8 @@ class SweepingNewton(DescentMethod):
                 max(tuning.FORCING * fall / self.fall, tuning.CLOSE_SWEEP), tuning.LOOSE_SWEEP
             )
         self.fall = fall
+        if self.sweeper is not None:
+            self.sweeper.is_far = fall > FAR_FALL * abs(after.value)
         if fraction < tuning.FAR_OUT:
             self._damp()
         elif fraction == 1:

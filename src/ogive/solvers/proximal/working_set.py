@@ -40,7 +40,12 @@ class WorkingSetSolver(Solver):
         point.require_finite()
         if start is not None and (better := or_origin(objective, point, control)) is not point:
             point, start = better, None
-        if control.max_iter != 0 and start is None:
+        # Sweeps do without stages where rows saturate, as each Newton step is then a stage.
+        if (
+            control.max_iter != 0
+            and start is None
+            and (self.continues or objective.loss.is_quadratic)
+        ):
             point = self._approach(objective, point)
         return self._solve_from(objective, point, control)
 
