@@ -15,6 +15,8 @@ from ogive.solvers import tuning
 from ogive.solvers.proximal.active_set import ActiveSet, UpdatedActiveSet, least_damping
 from ogive.types import Array
 
+WHOLE_STEPS, WHOLE_SIZE = 10, 500  # more tries mean a cycle; more coefficients, a dear failure
+
 
 class Quadratic(ABC):
     """The Hessian of the loss and the L2 term. Vectors have the shape of θ."""
@@ -37,7 +39,7 @@ class DenseQuadratic(Quadratic):
         self.matrix = np.ascontiguousarray(matrix, float)  # or BLAS would update only a copy
         self.sweeps = len(matrix) >= tuning.KERNEL_SIZE[not compiled]
         self.damping = tuning.DAMPING * matrix.diagonal() + least_damping(matrix.diagonal())
-        self.strength = np.empty(0)
+        self.strength, self.tries_whole_steps = np.empty(0), len(matrix) <= WHOLE_SIZE
         self.use(penalty)
 
     def use(self, penalty: Penalty) -> None:
@@ -83,7 +85,34 @@ class DenseQuadratic(Quadratic):
             table, violation = np.tile(nonsmooth.packed(), len(x)), point.gradient.flatten()
             limits = tuning.EXACT_SWEEP, tuning.GRAM_SWEEPS
             gram_sweeps(self.matrix, self.ridge, table, x.ravel(), violation, *limits)
+        # Softmax's Hessian is singular, so whole steps on it may go anywhere.
+        if self.tries_whole_steps and len(x) == 1:
+            if (found := _by_whole_steps(self, point, nonsmooth, x)) is not None:
+                return found
+            self.tries_whole_steps = False
         return finish(self, point, nonsmooth, x)
+
+
+def _by_whole_steps(
+    model: DenseQuadratic, point: Point, nonsmooth: NonSmooth, x: Array
+) -> Array | None:
+    """The primal-dual active-set method (Hintermüller, Ito and Kunisch, 2002), or None if it
+    does not end soon. All that cross a breakpoint stop there, which is quick but may cycle."""
+    moving, solved = np.empty(0, bool), False
+    gradient = point.gradient + model.times(x - point.theta) if model.sweeps else point.gradient
+    for tried in range(WHOLE_STEPS):
+        violation = nonsmooth.violation(x, gradient)
+        if solved or not tried:
+            before, moving = moving, ~nonsmooth.resting(x) | (violation != 0)
+            if solved and not np.count_nonzero(moving > before):
+                return x
+            low, high = nonsmooth.piece(x, violation)
+        wanted = x + model.solve(moving, violation)
+        x = np.minimum(np.maximum(wanted, low), high)
+        stopped = x != wanted
+        moving, solved = moving > stopped, not np.count_nonzero(stopped)
+        gradient = point.gradient + model.times(x - point.theta)
+    return None
 
 
 def finish(
