@@ -118,7 +118,7 @@ def _dual_is_quicker(objective: Objective) -> bool:
 
 
 def _proximal_solver(objective: Objective, continues: bool, may_sweep: bool) -> DescentSolver:
-    """A Hessian costs more than a fit's sweeps, unless it is sampled or serves many penalties."""
+    """A Hessian costs more than a fit's sweeps, unless it is sampled, or serves many steps."""
     source, size, outputs = objective.source, objective.origin.size, objective.loss.outputs
     if not (source.in_memory and may_sweep):
         sweeps = size > tuning.STREAMED_SIZE
@@ -126,7 +126,8 @@ def _proximal_solver(objective: Objective, continues: bool, may_sweep: bool) -> 
         is_sparse = source.example.is_sparse
         sweeps = size > (tuning.SWEEP_SIZE if is_sparse or outputs > 1 else tuning.DENSE_SIZE)
         is_tall = source.n_rows > tuning.SWEEP_ROWS * size and not is_sparse
-        sweeps = sweeps or not (continues or is_tall)
+        is_once = objective.loss.is_quadratic and size <= min(tuning.SWEEP_SIZE, source.n_rows)
+        sweeps = sweeps or not (continues or is_tall or (is_once and not is_sparse))
     return DescentSolver(SweepingNewton if sweeps else ProximalNewton, continues)
 
 

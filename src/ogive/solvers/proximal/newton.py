@@ -7,6 +7,7 @@ import numpy as np
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
+from ogive.solvers.costs import hessian_passes
 from ogive.solvers.factorisation import require_finite
 from ogive.solvers.proximal.quadratic import DenseQuadratic
 from ogive.solvers.quasi_newton import QuasiNewton
@@ -21,6 +22,9 @@ class ProximalNewton(QuasiNewton):
     def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
         super().__init__(objective, tol)
         self.plan = replace(self.plan, form=Form.COUPLED, dtype=np.float64, bordered=False)
+        is_last = objective.loss.is_quadratic  # an exact Hessian then ends the fit
+        if is_last and hessian_passes(objective, HessianPlan()) < tuning.LINEAR_CG_PASSES:
+            self.plan = HessianPlan()
 
     def _build(self, theta: Array) -> HessianPlan:
         matrix = self.objective.loss_hessian(theta, self.plan)[0]

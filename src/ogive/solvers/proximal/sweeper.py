@@ -50,9 +50,15 @@ class Sweeper:
         return Columns(self.source.batch)
 
     def __call__(
-        self, objective: Objective, point: Point, chosen: Array, enough: float, least_gain: float
+        self,
+        objective: Objective,
+        point: Point,
+        chosen: Array,
+        enough: float,
+        least_gain: float,
+        budget: float,
     ) -> Array:
-        """The model's minimum over the `chosen` coefficients."""
+        """The model's minimum over the `chosen` coefficients, or as near as the `budget` buys."""
         outputs, columns = np.divmod(np.flatnonzero(chosen[:, 1:]), chosen.shape[1] - 1)
         at, ends = (outputs, columns + 1), np.searchsorted(outputs, np.arange(len(chosen) + 1))
         # For the range of single precision, z is in its own unit and the greatest curvature is 1.
@@ -77,11 +83,12 @@ class Sweeper:
         self.diagonal = np.zeros(chosen.shape)
         self.diagonal[at] = diagonal / scale
         self.diagonal[:, 0] = greatest * corner * self.source.example.constant
-        found, sweeps = _minimise(design, model, enough, scale * least_gain)
+        cost = design.cost() + ROW_COST * root.size + SWEEP_CALL_COST
+        most = min(budget / cost, MOST_SWEEPS)
+        found, sweeps = _minimise(design, model, enough, scale * least_gain, most)
+        self.spent = sweeps * cost + (0.0 if self.settled else self.spent)
+        self.settled = sweeps < most
 
-        cost = sweeps * (design.cost() + ROW_COST * root.size + SWEEP_CALL_COST)
-        self.spent = cost if self.settled else self.spent + cost
-        self.settled = sweeps < MOST_SWEEPS
         x, intercepts = point.theta.copy(), z_unit * found[len(columns) :]
         x[at] = found[: len(columns)]
         x[:, 0] += intercepts - intercepts.mean() if objective.loss.sums_to_zero else intercepts
@@ -106,7 +113,9 @@ class Sweeper:
         return h, (p / np.sqrt(np.maximum(curvature, p / MOST_ODDS + 1e-300))).astype(np.float32)
 
 
-def _minimise(design: Design, model: Model, enough: float, least_gain: float) -> tuple[Array, int]:
+def _minimise(
+    design: Design, model: Model, enough: float, least_gain: float, most: float
+) -> tuple[Array, int]:
     """Sweep until the last gains are `enough` times the whole. Also returns the number of sweeps.
 
     Nesterov's momentum starts again whenever the model rises (O'Donoghue and Candès, 2015). Each
@@ -126,7 +135,7 @@ def _minimise(design: Design, model: Model, enough: float, least_gain: float) ->
 
     before = state[0].copy(), state[1].copy(), state[2].copy()
     values, run = [model_value(terms, state)], 0
-    while done < MOST_SWEEPS:
+    while done < most:
         stop_if_abandoned()
         extrapolate(state, before, model.odds, run / (run + 3))
         state, before = before, state

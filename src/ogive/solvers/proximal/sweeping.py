@@ -73,13 +73,13 @@ class SweepingNewton(DescentMethod):
         if sweeper is not None:
             chosen = _chosen(point, self.objective.nonsmooth)
             price = _hessian_price(sweeper.source, int(np.count_nonzero(chosen)))
-            self.is_dense = price < np.inf and (self.exact or sweeper.spent > price)
+            self.is_dense = price < np.inf and (self.exact or sweeper.spent >= price)
             self.name = joined(
                 self.name, "proximal-newton" if self.is_dense else "coordinate-descent"
             )
             if self.is_dense:
                 return _by_hessian(objective, sweeper.source, point, chosen)
-            x = sweeper(objective, point, chosen, self.enough, self.least_gain)
+            x = sweeper(objective, point, chosen, self.enough, self.least_gain, price)
             if objective.loss.sums_to_zero:  # one coefficient at a time cannot move that way
                 x = self.objective.penalty.best_shifted(x)
             if price < np.inf or (sweeper.settled and not self.exact):  # a Hessian can follow
