@@ -40,7 +40,7 @@ CASES = {
     "wide": (40, 100, {}, {}, "dual+"),
     "lasso": (200, 20, LASSO, {}, "proximal-newton"),
     "sweeps": (200, 20, LASSO, SWEEPS, "coordinate-descent"),
-    "working set": (80, 400, LASSO, {"SWEEP_FROM": 400}, "working-set+proximal-newton"),
+    "working set": (80, 400, LASSO, {"SWEEP_FROM": np.inf}, "working-set+proximal-newton"),
     **{name: (200, 3, {"solver": name}, {}, name) for name in ("gd", "cg", "bfgs", "nelder-mead")},
     "lbfgs": (200, 20, {"solver": "lbfgs"}, {"WHITEN_WIDTH": 0}, "lbfgs"),
     "fixed rate": (200, 3, {"solver": "gd", "learning_rate": 0.5}, {}, "gd"),

@@ -62,8 +62,26 @@ def test_many_classes_on_columns_with_a_common_factor(storage, l1_ratio, engine,
     assert_optimal(model, X, y, 2, l1_ratio, weight)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("budget", [np.inf, 0])
+def test_a_working_set_of_some_numbers_and_some_levels(classes, budget, monkeypatch):
+    """It stays coded, for sweeps and for the Hessian that follows them once they cost too much."""
+    monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0)
+    monkeypatch.setattr("ogive.solvers.proximal.sweeping._hessian_price", lambda *_: budget)
+    rng = np.random.default_rng(0)
+    numbers, codes = rng.normal(size=(1500, 300)), (80 * rng.random(1500) ** 3).astype(int)
+    X = np.hstack([numbers, np.eye(80)[codes]])
+    y = labels_for(X[:, 295:305] * np.repeat([1, 4], 5), rng, classes)
+    frame = pd.DataFrame(numbers).add_prefix("x").assign(level=pd.Categorical(codes))
+    model = LogisticRegression(C=0.04, l1_ratio=1).fit(frame, y)
+    assert model.solver_ == "working-set+" + ("coordinate-descent" if budget else "proximal-newton")
+    assert 0 < np.count_nonzero(model.coef_[:, 300:]) < 20
+    assert_optimal(model, X, y, 0.04, 1)
+
+
 @pytest.mark.parametrize("unit", [1e-60, 1e60])
-def test_units_beyond_single_precision(unit):
+def test_units_beyond_single_precision(unit, monkeypatch):
+    monkeypatch.setattr("ogive.solvers.tuning.SWEEP_SIZE", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 160))
     y = X[:, :9].sum(axis=1) + rng.normal(size=300)

@@ -141,9 +141,11 @@ FIRST_COLUMNS, LEAST_COLUMNS, CHEAP_GROWTH = 100, 10, 10  # Celer's start; growt
 LIKELY = 0.95, 0.9, 0.8  # gradient over L1 to be taken in: by sweeps, one fit, and a path's next
 GROWTH, MOST_COLUMNS = 3, 1 / 3  # in one fit; a share of the columns that is not worth a copy
 STAGE, FAR_STAGE = 10.0, 30.0  # between strengths; the strength at which to judge the need for them
+LONG_WAY = 1e4  # a first stage's strength, from which even sweeps would be left too many columns
 STAGE_TOL, STAGE_ITER = 1000.0, 6  # a stage only has to find the columns
 ROUGH_TOL, ROUGH_ITER, ROUGH_STEPS = 10.0, 4, 60  # while over half as many wait outside; a guard
-EASY_CHECKS, RECHECKED = 8, 1 / 30  # passes that a rounded copy costs; columns that cost a pass
+EASY_CHECKS = 8, 2  # before a rounded copy: the passes that it costs, or fewer with a path ahead
+RECHECKED = 1 / 30  # the share of the columns whose exact gradients cost a pass
 
 # Least squares and the classic solvers
 REFINEMENTS, REFINED = 10, 1e-18  # each gains two digits at least; δ² below the objective's ε

@@ -40,12 +40,7 @@ class WorkingSetSolver(Solver):
         point.require_finite()
         if start is not None and (better := or_origin(objective, point, control)) is not point:
             point, start = better, None
-        # Sweeps do without stages where rows saturate, as each Newton step is then a stage.
-        if (
-            control.max_iter != 0
-            and start is None
-            and (self.continues or objective.loss.is_quadratic)
-        ):
+        if control.max_iter != 0 and start is None:
             point = self._approach(objective, point)
         return self._solve_from(objective, point, control)
 
@@ -55,6 +50,9 @@ class WorkingSetSolver(Solver):
         source, scores = objective.source, column_scores(objective, point)
         factor = scores[np.isfinite(scores)].max(initial=0) / tuning.STAGE
         if source.n_rows > source.width or not source.in_memory:
+            return point
+        # Where rows saturate, each Newton step by sweeps is a stage, unless the way is very long.
+        if not (self.continues or objective.loss.is_quadratic or factor > tuning.LONG_WAY):
             return point
         last = objective
         while factor > tuning.STAGE**0.5:
@@ -124,7 +122,8 @@ class WorkingSetSolver(Solver):
         theta, source = np.zeros(objective.origin.shape), objective.source
         theta[:, self.columns] = own
         self.checks += 1
-        if self.checks < tuning.EASY_CHECKS or len(theta) > 1 or not can_round(source):
+        is_early = self.checks < tuning.EASY_CHECKS[self.continues]
+        if is_early or len(theta) > 1 or not can_round(source):
             return objective.evaluate(theta)
         assert isinstance(source, MemorySource)
         small, batch = self._small(objective), source.batch
