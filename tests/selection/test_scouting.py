@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 from reference import exact_fit
 from sklearn.metrics import log_loss
@@ -14,7 +15,7 @@ from ogive.families import LOGIT
 from ogive.fitting.fitter import Fitter
 from ogive.fitting.problem import problem_of
 from ogive.fitting.settings import Settings, encoding_of
-from ogive.selection.fold_problems import PATH_FITTER, SCORING_TOL
+from ogive.selection.fold_problems import PATH_FITTER, SCORING_TOL, default_score
 from ogive.selection.scheme import Scheme
 from ogive.selection.scouting import chosen_penalty
 from ogive.selection.validation import Search, choose
@@ -29,7 +30,12 @@ def _every_problem_is_large(monkeypatch):
 def fitted(monkeypatch):
     """Each fit's C."""
     found, fit = [], Fitter.fit
-    monkeypatch.setattr(Fitter, "fit", lambda own, C, *rest: found.append(C) or fit(own, C, *rest))
+
+    def counted(fitter, C, *rest, **named):
+        found.append(C)
+        return fit(fitter, C, *rest, **named)
+
+    monkeypatch.setattr(Fitter, "fit", counted)
     return found
 
 
@@ -87,6 +93,16 @@ def test_periods_and_a_few_groups_need_every_fold(kind, keys, scouts, fitted):
     with computing():
         chosen_penalty(*search_of(*drawn(4000, 5), kind, np.arange(4000) % keys), 0.0)
     assert fitted.count(fitted[0]) == scouts
+
+
+def test_every_held_out_row_of_a_wide_sparse_matrix_counts(fitted):
+    X, y = drawn(3000, 5)
+    X = scipy.sparse.hstack([scipy.sparse.csr_array(X), scipy.sparse.csr_array((3000, 50_000))])
+    with computing():
+        search, scheme = search_of(X.tocsr(), y)
+        chosen = chosen_penalty(search, scheme, 0.0)
+        assert_allclose(chosen.scores[0], default_score(chosen.fits[0].model, search.fold(0)))
+    assert fitted.count(fitted[0]) == 1
 
 
 def test_large_folds_share_the_design_though_numbers_are_missing(monkeypatch):

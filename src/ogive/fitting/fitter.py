@@ -46,15 +46,20 @@ class Fitter:
         self.solvers: dict[tuple[int, int, bool, bool], Solver] = {}
 
     def fit(
-        self, C: float | Array, l1_ratio: float, start: Model | None = None, tol: float = 0.0
+        self,
+        C: float | Array,
+        l1_ratio: float,
+        start: Model | None = None,
+        tol: float = 0.0,
+        judges_rows: bool = True,
     ) -> Fit:
-        """`tol` holds for this fit if it is looser than the problem's."""
+        """A `tol` takes the place of the problem's own. `Control` explains `judges_rows`."""
         problem, settings = self.problem, self.problem.settings
         objectives, first = self._objectives(C, l1_ratio), problem.theta(start) if start else None
         if settings.max_iter == 0 and first is None:
             first = np.zeros_like(problem.joint.origin)
-        is_near = start is not None and self.continues
-        control = Control(max(tol, settings.tol), settings.max_iter, settings.progress, is_near)
+        tol, is_near = tol or settings.tol, start is not None and self.continues
+        control = Control(tol, settings.max_iter, settings.progress, is_near, judges_rows)
         solve, outputs = partial(self._solve, objectives, control, first), range(len(objectives))
         try:
             at_once = len(outputs) > 1 and settings.progress is None

@@ -23,9 +23,11 @@ from ogive.types import Array
 _LARGE = 1e6  # rows × coefficients: with fewer, every fold's whole path takes under a second
 _ENOUGH = 200  # the effective size at which the expected cost of the choice is under 0.2%
 _ROUGH_TOL = 1.0  # for the worst row. The objective is then within 0.05%, and mostly far nearer.
+_FORGETTING_TOL = 1e-3  # for the objective alone, which is then within 5e-7 of its least
 _FLAT = 1e-3  # a relative gain too small to chase, as weak penalties are the slowest to fit
 _TIED = 1e-4  # relative: rough fits cannot tell such scores apart, so the stronger penalty wins
 _STAGES, _STAGE_TOL = (100, 10), 10.0  # from nothing, a weak penalty is reached sooner by these
+_MOST_INPUTS = 1000  # with more, a stream scores so few rows that those in memory should all count
 _TALL = 20  # rows a column, with which one fold's optimum is a better start for another than none
 
 
@@ -88,7 +90,6 @@ class _Scouting:
             fold.release()
         is_tall = problem.n_rows >= _TALL * problem.schema.width
         near = [fit for fit, _ in scouts if fit and is_tall]
-
         strongest = min(own for _, own in self.scored)
         stages = [] if near else [C / step for step in _STAGES if C / step > strongest]
 
@@ -109,10 +110,12 @@ class _Scouting:
         if (fold := self.search.fold(k)) is None:
             return None, np.nan
         if (k, C) not in self.scored:
-            start = start_from(near, fold.problem)
-            # Other folds were fitted to this one's held-out rows. A rough fit that began from
-            # theirs would remember some of that, so it is solved to the search's own tolerance.
-            fit = fold.fitter.fit(C, self.l1_ratio, start, _ROUGH_TOL if start is None else 0.0)
+            if (start := start_from(near, fold.problem)) is None:
+                fit = fold.fitter.fit(C, self.l1_ratio, None, _ROUGH_TOL)
+            else:
+                # The start was fitted to this fold's held-out rows, and a rough fit would remember
+                # some of that. So its objective is brought far nearer.
+                fit = fold.fitter.fit(C, self.l1_ratio, start, _FORGETTING_TOL, judges_rows=False)
             self.scored[k, C] = fit, self._score(fold, fit.model)
             self._tell_progress()
         return self.scored[k, C]
@@ -137,8 +140,9 @@ class _Scouting:
     def _weight(self, fold: FoldProblem) -> Array:
         """Only the rows that a stream would score count, so that both choose the same penalty."""
         held = fold.fold
-        is_drawn = self.is_drawn(held.pool, held.places) if held.dataset.in_memory else 1
-        return fold.fitting_weight * is_drawn
+        if not held.dataset.in_memory or held.dataset.n_inputs > _MOST_INPUTS:
+            return fold.fitting_weight
+        return fold.fitting_weight * self.is_drawn(held.pool, held.places)
 
     def _score(self, fold: FoldProblem, model: Model) -> float:
         total = self._weight(fold).sum()
