@@ -167,8 +167,8 @@ def packed_hessian_product(
             k += one
         curved = h[i] * (a + b + c + d)
         total += curved
-        for k in range(first, end):
-            pairs[two * columns[k] + one] += values[k] * curved
+        for entry in range(first, end):
+            pairs[two * columns[entry] + one] += values[entry] * curved
     out[0] = total * unit
     for j in range(uint64(len(places))):
         out[j + one] = pairs[two * places[j] + one] * unit

@@ -16,11 +16,11 @@ _LEAST_SHARE = 0.5  # for classes on sparse rows, whose rare columns soon lose t
 def diagonal_share(objective: Objective) -> float:
     """How much of the loss's diagonal to keep.
 
-    Sparse columns are nearly orthogonal if there are as many rows. With fewer, the loss is flat in
-    most directions, and the whole diagonal would spread out the penalty's equal eigenvalues there.
+    Words and levels are nearly orthogonal if there are as many rows. With fewer, the loss is
+    flat in most directions, where the whole diagonal would spread out the penalty's eigenvalues.
     """
     source = objective.source
-    if not source.example.is_sparse:
+    if not (source.example.is_sparse or source.example.tail):
         return tuning.DIAGONAL_SHARE
     least = tuning.DIAGONAL_SHARE if objective.loss.is_quadratic else _LEAST_SHARE
     return min(max(source.n_rows / source.width, least), 1.0)

@@ -56,11 +56,9 @@ class NewtonCG(DescentMethod):
             self.rounded = self.tables = self.packed = None
             return QuasiNewton(self.objective, self.tol)
         renew, self.is_stale = self.is_stale, False
-        if self.tables is not None and self.tables.move_to(point.theta, renew):
-            step = self._follow(
-                point, self.tables.steps(point), self.tables.hidden_gap, _SINGLE_COST
-            )
-            return self.tables.direction(step)
+        if (tables := self.tables) and tables.move_to(point.theta, renew):
+            step = self._follow(point, tables.steps(point), tables.hidden_gap, _SINGLE_COST)
+            return tables.direction(step)
         self.tables = None
         if renew or self.diagonal is None:
             self.diagonal = CentredDiagonal(self.objective, point.theta)
@@ -69,7 +67,7 @@ class NewtonCG(DescentMethod):
         product = rough or self._packed_product(point.theta)
         product = product or self.objective.hessian_product(point.theta)
         steps = conjugate_gradients(product, self.diagonal, point.gradient, tuning.MAX_PRODUCTS)
-        step = self._follow(point, steps, gap, tuning.ROUNDED_COST if rough else 1.0, bool(rough))
+        step = self._follow(point, steps, gap, tuning.ROUNDED_COST if rough else 1.0)
         if rough:  # its residual proves nothing, and the gradient is exact
             self.hidden = gap(point.gradient)
         return step
@@ -80,12 +78,11 @@ class NewtonCG(DescentMethod):
         steps: Iterator[tuple[Array, Array, float, float]],
         gap: Callable[[Array], float],
         cost: float,
-        is_rough: bool = False,
     ) -> Array:
         """Take steps of conjugate gradients, at this cost in passes, until more would be wasted."""
         for step, residual, left, decrement in steps:  # noqa: B007
             length = math.sqrt(decrement)
-            if left <= tuning.FORCING and (is_rough or self._is_enough(point, length, left)):
+            if left <= tuning.FORCING and self._is_enough(point, length, left):
                 # CG finds flat directions last. Before the loop may stop, bound what they hide.
                 last = self.rule.objective_is_near(point.value, length)
                 if not last or self.rule.allows_hidden(gap(residual), point.value):
@@ -102,6 +99,8 @@ class NewtonCG(DescentMethod):
 
         Newton's method squares the ratio of successive lengths (Eisenstat and Walker, 1996).
         """
+        if self.may_round:  # quick steps would promise the stopping rule more than rough ones keep
+            return True
         rule, rate = self.rule, min(length / self.length, 1.0) if self.length else 1.0
         model_error = 0.0 if self.objective.loss.is_quadratic else rate**_ORDER
         if left <= max(model_error, _LEAST_FORCING):
@@ -115,9 +114,8 @@ class NewtonCG(DescentMethod):
     def _packed_product(self, theta: Array) -> Operator | None:
         """The Hessian of a float32 copy of sparse rows, once the fit has proved long."""
         assert self.diagonal is not None
-        if not (
-            self.may_pack and self.spent >= _BEFORE_PACKING and self.diagonal.stiffness < STIFFEST
-        ):
+        is_due = self.may_pack and self.spent >= _BEFORE_PACKING
+        if not (is_due and self.diagonal.stiffness < STIFFEST):
             return None
         self.packed = self.packed or PackedRows(self.objective)
         return self.packed.hessian_product(theta)
