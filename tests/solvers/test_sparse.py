@@ -9,10 +9,16 @@ from reference import assert_promise, exact_fit, labels_for
 
 import ogive
 from ogive import LogisticRegression
+from ogive.data.batch import Batch
 from ogive.data.blocks.coded import CodedBlock, Layout
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
+from ogive.data.sources.source import MemorySource
+from ogive.families.gaussian import SquaredLoss
+from ogive.objective.objective import Objective
+from ogive.penalties.penalty import Penalty
 from ogive.solvers import tuning
+from ogive.solvers.diagonal import CentredDiagonal
 from ogive.solvers.packed_rows import PackedRows
 from ogive.solvers.sparse_softmax import SparseSoftmaxSystem
 
@@ -176,3 +182,13 @@ def test_a_long_fit_packs_its_rows(intercept, engine, monkeypatch):
     assert calls
     X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
     assert_allclose(model.predict_proba(X), exact_fit(X, y, 300, weight, intercept)[0], atol=1e-7)
+
+
+def test_with_no_intercept_the_mean_is_part_of_the_preconditioner():
+    X = np.random.default_rng(0).normal(1, 1, size=(50, 6))
+    batch = Batch(SparseBlock(scipy.sparse.csr_array(X), np.zeros(6), 0.0), np.zeros((1, 50)))
+    origin, penalty = np.zeros((1, 7)), Penalty.ridge(2.0, 7, 0.0)
+    objective = Objective(MemorySource(batch), SquaredLoss(1), penalty, 50.0, origin)
+    matrix = np.diag(2 + 50 * X.var(axis=0)) + 50 * np.outer(X.mean(axis=0), X.mean(axis=0))
+    solved = CentredDiagonal(objective, origin)(np.arange(7.0)[None])
+    assert_allclose(solved[0, 1:], np.linalg.solve(matrix, np.arange(1, 7)))

@@ -11,6 +11,7 @@ from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
 
 _LEAST_SHARE = 0.5  # for classes on sparse rows, whose rare columns soon lose their curvature
+_LEAST_SPREAD = 0.1  # of a column's square, which a mean from an estimated Σh must leave
 
 
 def diagonal_share(objective: Objective) -> float:
@@ -27,17 +28,30 @@ def diagonal_share(objective: Objective) -> float:
 
 
 class CentredDiagonal:
-    """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept."""
+    """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept.
+
+    With no intercept to take it up, the columns' mean is kept as a term of rank one.
+    """
 
     def __init__(self, objective: Objective, theta: Array) -> None:
         first, second = objective.hessian_moments(theta)
         require_finite(second)
-        # With no intercept there is nothing to eliminate, and so the columns stay uncentred.
-        self.mean = first / np.where(first[:, :1] > 0, first[:, :1], np.inf)
+        self.has_intercept = bool(objective.source.example.constant)
+        mass = first[:, :1]
+        if not self.has_intercept:  # so the pass gives no Σh, and that at the origin stands in
+            mass = objective.total_weight * objective.loss.curvature(objective.origin[:, :1], None)
+        self.mean = first / np.where(mass > 0, mass, np.inf)
         self.mean[:, 0] = 0
-        spread = np.maximum(second - self.mean * first, tuning.ROUNDING * second)
-        diagonal = diagonal_share(objective) * spread + objective.penalty.diagonal()
+        least = tuning.ROUNDING if self.has_intercept else _LEAST_SPREAD
+        spread = np.maximum(second - self.mean * first, least * second)
+        share = diagonal_share(objective)
+        diagonal = share * spread + objective.penalty.diagonal()
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+        if not self.has_intercept:
+            # Scaled, the matrix is I + u·uᵀ, whose inverse root is I − u·uᵀ / (r·(r + 1)).
+            u = self.mean * self.scale * np.sqrt(share * mass)
+            r = np.sqrt(1 + np.vecdot(u, u))[:, None]
+            self.mean = u / np.sqrt(r * (r + 1))
         self.least_curvature = least_curvature(objective, spread)
         self.second, self.penalty = second, objective.penalty
         self.sums_to_zero = objective.loss.sums_to_zero
@@ -51,6 +65,8 @@ class CentredDiagonal:
         return self._colour(self.whiten(residual))
 
     def whiten(self, gradient: Array) -> Array:
+        if not self.has_intercept:
+            return self._shrink_mean(gradient * self.scale)
         result = self.mean * -gradient[:, :1]
         result += gradient
         result *= self.scale
@@ -60,8 +76,16 @@ class CentredDiagonal:
         return self._colour(vector.copy())
 
     def _colour(self, result: Array) -> Array:
-        result *= self.scale
-        result[:, 0] -= np.vecdot(self.mean, result)
+        if self.has_intercept:
+            result *= self.scale
+            result[:, 0] -= np.vecdot(self.mean, result)
+        else:
+            result = self._shrink_mean(result)
+            result *= self.scale
         if self.sums_to_zero:
             result -= result.mean(axis=0)
         return result
+
+    def _shrink_mean(self, vector: Array) -> Array:
+        vector -= np.vecdot(self.mean, vector)[:, None] * self.mean
+        return vector
