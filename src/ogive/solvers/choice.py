@@ -17,7 +17,7 @@ from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
 from ogive.solvers.newton import Newton
 from ogive.solvers.newton_cg import NewtonCG
 from ogive.solvers.preconditioned import PreconditionedBFGS
-from ogive.solvers.preconditioners import penalty_dominates
+from ogive.solvers.preconditioners import curvature_over_penalty
 from ogive.solvers.proximal.newton import ProximalNewton
 from ogive.solvers.proximal.sweeping import SweepingNewton
 from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
@@ -46,7 +46,7 @@ def automatic_solver(
         return MergingSolver(partial(automatic_solver, continues=continues, merged=True))
     n, width = source.n_rows, source.width
     if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
-        if continues or not (_suits_a_preconditioner(objective) and penalty_dominates(objective)):
+        if continues or not _needs_few_passes(objective):
             return WideSolver(partial(automatic_solver, continues=continues))
     if not direct and objective.loss.is_quadratic and can_factor(objective):
         price = hessian_passes(objective, shared_plan(objective)) if block.is_sparse else 0
@@ -79,6 +79,15 @@ def _suits_a_preconditioner(objective: Objective) -> bool:
     """Ours are for dense columns, and their certificate rests on a penalty for each."""
     block, is_free = objective.source.example, objective.penalty.leaves_columns_free
     return not (block.is_sparse or block.tail or objective.loss.is_quadratic or is_free)
+
+
+def _needs_few_passes(objective: Objective) -> bool:
+    """Whether the penalty is so strong that wide rows are fitted sooner than X·Xᵀ is made."""
+    if not _suits_a_preconditioner(objective):
+        return False
+    n, trace = objective.source.n_rows, curvature_over_penalty(objective)
+    is_dear = n > tuning.DEAR_DUAL_ROWS and objective.loss.outputs == 1
+    return trace < (tuning.MILD * n if is_dear else tuning.LEFT_OUT)
 
 
 def _preconditioner_is_quicker(objective: Objective, price: float, continues: bool) -> bool:

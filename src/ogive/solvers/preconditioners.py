@@ -70,14 +70,13 @@ class PooledInverse:
         return step - step.mean(axis=0)
 
 
-def penalty_dominates(objective: Objective) -> bool:
-    """Whether, by a few rows, the loss adds so little to the penalty's curvature that L-BFGS needs
-    only a few steps. The trace of the Hessian at the origin bounds every eigenvalue."""
+def curvature_over_penalty(objective: Objective) -> float:
+    """At the origin, summed over the columns, which bounds every eigenvalue. A few rows tell it."""
     x = objective.source.sample(tuning.TRACE_ROWS).counted().block.dense()[:, 1:]
     if len(x) < tuning.TRACE_ROWS / 2:
-        return False
+        return np.inf
     mass = objective.total_weight * objective.loss.curvature(objective.origin[:, :1], None).max()
-    return bool(mass * (x.var(axis=0) / objective.penalty.diagonal()[1:]).sum() < tuning.LEFT_OUT)
+    return float(mass * (x.var(axis=0) / objective.penalty.diagonal()[1:]).sum())
 
 
 def _trust(scatter: Array, noise: float) -> float:

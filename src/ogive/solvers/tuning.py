@@ -54,6 +54,7 @@ LINEAR_CG_PASSES = 100  # the same for sparse least squares, where one Hessian e
 WIDE, WIDE_ROWS = 1.5, 3000  # columns for each row; beyond so many rows X·Xᵀ costs more than CG
 WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values made dense (240 MB)
 TILE_SHAPE, TILE_WIDTH = 4, 4000  # columns a row, and in all: adding up X·Xᵀ then costs little
+DEAR_DUAL_ROWS, MILD = 1200, 100  # the dual costs 100 passes; so does CG at this curvature a row
 ILL_CONDITIONED = 1e7  # a sparse row's curvature over the penalty: at 1e6 CG was 2 to 4× quicker
 DROWNS, FEW_LARGE = 10, 3  # a column this much above the largest 1/3 of n costs A·Aᵀ two digits
 DENSE_SIZE, STREAMED_SIZE = 2000, 3000  # coefficients for proximal Newton: a stream has no sweeps

@@ -69,6 +69,8 @@ class DenseBlock(Block):
 
     @cached_property
     def single_design(self) -> Array:
+        if "_design" in vars(self):  # which is quicker to round than X is to centre again
+            return self._design.astype(np.float32)
         return self.dense(np.float32)
 
     def tiles(self, outputs: int = 1) -> list[slice]:
