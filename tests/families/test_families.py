@@ -33,7 +33,7 @@ def rows(family):
     rng = np.random.default_rng(0)
     if family.kind in ("multinomial", "ovr"):
         return rng.normal(size=(3, 40)) * np.geomspace(0.1, 40, 40), rng.integers(
-            0, 3, 40, np.int32
+            0, 3, 40, np.uint8
         )
     return np.tile(Z, 3)[None], np.repeat([0, 0.35, 1], len(Z))
 
