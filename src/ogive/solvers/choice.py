@@ -103,7 +103,9 @@ def _preconditioner_is_quicker(objective: Objective, price: float, continues: bo
         return not continues or exact >= tuning.PATH_PRICE
     # Where a coupled Hessian is within reach, only passes in float32 make up for more steps.
     is_quick = objective.source.in_memory and isinstance(objective.source.example, DenseBlock)
-    return is_quick and not continues and exact >= tuning.POOLED_PRICE
+    if continues or not is_quick or exact < tuning.POOLED_PRICE:
+        return False
+    return curvature_over_penalty(objective) < tuning.CERTIFIABLE * objective.source.width
 
 
 def _dual_is_quicker(objective: Objective) -> bool:

@@ -104,6 +104,7 @@ LEAST_ERROR = 2.0  # of `hessian_error`: a class's own block is up to twice as s
 RENEWAL = 0.1  # a fall in the objective by which the curvature has moved to other rows
 SHORT_MEMORY = 10  # pairs: more save no steps here, and each is as large as θ
 POOLED_PRICE = 4  # passes for an exact Hessian, from which more steps in float32 are quicker
+CERTIFIABLE = 1e6  # a column's curvature over its penalty, above which the certificate takes long
 BOLDEST = 1.3  # δ² over the objective: a loss that falls as e⁻ᶻ has 1, and a parabola to zero 2
 TRIAL_STEPS, RESTART = 6, 20  # to judge the rate by; and what a successor takes beside Hessians
 POOLED_GRAM, POOLED_ROWS = 0.3, (2, 100)  # its cost in passes; rows a column, which leave 20% error
