@@ -120,6 +120,11 @@ def _any_classes(labels: Array) -> tuple[Array, Array]:
         index = {label: code for code, label in enumerate(sorted(set(values)))}
         classes = np.fromiter(index, object, len(index))
         codes = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
+    elif labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < len(labels):
+        places = labels.astype(np.intp, copy=False)  # counting beats sorting
+        seen = np.bincount(places) > 0
+        classes = np.flatnonzero(seen).astype(labels.dtype)
+        return classes, (np.cumsum(seen) - 1).astype(np.min_scalar_type(len(classes))).take(places)
     else:
         classes = np.unique(labels)
         codes = np.searchsorted(classes, labels)
