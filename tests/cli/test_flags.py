@@ -457,6 +457,7 @@ def test_every_flag_has_a_case(capsys):
         return {flag.split("=")[0] for case in cases for flag in flags({case[0]: case[1]})}
 
     tested = {"fit": named(FIT + READING), "predict": named(READING), "evaluate": named(READING)}
+    tested["compile"] = set()
     for command, flag, _ in OTHERS:
         tested.setdefault(command.split()[0], set()).add(flag.split()[0])
     commands = re.findall(r"^    (\w+) ", offered([], capsys), re.MULTILINE)

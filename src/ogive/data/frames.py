@@ -197,7 +197,11 @@ def maker_like(data: Any) -> Callable[[dict[str, Any]], Any]:
 
 
 def _frame(library: str, columns: dict[str, Any]) -> Any:
-    return import_module(library).DataFrame(columns)
+    module = import_module(library)
+    if library == "pandas":
+        return module.DataFrame(columns)
+    first, *rest = (module.Series(*own) for own in columns.items())
+    return first.to_frame().hstack(rest, in_place=True)  # far quicker than the constructor
 
 
 def row_count(data: Any) -> int:
