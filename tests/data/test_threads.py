@@ -82,13 +82,13 @@ import numpy as np, ogive
 from ogive.kernels.dense import row_major_pass
 X = np.random.default_rng(0).normal(size=(60_000, 10))
 model = ogive.LogisticRegression().fit(X, X[:, 0] > X[:, 1])
-print(model.converged_, row_major_pass.stats.cache_path)
+print(model.converged_, row_major_pass.stats.cache_misses.total() > 0)
 """
     only_unwritable = {
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "XDG_CACHE_HOME": str(tmp_path / "file/home"),
         "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
     }
-    assert run(program, **only_unwritable) == "True None"
+    assert run(program, **only_unwritable) == "True True"
 
 
 def test_import_is_lazy_and_small_fits_need_no_compiler():

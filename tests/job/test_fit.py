@@ -257,3 +257,9 @@ def test_in_a_notebook_users_text_stays_text(options):
     parser.feed(result._repr_html_())
     assert set(tags) <= {"div", "p", "b", "table", "caption", "tr", "th", "td"}
     assert {name, "log_loss", *result.notes} <= set(text)
+
+
+def test_a_lasso_that_removes_everything_lists_no_effects():
+    result = ogive.fit(PLAIN, "y", lambda_=1e5, l1_ratio=1, folds=0)
+    assert result.lambda_ == 1e5
+    assert "effect" not in repr(result)

@@ -27,8 +27,8 @@ COMPILED = pytest.mark.parametrize("engine", ["compiled"], indirect=True)
 
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
-    monkeypatch.setattr("ogive.solvers.rare_columns._LEAST_SAVED", 0)
-    monkeypatch.setattr("ogive.solvers.rare_columns._COEFFICIENT_COST", 100)
+    monkeypatch.setattr(tuning, "LEAST_SAVED", 0)
+    monkeypatch.setattr(tuning, "COEFFICIENT_COST", 100)
     monkeypatch.setattr(tuning, "MAX_COUPLED", 0)
 
 
@@ -63,6 +63,16 @@ def test_weights_offsets_and_penalty_factors(classes, intercept, engine):
     assert model.solver_ == "merged+newton-cg"
     expected = exact_fit(X, y, 5 / factor, weight, intercept, offset)[0]
     assert_allclose(model.predict_proba(X, offset=offset), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_one_column_in_raw_units_does_not_make_words_dense(classes):
+    X, y, _ = words(classes, columns=2000)
+    income = np.random.default_rng(0).normal(5e5, 1e5, (len(y), 1))
+    X = scipy.sparse.hstack([X, income], "csr")
+    model = LogisticRegression(C=10).fit(X, y)
+    assert "dual" not in model.solver_
+    assert_promise(model, X, y, 10)
 
 
 def test_merged_least_squares(engine):
@@ -174,8 +184,8 @@ def test_the_gram_matrix_of_a_table(constant, references, order, dtype):
 def test_a_long_fit_packs_its_rows(intercept, engine, monkeypatch):
     calls, run = [], PackedRows.hessian_product
     monkeypatch.setattr(PackedRows, "hessian_product", lambda *a: calls.append(1) or run(*a))
-    monkeypatch.setattr("ogive.solvers.packed_rows._LEAST_VALUES", 0)
-    monkeypatch.setattr("ogive.solvers.rare_columns._LEAST_SAVED", np.inf)
+    monkeypatch.setattr(tuning, "PACK_FROM", 0)
+    monkeypatch.setattr(tuning, "LEAST_SAVED", np.inf)
     X, y, weight = words(2, rows=600)
     X.data[X.indptr[weight.argmin()]] = 1e100
     model = LogisticRegression(C=300, fit_intercept=intercept, tol=1e-7).fit(X, y, weight)

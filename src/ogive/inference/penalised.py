@@ -36,6 +36,8 @@ def effect_summary(problem: Problem, model: Model, most: int) -> Summary | None:
     steps = np.where(np.array(found.against, bool), 1.0, steps)
     effects = found.coef * steps
     outputs, places = found.largest(effects, most)
+    if not effects.any():  # as when a lasso has removed every column
+        return None
     is_word = np.zeros(schema.width, bool)
     for _, span in schema.of_kind(Words) if schema.terms else ():
         is_word[span] = True

@@ -67,7 +67,7 @@ class FitResult:
         self.model, self.regression, self.columns = found.model, found.regression, found.columns
         self.quality, self.held_out_by, self.notes = found.quality(), found.held_out_by, notes
         self.rows, self.converged = found.problem.n_rows, found.warning is None
-        self.lambda_ = found.C and 1 / found.C
+        self.lambda_ = found.C and float(f"{1 / found.C:.15g}")  # 1/(1/λ) may be off by a bit
         self.model.about |= {
             "rows": self.rows,
             "lambda": self.lambda_,

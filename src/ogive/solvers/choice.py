@@ -125,7 +125,8 @@ def _dual_is_quicker(objective: Objective) -> bool:
         np.full((1, n), objective.loss.curvature(objective.origin[:, :1], None)[0])
     )
     ratios = block.moments(h)[1, 0, 1:] / penalty.diagonal()[1:]
-    return bool(free.all() or ratios[~free].sum() > tuning.ILL_CONDITIONED * n)
+    bulk = np.sort(ratios[~free])[: -1 - int(tuning.OUTLYING * n)]
+    return bool(free.all() or bulk.sum() > tuning.ILL_CONDITIONED * n)
 
 
 def _proximal_solver(objective: Objective, continues: bool, may_sweep: bool) -> DescentSolver:

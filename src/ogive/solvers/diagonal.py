@@ -10,9 +10,6 @@ from ogive.solvers.factorisation import require_finite
 from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
 
-_LEAST_SHARE = 0.5  # for classes on sparse rows, whose rare columns soon lose their curvature
-_LEAST_SPREAD = 0.1  # of a column's square, which a mean from an estimated Σh must leave
-
 
 def diagonal_share(objective: Objective) -> float:
     """How much of the loss's diagonal to keep.
@@ -23,7 +20,7 @@ def diagonal_share(objective: Objective) -> float:
     source = objective.source
     if not (source.example.is_sparse or source.example.tail):
         return tuning.DIAGONAL_SHARE
-    least = tuning.DIAGONAL_SHARE if objective.loss.is_quadratic else _LEAST_SHARE
+    least = tuning.DIAGONAL_SHARE if objective.loss.is_quadratic else tuning.CLASSES_SHARE
     return min(max(source.n_rows / source.width, least), 1.0)
 
 
@@ -42,7 +39,7 @@ class CentredDiagonal:
             mass = objective.total_weight * objective.loss.curvature(objective.origin[:, :1], None)
         self.mean = first / np.where(mass > 0, mass, np.inf)
         self.mean[:, 0] = 0
-        least = tuning.ROUNDING if self.has_intercept else _LEAST_SPREAD
+        least = tuning.ROUNDING if self.has_intercept else tuning.LEAST_SPREAD
         spread = np.maximum(second - self.mean * first, least * second)
         share = diagonal_share(objective)
         diagonal = share * spread + objective.penalty.diagonal()

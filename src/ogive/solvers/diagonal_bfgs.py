@@ -17,10 +17,7 @@ from ogive.solvers.sparse_softmax import can_interleave
 from ogive.solvers.stopping import StoppingRule, hidden_gap
 from ogive.types import Array
 
-_VALUES_A_COLUMN = 10  # with fewer, the vector operations of a step outweigh its pass
-_MEMORY = 4  # pairs: the fit takes about twice as many steps
-_SLOWEST = 0.7  # ratio of successive δ, above which conjugate gradients gain more for each pass
-_ERROR = 1 / (1 - _SLOWEST)  # as `PreconditionedBFGS` derives it, for the slowest rate allowed
+_ERROR = 1 / (1 - tuning.DIAGONAL_RATE)  # as `PreconditionedBFGS` derives it
 
 
 def may_be_easy(objective: Objective) -> bool:
@@ -30,7 +27,7 @@ def may_be_easy(objective: Objective) -> bool:
         return False
     if objective.loss.is_quadratic or can_interleave(objective):
         return False
-    return block.matrix.nnz >= _VALUES_A_COLUMN * block.width
+    return block.matrix.nnz >= tuning.VALUES_A_COLUMN * block.width
 
 
 class DiagonalBFGS(DescentMethod):
@@ -41,7 +38,7 @@ class DiagonalBFGS(DescentMethod):
     def __init__(self, objective: Objective, tol: float, keep: bool = False) -> None:
         super().__init__(objective, tol, keep)
         self.diagonal: CentredDiagonal | None = None
-        self.memory, self.is_stuck = Memory(_MEMORY), False
+        self.memory, self.is_stuck = Memory(tuning.DIAGONAL_MEMORY), False
         self.decrements: list[float] = []
 
     def direction(self, point: Point) -> Array | DescentMethod:
@@ -51,7 +48,7 @@ class DiagonalBFGS(DescentMethod):
         earlier = (
             self.decrements[-tuning.RECENT] if len(self.decrements) >= tuning.RECENT else math.inf
         )
-        is_quick = decrement <= earlier * _SLOWEST ** (2 * tuning.RECENT)
+        is_quick = decrement <= earlier * tuning.DIAGONAL_RATE ** (2 * tuning.RECENT)
         if self.is_stuck or not (is_quick and decrement <= tuning.BOLDEST * abs(point.value)):
             successor = NewtonCG(self.objective, self.tol, self.keep)
             if not self.decrements:  # so the diagonal was taken here

@@ -16,8 +16,6 @@ from ogive.solvers.result import Control, Solution, Solver, Status, joined
 from ogive.solvers.stopping import StoppingRule
 from ogive.types import Array
 
-_SINGLE_FROM = 250  # columns: half of the Gram matrix's time then exceeds the refinement's passes
-
 
 def shared_plan(objective: Objective) -> HessianPlan:
     return replace(exact_plan(objective), form=Form.SHARED)  # every target has the same Hessian
@@ -27,7 +25,9 @@ def _suits_single(objective: Objective) -> bool:
     """Whether to try a factor in float32, which refinement brings to float64's accuracy."""
     source, block = objective.source, objective.source.example
     is_dense = block.compiled and not (block.is_sparse or block.tail)
-    is_wide = source.width >= _SINGLE_FROM * objective.loss.outputs**0.5  # each target is refined
+    is_wide = (
+        source.width >= tuning.SINGLE_GRAM_FROM * objective.loss.outputs**0.5
+    )  # each target is refined
     return is_dense and is_wide and source.in_memory and source.n_rows >= source.width - 1
 
 

@@ -17,15 +17,9 @@ from ogive.solvers.descent import DescentMethod
 from ogive.solvers.diagonal import CentredDiagonal
 from ogive.solvers.packed_rows import PackedRows, can_pack
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
-from ogive.solvers.sparse_softmax import STIFFEST, SparseSoftmaxSystem, can_interleave
+from ogive.solvers.sparse_softmax import SparseSoftmaxSystem, can_interleave
 from ogive.solvers.stopping import StoppingRule, hidden_gap
 from ogive.types import Array
-
-_ORDER = 1.5  # of convergence, to aim at: short of Newton's 2, since a product too many is wasted
-_LEAST_FORCING = 1e-4  # of the residual: two such solves end any fit, and float32 can reach it
-_MARGIN = 4  # twice the stopping rule's, since the residual understates flat directions
-_BEFORE_PACKING = 8  # products: the copy takes about three, and saves a third of each later one
-_SINGLE_COST = 0.3  # a fused product in float32, in passes
 
 
 class NewtonCG(DescentMethod):
@@ -57,7 +51,9 @@ class NewtonCG(DescentMethod):
             return QuasiNewton(self.objective, self.tol)
         renew, self.is_stale = self.is_stale, False
         if (tables := self.tables) and tables.move_to(point.theta, renew):
-            step = self._follow(point, tables.steps(point), tables.hidden_gap, _SINGLE_COST)
+            step = self._follow(
+                point, tables.steps(point), tables.hidden_gap, tuning.SINGLE_PRODUCT_COST
+            )
             return tables.direction(step)
         self.tables = None
         if renew or self.diagonal is None:
@@ -102,20 +98,24 @@ class NewtonCG(DescentMethod):
         if self.may_round:  # quick steps would promise the stopping rule more than rough ones keep
             return True
         rule, rate = self.rule, min(length / self.length, 1.0) if self.length else 1.0
-        model_error = 0.0 if self.objective.loss.is_quadratic else rate**_ORDER
-        if left <= max(model_error, _LEAST_FORCING):
+        model_error = 0.0 if self.objective.loss.is_quadratic else rate**tuning.CG_ORDER
+        if left <= max(model_error, tuning.LEAST_FORCING):
             return True
-        if not (rule.reaches and rule.objective_is_near(point.value, _MARGIN * left * length)):
+        if not (
+            rule.reaches and rule.objective_is_near(point.value, tuning.CG_MARGIN * left * length)
+        ):
             return False
         # The last step must itself leave little. One before it need only let the next be the last.
         is_last = rule.objective_is_near(point.value, length)
-        return _MARGIN * rule.movement(left * length) * (1 if is_last else rate) <= rule.tol
+        return (
+            tuning.CG_MARGIN * rule.movement(left * length) * (1 if is_last else rate) <= rule.tol
+        )
 
     def _packed_product(self, theta: Array) -> Operator | None:
         """The Hessian of a float32 copy of sparse rows, once the fit has proved long."""
         assert self.diagonal is not None
-        is_due = self.may_pack and self.spent >= _BEFORE_PACKING
-        if not (is_due and self.diagonal.stiffness < STIFFEST):
+        is_due = self.may_pack and self.spent >= tuning.BEFORE_PACKING
+        if not (is_due and self.diagonal.stiffness < tuning.STIFFEST):
             return None
         self.packed = self.packed or PackedRows(self.objective)
         return self.packed.hessian_product(theta)

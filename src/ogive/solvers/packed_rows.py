@@ -11,12 +11,11 @@ from ogive.data.blocks.sparse import SparseBlock
 from ogive.data.sources.source import MemorySource
 from ogive.data.threads import stop_if_abandoned, thread_map, total
 from ogive.objective.objective import Objective
+from ogive.solvers import tuning
 from ogive.solvers.conjugate_gradients import Operator
 from ogive.solvers.sparse_softmax import is_in_range
 from ogive.types import Array
 
-_LEAST_VALUES = 500_000  # with fewer, the rows are in the cache as they are
-_COUNTED = 16  # one value in so many tells which columns are common
 _SHORT = np.iinfo(np.uint16).max
 
 
@@ -24,7 +23,7 @@ def can_pack(objective: Objective) -> bool:
     source, block = objective.source, objective.source.example
     if not (isinstance(source, MemorySource) and isinstance(block, SparseBlock)):
         return False
-    is_large = block.compiled and block.matrix.nnz >= _LEAST_VALUES
+    is_large = block.compiled and block.matrix.nnz >= tuning.PACK_FROM
     return (
         is_large and objective.loss.outputs == 1 and is_in_range(objective.penalty.diagonal()[1:])
     )
@@ -45,7 +44,7 @@ class _Rows:
         starts[self.order] = bounds[:-1]
         starts[lengths == 0] = -1
         places = np.empty(matrix.shape[1], np.uint32)
-        counts = np.bincount(matrix.indices[::_COUNTED], minlength=len(places))
+        counts = np.bincount(matrix.indices[:: tuning.PACK_SAMPLE], minlength=len(places))
         places[_ascending(counts)[::-1]] = np.arange(len(places))
         values, columns = np.empty(bounds[-1], np.float32), np.empty(bounds[-1], np.uint32)
         pack_rows(*batch.block.kernel_arrays, starts, places, values, columns)

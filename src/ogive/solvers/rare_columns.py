@@ -17,16 +17,13 @@ from ogive.solvers import tuning
 from ogive.solvers.result import Control, Solution, Solver, joined
 from ogive.types import Array
 
-# In a whole fit, the vector operations on one coefficient take as long as copying so many values.
-_COEFFICIENT_COST = 8
-_LEAST_SAVED = 5000  # coefficients: fewer do not repay the calls
 _SQUARABLE = 1e-100, 1e100
 
 
 def _is_worth_a_copy(objective: Objective, columns: float) -> bool:
     block, saved = objective.source.example, columns * objective.loss.outputs
     assert isinstance(block, SparseBlock)
-    return saved >= max(block.matrix.nnz / _COEFFICIENT_COST, _LEAST_SAVED)
+    return saved >= max(block.matrix.nnz / tuning.COEFFICIENT_COST, tuning.LEAST_SAVED)
 
 
 def may_have_rare_columns(objective: Objective) -> bool:

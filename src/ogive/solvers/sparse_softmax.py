@@ -19,9 +19,6 @@ from ogive.solvers.conjugate_gradients import conjugate_gradients
 from ogive.solvers.diagonal import diagonal_share
 from ogive.types import Array
 
-# A column's curvature over its penalty. Rounding errors of 6e-8 average out over its rows, and so
-# stay below the penalty, which is all the curvature that some directions have.
-STIFFEST = 1e8
 _RANGE = 1e-12, 1e12  # of curvatures: products of two, and their inverses, are within float32's
 
 
@@ -90,7 +87,7 @@ class SparseSoftmaxSystem:
         moments = zip(*thread_map(_Rows.moments, self.parts), strict=True)
         first, spread = (total(own, in_place=True) for own in moments)
         ridge, mass = self.ridge[1:, None], first[0].copy()
-        if not (spread[1:] / ridge).max() < STIFFEST:
+        if not (spread[1:] / ridge).max() < tuning.STIFFEST:
             return False
         if self.has_intercept and not is_in_range(mass[: self.classes]):
             return False

@@ -56,6 +56,7 @@ WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values ma
 TILE_SHAPE, TILE_WIDTH = 4, 4000  # columns a row, and in all: adding up X·Xᵀ then costs little
 DEAR_DUAL_ROWS, MILD = 1200, 100  # the dual costs 100 passes; so does CG at this curvature a row
 ILL_CONDITIONED = 1e7  # a sparse row's curvature over the penalty: at 1e6 CG was 2 to 4× quicker
+OUTLYING = 0.1  # columns a row that do not count in that, as CG's diagonal scales them away
 DROWNS, FEW_LARGE = 10, 3  # a column this much above the largest 1/3 of n costs A·Aᵀ two digits
 DENSE_SIZE, STREAMED_SIZE = 2000, 3000  # coefficients for proximal Newton: a stream has no sweeps
 SWEEP_SIZE = 700  # the same where X is sparse or classes many, since few coefficients then meet
@@ -122,6 +123,28 @@ CG_BUDGET = 3  # Hessians' worth of products before factoring, which is what a f
 DIAGONAL_SHARE = 0.1  # of the loss's diagonal, which keeps rare columns' eigenvalues together
 LARGE_FALL = 0.05  # of the objective: curvature has changed enough to renew it, or to step on
 EASY_PRODUCTS, ROUNDING_NOISE = 2, 0.3  # before a rounded copy; its error over the penalty
+CG_ORDER = 1.5  # of convergence, to aim at: short of Newton's 2, since a product too many is wasted
+LEAST_FORCING = 1e-4  # of the residual: two such solves end any fit, and float32 can reach it
+CG_MARGIN = 4  # twice the stopping rule's, since the residual understates flat directions
+BEFORE_PACKING = 8  # products: the copy takes about three, and saves a third of each later one
+SINGLE_PRODUCT_COST = 0.3  # a fused product in float32, in passes
+CLASSES_SHARE = 0.5  # for classes on sparse rows, whose rare columns soon lose their curvature
+LEAST_SPREAD = 0.1  # of a column's square, which a mean from an estimated Σh must leave
+
+# Sparse rows: rare columns, L-BFGS on the diagonal, and products in float32
+# In a whole fit, the vector operations on one coefficient take as long as copying so many values.
+COEFFICIENT_COST = 8
+LEAST_SAVED = 5000  # coefficients: fewer do not repay the calls
+VALUES_A_COLUMN = 10  # with fewer, the vector operations of a step outweigh its pass
+DIAGONAL_MEMORY = 4  # pairs: the fit takes about twice as many steps
+DIAGONAL_RATE = (
+    0.7  # ratio of successive δ, above which conjugate gradients gain more for each pass
+)
+PACK_FROM = 500_000  # with fewer, the rows are in the cache as they are
+PACK_SAMPLE = 16  # one value in so many tells which columns are common
+# A column's curvature over its penalty. Rounding errors of 6e-8 average out over its rows, and so
+# stay below the penalty, which is all the curvature that some directions have.
+STIFFEST = 1e8
 
 # L1 and bounds
 ROUNDS, CG_ROUNDS = 300, (3, 8)  # of the active set: exact, and by CG after sweeps or without them
@@ -137,6 +160,24 @@ LOOSE_SWEEP, CLOSE_SWEEP, EXACT_SWEEP = 0.1, 3e-3, 1e-4  # a last sweep's gain, 
 OVERSHOOT = 4  # δ² over the objective: twice what a model that falls to zero would have
 MARQUARDT, MARQUARDT_RANGE = 0.03, (1e-4, 1e3)  # first damping, by the curvature at the origin
 DECADE = 10  # Marquardt's factor, and the margin between a tolerance and what checks it
+WHOLE_STEPS, WHOLE_SIZE = 10, 500  # more tries mean a cycle; more coefficients, a dear failure
+
+# Coordinate sweeps
+FAR_FALL = 0.02  # of the objective: after a larger fall, the quadratic model is still poor
+HESSIAN_CALLS, HESSIAN_PASSES = 20, 2  # besides arithmetic: the interpreter's part, and copying X
+PLAIN_SWEEPS, QUICK = 3, 0.5  # before momentum: at least so many, and while gains shrink by this
+REVISITS = 0.5  # of a plain sweep's work, for its slowest coordinates
+MOST_SWEEPS = 400  # for one model: momentum adds up rounding errors, here to about 1e-3 of the step
+RECENT_SHARE, LEAST_RECENT = 5, 3  # the last fifth of the sweeps is judged, as a restart slows some
+SWEEP_SPREAD = 1e-6  # of a column's sum of squares: what single precision leaves after centring
+FARTHEST = 4.0  # the most that a row may ask z to move, while the optimum is far
+MOST_ODDS = 1e12  # beyond these, the other classes' part in a row's mean is lost in rounding
+SWEEP_ROW_COST, SWEEP_CALL_COST = (
+    8,
+    30_000,
+)  # a sweep's work for each row and output, and for its call
+# Of a sweep, as in `solvers.costs`: a dense value, a sparse one, and a visit to a coordinate.
+DENSE_COST, SPARSE_COST, VISIT_COST = 0.6, 7, 100
 
 # The working set, which doubles as in Massias, Gramfort and Salmon's Celer (2018)
 FIRST_COLUMNS, LEAST_COLUMNS, CHEAP_GROWTH = 100, 10, 10  # Celer's start; growth by sparse columns
@@ -159,3 +200,6 @@ WHITEN_WIDTH, WHITEN_ROWS = 2000, 50  # to factor; rows a column, for eigenvalue
 SUFFICIENT, RATE_GROWTH = 0.25, 1.3  # half of the best step's fall; a halving is undone in three
 CHECK_EVERY, POWER_STEPS = 50, 30  # a check costs a few passes; L is needed to one digit
 BLOWN_UP, LINGERING = 1000, 0.2  # rises over the first cost: at once, and on average between checks
+SINGLE_GRAM_FROM = (
+    250  # columns: half of the Gram matrix's time then exceeds the refinement's passes
+)

@@ -8,10 +8,8 @@ from scipy.sparse import csc_array
 from ogive.data.batch import Batch
 from ogive.data.blocks.block import Block, read_only
 from ogive.data.blocks.coded import CodedBlock
+from ogive.solvers import tuning
 from ogive.types import Array
-
-# Of a sweep, as in `solvers.costs`: a dense value, a sparse one, and a visit to a coordinate.
-DENSE_COST, SPARSE_COST, VISIT_COST = 0.6, 7, 100
 
 
 class Design(NamedTuple):
@@ -28,7 +26,11 @@ class Design(NamedTuple):
     def cost(self) -> float:
         dense = int(np.count_nonzero(self.columns < len(self.full))) * self.full.shape[1]
         sparse = int(self.begins[-1])
-        return DENSE_COST * dense + SPARSE_COST * sparse + VISIT_COST * len(self.columns)
+        return (
+            tuning.DENSE_COST * dense
+            + tuning.SPARSE_COST * sparse
+            + tuning.VISIT_COST * len(self.columns)
+        )
 
 
 class Columns:

@@ -15,8 +15,6 @@ from ogive.solvers import tuning
 from ogive.solvers.proximal.active_set import ActiveSet, UpdatedActiveSet, least_damping
 from ogive.types import Array
 
-WHOLE_STEPS, WHOLE_SIZE = 10, 500  # more tries mean a cycle; more coefficients, a dear failure
-
 
 class Quadratic(ABC):
     """The Hessian of the loss and the L2 term. Vectors have the shape of θ."""
@@ -39,7 +37,7 @@ class DenseQuadratic(Quadratic):
         self.matrix = np.ascontiguousarray(matrix, float)  # or BLAS would update only a copy
         self.sweeps = len(matrix) >= tuning.KERNEL_SIZE[not compiled]
         self.damping = tuning.DAMPING * matrix.diagonal() + least_damping(matrix.diagonal())
-        self.strength, self.tries_whole_steps = np.empty(0), len(matrix) <= WHOLE_SIZE
+        self.strength, self.tries_whole_steps = np.empty(0), len(matrix) <= tuning.WHOLE_SIZE
         self.use(penalty)
 
     def use(self, penalty: Penalty) -> None:
@@ -100,7 +98,7 @@ def _by_whole_steps(
     does not end soon. All that cross a breakpoint stop there, which is quick but may cycle."""
     moving, solved = np.empty(0, bool), False
     gradient = point.gradient + model.times(x - point.theta) if model.sweeps else point.gradient
-    for tried in range(WHOLE_STEPS):
+    for tried in range(tuning.WHOLE_STEPS):
         violation = nonsmooth.violation(x, gradient)
         if solved or not tried:
             before, moving = moving, ~nonsmooth.resting(x) | (violation != 0)

@@ -12,18 +12,10 @@ from ogive.data.sources.source import MemorySource
 from ogive.data.threads import stop_if_abandoned
 from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.objective import Objective, Point
+from ogive.solvers import tuning
 from ogive.solvers.proximal.active_set import least_damping
 from ogive.solvers.proximal.columns import Columns, Design
 from ogive.types import Array
-
-PLAIN_SWEEPS, QUICK = 3, 0.5  # before momentum: at least so many, and while gains shrink by this
-REVISITS = 0.5  # of a plain sweep's work, for its slowest coordinates
-MOST_SWEEPS = 400  # for one model: momentum adds up rounding errors, here to about 1e-3 of the step
-RECENT_SHARE, LEAST_RECENT = 5, 3  # the last fifth of the sweeps is judged, as a restart slows some
-LEAST_SPREAD = 1e-6  # of a column's sum of squares: what single precision leaves after centring
-FARTHEST = 4.0  # the most that a row may ask z to move, while the optimum is far
-MOST_ODDS = 1e12  # beyond these, the other classes' part in a row's mean is lost in rounding
-ROW_COST, SWEEP_CALL_COST = 8, 30_000  # a sweep's work for each row and output, and for its call
 
 
 class Model(NamedTuple):
@@ -70,7 +62,7 @@ class Sweeper:
         corner = np.einsum("ki,ki->k", root, root, dtype=float)
         inverse = np.where(corner > 0, self.source.example.constant / corner, 0.0)
         ridge = scale * objective.penalty.diagonal()[at[1]]
-        spread = np.maximum(diagonal - cross**2 * inverse[outputs], LEAST_SPREAD * diagonal)
+        spread = np.maximum(diagonal - cross**2 * inverse[outputs], tuning.SWEEP_SPREAD * diagonal)
         curvature = spread + ridge + least_damping(spread + ridge)
         model = Model(
             root,
@@ -83,8 +75,8 @@ class Sweeper:
         self.diagonal = np.zeros(chosen.shape)
         self.diagonal[at] = diagonal / scale
         self.diagonal[:, 0] = greatest * corner * self.source.example.constant
-        cost = design.cost() + ROW_COST * root.size + SWEEP_CALL_COST
-        most = min(budget / cost, MOST_SWEEPS)
+        cost = design.cost() + tuning.SWEEP_ROW_COST * root.size + tuning.SWEEP_CALL_COST
+        most = min(budget / cost, tuning.MOST_SWEEPS)
         found, sweeps = _minimise(design, model, enough, scale * least_gain, most)
         self.spent = sweeps * cost + (0.0 if self.settled else self.spent)
         self.settled = sweeps < most
@@ -105,12 +97,16 @@ class Sweeper:
         z = np.zeros((1, batch.block.n_rows)) if is_level else objective.linear_predictor(theta)
         curvature = loss.curvature(z, batch.y)
         if self.is_far and not is_level:
-            curvature = np.maximum(curvature, np.abs(loss.evaluate(z, batch.y)[1]) / FARTHEST)
+            curvature = np.maximum(
+                curvature, np.abs(loss.evaluate(z, batch.y)[1]) / tuning.FARTHEST
+            )
         h = objective.scale * batch.weighted(curvature)
         if not isinstance(loss, SoftmaxLoss):
             return h, np.empty((0, 0), np.float32)
         p = loss.probabilities(z)  # the exact curvature is p·(1 − p)
-        return h, (p / np.sqrt(np.maximum(curvature, p / MOST_ODDS + 1e-300))).astype(np.float32)
+        return h, (p / np.sqrt(np.maximum(curvature, p / tuning.MOST_ODDS + 1e-300))).astype(
+            np.float32
+        )
 
 
 def _minimise(
@@ -127,8 +123,8 @@ def _minimise(
     columns, terms = tuple(design), tuple(model)  # Numba recognises plain tuples much faster
     state = model.start.copy(), np.zeros_like(model.root), np.zeros(model.odds.shape[1])
     done, gained, gain, last = 0, 0.0, np.inf, np.inf
-    while done < PLAIN_SWEEPS or gain < QUICK * last:
-        last, gain = gain, sweep(columns, terms, state, 0, REVISITS)
+    while done < tuning.PLAIN_SWEEPS or gain < tuning.QUICK * last:
+        last, gain = gain, sweep(columns, terms, state, 0, tuning.REVISITS)
         done, gained = done + 1, gained + gain
         if not gain > max(enough * gained, least_gain):
             return state[0], done
@@ -142,7 +138,7 @@ def _minimise(
         sweep(columns, terms, state, done, 0.0)
         values.append(model_value(terms, state))
         done, run = done + 1, run + 1 if values[-1] < values[-2] else 0
-        lowest, recent = min(values[-2:]), max(done // RECENT_SHARE, LEAST_RECENT)
+        lowest, recent = min(values[-2:]), max(done // tuning.RECENT_SHARE, tuning.LEAST_RECENT)
         least = max(-enough * lowest, least_gain)
         if len(values) > recent and not values[-1 - recent] - lowest > least:
             break

@@ -21,9 +21,6 @@ from ogive.solvers.result import joined
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
-FAR_FALL = 0.02  # of the objective: after a larger fall, the quadratic model is still poor
-HESSIAN_CALLS, HESSIAN_PASSES = 20, 2  # besides arithmetic: the interpreter's part, and copying X
-
 
 class SweepingNewton(DescentMethod):
     name, measures = "", True
@@ -97,7 +94,7 @@ class SweepingNewton(DescentMethod):
             )
         self.fall = fall
         if self.sweeper is not None:
-            self.sweeper.is_far = fall > FAR_FALL * abs(after.value)
+            self.sweeper.is_far = fall > tuning.FAR_FALL * abs(after.value)
         if fraction < tuning.FAR_OUT:
             self._damp()
         elif fraction == 1:
@@ -144,7 +141,11 @@ def _hessian_price(source: MemorySource, size: int) -> float:
     filled = min(source.pass_cost / (source.n_rows * source.width), 1.0)
     by_pair = min(tuning.GRAM_COST, tuning.SPARSE_GRAM_COST * filled**2)
     arithmetic = size**2 * (source.n_rows * by_pair + size / tuning.ACTIVE_SET_FLOPS)
-    return HESSIAN_CALLS * tuning.CALL_COST + arithmetic + HESSIAN_PASSES * source.pass_cost
+    return (
+        tuning.HESSIAN_CALLS * tuning.CALL_COST
+        + arithmetic
+        + tuning.HESSIAN_PASSES * source.pass_cost
+    )
 
 
 def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen: Array) -> Array:
