@@ -58,6 +58,7 @@ def time_ours(race, X, y, folder):
 def time_peer(race, fit, X, y, folder, limit, compiles=True):
     optimum = np.load(folder / "optimum.npy")
     allowance = 60 if compiles else 4  # for the first call, which imports
+    gaps = []
     for setting in race.settings:
         call = partial(fit, X, y, setting)
         faulthandler.dump_traceback_later(limit + allowance, exit=True)
@@ -70,6 +71,9 @@ def time_peer(race, fit, X, y, folder, limit, compiles=True):
             found = {"seconds": min(seconds, again), "gap": gap, "setting": setting}
             return found | {"lowest": lowest_gap(value, optimum)}
         allowance = 0
+        gaps.append(gap)
+        if seconds > 1 and len(gaps) > 2 and gap > 0.99 * gaps[-3]:
+            break  # rounding has stopped it, and tighter tolerances change nothing
     return {"failure": f"stops at a gap of {gap:.0e}"}
 
 
