@@ -74,8 +74,8 @@ def cold_start():
         times = []
         for _ in range(5 if rows < 1000 else 3):  # in turns, since the differences are small
             with tempfile.TemporaryDirectory() as cache:
-                programs = ours, ours, theirs
-                times.append([run("-c", own, NUMBA_CACHE_DIR=cache)[0] for own in programs])
+                empty = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}  # both are searched
+                times.append([run("-c", own, **empty)[0] for own in (ours, ours, theirs)])
         first, later, other = np.min(times, axis=0)
         title = f"{rows:,} × 30, {classes} classes"
         yield f"| {title} | {first:.2f} s | {later:.2f} s | {other:.2f} s |"
