@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.processes import TABLES
-from benchmarks.race import GAP, ROUNDING, Race, duration
+from benchmarks.race import GAP, ROUNDING, InferenceRace, Race, duration
 from benchmarks.races import DRAWN, GROUPS, RACES, USUAL, find
 from benchmarks.worker import save_data
 
@@ -60,7 +60,7 @@ def describe(outcome):
 @dataclass
 class Result:
     name: str
-    race: Race
+    race: Race | InferenceRace
     ours: dict
     peers: dict  # the outcomes of those that reached the gap
     faults: list  # why ogive's time does not count
@@ -97,7 +97,8 @@ def run_race(name, limit):
             print(f"{name}: {contender}: {describe(outcome)}", file=sys.stderr, flush=True)
             return outcome
 
-        save_data(Path(folder), *race.load())
+        has_objective = isinstance(race, Race)
+        save_data(Path(folder), *(race.load() if has_objective else [race.load()]))
         result = Result(name, race, ours := run("ogive"), {}, [])
         if "failure" in ours:
             return replace(result, faults=[ours["failure"]])
@@ -105,7 +106,7 @@ def run_race(name, limit):
             if "failure" not in (outcome := run(peer)):
                 result.peers[peer] = outcome
                 limit = min(limit, 0.5 + 1.5 * outcome["seconds"])  # the rest need not finish
-        if race.goal is None and result.peers:
+        if has_objective and race.goal is None and result.peers:
             result.faults += lower_peers(result, folder, limit)
     if ours["gap"] > GAP:
         result.faults.append(f"ogive stops at a gap of {ours['gap']:.0e}")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,26 @@ class Race:
     settings: tuple = TOLERANCES  # what each peer tries, cheapest first
 
 
+@dataclass(frozen=True)
+class InferenceRace:
+    """Every contender runs at its defaults, and gives a row of (estimate, standard error) for each
+    quantity. Their likelihoods may be approximated differently, so those rows are compared."""
+
+    title: str
+    target: float
+    load: Callable  # () -> a pandas frame
+    ours: Callable  # frame -> rows
+    peers: dict  # name -> frame -> rows
+    agreement: float = 0.01  # the greatest difference allowed, in standard errors
+
+
+class SelfTimed(NamedTuple):
+    """What a contender returns if it runs in another program, which has the clock."""
+
+    seconds: float
+    result: object
+
+
 def relative_gap(value, optimum):
     return float(np.max((np.asarray(value) - optimum) / np.abs(optimum)))
 
@@ -35,7 +56,7 @@ def lowest_gap(value, optimum):
 def timed(call):
     start = time.perf_counter()
     result = call()
-    return time.perf_counter() - start, result
+    return result if isinstance(result, SelfTimed) else (time.perf_counter() - start, result)
 
 
 def best_time(call, budget=1.5, at_least=3):

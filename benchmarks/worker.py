@@ -16,11 +16,12 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from benchmarks.race import GAP, best_time, lowest_gap, relative_gap, timed
+from benchmarks.in_r import InR
+from benchmarks.race import GAP, InferenceRace, best_time, lowest_gap, relative_gap, timed
 from benchmarks.races import find
 
 
-def save_data(folder, X, y):
+def save_data(folder, X, y=()):
     np.save(folder / "y.npy", y)
     if scipy.sparse.issparse(X):
         scipy.sparse.save_npz(folder / "X.npz", X, compressed=False)
@@ -77,6 +78,21 @@ def time_peer(race, fit, X, y, folder, limit, compiles=True):
     return {"failure": f"stops at a gap of {gap:.0e}"}
 
 
+def time_inference(race, contender, frame, folder):
+    """The gap is the greatest difference from ogive's answer, in standard errors."""
+    fit = race.ours if contender == "ogive" else race.peers[contender]
+    seconds, rows = timed(partial(fit, frame))
+    if contender == "ogive":
+        np.save(folder / "optimum.npy", rows)
+    if not isinstance(fit, InR):
+        seconds = min(seconds, best_time(partial(fit, frame), at_least=3 if seconds < 5 else 1))
+    ours = np.load(folder / "optimum.npy")
+    gap = float(np.max(np.abs(np.asarray(rows, float) - ours) / ours[:, 1:]))
+    if not gap <= race.agreement:
+        return {"failure": f"differs by {gap:.2g} standard errors, in {seconds:.2f} s"}
+    return {"seconds": seconds, "gap": gap}
+
+
 def audit(race, fit, X, y, folder, limit, tolerance):
     faulthandler.dump_traceback_later(limit, exit=True)
     value = race.objective(X, y, fit(X, y, tolerance))
@@ -87,7 +103,9 @@ def main(name, contender, folder, limit, tolerance=None):
     warnings.simplefilter("ignore")
     race, folder = find(name), Path(folder)
     X, y = load_data(folder)
-    if contender == "ogive":
+    if isinstance(race, InferenceRace):
+        outcome = time_inference(race, contender, X, folder)
+    elif contender == "ogive":
         outcome = time_ours(race, X, y, folder)
     elif tolerance:
         outcome = audit(race, race.peers[contender], X, y, folder, float(limit), float(tolerance))
