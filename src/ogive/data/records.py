@@ -11,7 +11,12 @@ from ogive.data.labels import Labels, join_labels
 from ogive.data.table import Table, join_tables
 from ogive.types import Array, Rows
 
-_BY_ROW = ("X", "y", "weight", "offset", "group", "count", "fold", "places", "fold_key", "trials")
+_BY_ROW = (
+    *("X", "y", "weight", "offset", "group", "trials", "labels"),
+    *("count", "fold", "places", "fold_key"),
+)
+# The label that becomes a second column of `group`: a survey's strata, or the other clustering.
+SECOND_GROUP = "strata or second cluster"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +38,9 @@ class Records:
     places: Array | None = None  # of the rows in their part, if some were dropped
     count: Array | None = None  # how many observations each row stands for
     fold: Array | None = None
+    # Further columns that group the rows, such as absorbed factors. They are passed as a dict
+    # from each one's name to its values or its column in X, and become a Table.
+    labels: Any = None
 
     @property
     def beside(self) -> tuple[Any, ...]:
@@ -41,7 +49,8 @@ class Records:
     @property
     def named(self) -> list[str]:
         """The columns of X that are given as y, the weights and so on."""
-        return [value for value in self.beside if isinstance(value, str)]
+        labels = self.labels.values() if isinstance(self.labels, dict) else ()
+        return [value for value in (*self.beside, *labels) if isinstance(value, str)]
 
     def __len__(self) -> int:
         return self.X.shape[0]
