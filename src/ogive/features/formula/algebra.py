@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 from ogive.errors import DataWarning, InputError
+from ogive.features.formula.specials import kind_of
 from ogive.features.formula.syntax import Call, Literal, Name, Node, called, columns_in
 
 MAX_TERMS = 200_000
@@ -45,12 +46,8 @@ class Expansion:
                 return self._crossed(node, adding)
             if node.function == "^":
                 return self._power(node, adding)
-            if node.function == "|":
-                raise InputError(
-                    f"The formula has {node.text!r}, but ogive does not fit random or absorbed "
-                    "effects. Add the group as factor(group), or pass it as cluster=. For a "
-                    "logical or, write I(a | b)."
-                )
+            if kind_of(node):  # `Formula` reads it once the terms are known
+                return [self._variable(node)]
         variable = self.resolve(node)
         if not columns_in(variable):
             raise InputError(

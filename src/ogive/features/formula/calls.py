@@ -55,20 +55,19 @@ _SYNONYMS = {
     "logb": "log",
     "as.double": "as.numeric",
     "identity": "I",
+    "||": "|",
 }
 _PACKAGES: tuple[str, ...] = ("np.", "numpy.", "base::", "stats::", "splines::", "rms::", "dplyr::")
-_PACKAGES += ("Hmisc::", "lubridate::", "tidyr::")
+_PACKAGES += ("Hmisc::", "lubridate::", "tidyr::", "mgcv::", "survival::")
 # Unless the data has a column of that name.
 _CONSTANTS: dict[str, Any] = {"T": True, "True": True, "F": False, "False": False, "None": None}
 _CONSTANTS |= {"pi": math.pi, "np.pi": math.pi, "numpy.pi": math.pi, "np.e": math.e}
 _CONSTANTS |= {"np.inf": math.inf, "np.nan": math.nan}
 _BY_PLACE = ("as.numeric", "as.integer", "<", ">", "<=", ">=")
 _FINDING_LEVELS = ("factor", "as.factor", "ordered", "as.ordered", "C", "interaction")
-_SMOOTH = "ogive does not fit penalised smooth terms. Use a spline, such as ns(x, df = 4)."
 _REFUSALS = {
-    **dict.fromkeys(("s", "te", "ti", "t2"), _SMOOTH),
-    "strata": "ogive does not fit conditional logistic regression, which matched sets need. "
-    "For a few large strata, add factor(stratum).",
+    **dict.fromkeys(("s", "te", "strata"), "that must be a term of its own, after the ~."),
+    **dict.fromkeys(("ti", "t2"), "ogive's only smooth surface is te(a, b), main effects and all."),
     "cluster": "clusters are not a term. Pass cluster= instead.",
     "offset": "an offset must be a term of its own, as in y ~ x + offset(log(exposure)).",
     "cbind": "cbind(successes, failures) can only be the whole left side.",

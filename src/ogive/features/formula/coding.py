@@ -167,11 +167,11 @@ def _missing_indicators(
     for use in (use for plan in plans for use in plan):
         if isinstance(use.value, Categories) and MISSING in use.value.levels:
             shown.update(use.inputs)
-    for node in walk(*formula.variables, *formula.offsets):
+    for node in walk(*formula.computed):
         if isinstance(node, Call) and node.function in ("is.na", "addNA"):
             shown.update(columns_in(node))
     indicators, imputes = {}, scope.options.missing == "impute"
-    for name in (name for name in formula.inputs if name not in shown):
+    for name in (name for name in columns_in(*formula.computed) if name not in shown):
         if isinstance(scope.value(Name(name)), Categories):
             is_filled = name not in formula.optional
         else:

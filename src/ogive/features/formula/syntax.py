@@ -52,7 +52,7 @@ BACKTICKS: /`(\\.|[^`\\])*`/s
 NAME: /([a-zA-Z]+::)?{_NAME}/
 %ignore /\s+/
 """
-_SYNONYMS = {"**": "^", "//": "%/%", "&&": "&", "||": "|"}
+_SYNONYMS = {"**": "^", "//": "%/%", "&&": "&"}
 _WORDS: dict[str, Any] = {"TRUE": True, "FALSE": False, "NULL": None}
 _WORDS |= {"NA": math.nan, "Inf": math.inf}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", **{mark: mark for mark in "\\`'\""}}
