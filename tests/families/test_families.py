@@ -13,8 +13,10 @@ Z = np.r_[-SIZES[::-1], 0, SIZES]
 MIDDLE = np.linspace(-4, 2.5, 14)
 DISTRIBUTIONS = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 
+OF_ROWS = [name for name in FAMILIES if name[0] not in ("ordinal", "conditional")]
+
 family = pytest.fixture(
-    lambda request: FAMILIES[request.param], params=FAMILIES, ids="-".join, name="family"
+    lambda request: FAMILIES[request.param], params=OF_ROWS, ids="-".join, name="family"
 )
 link = pytest.fixture(
     lambda request: FAMILIES["binomial", request.param], params=LINKS, name="link"

@@ -10,6 +10,7 @@ from ogive.data.arrays import check_length, on_host
 from ogive.data.order import merged_order
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Levels
+from ogive.data.values import spelling
 from ogive.errors import Either, InputError, Message, Option, Row, listed
 from ogive.types import Array, Rows
 
@@ -34,6 +35,8 @@ class Labels:
 
     def own_order(self) -> Array:
         """The places of the classes in a categorical's own order."""
+        if not any(self.orders):  # numbers, which are in order already
+            return np.arange(len(self.classes))
         place = {label: code for code, label in enumerate(self.classes.tolist())}
         return np.array([place[label] for label in merged_order(self.orders, list(place))])
 
@@ -50,7 +53,8 @@ class Labels:
 
 def join_labels(parts: Sequence[Labels]) -> Labels:
     every = np.concatenate([part.classes for part in parts])
-    classes = encode_labels(every, len(every)).classes
+    is_amount = every.dtype.kind == "f"  # each part has refused fractions, if they are not levels
+    classes = np.unique(every) if is_amount else encode_labels(every, len(every)).classes
     orders = tuple(dict.fromkeys(order for part in parts for order in part.orders))
     return Labels(classes, np.concatenate([part.among(classes) for part in parts]), orders)
 
@@ -86,7 +90,51 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
     return Labels(classes, codes)
 
 
-def _from_levels(y: Levels, n_rows: int) -> Labels:
+def ordered_labels(y: Any, n_rows: int, levels: Sequence[Any] | None) -> Labels:
+    """For an outcome whose order matters: that of `levels`, of its type, or of its numbers.
+
+    Text that has no order is given no `orders`, and it is for the caller to refuse it.
+    """
+    column = y if isinstance(y, Levels) else read_series(y)[0]
+    if isinstance(column, Levels):
+        found = _from_levels(column, n_rows, amounts=True)
+    elif column.dtype.kind == "f" and n_rows:
+        found = _from_amounts(column)
+    else:
+        found = encode_labels(column, n_rows)
+    if levels is not None:
+        return Labels(found.classes, found.codes, (_in_order(found.classes.tolist(), levels),))
+    if found.orders or any(isinstance(label, str) for label in found.classes[:1]):
+        return found
+    return Labels(found.classes, found.codes, ((),))
+
+
+def _from_amounts(y: Array) -> Labels:
+    """Each distinct number is a level, whether it is whole or not."""
+    if not np.isfinite(y).all():
+        row = Row(int(np.isfinite(y).argmin()))
+        raise InputError(Message("y is NaN or infinite {}.", row) + _DROP)
+    if 0 <= y.min() <= y.max() < len(y) and ((whole := y.astype(np.intp)) == y).all():
+        classes, codes = _any_classes(whole)
+    else:
+        classes, codes = np.unique(y, return_inverse=True)
+    return Labels(classes.astype(y.dtype), codes.astype(np.min_scalar_type(len(classes))))
+
+
+def _in_order(classes: list[Any], levels: Sequence[Any]) -> tuple[Any, ...]:
+    """`levels`, with each that is a class spelled as that class: a command has only text."""
+    by_name = {spelling(label): label for label in classes}
+    order = tuple(by_name.get(spelling(level), level) for level in levels)
+    known = set(order)
+    if strange := [label for label in classes if label not in known]:
+        raise InputError(
+            Message("The outcome has {}, which `levels` lacks. ", listed(strange))
+            + "List every level, from the lowest to the highest."
+        )
+    return order
+
+
+def _from_levels(y: Levels, n_rows: int, amounts: bool = False) -> Labels:
     check_length(len(y), n_rows, "y")
     totals = y.totals(None)
     if totals[-1]:
@@ -94,8 +142,10 @@ def _from_levels(y: Levels, n_rows: int) -> Labels:
         raise InputError(Message("y contains NaN or None {}, or blank text.", row) + _DROP)
     used = y.used()
     values = np.fromiter((y.values[code] for code in used), np.object_, len(used))
-    plain = {type(value) for value in values} in ({bool}, {int}, {float})
-    distinct = encode_labels(np.array(values.tolist()) if plain else values, len(used))
+    types = {type(value) for value in values}
+    labels = np.array(values.tolist()) if types in ({bool}, {int}, {float}) else values
+    is_amount = amounts and types == {float}
+    distinct = _from_amounts(labels) if is_amount else encode_labels(labels, len(used))
     mapping = np.zeros(len(totals), distinct.codes.dtype)
     mapping[used] = distinct.codes
     return Labels(distinct.classes, mapping[y.codes], (tuple(y.values),) if y.ordered else ())

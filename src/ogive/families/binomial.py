@@ -36,6 +36,9 @@ class Binomial(Categorical):
     def inverse_link(self) -> tuple[Expression, Expression]:
         """1 − F(Z) and F(Z), each accurate in its own lower tail. Steps may overflow."""
 
+    def class_count(self, outputs: int) -> int | None:
+        return 2 if outputs == 1 else None
+
     def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
         return BinomialLoss(self)
 

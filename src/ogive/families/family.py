@@ -5,10 +5,11 @@ In prediction z, the linear predictor, has the shape (rows,) for one output, or 
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ogive.data.labels import encode_labels
 from ogive.errors import InputError
 from ogive.expressions import Expression, Z
 from ogive.families.loss import ModelLoss
@@ -26,6 +27,22 @@ class Family(ABC):
     has_classes = False
     estimates_dispersion = False  # which makes the tests t and F, and not z and χ²
     outputs_are_coupled = False  # whether only the differences between outputs matter
+    is_ordered = False  # whether any number of classes share one output
+    labels = staticmethod(encode_labels)  # how y is read, if it has classes
+
+    def parameters(self) -> dict[str, list[float]]:
+        """What a fit estimates beside the coefficients, such as cuts, as the file holds it."""
+        return {}
+
+    def with_parameters(self, parameters: dict[str, Any]) -> Self:
+        """Raises ValueError or KeyError if they are not this family's."""
+        if parameters:
+            raise ValueError(f"a {self.kind} model has no parameters of its own")
+        return self
+
+    def class_count(self, outputs: int) -> int | None:
+        """How many classes a model with these outputs has. None if there is no such model."""
+        return 0
 
     @abstractmethod
     def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
@@ -87,6 +104,9 @@ class Categorical(Family):
     """A family whose outcome is a class, given to it as a code."""
 
     has_classes = True
+
+    def class_count(self, outputs: int) -> int | None:
+        return outputs if outputs > 1 else None
 
     def row_losses(self, z: Array, y: Array) -> Array:
         return -self.log_probabilities(z)[np.arange(len(y)), y]
