@@ -6,7 +6,7 @@ from scipy.optimize import root
 from scipy.special import expit
 
 import ogive
-from ogive.inference import statistics
+from ogive.inference import plain
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def data():
 
 @pytest.fixture
 def _no_fitter(monkeypatch):
-    monkeypatch.delattr(statistics, "Fitter")
+    monkeypatch.delattr(plain, "Fitter")
 
 
 @pytest.mark.usefixtures("_no_fitter")

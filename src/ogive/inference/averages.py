@@ -1,7 +1,7 @@
 """Average a prediction, or its slope, over the rows of a fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,10 +12,10 @@ from ogive.data.batch import Batch
 from ogive.data.records import Records
 from ogive.data.table import Levels, Table
 from ogive.expressions import Expression
-from ogive.families import Family
 from ogive.features.schema import Schema
 from ogive.fitting.problem import Problem
 from ogive.inference.derivatives import differentiator
+from ogive.inference.fitted import Fitted
 from ogive.inference.ratios import numbers_in, numeric_features
 from ogive.inference.responses import Response, Total
 from ogive.types import Array
@@ -65,42 +65,32 @@ def _other_values(schema: Schema, records: Records) -> Array:
     return np.asarray((X != 0).sum(axis=0) - (X == 1).sum(axis=0)).ravel()
 
 
-def totals(
-    problem: Problem, theta: Array, quantities: Sequence[Quantity], offset_column: str | None
-) -> dict[Quantity, Total]:
-    """In one pass. θ has a coefficient for every column of the design.
-
-    The records' offset moves with `offset_column`, and is otherwise held fixed.
-    """
-    model = _Model(problem.schema, problem.family, theta, offset_column)
+def totals(fitted: Fitted, quantities: Sequence[Quantity]) -> dict[Quantity, Total]:
+    """In one pass. The records' offset moves with its column, and is otherwise held fixed."""
+    problem = fitted.problem
     if problem.schema.terms is None:
-        found = problem.source.sum(partial(_of_matrix, model, quantities))
+        found = problem.source.sum(partial(_of_matrix, fitted, quantities))
     else:
-        encode = partial(problem.encoder, like=problem.source.example.rows(np.arange(1)))
-        found = problem.dataset.sum(partial(_of_table, model, encode, quantities))
+        found = problem.dataset.sum(partial(_of_table, fitted, fitted.encoder(), quantities))
     return dict(zip(quantities, found, strict=True))
 
 
-@dataclass(frozen=True, eq=False)
-class _Model:
-    schema: Schema
-    family: Family
-    theta: Array
-    offset_column: str | None
-
-    def response(self, batch: Batch) -> Response:
-        weight = batch.weighted(np.ones(batch.block.n_rows))
-        return Response(self.family, batch, batch.linear_predictor(self.theta), weight)
+def _weights(batch: Batch) -> Array:
+    return batch.weighted(np.ones(batch.block.n_rows))
 
 
 def _of_table(
-    model: _Model,
+    fitted: Fitted,
     encode: Callable[[Records], Batch],
     quantities: Sequence[Quantity],
     records: Records,
 ) -> Array:
-    schema, table, n = model.schema, records.X, len(records)
-    observed, features = model.response(encode(records)), features_by_number(schema)
+    def response(records: Records) -> Response:
+        z = fitted.linear_predictor(records, batch := encode(records))
+        return fitted.response(records, batch, z, _weights(batch))
+
+    schema, table, n = fitted.problem.schema, records.X, len(records)
+    observed, features = response(records), features_by_number(schema)
     evaluate = schema.evaluator(table, {f.name: f.read(table)[0] for f in schema.factors})
 
     def predicted(name: str, value: Any) -> Total:
@@ -108,9 +98,9 @@ def _of_table(
         if not isinstance(value, float):
             column = Levels(np.full(n, -1 if value is None else 0), [value or ""])
         changed = replace(records, X=replace(table, columns=table.columns | {name: column}))
-        if name == model.offset_column:
+        if name == fitted.offset_column:
             changed = replace(changed, offset=changed.X.numbers(name))
-        return model.response(encode(changed)).predicted(np.empty(0, int), np.empty((n, 0)))
+        return response(changed).predicted(np.empty(0, int), np.empty((n, 0)))
 
     def slope(name: str) -> Total:
         derivative, places = differentiator(evaluate, name), np.array(list(features[name]))
@@ -120,7 +110,8 @@ def _of_table(
             rates[:, j], jumps = derivative(expression)
             on_jump |= jumps
         rates[weight == 0] = 0
-        dz = model.theta[:, places] @ rates.T + (name == model.offset_column)
+        dz = fitted.theta[:, places] @ rates.T + (name == fitted.offset_column)
+        dz += fitted.group_slopes(records, name)
         if schema.offset is not None:
             dz += derivative(schema.offset)[0]
         found = replace(observed, weight=weight).slope(dz, places, rates)
@@ -130,10 +121,11 @@ def _of_table(
         return np.array([slope(*q) if isinstance(q, Slope) else predicted(*q) for q in quantities])
 
 
-def _of_matrix(model: _Model, quantities: Sequence[Quantity], batch: Batch) -> Array:
+def _of_matrix(fitted: Fitted, quantities: Sequence[Quantity], batch: Batch) -> Array:
     """Each column is its own feature, so nothing needs to be encoded again."""
-    theta, block, observed = model.theta, batch.block, model.response(batch)
-    place_of = {name: j for j, name in enumerate(model.schema.inputs, 1)}
+    theta, block = fitted.theta, batch.block
+    observed = fitted.response(None, batch, batch.linear_predictor(theta), _weights(batch))
+    place_of = {name: j for j, name in enumerate(fitted.problem.schema.inputs, 1)}
     no_columns = np.empty(0, int), np.empty((block.n_rows, 0))
     # A slope is linear in dz, so those along each output's z serve every column.
     along = [observed.slope(unit[:, None], *no_columns) for unit in np.eye(len(theta))]
@@ -150,6 +142,7 @@ def _of_matrix(model: _Model, quantities: Sequence[Quantity], batch: Batch) -> A
         j = place_of[name]
         gradient = np.tensordot(theta[:, j], gradients, 1)
         gradient[:, :, j] += values.T
-        return Total(along[0].weight, theta[:, j] @ values, gradient)
+        own = sum(rate * total.own for rate, total in zip(theta[:, j], along, strict=True))
+        return Total(along[0].weight, theta[:, j] @ values, gradient, own=own)
 
     return np.array([slope(*q) if isinstance(q, Slope) else predicted(*q) for q in quantities])

@@ -1,5 +1,6 @@
 """Compare fits on the same rows."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 from zlib import crc32
@@ -36,7 +37,8 @@ def compare(*fits: Regression) -> Any:
     ------
     InputError
         If the fits differ in their rows, outcome or weights, or have robust errors or Firth's
-        penalty.
+        penalty. Or if they maximise different likelihoods: one conditional and one not, or REML
+        with different fixed effects.
 
     References
     ----------
@@ -54,28 +56,27 @@ def compare(*fits: Regression) -> Any:
     """
     if len(fits) < 2 or not all(isinstance(fit, Regression) for fit in fits):
         raise InputError("compare takes two or more results of ogive.logistic or ogive.linear.")
-    if any(fit.analysis.firth or fit.estimates.cov != "classical" for fit in fits):
-        raise InputError(
-            "A likelihood ratio does not hold with robust errors, or between Firth fits. "
-            "Use drop1() on the larger fit."
-        )
+    for fit in fits:
+        fit.fitted.require_likelihood()
+    _require_same_likelihood(fits)
     ordered = sorted(fits, key=lambda fit: -fit.estimates.statistics["df_residual"])
     known = [fit.estimates.statistics for fit in ordered]
     _require_same_data(ordered)
     tests, notes = [(np.nan,) * 3], [""]
     for (small, before), (large, after) in pairwise(zip(ordered, known, strict=True)):
         df = before["df_residual"] - after["df_residual"]
-        fall = max(before["deviance"] - after["deviance"], 0.0)
         if reason := _why_no_test(small, large, df):
             tests.append((df, np.nan, np.nan))
             notes.append(f"no test: {reason}")
-        elif large.model.family.estimates_dispersion:
-            ratio = fall / df / known[-1]["sigma"] ** 2
+        elif all(fit.fitted.has_f_test for fit in fits):
+            ratio = max(before["deviance"] - after["deviance"], 0.0) / df / known[-1]["sigma"] ** 2
             tests.append((df, ratio, joint_p_value(ratio, df, known[-1]["df_residual"])))
             notes.append("F")
         else:
-            tests.append((df, fall, joint_p_value(fall, df)))
-            notes.append("likelihood ratio")
+            rise = max(2 * (after["log_likelihood"] - before["log_likelihood"]), 0.0)
+            p_value, note = large.fitted.ratio_p_value(small.fitted, rise, df)
+            tests.append((df, rise, p_value))
+            notes.append(note)
     links = len({fit.model.link for fit in fits}) > 1
     columns: dict[str, Any] = {"model": [f"{f.model.link}: " * links + _label(f) for f in ordered]}
     # Polars prints only the first four columns and the last four.
@@ -86,7 +87,7 @@ def compare(*fits: Regression) -> Any:
 
 def _label(fit: Regression) -> str:
     """The right side of its formula, with each term written out."""
-    problem = fit.analysis.problem
+    problem = fit.fitted.problem
     encoding, intercept = problem.settings.encoding, problem.settings.fit_intercept
     terms, offsets = [[term.name] for term, _ in problem.schema.spans], []
     if formula := encoding.formula:
@@ -97,13 +98,24 @@ def _label(fit: Regression) -> str:
         for term in terms
     ]
     offsets += ["offset"] * (problem.sample.offset is not None)
-    return " + ".join(["0"] * (not intercept) + names + offsets) or "1"
+    return " + ".join(["0"] * (not intercept) + [*names, *fit.fitted.other_terms, *offsets]) or "1"
+
+
+def _require_same_likelihood(fits: Sequence[Regression]) -> None:
+    if len(kinds := list(dict.fromkeys(fit.fitted.likelihood for fit in fits))) > 1:
+        mend = "Fit both one way"
+        if any("REML" in kind for kind in kinds):
+            mend = "Fit each with reml=False"
+        raise InputError(
+            f"One fit maximises {kinds[0]}, and another {kinds[1]}, so their likelihoods, AIC and "
+            f"BIC cannot be compared. {mend}, or use drop1() on the larger fit."
+        )
 
 
 def _require_same_data(fits: list[Regression]) -> None:
     if len({fit.model.family.has_classes for fit in fits}) > 1:
         raise InputError("A linear fit cannot be compared with a logistic one. Fit both one way.")
-    prints = [fit.analysis.problem.dataset.sum(_fingerprint) for fit in fits]
+    prints = [fit.fitted.problem.dataset.sum(_fingerprint) for fit in fits]
     outcomes, weights, rows = (len({tuple(own[j::3]) for own in prints}) > 1 for j in range(3))
     targets = dict.fromkeys(fit.model.target or "y" for fit in fits)
     if outcomes and (len(targets) > 1 or not rows):
@@ -113,7 +125,7 @@ def _require_same_data(fits: list[Regression]) -> None:
             "cannot be compared. Fit each to the same outcome, on the same scale and rows."
         )
     if rows:
-        sizes = " and ".join(f"{fit.analysis.problem.n_rows:,}" for fit in fits)
+        sizes = " and ".join(f"{fit.fitted.problem.n_rows:,}" for fit in fits)
         raise InputError(
             f"These fits have different rows ({sizes}). Drop the rows that are incomplete for the "
             "largest model, and fit each on what is left."
@@ -133,15 +145,4 @@ def _why_no_test(small: Regression, large: Regression, df: float) -> str | None:
         return "different links"
     if df <= 0:
         return "the same df"
-    return None if _is_nested(small, large) else "not nested"
-
-
-def _is_nested(small: Regression, large: Regression) -> bool:
-    """Whether the larger design spans the smaller, and any difference in their offsets."""
-    inner, outer = (fit.analysis.objective.source.sample(20_000) for fit in (small, large))
-    offsets = [batch.shifted(np.zeros((1, batch.block.n_rows))) for batch in (inner, outer)]
-    wanted = np.column_stack([inner.block.dense(), (offsets[0] - offsets[1]).T])
-    basis = outer.block.dense()
-    wanted, basis = (x / np.linalg.norm(x, axis=0).clip(1e-300) for x in (wanted, basis))
-    left = wanted - basis @ np.linalg.lstsq(basis, wanted)[0]
-    return bool(np.linalg.norm(left, axis=0).max() < 1e-6)
+    return None if large.fitted.contains(small.fitted) else "not nested"

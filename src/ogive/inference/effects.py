@@ -10,7 +10,6 @@ from ogive.expressions import leaves
 from ogive.features.schema import Schema
 from ogive.features.terms import Numeric, Words
 from ogive.fitting.problem import Problem
-from ogive.inference.analysis import Analysis
 from ogive.inference.averages import (
     Prediction,
     Quantity,
@@ -20,11 +19,10 @@ from ogive.inference.averages import (
     totals,
 )
 from ogive.inference.derivatives import has_slope
-from ogive.inference.estimates import Estimates
+from ogive.inference.fitted import Fitted
 from ogive.inference.formatting import row_labels
 from ogive.inference.ratios import numbers_in, numeric_features
 from ogive.inference.responses import Total
-from ogive.types import Array
 
 
 @dataclass(frozen=True)
@@ -37,49 +35,42 @@ class _Effect:
     against: Quantity | None = None
 
 
-def marginal_effects(analysis: Analysis, estimates: Estimates, level: float) -> dict[str, Any]:
-    problem, outputs = analysis.problem, len(analysis.theta)
-    effects = list(_effects(problem, analysis.offset_column))
+def marginal_effects(fitted: Fitted, level: float) -> dict[str, Any]:
+    problem, outcomes = fitted.problem, fitted.outcome_labels
+    effects = list(_effects(problem, fitted.offset_column))
+    count = 1 if outcomes is None else len(outcomes)
     wanted = dict.fromkeys(q for own in effects for q in (own.of, own.against) if q is not None)
-    theta = analysis.widened(analysis.theta.astype(float))
-    found = totals(problem, theta, list(wanted), analysis.offset_column)
-    values, errors = np.full((2, outputs, len(effects)), np.nan)
+    found = totals(fitted, list(wanted))
+    values, errors = np.full((2, count, len(effects)), np.nan)
     notes = [effect.note for effect in effects]
     for j, effect in enumerate(effects):
         if effect.of is None:
             continue
-        value, gradient = _mean(found[effect.of])
+        total = found[effect.of].mean()
         if effect.against is not None:
-            base, base_gradient = _mean(found[effect.against])
-            value, gradient = value - base, gradient - base_gradient
-        if reason := _fault(analysis, effect, found[effect.of], gradient):
+            total += found[effect.against].mean(-1)
+        if reason := _fault(fitted, effect, total):
             notes[j] = reason
             continue
-        root = analysis.roots(gradient[..., analysis.columns].reshape(outputs, -1))
-        values[:, j], errors[:, j] = value, np.linalg.norm(root, axis=1)
+        values[:, j], errors[:, j] = total.value, np.linalg.norm(fitted.roots(total), axis=1)
         if np.isnan(errors[:, j]).any():
             notes[j] += "; the data gives no standard error"
-    difference = "risk difference" if problem.family.has_classes else "difference"
+    difference = "risk difference" if fitted.model.family.has_classes else "difference"
     kinds = [difference if effect.against else "derivative" for effect in effects]
-    labels = row_labels(analysis.classes if outputs > 1 else None, [own.term for own in effects])
-    tests = estimates.tests(values.ravel(), errors.ravel(), level)
+    labels = row_labels(outcomes, [own.term for own in effects])
+    tests = fitted.estimates.tests(values.ravel(), errors.ravel(), level)
     # Polars prints only the first four columns and the last four.
-    return labels | {"effect": kinds * outputs} | tests | {"note": notes * outputs}
+    return labels | {"effect": kinds * count} | tests | {"note": notes * count}
 
 
-def _mean(total: Total) -> tuple[Array, Array]:
-    return total.value / total.weight, total.gradient / total.weight
-
-
-def _fault(analysis: Analysis, effect: _Effect, total: Total, gradient: Array) -> str | None:
+def _fault(fitted: Fitted, effect: _Effect, total: Total) -> str | None:
     if total.jumps:
         return "no derivative, since some rows sit on a jump"
-    if not np.isfinite(gradient).all():
+    if not np.isfinite(total.gradient).all():
         if effect.against:
             return "undefined, since the change leaves some rows with no value for a term"
         return "undefined, since it is infinite in some rows"
-    aliasing = analysis.aliasing
-    if aliasing and aliasing.undetermined(gradient.reshape(-1, gradient.shape[-1])).any():
+    if not fitted.is_estimable(total):
         return "not estimable: an empty cell or aliased column"
     return None
 

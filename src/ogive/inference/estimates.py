@@ -10,7 +10,7 @@ from ogive.checks import is_number
 from ogive.errors import InputError
 from ogive.inference.aliasing import NullSpace
 from ogive.inference.curves import Curve
-from ogive.inference.formatting import row_labels
+from ogive.inference.formatting import Columns, row_labels
 from ogive.model.model import Model
 from ogive.types import Array
 
@@ -24,9 +24,18 @@ def joint_p_value(statistic: float, df: float, df_residual: float = np.inf) -> f
     return float(np.maximum(special.fdtrc(df, df_residual, statistic), _LEAST_P))
 
 
+def quadratic_form(estimate: Array, root: Array) -> float:
+    """bᵀ·V⁻¹·b for V = root·rootᵀ, or NaN if V is singular. The rows must be of one scale."""
+    if np.isnan(root).any():
+        return np.nan
+    solution, _, rank, _ = np.linalg.lstsq(root, estimate, 1e-7)
+    return float(solution @ solution) if rank == len(estimate) else np.nan
+
+
 @dataclass(eq=False)
 class Estimates:
-    """Holds no rows. Coefficients go by outcome, and within each the intercept comes first."""
+    """Holds no rows. Coefficients go by outcome. Each has any leading terms, such as an intercept
+    or cuts, and then the features of the model's schema."""
 
     model: Model
     terms: list[str]
@@ -40,6 +49,11 @@ class Estimates:
     counts: Array | None = None  # of the observations in each of the model's classes
     null: NullSpace | None = None  # if some columns are aliased
     offset: str = ""  # in words, if the fit has one
+    each_df: Array | None = None  # if each estimate has its own, as by Satterthwaite's method
+    hidden: Array | None = None  # flags for what tables leave out, such as a smooth term's basis
+    # What a model adds to its summary: labelled values, and tables with their headings.
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    tables: list[tuple[str, Columns]] = field(default_factory=list)
 
     @property
     def arbitrary(self) -> Array:
@@ -53,32 +67,55 @@ class Estimates:
         lengths = np.sqrt(np.vecdot(self.root, self.root))
         return lengths if self.null is None else np.where(np.isnan(self.estimate), np.nan, lengths)
 
-    def p_value(self, statistic: Array) -> Array:
-        low = -np.abs(statistic)
-        tail = special.ndtr(low) if self.df == np.inf else special.stdtr(self.df, low)
+    def p_value(self, statistic: Array, df: Any = None) -> Array:
+        low, df = -np.abs(statistic), self.df if df is None else df
+        tail = special.ndtr(low) if np.all(df == np.inf) else special.stdtr(df, low)
         return np.maximum(2 * tail, _LEAST_P)
 
-    def quantile(self, level: float) -> float:
+    def quantile(self, level: float, df: Any = None) -> Any:
         if not (is_number(level) and 0 < level < 1):
             raise InputError(f"The level must be between 0 and 1, such as 0.95, and not {level!r}.")
-        p = 0.5 + level / 2
-        return float(special.ndtri(p) if self.df == np.inf else special.stdtrit(self.df, p))
+        p, df = 0.5 + level / 2, self.df if df is None else df
+        return special.ndtri(p) if np.all(df == np.inf) else special.stdtrit(df, p)
 
-    def tests(self, estimate: Array, std_error: Array, level: float) -> dict[str, Array]:
-        """Wald tests and intervals."""
+    def tests(
+        self, estimate: Array, std_error: Array, level: float, df: Any = None
+    ) -> dict[str, Array]:
+        """Wald tests and intervals. `df` may give each its own degrees of freedom."""
         with np.errstate(all="ignore"):
-            statistic, half = estimate / std_error, self.quantile(level) * std_error
+            statistic, half = estimate / std_error, self.quantile(level, df) * std_error
         return {
             "estimate": estimate,
             "std_error": std_error,
             "statistic": statistic,
-            "p_value": self.p_value(statistic),
+            "p_value": self.p_value(statistic, df),
             "ci_low": estimate - half,
             "ci_high": estimate + half,
         }
 
+    def wald(self, contrasts: Array) -> float:
+        """The χ² statistic for contrasts·estimate = 0."""
+        used = contrasts.any(axis=0)
+        estimate, root = (
+            contrasts[:, used] @ self.estimate[used],
+            contrasts[:, used] @ self.root[used],
+        )
+        size = np.linalg.norm(root, axis=1).clip(1e-300)
+        return quadratic_form(estimate / size, root / size[:, None])
+
+    def visible(self, columns: Columns) -> dict[str, Any]:
+        """A table with a row for each estimate, without those that are hidden."""
+        if self.hidden is None:
+            return dict(columns)
+        rows = np.flatnonzero(~self.hidden)
+        return {
+            name: [own[j] for j in rows] if isinstance(own, list) else own[rows]
+            for name, own in columns.items()
+        }
+
     def wald_table(self, level: float) -> dict[str, Any]:
-        return self.labels() | self.tests(self.estimate, self.std_error, level)
+        tests = self.tests(self.estimate, self.std_error, level, self.each_df)
+        return self.labels() | tests | ({} if self.each_df is None else {"df": self.each_df})
 
     def labels(self, terms: list[str] | None = None) -> dict[str, list[str]]:
         compared = self.outcomes[:-1] if self.outcomes else None

@@ -11,15 +11,14 @@ from ogive.data.frames import is_partitioned
 from ogive.data.series import is_pandas
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
-from ogive.inference import influence, intervals
-from ogive.inference.analysis import Analysis
-from ogive.inference.dropping import drop_each
+from ogive.inference import influence
 from ogive.inference.effects import marginal_effects
-from ogive.inference.estimates import Estimates
+from ogive.inference.fitted import Dropped, Fitted
 from ogive.inference.formatting import Summary
 from ogive.inference.indexes import index_of, require_one_index, with_index
 from ogive.inference.predictions import Predictor
 from ogive.inference.ratios import of_curves
+from ogive.inference.request import Request
 from ogive.inference.summary import ratio_columns, summarise, term_numbers
 from ogive.types import Array
 
@@ -60,24 +59,22 @@ class Regression:
     (6.0, 3.0, 8.96)
     """
 
-    def __init__(
-        self,
-        analysis: Analysis,
-        estimates: Estimates,
-        history: Array,
-        warning: Warning | None,
-        data: Any,
-    ) -> None:
-        """`history` and `warning` are the solver's. Results are frames of the same library as
-        `data`, and carry its index."""
-        self.analysis, self.estimates, self.model = analysis, estimates, estimates.model
+    def __init__(self, fitted: Fitted, request: Request) -> None:
+        self.fitted, self.request = fitted, request
+        self.estimates, self.model = fitted.estimates, fitted.model
+        self.history, self.warning = fitted.history, fitted.warning
+        self.n_dropped = fitted.problem.dataset.n_given - fitted.problem.n_rows
+        vars(self).update(fitted.estimates.statistics)
+        self.present_like(None)
+
+    def present_like(self, data: Any) -> None:
+        """Results are to be frames of the same library as `data`, and to carry its index."""
         self.frame, self._index = frames.maker_like(data), index_of(data)
         self._is_pandas = is_pandas(data)
-        # A fit with aliased columns is run again without them, and only that one is reported.
-        self.history = history
-        self.warning = analysis.warning if analysis.aliasing else warning or analysis.warning
-        self.n_dropped = analysis.problem.dataset.n_given - analysis.problem.n_rows
-        vars(self).update(estimates.statistics)
+
+    @property
+    def analysis(self) -> Any:
+        return self.fitted.analysis  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -89,13 +86,13 @@ class Regression:
     def covariance(self) -> Array:
         """In the order of `table()`, with NaN for aliased terms."""
         root = self.estimates.root + 0 * self.estimates.estimate[:, None]
+        root = self.estimates.visible({"root": root})["root"]
         return root @ root.T
 
     @property
     def rows(self) -> Array:
         """The places in the data of the rows that were used, and so of each residual."""
-        dataset = self.analysis.problem.dataset
-        return np.concatenate(dataset.sum(lambda part: [part.first + np.asarray(part.places)]))
+        return self.fitted.rows
 
     def columns(self, ci: str | None, level: float) -> dict[str, Any]:
         """Give the columns of `table` with no frame around them.
@@ -121,31 +118,24 @@ class Regression:
         >>> fit.columns("wald", 0.95)["term"]
         ['intercept', 'x0']
         """
-        estimates = self.estimates
+        return self.estimates.visible(self.every_estimate(ci, level))
+
+    def every_estimate(self, ci: str | None, level: float) -> dict[str, Any]:
+        """Like `columns`, with a row for each of `estimates`, even those that tables leave out."""
         require_choice("ci", "wald" if ci is None else ci, ("wald", "profile"))
-        if ci == "profile" and estimates.cov != "classical":
+        if ci == "profile" and self.estimates.cov != "classical":
             cause = "Profile intervals rest on the likelihood, so they cannot be robust. "
             raise InputError(cause + Message("Use `ci='wald'`."))
-        columns = estimates.wald_table(level)
-        return self._profiled(columns, level) if self._profiles(ci) else columns
-
-    @computing()
-    def _profiled(self, columns: dict[str, Any], level: float) -> dict[str, Any]:
-        estimates, likelihood = self.estimates, self.analysis.likelihood
-        z = estimates.quantile(level)
-        for j in np.flatnonzero(~np.isnan(estimates.estimate)):
-            row = self.analysis.rows_of_theta[j]
-            columns["ci_low"][j] = likelihood.limit(row, -z)
-            columns["ci_high"][j] = likelihood.limit(row, z)
-            if self.analysis.firth:
-                size = np.sqrt(likelihood.ratio(row[None]))
-                columns["statistic"][j] = np.copysign(size, estimates.estimate[j])
-        return columns | {"p_value": estimates.p_value(columns["statistic"])}
+        columns = self.estimates.wald_table(level)
+        if not self._profiles(ci):
+            return columns
+        with computing():
+            return self.fitted.profiled(columns, level)
 
     def _profiles(self, ci: str | None) -> bool:
-        """A linear model's t intervals are already its profile intervals."""
-        wanted = ci == "profile" or (ci is None and self.analysis.firth)
-        return wanted and not self.model.family.estimates_dispersion
+        """The t intervals of least squares are already its profile intervals."""
+        wanted = ci == "profile" or (ci is None and self.fitted.profiles_by_default)
+        return wanted and not self.fitted.has_f_test
 
     def table(self, ci: str | None = None, level: float = 0.95, odds_ratio: bool = False) -> Any:
         """Give each estimate with its test and its interval.
@@ -191,11 +181,11 @@ class Regression:
                 f"Under the {self.model.link} link there are no odds ratios, so leave out "
                 "odds_ratio=True. margins() gives effects on the outcome's own scale."
             )
-        columns = self.columns(ci, level)
+        columns, estimates = self.every_estimate(ci, level), self.estimates
         if odds_ratio:
-            chosen = self.estimates.by_row(~of_curves(self.model.schema), True)
+            chosen = estimates.by_row(~of_curves(estimates.model.schema), True)
             columns |= ratio_columns(self.model, columns, chosen)
-        return self.frame(columns)
+        return self.frame(estimates.visible(columns))
 
     def summary(self, ci: str | None = None, level: float = 0.95) -> Summary:
         """Gather the estimates, the fit's statistics and what was done with the data.
@@ -225,8 +215,8 @@ class Regression:
         "Logistic regression for the probability that cured is '1', and not '0'"
         """
         method = "profile likelihood" if self._profiles(ci) else "Wald"
-        sample = self.analysis.problem.sample
-        return summarise(self.estimates, self.columns(ci, level), method, level, sample)
+        sample = self.fitted.problem.sample
+        return summarise(self.estimates, self.every_estimate(ci, level), method, level, sample)
 
     @computing()
     def drop1(self) -> Any:
@@ -248,7 +238,15 @@ class Regression:
            term  df  p_value              note
         0  dose   1    0.067  likelihood ratio
         """
-        return self.frame(drop_each(self.analysis, self.estimates))
+        self.fitted.require("drop1")
+        tests = self.fitted.dropped()
+        columns = {
+            name: [own[j] for own in tests.values()] for j, name in enumerate(Dropped._fields)
+        }
+        numbers = {name: np.array(columns[name], float) for name in Dropped._fields[1:-1]}
+        return self.frame(
+            {"term": list(tests), **columns, "df": np.array(columns["df"]), **numbers}
+        )
 
     @computing()
     def margins(self, level: float = 0.95) -> Any:
@@ -281,7 +279,8 @@ class Regression:
            term      effect  estimate
         0  dose  derivative     0.159
         """
-        return self.frame(marginal_effects(self.analysis, self.estimates, level))
+        self.fitted.require("margins")
+        return self.frame(marginal_effects(self.fitted, level))
 
     def predict(
         self, data: Any, interval: str | None = None, level: float = 0.95, offset: Any = None
@@ -321,31 +320,31 @@ class Regression:
            estimate  std_error  ci_low  ci_high
         0      0.65       0.28    0.14     0.95
         """
+        self.fitted.require("predict")
         data, index = frames.collected(data), index_of(data) if self._is_pandas else None
         self.require_offset(offset)
         if isinstance(offset, str) and frames.is_frame(data) and not is_partitioned(data):
             offset = frames.required_table(data, [offset]).numbers(offset)
         require_one_index({"data": data, "offset": offset})
-        encoding, family = self.analysis.problem.settings.encoding, self.model.family
+        encoding, family = self.fitted.problem.settings.encoding, self.model.family
         model = Predictor.of(self.model, encoding, self.estimates.null)
         if interval is None:
             values = (model.predict_proba if family.has_classes else model.predict)(data, offset)
             values = values[:, 1] if len(model.classes) == 2 else values
             return with_index(values, index, model.classes)
+        self.fitted.require("intervals")
         offered = ("confidence", "prediction")[: 1 + family.estimates_dispersion]
         require_choice("interval", interval, offered)
         if is_partitioned(data):
             raise InputError("Intervals need the rows in memory. Load them a part at a time.")
         inputs = model.schema.read(on_host(data))
         z = model.decision_function(inputs, on_host(offset))
-        columns = intervals.predicted(
-            self.analysis, self.estimates, inputs, z, interval == "prediction", level
-        )
+        columns = self.fitted.predicted(inputs, z, interval == "prediction", level)
         frame = self.frame(columns)
         return frame if index is None else frame.set_axis(index[columns.get("row", slice(None))])
 
     def require_offset(self, offset: Any) -> None:
-        if offset is None and self.analysis.problem.sample.offset is not None:
+        if offset is None and self.fitted.problem.sample.offset is not None:
             raise InputError(
                 "This fit has an offset, so give offset= here too, or offset=0 for none."
             )
@@ -353,7 +352,7 @@ class Regression:
     def _by_row(self, values: Array) -> Any:
         if self._index is None:
             return values
-        classes = self.analysis.classes if values.ndim > 1 else None
+        classes = self.fitted.outcome_labels if values.ndim > 1 else None
         return with_index(values, self._index[self.rows], classes)
 
     @computing()
@@ -383,7 +382,8 @@ class Regression:
         >>> fit.residuals("response").round(2).tolist()
         [-0.05, -0.14, 0.65, -0.65, 0.14, 0.05]
         """
-        return self._by_row(influence.residuals(self.analysis, kind))
+        self.fitted.require("residuals")
+        return self._by_row(self.fitted.residuals(kind))
 
     @computing()
     def leverage(self) -> Any:
@@ -410,7 +410,7 @@ class Regression:
         >>> fit.leverage().round(2).tolist()
         [0.28, 0.38, 0.34, 0.34, 0.38, 0.28]
         """
-        return self._by_row(influence.leverages(self.analysis))
+        return self._by_row(self.fitted.leverages())
 
     @computing()
     def cooks_distance(self) -> Any:
@@ -437,9 +437,9 @@ class Regression:
         >>> fit.cooks_distance().round(2).tolist()
         [0.01, 0.08, 0.71, 0.71, 0.08, 0.01]
         """
-        analysis, scale = self.analysis, self.estimates.statistics.get("sigma", 1.0) ** 2
-        h, pearson = influence.leverages(analysis), influence.residuals(analysis, "pearson")
-        k = analysis.likelihood.root.shape[1]
+        known = self.estimates.statistics
+        h, pearson = self.fitted.leverages(), self.fitted.residuals("pearson")
+        scale, k = known.get("sigma", 1.0) ** 2, known["n"] - known["df_residual"]
         return self._by_row((pearson / (1 - h)) ** 2 * h / (scale * k))
 
     @computing()
@@ -462,10 +462,11 @@ class Regression:
         >>> ogive.linear("y ~ a + b", d).vif().vif.round(2).tolist()
         [2.78, 2.78]
         """
-        schema, known = self.model.schema, ~np.isnan(self.estimates.estimate)
+        self.fitted.require("vif")
+        schema, known = self.estimates.model.schema, ~np.isnan(self.estimates.estimate)
         numbers = known * self.estimates.by_row(term_numbers(schema), 0)
         groups = {t.name: np.flatnonzero(numbers == k) for k, (t, _) in enumerate(schema.spans, 1)}
-        root = self.analysis.reported(self.analysis.fisher_root)
+        root = self.fitted.classical_root
         values = influence.inflation(root, list(groups.values())) if groups else []
         sizes = list(map(len, groups.values()))
         return self.frame({"term": list(groups), "df": sizes, "vif": values})

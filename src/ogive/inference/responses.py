@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,15 @@ class Total:
     value: Array  # (outcomes,)
     gradient: Array  # (outcomes, outputs, width)
     jumps: int = 0  # rows at which there is no derivative
+    own: Any = 0.0  # (outcomes, …): the gradient by a model's other parameters, such as its cuts
 
     def __add__(self, other: Total) -> Total:
         return Total(*(own + vars(other)[name] for name, own in vars(self).items()))
+
+    def mean(self, sign: float = 1.0) -> Total:
+        """Divided by its weight, and multiplied by `sign`."""
+        by = sign / self.weight
+        return Total(1.0, by * self.value, by * self.gradient, self.jumps, by * self.own)
 
 
 @dataclass(frozen=True, eq=False)

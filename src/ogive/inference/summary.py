@@ -31,7 +31,10 @@ _STATISTICS = {
 }
 _LONG, _SHORT = 100, 50  # a table with more rows than the first is cut to the second
 # Each interval stands next to its own estimate.
-_ORDER = ("outcome", "term", "estimate", "ci_low", "ci_high", "std_error", "statistic", "p_value")
+_ORDER = (
+    *("outcome", "term", "estimate", "ci_low", "ci_high"),
+    *("std_error", "df", "statistic", "p_value"),
+)
 _SUFFIXES = {"estimate": "", "ci_low": "_low", "ci_high": "_high"}  # of a ratio's columns
 _NAMES = {"identity": "Linear", "logit": "Logistic"}  # other regressions go by their link
 
@@ -40,6 +43,7 @@ def title_of(model: Model) -> str:
     """What is modelled, with the class."""
     target, labels = model.target or "y", [repr(level_name(label)) for label in model.classes]
     name = f"{_NAMES.get(model.link, model.link.capitalize())} regression"
+    name = str(model.about.get("method", name))
     if not model.family.has_classes:
         return f"{name} of {target}"
     name = "Network of logistic units" if model.layers else name
@@ -91,6 +95,7 @@ def summarise(
         for name, label in _STATISTICS.items()
         if known.get(name, np.nan) == known.get(name)
     ]
+    facts += estimates.facts
     facts += [("Offset", estimates.offset)] * bool(estimates.offset)
     facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
     curves, notes = [], ratios.reading_notes(model, compared=False)
@@ -100,13 +105,15 @@ def summarise(
         heading = f"The curve of {curve.number.name}, {curve.conditions}, with Wald intervals"
         curves.append((heading, _with_ratios(model, estimates.labels(curve.terms) | tests, True)))
     notes += curve_notes(model, len(curves))
-    rows = _shortened(estimates.by_row(term_numbers(schema), 0), None)
+    table = estimates.visible({**columns, "number": estimates.by_row(term_numbers(schema), 0)})
+    rows = _shortened(numbers := table.pop("number"), None)
     if rows is not None:
         notes.append(
-            f"{len(rows)} of {len(estimates.estimate):,} estimates are shown: the first of each "
+            f"{len(rows)} of {len(numbers):,} estimates are shown: the first of each "
             "term. table(), the summary's columns and --json have them all."
         )
-    return Summary(title_of(model) + against, columns, facts, notes + estimates.notes, rows, curves)
+    tables = [*estimates.tables, *curves]
+    return Summary(title_of(model) + against, table, facts, notes + estimates.notes, rows, tables)
 
 
 def _with_ratios(model: Model, columns: Columns, chosen: Any) -> Columns:

@@ -44,11 +44,12 @@ def penalised_fit(options: Options, loaded: Loaded, settings: Settings) -> Asses
 
 def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Assessment:
     from ogive.inference.analysis import FirthFitter
-    from ogive.inference.statistics import regress
+    from ogive.inference.dispatch import run
+    from ogive.inference.request import Request
 
     inference = options.weight_type, options.cov, options.firth, options.baseline
-    fit = regress(loaded.data, settings, loaded.family, *inference)
-    problem, make_fitter = fit.analysis.problem, FirthFitter if options.firth else PATH_FITTER
+    fit = run(Request.of(loaded.data, settings, loaded.family, *inference))
+    problem, make_fitter = fit.fitted.problem, FirthFitter if options.firth else PATH_FITTER
     found = Assessment(
         problem, make_fitter, math.inf, 0.0, fit.model, fit.history, fit.warning, fit
     )

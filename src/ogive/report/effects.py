@@ -89,15 +89,15 @@ def _curved(model: Any) -> str:
 
 def forest_rows(fit: Any, top: int = 40) -> tuple[Array, list[str]]:
     """The estimates that a forest plot shows, and what it must say of the rest."""
-    estimates, schema = fit.estimates, fit.model.schema
+    estimates, schema = fit.estimates, fit.estimates.model.schema
     curved = estimates.by_row(ratios.of_curves(schema), False)
     wanted = estimates.by_row(np.ones(schema.width, bool), False) & ~curved
-    notes = [f"Not shown here: the curves of {_curved(fit.model)}."] * bool(curved.any())
+    notes = [f"Not shown here: the curves of {_curved(fit.estimates.model)}."] * bool(curved.any())
     hidden = {
         "aliased, with no estimate": np.isnan(estimates.estimate),
         "that depend on which columns are aliased": estimates.arbitrary,
     }
-    if fit.model.family.ratio:
+    if fit.estimates.model.family.ratio:
         hidden["levels with no reference"] = ~estimates.by_row(ratios.are_ratios(schema), False)
     for reason, flags in hidden.items():
         if count := np.count_nonzero(wanted & flags):
@@ -147,14 +147,16 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
             "A forest plot needs intervals, so fit with ogive.logistic or ogive.linear."
         )
     require(is_count(top, 1), "top", top, "a whole number above 0")
-    columns, ratio = fit.columns(ci, 0.95), fit.model.family.ratio
+    columns, ratio = fit.every_estimate(ci, 0.95), fit.estimates.model.family.ratio
     rows, notes = forest_rows(fit, top)
     if ax is None:
         ax, *panels = _panels(fit, len(rows), notes)
         if panels and not len(rows):
             return panels[0]
     rows = rows[::-1]
-    against = fit.estimates.by_row(np.array(ratios.comparisons(fit.model).against, object), "")
+    against = fit.estimates.by_row(
+        np.array(ratios.comparisons(fit.estimates.model).against, object), ""
+    )
     outcomes = [f"{name}: " for name in columns.get("outcome", ())] or [""] * len(against)
     names = [outcomes[j] + columns["term"][j] for j in rows]
     scaled = _exp if ratio else np.asarray
@@ -196,7 +198,7 @@ def _panels(fit: Any, rows: int, notes: list[str]) -> list[Any]:
     """A new figure: Axes for so many rows of a forest, and then the fit's curves, drawn."""
     import matplotlib.pyplot as plt
 
-    curved = ratios.curved_columns(fit.model.schema)[:MOST_CURVES]
+    curved = ratios.curved_columns(fit.estimates.model.schema)[:MOST_CURVES]
     heights = [1.2 + 0.22 * rows] * bool(rows or not curved) + [2.6] * len(curved)
     size = 6.4, max(sum(heights) + 0.6, 2.8) + height_of(notes)
     panels = plt.subplots(
@@ -253,9 +255,10 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     'change in y'
     """
     model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
+    model = estimates.model if estimates else model
     if model.layers:
         raise InputError("A network has no one curve for each column. Plot its boundary.")
-    source = getattr(fitted, "analysis", fitted)
+    source = getattr(fitted, "fitted", fitted)
     rows = source.problem.sample if hasattr(source, "problem") else None
     if (found := curve_of(model, column, rows, _POINTS)) is None:
         raise InputError(

@@ -25,7 +25,7 @@ from ogive.selection.quality import Predictions
 
 def reader_of(fitted: Any) -> Reader:
     if isinstance(fitted, Regression):
-        problem = fitted.analysis.problem
+        problem = fitted.fitted.problem
         return Reader(
             problem.family, problem.settings.encoding, shares=problem.dataset.reader.shares
         )

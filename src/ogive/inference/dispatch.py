@@ -1,0 +1,53 @@
+"""Send a request to the model that its formula asks for."""
+
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+
+from ogive.data.threads import computing
+from ogive.errors import DataWarning, InputError, Message, message_of
+from ogive.inference import plain
+from ogive.inference.regression import Regression
+from ogive.inference.request import Request
+
+type Method = Callable[[Request], Regression]
+
+# A field of `Formula`, and the package whose `fit.py` takes it. The first that a formula has
+# decides, and refuses any of the others that it cannot fit. Each is imported when it is needed.
+_PACKAGES = {
+    "strata": "conditional",
+    "random": "mixed",
+    "absorbed": "absorbed",
+    "smooths": "smooth",
+}
+# Options that only one package takes, and what a formula needs for it.
+_OWN_OPTIONS = {
+    "quadrature": ("mixed", "a random term such as (1 | group)"),
+    "reml": ("mixed", "a random term such as (1 | group)"),
+    "bias_correction": ("absorbed", "absorbed effects, as in y ~ x | firm"),
+}
+
+
+def method_of(request: Request) -> Method:
+    kinds = request.formula.special_kinds if request.formula else ()
+    package = next((own for kind, own in _PACKAGES.items() if kind in kinds), None)
+    for name in request.options.keys() & _OWN_OPTIONS.keys():
+        owner, needed = _OWN_OPTIONS[name]
+        if owner != package:
+            raise InputError(Message(f"`{name}=` needs a formula with {needed}. Leave it out."))
+    return import_module(f"ogive.inference.{package}.fit").fit if package else plain.fit
+
+
+def run(request: Request, method: Method | None = None) -> Regression:
+    """Fit, and pass on each warning, both to the caller and in the summary's notes."""
+    method = method or method_of(request)
+    with computing(request.settings.n_jobs):
+        result = method(request.in_parts())
+    result.present_like(request.given.X)
+    notes, cautions = result.estimates.notes, result.fitted.cautions
+    notes[:0] = [message_of(own) for own in (result.warning, *cautions) if own and own not in notes]
+    if result.warning:
+        warnings.warn(result.warning, stacklevel=3)
+    for message in cautions:
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return result

@@ -1,0 +1,147 @@
+"""What a statistical fit was asked for, before it is known which model answers it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ogive.checks import require
+from ogive.data import frames
+from ogive.data.labels import ContinuousError
+from ogive.data.records import Records
+from ogive.data.sources.partitions import Partitions
+from ogive.errors import InputError, Message
+from ogive.families import Family
+from ogive.features.formula import SPECIAL_KINDS, Formula
+from ogive.fitting.dataset import as_partitions, read_dataset
+from ogive.fitting.problem import Problem
+from ogive.fitting.reading import Reader
+from ogive.fitting.settings import Settings
+from ogive.fitting.targets import class_index
+from ogive.inference.indexes import paired
+from ogive.inference.options import check_firth, covariance_type, one_cluster, unpenalised_settings
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The rows and the options. The same request with other `data` is a refit."""
+
+    data: Records | Partitions
+    settings: Settings
+    family: Family  # says how to read the outcome. The link comes from the settings.
+    weight_type: str | None = None
+    cov: str = "classical"
+    firth: bool = False
+    baseline: Any = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # those that only some models take
+
+    @classmethod
+    def of(
+        cls,
+        data: Records | Partitions,
+        settings: Settings,
+        family: Family,
+        weight_type: str | None = None,
+        cov: str | None = None,
+        firth: bool = False,
+        baseline: Any = None,
+        **options: Any,
+    ) -> Request:
+        """Checked, with the default covariance filled in. An option of None was not given."""
+        given = data if isinstance(data, Records) else data.head
+        cov = covariance_type(given, family, weight_type, cov)
+        check_firth(firth, settings, cov)
+        if settings.sort_classes:
+            settings = replace(settings, sort_classes=False)
+        own = {name: value for name, value in options.items() if value is not None}
+        return cls(data, settings, family, weight_type, cov, firth, baseline, own)
+
+    @property
+    def given(self) -> Records:
+        """The rows as they were passed, or the first part of them."""
+        return self.data if isinstance(self.data, Records) else self.data.head
+
+    @property
+    def formula(self) -> Formula | None:
+        return self.settings.encoding.formula
+
+    @property
+    def reader(self) -> Reader:
+        repeats = self.weight_type == "frequency"
+        return Reader(self.family, self.settings.encoding, complete=True, repeats=repeats)
+
+    def in_parts(self) -> Request:
+        """With a scan or a Dask frame as its partitions."""
+        if not (isinstance(self.data, Records) and frames.is_partitioned(self.data.X)):
+            return self
+        return replace(self, data=as_partitions(self.data, self.reader).map(paired))
+
+    def problem(self) -> Problem:
+        """The complete rows. Classes are read as shares if they have trials or hold a fraction."""
+        formula, settings, baseline = self.formula, self.settings, self.baseline
+
+        def read(**changes: Any) -> Problem:
+            reader = replace(self.reader, **changes) if changes else self.reader
+            return Problem(read_dataset(self.data, reader), settings)
+
+        if not self.family.has_classes:
+            return read()
+        if self.given.trials is not None or (formula and len(formula.outcomes) == 2):
+            problem = read(shares=True)
+        else:
+            try:
+                problem = read()
+            except ContinuousError:  # a frequency is then the number of trials
+                problem = read(shares=True, repeats=False)
+        classes = problem.targets.classes
+        if problem.outputs > 1 or baseline is None or not class_index(classes, baseline):
+            return problem
+        if settings.positive is not None:
+            raise InputError(
+                f"{baseline!r} cannot be both the positive class and the baseline. Give only one."
+            )
+        return Problem(problem.dataset, replace(settings, positive=classes[0]))
+
+    def refuse(self, model: str, *names: str, mend: str = "Leave it out.") -> None:
+        """Stop if any of these options was given, since `model` cannot use it."""
+        given = self.given
+        asked = {
+            "weights": given.weight is not None,
+            "offset": given.offset is not None,
+            "trials": given.trials is not None,
+            "cluster": given.group is not None,
+            "cov": self.cov != "classical",
+            "firth": self.firth,
+            "baseline": self.baseline is not None,
+        }
+        for name in names:
+            if asked.get(name, name in self.options):
+                cause = f"{model[0].upper()}{model[1:]} takes no `{name}=`. "
+                raise InputError(Message(cause) + mend)
+
+
+def request_of(
+    first: Any,
+    second: Any,
+    beside: Records,
+    options: dict[str, Any],
+    family: Family,
+    **asked: Any,
+) -> Request:
+    """From a formula and a frame, or X and y. `options` go to the settings, and `asked` to `of`."""
+    settings = unpenalised_settings(options, family)
+    data = frames.collected(second if isinstance(first, str) else first)
+    y, group = None if isinstance(first, str) else second, one_cluster(beside.group, data)
+    given = replace(beside, X=data, y=y, group=group)
+    if isinstance(first, str):
+        if not frames.is_frame(data):
+            raise InputError(
+                f"A formula needs a data frame to go with it, and not a {type(second).__name__}."
+            )
+        columns = list(map(str, frames.column_names(data)))
+        formula = Formula.parse(first, columns, set_aside=given.named, allow=SPECIAL_KINDS)
+        wanted = options.get("fit_intercept")
+        require(
+            formula.intercept or not wanted, "fit_intercept", wanted, "left out with - 1 or + 0"
+        )
+        settings = settings.with_formula(formula)
+    return Request.of(paired(given), settings, family, **asked)
