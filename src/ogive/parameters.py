@@ -36,6 +36,7 @@ class Parameters:
     about: dict[str, Any] = field(default_factory=dict)
     title: str = "the model"  # what messages call it
     profile: Quantiles | None = None
+    means: Array | None = None
 
     @property
     def outputs(self) -> int:

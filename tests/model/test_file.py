@@ -70,7 +70,7 @@ def test_loading_gives_the_same_bits(kind, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 4', "Upgrade ogive"),
+        ('"version": 1', '"version": 5', "Upgrade ogive"),
         ('"power"', '"eval"', "not a known transform"),
         ('"weights": [[', '"weights": [[1, ', "do not match"),
         ('"biases": [', '"biases": [NaN, ', "missing or misshapen"),

@@ -20,6 +20,8 @@ def require_columns(model: Parameters, target: str) -> None:
         raise InputError(
             f"{target} cannot express the reading and resizing of pictures. Use ogive predict."
         )
+    if model.schema.shapes or model.schema.groups:
+        raise InputError(f"{target} cannot express curves or group effects. Use ogive predict.")
     for term, _ in model.schema.of_kind(Words):
         raise InputError(
             f"{target} cannot express the free-text column {term.name!r}. "

@@ -1,5 +1,6 @@
 """What a model knows about its input columns, and how it turns them into features."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,9 +16,11 @@ from ogive.data.memory import releasing
 from ogive.data.table import Table
 from ogive.errors import InputError, listed, nearest
 from ogive.expressions import LEAVES, NUMPY, Expression, interpreter
+from ogive.features.groups import Grouping
 from ogive.features.inputs import Factor, Number
 from ogive.features.pictures import PictureShape, as_pixels
-from ogive.features.terms import Coded, Numeric, Term, Words, width
+from ogive.features.shapes import Shape, ShapeDesign, ShapeLayout
+from ogive.features.terms import Coded, Numeric, Term, Words, columns_in, inputs_of, width
 from ogive.features.undefined import explain_undefined
 from ogive.types import Array
 
@@ -37,6 +40,7 @@ class Schema:
     unseen: str = "mean"
     picture: PictureShape | None = None
     ticks: bool = False  # format 1 read an array of dates or durations in its own unit, not in days
+    groups: tuple[Grouping, ...] = ()  # their effects are known, so a design has them in its offset
 
     @property
     def inputs(self) -> list[str]:
@@ -68,7 +72,7 @@ class Schema:
 
     @cached_property
     def _by_kind(self) -> dict[type, list[tuple[Any, slice]]]:
-        kinds: tuple[type, ...] = Numeric, Coded, Words
+        kinds: tuple[type, ...] = Numeric, Coded, Words, Shape
         spans = {kind: [s for s in self.spans if isinstance(s[0], kind)] for kind in kinds}
         spans[Coded].sort(key=lambda span: width(span[0]))
         return spans
@@ -89,6 +93,21 @@ class Schema:
         if self.terms is None:
             return self.n_inputs
         return sum(span.stop - span.start for _, span in self.of_kind(Numeric))
+
+    @property
+    def shapes(self) -> list[tuple[Shape, slice]]:
+        return [] if self.terms is None else self._by_kind[Shape]
+
+    @cached_property
+    def layout(self) -> ShapeLayout:
+        """For a schema that has shapes."""
+        return ShapeLayout(self.shapes, self.width)
+
+    @property
+    def fixed_inputs(self) -> set[str]:
+        """The columns that the terms and the offset read."""
+        names = {name for term, _ in self.spans for name in inputs_of(term)}
+        return names.union(columns_in([self.offset] if self.offset else []))
 
     def encodes_like(self, other: Schema) -> bool:
         """Whether both make the same design from rows that lack no number and have known levels."""
@@ -197,9 +216,7 @@ class Schema:
         for factor in self.factors:
             codes[factor.name], unseen = factor.read(table)
             if unseen:
-                design.unseen[factor.name] = unseen
-                rows = codes[factor.name] == len(factor.levels)
-                design.has_unseen = rows if design.has_unseen is None else rows | design.has_unseen
+                _note_unseen(design, factor.name, unseen, codes[factor.name] == len(factor.levels))
         evaluate = self.evaluator(table, codes)
         with np.errstate(all="ignore"):
             steps = enumerate(expressions)
@@ -216,7 +233,35 @@ class Schema:
             design.sizes.append(len(term.factor.levels))
             design.references.append(term.reference)
         design.words = [term.text.read(table) for term, _ in self.of_kind(Words)]
-        return design
+        for grouping in self.groups:
+            effects = self.group_effects(grouping, table, codes, design)
+            design.offset = effects if design.offset is None else design.offset + effects
+        return self._with_shapes(design, table, codes) if self._by_kind[Shape] else design
+
+    def group_effects(
+        self, grouping: Grouping, table: Table, codes: dict[str, Array], design: Design
+    ) -> Array:
+        """Each row's. The design is told of combinations of levels that are new."""
+        groups, evaluate = grouping.locate(codes), self.evaluator(table, codes)
+        if grouping.cells is not None and (rows := groups == len(grouping.effects)).any():
+            _note_unseen(design, grouping.name, grouping.new_cells(codes, rows), rows)
+        with np.errstate(all="ignore"):
+            slopes = zip(grouping.table, grouping.slopes, strict=True)
+            total: Any = sum(effects[groups] * evaluate(slope) for effects, slope in slopes)
+        if not np.isfinite(total).all():
+            title = f"A slope within {grouping.name}"
+            explain_undefined(title, grouping.slopes, self.row_values(table), table)
+            explain_bad_values(total[:, None], [f"the effect of {grouping.name}"])
+        return total
+
+    def _with_shapes(self, design: Design, table: Table, codes: dict[str, Array]) -> ShapeDesign:
+        numbers = {number.name: number for number in self.numbers}
+        values = {name: numbers[name].values(table) for name in self.layout.number_names}
+        for name in self.layout.never_missing:
+            if len(own := values[name]) and math.isnan(own.min() if len(own) > 1 else own[0]):
+                rows = np.isnan(own)
+                _note_unseen(design, name, {None: int(rows.sum())}, rows)
+        return ShapeDesign(**vars(design), values=values, levels=codes)
 
     def _numbers_as_read(self, table: Table, expressions: list[Expression]) -> Array | None:
         """The design's numbers with no work for each column, if the table has just that matrix."""
@@ -265,6 +310,12 @@ class Schema:
         elif not np.abs(features.numbers).max(initial=0) <= LARGEST:
             names = [name for term, _ in self.of_kind(Numeric) for name in term.names]
             explain_bad_values(features.numbers, names)
+
+
+def _note_unseen(design: Design, name: str, counts: dict[str | None, int], rows: Array) -> None:
+    if counts:
+        design.unseen[name] = design.unseen.get(name, {}) | counts
+    design.has_unseen = rows if design.has_unseen is None else rows | design.has_unseen
 
 
 def _design_type(table: Table, expressions: list[Expression]) -> Any:

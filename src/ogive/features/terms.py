@@ -1,10 +1,12 @@
 """Terms: the groups of coefficients that inputs give rise to."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ogive.expressions import Expression
+from ogive.expressions import Expression, leaves
 from ogive.features.inputs import Factor, Text
+from ogive.features.shapes import Shape
 
 ContrastKind = Literal["treatment", "sum", "helmert", "diff", "poly"]
 
@@ -57,16 +59,32 @@ class Words:
         return tuple(f"{self.name}[{word}]" for word in self.text.words)
 
 
-Term = Numeric | Coded | Words
+Term = Numeric | Coded | Words | Shape
 
 
 def width(term: Term) -> int:
     if isinstance(term, Coded):
         return len(term.factor.levels) - term.reference
+    if isinstance(term, Shape):
+        return term.counts.size
     return len(term.text.words if isinstance(term, Words) else term.names)
 
 
 def variables_of(term: Term) -> frozenset[str]:
     """One term is inside another if its variables are a subset of the other's."""
+    if isinstance(term, Shape):
+        return frozenset(axis.name for axis in term.axes)
     parts = term.parts if isinstance(term, Numeric) else ()
     return frozenset([part.label for part in parts] or [term.name])
+
+
+def inputs_of(term: Term) -> list[str]:
+    """The columns that a term is computed from."""
+    if isinstance(term, Shape):
+        return [axis.name for axis in term.axes]
+    return columns_in(term.expressions) if isinstance(term, Numeric) else [term.name]
+
+
+def columns_in(expressions: Iterable[Expression]) -> list[str]:
+    found = (leaf for tree in expressions for leaf in leaves(tree))
+    return list(dict.fromkeys(leaf[1] for leaf in found if leaf[0] != "constant"))

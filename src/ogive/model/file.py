@@ -11,32 +11,23 @@ import numpy as np
 
 from ogive import expressions
 from ogive.data.files.options import Conventions, FileOptions
-from ogive.errors import InputError, listed
+from ogive.errors import InputError
 from ogive.families import FAMILIES
 from ogive.features.inputs import Factor, Number, Text
 from ogive.features.pictures import MAX_SIDE, PictureShape
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Term, Words
+from ogive.model.checking import check, finite, record
 from ogive.model.drift import LEVELS, Profile
+from ogive.model.file_tables import check_shape, read_grouping, read_shape
 from ogive.model.model import Model
-from ogive.model.writing import FORMAT, VERSION, saved_fields
+from ogive.model.writing import FORMAT, VERSION
 from ogive.types import Array
-
-
-def check(holds: object, problem: str) -> None:
-    if not holds:
-        raise ValueError(problem)
 
 
 def _short_integer(digits: str) -> int:
     check(len(digits) < 50, "a number is too long")
     return int(digits)
-
-
-def _finite(values: Any, ndim: int) -> Array:
-    array = np.array(values, float)
-    check(array.ndim == ndim and np.isfinite(array).all(), "some numbers are missing or misshapen")
-    return array
 
 
 @dataclass
@@ -53,14 +44,7 @@ class _Columns:
     picture_side: int | None
     picture_extent: tuple[float, float] | None = None
     ticks: bool = True
-
-
-def _record[Record](kind: type[Record], part: dict[str, Any], version: int) -> Record:
-    """Checked against its annotations. A field that format 1 lacks has that format's default."""
-    names = set(saved_fields(kind))
-    odd = part.keys() - names if version == 1 else part.keys() ^ names
-    check(not odd, f"the columns' description lacks or adds {listed(sorted(odd))}")
-    return msgspec.convert(part, kind)
+    groups: tuple[dict[str, Any], ...] = ()
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -128,15 +112,15 @@ def _family_name(document: dict[str, Any]) -> tuple[str, str]:
 def from_json(document: dict[str, Any]) -> Model:
     version, target, threshold = document["version"], document["target"], document["threshold"]
     family, schema = FAMILIES[_family_name(document)], _schema(document["schema"], version)
-    layers = tuple((_finite(x["weights"], 2), _finite(x["biases"], 1)) for x in document["layers"])
+    layers = tuple((finite(x["weights"], 2), finite(x["biases"], 1)) for x in document["layers"])
     size = schema.width
     for weights, biases in layers:
         check(weights.shape == (len(biases), size), "the coefficients do not match the columns")
         size = len(biases)
+    _check_tables(schema, size, len(layers))
     classes = _classes(document["classes"], document["class_type"])
-    two, several = 2 if size == 1 else -1, size if size > 1 else -1
-    expected = {"linear": 0, "binomial": two}.get(document["kind"], several)
-    check(classes.shape == (expected,), "the coefficients do not match the classes")
+    family = family.with_parameters(dict(document["parameters"]) if version >= 4 else {})
+    check(classes.shape == (family.class_count(size),), "the coefficients do not match the classes")
     check(0 < threshold < 1, "the threshold is not a probability")
     check(target is None or isinstance(target, str), "the target's name is not text")
     about = msgspec.convert(document["about"], dict[str, Any])
@@ -151,6 +135,9 @@ def from_json(document: dict[str, Any]) -> Model:
         return _from_version_1(model)
     if (profile := document["profile"]) is not None:
         model.profile = _profile(profile, schema.n_inputs)
+    if version >= 4 and (means := document["means"]) is not None:
+        model.means = finite(means, 1)
+        check(len(means) == schema.width, "the means do not match the columns")
     return model
 
 
@@ -182,7 +169,7 @@ def _classes(labels: Any, type_name: str) -> Array:
 
 
 def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
-    quantiles, missing = _finite(part["quantiles"], 2), _finite(part["missing"], 1)
+    quantiles, missing = finite(part["quantiles"], 2), finite(part["missing"], 1)
     matches = quantiles.shape == (len(LEVELS), n_inputs) and len(missing) == n_inputs
     check(matches, "the quantiles do not match the columns")
     check((np.diff(quantiles, axis=0) >= 0).all(), "the quantiles are out of order")
@@ -192,19 +179,20 @@ def _profile(part: dict[str, Any], n_inputs: int) -> Profile:
 
 def _schema(document: Any, version: int) -> Schema:
     json.dumps(document, allow_nan=False)  # every number in it must be finite
-    part = _record(_Columns, document, version)
-    factors = {own["name"]: _record(Factor, own, version) for own in part.factors}
+    part = record(_Columns, document if version >= 4 else document | {"groups": []}, version)
+    factors = {own["name"]: record(Factor, own, version) for own in part.factors}
     terms = tuple(_term(term, factors, version) for term in part.terms or ())
     schema = Schema(
         part.n_inputs,
         part.input_names,
         None if part.terms is None else terms,
-        tuple(_record(Number, own, version) for own in part.numbers),
+        tuple(record(Number, own, version) for own in part.numbers),
         tuple(factors.values()),
         None if part.offset is None else expressions.from_json(part.offset),
         part.unseen,
         None if part.picture_side is None else PictureShape(part.picture_side, part.picture_extent),
         part.ticks and part.input_names is None,
+        tuple(read_grouping(own, factors) for own in part.groups),
     )
     _check_inputs(schema)
     _check_expressions(schema)
@@ -215,15 +203,17 @@ def _term(part: dict[str, Any], factors: dict[str, Factor], version: int) -> Ter
     kind, rest = part["type"], {key: value for key, value in part.items() if key != "type"}
     if kind == "factor":
         return Coded(factors[part["name"]], msgspec.convert(part["reference"], bool))
+    if kind == "shape" and version >= 4:
+        return read_shape(rest, factors)
     if kind == "text":
         if version < 3:
             rest["idf"] = rest.pop("rarity")
-        text = _record(Text, rest, version)
+        text = record(Text, rest, version)
         check(len(text.words) == len(text.idf), "a text's words are wrong")
         return Words(text)
     check(kind == "numeric" and len(part["names"]) == len(part["expressions"]), "a term is wrong")
     trees = tuple(map(expressions.from_json, part["expressions"]))
-    return replace(_record(Numeric, rest, version), expressions=trees)
+    return replace(record(Numeric, rest, version), expressions=trees)
 
 
 def _check_inputs(schema: Schema) -> None:
@@ -236,7 +226,7 @@ def _check_inputs(schema: Schema) -> None:
         check(1 <= side <= MAX_SIDE and 3 * side**2 == n, "the picture size is wrong")
     described = {own.name for own in schema.numbers} | {own.name for own in schema.factors}
     if schema.terms is None:
-        check(not described and schema.offset is None, "it lacks its terms")
+        check(not described and not (schema.offset or schema.groups), "it lacks its terms")
         return
     described |= {term.name for term in schema.terms if isinstance(term, Words)}
     check(names is not None or n == len(described), "the number of columns is wrong")
@@ -248,10 +238,19 @@ def _check_inputs(schema: Schema) -> None:
         check(not factor.numeric or factor.kind != "text", "a factor has two types")
 
 
+def _check_tables(schema: Schema, outputs: int, n_layers: int) -> None:
+    check(n_layers == 1 or not (schema.shapes or schema.groups), "a network has shapes or groups")
+    check(outputs == 1 or not schema.groups, "group effects are for one linear predictor")
+    numbers = {number.name for number in schema.numbers}
+    for shape, _ in schema.shapes:
+        check_shape(shape, numbers, outputs)
+
+
 def _check_expressions(schema: Schema) -> None:
     numbers, factors = {n.name for n in schema.numbers}, {f.name: f for f in schema.factors}
     trees = [e for t in schema.terms or () if isinstance(t, Numeric) for e in t.expressions]
     trees += [schema.offset] if schema.offset else []
+    trees += [slope for grouping in schema.groups for slope in grouping.slopes]
     for kind, name, *table in {leaf for tree in trees for leaf in expressions.leaves(tree)}:
         matches = len(table[0]) == len(factors[name].levels) if table else name in numbers
         check(matches or kind == "constant", f"the column {name!r} is not described")

@@ -10,7 +10,9 @@ from ogive.data.blocks.design import Design
 from ogive.data.blocks.sparse import row_range
 from ogive.data.threads import CORES, computing, thread_map
 from ogive.features.schema import Schema
+from ogive.features.shapes import ShapeDesign
 from ogive.features.terms import Coded, Words
+from ogive.model.shape_values import shape_sum
 from ogive.parameters import level_effects
 from ogive.types import Array
 
@@ -25,6 +27,8 @@ def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
             z += level_effects(term, coef[:, span]).take(codes, axis=0)
         for words, (_, span) in zip(features.words, schema.of_kind(Words), strict=True):
             z += words @ coef[:, span].T
+        if isinstance(features, ShapeDesign):
+            z += shape_sum(schema.layout, features, coef)
     one = type(z) is np.ndarray and z.size == 1
     if not (math.isfinite(z.item()) if one else np.isfinite(z).all()):
         schema.explain_bad_values(features)

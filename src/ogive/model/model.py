@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from ogive.model.missing_marks import without_marks
 from ogive.parameters import Parameters
 from ogive.types import Array
 
+if TYPE_CHECKING:
+    from ogive.model.shape_views import ShapeView
+
 
 @dataclass(slots=True, eq=False)
 class Model(Parameters):
@@ -29,9 +32,9 @@ class Model(Parameters):
 
     Attributes
     ----------
-    kind : "binomial", "multinomial", "ovr" or "linear"
+    kind : "binomial", "multinomial", "ovr", "ordinal", "conditional" or "linear"
     link : str
-        "logit", "probit" or "cloglog" if it is binomial, "identity" if linear, and else "logit".
+        "logit", "probit" or "cloglog" if binomial or ordinal, "identity" if linear, else "logit".
     names : list of str
         The features.
     coef : ndarray of shape (outputs, features)
@@ -50,6 +53,8 @@ class Model(Parameters):
     profile : Profile or None
         Quantiles of the training columns, by which prediction warns of data that is far from them.
         Set it to None for no such warnings, and a file without the quantiles.
+    means : ndarray of shape (features,) or None
+        Each feature's average in training, from which `contributions` are measured.
 
     Examples
     --------
@@ -68,7 +73,7 @@ class Model(Parameters):
 
     @property
     def kind(self) -> str:
-        """One of "binomial", "multinomial", "ovr" and "linear"."""
+        """One of "binomial", "multinomial", "ovr", "ordinal", "conditional" and "linear"."""
         return self.family.kind
 
     @property
@@ -83,7 +88,9 @@ class Model(Parameters):
 
     def with_coefficients(self, coef: Array, intercept: Array) -> Model:
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
-        return type(self)(self.family, self.schema, coef, intercept, *rest, self.profile)
+        return type(self)(
+            self.family, self.schema, coef, intercept, *rest, self.profile, self.means
+        )
 
     def decision_function(self, data: Any, offset: Any = None) -> Any:
         """The linear predictor, which for the logit link is the log-odds.
@@ -278,6 +285,45 @@ class Model(Parameters):
             )
         message = f"Levels not seen in training get their column's mean effect: {found}."
         warnings.warn(UnseenLevelWarning(message, unseen), stacklevel=5)
+
+    def shapes(self) -> list[ShapeView]:
+        """An additive model's curves, factors and pairs, with the most important first.
+
+        Returns
+        -------
+        list of ShapeView
+            Each has a `name`, its `axes` and their `labels`, and at each node the `values`, their
+            standard `errors`, and the training data's `counts` and `rates`. The values average 0
+            over the training rows, and `importance` is their standard deviation there. The list
+            is empty for a model that `LogisticGAM`, `--smooth` or `--bins` did not make.
+
+        Examples
+        --------
+        >>> ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_.shapes()
+        []
+        """
+        from ogive.model.shape_views import shape_views
+
+        return shape_views(self)
+
+    def without_groups(self) -> Model:
+        """The model with every random or absorbed effect at 0, as for a new group.
+
+        Returns
+        -------
+        Model
+            It needs no grouping column, and its file holds no group's name or effect. A model
+            without groups is returned as it is.
+
+        Examples
+        --------
+        >>> model = ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_
+        >>> model.without_groups() is model
+        True
+        """
+        from ogive.model.grouping import without_groups
+
+        return without_groups(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON. `ogive.load` reads it back, with the same predictions.

@@ -10,10 +10,12 @@ import numpy as np
 
 from ogive.data.output import replacing
 from ogive.errors import InputError
+from ogive.features.groups import Grouping
+from ogive.features.shapes import Axis, FactorAxis, Shape
 from ogive.features.terms import Coded, Term, Words
 from ogive.parameters import Parameters
 
-FORMAT, VERSION = "ogive-model", 3
+FORMAT, VERSION = "ogive-model", 4
 
 
 def save(model: Parameters, path: str | PathLike[str]) -> None:
@@ -26,7 +28,7 @@ def save(model: Parameters, path: str | PathLike[str]) -> None:
         ):
             raise ValueError("a coefficient is not finite")
         # msgspec writes floats ten times as fast, but lets through what JSON cannot hold.
-        layers = msgspec.json.encode(document.pop("layers"))
+        large = msgspec.json.encode({key: document.pop(key) for key in ("means", "layers")})
         rest = json.dumps(document, allow_nan=False).encode()
     except (TypeError, ValueError) as error:
         raise InputError(
@@ -34,11 +36,11 @@ def save(model: Parameters, path: str | PathLike[str]) -> None:
             "`about` may hold only text, finite numbers, lists and dicts."
         ) from None
     with replacing(path) as file:
-        file.write(rest.removesuffix(b"}") + b', "layers": ' + layers + b"}\n")
+        file.write(rest.removesuffix(b"}") + b", " + large.removeprefix(b"{") + b"\n")
 
 
 def to_json(model: Parameters) -> dict[str, Any]:
-    schema, classes = model.schema, model.classes
+    schema, classes, means = model.schema, model.classes, model.means
     values = classes.astype(str) if classes.dtype.kind in "MmS" else classes
     labels = [label.item() if isinstance(label, np.generic) else label for label in values.tolist()]
     if not all(isinstance(label, str | int | float) for label in labels):
@@ -50,6 +52,7 @@ def to_json(model: Parameters) -> dict[str, Any]:
         "version": VERSION,
         "kind": model.family.kind,
         "link": model.family.link,
+        "parameters": model.family.parameters(),
         "target": model.target,
         "classes": labels,
         "class_type": classes.dtype.str,
@@ -66,9 +69,11 @@ def to_json(model: Parameters) -> dict[str, Any]:
             "ticks": schema.ticks,
             "picture_side": schema.picture and schema.picture.side,
             "picture_extent": schema.picture and schema.picture.extent,
+            "groups": [_grouping_to_json(grouping) for grouping in schema.groups],
         },
         "profile": model.profile
         and {name: np.asarray(v).tolist() for name, v in _fields(model.profile).items()},
+        "means": means.tolist() if means is not None and np.isfinite(means).all() else None,
         "layers": [
             {"weights": np.asarray(weights).tolist(), "biases": np.asarray(biases).tolist()}
             for weights, biases in ((model.coef, model.intercept), *model.layers)
@@ -89,4 +94,46 @@ def _term_to_json(term: Term) -> dict[str, Any]:
         return {"type": "factor", "name": term.name, "reference": term.reference}
     if isinstance(term, Words):
         return {"type": "text", **_fields(term.text)}
+    if isinstance(term, Shape):
+        return _shape_to_json(term)
     return {"type": "numeric", **_fields(term)}
+
+
+def _shape_to_json(shape: Shape) -> dict[str, Any]:
+    def by_output(values: Any) -> Any:
+        return None if values is None else np.reshape(values, (-1, shape.counts.size)).tolist()
+
+    return {
+        "type": "shape",
+        "axes": [_axis_to_json(axis) for axis in shape.axes],
+        "counts": np.ravel(shape.counts).tolist(),
+        "totals": by_output(shape.totals),
+        "errors": by_output(shape.errors),
+        "edf": None if shape.edf is None else float(shape.edf),
+    }
+
+
+def _axis_to_json(axis: Axis) -> dict[str, Any]:
+    if isinstance(axis, FactorAxis):
+        groups = None if axis.groups is None else list(map(int, axis.groups))
+        return {"type": "factor", "name": axis.name, "groups": groups}
+    return {
+        "type": "number",
+        "name": axis.name,
+        "knots": list(map(float, axis.knots)),
+        "steps": bool(axis.steps),
+        "spikes": list(map(float, axis.spikes)),
+        "missing": bool(axis.missing),
+    }
+
+
+def _grouping_to_json(grouping: Grouping) -> dict[str, Any]:
+    return {
+        "name": grouping.name,
+        "factors": [factor.name for factor in grouping.factors],
+        "cells": None if grouping.cells is None else grouping.cells.T.tolist(),
+        "names": grouping.names,
+        "slopes": grouping.slopes,
+        "effects": grouping.effects.T.tolist(),
+        "absorbed": grouping.absorbed,
+    }
