@@ -58,7 +58,8 @@ def encode_records(
             )
         present = targets.totals > 0
         offset = np.ascontiguousarray(offset if present.all() else offset[present])
-    return Batch(block, y, weight, offset, records.group, records.count)
+    group = None if records.group is None else records.group.T  # it may have two columns
+    return Batch(block, y, weight, offset, group, records.count)
 
 
 def with_fold(encode: Callable[[Records], Batch], records: Records) -> tuple[Batch, Array]:

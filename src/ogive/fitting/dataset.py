@@ -65,6 +65,9 @@ class Dataset:
 
 
 def as_partitions(given: Records, reader: Reader) -> Partitions:
+    labels = list((given.labels or {}).values())
+    if not all(isinstance(own, str) for own in labels):
+        raise InputError("With rows in parts, give strata and clusters as names of columns.")
     if is_dask(given.X):
         from ogive.data.sources.dask import partitions
 
@@ -72,8 +75,9 @@ def as_partitions(given: Records, reader: Reader) -> Partitions:
     encoding, columns = reader.encoding, None
     categorical = [*encoding.categorical, *([given.group] if isinstance(given.group, str) else [])]
     if formula := encoding.formula:
-        columns = [*formula.inputs, *formula.outcome_inputs]
+        columns = [*formula.inputs, *formula.outcome_inputs, *labels]
         categorical += formula.categorical
+    categorical += [name for name in labels if not (formula and name in formula.inputs)]
     return given.X.partitions(given, columns, categorical=categorical, text=encoding.text)
 
 

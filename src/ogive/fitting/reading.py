@@ -21,7 +21,7 @@ from ogive.data.arrays import (
     on_host,
 )
 from ogive.data.labels import encode_labels
-from ogive.data.records import Records
+from ogive.data.records import SECOND_GROUP, Records
 from ogive.data.renumbering import renumbered
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
@@ -59,21 +59,25 @@ class Reader:
         """None if no row is complete."""
         with renumbered(given.places):
             X, beside = self.split(given)
-        places, fold_key = given.places, given.fold_key
+        places, fold_key, labels = given.places, given.fold_key, beside.pop("labels", None)
         if self.complete:
             lacking = np.zeros(X.shape[0], bool)
             beside = _as_columns(beside, len(lacking))
-            for _, flags in self._missing(X, beside, given):
+            for _, flags in self._missing(X, beside, labels, given):
                 lacking |= flags
             if not len(kept := (~lacking).nonzero()[0]):
                 return None
             if len(kept) < len(lacking):
                 X, beside = X[kept], {k: v if v is None else v[kept] for k, v in beside.items()}
+                labels = None if labels is None else labels[kept]
             fold_key = None if fold_key is None else fold_key[kept]
             places = kept if places is None else places[kept]
         with renumbered(places):
             y, weight, offset, group, trials, count = self._checked(X.shape[0], beside, given)
-        return Records(X, y, weight, offset, group, trials, given.first, fold_key, places, count)
+            if labels is not None and SECOND_GROUP in labels.columns:
+                group = np.column_stack([group, _present_keys(labels.levels(SECOND_GROUP))])
+        rest = given.first, fold_key, places, count, None, labels
+        return Records(X, y, weight, offset, group, trials, *rest)
 
     def _checked(self, n: int, beside: dict[str, Any], given: Records) -> tuple[Any, ...]:
         def numbers(role: str) -> Any:
@@ -101,12 +105,17 @@ class Reader:
         return y, weight, offset, group, trials, count
 
     def split(self, given: Records) -> tuple[Any, dict[str, Any]]:
-        """X as a table or matrix of inputs alone, and the values that go beside it, by role."""
+        """X as a table or matrix of inputs alone, and the values that go beside it, by role.
+
+        Any `labels` are among those, as a table.
+        """
         X = given.X.pixels if isinstance(given.X, Pictures) else given.X
         beside, formula = dict(zip(_ROLES, given.beside, strict=True)), self.encoding.formula
         if type(X) is np.ndarray or not frames.is_frame(X := frames.collected(X)):
             if named := given.named:
                 raise InputError(f"{named[0]!r} can name a column only when X is a data frame.")
+            if given.labels:
+                beside["labels"] = _labels(given.labels, Table({}, frames.row_count(X)))
             if self.encoding.is_plain:
                 return as_matrix(X), beside
             X = frames.as_any_matrix(X)
@@ -116,6 +125,9 @@ class Reader:
             beside = {k: outer.column(v) if isinstance(v, str) else v for k, v in beside.items()}
             if isinstance(given.group, str):
                 beside["cluster"] = outer.levels(given.group)
+        if given.labels:
+            known = outer if named else Table({}, frames.row_count(X))
+            beside["labels"] = _labels(given.labels, known)
         if not formula:
             return self._inputs(frames.without(X, named) if named else X), beside
         if formula.outcomes:
@@ -155,11 +167,12 @@ class Reader:
     def lacking(self, given: Records) -> Counter[str]:
         """How many rows lack a value, by column."""
         X, beside = self.split(given)
-        missing = self._missing(X, _as_columns(beside, X.shape[0]), given)
+        labels = beside.pop("labels", None)
+        missing = self._missing(X, _as_columns(beside, X.shape[0]), labels, given)
         return +Counter({name: int(flags.sum()) for name, flags in missing})
 
     def _missing(
-        self, X: Any, beside: dict[str, Any], given: Records
+        self, X: Any, beside: dict[str, Any], labels: Table | None, given: Records
     ) -> Iterator[tuple[str, Array]]:
         """Each column whose missing values cost a row, and where they are."""
         if isinstance(X, Table) and self.encoding.missing != "impute":
@@ -175,6 +188,20 @@ class Reader:
         for role, column in beside.items():
             if column is not None:
                 yield self.name(role, given), is_missing(column)
+        for name, column in labels.columns.items() if labels else ():
+            source = given.labels[name]
+            yield source if isinstance(source, str) else name, is_missing(column)
+
+
+def _labels(given: dict[str, Any], known: Table) -> Table:
+    """Each is given as its values, or as the name of a `known` column."""
+    columns, kinds = {}, {}
+    for name, source in given.items():
+        is_name = isinstance(source, str)
+        columns[name] = known.column(source) if is_name else as_column(source, known.n_rows, name)
+        if is_name and source in known.kinds:
+            kinds[name] = known.kinds[source]
+    return Table(columns, known.n_rows, kinds)
 
 
 def name_unknown_levels(given: Records | Partitions, formula: Formula) -> None:

@@ -94,10 +94,10 @@ def _pieces(collection: Any) -> list[Delayed]:
     return collection.to_delayed()
 
 
-def _assemble(names: tuple[Any, ...], X: Any, *beside: Any) -> _Held:
+def _assemble(names: tuple[Any, ...], labels: Any, X: Any, *beside: Any) -> _Held:
     values = [name if value is None else value for name, value in zip(names, beside, strict=True)]
     n_values = X.nnz if hasattr(X, "nnz") else X.shape[0] * X.shape[1]
-    return _Held(Records(X, *values), 8 * n_values)
+    return _Held(Records(X, *values, labels=labels), 8 * n_values)
 
 
 def _lengths(held: _Held) -> int:
@@ -110,7 +110,7 @@ def _first_rows(held: _Held) -> Records:
         v if v is None or isinstance(v, str) else getattr(v, "iloc", v)[:_HEAD_ROWS]
         for v in (given.X, *given.beside)
     ]
-    return Records(*cut)
+    return replace(Records(*cut), labels=given.labels)
 
 
 def partitions(given: Records) -> Partitions:
@@ -149,7 +149,7 @@ def from_pieces(
 ) -> Partitions:
     names = tuple(value if isinstance(value, str) else None for value in given.beside)
     beside = beside or [[None] * len(pieces)] * len(names)
-    read = _task(partial(_assemble, names), "read")
+    read = _task(partial(_assemble, names, given.labels), "read")
     parts = dask.persist(*map(read, pieces, *beside, strict=True), optimize_graph=False)
     lengths, head = dask.compute(
         list(map(_task(_lengths, "count"), parts)),
