@@ -1,0 +1,1 @@
+"""Coefficients with Gaussian priors, whose variances are learned from the marginal likelihood."""
