@@ -57,7 +57,7 @@ def encode_records(
                 f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
             )
         present = targets.totals > 0
-        offset = np.ascontiguousarray(offset if present.all() else offset[present])
+        offset = np.ascontiguousarray(offset if outputs == 1 or present.all() else offset[present])
     group = None if records.group is None else records.group.T  # it may have two columns
     return Batch(block, y, weight, offset, group, records.count)
 

@@ -76,7 +76,7 @@ class Problem:
         self.family = settings.family_for(reader.family, n_classes, reader.shares)
         # How many linear predictors a row has.
         count = n_classes if targets.mean is None else len(targets.mean)
-        self.outputs = 1 if n_classes == 2 else count
+        self.outputs = 1 if n_classes == 2 or self.family.is_ordered else count
         if schema is None and columns is not None:
             schema = table_schema(dataset, settings, columns, sample)
             if whole is None:

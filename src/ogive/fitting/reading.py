@@ -20,7 +20,6 @@ from ogive.data.arrays import (
     is_on_device,
     on_host,
 )
-from ogive.data.labels import encode_labels
 from ogive.data.records import SECOND_GROUP, Records
 from ogive.data.renumbering import renumbered
 from ogive.data.series import is_series, read_series
@@ -89,7 +88,7 @@ class Reader:
             weight = as_weights(numbers("weights"), n, name)
         count = weight if self.repeats else None
         if self.family.has_classes and not self.shares:
-            y = encode_labels(y, n)
+            y = self.family.labels(y, n)
         else:
             y = as_row_values(numbers("y"), n, self.name("y", given), columns=not self.shares)
         if trials is not None:

@@ -131,6 +131,8 @@ class Settings:
                 "The outcome is a share of successes, so it has no classes to weigh or to choose "
                 "between. To model the failures, give their share or count as the outcome."
             )
+        if asked.is_ordered:
+            return asked
         if n_classes == 2:
             return FAMILIES[LOGIT.kind, self.link]
         expected = "left out of a linear model, which has no classes"
