@@ -10,6 +10,7 @@ from ogive.solvers import tuning
 from ogive.solvers.costs import hessian_passes
 from ogive.solvers.factorisation import require_finite
 from ogive.solvers.proximal.quadratic import DenseQuadratic
+from ogive.solvers.proximal.rooted import drowns_penalty, minimise_by_root
 from ogive.solvers.quasi_newton import QuasiNewton
 from ogive.types import Array
 
@@ -38,6 +39,8 @@ class ProximalNewton(QuasiNewton):
         return self.plan
 
     def _solve(self, point: Point) -> Array:
+        if drowns_penalty(self.objective, self.hessian.matrix, point.theta):
+            return minimise_by_root(self.objective, point) - point.theta
         return self.hessian.minimise(point, self.objective.nonsmooth) - point.theta
 
     def _learn(self, step: Array, change: Array) -> None:

@@ -66,11 +66,10 @@ class DenseQuadratic(Quadratic):
 
     def admitted(self, joining: Array, violation: Array, moving: Array) -> Array:
         """Many at once would often undo each other, and cost a new factor at each try."""
-        most = max(int(moving.sum()) // (2 * tuning.UPDATES), tuning.LEAST_ADMITTED)
-        if not self.sweeps or np.count_nonzero(joining) <= most:
+        if not self.sweeps:
             return joining
-        gain = (joining * violation).ravel() ** 2 / (self.matrix.diagonal() + self.ridge)
-        return (gain >= np.partition(gain, -most)[-most]).reshape(joining.shape) & joining
+        most = max(int(moving.sum()) // (2 * tuning.UPDATES), tuning.LEAST_ADMITTED)
+        return most_gainful(joining, violation, self.matrix.diagonal() + self.ridge, most)
 
     def minimise(self, point: Point, nonsmooth: NonSmooth) -> Array:
         x = point.theta.copy()
@@ -89,6 +88,14 @@ class DenseQuadratic(Quadratic):
                 return found
             self.tries_whole_steps = False
         return finish(self, point, nonsmooth, x)
+
+
+def most_gainful(joining: Array, violation: Array, diagonal: Array, most: int) -> Array:
+    """Those of the `joining` coefficients that would gain the most by moving alone."""
+    if np.count_nonzero(joining) <= most:
+        return joining
+    gain = (joining * violation).ravel() ** 2 / diagonal
+    return (gain >= np.partition(gain, -most)[-most]).reshape(joining.shape) & joining
 
 
 def _by_whole_steps(
@@ -117,9 +124,9 @@ def finish(
     model: Quadratic, point: Point, nonsmooth: NonSmooth, x: Array, rounds: int = tuning.ROUNDS
 ) -> Array:
     """The active-set method, from x."""
-    solved = False
+    # Kept apart from x, whose rounding alone can give a huge column a gradient above its penalty.
+    solved, moved = False, x - point.theta
     for _ in range(rounds):
-        moved = x - point.theta
         gradient = point.gradient + model.times(moved) if moved.any() else point.gradient
         violation, resting = nonsmooth.violation(x, gradient), nonsmooth.resting(x)
         joining = resting & ~nonsmooth.outweighs(violation, tuning.NOISE)
@@ -143,6 +150,7 @@ def finish(
             if more > tuning.CROSSING_GAIN * gain:
                 fraction, stops = further, room == further
         x = nonsmooth.clip(np.where(stops, np.where(step > 0, high, low), x + fraction * step))
+        moved = np.where(nonsmooth.resting(x), x - point.theta, moved + fraction * step)
     return x
 
 

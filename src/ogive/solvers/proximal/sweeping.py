@@ -16,6 +16,7 @@ from ogive.solvers import tuning
 from ogive.solvers.descent import DescentMethod
 from ogive.solvers.proximal.implicit import ImplicitQuadratic
 from ogive.solvers.proximal.quadratic import DenseQuadratic, finish
+from ogive.solvers.proximal.rooted import drowns_penalty, minimise_by_root
 from ogive.solvers.proximal.sweeper import Sweeper
 from ogive.solvers.result import joined
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
@@ -156,7 +157,10 @@ def _by_hessian(objective: Objective, source: MemorySource, point: Point, chosen
     )
     part, x = objective.with_penalty(objective.penalty.columns(columns)), point.theta.copy()
     own = Point(point.theta[chosen][None], point.value, point.gradient[chosen][None])
-    x[chosen] = DenseQuadratic(matrix, part.penalty, True).minimise(own, part.nonsmooth)[0]
+    if drowns_penalty(part, matrix, own.theta):
+        x[chosen] = minimise_by_root(objective.restricted(columns), own)[0]
+    else:
+        x[chosen] = DenseQuadratic(matrix, part.penalty, True).minimise(own, part.nonsmooth)[0]
     return x
 
 
