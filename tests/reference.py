@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 
 
 def dense(X):
@@ -15,6 +15,7 @@ def exact_fit(X, y, C=1.0, weight=None, intercept=True, offset=0.0):
     X, (classes, y) = dense(X), np.unique(y, return_inverse=True)
     weight = np.ones(len(y)) if weight is None else weight
     strength = np.full(X.shape[1], 1 / C) if np.isscalar(C) else 1 / C
+    X, strength = X[:, used := X.any(axis=0)], strength[used]
     if intercept:
         X = np.column_stack([np.ones(len(X)), X - np.median(X, axis=0)])
         strength = np.r_[0, strength]
@@ -22,35 +23,36 @@ def exact_fit(X, y, C=1.0, weight=None, intercept=True, offset=0.0):
     stacked /= np.maximum(np.linalg.norm(stacked, axis=0), 1e-300)
     left, singular, _ = np.linalg.svd(stacked, full_matrices=False)
     A, root = np.split(left[:, singular > 1e-12], [len(X)])
-    k, onehot = len(classes), np.eye(len(classes))[y]
+    k, onehot = len(classes), np.arange(len(classes))[:, None] == y
     contrasts = np.array([[0.0], [1.0]]) if k == 2 else scipy.linalg.null_space(np.ones((1, k)))
-    shift = np.multiply.outer(offset, [0, 1]) if k == 2 else offset
+    shift = np.atleast_2d(np.multiply.outer(offset, [0, 1]) if k == 2 else offset).T
+    A, ridge = A.T.copy(), root.T @ root
 
-    def margins(theta):
-        return A @ theta.T @ contrasts.T + shift
+    def evaluate(theta):
+        """With a row of probabilities for each class."""
+        z = contrasts @ theta @ A + shift
+        z -= z.max(axis=0)
+        odds = np.exp(z)
+        # The likeliest class's 1 is kept apart, so that a loss near 0 keeps its digits.
+        others = (odds * (z < 0)).sum(axis=0) + ((z == 0).sum(axis=0) - 1)
+        losses = np.log1p(others) - (z * onehot).sum(axis=0)
+        return odds / (1 + others), weight @ losses + np.sum((theta @ root.T) ** 2) / 2
 
-    def value(theta):
-        z = margins(theta)
-        losses = logsumexp(z - z[np.arange(len(y)), y, None], axis=1)
-        return weight @ losses + np.sum((theta @ root.T) ** 2) / 2
-
-    theta = np.zeros((k - 1, A.shape[1]))
+    theta = np.zeros((k - 1, len(A)))
+    p, value = evaluate(theta)
     for _ in range(300):
-        p = softmax(margins(theta), axis=1)
-        gradient = ((p - onehot) @ contrasts).T * weight @ A + theta @ root.T @ root
-        centred = contrasts - (p @ contrasts)[:, None]
-        h = np.einsum("n,nk,nka,nkb->abn", weight, p, centred, centred)
-        hessian = np.block([[A.T * h_ab @ A for h_ab in row] for row in h])
-        hessian += np.kron(np.eye(k - 1), root.T @ root)
+        gradient = contrasts.T @ (p - onehot) * weight @ A.T + theta @ ridge
+        centred = contrasts.T[:, :, None] - (contrasts.T @ p)[:, None]
+        h = np.einsum("akn,bkn->abn", weight * p * centred, centred)
+        hessian = np.block([[A * h_ab @ A.T for h_ab in row] for row in h])
+        hessian += np.kron(np.eye(k - 1), ridge)
         step = -np.linalg.solve(hessian, gradient.ravel()).reshape(theta.shape)
-        current = value(theta)
-        while value(theta + step) > current * (1 + 1e-12):
+        while (after := evaluate(theta + step))[1] > value * (1 + 1e-12):
             step /= 2
         theta += step
-        if np.abs(softmax(margins(theta), axis=1) - p).max() < 1e-9 and (
-            abs(np.vdot(gradient, step)) < 1e-10 * current
-        ):
-            return softmax(margins(theta), axis=1), value(theta)
+        if np.abs(after[0] - p).max() < 1e-9 and abs(np.vdot(gradient, step)) < 1e-10 * value:
+            return after[0].T, after[1]
+        p, value = after
     raise AssertionError("the reference fit did not converge")
 
 
