@@ -17,6 +17,7 @@ _BY_ROW = (
 )
 # The label that becomes a second column of `group`: a survey's strata, or the other clustering.
 SECOND_GROUP = "strata or second cluster"
+STRATA, SUBPOPULATION = "strata", "subpopulation"  # the labels of a survey
 
 
 @dataclass(frozen=True, slots=True, eq=False)
