@@ -152,12 +152,12 @@ def test_the_mend_for_few_clusters_suits_the_model(terms, mend):
     assert ("'site' and of any intercept mean nothing" in text) == ("site" in terms)
 
 
-def test_cluster_takes_a_list_of_one_column_only():
+def test_cluster_takes_a_list_of_one_or_two_columns():
     data = DATA.assign(pair=DATA.index // 2)
     listed, named = (fit("age", data, cluster=own).covariance for own in (["pair"], "pair"))
     assert_array_equal(listed, named)
-    with pytest.raises(ogive.InputError, match="no multiway clustering"):
-        fit("age", data, cluster=["pair", "site"])
+    with pytest.raises(ogive.InputError, match="one or two columns"):
+        fit("age", data, cluster=["pair", "site", "smoke"])
 
 
 def test_the_title_of_counts_names_no_class(tmp_path, capsys):

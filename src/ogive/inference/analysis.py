@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,11 +17,14 @@ from ogive.inference.goodness import goodness_of_fit
 from ogive.inference.information import Information
 from ogive.inference.likelihood import CONTROL, Likelihood
 from ogive.inference.remarks import describe_offset, imputed_note, offset_notes
-from ogive.inference.sandwich import robust_root
+from ogive.inference.sandwich import Meat, Sandwich, Scores
 from ogive.objective.objective import Objective
 from ogive.solvers.choice import automatic_solver
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
+
+if TYPE_CHECKING:
+    from ogive.inference.survey import SurveyDesign
 
 MAX_COEFFICIENTS = 6000
 _UNASKED = 1000  # coefficients: the most that an estimator finds standard errors for
@@ -157,7 +160,7 @@ class Analysis:
             root[np.linalg.norm(root, axis=1) < _VOID * np.linalg.norm(classical, axis=1)] = np.nan
         return root
 
-    def estimates(self, cov: str = "classical") -> Estimates:
+    def estimates(self, cov: str = "classical", design: SurveyDesign | None = None) -> Estimates:
         problem, statistics = self.problem, self._statistics()
         family = problem.family
         df = statistics["df_residual"] if family.estimates_dispersion else np.inf
@@ -165,16 +168,16 @@ class Analysis:
         both = self.reported(np.concatenate([self.theta.reshape(-1, 1), self.root], axis=1))
         estimate, root = both[:, 0].copy(), both[:, 1:]
         terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
-        notes = []
+        notes, facts = [], []
 
         def named(chosen: Any) -> str:
             return listed(np.array(terms, object)[chosen.reshape(-1, len(terms)).any(axis=0)], 30)
 
         if cov != "classical":
-            theta, n = self.theta.astype(float), statistics["n"]
-            self.root, clusters = robust_root(self.objective, theta, self.fisher_root, cov, n)
-            if clusters:
-                statistics["clusters"], df = clusters, df if np.isinf(df) else clusters - 1
+            meat = self._meat(cov, statistics["n"], design)
+            self.root, df = meat.around(self.fisher_root), df if meat.df is None else meat.df
+            statistics |= meat.statistics
+            notes, facts = meat.notes, meat.facts
             root = self._unless_void(self.reported(self.root), root)
             if statistics["df_residual"] and (void := np.isnan(root).any(axis=1)).any():
                 notes.append(
@@ -205,7 +208,7 @@ class Analysis:
         found = Estimates(
             model, terms, outcomes, estimate, root, cov, df, statistics, notes, totals, null
         )
-        found.offset = describe_offset(problem, self.offset_column)
+        found.offset, found.facts = describe_offset(problem, self.offset_column), facts
         if null and found.arbitrary.any():
             ratios = f", and have no {family.ratio}s" if family.ratio else ""
             notes.append(
@@ -215,6 +218,11 @@ class Analysis:
                 "levels, or choose reference levels with no empty cell."
             )
         return found
+
+    def _meat(self, cov: str, n: float, design: SurveyDesign | None) -> Meat:
+        root, is_linear = self.fisher_root, self.problem.family.estimates_dispersion
+        kind = Sandwich(cov, n, root.shape[1], design, is_linear, adjusts_clusters=is_linear)
+        return kind.meat(Scores.of_glm(self.objective, self.theta.astype(float), root))
 
     def _statistics(self) -> dict[str, float]:
         intercepts = self.problem.settings.fit_intercept * len(self.information.outputs)

@@ -57,10 +57,11 @@ def own_estimates_note(analysis: Analysis, clusters: float) -> str | None:
 
 
 def _constant_within_clusters(analysis: Analysis) -> Array:
-    """The places of such coefficients, going by a sample of the rows."""
+    """The places of such coefficients, going by a sample and the way with fewer clusters."""
     batch = analysis.objective.source.sample(_SAMPLE_VALUES // len(analysis.columns))
     assert batch.group is not None
-    _, first, index = np.unique(batch.group, return_index=True, return_inverse=True)
+    group = min(np.atleast_2d(batch.group), key=lambda way: len(np.unique(way)))
+    _, first, index = np.unique(group, return_index=True, return_inverse=True)
     x = batch.block.dense()[:, 1:]
     return analysis.problem.schema.order[analysis.columns[1:][(x == x[first[index]]).all(0)] - 1]
 

@@ -10,6 +10,7 @@ import numpy as np
 from ogive.data.labels import Labels
 from ogive.data.records import Records
 from ogive.errors import InputError, listed
+from ogive.inference import survey_tests
 from ogive.inference.estimates import joint_p_value
 from ogive.inference.regression import Regression
 
@@ -21,6 +22,7 @@ def compare(*fits: Regression) -> Any:
 
     The test is the likelihood ratio [1]_, or F for linear models. There is none where the smaller
     model is not nested in the larger, or has another link. AIC and BIC are then the guide.
+    For a survey it is Wald's F, with the design's degrees of freedom.
 
     Parameters
     ----------
@@ -56,7 +58,9 @@ def compare(*fits: Regression) -> Any:
     """
     if len(fits) < 2 or not all(isinstance(fit, Regression) for fit in fits):
         raise InputError("compare takes two or more results of ogive.logistic or ogive.linear.")
-    for fit in fits:
+    if is_survey := any(fit.estimates.cov == "survey" for fit in fits):
+        survey_tests.require_one_design([fit.fitted for fit in fits])
+    for fit in () if is_survey else fits:
         fit.fitted.require_likelihood()
     _require_same_likelihood(fits)
     ordered = sorted(fits, key=lambda fit: -fit.estimates.statistics["df_residual"])
@@ -68,6 +72,10 @@ def compare(*fits: Regression) -> Any:
         if reason := _why_no_test(small, large, df):
             tests.append((df, np.nan, np.nan))
             notes.append(f"no test: {reason}")
+        elif is_survey:
+            test = survey_tests.nested_wald_test(small.fitted, large.fitted, round(df))
+            tests.append((df, test.statistic, test.p_value))
+            notes.append(test.note)
         elif all(fit.fitted.has_f_test for fit in fits):
             ratio = max(before["deviance"] - after["deviance"], 0.0) / df / known[-1]["sigma"] ** 2
             tests.append((df, ratio, joint_p_value(ratio, df, known[-1]["df_residual"])))

@@ -9,11 +9,14 @@ import numpy as np
 
 from ogive.checks import require, require_choice, require_flag
 from ogive.data import frames
-from ogive.data.records import Records
-from ogive.errors import InputError, Message, listed
+from ogive.data.arrays import is_dask
+from ogive.data.records import SECOND_GROUP, STRATA, SUBPOPULATION, Records
+from ogive.data.series import is_series
+from ogive.errors import InputError, Message
 from ogive.families import Family
 from ogive.fitting.settings import IMMUTABLE, OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
+from ogive.inference.indexes import require_one_index
 
 WEIGHTS = {
     "frequency": "each row stands for that many observations",
@@ -24,7 +27,7 @@ _UNTYPED = (
     "Say what the weights are, since the standard errors differ: `weight_type='frequency'` if a "
     "row stands for that many observations, or `weight_type='sampling'` for survey weights{}."
 )
-_NAMED = {"weights", "weight_type", "offset", "cov", "cluster"}
+_NAMED = {"weights", "weight_type", "offset", "cov", "cluster", STRATA, SUBPOPULATION, "lonely"}
 _OF_CLASSES = {"link", "positive", "baseline", "trials", "firth", "threshold", "costs"}
 _OF_ESTIMATORS = {
     *("C", "alpha", "penalty", "l1_ratio", "penalty_factor", "standardize"),
@@ -37,13 +40,24 @@ _MENDS = {
     "groups": "For errors that allow for groups of rows, use cluster=.",
     "cov_type": "Use cov=, or cluster=.",
     "vcov": "Use cov=, or cluster=.",
-    "subset": "Pass only those rows of the data.",
+    "subset": "Pass only those rows of the data, or for a survey use subpopulation=.",
     "family": "ogive.logistic is the binomial family, with a link=, and ogive.linear the Gaussian.",
-    "strata": (
-        "There are no conditional or stratified fits. For a few large strata, add them as a "
-        "factor. For errors that allow for groups of rows, use cluster=."
-    ),
+    "ids": "For a survey's sampling units, use cluster=.",
+    "psu": "For a survey's sampling units, use cluster=.",
+    "fpc": "There is no finite population correction. Without one, errors are a little too large.",
+    "absorb": "Write the absorbed effects in the formula, as in y ~ x | firm + year.",
 }
+_ELSE = {
+    STRATA: "For matched sets, write strata(set) in the formula. Or add the strata as a factor.",
+    SUBPOPULATION: "Otherwise, pass only those rows of the data.",
+}
+# What can be done with a stratum of one cluster, by the names of R's survey.lonely.psu.
+LONELY = {
+    "adjust": "is compared with the mean of all the clusters, which is conservative",
+    "certainty": "adds nothing to the variance, as if it was certain to be drawn",
+    "average": "adds the mean variance of the other strata",
+}
+_MOST_WAYS = 8  # a longer list has a label for each row
 
 
 def unpenalised_settings(options: dict[str, Any], family: Family) -> Settings:
@@ -73,26 +87,57 @@ def _checked_settings(has_classes: bool, /, **options: Any) -> Settings:
 _known_settings = lru_cache(64, typed=True)(_checked_settings)
 
 
-def one_cluster(cluster: Any, data: Any) -> Any:
-    """A list may have a label for each row, or name columns."""
-    if not (isinstance(cluster, list | tuple) and cluster and frames.is_frame(data)):
-        return cluster
-    columns = set(frames.column_names(data))
-    if not all(isinstance(name, str) and name in columns for name in cluster):
-        return cluster
-    if len(cluster) == 1:
-        return cluster[0]
-    if len(set(cluster)) < len(cluster):
-        return cluster
-    raise InputError(
-        f"cluster= takes one column, and not {listed(cluster)}: there is no multiway clustering. "
-        "If the groups of one lie within those of another, give the one with the larger groups."
-    )
+def with_groupings(given: Records, strata: Any = None, subpopulation: Any = None) -> Records:
+    """With a second way of clustering, and a survey's columns, among its labels."""
+    if given.group is None and strata is None and subpopulation is None:
+        return given
+    group, *others = _ways(given.group, given.X)
+    if len(others) > 1:
+        raise InputError(
+            Message("`cluster=` takes one or two columns, and not {}. ", 1 + len(others))
+            + "If the groups of one lie within those of another, give only the larger groups."
+        )
+    if others and (strata is not None or subpopulation is not None):
+        raise InputError(
+            Message("In a survey `cluster=` is one column, with the first stage's units. ")
+            + "Leave out the later stages, which the errors then allow for."
+        )
+    labels = {SECOND_GROUP: others[0]} if others else {}
+    if strata is not None:
+        strata, *more = _ways(strata, given.X)
+        if more:
+            raise InputError(Message("`strata=` takes one column. Make one that names each."))
+        labels = {STRATA: strata} if group is None else {STRATA: strata, SECOND_GROUP: strata}
+        group = strata if group is None else group
+    if subpopulation is not None:
+        labels[SUBPOPULATION] = subpopulation
+    require_one_index({"X": given.X, "y": given.y, "weights": given.weight, **labels})
+    return replace(given, group=group, labels=((given.labels or {}) | labels) or None)
+
+
+def _ways(cluster: Any, data: Any) -> list[Any]:
+    """A list may have a label for each row, name columns, or hold columns."""
+    if is_dask(cluster):
+        return [cluster]
+    if isinstance(cluster, np.ndarray) and cluster.ndim == 2:
+        return list(cluster.T)
+    if frames.is_frame(cluster):
+        return [cluster[name] for name in frames.column_names(cluster)]
+    if not (isinstance(cluster, list | tuple) and cluster):
+        return [cluster]
+    if any(is_series(own) or isinstance(own, list | np.ndarray) for own in cluster[:_MOST_WAYS]):
+        return list(cluster)
+    if len(cluster) > _MOST_WAYS or not frames.is_frame(data):
+        return [cluster]
+    are_names = all(isinstance(own, str) for own in cluster) and len(set(cluster)) == len(cluster)
+    is_known = not set(frames.column_names(data)).isdisjoint(cluster)
+    return list(cluster) if are_names and is_known else [cluster]
 
 
 def covariance_type(
-    given: Records, family: Family, weight_type: str | None, cov: str | None
+    given: Records, family: Family, weight_type: str | None, cov: str | None, absorbs: bool = False
 ) -> str:
+    """Sampling weights with clusters make a survey, but not in a panel of absorbed effects."""
     if given.weight is not None and weight_type is None:
         precision = Message(", or `weight_type='precision'` for inverse variances")
         raise InputError(Message(_UNTYPED, precision if family.estimates_dispersion else ""))
@@ -100,15 +145,33 @@ def covariance_type(
         offered = tuple(WEIGHTS)[: 2 + family.estimates_dispersion]
         require_choice("weight_type", weight_type, offered)
         require(given.weight is not None, "weights", None, "given with a weight_type")
-    if cov is None:
-        usual = "HC1" if weight_type == "sampling" else "classical"
-        cov = "cluster" if given.group is not None else usual
+    labels, is_sampled = given.labels or {}, weight_type == "sampling"
+    of_survey = [name for name in (STRATA, SUBPOPULATION) if name in labels]
+    if of_survey and not is_sampled:
+        cause = Message(f"`{of_survey[0]}=` is for a survey, so give `weight_type='sampling'`")
+        raise InputError(cause + " and its weights, even if they are equal. " + _ELSE[of_survey[0]])
+    is_two_way = SECOND_GROUP in labels and STRATA not in labels
+    if cov is None and given.group is None:
+        cov = "survey" if of_survey else "HC1" if is_sampled else "classical"
+    elif cov is None:
+        cov = "survey" if of_survey or (is_sampled and not (is_two_way or absorbs)) else "cluster"
     require_choice("cov", cov, sandwich.COVARIANCES)
+    if cov == "survey" or of_survey:
+        require(cov == "survey", "cov", cov, "'survey' with strata or a subpopulation")
+        require(is_sampled, "weight_type", weight_type, "'sampling' for a survey")
+        require(not is_two_way, "cov", cov, "'cluster' with two ways of clustering")
+        return cov
     agree = (cov == "cluster") == (given.group is not None)
     require(agree, "cov", cov, "'cluster' when, and only when, cluster= is given")
-    if weight_type == "sampling":
+    if is_sampled:
         require(cov != "classical", "cov", cov, "robust with sampling weights, such as 'HC1'")
     return cov
+
+
+def check_lonely(lonely: str | None, given: Records) -> None:
+    if lonely is not None:
+        require_choice("lonely", lonely, tuple(LONELY))
+        require(STRATA in (given.labels or ()), "lonely", lonely, "left out without strata")
 
 
 def check_firth(firth: bool, settings: Settings, cov: str) -> None:

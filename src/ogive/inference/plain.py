@@ -36,8 +36,8 @@ def fit(request: Request) -> Regression:
     fractions = fractional_successes(problem, given.trials is not None)
     analysis, history, warning = analyse(problem, request.firth, request.cov, request.baseline)
     analysis.offset_column = given.offset if isinstance(given.offset, str) else None
-    estimates = analysis.estimates(request.cov)
-    remarks.annotate(estimates, problem, request.data, request.weight_type)
+    estimates = analysis.estimates(request.cov, request.design)
+    remarks.annotate(estimates, problem, request.members, request.weight_type)
     estimates.notes += [_FIRTH] * request.firth
     few = None
     if clusters := estimates.statistics.get("clusters"):

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from ogive.checks import require
 from ogive.data import frames
 from ogive.data.labels import ContinuousError
-from ogive.data.records import Records
+from ogive.data.records import SUBPOPULATION, Records
 from ogive.data.sources.partitions import Partitions
 from ogive.errors import InputError, Message
 from ogive.families import Family
@@ -18,7 +19,16 @@ from ogive.fitting.reading import Reader
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import class_index
 from ogive.inference.indexes import paired
-from ogive.inference.options import check_firth, covariance_type, one_cluster, unpenalised_settings
+from ogive.inference.options import (
+    check_firth,
+    check_lonely,
+    covariance_type,
+    unpenalised_settings,
+    with_groupings,
+)
+
+if TYPE_CHECKING:
+    from ogive.inference.survey import SurveyDesign
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +58,9 @@ class Request:
     ) -> Request:
         """Checked, with the default covariance filled in. An option of None was not given."""
         given = data if isinstance(data, Records) else data.head
-        cov = covariance_type(given, family, weight_type, cov)
+        absorbs = bool((formula := settings.encoding.formula) and formula.absorbed)
+        cov = covariance_type(given, family, weight_type, cov, absorbs)
+        check_lonely(options.get("lonely"), given)
         check_firth(firth, settings, cov)
         if settings.sort_classes:
             settings = replace(settings, sort_classes=False)
@@ -69,6 +81,24 @@ class Request:
         repeats = self.weight_type == "frequency"
         return Reader(self.family, self.settings.encoding, complete=True, repeats=repeats)
 
+    @cached_property
+    def design(self) -> SurveyDesign | None:
+        """A survey's, from all of its rows."""
+        if self.cov != "survey":
+            return None
+        from ogive.inference.survey import SurveyDesign
+
+        return SurveyDesign.of(self.data, self.options.get("lonely"))
+
+    @cached_property
+    def members(self) -> Records | Partitions:
+        """The rows to fit: those of a survey's subpopulation, or else all."""
+        if SUBPOPULATION not in (self.given.labels or ()):
+            return self.data
+        from ogive.inference.survey import subpopulation_of
+
+        return subpopulation_of(self.data)
+
     def in_parts(self) -> Request:
         """With a scan or a Dask frame as its partitions."""
         if not (isinstance(self.data, Records) and frames.is_partitioned(self.data.X)):
@@ -81,7 +111,7 @@ class Request:
 
         def read(**changes: Any) -> Problem:
             reader = replace(self.reader, **changes) if changes else self.reader
-            return Problem(read_dataset(self.data, reader), settings)
+            return Problem(read_dataset(self.members, reader), settings)
 
         if not self.family.has_classes:
             return read()
@@ -125,13 +155,15 @@ def request_of(
     beside: Records,
     options: dict[str, Any],
     family: Family,
+    strata: Any = None,
+    subpopulation: Any = None,
     **asked: Any,
 ) -> Request:
     """From a formula and a frame, or X and y. `options` go to the settings, and `asked` to `of`."""
     settings = unpenalised_settings(options, family)
     data = frames.collected(second if isinstance(first, str) else first)
-    y, group = None if isinstance(first, str) else second, one_cluster(beside.group, data)
-    given = replace(beside, X=data, y=y, group=group)
+    y = None if isinstance(first, str) else second
+    given = with_groupings(replace(beside, X=data, y=y), strata, subpopulation)
     if isinstance(first, str):
         if not frames.is_frame(data):
             raise InputError(

@@ -23,6 +23,9 @@ def logistic(
     offset: Any = None,
     cov: str | None = None,
     cluster: Any = None,
+    strata: Any = None,
+    subpopulation: Any = None,
+    lonely: str | None = None,
     quadrature: int | None = None,
     bias_correction: bool | None = None,
     **options: Any,
@@ -58,10 +61,18 @@ def logistic(
         Needed with `weights`, since the standard errors differ.
     offset : str or array-like, optional
         A column or values to add to the linear predictor, with a coefficient of 1.
-    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster"}, optional
-        The default is "cluster" with `cluster`, "HC1" with sampling weights, or else "classical".
-    cluster : str or array-like, optional
-        The group of each row, for errors that allow for dependence within groups.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster", "survey"}, optional
+        The default is "classical", "cluster" with `cluster`, or "HC1" with sampling weights. With
+        sampling weights and a `cluster`, `strata` or `subpopulation` it is "survey".
+    cluster : str or array-like, or a list of two, optional
+        The group of each row, for errors that allow for dependence within groups. Two give
+        two-way clustering. In a survey it is the primary sampling unit.
+    strata : str or array-like, optional
+        A survey's strata. Clusters are taken to lie within them.
+    subpopulation : str or array-like, optional
+        Flags for the rows of a survey to fit. The others stay in its design.
+    lonely : {"adjust", "average", "certainty"}, optional
+        What to do with a stratum of one cluster, as in R's survey. The default is to refuse it.
     quadrature : int, optional
         For a mixed model with one random intercept, the points of adaptive quadrature. 1 is
         Laplace's approximation. The default takes as many as the groups need.
@@ -110,6 +121,7 @@ def logistic(
     options |= {"positive": positive, "link": link}
     asked = {"weight_type": weight_type, "cov": cov, "firth": firth, "baseline": baseline}
     asked |= {"quadrature": quadrature, "bias_correction": bias_correction}
+    asked |= {"strata": strata, "subpopulation": subpopulation, "lonely": lonely}
     return run(request_of(formula, data, beside, options, LOGIT, **asked))
 
 
@@ -122,6 +134,9 @@ def linear(
     offset: Any = None,
     cov: str | None = None,
     cluster: Any = None,
+    strata: Any = None,
+    subpopulation: Any = None,
+    lonely: str | None = None,
     reml: bool | None = None,
     **options: Any,
 ) -> Regression:
@@ -142,10 +157,18 @@ def linear(
         Needed with `weights`, since the standard errors differ. R's `lm` means "precision".
     offset : str or array-like, optional
         A column or values to add to the linear predictor, with a coefficient of 1.
-    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster"}, optional
-        The default is "cluster" with `cluster`, "HC1" with sampling weights, or else "classical".
-    cluster : str or array-like, optional
-        The group of each row, for errors that allow for dependence within groups.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster", "survey"}, optional
+        The default is "classical", "cluster" with `cluster`, or "HC1" with sampling weights. With
+        sampling weights and a `cluster`, `strata` or `subpopulation` it is "survey".
+    cluster : str or array-like, or a list of two, optional
+        The group of each row, for errors that allow for dependence within groups. Two give
+        two-way clustering. In a survey it is the primary sampling unit.
+    strata : str or array-like, optional
+        A survey's strata. Clusters are taken to lie within them.
+    subpopulation : str or array-like, optional
+        Flags for the rows of a survey to fit. The others stay in its design.
+    lonely : {"adjust", "average", "certainty"}, optional
+        What to do with a stratum of one cluster, as in R's survey. The default is to refuse it.
     reml : bool, optional
         For a mixed model. The default is REML, and False maximises the full likelihood.
     **options
@@ -177,4 +200,5 @@ def linear(
     """
     beside = Records(None, None, weights, offset, cluster)
     asked = {"weight_type": weight_type, "cov": cov, "reml": reml}
+    asked |= {"strata": strata, "subpopulation": subpopulation, "lonely": lonely}
     return run(request_of(formula, data, beside, options, GAUSSIAN, **asked))
