@@ -31,4 +31,6 @@ def _fields(result: FitResult, options: Options) -> dict[str, Any]:
     if (regression := result.regression) is not None:
         fields["coefficients"] = as_rows(regression.columns(options.ci, 0.95))
         fields["statistics"] = regression.estimates.statistics
+        if tables := regression.estimates.tables:
+            fields["tables"] = [{"heading": name, "rows": as_rows(own)} for name, own in tables]
     return fields

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.inference.shapes import overview
 from ogive.inference.summary import coefficient_columns
 from ogive.model.model import Model
 
@@ -16,13 +17,18 @@ def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def model_as_json(model: Model) -> dict[str, Any]:
-    facts = {
+    facts: dict[str, Any] = {
         "kind": model.kind,
         "link": model.link,
         "target": model.target,
         "classes": model.classes.tolist(),
         "threshold": model.threshold,
     }
+    facts |= model.family.parameters()
+    if views := model.shapes():
+        facts["terms"] = as_rows(overview(views))
+    if groups := model.schema.groups:
+        facts["groups"] = {own.name: len(own.effects) for own in groups}
     return facts | model.about | {"coefficients": as_rows(coefficient_columns(model))}
 
 

@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> None:
         print(as_json(model_as_json(model)))
         return
     about = dict(model.about)
-    if len(model.classes) == 2:
+    if len(model.classes) == 2 and not model.family.is_ordered:
         about["threshold"] = model.threshold
     facts = [
         f"{name}: {shown(value)}" for name, value in about.items() if type(value) in (int, float)

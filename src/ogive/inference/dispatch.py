@@ -5,10 +5,10 @@ from collections.abc import Callable
 from importlib import import_module
 
 from ogive.data.threads import computing
-from ogive.errors import DataWarning, InputError, Message, message_of
+from ogive.errors import DataWarning, message_of
 from ogive.inference import plain
 from ogive.inference.regression import Regression
-from ogive.inference.request import Request
+from ogive.inference.request import Request, require_terms_for
 
 type Method = Callable[[Request], Regression]
 
@@ -20,21 +20,13 @@ _PACKAGES = {
     "absorbed": "absorbed",
     "smooths": "smooth",
 }
-# Options that only one package takes, and what a formula needs for it.
-_OWN_OPTIONS = {
-    "quadrature": ("mixed", "a random term such as (1 | group)"),
-    "reml": ("mixed", "a random term such as (1 | group)"),
-    "bias_correction": ("absorbed", "absorbed effects, as in y ~ x | firm"),
-}
 
 
 def method_of(request: Request) -> Method:
     kinds = request.formula.special_kinds if request.formula else ()
     package = next((own for kind, own in _PACKAGES.items() if kind in kinds), None)
-    for name in request.options.keys() & _OWN_OPTIONS.keys():
-        owner, needed = _OWN_OPTIONS[name]
-        if owner != package:
-            raise InputError(Message(f"`{name}=` needs a formula with {needed}. Leave it out."))
+    package = "ordinal" if request.family.is_ordered else package
+    require_terms_for(request.options, package)
     return import_module(f"ogive.inference.{package}.fit").fit if package else plain.fit
 
 

@@ -14,6 +14,7 @@ from ogive.inference.summary import (
     model_curves,
     output_labels,
     ratio_columns,
+    summarise_shapes,
     title_of,
 )
 from ogive.model.model import Model
@@ -30,6 +31,8 @@ def _steps(problem: Problem) -> Array:
 def effect_summary(problem: Problem, model: Model, most: int) -> Summary | None:
     """None for pixels and for a network's weights, which have no meaning one by one."""
     schema = model.schema
+    if schema.shapes:
+        return summarise_shapes(model, most)
     if model.layers or schema.picture is not None or not model.coef.size:
         return None
     found, steps = ratios.comparisons(model), _steps(problem)

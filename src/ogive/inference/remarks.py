@@ -15,6 +15,7 @@ from ogive.inference.options import WEIGHTS
 from ogive.types import Array
 
 _NAMED = 8  # columns that cost rows
+_ORDINAL = Either("ogive.ordinal", Option("task", "ordinal"))
 
 
 def annotate(
@@ -47,7 +48,7 @@ def annotate(
     if family.outputs_are_coupled and problem.targets.ordered:
         notes.append(
             "The outcome's own order picks the baseline, and the model makes no other use of it. "
-            "This is not ordinal regression."
+            + Message("This is not ordinal regression. For that, use {}.", _ORDINAL)
         )
     if amounts := numbers_as_classes(problem):
         notes.append(amounts)

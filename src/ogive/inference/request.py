@@ -1,21 +1,24 @@
 """What a statistical fit was asked for, before it is known which model answers it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ogive.checks import require
 from ogive.data import frames
 from ogive.data.labels import ContinuousError
 from ogive.data.records import SUBPOPULATION, Records
 from ogive.data.sources.partitions import Partitions
-from ogive.errors import InputError, Message
+from ogive.data.table import Table
+from ogive.errors import InputError, Message, Option
 from ogive.families import Family
 from ogive.features.formula import SPECIAL_KINDS, Formula
 from ogive.fitting.dataset import as_partitions, read_dataset
 from ogive.fitting.problem import Problem
-from ogive.fitting.reading import Reader
+from ogive.fitting.reading import Reader, as_column
 from ogive.fitting.settings import Settings
 from ogive.fitting.targets import class_index
 from ogive.inference.indexes import paired
@@ -26,9 +29,26 @@ from ogive.inference.options import (
     unpenalised_settings,
     with_groupings,
 )
+from ogive.types import Array
 
 if TYPE_CHECKING:
     from ogive.inference.survey import SurveyDesign
+
+# Options that only one package takes, and what a formula needs for it.
+OWN_OPTIONS = {
+    "quadrature": ("mixed", "a random term such as (1 | group)"),
+    "reml": ("mixed", "a random term such as (1 | group)"),
+    "bias_correction": ("absorbed", "absorbed effects, as in y ~ x | firm"),
+}
+
+
+def require_terms_for(options: Iterable[str], package: str | None) -> None:
+    for name in options:
+        if name in OWN_OPTIONS and OWN_OPTIONS[name][0] != package:
+            needed = OWN_OPTIONS[name][1]
+            raise InputError(
+                Message("{} needs a formula with {}. Leave it out.", Option(name, ...), needed)
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +95,34 @@ class Request:
     @property
     def formula(self) -> Formula | None:
         return self.settings.encoding.formula
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it asks for a generalised linear model, and no more."""
+        return not (self.family.is_ordered or (self.formula and self.formula.special_kinds))
+
+    def on_rows(self, rows: Array) -> Request:
+        """With these rows of the data, by their places as a fit's `rows` has them."""
+        if not isinstance(given := self.data, Records) or frames.is_partitioned(given.X):
+            raise InputError("A refit on some of the rows needs them in memory. Load them first.")
+        X, n = given.X, frames.row_count(given.X)
+        rows = rows if given.places is None else np.searchsorted(given.places, rows)
+        if formula := self.formula:
+            X = frames.required_table(X, [*formula.inputs, *formula.outcome_inputs, *given.named])
+        elif frames.is_frame(X):
+            X = frames.as_table(X)
+        else:
+            X = frames.as_any_matrix(X)
+
+        def chosen(values: Any) -> Any:
+            if values is None or isinstance(values, str) or np.isscalar(values):
+                return values
+            if isinstance(values, dict):
+                return {name: chosen(own) for name, own in values.items()}
+            return (values if isinstance(values, Table) else as_column(values, n, "A column"))[rows]
+
+        beside = map(chosen, given.beside)
+        return replace(self, data=Records(X[rows], *beside, labels=chosen(given.labels)))
 
     @property
     def reader(self) -> Reader:

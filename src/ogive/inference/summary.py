@@ -1,5 +1,6 @@
 """A fit's summary: its terms, its curves, its statistics, and how to read them."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ogive.data.values import level_name
 from ogive.errors import listed
 from ogive.features.schema import Schema
 from ogive.features.terms import Words, width
-from ogive.inference import ratios
+from ogive.inference import ratios, shapes
 from ogive.inference.curves import shown_curves
 from ogive.inference.estimates import Estimates
 from ogive.inference.formatting import Columns, Summary, leading_rows, row_labels
@@ -43,7 +44,12 @@ def title_of(model: Model) -> str:
     """What is modelled, with the class."""
     target, labels = model.target or "y", [repr(level_name(label)) for label in model.classes]
     name = f"{_NAMES.get(model.link, model.link.capitalize())} regression"
+    name = f"Additive {name.lower()}" if model.schema.shapes else name
     name = str(model.about.get("method", name))
+    if model.family.is_ordered:
+        return (
+            f"{name} for the {len(labels):,} levels of {target}, from {labels[0]} to {labels[-1]}"
+        )
     if not model.family.has_classes:
         return f"{name} of {target}"
     name = "Network of logistic units" if model.layers else name
@@ -152,7 +158,7 @@ def output_labels(model: Model) -> list[str]:
 
 def has_ratios(model: Model) -> bool:
     """Whether its coefficients, as they are stored, give odds or hazard ratios."""
-    return bool(model.family.ratio) and len(model.classes) == 2 and not model.layers
+    return bool(model.family.ratio) and len(model.coef) == 1 and not model.layers
 
 
 def model_curves(model: Model, sample: Records | None = None) -> list[tuple[str, Columns]]:
@@ -174,7 +180,7 @@ def coefficient_columns(model: Model) -> dict[str, Any]:
     """The coefficients as they are stored. A level's ratio is against the reference level."""
     values = np.column_stack([model.intercept, model.coef])
     columns = _by_output(model, ["intercept", *model.names], values)
-    if not has_ratios(model):
+    if not has_ratios(model) or model.schema.shapes:
         return columns
     found = ratios.comparisons(model)
     if any(found.against):
@@ -186,6 +192,8 @@ def coefficient_columns(model: Model) -> dict[str, Any]:
 
 def summarise_model(model: Model, note: str | None = None, whole: bool = False) -> Summary:
     """Of a model with no standard errors. A long table is cut unless it is wanted `whole`."""
+    if model.schema.shapes:
+        return summarise_shapes(model, None if whole else _SHORT, note)
     schema, columns, curves = model.schema, coefficient_columns(model), model_curves(model)
     notes = [] if model.layers else curve_notes(model, len(curves))
     if (loose := ratios.undetermined(model)).any():
@@ -211,4 +219,63 @@ def summarise_model(model: Model, note: str | None = None, whole: bool = False) 
             f"{len(rows)} of {len(terms):,} coefficients are shown: the largest of each term. "
             "coef_ and the summary's columns have them all."
         )
-    return Summary(title_of(model), columns, (), [*notes, *filter(None, [note])], rows, curves)
+    if not _has_intercept(model):
+        rows = np.arange(1, len(terms)) if rows is None else rows[rows > 0]
+    tables = [*_own_tables(model), *curves]
+    return Summary(title_of(model), columns, (), [*notes, *filter(None, [note])], rows, tables)
+
+
+def can_be_scored(model: Model) -> bool:
+    """Whether it predicts its outcome, which a conditional model does not."""
+    return model.family.has_classes or model.family.estimates_dispersion
+
+
+def _has_intercept(model: Model) -> bool:
+    """An ordinal model has cuts in its place, and a conditional one has conditioned it away."""
+    return can_be_scored(model) and not model.family.is_ordered
+
+
+def _own_tables(model: Model) -> list[tuple[str, Columns]]:
+    """An ordinal model's cuts, and the effects of any groups."""
+    tables: list[tuple[str, Columns]] = []
+    if cuts := model.family.parameters().get("cuts"):
+        names = [level_name(label) for label in model.classes[: _SHORT + 1].tolist()]
+        columns = {"cut": list(map("|".join, pairwise(names))), "estimate": cuts[:_SHORT]}
+        first = f"The first {_SHORT} of {len(cuts):,} cuts" if len(cuts) > _SHORT else "The cuts"
+        tables.append((f"{first}, with P(y ≤ level) = F(cut − z)", columns))
+    rows = [
+        (own.name, "absorbed" if own.absorbed else "random", name, len(effects), effects)
+        for own in model.schema.groups
+        for name, effects in zip(own.names, own.effects.T, strict=True)
+    ]
+    if rows:
+        *labels, effects = map(list, zip(*rows, strict=True))
+        columns = dict(zip(("group", "kind", "term", "groups"), labels, strict=True))
+        columns |= {"lowest": list(map(np.min, effects)), "highest": list(map(np.max, effects))}
+        tables.append(("The groups' own effects, which are 0 for a new group", columns))
+    return tables
+
+
+def summarise_shapes(model: Model, most: int | None, note: str | None = None) -> Summary:
+    """An additive model's terms by importance. With no `most`, each one's own table follows."""
+    views, family = model.shapes(), model.family
+    kept = shapes.notable(views)
+    notes = [
+        f"Each term adds from its lowest to its highest to the {family.scale}, against its "
+        "average. Its importance is the standard deviation of that over the training rows.",
+        "A curve is flat beyond the training range. edf is the effective degrees of freedom.",
+    ]
+    if faded := [view.name for view in views[len(kept) :]]:
+        notes.append(f"With next to no effect: {listed(faded, 30)}.")
+    tables = []
+    if most is None:
+        labels, mean = output_labels(model), "rate" if family.has_classes else "mean"
+        tables = [shapes.node_table(view, labels, mean) for view in kept if len(view.axes) == 1]
+        if len(tables) < len(kept):
+            notes.append("ogive.plot.shapes and the report draw the pairs.")
+    elif len(kept) > most:
+        notes.append(
+            f"The {most} most important of {len(kept):,} terms. `ogive show` has them all."
+        )
+    notes += filter(None, [note])
+    return Summary(title_of(model), shapes.overview(kept[:most]), (), notes, None, tables)

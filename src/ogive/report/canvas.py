@@ -10,6 +10,7 @@ from ogive.model.model import Model
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 MARKERS, LINES = "o^sDvP*", ("-", "--", ":", "-.")
 GREY = "#777777"
+NO_EFFECT = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
 
 
 def axes(ax: Any, title: str, x: str = "", y: str = "") -> Any:

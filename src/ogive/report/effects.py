@@ -12,11 +12,21 @@ from ogive.inference.curves import MOST_CURVES, curve_of
 from ogive.inference.formatting import leading_rows
 from ogive.inference.summary import has_ratios, output_labels, term_numbers
 from ogive.model.drift import LEVELS
-from ogive.report.canvas import GREY, axes, colour, height_of, line, model_of, plain, say_below
+from ogive.report.canvas import (
+    GREY,
+    NO_EFFECT,
+    axes,
+    colour,
+    height_of,
+    line,
+    model_of,
+    plain,
+    say_below,
+)
+from ogive.report.shapes import named_shape, shape
 from ogive.types import Array
 
 _POINTS = 100  # on a curve
-_NO_EFFECT = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
 
 
 def bars(names: list[str], values: Array, measure: str, ax: Any, title: str) -> Any:
@@ -64,6 +74,8 @@ def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
         raise InputError(
             "A network has no one coefficient for each feature. Plot its boundary or ROC curve."
         )
+    if model.schema.shapes:
+        raise InputError("An additive model's coefficients form curves. Use ogive.plot.shapes.")
     found, names = ratios.comparisons(model), model.names
     chosen, every = found.largest(found.coef, top), len(found.listed)
     outputs = [f"{label}: " * (len(model.coef) > 1) for label in output_labels(model)]
@@ -72,7 +84,7 @@ def coefficients(fitted: Any, ax: Any = None, top: int = 20) -> Any:
         for k, j in zip(*chosen, strict=True)
     ]
     measure = "coefficient"
-    if len(model.classes) == 2:
+    if len(model.classes) == 2 and not model.family.is_ordered:
         measure = f"{model.family.scale} of {model.classes[1]} for each unit"
     title = "Coefficients" if every <= top else f"The {top} largest of {every:,}"
     ax = bars(labels, found.coef[chosen], measure, ax, title)
@@ -170,7 +182,7 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
             label = f" vs {plain(level, 16)}"
             ax.text(1, y, label, transform=ax.get_yaxis_transform(), va="center", color=GREY)
     ax.set_ylim(-0.7, max(len(rows), 1) - 0.3)
-    ax.axvline(1 if ratio else 0, **_NO_EFFECT)
+    ax.axvline(1 if ratio else 0, **NO_EFFECT)
     if ratio:
         ax.set_xscale("log")
         _mark_ratios(ax.xaxis)
@@ -181,7 +193,7 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
 
 def _measure(fitted: Any) -> str:
     model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
-    if not model.family.has_classes:
+    if model.family.estimates_dispersion:
         return f"change in {plain(model.target or 'y', 20)}"
     measure = model.family.ratio if _as_ratios(fitted) else f"change in {model.family.scale}"
     against = estimates and estimates.outcomes and f" against {plain(estimates.outcomes[-1], 16)}"
@@ -228,7 +240,8 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     """Draw the effect of a number through all its terms, against its median.
 
     It runs from the column's 2nd percentile to its 98th. A result of `ogive.logistic` or
-    `ogive.linear` gets a pointwise 95% band.
+    `ogive.linear` gets a pointwise 95% band. For an additive model it draws one of the panels of
+    `ogive.plot.shapes`, which may also be a factor's, or a pair's such as "a:b".
 
     Parameters
     ----------
@@ -255,6 +268,8 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     'change in y'
     """
     model, estimates = model_of(fitted), getattr(fitted, "estimates", None)
+    if model.schema.shapes:
+        return shape(model, named_shape(model, column), ax)
     model = estimates.model if estimates else model
     if model.layers:
         raise InputError("A network has no one curve for each column. Plot its boundary.")
@@ -277,7 +292,7 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
             half = estimates.quantile(0.95) * errors[k]
             band = scaled(centre - half), scaled(centre + half)
             ax.fill_between(x, *band, color=colour(k), alpha=0.15, linewidth=0)
-    ax.axhline(int(as_ratios), **_NO_EFFECT)
+    ax.axhline(int(as_ratios), **NO_EFFECT)
     if as_ratios:
         ax.set_yscale("log")
         _mark_ratios(ax.yaxis)

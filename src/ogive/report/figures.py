@@ -13,9 +13,12 @@ from matplotlib.figure import Figure
 from ogive.data.labels import Labels
 from ogive.features.terms import Words
 from ogive.inference.curves import shown_curves
+from ogive.inference.formatting import shown
 from ogive.inference.penalised import effect_summary
 from ogive.inference.ratios import comparisons
-from ogive.report import curves, effects, quality
+from ogive.inference.shapes import notable
+from ogive.model.model import Model
+from ogive.report import curves, effects, quality, shapes
 from ogive.report.boundary import decision_boundary
 from ogive.report.canvas import height_of
 from ogive.selection.assessment import Assessment
@@ -30,6 +33,12 @@ def _largest(columns: Mapping[str, Any], measure: str, title: str, ax: Any) -> A
     return effects.bars(names, columns["effect"], measure, ax, title)
 
 
+def _importance(names: list[str], sizes: Array, ax: Any) -> Any:
+    return effects.bars(names, sizes, "standard deviation of its effect", ax, "Importance")
+
+
+_MOST_SHAPES = 24
+_OF_A_PAIR = "What the pair adds to its columns' own effects. Grey cells had no rows."
 _CAPTIONS: dict[Callable[..., Any], str] = {
     quality.fitted_values: "Points on the dashed line are predicted exactly.",
     quality.roc: "The further above the dashed line, the better the model ranks the rows.",
@@ -44,6 +53,8 @@ _CAPTIONS: dict[Callable[..., Any], str] = {
         "The effect of the change in brackets: a standard deviation, or from the reference level. "
         "These are associations, and not causes."
     ),
+    _importance: "How much each term moves the predictions. These are not causes.",
+    shapes.shape: "Against the average, with 95% limits. Grey bars show where the rows are.",
     curves.cost_history: "The cost at each step of the final fit.",
     curves.learning_curve: "A gap that stays wide means overfitting.",
     curves.validation_curve: "The model is more flexible to the right.",
@@ -92,6 +103,8 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
         return [_figure(effects.weight_picture, model, output=k) for k in outputs]
     if model.layers or not model.coef.size:
         return []
+    if model.schema.shapes:
+        return _shape_figures(model)
     regression, figures = assessment.regression, []
     if regression is not None:
         rows, notes = effects.forest_rows(regression)
@@ -104,8 +117,22 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
         title = "The effects" if n == every else f"The {n} largest of {every:,} effects"
         if n:
             figures.append(_figure(_largest, summary.columns, measure, title, height=1.4 + 0.2 * n))
+    model = regression.estimates.model if regression is not None else model
     for curve in shown_curves(model, assessment.problem.sample):
         figures.append(_figure(effects.curve, regression or assessment, curve.number.name))
+    return figures
+
+
+def _shape_figures(model: Model) -> list[dict[str, str]]:
+    """In order of importance."""
+    if not (views := notable(model.shapes())[:_MOST_SHAPES]):
+        return []
+    names, sizes = [view.name for view in views], np.array([view.importance for view in views])
+    figures = [_figure(_importance, names, sizes, height=max(3.7, 1.2 + 0.17 * len(views)))]
+    for view in views:
+        figure = _figure(shapes.shape, model, view, limits=shapes.limits_of(views))
+        caption = _OF_A_PAIR if len(view.axes) == 2 else figure["caption"]
+        figures.append(figure | {"caption": f"Importance {shown(view.importance)}. {caption}"})
     return figures
 
 

@@ -14,9 +14,10 @@ from ogive.inference.formatting import shown
 from ogive.inference.penalised import effect_summary
 from ogive.inference.summary import title_of
 from ogive.report.figures import check_figures, effect_figures, quality_figures
-from ogive.selection.assessment import Assessment
+from ogive.selection.assessment import Assessment, predictions_on
 from ogive.selection.diagnosis import Diagnosis
 from ogive.selection.quality import MEASURES, quality_columns
+from ogive.selection.refits import Refitted
 from ogive.selection.refitting import diagnosis_of
 
 _MOST_ROWS = 200
@@ -55,16 +56,22 @@ def _headline(scores: dict[str, dict[str, float]]) -> str:
     return text
 
 
-def _losses(assessment: Assessment, diagnosis: Diagnosis) -> dict[str, Any]:
+def _losses(assessment: Assessment, diagnosis: Diagnosis | None) -> dict[str, Any]:
     """The held-out loss is the quality table's, although the curves may be of fewer rows."""
-    name, training = "log_loss", diagnosis.training_loss
-    if not assessment.model.family.has_classes:
-        name, training = "rmse", training**0.5
+    name = "log_loss" if assessment.model.family.has_classes else "rmse"
+    if diagnosis is None:
+        fitted = predictions_on(assessment.model, assessment.problem.dataset)
+        training = fitted.mean(fitted.losses)
+    else:
+        training = diagnosis.training_loss
+    training = training**0.5 if name == "rmse" else training
     return {"measure": name.replace("_", " "), "training": training, **assessment.quality()[name]}
 
 
 def write_page(assessment: Assessment, path: str | PathLike[str], ci: str | None = None) -> None:
-    model, diagnosis, regression = assessment.model, diagnosis_of(assessment), assessment.regression
+    model, regression = assessment.model, assessment.regression
+    has_no_penalty = isinstance(assessment, Refitted)  # to vary, as a diagnosis would
+    diagnosis = None if has_no_penalty else diagnosis_of(assessment)
     progress.stage("Drawing the report")
     scores = assessment.quality()
     summary = regression.summary(ci) if regression is not None else None
@@ -89,9 +96,9 @@ def write_page(assessment: Assessment, path: str | PathLike[str], ci: str | None
         effect_figures=effect_figures(assessment, ci),
         words=_top_words(assessment),
         effects=summary or effect_summary(assessment.problem, model, _MOST_ROWS),
-        penalised=summary is None,
+        penalised=summary is None and not model.schema.shapes,
         diagnosis=diagnosis,
-        losses=diagnosis and _losses(assessment, diagnosis),
+        losses=_losses(assessment, diagnosis) if diagnosis or (has_no_penalty and scores) else None,
         scheme=assessment.scheme,
         test=assessment.test,
         converged=assessment.warning is None,

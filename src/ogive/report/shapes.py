@@ -1,0 +1,257 @@
+"""Plots of an additive model's shape functions: curves, steps, factors and pairs."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.ticker import MaxNLocator
+from scipy import special
+
+from ogive.checks import is_count, require
+from ogive.data.values import from_days, spelling
+from ogive.errors import InputError, nearest
+from ogive.features.shapes import NumberAxis
+from ogive.inference.shapes import notable
+from ogive.inference.summary import output_labels
+from ogive.model.model import Model
+from ogive.model.shape_views import ShapeView
+from ogive.report.canvas import GREY, NO_EFFECT, axes, colour, line, model_of, plain, say_below
+from ogive.types import Array
+
+_Z = special.ndtri(0.975)
+_MOST_LEVELS, _MOST_OUTPUTS, _MOST_TICKS, _BARS = 20, 8, 6, 24
+_STRIP = 0.16  # the share of a plot that the data's spread takes
+_SKEWED = 6  # a range this many times that of the middle 80% of rows would hide the bulk
+_SPREAD = {"color": "#cfd4da", "linewidth": 0, "zorder": 0}
+
+
+def shapes(fitted: Any, top: int = 12) -> Any:
+    """Draw an additive model's curves, factors and pairs, with the most important first.
+
+    Each has its 95% band and the spread of the training rows, and all share one scale. A pair is
+    a heat map of what it adds to its two columns' own effects.
+
+    Parameters
+    ----------
+    fitted : LogisticGAM, ogive.Model or FitResult
+        A model from `LogisticGAM`, `smooth=True` or `bins=True`.
+    top : int, default 12
+        The most to draw. Terms that have faded out are not drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    InputError
+        If the model is of another kind.
+
+    Examples
+    --------
+    >>> x = np.linspace(-3, 3, 300)
+    >>> model = ogive.fit({"x": x, "y": x**2 + np.sin(99 * x)}, "y", smooth=True, folds=0).model
+    >>> ogive.plot.shapes(model).axes[0].get_title()
+    'x'
+    """
+    import matplotlib.pyplot as plt
+
+    require(is_count(top, 1), "top", top, "a whole number above 0")
+    model = model_of(fitted)
+    if not (views := model.shapes()):
+        raise InputError(
+            "This model has no shape functions. Use ogive.plot.coefficients or ogive.plot.curve."
+        )
+    views = (notable(views) or views)[:top]
+    across = min(3, len(views))
+    down = -(-len(views) // across)
+    figure = plt.figure(figsize=(4.8 * across, 3.6 * down), layout="constrained")
+    for k, view in enumerate(views, 1):
+        shape(model, view, figure.add_subplot(down, across, k), limits_of(views))
+    return figure
+
+
+def named_shape(model: Model, name: str) -> ShapeView:
+    """A column's, or a pair's such as "a:b", in either order."""
+    views = model.shapes()
+    for view in views:
+        if name in (view.name, ":".join(axis.name for axis in view.axes[::-1])):
+            return view
+    raise InputError(f"No term is {name!r}. {nearest(name, [v.name for v in views], 'terms')}")
+
+
+def limits_of(views: list[ShapeView]) -> tuple[float, float]:
+    """A range of effects for them all, so that their sizes can be compared."""
+    values = np.concatenate([view.values.ravel() for view in views])
+    margin = 0.12 * np.ptp(values) or 1.0
+    return values.min() - margin, values.max() + margin
+
+
+def shape(
+    model: Model, view: ShapeView, ax: Any = None, limits: tuple[float, float] | None = None
+) -> Any:
+    ax, axis = axes(ax, plain(view.name)), view.axes[0]
+    if len(view.axes) == 2:
+        return _pair(model, view, ax)
+    half = 0.0 if view.errors is None else _Z * view.errors
+    if limits is None:
+        low, high = (view.values - half).min(), (view.values + half).max()
+        limits = low - (margin := 0.05 * (high - low) or 1.0), high + margin
+    if isinstance(axis, NumberAxis):
+        _number(model, view, axis, ax, limits)
+    else:
+        _factor(model, view, ax, limits)
+    if len(view.values) > 1:
+        ax.legend(fontsize="small", ncols=2)
+    if len(view.values) > _MOST_OUTPUTS:
+        say_below(ax, f"The {_MOST_OUTPUTS} classes that it moves most, of {len(view.values):,}.")
+    return ax
+
+
+def _measure(model: Model) -> str:
+    of = model.family.scale if model.family.has_classes else plain(model.target or "y", 20)
+    return f"effect on {of}"
+
+
+def _outputs(view: ShapeView) -> list[int]:
+    """Those that it moves most come first."""
+    spread = view.values.reshape(len(view.values), -1) ** 2 @ view.counts.ravel()
+    return np.argsort(-spread, kind="stable")[:_MOST_OUTPUTS].tolist()
+
+
+def _halves(view: ShapeView) -> Array:
+    return np.zeros_like(view.values) if view.errors is None else _Z * view.errors
+
+
+def _number(model: Model, view: ShapeView, axis: NumberAxis, ax: Any, limits: Any) -> None:
+    """Spikes and the missing value stand to the right of the curve."""
+    n, labels = axis.ordinary, output_labels(model)
+    x, ticks, names, by_rank = _places(view, axis)
+    span = (x[-1] - x[0] if len(x) else 0.0) or 1.0
+    apart = (x[-1] if len(x) else 0.0) + span * 0.16 * (1 + np.arange(axis.size - n))
+    for j, k in enumerate(sorted(_outputs(view))):
+        value, half = view.values[k], _halves(view)[k]
+        nodes = np.minimum(np.arange(len(x)), n - 1)  # a step is drawn from its left edge
+        style = "steps-post" if axis.steps else "default"
+        marker = "o" if len(x) == 1 else ""
+        ax.plot(x, value[nodes], drawstyle=style, marker=marker, label=plain(labels[k]), **line(j))
+        band = (value - half)[nodes], (value + half)[nodes]
+        step = "post" if axis.steps else None
+        ax.fill_between(x, *band, step=step, color=colour(j), alpha=0.18, linewidth=0)
+        ax.errorbar(apart, value[n:], half[n:], fmt="o", markersize=4, color=colour(j))
+    edges, counts = _histogram(x, view.counts[:n], axis.steps)
+    scale, strip = _STRIP / max(np.r_[counts, view.counts[n:]]), ax.get_xaxis_transform()
+    widths = 0.92 * np.diff(edges)
+    ax.bar(edges[:-1], scale * counts, widths, align="edge", transform=strip, **_SPREAD)
+    ax.bar(apart, scale * view.counts[n:], span / _BARS, transform=strip, **_SPREAD)
+    if len(apart) and len(x):
+        ax.axvline(x[-1] + 0.07 * span, color=GREY, linestyle=":", linewidth=0.8)
+    special_names = [name.replace("exactly ", "= ").strip("()") for name in view.labels[0][n:]]
+    names = [plain(name, 12) for name in (*names, *special_names)]
+    slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 42 else {}
+    ax.set_xticks([*ticks, *apart], names, fontsize="small", **slant)
+    ax.axhline(0, **NO_EFFECT)
+    low, high = limits
+    ax.set_ylim(low - (high - low) * _STRIP, high)
+    ax.set_ylabel(_measure(model))
+    unit = ", in days" * (view.kinds[0] == "duration")
+    ax.set_xlabel(plain(view.name, 30) + unit + ", spaced by its quantiles" * by_rank)
+
+
+def _places(view: ShapeView, axis: NumberAxis) -> tuple[Array, Array, list[str], bool]:
+    """Where the knots or the bins' edges go, the ticks, their names, and whether by rank."""
+    knots = np.array(axis.knots)
+    if axis.steps:
+        x = np.arange(axis.ordinary + 1.0)
+        chosen = _some(len(knots), 2 * _MOST_TICKS)
+        return x, x[1:-1][chosen], _spelled(knots[chosen], view.kinds[0]), False
+    if len(knots) > 2 * _MOST_TICKS:
+        shares = np.cumsum(view.counts[: len(knots)]) / view.counts[: len(knots)].sum()
+        if np.ptp(knots) > _SKEWED * np.ptp(np.interp([0.1, 0.9], shares, knots)):
+            chosen = _some(len(knots), _MOST_TICKS)
+            x = np.arange(len(knots), dtype=float)
+            return x, x[chosen], _spelled(knots[chosen], view.kinds[0]), True
+    ticks = knots
+    if len(knots) > 3:
+        ticks = MaxNLocator(_MOST_TICKS, steps=[1, 2, 5, 10]).tick_values(knots[0], knots[-1])
+        ticks = ticks[(ticks >= knots[0]) & (ticks <= knots[-1])]
+    return knots, ticks, _spelled(ticks, view.kinds[0]), False
+
+
+def _some(count: int, most: int) -> Array:
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
+def _spelled(values: Array, kind: str) -> list[str]:
+    """In as few digits as tell them apart."""
+    if kind in ("date", "time"):
+        whole = kind == "date" and len(set(np.floor(values))) == len(values)
+        return [spelling(from_days(days, kind)) for days in (np.floor(values) if whole else values)]
+    for digits in range(3, 17):
+        rounded = [float(f"{value:.{digits}g}") for value in values]
+        if np.allclose(rounded, values, 0, np.diff(values).min(initial=np.inf) / 20):
+            break
+    return [f"{value:,.15g}" if abs(value) >= 1e4 else f"{value:.15g}" for value in rounded]
+
+
+def _histogram(x: Array, counts: Array, steps: bool) -> tuple[Array, Array]:
+    """Edges and counts. A knot's rows are spread from halfway to the knot on each side."""
+    if steps:
+        return x, counts
+    if len(x) < 2:
+        return np.r_[x - 0.02, x + 0.02] if len(x) else np.zeros(1), counts
+    around = np.r_[x[0], (x[1:] + x[:-1]) / 2, x[-1]]
+    edges = np.linspace(x[0], x[-1], _BARS + 1)
+    return edges, np.diff(np.interp(edges, around, np.r_[0, np.cumsum(counts)]))
+
+
+def _commonest(counts: Array) -> Array:
+    return np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
+
+
+def _factor(model: Model, view: ShapeView, ax: Any, limits: Any) -> None:
+    outputs, labels = _outputs(view), output_labels(model)
+    nodes = _commonest(view.counts)
+    nodes = nodes[np.argsort(view.values[outputs[0], nodes], kind="stable")]
+    y = np.arange(len(nodes))
+    for j, k in enumerate(sorted(outputs)):
+        shift = 0.6 * (j - (len(outputs) - 1) / 2) / len(outputs)
+        style = {"fmt": "o", "markersize": 4, "color": colour(j), "label": plain(labels[k])}
+        ax.errorbar(view.values[k, nodes], y + shift, xerr=_halves(view)[k, nodes], **style)
+    widths = _STRIP * view.counts[nodes] / view.counts.max()
+    ax.barh(y, widths, 0.7, transform=ax.get_yaxis_transform(), **_SPREAD)
+    size = "small" if len(nodes) < 14 else "x-small"
+    ax.set_yticks(y, [plain(view.labels[0][j], 24) for j in nodes], fontsize=size)
+    ax.axvline(0, **NO_EFFECT)
+    low, high = limits
+    ax.set(xlim=(low - (high - low) * _STRIP, high), xlabel=_measure(model))
+    if len(nodes) < len(view.counts):
+        say_below(ax, f"The {len(nodes)} commonest levels, of {len(view.counts):,}.")
+
+
+def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
+    k, kept = _outputs(view)[0], []
+    for j, (axis, own) in enumerate(zip(view.axes, (ax.xaxis, ax.yaxis), strict=True)):
+        nodes, names = np.arange(axis.size), list(view.labels[j])
+        if not isinstance(axis, NumberAxis):
+            nodes = _commonest(view.counts.sum(axis=1 - j))
+        elif not axis.steps:
+            names[: axis.ordinary] = _spelled(np.array(axis.knots), view.kinds[j])
+        names = [plain(names[node], 16) for node in nodes]
+        slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
+        crowded = not j and sum(map(len, names)) > 28
+        size = "small" if len(nodes) < 12 else "x-small"
+        own.set_ticks(np.arange(len(nodes)) + 0.5, names, fontsize=size, **slant if crowded else {})
+        cut = f" ({len(nodes)} of {axis.size:,} levels)" * (len(nodes) < axis.size)
+        own.set_label_text(plain(axis.name, 26) + cut)
+        kept.append(nodes)
+    cells = np.ix_(*kept)
+    values = np.ma.masked_where(
+        view.counts[cells] <= 1e-9 * view.counts.max(), view.values[k][cells]
+    )
+    reach = float(np.abs(values.filled(0)).max()) or 1.0
+    palette = colormaps["RdBu_r"].with_extremes(bad=_SPREAD["color"])
+    mesh = ax.pcolormesh(values.T, cmap=palette, vmin=-reach, vmax=reach)
+    of_class = f" of {plain(output_labels(model)[k], 12)}" * (len(view.values) > 1)
+    ax.figure.colorbar(mesh, ax=ax, label=_measure(model) + of_class)
+    return ax
