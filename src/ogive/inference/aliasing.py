@@ -45,10 +45,16 @@ class Aliasing:
     size: Array  # each column's norm
 
     @classmethod
-    def of(cls, problem: Problem) -> Aliasing | None:
-        """A column is aliased if it is a combination of those before it in the model's terms."""
+    def of(cls, problem: Problem, penalised: Array | None = None) -> Aliasing | None:
+        """A column is aliased if it is a combination of those before it in the model's terms.
+
+        The columns that are flagged as `penalised` never are, since their prior determines them.
+        """
         objective, order = problem.joint, np.r_[0, 1 + np.argsort(problem.schema.order)]
         root, centre = objective.hessian_root(objective.origin), objective.source.example.centre
+        if penalised is not None:
+            norms = np.linalg.norm(root, axis=0)
+            root = np.vstack([root, np.diag(np.where(norms > 0, norms, 1.0))[penalised]])
         # Values were rounded before they were centred, so a large offset brings more noise.
         size = np.linalg.norm(root, axis=0) + 1e-4 * abs(root[0, 0]) * np.abs(np.r_[0, centre])
         basis, is_kept, rank = np.empty((len(order), len(root))), np.zeros(len(order), bool), 0

@@ -72,6 +72,9 @@ def compare(*fits: Regression) -> Any:
         if reason := _why_no_test(small, large, df):
             tests.append((df, np.nan, np.nan))
             notes.append(f"no test: {reason}")
+        elif own_test := large.fitted.tested_against(small.fitted):
+            tests.append((own_test.df, own_test.statistic, own_test.p_value))
+            notes.append(own_test.note)
         elif is_survey:
             test = survey_tests.nested_wald_test(small.fitted, large.fitted, round(df))
             tests.append((df, test.statistic, test.p_value))

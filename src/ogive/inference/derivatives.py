@@ -41,9 +41,17 @@ def _compared(name: str, a: Dual, b: Dual) -> Dual:
     return np.where(a[0] == b[0], test(a[1], b[1]), test(a[0], b[0])), 0.0
 
 
+def _spline(x: Dual, pieces: Dual) -> Dual:
+    """Its pieces meet smoothly, so the side does not matter."""
+    table = np.asarray(pieces[0])
+    slopes = np.column_stack([table[:, 0], table[:, 2:] * (1, 2, 3)])
+    return NUMPY["spline"](x[0], table), NUMPY["spline"](x[0], slopes) * x[1]
+
+
 _RULES: dict[str, Callable[..., Dual]] = {
     **{name: partial(_smooth, name) for name in _PARTIALS},
     **{name: partial(_compared, name) for name in _COMPARISONS},
+    "spline": _spline,
     "floor": lambda a: (np.floor(a[0]) - ((a[0] % 1 == 0) & (a[1] < 0)), 0.0),
     "abs": lambda a: (np.abs(a[0]), np.where(a[0] == 0, np.abs(a[1]), np.sign(a[0]) * a[1])),
     "choose": lambda test, a, b: (

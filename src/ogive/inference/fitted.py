@@ -183,6 +183,10 @@ class Fitted:
         left = wanted - basis @ np.linalg.lstsq(basis, wanted)[0]
         return bool(np.linalg.norm(left, axis=0).max() < 1e-6)
 
+    def tested_against(self, smaller: Fitted) -> Dropped | None:
+        """For a fit that this one contains, if the usual degrees of freedom or test do not hold."""
+        return None
+
     def ratio_p_value(self, smaller: Fitted, statistic: float, df: float) -> tuple[float, str]:
         """For a fit that this one contains. With the test's name."""
         return joint_p_value(statistic, df), "likelihood ratio"

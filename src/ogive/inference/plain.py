@@ -32,9 +32,21 @@ _PENALISE = Either("add a penalty with LogisticRegression", Message("use a `lamb
 
 
 def fit(request: Request) -> Regression:
-    problem, given = request.problem(), request.given
-    fractions = fractional_successes(problem, given.trials is not None)
+    problem = request.problem()
+    fractions = fractional_successes(problem, request.given.trials is not None)
     analysis, history, warning = analyse(problem, request.firth, request.cov, request.baseline)
+    fitted = described(PlainFit, analysis, request, fractions)
+    # A fit with aliased columns is run again without them, and only that one is reported.
+    fitted.warning = analysis.warning if analysis.aliasing else warning or analysis.warning
+    fitted.history = history
+    return Regression(fitted, request)
+
+
+def described[Kind: PlainFit](
+    kind: type[Kind], analysis: Analysis, request: Request, fractions: str | None
+) -> Kind:
+    """With the errors that were asked for, and the notes and cautions about the data."""
+    problem, given = analysis.problem, request.given
     analysis.offset_column = given.offset if isinstance(given.offset, str) else None
     estimates = analysis.estimates(request.cov, request.design)
     remarks.annotate(estimates, problem, request.members, request.weight_type)
@@ -43,12 +55,9 @@ def fit(request: Request) -> Regression:
     if clusters := estimates.statistics.get("clusters"):
         few = cluster_warning(analysis, clusters, estimates.statistics["n"])
         estimates.notes += filter(None, [own_estimates_note(analysis, clusters)])
-    fitted = PlainFit(analysis, estimates)
-    # A fit with aliased columns is run again without them, and only that one is reported.
-    fitted.warning = analysis.warning if analysis.aliasing else warning or analysis.warning
-    fitted.history = history
+    fitted = kind(analysis, estimates)
     fitted.cautions = [own for own in (few, fractions, analysis.imputed_note) if own]
-    return Regression(fitted, request)
+    return fitted
 
 
 def analyse(
