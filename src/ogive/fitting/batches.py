@@ -43,23 +43,32 @@ def encode_records(
     like: Block | None = None,
 ) -> Batch:
     X, (y, weight) = records.X, targets.encode(records)
-    offset = None if records.offset is None else records.offset.reshape(len(records), -1).T
     if isinstance(X, Table):
         design = schema.design(X, records.row_numbers)
-        block = to_block(design, intercept, weight, like)
-        if design.offset is not None:
-            offset = design.offset[None] + (0 if offset is None else offset)
+        block, offset = to_block(design, intercept, weight, like), design.offset
     else:
-        block = as_block(X, intercept, weight, like)
-    if offset is not None:
-        if len(offset) != outputs and (len(offset) > 1 or len(targets.classes) > 2):
-            raise InputError(
-                f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
-            )
-        present = targets.totals > 0
-        offset = np.ascontiguousarray(offset if outputs == 1 or present.all() else offset[present])
+        block, offset = as_block(X, intercept, weight, like), None
+    if offset is not None or records.offset is not None:
+        offset = offsets_of(records, offset, outputs, targets)
     group = None if records.group is None else records.group.T  # it may have two columns
     return Batch(block, y, weight, offset, group, records.count)
+
+
+def offsets_of(
+    records: Records, of_formula: Array | None, outputs: int, targets: Targets
+) -> Array | None:
+    """(outputs, rows), for the outputs that are fitted."""
+    offset = None if records.offset is None else np.atleast_2d(records.offset.T)
+    if of_formula is not None:
+        offset = of_formula[None] + (0 if offset is None else offset)
+    if offset is None:
+        return None
+    if len(offset) != outputs and (len(offset) > 1 or len(targets.classes) > 2):
+        raise InputError(
+            f"This model needs {outputs} offset(s) for each row, but got {len(offset)}."
+        )
+    present = targets.totals > 0
+    return np.ascontiguousarray(offset if outputs == 1 or present.all() else offset[present])
 
 
 def with_fold(encode: Callable[[Records], Batch], records: Records) -> tuple[Batch, Array]:

@@ -5,7 +5,7 @@ no pass over the rows, and then descends the true objective under the new prior.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,7 @@ CurvatureAt = Callable[[Objective, Array], list[Curvature]]  # for each output, 
 
 _LEAST_DISPERSION = 1e-12  # of the outcome's variance, for a model that goes through every point
 _LEAST_RESIDUAL = 0.1  # of the loss that the rows last gave, however low its quadratic model goes
-_MEMORY = 30
+_MEMORY, _FIRST_STEPS = 30, 4
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,15 @@ def learn(
     point.require_finite()
     between = Control(control.tol, schedule.steps, judges_rows=False)
     for left in reversed(range(schedule.rounds)):
-        model = _WorkingModel(objective, point, curvature_at(objective, point.theta), dispersed)
+        curvatures = curvature_at(objective, point.theta)
+        if left == schedule.rounds - 1 and any(own.is_partial for own in curvatures):
+            # Far from the optimum, each uncoupled coefficient would claim the whole residual.
+            posterior = Posterior(curvatures, objective.penalty.diagonal())
+            first = replace(between, max_iter=_FIRST_STEPS)
+            point = descend(
+                objective, PosteriorBFGS(objective, control.tol, posterior), point, first
+            )[1]
+        model = _WorkingModel(objective, point, curvatures, dispersed)
         prior, posterior = model.climb(prior, dispersion, schedule)
         settled = bool(np.abs(posterior.edf - edf).max() <= schedule.tol)
         dispersion, edf, before = posterior.dispersion, posterior.edf, objective.penalty
@@ -108,6 +116,13 @@ def learn(
     return Learned(solution, prior, posterior, point, settled)
 
 
+def finish(objective: Objective, learned: Learned, control: Control) -> Solution:
+    """Go on to the optimum under a prior that was learned with a looser control."""
+    objective = objective.with_penalty(Penalty(learned.posterior.ridge))
+    method = PosteriorBFGS(objective, control.tol, learned.posterior)
+    return descend(objective, method, learned.point, control)[0]
+
+
 class _WorkingModel:
     """The loss, expanded to second order about a point."""
 
@@ -116,7 +131,11 @@ class _WorkingModel:
     ) -> None:
         self.theta, self.curvatures, self.dispersed = point.theta, curvatures, dispersed
         self.loss = point.value - objective.penalty.value(point.theta)
-        self.gradient = point.gradient - objective.penalty.gradient(point.theta)
+        # Outside the core, what is left of the gradient is for the descent, which sees coupling.
+        left = np.zeros(point.gradient.shape)
+        for row, whole, own in zip(left, point.gradient, curvatures, strict=True):
+            row[own.core] = whole[own.core]
+        self.gradient = left - objective.penalty.gradient(point.theta)
         self.size = objective.scale * objective.total_weight
         self.least_dispersion = _LEAST_DISPERSION * objective.unit**2
 

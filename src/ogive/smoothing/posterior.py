@@ -24,6 +24,10 @@ class Curvature:
     def whole(cls, matrix: Array) -> Curvature:
         return cls(np.arange(len(matrix)), matrix, matrix.diagonal())
 
+    @property
+    def is_partial(self) -> bool:
+        return len(self.core) < len(self.diagonal)
+
     def quadratic(self, step: Array) -> float:
         """stepᵀ·H·step."""
         inside, outside = step[self.core], self.diagonal * step**2
@@ -85,6 +89,9 @@ class Posterior:
         count = len(self.outputs)
         total = sum(1 - self.ridge * own.variances() for own in self.outputs)
         return np.maximum(total, 0.0) * (1 - 1 / count if count > 1 else 1)
+
+    def variances(self, output: int = 0) -> Array:
+        return self.dispersion * self.outputs[output].variances()
 
     def covariance(self, columns: Array | None = None, output: int = 0) -> Array:
         """Of these coefficients, or of all."""

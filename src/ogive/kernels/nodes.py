@@ -1,0 +1,96 @@
+"""Loops over rows that are held as a node on each axis, and a fraction of the way to the next.
+
+A row of `terms` is a table's first axis, its second or −1, the second's size, and its place among
+the coefficients. A fraction of 0 still reaches the next node, so tables need room past their end.
+"""
+
+from numpy import uint64
+
+from ogive.kernels.compiler import kernel
+from ogive.types import Array
+
+
+@kernel
+def interpolate(
+    nodes: Array, fractions: Array, sloped: Array, terms: Array, first: int, tables: Array, z: Array
+) -> None:
+    """Add every term's value to z, for the rows from `first`."""
+    one, n = uint64(1), uint64(len(z))
+    for t in range(len(terms)):
+        a, b, stride, table = terms[t, 0], terms[t, 1], uint64(terms[t, 2]), tables[terms[t, 3] :]
+        row, down, column, across = (
+            nodes[a, first:],
+            fractions[a, first:],
+            nodes[b, first:],
+            fractions[b, first:],
+        )
+        if b < 0 and not sloped[a]:
+            for i in range(n):
+                z[i] += table[row[i]]
+        elif b < 0:
+            for i in range(n):
+                z[i] += table[row[i]] + down[i] * (table[row[i] + one] - table[row[i]])
+        elif sloped[a] and sloped[b]:
+            for i in range(n):
+                j = row[i] * stride + column[i]
+                near = table[j] + across[i] * (table[j + one] - table[j])
+                j += stride
+                far = table[j] + across[i] * (table[j + one] - table[j])
+                z[i] += near + down[i] * (far - near)
+        elif sloped[a] or sloped[b]:
+            share, gap = (down, stride) if sloped[a] else (across, one)
+            for i in range(n):
+                j = row[i] * stride + column[i]
+                z[i] += table[j] + share[i] * (table[j + gap] - table[j])
+        else:
+            for i in range(n):
+                z[i] += table[row[i] * stride + column[i]]
+
+
+@kernel
+def spread(
+    nodes: Array,
+    fractions: Array,
+    sloped: Array,
+    terms: Array,
+    first: int,
+    values: Array,
+    tables: Array,
+) -> None:
+    """The transpose of `interpolate`: share each row's value among its nodes."""
+    one, n = uint64(1), uint64(len(values))
+    for t in range(len(terms)):
+        a, b, stride, table = terms[t, 0], terms[t, 1], uint64(terms[t, 2]), tables[terms[t, 3] :]
+        row, down, column, across = (
+            nodes[a, first:],
+            fractions[a, first:],
+            nodes[b, first:],
+            fractions[b, first:],
+        )
+        if b < 0 and not sloped[a]:
+            for i in range(n):
+                table[row[i]] += values[i]
+        elif b < 0:
+            for i in range(n):
+                j, value = uint64(row[i]), values[i]
+                far = down[i] * value
+                table[j] += value - far
+                table[j + one] += far
+        elif sloped[a] and sloped[b]:
+            for i in range(n):
+                j, far, right = row[i] * stride + column[i], down[i] * values[i], across[i]
+                near = values[i] - far
+                table[j] += near - right * near
+                table[j + one] += right * near
+                table[j + stride] += far - right * far
+                table[j + stride + one] += right * far
+        elif sloped[a] or sloped[b]:
+            share, gap = (down, stride) if sloped[a] else (across, one)
+            for i in range(n):
+                j, value = row[i] * stride + column[i], values[i]
+                far = share[i] * value
+                table[j] += value - far
+                table[j + gap] += far
+        else:
+            for i in range(n):
+                table[row[i] * stride + column[i]] += values[i]

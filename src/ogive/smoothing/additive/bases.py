@@ -1,0 +1,112 @@
+"""The functions from which a column's curve, and its side of a pair, are built.
+
+They average zero over the training rows, and are nearly uncorrelated there. Each has an
+independent coefficient, so every prior is a ridge, with variances from the basis's `profiles`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ogive.features.axes import Axis, FactorAxis, NumberAxis
+from ogive.smoothing.additive import tuning
+from ogive.smoothing.additive.knots import bulk
+from ogive.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    matrix: Array | None  # (nodes, functions). None is the identity, for a factor of many levels.
+    profiles: dict[str, Array]  # by kind of effect, a variance for each function
+    size: int  # how many functions
+
+    @property
+    def nodes(self) -> int:
+        return self.size if self.matrix is None else len(self.matrix)
+
+    @cached_property
+    def _squares(self) -> Any:
+        return None if self.matrix is None else np.square(self.matrix)
+
+    def expand(self, coef: Array, squared: bool = False) -> Array:
+        """From coefficients along the last axis to values at the nodes."""
+        return coef if self.matrix is None else coef @ (self._squares if squared else self.matrix).T
+
+    def pull(self, values: Array, squared: bool = False) -> Array:
+        """The transpose of `expand`."""
+        return (
+            values if self.matrix is None else values @ (self._squares if squared else self.matrix)
+        )
+
+    def at(self, functions: Array, nodes: Array, fractions: Array | None, dtype: Any) -> Array:
+        """(functions, rows): some functions' values in some rows."""
+        if self.matrix is None:
+            return (functions[:, None] == nodes).astype(dtype)
+        table = self.matrix.T[functions].astype(dtype)
+        values = table.take(nodes, axis=1)
+        if fractions is not None:
+            rises = np.diff(table, append=table[:, -1:]).take(nodes, axis=1)
+            values += np.multiply(rises, fractions, out=rises)
+        return values
+
+
+def basis_of(axis: Axis, counts: Array) -> Basis:
+    """`counts` has the training weight at each node."""
+    shares = counts / counts.sum()
+    if isinstance(axis, FactorAxis):
+        return _factor_basis(axis, shares)
+    return _number_basis(axis, shares)
+
+
+def _factor_basis(axis: FactorAxis, shares: Array) -> Basis:
+    """Independent effects. A group's is shrunk as those of all its levels would be."""
+    if axis.groups is not None:
+        matrix = _uncorrelated(np.diag(np.bincount(axis.groups) ** -0.5), shares)
+    elif axis.size > tuning.ROTATED_LEVELS:
+        return Basis(None, {"levels": np.ones(axis.size)}, axis.size)
+    else:
+        matrix = _uncorrelated(np.eye(axis.size), shares)
+    size = min(matrix.shape[1], axis.size - 1)  # the last is a constant
+    return Basis(matrix[:, :size], {"levels": np.ones(size)} if size else {}, size)
+
+
+def _number_basis(axis: NumberAxis, shares: Array) -> Basis:
+    """A line, the principal components of a random walk along the knots, and special values.
+
+    The walk's k-th component has a variance near 1/k². The smooth and rough profiles tilt that.
+    A spike has the curve's value at its place, plus an effect of its own.
+    """
+    m, known = axis.ordinary, axis.size - axis.missing
+    knots = np.arange(m, dtype=float) if axis.steps else np.array(axis.knots)
+    spikes = np.searchsorted(axis.knots, axis.spikes, "right") if axis.steps else axis.spikes
+    ranks = np.r_[np.arange(m), np.interp(spikes, knots, np.arange(m))]
+    low, high = bulk(knots, shares[:m])
+    weights = shares[:known] / (shares[:known].sum() or 1.0)
+    line = (np.r_[knots, spikes].clip(low, high)[:, None] - low) / (high - low or 1.0)
+    line = (line - weights @ line)[:, : int(m > 1)]
+    walk = _uncorrelated((ranks[:, None] - np.arange(m - 1 if m > 2 else 0)).clip(0, 1), weights)
+    curved = np.pad(np.hstack([line, walk]), ((0, int(axis.missing)), (0, 0)))
+    special = (np.eye(axis.size) - shares)[:, m:]
+    matrix, order = np.hstack([curved, special]), np.arange(1.0, walk.shape[1] + 1)
+
+    profiles, spreads = {}, np.square(matrix[:m]).mean(axis=0)
+    for kind, start, profile in (
+        ("line", 0, np.ones(line.shape[1])),
+        ("smooth", 1, order**tuning.SMOOTH_POWER),
+        ("wiggly", 1, np.ones(len(order))),
+        ("rough", 1, order**tuning.ROUGH_POWER),
+    ):
+        if len(profile):  # scaled to a variance of 1 among the knots
+            padded = np.pad(profile, (start, matrix.shape[1] - start - len(profile)))
+            profiles[kind] = padded / (padded @ spreads)
+    if special.size:
+        profiles["special"] = np.r_[np.zeros(curved.shape[1]), np.ones(special.shape[1])]
+    return Basis(matrix, profiles, matrix.shape[1])
+
+
+def _uncorrelated(functions: Array, shares: Array) -> Array:
+    """Centred, and rotated so that they are uncorrelated, with the largest first."""
+    centred = functions - shares @ functions
+    return centred @ np.linalg.eigh((centred.T * shares) @ centred)[1][:, ::-1]

@@ -1,0 +1,126 @@
+"""Find the pairs of columns that interact, from the residuals of a model without them.
+
+Take a pair's functions, with scores s, Hessian H and prior variances V. They raise the log marginal
+likelihood by (sᵀ(H + V⁻¹)⁻¹s − log det(I + V·H))/2. The first part is at least what the best step
+in any one direction gains, and the determinant is at most its diagonal's product (Hadamard). So
+H's diagonal gives a lower bound with no matrix to factor, which is tight for independent columns.
+"""
+
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from ogive.data.batch import Batch
+from ogive.families.loss import ModelLoss
+from ogive.smoothing.additive import tuning
+from ogive.smoothing.additive.nodes import Tables, block_of
+from ogive.smoothing.additive.objective import AdditiveObjective, row_curvature
+from ogive.smoothing.additive.terms import Term
+from ogive.types import Array
+
+_VARIANCES = 4.0 ** np.arange(-6, 2)  # that are tried, in squared units of the linear predictor
+_CELLS_AT_ONCE = 4_000_000
+_SCREENED_FUNCTIONS = 2  # of each column
+
+
+def pair_of(objective: AdditiveObjective, axes: tuple[int, ...]) -> Term:
+    return Term(axes, tuple(objective.terms.bases[axis] for axis in axes))
+
+
+def best_pairs(
+    objective: AdditiveObjective, theta: Array, dispersion: float, most: int
+) -> list[tuple[float, Term]]:
+    """Those with a clear gain, best first, each with the size of its likeliest kind of effect."""
+    values, bases = objective.terms.expand(theta), objective.terms.bases
+    sizes, weight = [basis.nodes for basis in bases], objective.scale / dispersion
+    found, waiting = [], _candidates(objective, theta, values)
+    while waiting:
+        cells = np.cumsum([sizes[a] * sizes[b] for a, b in waiting]) * len(theta)
+        count = max(int(cells.searchsorted(_CELLS_AT_ONCE)), 1)
+        some, waiting = waiting[:count], waiting[count:]
+        tables = Tables.of(some, sizes)
+        sums = weight * objective.source.sum(partial(_cell_sums, objective.loss, values, tables))
+        for axes, span in zip(some, tables.spans, strict=True):
+            term, (residuals, curvatures) = pair_of(objective, axes), np.split(sums[:, span], 2)
+            found.append(_scored(term, residuals, curvatures, objective.unit))
+    found.sort(key=lambda own: -own[0])
+    return [own for own in found[:most] if own[0] > tuning.LEAST_GAIN]
+
+
+def _scored(term: Term, residuals: Array, cells: Array, unit: float) -> tuple[float, Term]:
+    """`residuals` and the curvatures in `cells` are (outputs, nodes)."""
+    scores, curvatures = term.pull(residuals), term.pull(cells, squared=True)
+    kinds, outputs = list(term.profiles), len(scores)
+    tried = _VARIANCES * unit**2
+    variances = np.concatenate([np.outer(tried, term.profiles[kind]) for kind in kinds])[:, None]
+    informed = variances * curvatures
+    steps = variances * scores / (1 + informed)
+    moves = term.expand(steps.reshape(-1, scores.shape[1])).reshape(len(steps), outputs, -1)
+    fall = (steps * scores).sum(axis=2)
+    bend = (moves**2 * cells).sum(axis=2) + (steps * scores / (1 + informed)).sum(axis=2)
+    gains = (fall**2 / np.maximum(bend, 1e-300) - np.log1p(informed).sum(axis=2)).sum(axis=1) / 2
+    kind, place = divmod(int(gains.argmax()), len(tried))
+    sizes = dict.fromkeys(kinds, tried[place] / 10) | {kinds[kind]: tried[place]}
+    return float(gains.max()) * (1 - 1 / outputs if outputs > 1 else 1), replace(term, sizes=sizes)
+
+
+def _residuals(loss: ModelLoss, values: Array, batch: Batch) -> tuple[Array, Array]:
+    """Each row's derivative and curvature, for each output."""
+    z = batch.shifted(batch.block.product(values))
+    derivatives = batch.weighted(loss.evaluate(z, batch.y)[1])
+    return derivatives, row_curvature(loss, z, batch)
+
+
+def _cell_sums(loss: ModelLoss, values: Array, tables: Tables, batch: Batch) -> Array:
+    cells = replace(block_of(batch).nearest(), tables=tables)
+    return cells.transposed_product(np.vstack(_residuals(loss, values, batch)))
+
+
+def _candidates(objective: AdditiveObjective, theta: Array, values: Array) -> list[tuple[int, int]]:
+    """Every pair, unless they are too many. Then half are among the columns that matter most, and
+    half are those whose simplest functions have products that follow the residuals."""
+    terms = objective.terms
+    bases, taken = terms.bases, {frozenset(term.axes) for term in terms.terms}
+    columns = [j for j, basis in enumerate(bases) if basis.size]
+
+    def is_open(a: int, b: int) -> bool:
+        return (
+            bases[a].nodes * bases[b].nodes <= tuning.MOST_CELLS and frozenset((a, b)) not in taken
+        )
+
+    if len(columns) * (len(columns) - 1) <= 2 * tuning.MOST_CANDIDATES:
+        return [pair for pair in combinations(columns, 2) if is_open(*pair)]
+    sample = objective.source.sample(tuning.SCREENED_ROWS)
+    nodes = block_of(sample).nearest().nodes
+    spreads = [values[:, terms.tables.spans[j]][:, nodes[j]].var(axis=1).sum() for j in columns]
+    ranked = [columns[k] for k in np.argsort(np.negative(spreads), kind="stable")]
+    leading = sorted(ranked[: int(np.sqrt(tuning.MOST_CANDIDATES))])
+    screened = ranked[: tuning.MOST_SCREENED]
+    scores = _product_scores(objective, values, sample, nodes, screened)
+    rows, others = np.triu_indices(len(screened), 1)
+    order = np.argsort(-scores[rows, others], kind="stable")[: tuning.MOST_CANDIDATES // 2]
+    products = (sorted((screened[rows[k]], screened[others[k]])) for k in order)
+    pairs = dict.fromkeys([*combinations(leading, 2), *((a, b) for a, b in products)])
+    return [pair for pair in pairs if is_open(*pair)]
+
+
+def _product_scores(
+    objective: AdditiveObjective, values: Array, sample: Batch, nodes: Array, columns: list[int]
+) -> Array:
+    """(columns, columns): the largest squared score statistic of a product of leading functions."""
+    count = _SCREENED_FUNCTIONS
+    functions = np.zeros((len(columns), count, nodes.shape[1]), np.float32)
+    for own, j in zip(functions, columns, strict=True):
+        basis = objective.terms.bases[j]
+        leading = (np.arange(count) + ("smooth" in basis.profiles))[: basis.size]  # after any line
+        leading = leading[leading < basis.size]
+        own[: len(leading)] = basis.at(leading, nodes[j], None, np.float32)
+    functions, best = functions.reshape(-1, nodes.shape[1]), np.zeros(1)
+    for residuals in _residuals(objective.loss, values, sample)[0]:
+        scaled = (residuals / (np.abs(residuals).max() or 1.0)).astype(np.float32)
+        squares = np.square(functions) * np.abs(scaled)
+        scores = np.square((functions * scaled) @ functions.T) / (squares @ squares.T + 1e-30)
+        best = best + scores
+    return best.reshape(len(columns), count, len(columns), count).max(axis=(1, 3))

@@ -1,0 +1,47 @@
+"""The numbers that shape an additive fit. `benchmarks/tables.py` has the tables that chose them."""
+
+KNOTS = 28
+MOST_DISTINCT = 36
+VALUE_WEIGHT = 0.4
+FENCE_SHARE, FENCE_WIDTHS = 0.0501, 2.0
+OUTLYING_SHARE = 0.002
+SPIKE_SHARE, SPIKE_HEIGHT, MOST_SPIKES = 0.02, 8.0, 4
+RARER_AT_THE_ENDS = 10
+ROTATED_LEVELS = 32
+ROUGH_POWER = 2
+SMOOTH_POWER = -2
+
+CURVE = {
+    "line": 0.1,
+    "smooth": 0.02,
+    "wiggly": 0.01,
+    "rough": 0.002,
+    "special": 0.1,
+    "levels": 0.05,
+}
+PAIR = {"line": 0.01, "smooth": 0.01, "wiggly": 0.01, "rough": 0.005, "levels": 0.01}
+SPREAD = 2.0
+PAIR_SPREAD = 2.0
+
+CORE_FROM = 0.05
+WHOLE_UP_TO = 150
+MOST_CORE = 700
+MOST_CORE_LEVELS = 250
+ROWS_PER_COLUMN, LEAST_ROWS = 15, 4000
+SINGLE_FROM = 1e8
+
+MOST_PAIRS = 20
+LEAST_GAIN = 2.0
+MOST_CELLS = 40_000
+MOST_CANDIDATES = 400
+SCREENED_ROWS = 10_000
+CURVE_ROUNDS = 5, 4, 2
+PAIR_ROUNDS = 3, 3, 2
+SEARCHES = 1
+EDF_TOL = 0.02
+
+MOST_STEPS = 8
+STEP_PRICE = 0.5
+LEAST_STEP_SHARE = 0.01
+MOST_SCREENED = 500
+MOST_NAMED_CELLS = 1_000_000
