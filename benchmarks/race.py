@@ -59,7 +59,7 @@ def timed(call):
     return result if isinstance(result, SelfTimed) else (time.perf_counter() - start, result)
 
 
-def best_time(call, budget=1.5, at_least=3):
+def best_time(call, budget=0.6, at_least=3):
     """The shortest of the runs that fit in `budget` seconds."""
     times = []
     while len(times) < at_least or sum(times) < budget:

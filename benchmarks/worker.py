@@ -68,7 +68,7 @@ def time_peer(race, fit, X, y, folder, limit, compiles=True):
         value = race.objective(X, y, result)
         gap = relative_gap(value, optimum)
         if gap <= GAP:
-            again = best_time(call, 1.0, 3 if seconds < 2 else 1)
+            again = best_time(call, at_least=3 if seconds < 1 else 1)
             found = {"seconds": min(seconds, again), "gap": gap, "setting": setting}
             return found | {"lowest": lowest_gap(value, optimum)}
         allowance = 0
