@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ogive.errors import SeparationWarning as SeparationWarning
     from ogive.errors import UnseenLevelWarning as UnseenLevelWarning
     from ogive.estimators.diagnosing import diagnose as diagnose
+    from ogive.estimators.gam import LogisticGAM as LogisticGAM
     from ogive.estimators.logistic import LogisticRegression as LogisticRegression
     from ogive.estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
     from ogive.estimators.network import LogisticNetwork as LogisticNetwork
@@ -43,6 +44,7 @@ _HOMES = {
     "DataWarning": "errors",
     "DriftWarning": "errors",
     "InputError": "errors",
+    "LogisticGAM": "estimators.gam",
     "LogisticNetwork": "estimators.network",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.logistic_cv",

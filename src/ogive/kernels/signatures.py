@@ -60,6 +60,7 @@ _COLUMNS = types.Tuple(
 )
 _MODEL = types.Tuple([SINGLE_MATRIX, SINGLE_MATRIX, MATRIX, MATRIX, MATRIX, VECTOR])
 _STATE = types.Tuple([VECTOR, SINGLE_MATRIX, VECTOR])
+_NODES = fixed(uint32, 2), fixed(float32, 2), fixed(boolean), fixed(int64, 2), int64
 
 SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "coded.add_effects": [(*CODING, fixed(), VECTOR)],
@@ -77,6 +78,8 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     ],
     "interleaved.square_sums": _SUMS,
     "interleaved.sums": _SUMS,
+    "nodes.interpolate": [(*_NODES, VECTOR, VECTOR)],
+    "nodes.spread": [(*_NODES, VECTOR, VECTOR)],
     "products.dot_lines": [(design, boolean, MATRIX, MATRIX) for design in DESIGNS],
     "products.sum_lines": [(design, boolean, fixed(float64, 2), MATRIX) for design in DESIGNS],
     "rounded.round_rows": [
