@@ -4,6 +4,10 @@ An expression is a tuple: the name of an operation, and then its arguments. The 
 ("constant", value), ("number", column), ("missing", column) and ("lookup", column, values), which
 gives a value for each level of a factor.
 
+("spline", x, ("constant", pieces)) is a piecewise cubic. Each piece is its origin, and then its
+coefficients of the powers 0 to 3 of x − origin. A piece applies from its origin on, and the first
+applies below the second's. An interpreter with no meaning for it gets it written out in the others.
+
 NaN spreads as NA does in R. A comparison with NaN is NaN, and so is a choice whose test is NaN.
 Only the branch that is not chosen, and the first argument of "coalesce", can hide one.
 """
@@ -38,7 +42,16 @@ OPERATIONS: dict[str, tuple[int, Callable[..., Any]]] = {
     "choose": (3, lambda test, a, b: _spreading_nan(np.where(test != 0, a, b), test)),
     "coalesce": (2, lambda a, b: np.where(a != a, b, a)),
 }
-NUMPY = {name: function for name, (_, function) in OPERATIONS.items()}
+
+
+def _spline(x: Any, pieces: Any) -> Any:
+    origins, *coefficients = np.transpose(pieces)
+    piece = np.searchsorted(origins[1:], x, "right")
+    t = x - origins[piece]
+    return reduce(lambda total, c: total * t + c[piece], coefficients[::-1], 0.0)
+
+
+NUMPY = {name: function for name, (_, function) in OPERATIONS.items()} | {"spline": _spline}
 
 
 def constant(value: float) -> Expression:
@@ -58,6 +71,20 @@ def polynomial(x: Expression, coefficients: Sequence[float]) -> Expression:
     """Horner's rule, with the highest power's coefficient first."""
     first, *rest = map(constant, np.trim_zeros(np.array(coefficients), "f").tolist() or [0.0])
     return reduce(lambda total, c: ("add", ("multiply", total, x), c), rest, first)
+
+
+def spline(x: Expression, origins: Any, coefficients: Any) -> Expression:
+    pieces = np.column_stack([origins, coefficients]).tolist()
+    return ("spline", x, ("constant", tuple(map(tuple, pieces))))
+
+
+def _written_out(x: Expression, pieces: Sequence[Sequence[float]]) -> Expression:
+    if len(pieces) == 1:
+        origin, *coefficients = pieces[0]
+        return polynomial(("subtract", x, constant(origin)), coefficients[::-1])
+    half = len(pieces) // 2
+    below = ("less", x, constant(pieces[half][0]))
+    return ("choose", below, _written_out(x, pieces[:half]), _written_out(x, pieces[half:]))
 
 
 def interpreter(
@@ -80,6 +107,8 @@ class _Interpreter:
         if expression in self.known:
             return self.known[expression]
         name, *arguments = expression
+        if name == "spline" and name not in self.meanings:
+            name, *arguments = _written_out(arguments[0], arguments[1][1])
         values = arguments if name in LEAVES else map(self.meaning, arguments)
         result = self.meanings[name](*values)
         if self.remember(expression):
@@ -122,6 +151,12 @@ def from_json(value: Any) -> Expression:
     name, *arguments = value
     if name == "constant":
         return constant(*arguments)
+    if name == "spline":
+        x, (_, table) = arguments
+        pieces = np.array(table, float)
+        if pieces.shape[1:] != (5,) or (np.diff(pieces[:, 0]) < 0).any():
+            raise ValueError("a spline's pieces are wrong")
+        return spline(from_json(x), pieces[:, 0], pieces[:, 1:])
     if name in LEAVES:
         column, *table = arguments
         if len(table) != (name == "lookup"):
