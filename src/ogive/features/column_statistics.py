@@ -130,7 +130,7 @@ def column_statistics(
         if name in text:
             statistics.levels[name] = _words(table.levels(name), weight, ngrams)
         elif isinstance(column, Levels) or name in categorical:
-            statistics.levels[name] = _levels(table.levels(name), weight)
+            statistics.levels[name] = level_statistics(table.levels(name), weight)
         if name in totals:
             statistics.numbers[name] = NumberStatistics(statistics.weight, totals[name], 0)
         elif not isinstance(column, Levels):
@@ -160,7 +160,7 @@ def _numbers(values: Array, weight: Array | None, kind: TimeKind | None) -> Numb
     return NumberStatistics(float(counted @ ~missing), total, n_missing, kind)
 
 
-def _levels(column: Levels, weight: Array | None) -> LevelStatistics:
+def level_statistics(column: Levels, weight: Array | None) -> LevelStatistics:
     totals = column.totals(weight).astype(float)
     levels = column.names, totals[:-1]
     if column.names != column.values and column.types != {int}:  # values may share a name
