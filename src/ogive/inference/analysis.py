@@ -9,7 +9,7 @@ import numpy as np
 from ogive.errors import ConvergenceWarning, Message, SeparationWarning, listed
 from ogive.fitting.fitter import Fit
 from ogive.fitting.problem import Problem
-from ogive.inference.aliasing import Aliasing
+from ogive.inference.aliasing import Aliasing, NullSpace
 from ogive.inference.direct import Optimum
 from ogive.inference.estimates import Estimates
 from ogive.inference.firth import FirthObjective
@@ -18,6 +18,7 @@ from ogive.inference.information import Information
 from ogive.inference.likelihood import CONTROL, Likelihood
 from ogive.inference.remarks import describe_offset, imputed_note, offset_notes
 from ogive.inference.sandwich import Meat, Sandwich, Scores
+from ogive.model.model import Model
 from ogive.objective.objective import Objective
 from ogive.solvers.choice import automatic_solver
 from ogive.solvers.result import Control, Solution, Status
@@ -42,6 +43,7 @@ class Analysis:
     """
 
     offset_column: str | None = None  # if offset= was a column's name
+    reports_intercept = True  # if the design has one. Cuts stand in for it, and strata remove it.
 
     def __init__(
         self, problem: Problem, theta: Array | None, baseline: int = 0, known: Optimum | None = None
@@ -118,7 +120,7 @@ class Analysis:
         """Turn columns of length θ.size into columns with a row for each reported coefficient."""
         stacked = directions.T.reshape(-1, self.theta.shape[1])
         coef, intercept = self.problem.coefficients(self.widened(stacked))
-        has_intercept = self.problem.settings.fit_intercept
+        has_intercept = self.reports_intercept and self.problem.settings.fit_intercept
         both = np.concatenate([intercept[:, None], coef], axis=1) if has_intercept else coef
         outputs, width = self.information.outputs, both.shape[1]
         by_output = both.reshape(directions.shape[1], len(self.theta), width)[:, outputs]
@@ -167,7 +169,8 @@ class Analysis:
         self.root = self.classical_root = self.fisher_root * statistics.get("sigma", 1.0)
         both = self.reported(np.concatenate([self.theta.reshape(-1, 1), self.root], axis=1))
         estimate, root = both[:, 0].copy(), both[:, 1:]
-        terms = ["intercept"] * problem.settings.fit_intercept + problem.schema.names
+        has_intercept = self.reports_intercept and problem.settings.fit_intercept
+        terms = ["intercept"] * has_intercept + problem.schema.names
         notes, facts = [], []
 
         def named(chosen: Any) -> str:
@@ -190,16 +193,14 @@ class Analysis:
         if null:
             aliased = ~self.reported(self.likelihood.root).any(axis=1)
             estimate[aliased] = np.nan
-            notes.append(
-                "No estimate, since the column is empty or a combination of earlier ones "
-                f"(aliased): {named(aliased)}."
-            )
+            reasons = self._why_aliased(aliased, null).items()
+            notes += [f"No estimate, since {why}: {named(own)}." for why, own in reasons]
         notes += filter(None, [self.imputed_note, *offset_notes(problem)])
         outcomes = None
         if family.outputs_are_coupled:
             outcomes = list(map(str, self.classes))
             outcomes.append(outcomes.pop(self.baseline))
-        model = problem.model(self.widened(self.theta))
+        model = self._model()
         if null:
             model.about["undetermined"] = np.array(model.names, object)[null.loose[1:]].tolist()
         if problem.dataset.reader.shares:
@@ -218,6 +219,13 @@ class Analysis:
                 "levels, or choose reference levels with no empty cell."
             )
         return found
+
+    def _model(self) -> Model:
+        return self.problem.model(self.widened(self.theta))
+
+    def _why_aliased(self, aliased: Array, null: NullSpace) -> dict[str, Array]:
+        """Each reason, with flags for the estimates that it explains."""
+        return {"the column is empty or a combination of earlier ones (aliased)": aliased}
 
     def _meat(self, cov: str, n: float, design: SurveyDesign | None) -> Meat:
         root, is_linear = self.fisher_root, self.problem.family.estimates_dispersion
