@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive.data.labels import Labels
 from ogive.data.records import Records
+from ogive.data.threads import computing
 from ogive.errors import InputError, listed
 from ogive.inference import survey_tests
 from ogive.inference.estimates import joint_p_value
@@ -62,6 +63,7 @@ def compare(*fits: Regression) -> Any:
         survey_tests.require_one_design([fit.fitted for fit in fits])
     for fit in () if is_survey else fits:
         fit.fitted.require_likelihood()
+    fits = tuple(_comparable(fit, fits) for fit in fits)
     _require_same_likelihood(fits)
     ordered = sorted(fits, key=lambda fit: -fit.estimates.statistics["df_residual"])
     known = [fit.estimates.statistics for fit in ordered]
@@ -94,6 +96,18 @@ def compare(*fits: Regression) -> Any:
     columns |= {key: [own[key] for own in known] for key in _MEASURES}
     columns |= dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
     return fits[0].frame(columns | {"note": notes})
+
+
+def _comparable(fit: Regression, fits: Sequence[Regression]) -> Regression:
+    if len({own.model.family.has_classes for own in fits}) > 1:
+        return fit  # which is refused later
+    with computing():
+        fitted = fit.fitted.comparable([own.fitted for own in fits])
+    if fitted is fit.fitted:
+        return fit
+    refit = Regression(fitted, fit.request)
+    refit.frame = fit.frame
+    return refit
 
 
 def _label(fit: Regression) -> str:

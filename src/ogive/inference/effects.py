@@ -42,6 +42,7 @@ def marginal_effects(fitted: Fitted, level: float) -> dict[str, Any]:
     wanted = dict.fromkeys(q for own in effects for q in (own.of, own.against) if q is not None)
     found = totals(fitted, list(wanted))
     values, errors = np.full((2, count, len(effects)), np.nan)
+    df = np.full_like(values, fitted.estimates.df)
     notes = [effect.note for effect in effects]
     for j, effect in enumerate(effects):
         if effect.of is None:
@@ -52,13 +53,15 @@ def marginal_effects(fitted: Fitted, level: float) -> dict[str, Any]:
         if reason := _fault(fitted, effect, total):
             notes[j] = reason
             continue
-        values[:, j], errors[:, j] = total.value, np.linalg.norm(fitted.roots(total), axis=1)
+        roots = fitted.roots(total)
+        values[:, j], errors[:, j] = total.value, np.linalg.norm(roots, axis=1)
+        df[:, j] = fitted.df_of(roots)
         if np.isnan(errors[:, j]).any():
             notes[j] += "; the data gives no standard error"
     difference = "risk difference" if fitted.model.family.has_classes else "difference"
     kinds = [difference if effect.against else "derivative" for effect in effects]
     labels = row_labels(outcomes, [own.term for own in effects])
-    tests = fitted.estimates.tests(values.ravel(), errors.ravel(), level)
+    tests = fitted.estimates.tests(values.ravel(), errors.ravel(), level, df.ravel())
     # Polars prints only the first four columns and the last four.
     return labels | {"effect": kinds * count} | tests | {"note": notes * count}
 

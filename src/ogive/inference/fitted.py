@@ -1,6 +1,6 @@
 """What a `Regression` needs from a model, so that its tables, tests and plots are written once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -164,6 +164,10 @@ class Fitted:
         p_value = joint_p_value(statistic, df)
         return Dropped(df, deviance, aic, statistic, p_value, "likelihood ratio")
 
+    def comparable(self, others: Sequence[Fitted] = ()) -> Fitted:
+        """Itself, or the refit whose likelihood can be set against theirs, such as ML for REML."""
+        return self
+
     def require_likelihood(self) -> None:
         """Stop if no ratio of this likelihood has its usual distribution."""
         if self.estimates.cov != "classical":
@@ -222,6 +226,10 @@ class Fitted:
     def roots(self, total: Total) -> Array:
         """A row for each outcome. Times its transpose, the covariance of their totals."""
         return self.gradients(total) @ self.estimates.root
+
+    def df_of(self, roots: Array) -> Any:
+        """The degrees of freedom of each row of `roots`, or of them all."""
+        return self.estimates.df
 
     # Predictions
 

@@ -40,10 +40,14 @@ _SUFFIXES = {"estimate": "", "ci_low": "_low", "ci_high": "_high"}  # of a ratio
 _NAMES = {"identity": "Linear", "logit": "Logistic"}  # other regressions go by their link
 
 
+def regression_name(model: Model) -> str:
+    return f"{_NAMES.get(model.link, model.link.capitalize())} regression"
+
+
 def title_of(model: Model) -> str:
     """What is modelled, with the class."""
     target, labels = model.target or "y", [repr(level_name(label)) for label in model.classes]
-    name = f"{_NAMES.get(model.link, model.link.capitalize())} regression"
+    name = regression_name(model)
     name = f"Additive {name.lower()}" if model.schema.shapes else name
     name = str(model.about.get("method", name))
     if model.family.is_ordered:
