@@ -36,10 +36,11 @@ class Penalties(Prior):
 
     shapes: Any  # (components, width), dense or sparse
     strengths: Array
+    known: Array | float = 0.0  # a precision that is not learned
 
     @cached_property
     def precision(self) -> Array:
-        return self.strengths @ self.shapes
+        return self.strengths @ self.shapes + self.known
 
     def updated(self, squares: Array, edf: Array) -> Self:
         freedom = self.strengths * (self.shapes @ (edf / np.maximum(self.precision, _TINY)))

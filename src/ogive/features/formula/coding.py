@@ -17,11 +17,13 @@ from ogive.features.formula.builders import total
 from ogive.features.formula.parsed import Formula
 from ogive.features.formula.rows import Training
 from ogive.features.formula.scope import Scope
+from ogive.features.formula.smooths import learn_smooths
 from ogive.features.formula.syntax import Call, Name, Node, columns_in, walk
 from ogive.features.formula.values import Basis, CallError, Categories, Numbers
 from ogive.features.formula.variables import Variable, prepare_variables
 from ogive.features.inputs import MISSING, Factor
 from ogive.features.schema import Schema
+from ogive.features.smooths import SmoothTerm
 from ogive.features.terms import Coded, Numeric, Term
 
 # The numbers in all the expressions. Outside a term of its own, a factor costs one for each of its
@@ -52,13 +54,17 @@ def learn_formula(
         inputs = (name for use in plan for name in use.inputs)
         terms += [indicators.pop(name) for name in inputs if name in indicators]
     terms += indicators.values()
+    bases = learn_smooths(formula.smooths, scope) if formula.smooths else []
     if moved := {t.name: t.factor for t in coded if t and t.factor != scope.factors[t.name]}:
         rewrite = _reordering(scope.factors, moved)
         offset = rewrite(offset)
         for k, term in enumerate(terms):
             if isinstance(term, Numeric):
                 terms[k] = replace(term, expressions=tuple(map(rewrite, term.expressions)))
+        bases = [basis.rewritten(rewrite) for basis in bases]
         scope.factors = scope.factors | moved
+    for smooth, basis in zip(formula.smooths, bases, strict=True):
+        terms.append(SmoothTerm.of(smooth.label, basis, columns_in(*smooth.nodes)))
     expressions = [e for term in terms if isinstance(term, Numeric) for e in term.expressions]
     return replace(
         scope.schema([*expressions, offset], [term.name for term in coded if term]),

@@ -109,6 +109,13 @@ class Rows:
             raise PendingQuery
         return [self.training.known[own] for own in queries]
 
+    def summaries(
+        self, summarise: Callable[..., Any], groups: Sequence[Sequence[Expression]], *options: Any
+    ) -> list[Any]:
+        """The answer to a `Query` for each group of expressions, under the weights as given."""
+        queries = (Query(summarise, tuple(own), self.absent, options, self.label) for own in groups)
+        return self._ask(*queries)
+
     def _weighted(
         self, summarise: Callable[..., Any], expressions: Sequence[Expression], *options: Any
     ) -> tuple[Any, float, float]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 BARS = ("|", "||")
 MAX_BASIS = 400  # columns of one curve or surface
-_SMALLEST_K = 3  # a constant, a line and one bend
+SMALLEST_K = 3  # a constant, a line and one bend
 _DEFAULTS = {"s": (10, "tp"), "te": (5, "cr")}  # mgcv's k and bs
 _BASES = {"s": ("tp", "cr"), "te": ("cr",)}
 _AS_FACTOR = ("factor", "as.factor", "C", "(")
@@ -177,9 +177,9 @@ def smooth(node: Call, columns: Collection[str]) -> Smooth:
     k, basis = _DEFAULTS[function]
     given = _written(options.get("k"), k, count)
     sizes = tuple(int(own) for own in given if isinstance(own, int | float) and own % 1 == 0)
-    if len(sizes) != count or min(sizes) < _SMALLEST_K:
+    if len(sizes) != count or min(sizes) < SMALLEST_K:
         each = ", or one for each variable" * (count > 1)
-        raise refusal(f"k must be a whole number from {_SMALLEST_K}{each}.")
+        raise refusal(f"k must be a whole number from {SMALLEST_K}{each}.")
     if math.prod(sizes) > MAX_BASIS:
         raise refusal(f"the basis would have over {MAX_BASIS} columns, the limit. Lower k.")
     bases = _written(options.get("bs"), basis, count)

@@ -51,9 +51,9 @@ class Variable:
         else:
             columns = [(label, value.expression)]
         # One NaN is enough to spoil a row's prediction.
-        return [(name, self._guarded(e)) for name, e in columns[:1]] + columns[1:]
+        return [(name, self.guarded(e)) for name, e in columns[:1]] + columns[1:]
 
-    def _guarded(self, x: Expression) -> Expression:
+    def guarded(self, x: Expression) -> Expression:
         x = x if self.known == ONE else ("choose", self.known, x, NEW_LEVEL)
         return x if self.absent == ZERO else ("choose", self.absent, UNDEFINED, x)
 
@@ -67,7 +67,7 @@ def prepare_variables(formula: Formula, scope: Scope, penalised: bool) -> dict[N
                     f"{option} names {name!r}, which the formula's terms do not use. Add it to "
                     f"the formula, or leave it out of {option}."
                 )
-    tasks = [partial(_variable, scope, *own, penalised) for own in _labels(formula).items()]
+    tasks = [partial(prepare_variable, scope, *own, penalised) for own in _labels(formula).items()]
     variables = {variable.node: variable for variable in scope.run(tasks)}
     for name, level in options.reference.items():
         variables |= _with_reference(variables, name, level)
@@ -87,7 +87,7 @@ def _labels(formula: Formula) -> dict[Node, str]:
     return {node: labels[node] for node in formula.variables}
 
 
-def _variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable:
+def prepare_variable(scope: Scope, node: Node, label: str, penalised: bool) -> Variable:
     value = scope.value(node)
     if not isinstance(value, Numbers | Categories | Basis):
         raise InputError(f"The formula's {node.text} is the same in every row, so it is no term.")
