@@ -54,6 +54,7 @@ JOBS = [(int64, fixed(y), fixed(), fixed(), VECTOR) for y in (uint8, float64)]
 _PASSES = [(*x, int64, VECTOR, VECTOR, VECTOR, *job, MATRIX) for x, job in product(FLAT, JOBS)]
 _GATHERS = [(*x, array(int64), VECTOR, float64, VECTOR, out) for x, out in product(FLAT, TABLES)]
 _SUMS = [(*x, table, table) for x, table in product(CSR, TABLES)]
+_RUNS = fixed(uint32, 2), fixed(float64, 3), int64
 _CURVATURE = SINGLE_MATRIX, array(float32), array(float32)
 _COLUMNS = types.Tuple(
     [SINGLE_MATRIX, fixed(uint32), array(int64), array(float32), array(uint64), *[array(int64)] * 2]
@@ -117,6 +118,11 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "sparse.sparse_hessian_product": [(*x, VECTOR, fixed(), VECTOR) for x in CSR],
     "sparse.sparse_moments": [(*x, fixed(), MATRIX) for x in CSR],
     "sparse.sparse_pass": [(*x, VECTOR, VECTOR, *job) for x, job in product(CSR, JOBS)],
+    "splines.add_gram": [(*_RUNS, fixed(), MATRIX)],
+    "splines.add_products": [(*_RUNS, VECTOR, VECTOR)],
+    "splines.add_quadratic_forms": [(*_RUNS, MATRIX, VECTOR)],
+    "splines.add_sums": [(*_RUNS, fixed(float64, 2), MATRIX)],
+    "splines.fill_run": [(fixed(), VECTOR, array(float64, 3), array(uint32), MATRIX)],
     "sweeps.extrapolate": [(_STATE, _STATE, SINGLE_MATRIX, float64)],
     "sweeps.gram_sweeps": [(MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, float64, int64)],
     "sweeps.model_value": [(_MODEL, _STATE)],
