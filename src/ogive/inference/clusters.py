@@ -10,11 +10,24 @@ from ogive.types import Array
 _FEW, _ENOUGH = 20, 50  # clusters
 _LARGE = 20  # observations in a cluster. With fewer, an estimate for each biases a binomial fit.
 _SAMPLE_VALUES = 10_000_000
+_ROUGH = "Read them as rough, or use fewer terms or more clusters."
+
+
+def few_clusters(clusters: float, coefficients: int, mend: str = _ROUGH) -> str | None:
+    """A warning for any model, if they are too few."""
+    if clusters >= min(max(_FEW, coefficients + 1), _ENOUGH):
+        return None
+    return (
+        f"There are only {clusters:,.0f} clusters for {coefficients:,} coefficients, so the "
+        "clustered standard errors and p-values are likely to be too small. They need "
+        f"{_FEW} to {_ENOUGH} clusters or more. {mend}"
+    )
 
 
 def cluster_warning(analysis: Analysis, clusters: float, n: float) -> str | None:
+    """With the mend that suits a plain fit's terms."""
     coefficients = analysis.likelihood.root.shape[1]
-    if clusters >= min(max(_FEW, coefficients + 1), _ENOUGH):
+    if not few_clusters(clusters, coefficients):
         return None
     constant = _constant_within_clusters(analysis)
     if _has_an_estimate_for_each(analysis, constant, clusters):
@@ -35,12 +48,8 @@ def cluster_warning(analysis: Analysis, clusters: float, n: float) -> str | None
             "clusters' column in the model as a factor."
         )
     else:
-        mend = "Read them as rough, or use fewer terms or more clusters."
-    return (
-        f"There are only {clusters:,.0f} clusters for {coefficients:,} coefficients, so the "
-        "clustered standard errors and p-values are likely to be too small. They need "
-        f"{_FEW} to {_ENOUGH} clusters or more. {mend}"
-    )
+        mend = _ROUGH
+    return few_clusters(clusters, coefficients, mend)
 
 
 def own_estimates_note(analysis: Analysis, clusters: float) -> str | None:

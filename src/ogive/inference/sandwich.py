@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 type ByRow = Callable[[Batch], Array]  # of a tile of rows
 
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster", "survey")
+VOID = 1e-5  # a robust error this much smaller than the classical one is zero but for rounding
 _USE_HC1 = Message("Use `cov='HC1'`.")
 _WORST_SIZE = 0.25  # the most often that a joint test at 5% may reject a true hypothesis
 _EXACT_FIT = 1e-10  # a leverage this near to 1 is 1
