@@ -1,0 +1,1 @@
+"""Absorbed fixed effects, as in `y ~ x | firm + year`. `fit.py` lists the steps."""
