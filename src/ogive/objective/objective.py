@@ -45,6 +45,7 @@ class Objective:
     scale: float = 1.0  # lets a sample stand for all the rows
     unit: float = 1.0  # of the linear predictor: 1, or the target's spread in a linear model
     has_optimum: bool = False  # True once separation has been ruled out
+    sums_over_rows = True  # whether `loss` at θ·Xᵀ is all there is to it, so any rows can scout
 
     @property
     def nonsmooth(self) -> NonSmooth:

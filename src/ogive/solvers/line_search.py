@@ -90,7 +90,8 @@ def _is_worth_scouting(objective: Objective, start: Point, decrement: float) -> 
     if decrement < tuning.SCOUT_FALL * abs(start.value) or objective.loss.is_quadratic:
         return False
     is_large = source.n_rows >= tuning.SCOUT_SHARE * tuning.SCOUT_ROWS
-    return is_large and source.in_memory and isinstance(source.example, DenseBlock)
+    is_dense = source.in_memory and isinstance(source.example, DenseBlock)
+    return is_large and is_dense and objective.sums_over_rows
 
 
 def _scouted_fraction(
