@@ -11,6 +11,7 @@ from ogive.report.boundary import decision_boundary
 from ogive.report.curves import cost_history, learning_curve, path, validation_curve
 from ogive.report.effects import coefficients, curve, forest, weight_picture
 from ogive.report.rows import predictions
+from ogive.report.shapes import shapes
 
 __all__ = [
     "calibration",
@@ -24,6 +25,7 @@ __all__ = [
     "path",
     "precision_recall",
     "roc",
+    "shapes",
     "validation_curve",
     "weight_picture",
 ]

@@ -23,6 +23,8 @@ def compare(*fits: Regression) -> Any:
 
     The test is the likelihood ratio [1]_, or F for linear models. There is none where the smaller
     model is not nested in the larger, or has another link. AIC and BIC are then the guide.
+    Mixed models are first put on one likelihood, such as ML in the place of REML, and any that
+    this changes is marked as refitted.
     For a survey it is Wald's F, with the design's degrees of freedom.
 
     Parameters
@@ -40,8 +42,7 @@ def compare(*fits: Regression) -> Any:
     ------
     InputError
         If the fits differ in their rows, outcome or weights, or have robust errors or Firth's
-        penalty. Or if they maximise different likelihoods: one conditional and one not, or REML
-        with different fixed effects.
+        penalty. Or if they maximise different likelihoods, as when only one is conditional.
 
     References
     ----------
@@ -63,7 +64,7 @@ def compare(*fits: Regression) -> Any:
         survey_tests.require_one_design([fit.fitted for fit in fits])
     for fit in () if is_survey else fits:
         fit.fitted.require_likelihood()
-    fits = tuple(_comparable(fit, fits) for fit in fits)
+    given, fits = fits, tuple(_comparable(fit, fits) for fit in fits)
     _require_same_likelihood(fits)
     ordered = sorted(fits, key=lambda fit: -fit.estimates.statistics["df_residual"])
     known = [fit.estimates.statistics for fit in ordered]
@@ -91,7 +92,11 @@ def compare(*fits: Regression) -> Any:
             tests.append((df, rise, p_value))
             notes.append(note)
     links = len({fit.model.link for fit in fits}) > 1
-    columns: dict[str, Any] = {"model": [f"{f.model.link}: " * links + _label(f) for f in ordered]}
+    names = [
+        f"{fit.model.link}: " * links + _label(fit) + ", refitted" * (fit not in given)
+        for fit in ordered
+    ]
+    columns: dict[str, Any] = {"model": names}
     # Polars prints only the first four columns and the last four.
     columns |= {key: [own[key] for own in known] for key in _MEASURES}
     columns |= dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))

@@ -193,8 +193,8 @@ class Request:
         }
         for name in names:
             if asked.get(name, name in self.options):
-                cause = f"{model[0].upper()}{model[1:]} takes no `{name}=`. "
-                raise InputError(Message(cause) + mend)
+                subject = model[0].upper() + model[1:]
+                raise InputError(Message("{} takes no {}. {}", subject, Option(name, ...), mend))
 
 
 def request_of(

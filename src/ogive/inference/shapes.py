@@ -10,6 +10,7 @@ from ogive.model.shape_views import ShapeView
 
 _FADED = 0.01  # a term that has less than this share of the largest one's importance
 _LEVEL = 0.05  # of a curve's range: smaller moves are not called rises or falls
+_MOSTLY = 0.25  # likewise: a curve that turns back by less than this mostly goes one way
 _STRAIGHT = 0.02  # of its range: the furthest that a straight curve lies from its chord
 _MOST_NODES = 60
 
@@ -37,7 +38,7 @@ def described(view: ShapeView) -> str:
     if len(view.axes) == 2:
         return "pair"
     if not isinstance(axis, NumberAxis):
-        grouped = f", in {axis.size:,} groups" * (axis.groups is not None)
+        grouped = f", in {axis.size:,} groups" * (axis.size < len(axis.factor.levels))
         return f"{len(axis.factor.levels):,} levels{grouped}"
     values, kind = view.values[:, : axis.ordinary], f"{axis.ordinary} steps" * axis.steps
     if len(values) > 1:
@@ -46,12 +47,15 @@ def described(view: ShapeView) -> str:
     if len(y) < 2 or (size := np.ptp(y)) <= _FADED * np.ptp(view.values):
         return "flat"
     rise, fall = (y - np.minimum.accumulate(y)).max(), (np.maximum.accumulate(y) - y).max()
-    if min(rise, fall) > _LEVEL * size:
-        return f"{kind or 'curve'}, rises and falls"
+    way = "rises" if rise > fall else "falls"
+    if (against := min(rise, fall) / size) > _LEVEL:
+        return f"{kind or 'curve'}, " + (
+            "rises and falls" if against > _MOSTLY else f"mostly {way}"
+        )
     if not kind:
         chord = np.interp(axis.knots, (axis.knots[0], axis.knots[-1]), y[[0, -1]])
         kind = "line" if np.abs(y - chord).max() < _STRAIGHT * size else "curve"
-    return f"{kind}, {'rises' if rise > fall else 'falls'}"
+    return f"{kind}, {way}"
 
 
 def node_table(view: ShapeView, outputs: list[str], mean: str) -> tuple[str, Columns]:

@@ -85,12 +85,15 @@ def fit(options: Options) -> FitResult:
         Fit extreme values as they are.
     picture_size : int, default 32
         The side, in pixels, that pictures are resized to.
-    task : {"logistic", "linear"}, optional
-        By default linear if the target has fractions, or over 20 distinct numbers.
+    task : {"logistic", "linear", "ordinal"}, optional
+        By default linear if the target has fractions or over 20 distinct numbers, or else logistic.
+    levels : list of labels, optional
+        An ordinal target's levels, from the lowest. Numbers and ordered types have their own order.
     link : {"logit", "probit", "cloglog"}, default "logit"
         The link function of a model of two classes.
     formula : str, optional
-        Such as ``"y ~ age + I(age^2) + C(region)"``.
+        Such as ``"y ~ age + I(age^2) + C(region)"``. Smooth terms, random effects, `strata` and
+        absorbed effects make it a statistical fit, as in `ogive.logistic`.
     degree : int, default 1
         Use products of the numbers up to this degree.
     multiclass : {"multinomial", "ovr"}, default "multinomial"
@@ -107,6 +110,14 @@ def fit(options: Options) -> FitResult:
         Predict the positive class above this probability.
     intercept : bool, default True
         Whether the model has one.
+    smooth : bool, default False
+        Learn a curve for each number and the pairs of columns that interact, as `LogisticGAM` does.
+    bins : bool, default False
+        Learn a few steps for each column instead, as for a scorecard.
+    monotone : dict, optional
+        With `smooth` or `bins`, "up" or "down" (or 1 or -1) by column.
+    interactions : "auto", int or list of pairs, optional
+        With `smooth` or `bins`, the most pairs to add, or the pairs, such as ``["age:income"]``.
     lambda_ : float, optional
         The penalty's strength, which is 1 / C. By default it is chosen by cross-validation.
         0 gives a statistical fit, with standard errors and tests.
@@ -134,16 +145,28 @@ def fit(options: Options) -> FitResult:
         A statistical fit with Firth's estimates, which are finite under separation.
     ci : {"wald", "profile"}, optional
         A statistical fit's intervals.
-    cov : {"classical", "HC0", "HC1", "HC2", "HC3"}, optional
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster", "survey"}, optional
         A statistical fit's standard errors.
-    cluster : column, optional
-        Cluster a statistical fit's standard errors, and its folds.
+    cluster : column or list of two columns, optional
+        Cluster a statistical fit's standard errors. The first column also decides its folds.
     weight_type : {"frequency", "sampling", "precision"}, optional
         What `weights` are, which a statistical fit must be told.
     baseline : label, optional
         The class that a statistical fit compares the others with.
     impute : bool, default False
         In a statistical fit, impute missing numbers in place of dropping their rows.
+    strata : column, optional
+        A survey's strata, within which its clusters were drawn.
+    subpopulation : column, optional
+        A flag, or a test such as ``"age > 60"``, for the rows of a survey to fit.
+    lonely : {"adjust", "certainty", "average"}, optional
+        What to do with a survey's stratum that has only one cluster.
+    quadrature : int, optional
+        The points of adaptive quadrature for a random intercept. 1 is Laplace's approximation.
+    reml : bool, optional
+        If false, fit a linear mixed model by its full likelihood.
+    bias_correction : bool, optional
+        Remove the bias that absorbed effects give a logistic model of a short panel.
     solver : {"auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"}, default "auto"
         "auto" is the fastest. The others are for teaching and comparison.
     learning_rate : float, optional

@@ -10,6 +10,7 @@ from ogive.data.renumbering import renumbered
 from ogive.data.table import Column, Levels, Table
 from ogive.errors import InputError, Message, Option, listed
 from ogive.fitting.targets import class_index
+from ogive.inference.summary import can_be_scored
 from ogive.job import inputs
 from ogive.job.options import Reading, refuse
 from ogive.job.preprocessing import Preprocessor
@@ -25,6 +26,11 @@ def evaluate(
     model: Model, source: Source, options: Reading, target: str | None, weights: str | None
 ) -> tuple[Predictions, list[str]]:
     """The predictions beside the outcomes, and notes on them."""
+    if not can_be_scored(model):
+        raise InputError(
+            "A conditional model gives no probabilities, so it cannot be scored. Its predictions "
+            "only compare the rows of one set."
+        )
     predictor = BatchPredictor(model, source, options, target)
     predictor.refuse_idle(options)
     if predictor.scan is None:

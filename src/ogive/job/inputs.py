@@ -10,7 +10,7 @@ import numpy as np
 from ogive.data.files.options import FileOptions
 from ogive.data.output import require_writable
 from ogive.data.table import Column, Levels, Table
-from ogive.errors import InputError, Message, listed, nearest
+from ogive.errors import InputError, Message, Option, listed, nearest
 from ogive.features.inputs import folded
 from ogive.job.options import READING, Reading
 
@@ -48,17 +48,21 @@ def columns(lists: Any, known: Sequence[str]) -> list[str]:
 class Target:
     """A column, or a test on columns such as "claims > 0"."""
 
-    def __init__(self, text: str, known: Sequence[str]) -> None:
+    def __init__(self, text: str, known: Sequence[str], option: str = "target") -> None:
         self.formula = None
         if text not in known and "~" in text:
-            raise InputError(Message("`target` is one column. Give a formula as `formula=`."))
+            raise InputError(
+                Message("{} is one column. Give a formula as `formula=`.", Option(option))
+            )
         if text not in known and re.search(r"[<>]|[=!]=|^I\(|^(np\.)?(log|sqrt)\w*\(", text):
             from ogive.features.formula import Formula
 
             self.formula = Formula.parse(f"I({text}) ~ 1", known)
             if self.formula.outcome_is_learned:
                 raise InputError(
-                    Message("`target` cannot use a summary such as median(). Write its value.")
+                    Message(
+                        "{} cannot use a summary such as median(). Write its value.", Option(option)
+                    )
                 )
         self.name = text if self.formula else column(text, known)
         names = self.formula.outcome_inputs if self.formula else [text]

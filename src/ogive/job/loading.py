@@ -15,7 +15,8 @@ from ogive.data.sources.partitions import Partitions
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table, join_tables
 from ogive.errors import InputError, Message, listed
-from ogive.families import GAUSSIAN, LOGIT, Family
+from ogive.families import FAMILIES, GAUSSIAN, LOGIT, Family
+from ogive.families.ordinal import Ordinal
 from ogive.features.formula import Formula
 from ogive.features.pictures import read_pictures
 from ogive.job import anomalies, inputs, screening
@@ -34,6 +35,7 @@ _SAMPLE_VALUES = 6_000_000
 _FOR_TABLES = (
     *("target", "formula", "drop", "use", "categorical", "text", "ngrams", "case", "weights"),
     *("groups", "time", "cluster", "reference", "impute", "stream", "scheduler", "numeric"),
+    *("smooth", "bins", "levels", "strata", "subpopulation"),
     *READING,
 )
 
@@ -62,7 +64,7 @@ def load(source: Source, options: Options, resources: ExitStack) -> Loaded:
             raise InputError(
                 "To fit on pictures, give a folder that has a subfolder for each class."
             )
-        amounts = ["task"] * (options.task == "linear")
+        amounts = ["task"] * (options.task in ("linear", "ordinal"))
         options.refuse([*_FOR_TABLES, *amounts, "keep_outliers"], "a folder of pictures")
         pictures = Records(*read_pictures(source.name, options.picture_size))
         return Loaded(pictures, LOGIT, "the folder", scheme)
@@ -71,7 +73,7 @@ def load(source: Source, options: Options, resources: ExitStack) -> Loaded:
         loaded = _load_table(source, options, resources)
         release_memory()  # of the rows and the columns that were set aside
         return loaded
-    options.refuse(_FOR_TABLES, "an svmlight file")
+    options.refuse([*_FOR_TABLES, *["task"] * (options.task == "ordinal")], "an svmlight file")
     X, y = source.read_svmlight()
     labels = Overview(len(y), {}, [], len(y), distinct_values(y), False, y.dtype.kind == "f")
     notes: list[str] = []
@@ -106,7 +108,7 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     roles = Roles(options, scan.columns)
     coded = roles.coded(options.task)
     scan.options = replace(scan.options, categorical=(*coded, *roles.spare), text=tuple(roles.text))
-    prep = Preprocessor(roles.target, roles.outcome, weights=roles.weights, cluster=roles.cluster)
+    prep = Preprocessor(roles.target, roles.outcome, weights=roles.weights, design=roles.design)
     raw = rows_of(scan, [*roles.wanted, *roles.spare], prep, options, resources)
     progress.stage("Looking over the columns")
     add_up = partial(_add_up, raw)
@@ -114,7 +116,7 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     _count_unlabelled(roles, overview, scan.options.missing)
     roles.screen(overview, sample, statistical)
     family = _judge_target(roles, overview, prep, sample, options)
-    if options.task != "linear" and not roles.has_shares:
+    if options.task not in ("linear", "ordinal") and not roles.has_shares:
         roles.notes += anomalies.stray_outcomes(add_up, prep, overview, sample, roles.name, family)
     roles.notes += anomalies.extreme_weight(add_up, prep, overview, sample)
     _check_fold_column(roles, overview, sample)
@@ -124,18 +126,24 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     numbers = [n for n in (*roles.predictors, *amounts) if n not in (*coded, *roles.text)]
     if all(overview.columns[n].is_levels for n in numbers if n in roles.predictors):
         options.refuse(["degree"], "predictors that are all factors or text")
+    if options.is_additive:  # a curve is flat beyond its knots, and finds its own spikes
+        numbers = [name for name in numbers if name in amounts]
+        if not amounts:
+            options.refuse(["keep_outliers"], "`smooth` or `bins` for classes, which keep them all")
     centres = _suspects(numbers, overview, sample)
     outliers = find_outliers(add_up, prep.cells, centres, Records(sample), family.has_classes)
     drops_outliers = _drops_outliers(outliers, overview)
     left_out = list(outliers) if drops_outliers else roles.outcome
     roles.notes += _outlier_notes(outliers, sample, left_out, blanks_outliers)
-    spelled = dict.fromkeys([*roles.predictors, *roles.outcome, *filter(None, [roles.cluster])])
+    spelled = dict.fromkeys([*roles.predictors, *roles.outcome, *roles.design.labels])
     factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
     if factors and options.case != "keep":
         statistics = add_up(partial(prep.level_statistics, factors))
         prep = replace(prep, spellings=screening.spellings(statistics, options.case))
     classes = ("names" if overview.has_fractions else "integers") if family.has_classes else None
+    if family.is_ordered and overview.has_fractions:  # they keep their order as numbers
+        classes = None
     prep = replace(prep, predictors=roles.predictors, scheme=roles.scheme, classes=classes)
     prep = replace(prep, target=roles.target, outliers=outliers if blanks_outliers else {})
     prep = replace(prep, drops_outliers=drops_outliers, keeps_case=options.case == "keep")
@@ -202,19 +210,28 @@ def _judge_target(
 ) -> Family:
     """Classes or amounts. It notes what the user should know about the target."""
     if roles.has_shares:
-        amounts = ["task"] * (options.task == "linear")
+        amounts = ["task"] * (options.task in ("linear", "ordinal"))
         options.refuse([*amounts, "balanced", "positive", "baseline"], "cbind()")
     family: Family = LOGIT
-    if not (roles.has_shares or options.firth):
+    if options.task == "ordinal":  # its levels may be too many to take as classes here
+        family = LOGIT if overview.outcome_is_levels else GAUSSIAN
+    elif not (roles.has_shares or options.firth):
         family = _family(options.task, overview, roles.name, roles.notes)
     sample = prep.labelled(sample)
-    X, y = sample.select(roles.predictors), prep.known_outcome(sample)
+    X, y = sample.select(roles.explanatory), prep.known_outcome(sample)
     if leaks := screening.leaking_columns(X, y, family):
         roles.notes.append(
             f"The target is given away by {listed(leaks)}. "
             + Message("If that is not known at the time of a prediction, use `drop=`.")
         )
-    return family
+    return _ordinal(options) if options.task == "ordinal" else family
+
+
+def _ordinal(options: Options) -> Family:
+    levels: Any = options.levels
+    if len(levels) == 1:
+        levels = tuple(own.strip() for own in str(levels[0]).split(","))
+    return replace(FAMILIES[Ordinal.kind, options.link], levels=levels or None)  # type: ignore[call-arg]
 
 
 def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
@@ -235,7 +252,7 @@ def _check_fold_column(roles: Roles, overview: Overview, sample: Table) -> None:
         )
     if roles.scheme.kind == "time" and not facts.is_levels:
         anomalies.require_time_order(name, sample)
-    if lacking and not roles.cluster:
+    if lacking and not roles.design.clusters:
         roles.notes.append(f"{lacking:,} rows have no {name!r}, so each is a group of its own.")
 
 

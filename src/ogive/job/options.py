@@ -31,9 +31,12 @@ def _option(group: str | None, default: Any, metavar: str | None, text: str | No
 _main = partial(_option, None)
 _column = partial(_option, "columns (COLUMNS is a list with commas)")
 _model = partial(_option, "the model")
+_curves = partial(_option, "curves and steps, in place of straight lines")
 _penalty = partial(_option, "the penalty")
 _folds = partial(_option, "holding rows out")
 _statistics = partial(_option, "statistics (with --lambda 0)")
+_survey = partial(_option, "surveys (with --weights and --weight-type sampling)")
+_grouped = partial(_option, "mixed models and absorbed effects (with such a --formula)")
 _computing = partial(_option, "computing")
 _file = partial(_option, "reading the file (needed only where it is ambiguous)")
 
@@ -98,9 +101,12 @@ class Options(Reading):
     keep_outliers: bool = _column(False, None, "fit extreme values as they are")
     picture_size: int = _column(32, "PIXELS", "the side that pictures are resized to (default 32)")
 
-    task: Literal["logistic", "linear", None] = _model(None, None, "default: as the target suits")
+    task: Literal["logistic", "linear", "ordinal", None] = _model(
+        None, None, "default: logistic or linear, as the target suits"
+    )
+    levels: Label | Sequence[Label] = _model((), "LOW,...,HIGH", "of an ordinal target, in order")
     link: str = _model("logit", "LINK", "for two classes, such as probit or cloglog")
-    formula: str | None = _model(None, None, "such as 'y ~ age + I(age^2) + C(region)'")
+    formula: str | None = _model(None, None, "such as 'y ~ s(age) + C(region) + (1 | site)'")
     degree: int = _model(1, None, "use products of the numbers up to this degree")
     multiclass: Literal["multinomial", "ovr"] = _model("multinomial", None)
     hidden: int | Sequence[int] = _model((), "UNITS", "layers of logistic units: 25, or 32,16")
@@ -109,6 +115,15 @@ class Options(Reading):
     costs: Sequence[float] = _model((), "FP,FN", "of the two errors, which set the threshold")
     threshold: float | None = _model(None, None, "predict the positive class above this")
     intercept: bool = _model(True, None)
+
+    smooth: bool = _curves(
+        False, None, "learn a curve for each number, and the pairs that interact"
+    )
+    bins: bool = _curves(False, None, "learn a few steps for each column, as for a scorecard")
+    monotone: Mapping[str, Any] | None = _curves(
+        None, "COLUMN=up|down", "an effect that must only rise, or only fall"
+    )
+    interactions: Columns = _curves((), "PAIRS", "auto, the most to add, or such as age:income")
 
     lambda_: float | None = _penalty(
         None, "LAMBDA", "default: by cross-validation. 0 prints standard errors and tests"
@@ -128,11 +143,23 @@ class Options(Reading):
 
     firth: bool = _statistics(False, None, "Firth's estimates, which are finite under separation")
     ci: Literal["wald", "profile", None] = _statistics(None, None)
-    cov: Literal["classical", "HC0", "HC1", "HC2", "HC3", None] = _statistics(None, None)
-    cluster: Column | None = _statistics(None, "COLUMN", "cluster the standard errors, and folds")
+    cov: Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "survey", None] = _statistics(
+        None, None
+    )
+    cluster: Columns = _statistics((), "COLUMNS", "cluster the errors by one column or two")
     weight_type: Literal["frequency", "sampling", "precision", None] = _statistics(None, None)
     baseline: Label | None = _statistics(None, "CLASS", "the class to compare the others with")
     impute: bool = _statistics(False, None, "impute missing numbers, and keep their rows")
+
+    strata: Column | None = _survey(None, "COLUMN", "within which the clusters were drawn")
+    subpopulation: Column | None = _survey(None, "COLUMN", "a flag, or a test such as 'age > 60'")
+    lonely: Literal["adjust", "certainty", "average", None] = _survey(
+        None, None, "what to do with a stratum of one cluster"
+    )
+
+    quadrature: int | None = _grouped(None, "POINTS", "for a random intercept; 1 is Laplace's")
+    reml: bool | None = _grouped(None, None, "for a linear mixed model (default: REML)")
+    bias_correction: bool | None = _grouped(None, None, "for absorbed effects in short panels")
 
     solver: Solver = _computing("auto", None)
     learning_rate: float | None = _computing(None, "RATE", "the textbook's gradient descent")
@@ -144,6 +171,10 @@ class Options(Reading):
 
     # A fitted model knows which of its columns are numbers, so this is not in `Reading`.
     numeric: Columns = _file((), "COLUMNS", "amounts, even with leading zeros or value labels")
+
+    @property
+    def is_additive(self) -> bool:
+        return self.smooth or self.bins
 
     @property
     def is_statistical(self) -> bool:

@@ -15,6 +15,7 @@ from ogive.data.table import Column, Levels, Table
 from ogive.features.column_statistics import ColumnStatistics, column_statistics
 from ogive.features.formula import Formula
 from ogive.job import inputs, screening
+from ogive.job.design import Design
 from ogive.job.overview import level_keys
 from ogive.selection.outlier_rows import numbers_in
 from ogive.selection.outliers import Cells, ColumnOutliers
@@ -30,7 +31,7 @@ class Preprocessor:
     outcome: list[str]
     predictors: list[str] = field(default_factory=list)
     weights: str | None = None
-    cluster: str | None = None
+    design: Design = field(default_factory=Design)
     scheme: Scheme = field(default_factory=Scheme)
     classes: str | None = None  # whether numbers that are classes become "integers" or "names"
     spellings: Mapping[str, dict[str, str]] = field(default_factory=dict)
@@ -66,7 +67,8 @@ class Preprocessor:
         for name, outliers in self.outliers.items() if self.drops_outliers else ():
             known &= ~outliers.marks(numbers_in(table, name))
         table = replace(table, columns={name: self._column(table, name) for name in table.columns})
-        known &= table.are_complete(self.outcome)
+        if not self.design.is_survey:  # whose design counts every row, even if the fit drops it
+            known &= table.are_complete(self.outcome)
         if not known.all():
             table, keys = table[np.flatnonzero(known)], given.fold_key
             given = replace(given, fold_key=None if keys is None else keys[known])
@@ -74,9 +76,9 @@ class Preprocessor:
         if not table.n_rows:
             return None
         weights = self.weights and table.numbers(self.weights)
-        given = replace(given, weight=weights, group=self.cluster and table.levels(self.cluster))
+        given = self.design.added_to(replace(given, X=table, weight=weights))
         if isinstance(self.target, Formula):
-            return replace(given, X=table)
+            return given
         y = self.target.read(table)
         if self.classes is None and isinstance(y, Levels):  # so that an error names the column
             y = Table({self.target.name: y}, len(y)).numbers(self.target.name)
@@ -84,7 +86,7 @@ class Preprocessor:
             levels = Levels.of_numbers(y)
             y = Levels(levels.codes, levels.names)
         elif self.classes and not isinstance(y, Levels) and y.dtype.kind == "f":
-            y = y.astype(int)
+            y = _whole(y)
         return replace(given, X=table.select(self.predictors), y=y)
 
     def _column(self, table: Table, name: str) -> Column:
@@ -131,3 +133,11 @@ class Preprocessor:
         table = self.table(given).select(names)
         factors = [name for name in names if isinstance(table.columns[name], Levels)]
         return column_statistics(table.select(factors), None, (), ())
+
+
+def _whole(y: Array) -> Column:
+    """As integers, which need levels to show a gap."""
+    if not np.isnan(y).any():
+        return y.astype(int)
+    levels = Levels.of_numbers(y)
+    return Levels(levels.codes, list(map(int, levels.values)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.errors import Message, Option, listed
+from ogive.job.additive import gain_from_smoothing
 from ogive.selection.assessment import Assessment
 from ogive.selection.quality import Predictions
 
@@ -46,7 +47,9 @@ def _one_class(found: Assessment, held: Predictions) -> str | None:
     if 1 - share > 0.02 * others:
         return None
     mend = Message("`balanced=True`" if found.problem.targets.factors is None else "other columns")
-    if len(model.classes) == 2:
+    if model.family.is_ordered:
+        mend = Message("other columns")
+    elif len(model.classes) == 2:
         mend = Message("`threshold=`, `costs=` or {}", mend)
     return (
         f"The model predicts one class, {listed(model.classes[[commonest]])}, for "
@@ -55,6 +58,13 @@ def _one_class(found: Assessment, held: Predictions) -> str | None:
 
 
 def _underfit(found: Assessment) -> str | None:
+    is_held_back = found.underfit is not None and found.underfit.degree == 1  # by its penalty
+    if not is_held_back and (gain := gain_from_smoothing(found)):
+        return Message(
+            "The model underfits: curves and pairs would lower the held-out loss by about {:.0%} "
+            "or more. Try `smooth=True`.",
+            gain,
+        )
     if found.underfit is None:
         return None
     degree, encoding = found.underfit.degree, found.problem.settings.encoding

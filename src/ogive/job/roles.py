@@ -4,8 +4,9 @@ from itertools import combinations
 
 from ogive.data.table import Table
 from ogive.errors import InputError, Message, Option, listed
-from ogive.features.formula import Formula
+from ogive.features.formula import SPECIAL_KINDS, Formula
 from ogive.job import identifiers, inputs, screening
+from ogive.job.design import Design
 from ogive.job.options import Options
 from ogive.job.overview import Overview
 from ogive.selection.scheme import Scheme
@@ -13,7 +14,7 @@ from ogive.selection.scheme import Scheme
 _ROLES = {
     "weights": "the weights",
     "groups": "the groups",
-    "cluster": "the clusters",
+    "strata": "the strata",
     "time": "the times",
 }
 
@@ -27,10 +28,13 @@ class Roles:
         named = {
             role: inputs.column(getattr(options, role), names) for role, _ in options.given(_ROLES)
         }
-        self.weights, self.cluster = named.get("weights"), named.get("cluster")
+        self.weights, self.design = named.get("weights"), Design.of(options, names)
+        uses = {name: _ROLES[role] for role, name in named.items()} | self.design.uses
+        if self.design.clusters:  # the first decides the folds
+            named["cluster"] = self.design.clusters[0]
         self.scheme = _scheme(named, options.folds, options.seed)
         self.set_aside = dict.fromkeys(drop, "dropped") | {
-            name: _ROLES[role] for role, name in named.items() if name not in self.use
+            name: use for name, use in uses.items() if name not in self.use
         }
         self.names, self.has_test = names, options.test is not None
         self.notes: list[str] = []
@@ -39,7 +43,10 @@ class Roles:
         others = [name for name in names if name not in self.set_aside]
         if options.formula:
             text = _whole_formula(options.formula.strip(), options.target, names)
-            self.target = self.formula = Formula.parse(text, names, set_aside=list(self.set_aside))
+            allowed = SPECIAL_KINDS if options.is_statistical else ()
+            self.target = self.formula = Formula.parse(
+                text, names, set_aside=list(self.set_aside), allow=allowed
+            )
             self.name, self.outcome = self.formula.outcome_name, self.formula.outcome_inputs
             self.predictors = self.formula.inputs
         elif options.target is not None:
@@ -65,7 +72,8 @@ class Roles:
             if both := [name for name in own if name in theirs]:
                 template = "{!r} is in both {} and {}. Keep it in one."
                 raise InputError(Message(template, both[0], Option(option), Option(other)))
-        for role, name in [*named.items(), *(("drop", name) for name in drop)]:
+        others = [("drop", name) for name in drop] + [("cluster", n) for n in self.design.clusters]
+        for role, name in [*named.items(), *others]:
             if name in self.outcome and role != "weights":
                 template = "{!r} is the target, so it cannot be in {} too."
                 raise InputError(Message(template, name, Option(role)))
@@ -81,15 +89,23 @@ class Roles:
         return self.scheme.kind != "groups" and (self.scheme.count > 0 or self.has_test)
 
     @property
+    def explanatory(self) -> list[str]:
+        """The predictors, but for those that only name a formula's groups."""
+        groups = self.formula.group_columns if self.formula else ()
+        return [name for name in self.predictors if name not in groups]
+
+    @property
     def wanted(self) -> list[str]:
-        names = (*self.predictors, *self.outcome, self.weights, self.cluster, self.scheme.column)
-        return list(dict.fromkeys(filter(None, names)))
+        names = (*self.predictors, *self.outcome, self.weights, *self.design.columns)
+        return list(dict.fromkeys(filter(None, (*names, self.scheme.column))))
 
     def coded(self, task: str | None) -> tuple[str, ...]:
         """The columns in which numbers are only codes."""
         labels = [self.name] if task == "logistic" else []
         groups = self.scheme.column if self.scheme.kind == "groups" else None
-        keys = [name for name in (groups, self.cluster) if name and name not in self.predictors]
+        keys = [
+            name for name in (groups, *self.design.labels) if name and name not in self.predictors
+        ]
         in_formula = self.formula.categorical if self.formula else ()
         return (*self.categorical, *labels, *keys, *in_formula)
 
@@ -118,7 +134,7 @@ class Roles:
             raise InputError(Message.joining(["No column is left to predict from.", *why]))
         if self._may_leak and (unused := [n for n in repeating if n not in self.predictors]):
             self._group_by(min(unused, key=lambda name: overview.columns[name].n_distinct))
-        used = [name for name in self.predictors if name not in self.text and self._may_leak]
+        used = [name for name in self.explanatory if name not in self.text and self._may_leak]
         for name in used:
             if screening.may_leak(name, overview, name in repeating):
                 self.notes.append(self._shared(name))

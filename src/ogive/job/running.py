@@ -7,6 +7,8 @@ from ogive.data import progress
 from ogive.data.memory import release_memory
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
+from ogive.features.shapes import NumberAxis
+from ogive.job.additive import additive_fit
 from ogive.job.holdout import score_test_set
 from ogive.job.inputs import check_outputs
 from ogive.job.loading import Loaded, load
@@ -32,6 +34,8 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
         progress.stage("Fitting")
         if options.is_statistical:
             found = statistical_fit(options, loaded, settings)
+        elif options.is_additive:
+            found = additive_fit(options, loaded, settings)
         else:
             found = penalised_fit(options, loaded, settings)
         release_memory()  # of the fits, before the scores take theirs
@@ -70,8 +74,23 @@ def _describe(found: Assessment, loaded: Loaded, spell: Spelling) -> None:
         kept = {"weights": prep.weights, "spellings": dict(prep.spellings)}
         found.model.about |= {name: own for name, own in kept.items() if own}
         found.model.schema = found.model.schema.with_spellings(prep.spellings)
-    uses = describe_columns(found.problem) | loaded.set_aside
+    uses = describe_columns(found.problem) | _own_uses(found, loaded) | loaded.set_aside
     found.columns = {name: spell(uses[name]) for name in loaded.names if name in uses}
+
+
+def _own_uses(found: Assessment, loaded: Loaded) -> dict[str, str]:
+    """Of columns that are under a shape function, or that name groups."""
+    uses = {}
+    for shape, _ in found.model.schema.shapes:
+        if len(shape.axes) == 1 and isinstance(axis := shape.axes[0], NumberAxis):
+            own = ["missing values"] * axis.missing + ["frequent values"] * bool(axis.spikes)
+            uses[axis.name] = "steps" if axis.steps else "curve"
+            uses[axis.name] += f", with effects of their own for {' and '.join(own)}" * bool(own)
+    if formula := loaded.formula:
+        uses |= {name: "groups of random effects" for own in formula.random for name in own.group}
+        uses |= {name: "absorbed" for group in formula.absorbed for name in group}
+        uses |= dict.fromkeys(formula.strata, "the matched sets")
+    return uses
 
 
 def _spelled_notes(found: Assessment, warned: list[Warning], spell: Spelling) -> list[str]:

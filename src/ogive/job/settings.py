@@ -12,10 +12,11 @@ from ogive.checks import is_count, is_number, require, require_choice
 from ogive.errors import InputError, Message, Option
 from ogive.families import LINKS
 from ogive.fitting.settings import Settings, settings_of
+from ogive.inference.request import OWN_OPTIONS, require_terms_for
 from ogive.job.loading import Loaded
+from ogive.job.models import OF_STATISTICS, settle_model
 from ogive.job.options import DEFAULTS, Options, types_of
 
-_STATISTICAL = ("ci", "cov", "cluster", "baseline", "weight_type")
 _FOR_CLASSES = ("positive", "hidden", "baseline", "multiclass", "threshold", "costs", "link")
 _TYPES: dict[Any, tuple[str, Any]] = {  # what each is called, and a test for it
     bool: ("True or False", lambda value: isinstance(value, bool | np.bool_)),
@@ -53,10 +54,11 @@ def _typed(name: str, value: Any) -> Any:
 def checked(given: Options) -> Options:
     """The same options in plain types, if they can all be used together."""
     options = Options(**{name: _typed(name, value) for name, value in vars(given).items()})
+    settle_model(options)
     strength, folds, seed = options.lambda_, options.folds, options.seed
     require(strength is None or is_number(strength, 0, 1e300), "lambda_", strength, "0 or more")
     require(folds == 0 or 2 <= folds <= 1000, "folds", folds, "from 2 to 1,000, or 0")
-    if not options.given(["lambda_", "firth", "hidden"]):
+    if not (options.given(["lambda_", "firth", "hidden"]) or options.is_additive):
         require(
             folds, "folds", 0, Message("2 or more to choose the penalty, so give `lambda_` too")
         )
@@ -70,7 +72,9 @@ def checked(given: Options) -> Options:
                 "Leave out `lambda_` and the other kinds of model."
             )
         )
-    for option in () if options.is_statistical else options.given(_STATISTICAL):
+    if not options.is_statistical:
+        require_terms_for([option.name for option in options.given(OWN_OPTIONS)], None)
+    for option in () if options.is_statistical else options.given(OF_STATISTICS):
         alone = Message(" For the folds alone, use `groups=`.") if option.name == "cluster" else ""
         cause = Message("{} belongs to the table of standard errors, which needs ", option)
         raise InputError(cause + Message("`lambda_=0`.{}", alone))
@@ -122,7 +126,7 @@ def settings_from(options: Options, loaded: Loaded, pictures: bool) -> Settings:
         learning_rate="auto" if options.learning_rate is None else options.learning_rate,
         multi_class=options.multiclass,
         link=options.link,
-        standardize=options.standardize and not (pictures or statistical),
+        standardize=options.standardize and not (pictures or statistical or options.is_additive),
         penalty_factor=options.penalty_factor,
         lower_bounds=options.lower,
         upper_bounds=options.upper,

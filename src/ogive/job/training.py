@@ -11,6 +11,7 @@ from ogive.fitting.network import NetworkFitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader
 from ogive.fitting.settings import Settings
+from ogive.inference.request import OWN_OPTIONS, Request
 from ogive.job.loading import Loaded
 from ogive.job.options import Options
 from ogive.selection.assessment import Assessment
@@ -43,18 +44,23 @@ def penalised_fit(options: Options, loaded: Loaded, settings: Settings) -> Asses
 
 
 def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Assessment:
-    from ogive.inference.analysis import FirthFitter
     from ogive.inference.dispatch import run
-    from ogive.inference.request import Request
+    from ogive.job.assessing import assessment_of, require_folds
 
-    inference = options.weight_type, options.cov, options.firth, options.baseline
-    fit = run(Request.of(loaded.data, settings, loaded.family, *inference))
-    problem, make_fitter = fit.fitted.problem, FirthFitter if options.firth else PATH_FITTER
-    found = Assessment(
-        problem, make_fitter, math.inf, 0.0, fit.model, fit.history, fit.warning, fit
-    )
-    found.cross_validate(loaded.scheme, _outlier_rows(problem, loaded, kept=True))
-    if loaded.scheme.kind == "groups" and options.cluster is None:
+    if loaded.formula and loaded.formula.strata:
+        options.refuse(["test"], "a conditional model, which gives no probabilities to score")
+    names = ("weight_type", "cov", "firth", "baseline", "lonely", *OWN_OPTIONS)
+    asked = {name: getattr(options, name) for name in names}
+    fit = run(Request.of(loaded.data, settings, loaded.family, **asked))
+    steering = ["folds"] * bool(options.folds) + ["seed"]
+    for option in options.given(steering + ["groups", "time"] * (options.test is None)):
+        require_folds(fit, option)
+    scheme = loaded.scheme
+    if options.test is not None and not fit.request.is_plain:  # its folds would serve nothing
+        scheme = replace(scheme, count=0)
+    found = assessment_of(fit, scheme, _outlier_rows(fit.fitted.problem, loaded, kept=True))
+    modelled = loaded.formula.group_columns if loaded.formula else []
+    if loaded.scheme.kind == "groups" and not options.cluster and scheme.column not in modelled:
         name = loaded.scheme.column
         found.notes.append(
             "The standard errors take the rows as independent. "

@@ -1,5 +1,6 @@
 """Plots of an additive model's shape functions: curves, steps, factors and pairs."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ogive.types import Array
 _Z = special.ndtri(0.975)
 _MOST_LEVELS, _MOST_OUTPUTS, _MOST_TICKS, _BARS = 20, 8, 6, 24
 _STRIP = 0.16  # the share of a plot that the data's spread takes
+_GAP = 0.17  # of a curve's width: between the points that stand beside it
 _SKEWED = 6  # a range this many times that of the middle 80% of rows would hide the bulk
 _SPREAD = {"color": "#cfd4da", "linewidth": 0, "zorder": 0}
 
@@ -28,7 +30,7 @@ _SPREAD = {"color": "#cfd4da", "linewidth": 0, "zorder": 0}
 def shapes(fitted: Any, top: int = 12) -> Any:
     """Draw an additive model's curves, factors and pairs, with the most important first.
 
-    Each has its 95% band and the spread of the training rows, and all share one scale. A pair is
+    Each has its 95% band and the spread of the training rows, on one scale. A pair is
     a heat map of what it adds to its two columns' own effects.
 
     Parameters
@@ -81,8 +83,8 @@ def named_shape(model: Model, name: str) -> ShapeView:
 
 
 def limits_of(views: list[ShapeView]) -> tuple[float, float]:
-    """A range of effects for them all, so that their sizes can be compared."""
-    values = np.concatenate([view.values.ravel() for view in views])
+    """A range of effects for all but the pairs, so that their sizes can be compared."""
+    values = np.concatenate([[0], *(view.values.ravel() for view in views if len(view.axes) == 1)])
     margin = 0.12 * np.ptp(values) or 1.0
     return values.min() - margin, values.max() + margin
 
@@ -108,6 +110,10 @@ def shape(
     return ax
 
 
+def _slanted(degrees: int) -> dict[str, Any]:
+    return {"rotation": degrees, "ha": "right", "rotation_mode": "anchor"}
+
+
 def _measure(model: Model) -> str:
     of = model.family.scale if model.family.has_classes else plain(model.target or "y", 20)
     return f"effect on {of}"
@@ -124,32 +130,40 @@ def _halves(view: ShapeView) -> Array:
 
 
 def _number(model: Model, view: ShapeView, axis: NumberAxis, ax: Any, limits: Any) -> None:
-    """Spikes and the missing value stand to the right of the curve."""
+    """A spike within the curve's range is a point at its place. Others, and the missing value,
+    stand to the right."""
     n, labels = axis.ordinary, output_labels(model)
     x, ticks, names, by_rank = _places(view, axis)
-    span = (x[-1] - x[0] if len(x) else 0.0) or 1.0
-    apart = (x[-1] if len(x) else 0.0) + span * 0.16 * (1 + np.arange(axis.size - n))
+    span, end = (np.ptp(x) or 1.0, x[-1]) if len(x) else (1.0, 0.0)
+    points = np.full(axis.size - n, np.nan)
+    if len(x) and not axis.steps:
+        points[: len(axis.spikes)] = np.interp(axis.spikes, axis.knots, x, np.nan, np.nan)
+    beside = np.isnan(points)
+    points[beside] = apart = end + _GAP * span * (1 + np.arange(beside.sum()))
+    nodes = np.minimum(np.arange(len(x)), n - 1)  # a step is drawn from its left edge
+    style = {"drawstyle": "steps-post"} if axis.steps else {"marker": "o" * (len(x) == 1)}
+    shading = {"step": "post" if axis.steps else None, "alpha": 0.18, "linewidth": 0}
     for j, k in enumerate(sorted(_outputs(view))):
         value, half = view.values[k], _halves(view)[k]
-        nodes = np.minimum(np.arange(len(x)), n - 1)  # a step is drawn from its left edge
-        style = "steps-post" if axis.steps else "default"
-        marker = "o" if len(x) == 1 else ""
-        ax.plot(x, value[nodes], drawstyle=style, marker=marker, label=plain(labels[k]), **line(j))
-        band = (value - half)[nodes], (value + half)[nodes]
-        step = "post" if axis.steps else None
-        ax.fill_between(x, *band, step=step, color=colour(j), alpha=0.18, linewidth=0)
-        ax.errorbar(apart, value[n:], half[n:], fmt="o", markersize=4, color=colour(j))
+        ax.plot(x, value[nodes], label=plain(labels[k]), **style, **line(j))
+        ax.fill_between(x, (value - half)[nodes], (value + half)[nodes], color=colour(j), **shading)
+        ax.errorbar(points, value[n:], half[n:], fmt="o", markersize=4, color=colour(j))
     edges, counts = _histogram(x, view.counts[:n], axis.steps)
-    scale, strip = _STRIP / max(np.r_[counts, view.counts[n:]]), ax.get_xaxis_transform()
+    if not beside.all():
+        counts = counts + np.histogram(points[~beside], edges, weights=view.counts[n:][~beside])[0]
+    others = view.counts[n:][beside]
+    scale, strip = _STRIP / max(np.r_[counts, others]), ax.get_xaxis_transform()
     widths = 0.92 * np.diff(edges)
     ax.bar(edges[:-1], scale * counts, widths, align="edge", transform=strip, **_SPREAD)
-    ax.bar(apart, scale * view.counts[n:], span / _BARS, transform=strip, **_SPREAD)
+    ax.bar(apart, scale * others, span / _BARS, transform=strip, **_SPREAD)
     if len(apart) and len(x):
-        ax.axvline(x[-1] + 0.07 * span, color=GREY, linestyle=":", linewidth=0.8)
-    special_names = [name.replace("exactly ", "= ").strip("()") for name in view.labels[0][n:]]
-    names = [plain(name, 12) for name in (*names, *special_names)]
-    slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 42 else {}
-    ax.set_xticks([*ticks, *apart], names, fontsize="small", **slant)
+        ax.axvline(end + _GAP * span / 2, color=GREY, linestyle=":", linewidth=0.8)
+    names += [
+        own.replace("exactly", "=").strip("()") for own in compress(view.labels[0][n:], beside)
+    ]
+    is_crowded = sum(map(len, names)) > 30 or len(apart) > 2
+    slant = _slanted(30) if is_crowded else {}
+    ax.set_xticks([*ticks, *apart], [plain(own, 12) for own in names], fontsize="small", **slant)
     ax.axhline(0, **NO_EFFECT)
     low, high = limits
     ax.set_ylim(low - (high - low) * _STRIP, high)
@@ -165,17 +179,21 @@ def _places(view: ShapeView, axis: NumberAxis) -> tuple[Array, Array, list[str],
         x = np.arange(axis.ordinary + 1.0)
         chosen = _some(len(knots), 2 * _MOST_TICKS)
         return x, x[1:-1][chosen], _spelled(knots[chosen], view.kinds[0]), False
-    if len(knots) > 2 * _MOST_TICKS:
-        shares = np.cumsum(view.counts[: len(knots)]) / view.counts[: len(knots)].sum()
-        if np.ptp(knots) > _SKEWED * np.ptp(np.interp([0.1, 0.9], shares, knots)):
-            chosen = _some(len(knots), _MOST_TICKS)
-            x = np.arange(len(knots), dtype=float)
-            return x, x[chosen], _spelled(knots[chosen], view.kinds[0]), True
+    if len(knots) > 2 and _is_skewed(knots, view.counts[: len(knots)]):
+        chosen, x = _some(len(knots), _MOST_TICKS), np.arange(len(knots), dtype=float)
+        return x, x[chosen], _spelled(knots[chosen], view.kinds[0]), True
     ticks = knots
     if len(knots) > 3:
         ticks = MaxNLocator(_MOST_TICKS, steps=[1, 2, 5, 10]).tick_values(knots[0], knots[-1])
         ticks = ticks[(ticks >= knots[0]) & (ticks <= knots[-1])]
     return knots, ticks, _spelled(ticks, view.kinds[0]), False
+
+
+def _is_skewed(knots: Array, counts: Array) -> bool:
+    """Whether most of the rows lie in a small part of the range."""
+    ends = np.searchsorted(np.cumsum(counts) / counts.sum(), [0.1, 0.9]).clip(max=len(knots) - 1)
+    bulk = max(np.ptp(knots[ends]), np.diff(knots).min())
+    return bool(np.ptp(knots) > _SKEWED * bulk)
 
 
 def _some(count: int, most: int) -> Array:
@@ -231,19 +249,27 @@ def _factor(model: Model, view: ShapeView, ax: Any, limits: Any) -> None:
 
 def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
     k, kept = _outputs(view)[0], []
+    if len(view.name) > 32:
+        ax.set_title(":\n".join(plain(axis.name, 32) for axis in view.axes))
     for j, (axis, own) in enumerate(zip(view.axes, (ax.xaxis, ax.yaxis), strict=True)):
         nodes, names = np.arange(axis.size), list(view.labels[j])
         if not isinstance(axis, NumberAxis):
             nodes = _commonest(view.counts.sum(axis=1 - j))
         elif not axis.steps:
             names[: axis.ordinary] = _spelled(np.array(axis.knots), view.kinds[j])
-        names = [plain(names[node], 16) for node in nodes]
-        slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
-        crowded = not j and sum(map(len, names)) > 28
-        size = "small" if len(nodes) < 12 else "x-small"
-        own.set_ticks(np.arange(len(nodes)) + 0.5, names, fontsize=size, **slant if crowded else {})
+        marked = np.arange(len(nodes))
+        if isinstance(axis, NumberAxis):  # the last of the knots would touch a spike's label
+            some = _some(axis.ordinary, 2 * _MOST_TICKS)
+            marked = np.r_[
+                some[: -1 if len(some) < axis.ordinary < axis.size else None],
+                marked[axis.ordinary :],
+            ]
+        names = [plain(names[node], 16) for node in nodes[marked]]
+        slant = _slanted(60) if not j and sum(map(len, names)) > 28 else {}
+        size = "small" if len(nodes) < 14 else "x-small"
+        own.set_ticks(marked + 0.5, names, fontsize=size, **slant)
         cut = f" ({len(nodes)} of {axis.size:,} levels)" * (len(nodes) < axis.size)
-        own.set_label_text(plain(axis.name, 26) + cut)
+        own.set_label_text(plain(axis.name, 32) + cut, fontsize="small")
         kept.append(nodes)
     cells = np.ix_(*kept)
     values = np.ma.masked_where(

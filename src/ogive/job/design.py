@@ -1,0 +1,59 @@
+"""The columns that say how the rows were sampled: clusters, strata and a subpopulation."""
+
+from dataclasses import dataclass, replace
+
+from ogive.data.records import SECOND_GROUP, Records
+from ogive.errors import InputError, Message
+from ogive.inference.options import with_groupings
+from ogive.job import inputs
+from ogive.job.options import Options
+
+
+@dataclass(frozen=True)
+class Design:
+    clusters: tuple[str, ...] = ()
+    strata: str | None = None
+    subpopulation: inputs.Target | None = None
+    is_survey: bool = False
+
+    @classmethod
+    def of(cls, options: Options, names: list[str]) -> Design:
+        clusters = tuple(inputs.columns(options.cluster, names))
+        strata = None if options.strata is None else inputs.column(options.strata, names)
+        inside = None
+        if options.subpopulation is not None:
+            inside = inputs.Target(str(options.subpopulation), names, "subpopulation")
+        if len(clusters) > (1 if strata or inside else 2):
+            raise InputError(
+                Message("`cluster` takes up to two columns, or one in a survey. ")
+                + "If the groups of one lie within those of another, give only the larger groups."
+            )
+        has_design = bool(clusters or strata or inside) or options.cov == "survey"
+        return cls(clusters, strata, inside, has_design and options.weight_type == "sampling")
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns whose values are only names."""
+        return [*self.clusters, *filter(None, [self.strata])]
+
+    @property
+    def columns(self) -> list[str]:
+        return self.labels + (self.subpopulation.columns if self.subpopulation else [])
+
+    @property
+    def uses(self) -> dict[str, str]:
+        """Of the columns that are not predictors. Those in a test, such as age > 60, still are."""
+        uses = dict.fromkeys(self.clusters, "the clusters")
+        if self.subpopulation and self.subpopulation.formula is None:
+            uses[self.subpopulation.name] = "the subpopulation"
+        return uses
+
+    def added_to(self, given: Records) -> Records:
+        """Its X is a table that has these columns."""
+        table = given.X
+        first, second = (*map(table.levels, self.clusters), None, None)[:2]
+        given = replace(
+            given, group=first, labels=None if second is None else {SECOND_GROUP: second}
+        )
+        strata = table.levels(self.strata) if self.strata else None
+        return with_groupings(given, strata, self.subpopulation and self.subpopulation.read(table))
