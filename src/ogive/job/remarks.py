@@ -62,8 +62,9 @@ def _underfit(found: Assessment) -> str | None:
     if not is_held_back and (gain := gain_from_smoothing(found)):
         return Message(
             "The model underfits: curves and pairs would lower the held-out loss by about {:.0%} "
-            "or more. Try `smooth=True`.",
+            "or more. Try `smooth=True`{}.",
             gain,
+            Message(", or {}", Option("degree", found.underfit.degree)) if found.underfit else "",
         )
     if found.underfit is None:
         return None
