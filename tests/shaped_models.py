@@ -94,3 +94,11 @@ def new_rows(n=60, seed=1):
     regions = np.array([*REGION.levels, "moon", " NORTH", "north"], object)
     columns = {"age": ages, "debt": debts, "region": regions, "shop": [1, 2, 7, 1, 2, 7, 9]}
     return pd.DataFrame({name: rng.permutation(np.resize(v, n)) for name, v in columns.items()})
+
+
+def ordinal(link="logit", cuts=(-2.0, 0.5, 0.6, 3.0)):
+    family = FAMILIES["ordinal", link].with_parameters({"cuts": cuts})
+    classes, means = np.array([f"level {k}" for k in range(len(cuts) + 1)][::-1]), np.zeros(1)
+    return ogive.Model(
+        family, Schema(1, ("z",)), np.ones((1, 1)), np.zeros(1), classes, means=means
+    )

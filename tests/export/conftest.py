@@ -124,7 +124,7 @@ def _run_onnx(model, frame):
     found = dict(
         zip((own.name for own in session.get_outputs()), session.run(None, feed), strict=True)
     )
-    if model.kind == "linear":
+    if not model.family.has_classes:
         columns = list(found["prediction"].reshape(len(frame), -1).T)
     else:
         classes = model.classes.tolist()
@@ -142,7 +142,7 @@ def _in_python(model, row):
             z = model.decision_function(row)
         except ogive.InputError:
             return None, None
-        shares = [] if model.kind == "linear" else model.family.probabilities(z)[0]
+        shares = model.family.probabilities(z)[0] if model.family.has_classes else []
     unseen = any(own.category is ogive.UnseenLevelWarning for own in caught)
     return [*np.ravel(model.decide(z)).tolist(), *shares], unseen
 
@@ -153,7 +153,7 @@ class Engine:
 
     def check(self, model, frame, key=None):
         """Compare each row with Python's result for that row alone. Return the rows that stop."""
-        found, labelled = self.run(model, frame), int(model.kind != "linear")
+        found, labelled = self.run(model, frame), int(model.family.has_classes)
         if key is None or key not in self.answers:
             self.answers[key] = [_in_python(model, frame.iloc[[i]]) for i in range(len(frame))]
         for i, (expected, unseen) in enumerate(self.answers[key]):
@@ -167,7 +167,7 @@ class Engine:
             numbers = own.iloc[labelled:].to_numpy(float)
             assert_allclose(numbers, expected[labelled:], 1e-9, 1e-11, err_msg=note)
             assert own.tolist()[:labelled] == expected[:labelled], note
-            assert bool(found.unseen[i] if model.schema.factors else 0) == unseen, note
+            assert bool(found.unseen[i] if model.schema.flags_unseen else 0) == unseen, note
         return [i for i, (expected, _) in enumerate(self.answers[key]) if expected is None]
 
 

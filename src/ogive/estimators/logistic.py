@@ -307,5 +307,6 @@ class LogisticRegression(LinearClassifier):
             self._estimates = PENALISED if has_no_notes else estimates_if_sound(problem, fit)
             self._keep_fit(request, problem, fit)
         self.n_iter_ = np.array([len(self.history_) - 1], np.int32)
-        warn(fit.warning)
+        if not self.converged_:
+            warn(fit.warning)
         return self

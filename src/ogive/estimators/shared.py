@@ -18,6 +18,7 @@ from ogive.data.arrays import is_dask, is_foreign
 from ogive.data.records import Records
 from ogive.estimators.coefficients import Coefficients
 from ogive.estimators.compatibility import PARAMETERS, checked_settings
+from ogive.estimators.explaining import Explanations
 from ogive.estimators.formulas import BoundFormula, bind
 from ogive.estimators.importances import Variation
 from ogive.estimators.saving import Saving
@@ -66,7 +67,7 @@ def _show_progress(iteration: int, cost: float) -> None:
     print(f"iteration {iteration:4d}   cost {cost:.10g}", file=sys.stderr, flush=True)
 
 
-class Estimator(Saving):
+class Estimator(Explanations, Saving):
     """A fit is `_read`, then `_problem`, some solving, and `_keep_fit`."""
 
     _family: Family  # as it is asked for, before the classes are counted
@@ -227,6 +228,11 @@ class Estimator(Saving):
 
     def _ask(self, method: str, X: Any, offset: Any) -> Any:
         """Call one of the model's methods."""
+        model, X, offset = self._prepared(X, offset)
+        return getattr(model, method)(X, offset)
+
+    def _prepared(self, X: Any, offset: Any) -> tuple[Model, Any, Any]:
+        """The model, with the rows and the offset as it takes them."""
         model, offset = self.model_, self._held_offset if offset is None else offset
         if self._formula is not None and hasattr(self, "feature_names_in_"):
             X = frames.collected(X)
@@ -241,7 +247,7 @@ class Estimator(Saving):
                 warn_of_absence(self._offset_column)
         if isinstance(offset, str):
             model, offset = with_offset_column(model, offset), None
-        return getattr(model, method)(X, offset)
+        return model, X, offset
 
     def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """X, with y and the weights as values on the host."""

@@ -72,7 +72,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         if container.get_options(estimator, {"raw_scores": False})["raw_scores"]:
             values = graph.op("Mul", z, graph.constant([-1, 1])) if model.outputs == 1 else z
         values = graph.op("Gather", values, graph.constant(_places(estimator), np.int64), axis=1)
-        results = [export.predictions(graph, model, z, _labels(operator)), values]
+        results = [export.predictions(graph, model, z, results[0], _labels(operator)), values]
     results[-1] = graph.cast(results[-1], guess_proto_type(operator.outputs[-1].type))
 
     least = 20 if any(node.op_type == "RegexFullMatch" for node in graph.nodes) else 11

@@ -52,6 +52,19 @@ class Graph:
     def nan_where(self, condition: str, value: str) -> str:
         return self.op("Where", condition, self.constant(np.nan), value)
 
+    def bisect(self, keys: Any, x: str) -> str:
+        """The place of the last of the rising keys that is not above x, or 0 if there is none."""
+        op, constant = self.op, self.constant
+        table, last = constant(keys, np.asarray(keys).dtype), len(keys) - 1
+        # The first step leaves a span of 2ᵏ keys on either side, so that no later one can overrun.
+        steps = [2**k for k in reversed(range(max(last, 1).bit_length()))]
+        steps[0] = last + 1 - steps[0]
+        place = constant(0, np.int64)
+        for step in steps:
+            further = op("Add", place, constant(step, np.int64))
+            place = op("Where", op("Less", x, op("Gather", table, further)), place, further)
+        return place
+
     def meanings(self) -> dict[str, Callable[..., str]]:
         """Each operation of an expression, with NumPy's result for every operand."""
         op = self.op

@@ -5,7 +5,7 @@ import numpy as np
 from ogive.data.missing_codes import code_numbers
 from ogive.data.values import EXACT
 from ogive.errors import InputError
-from ogive.expressions import Expression
+from ogive.expressions import Expression, leaves
 from ogive.features.inputs import Factor, Number
 from ogive.features.terms import Numeric, Words
 from ogive.parameters import Parameters
@@ -13,6 +13,7 @@ from ogive.types import Array
 
 TIMES = ("date", "duration", "time")
 MICROSECONDS = 86400e6  # in a day
+MOST_LEVELS = 500  # of an ordinal model. Each takes three columns of a SELECT, or its own nodes.
 
 
 def require_columns(model: Parameters, target: str) -> None:
@@ -20,8 +21,11 @@ def require_columns(model: Parameters, target: str) -> None:
         raise InputError(
             f"{target} cannot express the reading and resizing of pictures. Use ogive predict."
         )
-    if model.schema.shapes or model.schema.groups:
-        raise InputError(f"{target} cannot express curves or group effects. Use ogive predict.")
+    if model.family.is_ordered and len(model.classes) > MOST_LEVELS:
+        raise InputError(
+            f"{target} cannot express the probabilities of {len(model.classes):,} ordered levels, "
+            f"where the limit is {MOST_LEVELS:,}. Use ogive predict, or merge levels."
+        )
     for term, _ in model.schema.of_kind(Words):
         raise InputError(
             f"{target} cannot express the free-text column {term.name!r}. "
@@ -39,6 +43,13 @@ class Columns:
         self.factors = {factor.name: factor for factor in schema.factors}
         self.missing_words = model.missing_words
         self.missing_numbers = code_numbers(model.missing_words)
+        # The numbers that may be missing, and those of them for which that is an unseen value.
+        self.optional = {name for name, own in self.numbers.items() if own.fill is not None}
+        self.never_missing = schema.layout.never_missing if schema.shapes else []
+        if schema.shapes:
+            computed = (leaf for tree in schema.expressions for leaf in leaves(tree))
+            needed = {leaf[1] for leaf in computed if leaf[0] == "number"}
+            self.optional |= set(schema.layout.number_names) - needed
 
 
 def features_of(model: Parameters) -> tuple[list[Expression], Array]:

@@ -11,6 +11,7 @@ from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, Graph, onnx
 from ogive.export.inputs import features_of, require_columns
 from ogive.export.onnx_inputs import Inputs, input_types
+from ogive.export.onnx_tables import shape_values
 from ogive.expressions import interpreter, substitute
 from ogive.families.logit import SIGMOID
 from ogive.features.terms import Coded
@@ -39,6 +40,11 @@ def z_of_columns(graph: Graph, model: Parameters, inputs: Inputs) -> str:
     for term, span in schema.of_kind(Coded):
         effects = constant(level_effects(term, model.coef[:, span]))
         parts.append(op("Gather", effects, inputs.codes[term.name]))
+    parts += shape_values(graph, model, inputs)
+    for grouping, group in inputs.groups.items():
+        for effects, slope in zip(grouping.table, grouping.slopes, strict=True):
+            effect = op("Gather", constant(effects[:, None]), group)
+            parts.append(graph.meanings()["multiply"](effect, value(slope)))
     return _later_layers(graph, model, parts, value(schema.offset) if schema.offset else "")
 
 
@@ -67,11 +73,13 @@ def means(graph: Graph, model: Parameters, z: str) -> str:
     return op("Transpose", op("Concat", *link(row), axis=0))
 
 
-def predictions(graph: Graph, model: Parameters, z: str, labels: Array) -> str:
-    """`labels` has one for each class, and then one for rows that have no prediction."""
+def predictions(graph: Graph, model: Parameters, z: str, values: str, labels: Array) -> str:
+    """`values` is from `means`. `labels` has one for each class, and then one for no class."""
     op, constant = graph.op, graph.constant
     first = op("Gather", z, constant(0, np.int64), axis=1)
-    if model.outputs == 1:
+    if model.family.is_ordered:
+        chosen = op("ArgMax", values, axis=1, keepdims=0)
+    elif model.outputs == 1:
         above = op("Less", constant(float(model.family.quantile(model.threshold))), first)
         chosen = graph.cast(above, INT64)
     else:
@@ -113,7 +121,7 @@ def to_onnx(model: Parameters) -> Any:
     if model.family.has_classes:
         labels = with_no_class(model.classes)
         kind = onnx.helper.np_dtype_to_tensor_dtype(labels.dtype)
-        outputs["prediction"] = predictions(graph, model, z, labels), kind
+        outputs["prediction"] = predictions(graph, model, z, values, labels), kind
         outputs["probabilities"] = values, DOUBLE, len(model.classes)
     elif len(model.coef) == 1:
         outputs["prediction"] = graph.vector(values), DOUBLE

@@ -13,6 +13,7 @@ from ogive.errors import InputError
 from ogive.export.graph import DOUBLE, INT64, STRING, Graph
 from ogive.export.inputs import MICROSECONDS, TIMES, Columns, long_levels, value_codes
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
+from ogive.features.groups import Grouping
 from ogive.features.inputs import Factor
 from ogive.parameters import Parameters
 
@@ -45,13 +46,16 @@ class Inputs(Columns):
                 x = graph.nan_where(op("Equal", x, graph.constant(number)), x)
             vectors[name] = x, kind
         self.values = {name: graph.column(vectors[name][0]) for name in self.numbers}
-        unfilled = (name for name, number in self.numbers.items() if number.fill is None)
+        unfilled = (name for name in self.numbers if name not in self.optional)
         self.stops = [op("IsNaN", vectors[name][0]) for name in unfilled]
         self.codes = {}
         for name, factor in self.factors.items():
             vector, kind = vectors[name]
             self.codes[name] = (self._by_text if kind == STRING else self._by_value)(factor, vector)
         tests = [self._is(self.codes[name], len(own.levels)) for name, own in self.factors.items()]
+        tests += [op("IsNaN", vectors[name][0]) for name in self.never_missing]
+        self.groups = {own: self._group(own) for own in model.schema.groups}
+        tests += [self._is(group, len(own.effects)) for own, group in self.groups.items()]
         self.unseen = reduce(partial(op, "Or"), tests) if tests else None
         if self.unseen and model.schema.unseen == "error":
             self.stops.append(self.unseen)
@@ -93,17 +97,26 @@ class Inputs(Columns):
             size = op("Abs", x)
             limits = op("Less", constant(EXACT), size), op("Less", size, constant(np.inf))
             self.stops.append(op("And", *limits))
-        pairs, unseen = sorted(value_codes(factor).items()), len(factor.levels)
-        steps = max(len(pairs) - 1, 1).bit_length()
-        pairs += (pairs[-1:] or [(np.nan, unseen)]) * (2**steps - len(pairs))
-        keys, codes = constant([key for key, _ in pairs]), integer([code for _, code in pairs])
-        place = integer(0)  # of the last key that is not above x
-        for step in reversed(range(steps)):
-            further = op("Add", place, integer(2**step))
-            place = op("Where", op("Less", x, op("Gather", keys, further)), place, further)
-        found = op("Equal", x, op("Gather", keys, place))
-        known = op("Where", found, op("Gather", codes, place), integer(unseen))
+        unseen = len(factor.levels)
+        known = self._look_up(value_codes(factor) or {np.nan: unseen}, x, unseen)
         return op("Where", op("IsNaN", x), integer(factor.exact.get(None, unseen)), known)
+
+    def _look_up(self, codes: dict[float, int], x: str, otherwise: int) -> str:
+        op, keys = self.graph.op, sorted(codes)
+        place = self.graph.bisect(keys, x)
+        found = op("Equal", x, op("Gather", self.graph.constant(keys), place))
+        known = op("Gather", self._integer([codes[key] for key in keys]), place)
+        return op("Where", found, known, self._integer(otherwise))
+
+    def _group(self, grouping: Grouping) -> str:
+        op, codes = self.graph.op, [self.codes[factor.name] for factor in grouping.factors]
+        if grouping.cells is None:
+            return codes[0]
+        radices = map(self._integer, grouping.radices)
+        digits = map(partial(op, "Mul"), codes, radices, strict=True)
+        key = self.graph.cast(reduce(partial(op, "Add"), digits))
+        groups = {float(own): group for group, own in enumerate(grouping.keys.tolist())}
+        return self._look_up(groups, key, len(groups))
 
     def _by_text(self, factor: Factor, text: str) -> str:
         op, unseen = self.graph.op, len(factor.levels)

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate, count
 
+from ogive.data.values import EXACT
 from ogive.errors import InputError
-from ogive.export.dialects import SQLITE, Dialect
+from ogive.export.dialects import DUCKDB, SQLITE, Dialect
 
 # Ways to lay out a query, each longer but narrower than the last: the characters that may be
 # repeated in place of a name, and how many named values are worked out side by side.
@@ -57,20 +58,62 @@ def sum_of(terms: Sequence[Sql]) -> Sql:
 
 
 def look_up(dialect: Dialect, key: Sql, results: dict[str, str], otherwise: Sql | str) -> Sql:
-    """The result that belongs to a key. `results` maps literals to literals."""
+    """The code that belongs to a text. `results` maps literals to literals of integers.
+
+    A long list is hashed or bisected, but never joined, since a join would reorder the rows.
+    """
     if not results:
         return sql("{0}", otherwise)
     if len(results) <= _MOST_CASES:
         choices = " ".join(f"WHEN {own} THEN {result}" for own, result in results.items())
         return sql("CASE {0} {1} ELSE {2} END", key, choices, otherwise)
+    keys, codes = ", ".join(results), ", ".join(results.values())
     if dialect is SQLITE:
-        rows = ", ".join(f"({own}, {result})" for own, result in results.items())
-        search = "(WITH m AS MATERIALIZED (VALUES {1}) SELECT column2 FROM m WHERE column1 = {0})"
-        found = column(sql(f"CASE WHEN {{0}} IS NOT NULL THEN {search} END", key, rows))
+        found = _searched(key, results)
+    elif dialect is DUCKDB:
+        place = "CAST(enum_code(TRY_CAST({0} AS ENUM({1}))) AS INTEGER)"
+        found = column(sql(f"(ARRAY[{{2}}])[{place} + 1]", key, keys, codes))
     else:
-        template = "(ARRAY[{2}])[array_position(ARRAY[{1}], {0})]"
-        found = sql(template, key, ", ".join(results), ", ".join(results.values()))
+        template = "(jsonb_object(ARRAY[{1}], '{{{2}}}'::text[]) ->> {0})::integer"
+        found = sql(template, key, keys, codes)
     return sql("COALESCE({0}, {1})", found, otherwise)
+
+
+def look_up_number(
+    dialect: Dialect, key: Sql, codes: dict[float, int], otherwise: Sql | str
+) -> Sql:
+    """The code that belongs to a double."""
+    if len(codes) <= _MOST_CASES or dialect is SQLITE:
+        results = {dialect.exact_real(own): str(code) for own, code in codes.items()}
+        return look_up(dialect, key, results, otherwise)
+    if all(own.is_integer() and abs(own) <= EXACT for own in codes):
+        digits = "CAST(CAST({0} AS BIGINT) AS TEXT)"
+        text = sql(
+            f"CASE WHEN {{0}} = floor({{0}}) AND abs({{0}}) <= {EXACT} THEN {digits} END", key
+        )
+        results = {f"'{int(own)}'": str(code) for own, code in codes.items()}
+        return look_up(dialect, text, results, otherwise)
+    keys, listing = ", ".join(map(dialect.exact_real, codes)), ", ".join(map(str, codes.values()))
+    found = sql("(ARRAY[{2}])[array_position(ARRAY[{1}], {0})]", key, keys, listing)
+    return sql("COALESCE({0}, {1})", found, otherwise)
+
+
+def by_index(dialect: Dialect, index: Sql, values: list[str]) -> Sql:
+    """One of some literals, by its place from 0."""
+    [(usual, _)] = Counter(values).most_common(1)
+    others = {str(place): own for place, own in enumerate(values) if own != usual}
+    if len(others) <= _MOST_CASES:
+        return look_up(dialect, index, others, usual)
+    if dialect is SQLITE:
+        return sql("COALESCE({0}, {1})", _searched(index, others), usual)
+    return sql("(ARRAY[{1}])[{0} + 1]", index, ", ".join(values))
+
+
+def _searched(key: Sql, results: dict[str, str]) -> Sql:
+    """SQLite has no arrays, but gives such a table an index."""
+    rows = ", ".join(f"({own}, {result})" for own, result in results.items())
+    search = "(WITH m AS MATERIALIZED (VALUES {1}) SELECT column2 FROM m WHERE column1 = {0})"
+    return column(sql(f"CASE WHEN {{0}} IS NOT NULL THEN {search} END", key, rows))
 
 
 @lru_cache(1000)

@@ -1,6 +1,5 @@
 """Read a table's columns in SQL as `Number` and `Factor` do in Python, whatever their types."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -11,9 +10,10 @@ from ogive.data.values import EXACT
 from ogive.errors import InputError
 from ogive.export.dialects import DUCKDB, POSTGRESQL, SQLITE, Dialect
 from ogive.export.inputs import MICROSECONDS, TIMES, Columns, features_of, long_levels, value_codes
-from ogive.export.query import Sql, joined, look_up, sql
+from ogive.export.query import Sql, by_index, joined, look_up, look_up_number, sql, sum_of
 from ogive.export.spellings import SPACES, exact_spellings, foldings, loose_spellings
 from ogive.export.sql_arithmetic import Real, flag, without_nan
+from ogive.features.groups import Grouping
 from ogive.features.inputs import Factor
 from ogive.parameters import Parameters
 from ogive.types import Array
@@ -82,7 +82,7 @@ class Inputs(Columns):
         features = {own[1] for own in features_of(model)[0] if own[0] == "number"}
         for name, number in self.numbers.items():
             readable = sql("{0} IS NOT NULL", self.values[name])
-            if number.fill is not None:
+            if name in self.optional:
                 absent = self._is_absent(name, number.kind)
                 self.conditions.append(sql("({0} OR {1})", readable, absent))
             elif name not in features:  # where a NULL spoils the linear predictor anyway
@@ -90,6 +90,9 @@ class Inputs(Columns):
         self.codes = {name: self._code(factor) for name, factor in self.factors.items()}
         unseen = {name: str(len(factor.levels)) for name, factor in self.factors.items()}
         tests = [sql("{0} = {1}", code, unseen[name]) for name, code in self.codes.items()]
+        tests += [sql("{0} IS NULL", self.values[name]) for name in self.never_missing]
+        self.groups = {own: self._group(own) for own in model.schema.groups}
+        tests += [sql("{0} = {1}", at, str(len(own.effects))) for own, at in self.groups.items()]
         self.unseen = joined(tests or [Sql("FALSE")], " OR ")
         if tests and model.schema.unseen == "error":
             self.conditions.append(sql("(NOT {0})", self.unseen))
@@ -112,9 +115,23 @@ class Inputs(Columns):
         }
 
     def by_level(self, name: str, values: Array, spell: Callable[[float], str]) -> Sql:
-        [(usual, _)] = Counter(values.tolist()).most_common(1)
-        others = {str(code): spell(own) for code, own in enumerate(values) if own != usual}
-        return self._look_up(self.codes[name], others, spell(usual))
+        return self.by_index(self.codes[name], values, spell)
+
+    def by_index(self, index: Sql, values: Array, spell: Callable[[float], str]) -> Sql:
+        return by_index(self.dialect, index, list(map(spell, values.tolist())))
+
+    def _group(self, grouping: Grouping) -> Sql:
+        """The index of each row's group, or the number of groups if it is unseen."""
+        codes, real = (
+            [self.codes[factor.name] for factor in grouping.factors],
+            self.dialect.exact_real,
+        )
+        if grouping.cells is None:
+            return codes[0]
+        digits = map(partial(sql, "{0} * {1}"), codes, map(real, grouping.radices), strict=True)
+        groups = {float(key): group for group, key in enumerate(grouping.keys.tolist())}
+        key = sql("({0})", sum_of(list(digits)))
+        return look_up_number(self.dialect, key, groups, str(len(groups)))
 
     def _value(self, name: str, kind: str) -> Real:
         value = self._parsed(name, kind)
@@ -187,12 +204,12 @@ class Inputs(Columns):
             self.conditions.append(sql(template, value, limit, dialect.real(np.inf)))
         by_digits = {dialect.string(level): str(code) for level, code in long.items()}
         by_value = {
-            dialect.exact_real(key): str(code)
+            key: code
             for key, code in value_codes(factor).items()
             if factor.levels[code] not in long
         }
         exactly = self._look_up(self._trimmed(self._text(factor.name)), by_digits, unseen)
-        return self._look_up(value, by_value, exactly)
+        return look_up_number(dialect, value, by_value, exactly)
 
     def _by_text(self, factor: Factor) -> Sql:
         def codes(spellings: dict[str, int]) -> dict[str, str]:

@@ -104,6 +104,20 @@ class Schema:
         return ShapeLayout(self.shapes, self.width)
 
     @property
+    def expressions(self) -> list[Expression]:
+        """All that is computed: the numeric features, the offset, and the groups' slopes."""
+        trees = [
+            e for term in self.terms or () if isinstance(term, Numeric) for e in term.expressions
+        ]
+        slopes = [slope for grouping in self.groups for slope in grouping.slopes]
+        return [*trees, *([self.offset] if self.offset else []), *slopes]
+
+    @property
+    def flags_unseen(self) -> bool:
+        """Whether a row can get the mean effect for a value that training never saw."""
+        return bool(self.factors or (self.shapes and self.layout.never_missing))
+
+    @property
     def fixed_inputs(self) -> set[str]:
         """The columns that the terms and the offset read."""
         names = {name for term, _ in self.spans for name in inputs_of(term)}

@@ -248,9 +248,7 @@ def _check_tables(schema: Schema, outputs: int, n_layers: int) -> None:
 
 def _check_expressions(schema: Schema) -> None:
     numbers, factors = {n.name for n in schema.numbers}, {f.name: f for f in schema.factors}
-    trees = [e for t in schema.terms or () if isinstance(t, Numeric) for e in t.expressions]
-    trees += [schema.offset] if schema.offset else []
-    trees += [slope for grouping in schema.groups for slope in grouping.slopes]
+    trees = schema.expressions
     for kind, name, *table in {leaf for tree in trees for leaf in expressions.leaves(tree)}:
         matches = len(table[0]) == len(factors[name].levels) if table else name in numbers
         check(matches or kind == "constant", f"the column {name!r} is not described")

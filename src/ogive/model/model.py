@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,18 +14,15 @@ from ogive.data.device_array import placed_like
 from ogive.errors import InputError, UnseenLevelWarning
 from ogive.families.logit import sigmoid
 from ogive.features.inputs import MISSING
-from ogive.model.drift import Monitor, Profile
+from ogive.model.drift import Profile
+from ogive.model.explaining import Explaining
 from ogive.model.linear_predictor import first_layer
 from ogive.model.missing_marks import without_marks
-from ogive.parameters import Parameters
 from ogive.types import Array
-
-if TYPE_CHECKING:
-    from ogive.model.shape_views import ShapeView
 
 
 @dataclass(slots=True, eq=False)
-class Model(Parameters):
+class Model(Explaining):
     """A fitted model. It holds no training rows.
 
     It is an estimator's `model_`, a fit's `model`, and what `ogive.load` returns.
@@ -233,16 +230,11 @@ class Model(Parameters):
         )
 
     def _streamed(self, scan: Any) -> Iterator[Array]:
-        """Drift is judged on the whole, since one part of a sorted file is unlike the rest."""
-        from ogive.model.expected import expected
+        from ogive.model.row_frames import streamed_inputs
 
-        monitor, quiet = Monitor(self.schema, self.profile), replace(self, profile=None)
-        for part in scan.tables(self.schema.inputs, expected(self, scan.options)):
-            inputs = self.schema.read(part, self.title)
-            if inputs.shape[0]:
-                yield quiet._scores(inputs, None)
-            monitor.add(inputs)
-        monitor.report()
+        quiet = replace(self, profile=None)
+        for inputs in streamed_inputs(self, scan):
+            yield quiet._scores(inputs, None)
 
     def _scores(self, data: Any, offset: Any) -> Array:
         inputs = self.schema.read(data, self.title)
@@ -285,26 +277,6 @@ class Model(Parameters):
             )
         message = f"Levels not seen in training get their column's mean effect: {found}."
         warnings.warn(UnseenLevelWarning(message, unseen), stacklevel=5)
-
-    def shapes(self) -> list[ShapeView]:
-        """An additive model's curves, factors and pairs, with the most important first.
-
-        Returns
-        -------
-        list of ShapeView
-            Each has a `name`, its `axes` and their `labels`, and at each node the `values`, their
-            standard `errors`, and the training data's `counts` and `rates`. The values average 0
-            over the training rows, and `importance` is their standard deviation there. The list
-            is empty for a model that `LogisticGAM`, `--smooth` or `--bins` did not make.
-
-        Examples
-        --------
-        >>> ogive.LogisticRegression().fit([[1], [2], [3], [4]], [0, 1, 0, 1]).model_.shapes()
-        []
-        """
-        from ogive.model.shape_views import shape_views
-
-        return shape_views(self)
 
     def without_groups(self) -> Model:
         """The model with every random or absorbed effect at 0, as for a new group.
@@ -350,7 +322,12 @@ class Model(Parameters):
         save(self, path)
 
     def to_sql(
-        self, dialect: str = "duckdb", table: str = "data", keep: tuple[str, ...] = ()
+        self,
+        dialect: str = "duckdb",
+        table: str = "data",
+        keep: tuple[str, ...] = (),
+        reasons: int | None = None,
+        towards: Any = None,
     ) -> str:
         """One SELECT that predicts for each row of a table, with the encoding included.
 
@@ -361,6 +338,10 @@ class Model(Parameters):
             The table to read, which may be qualified by a schema.
         keep : sequence of str, default ()
             Other columns to carry along, such as a key.
+        reasons : int, optional
+            How many reasons to give for each row, as the method `reasons` does.
+        towards : class, "higher" or "lower", optional
+            Keep only the reasons that point this way.
 
         Returns
         -------
@@ -381,9 +362,13 @@ class Model(Parameters):
         >>> duckdb.from_df(data).query("data", query).df().p_1.round(2).tolist()
         [0.34, 0.44, 0.56, 0.66]
         """
+        from ogive.explanation.ranking import Ranking
         from ogive.export.sql import to_sql
 
-        return to_sql(self, dialect, table, keep)
+        if reasons is None and towards is not None:
+            raise InputError("towards chooses among reasons. Say how many, as with reasons=4.")
+        ranking = None if reasons is None else Ranking.of(self, reasons, towards)
+        return to_sql(self, dialect, table, keep, ranking)
 
     def to_onnx(self) -> Any:
         """The model as an ONNX graph in float64, with the encoding of columns included.

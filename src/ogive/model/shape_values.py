@@ -21,6 +21,17 @@ def shape_sum(layout: ShapeLayout, design: ShapeDesign, coef: Array) -> Array:
     return z
 
 
+def each_shape(layout: ShapeLayout, design: ShapeDesign, coef: Array) -> Array:
+    """(shapes, outputs, rows), in the order of the schema's terms."""
+    tables, n = (layout.padding @ coef.T).T, len(design.numbers)
+    values = np.empty((len(layout.order), len(coef), n))
+    for rows in ranges(n, _VALUES_AT_ONCE // len(layout.order) + 1):
+        nodes, shares = _located(layout, design, rows)
+        for k, table in enumerate(tables):
+            values[layout.order, k, rows] = _values(layout, table, nodes, shares)
+    return values
+
+
 def _located(layout: ShapeLayout, design: ShapeDesign, rows: slice) -> tuple[Array, Array]:
     """(axes, rows): each value's node, and its fraction of the way to the next."""
     q, n = len(layout.numbers), len(design.numbers[rows])

@@ -1,5 +1,6 @@
 """A model's shape functions as a reader wants them: centred, labelled, and by importance."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,9 +59,15 @@ def _kind(schema: Schema, axis: Axis) -> str:
     return next(number.kind for number in schema.numbers if number.name == axis.name)
 
 
-def node_labels(schema: Schema, axis: Axis) -> list[str]:
-    """With dates as dates, and not as counts of days."""
+def node_labels(schema: Schema, axis: Axis, exact: bool = False) -> list[str]:
+    """With dates as dates, and not as counts of days. `exact` gives numbers all their digits."""
     kind = _kind(schema, axis)
-    if not isinstance(axis, NumberAxis) or kind not in ("date", "time"):
+    if not isinstance(axis, NumberAxis):
         return axis.labels
-    return axis.labelled([spelling(from_days(days, kind)) for days in (*axis.knots, *axis.spikes)])
+    values = [*axis.knots, *axis.spikes]
+    if kind in ("date", "time"):
+        with suppress(OverflowError):
+            return axis.labelled([spelling(from_days(days, kind)) for days in values])
+    if exact:
+        return axis.labelled([repr(float(value)).removesuffix(".0") for value in values])
+    return axis.labels
