@@ -173,7 +173,8 @@ class _Groups:
 
 
 def group_keys_of(records: Records) -> Array:
-    return np.asarray(records.group if records.fold_key is None else records.fold_key)
+    keys = np.asarray(records.group if records.fold_key is None else records.fold_key)
+    return keys if keys.ndim == 1 else keys[:, 0]  # of two-way clusters, the first
 
 
 def _count_groups(records: Records) -> _Groups:

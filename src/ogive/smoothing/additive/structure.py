@@ -12,7 +12,7 @@ from ogive.features.encoding import Numbered
 from ogive.features.schema import Schema
 
 _PAIRS = "'auto', the most pairs to find, or a list of pairs of columns"
-_DIRECTIONS = "a dict by column of 1 for rising, −1 for falling, or 0 for either"
+_DIRECTIONS = "a dict by column of 1 for rising, -1 for falling, or 0 for either"
 
 
 @dataclass(frozen=True)
