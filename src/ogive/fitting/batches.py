@@ -16,6 +16,7 @@ from ogive.data.table import Table
 from ogive.data.threads import total
 from ogive.errors import InputError
 from ogive.features.schema import Schema
+from ogive.features.smooths import SmoothTerm, smooth_block
 from ogive.fitting.targets import Targets
 from ogive.types import Array
 
@@ -43,7 +44,9 @@ def encode_records(
     like: Block | None = None,
 ) -> Batch:
     X, (y, weight) = records.X, targets.encode(records)
-    if isinstance(X, Table):
+    if schema.terms and isinstance(schema.terms[-1], SmoothTerm):
+        block, offset = smooth_block(schema, X, records.row_numbers, intercept, weight, like)
+    elif isinstance(X, Table):
         design = schema.design(X, records.row_numbers)
         block, offset = to_block(design, intercept, weight, like), design.offset
     else:
