@@ -29,6 +29,7 @@ from ogive.fitting.batches import (
 from ogive.fitting.convergence import refuse_vanishing
 from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.learning import first_pass, table_schema
+from ogive.fitting.means import feature_means
 from ogive.fitting.penalties import Penalties
 from ogive.fitting.reading import Reader
 from ogive.fitting.scaling import fold_scales, without_rare_indicators
@@ -90,6 +91,8 @@ class Problem:
         self._encode = partial(encode_records, self.schema, self.outputs)
         self.encoder = partial(self._encode, targets, settings.fit_intercept)
         self.source = self._source(self.encoder) if whole is None else self._fold_source(whole)
+        example = self.source.example
+        self.means = None if whole else feature_means(self.schema, sample, example, columns)
         scale = self.scales if settings.standardize else None
         if whole and scale is not None:
             scale = fold_scales(scale, self.schema, whole.scales, whole.schema)
@@ -236,7 +239,8 @@ class Problem:
         rest = self.targets.classes, self.settings.cut, tuple(later), self.dataset.target
         files = getattr(self.dataset.parts, "conventions", None)  # which only a scan has
         about = {"files": files} if files else {}
-        return Model(self.family, self.schema, coef, intercept, *rest, about, profile=self.profile)
+        training: dict[str, Any] = {"profile": self.profile, "means": self.means}
+        return Model(self.family, self.schema, coef, intercept, *rest, about, **training)
 
     def theta(self, model: Model | None) -> Array | None:
         """A warm start, if the model has this problem's shape."""
