@@ -104,7 +104,9 @@ class Predictions:
 
     def curve(self, k: int = 1) -> tuple[Array, Array]:
         """The weight of false and of true positives for class k, as the threshold falls."""
-        score = self.probabilities[:, k] if len(self.model.classes) > 2 else self.z if k else -self.z
+        score = (
+            self.probabilities[:, k] if len(self.model.classes) > 2 else self.z if k else -self.z
+        )
         order = np.argsort(-score)
         weight, ends = self.weight[order], np.r_[np.diff(score[order]) != 0, True]
         true = weight * (self.y[order] == k)
