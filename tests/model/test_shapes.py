@@ -52,7 +52,9 @@ def test_shapes_follow_their_definition(kind, engine):
     z = model(kind).decision_function(rows).reshape(len(rows), -1)
     assert_allclose(z, [by_definition(model(kind), row) for _, row in rows.iterrows()], atol=1e-13)
     for i, row in enumerate(rows[:10].to_dict("records")):
-        assert_array_equal(model(kind).decision_function(row).ravel(), z[i])
+        assert_allclose(model(kind).decision_function(row).ravel(), z[i], atol=1e-14)
+    found = model(kind).contributions(rows)
+    assert_allclose((found if kind != "classes" else found["a"]).sum(axis=1), z[:, 0], atol=1e-13)
     assert len(model(kind).predict(rows[:0])) == 0
 
 

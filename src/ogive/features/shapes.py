@@ -110,4 +110,5 @@ class ShapeLayout:
 
 
 def _starts(sizes: list[int]) -> Array:
-    return np.cumsum([0, *sizes], dtype=np.intp)[:-1]
+    """With the end of the last."""
+    return np.cumsum([0, *sizes], dtype=np.intp)

@@ -13,11 +13,11 @@ from ogive.explanation.baseline import baseline_of
 from ogive.explanation.contributors import BASELINE, OFFSET, Contributors, require_additive
 from ogive.features.shapes import Shape, ShapeDesign
 from ogive.features.terms import Coded, Words
-from ogive.model.shape_values import each_shape
+from ogive.model.shape_values import shape_values
 from ogive.parameters import Parameters
 from ogive.types import Array
 
-_VALUES_AT_ONCE = 2_000_000
+_VALUES_AT_ONCE = 5_000_000  # so that each part of large data is large enough for the kernels
 
 
 class Explainer:
@@ -72,7 +72,8 @@ class Explainer:
             tabled[span.start] = (words @ coef[:, span].T).T
         if isinstance(design, ShapeDesign):
             starts = (span.start for _, span in schema.of_kind(Shape))
-            tabled |= dict(zip(starts, each_shape(schema.layout, design, coef), strict=True))
+            each = shape_values(schema.layout, design, coef, apart=True)
+            tabled |= dict(zip(starts, each, strict=True))
         slopes = self._slopes(table) if schema.groups else {}
         for c, own in enumerate(self.each):
             for name, effects in own.levels.items():

@@ -12,7 +12,7 @@ from ogive.data.threads import CORES, computing, thread_map
 from ogive.features.schema import Schema
 from ogive.features.shapes import ShapeDesign
 from ogive.features.terms import Coded, Words
-from ogive.model.shape_values import shape_sum
+from ogive.model.shape_values import shape_values
 from ogive.parameters import level_effects
 from ogive.types import Array
 
@@ -28,7 +28,7 @@ def first_layer(features: Any, coef: Array, schema: Schema) -> Array:
         for words, (_, span) in zip(features.words, schema.of_kind(Words), strict=True):
             z += words @ coef[:, span].T
         if isinstance(features, ShapeDesign):
-            z += shape_sum(schema.layout, features, coef)
+            z += shape_values(schema.layout, features, coef, apart=False)[0].T
     one = type(z) is np.ndarray and z.size == 1
     if not (math.isfinite(z.item()) if one else np.isfinite(z).all()):
         schema.explain_bad_values(features)
