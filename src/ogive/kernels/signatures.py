@@ -90,6 +90,12 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "rounded.rounded_pass": [
         (array(int8, 2), float64, array(float32), VECTOR, VECTOR, array(float32))
     ],
+    "shapes.add_shapes": [
+        (array(uint64, 2), MATRIX, array(uint64, 2), VECTOR, array(uint64), MATRIX)
+    ],
+    "shapes.locate_values": [
+        (MATRIX, array(uint64), MATRIX, array(uint64), array(uint64, 2), MATRIX)
+    ],
     "single.softmax_pass": [
         (design, array(float32, 3), int64, fixed(uint8), fixed(), float64, MATRIX)
         for design in DESIGNS
