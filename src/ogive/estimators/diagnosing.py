@@ -136,6 +136,11 @@ def diagnose(
 
 
 def _of_regression(fitted: Regression, count: int, seed: int) -> Diagnosis:
+    if not fitted.request.is_plain:
+        raise InputError(
+            f"There is no diagnosis of {fitted.fitted.name}. Use ogive.write_report, which sets "
+            "its training loss beside its held-out loss."
+        )
     with computing():
         found = diagnosis_of(assess_regression(fitted, count, seed))
     if found is None:

@@ -20,11 +20,10 @@ from ogive.fitting.dataset import Dataset, read_dataset
 from ogive.fitting.network import NetworkFitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader, as_column
-from ogive.inference.analysis import FirthFitter
 from ogive.inference.regression import Regression
 from ogive.selection.assessment import Assessment, describe_columns, predictions_on
 from ogive.selection.fold_problems import PATH_FITTER
-from ogive.selection.outlier_rows import find_outlier_rows
+from ogive.selection.outlier_rows import OutlierRows, find_outlier_rows
 from ogive.selection.scheme import Scheme
 
 
@@ -87,16 +86,25 @@ def write_report(
 
 
 def assess_regression(fitted: Regression, count: int = 5, seed: int = 0) -> Assessment:
-    problem, facts = fitted.analysis.problem, (fitted.model, fitted.history, fitted.warning)
-    make_fitter = FirthFitter if fitted.analysis.firth else PATH_FITTER
-    found = Assessment(problem, make_fitter, np.inf, 0.0, *facts, regression=fitted)
-    _cross_validate(found, Scheme(count=count, seed=seed))
+    from ogive.job.assessing import assessment_of
+
+    problem, outliers = fitted.fitted.problem, find_outlier_rows(fitted.fitted.problem)
+    found = assessment_of(fitted, _by_groups(Scheme(count=count, seed=seed), problem), outliers)
+    _note(found, outliers)
     return found
 
 
 def _cross_validate(found: Assessment, scheme: Scheme) -> None:
-    grouped, outliers = found.problem.sample.group is not None, find_outlier_rows(found.problem)
-    found.cross_validate(replace(scheme, kind="groups") if grouped else scheme, outliers)
+    outliers = find_outlier_rows(found.problem)
+    found.cross_validate(_by_groups(scheme, found.problem), outliers)
+    _note(found, outliers)
+
+
+def _by_groups(scheme: Scheme, problem: Problem) -> Scheme:
+    return scheme if problem.sample.group is None else replace(scheme, kind="groups")
+
+
+def _note(found: Assessment, outliers: OutlierRows) -> None:
     if warning := outliers.warning():
         found.notes.append(message_of(warning))
 
