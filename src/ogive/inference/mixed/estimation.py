@@ -15,7 +15,7 @@ from ogive.inference.mixed.gaussian import Gaussian
 from ogive.inference.mixed.laplace import Laplace
 from ogive.inference.mixed.likelihood import MarginalLikelihood
 from ogive.inference.mixed.pieces import Partition
-from ogive.inference.mixed.search import MAX_ITER, Search, descend, finish
+from ogive.inference.mixed.search import MAX_ITER, NEAR, Search, descend, finish
 from ogive.solvers.result import Status
 from ogive.types import Array
 
@@ -23,7 +23,7 @@ _LADDER = 1, 7, 15, 31, 63, 127  # nodes. Each rule is judged by how far the nex
 # A rule is too coarse if that move passes both a share of the standard error and a share of the
 # estimate, or else a whole standard error. Laplace's is R's default, so it is kept while harmless.
 _LAPLACE_SHARES, _QUADRATURE_SHARES = (0.1, 0.02), (0.005, 1e-4)
-_ZERO = 1e-4  # of its standard error: an entry of θ under this is zero but for the search's error
+_ZERO = 3 * NEAR  # of its standard error: how well the search finds an entry of θ at worst
 _EXACT = 1e-13  # of the outcome's size: residuals this small are rounding
 
 
@@ -70,16 +70,17 @@ def estimate(
         n = batch.block.n_rows if batch.count is None else float(batch.count.sum())
         gaussian = Gaussian(structure, pieces, coordinates.origin, n, reml)
         return _with_zeros(Optimum(gaussian, gaussian.minimise(max_iter), coordinates))
-    laplace = Laplace(structure, pieces, problem.family, nodes or 1)
+    laplace = Laplace(structure, pieces, problem.family, nodes or 1, batch.block.compiled)
     optimum = Optimum(laplace, descend(laplace.start(start, max_iter)), coordinates)
     if nodes is None and structure.n_terms == 1:
         optimum = _fine_enough(optimum, laplace)
-    return _with_zeros(replace(optimum, search=finish(optimum.search)))
+    search = finish(optimum.likelihood.with_known_block(optimum.search))
+    return _with_zeros(replace(optimum, search=search))
 
 
 def refitted(optimum: Optimum, likelihood: MarginalLikelihood) -> Optimum:
     """The maximum of another likelihood of the same model: unrestricted, or by another rule."""
-    search = finish(likelihood.resumed(optimum.search))
+    search = finish(likelihood.with_known_block(likelihood.resumed(optimum.search)))
     return _with_zeros(replace(optimum, likelihood=likelihood, search=likelihood.widened(search)))
 
 
@@ -134,8 +135,9 @@ def _fine_enough(optimum: Optimum, laplace: Laplace) -> Optimum:
 
 
 def _with_zeros(optimum: Optimum) -> Optimum:
-    search, own = optimum.search, optimum.likelihood.theta
+    """Make a column of Λ exactly zero, wherever it is so but for the search's error."""
+    search, own, structure = optimum.search, optimum.likelihood.theta, optimum.likelihood.structure
     x = search.point.x.copy()
-    errors = np.minimum(np.linalg.norm(search.root[own], axis=1), 1.0)
-    x[own] *= np.abs(x[own]) > _ZERO * errors
+    is_tiny = np.abs(x[own]) <= _ZERO * np.minimum(np.linalg.norm(search.root[own], axis=1), 1.0)
+    x[own][is_tiny & is_tiny[structure.identity > 0][structure.free[1]]] = 0.0
     return replace(optimum, search=replace(search, point=search.point._replace(x=x)))

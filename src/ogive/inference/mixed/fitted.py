@@ -92,7 +92,7 @@ class MixedFit(PlainFit):
         for j in np.flatnonzero(~np.isnan(self.estimates.estimate)):
             coefficient = partial(_coefficient, optimum, self.analysis.rows_of_theta[j])
             limits = [limit(optimum, coefficient, way) for way in (-z, z)]
-            if np.isnan(limits).any():
+            if not np.isfinite(limits).all():
                 mend = Message("Drop sparse terms, or use `ci='wald'`.")
                 raise InputError("The likelihood is too flat to be profiled. " + mend)
             columns["ci_low"][j], columns["ci_high"][j] = limits

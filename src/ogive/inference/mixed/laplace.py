@@ -11,6 +11,7 @@ parameter's effect on û (the adjoint method), so a gradient costs little more t
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,39 +26,39 @@ from ogive.inference.mixed.likelihood import (
     started,
     summed,
 )
+from ogive.inference.mixed.modes import Mode, ModeFinder
 from ogive.inference.mixed.pieces import Piece
-from ogive.inference.mixed.quadrature import Integral, integrate
+from ogive.inference.mixed.quadrature import Integral, Quadrature
+from ogive.inference.mixed.rows import CompiledRowLosses, RowLosses
 from ogive.inference.mixed.search import Point, Search, descend, held_at_zero
 from ogive.inference.mixed.structure import Structure
+from ogive.kernels import formulas
 from ogive.types import Array
 
-# A step in z that leaves an error under 1e-10: Newton's, which squares it, and any other.
-_LAST_NEWTON_STEP, _LAST_STEP = 1e-5, 1e-10
-_MOST_STEPS, _HALVINGS = 200, 40
-_SURE_STEP = 0.5  # in z: curvature changes too little for so short a Newton step to overshoot
-_SLOW = 0.2  # an old factor is renewed once steps shrink by less than this
-_DEAR = 100  # effects in one block of the tail, from which a factor costs many passes
+_DIFFERENCE = 1e-4  # in z, for the derivatives that a family does not give. They keep eight digits.
+_NEARLY_EXACT = 7  # nodes, from which a rule's Hessian is that of the integral to about 1e-4
 
 
-class _Mode(NamedTuple):
-    effects: Array
-    z: Array
-    value: float  # ℓ + ½‖û‖²
-    slopes: Array  # of each row's weighted loss
+class _Expansion(NamedTuple):
+    """A piece about its mode."""
+
+    mode: Mode
+    rows: RowLosses
+    expected: Elimination  # of H
+    observed: Elimination  # of the Hessian itself
 
 
 class Laplace(MarginalLikelihood):
     """More than one node asks for adaptive quadrature, which needs one effect in each row."""
 
     def __init__(
-        self, structure: Structure, pieces: list[Piece], family: Family, nodes: int
+        self, structure: Structure, pieces: list[Piece], family: Family, nodes: int, is_large: bool
     ) -> None:
         super().__init__(structure, pieces)
-        self.family, self.loss, self.nodes = family, family.loss(), nodes
-        self._numbers = range(len(pieces))
-        # Each evaluation starts from the last one's modes, and a crossed one from its factor too.
-        self._modes = [np.zeros(piece.pattern.size) for piece in pieces]
-        self._factors: list[Elimination | None] = [None] * len(pieces)
+        has_kernel = is_large and family.loss().formula == formulas.BINOMIAL
+        rows = CompiledRowLosses if has_kernel else RowLosses
+        self.finders = [ModeFinder(own.pattern, partial(rows, family, own)) for own in pieces]
+        self.nodes, self._numbers = nodes, range(len(pieces))
 
     @property
     def method(self) -> str:
@@ -95,17 +96,55 @@ class Laplace(MarginalLikelihood):
         """From the Hessian in β and θ together, as in lme4."""
         return np.linalg.qr(best.root[self.beta].T, "r").T
 
-    def _loadings(self, x: Array, number: int) -> Array:
-        return self.pieces[number].loadings(self.structure.factor(x[self.theta]))
+    def with_known_block(self, search: Search) -> Search:
+        """With one grouping the Hessian in β has a formula, which saves a pass for each column."""
+        if len(self.structure.groupings) > 1 or 1 < self.nodes < _NEARLY_EXACT:
+            return search
+        return replace(search, leading_block=self._fixed_hessian)
+
+    def _mode(self, x: Array, number: int) -> tuple[Mode, Array]:
+        piece = self.pieces[number]
+        loadings = piece.loadings(self.structure.factor(x[self.theta]))
+        return self.finders[number].find(piece.fixed_part(x[self.beta]), loadings), loadings
+
+    def _expanded(self, x: Array, number: int) -> _Expansion:
+        finder, (mode, loadings) = self.finders[number], self._mode(x, number)
+        rows = finder.at(mode.z)
+        expected = observed = Elimination(finder.pattern, loadings, rows.expected)
+        if rows.observed is not rows.expected:
+            observed = Elimination(finder.pattern, loadings, rows.observed)
+        finder.keep(observed)
+        return _Expansion(mode, rows, expected, observed)
+
+    def _quadrature(self, number: int, about: _Expansion) -> Quadrature:
+        mode = about.mode
+        return Quadrature(self.finders[number].at, self.nodes, mode.z, mode.effects, about.expected)
 
     def mode(self, x: Array, number: int) -> Array:
-        return self._mode(x, number, self._loadings(x, number)).effects
+        return self._mode(x, number)[0].effects
 
     def hessian(self, x: Array, number: int) -> tuple[Array, Elimination]:
-        piece, loadings = self.pieces[number], self._loadings(x, number)
-        z = self._mode(x, number, loadings).z
-        weight = piece.weighted(self.loss.expected().curvature(z, piece.y))
-        return weight, Elimination(piece.pattern, loadings, weight)
+        about = self._expanded(x, number)
+        return about.rows.expected, about.expected
+
+    def _of_piece(self, x: Array, number: int) -> tuple[Any, ...]:
+        """The value, its slopes by β and by Λ, and the edf."""
+        piece, pattern = self.pieces[number], self.pieces[number].pattern
+        mode, rows, hessian, exact = about = self._expanded(x, number)
+        loadings, solved = hessian.loadings, hessian.solve_rows()
+        edf = np.vecdot(rows.expected * loadings, solved)
+        found = Integral(mode.value, mode.slopes, mode.effects, 0.0, 1.0)
+        if self.nodes > 1:
+            found = self._quadrature(number, about).integral()
+            solved *= found.stretch
+        slopes = found.slopes + np.einsum("kn,kn,n->n", loadings, solved, rows.bends) / 2
+        adjoint = exact.solve(pattern.by_effect(loadings, slopes) + found.effects)
+        row_adjoint = adjoint.take(pattern.index)
+        slopes -= np.einsum("kn,kn,n->n", loadings, row_adjoint, rows.observed)
+        by_loading = slopes * mode.effects.take(pattern.index) - mode.slopes * row_adjoint
+        by_loading += rows.expected * solved + found.covariance
+        value = found.value + hessian.log_determinant / 2
+        return value, slopes @ piece.x, piece.z @ by_loading.T, edf
 
     def _rough_root(self, x: Array) -> Array:
         """For β, from XᵀWX less what the effects explain, which leaves out only the determinant."""
@@ -117,69 +156,30 @@ class Laplace(MarginalLikelihood):
 
         return inverse_root(summed(of_piece, self._numbers)[0])
 
-    def _trial(self, piece: Piece, effects: Array, z: Array) -> _Mode:
-        losses, slopes = self.loss.evaluate(z, piece.y)
-        value = piece.weighted(losses).sum() + effects @ effects / 2
-        return _Mode(effects, z, value, piece.weighted(slopes))
+    def _fixed_hessian(self, x: Array) -> Array:
+        return summed(partial(self._fixed_hessian_of_piece, x), self._numbers)[0]
 
-    def _mode(self, x: Array, number: int, loadings: Array) -> _Mode:
-        """Damped Newton steps. The last is short enough to be taken on the quadratic model."""
-        piece, hessian, last = self.pieces[number], self._factors[number], np.inf
-        design, is_dear = piece.pattern.design(loadings), piece.pattern.block_width >= _DEAR
-        fixed, transposed = piece.fixed_part(x[self.beta]), design.T
-        at = self._trial(piece, self._modes[number], fixed + design @ self._modes[number])
-        for _ in range(_MOST_STEPS):
-            gradient, weight = transposed @ at.slopes + at.effects, None
-            if hessian is None:
-                weight = piece.weighted(self.loss.curvature(at.z, piece.y))
-                hessian = Elimination(piece.pattern, loadings, weight)
-            step = -hessian.solve(gradient)
-            change = design @ step
-            length = max(np.abs(change).max(), np.abs(step).max())
-            if length <= (_LAST_STEP if weight is None else _LAST_NEWTON_STEP):
-                self._modes[number] = effects = at.effects + step
-                slopes = at.slopes if weight is None else at.slopes + weight * change
-                return _Mode(effects, at.z + change, at.value + gradient @ step / 2, slopes)
-            if not np.isfinite(length):
-                break
-            at = self._damped(piece, at, step, change, weight is not None and length < _SURE_STEP)
-            hessian, last = hessian if is_dear and length < _SLOW * last else None, length
-        self._modes[number] = np.zeros(piece.pattern.size)
-        raise np.linalg.LinAlgError("the effects have no mode in reach")
+    def _fixed_hessian_of_piece(self, x: Array, number: int) -> tuple[Array]:
+        """As β moves, û moves by −U and z by X̃ = X − AU. With h = aᵀH⁻¹a, the Hessian is
 
-    def _damped(self, piece: Piece, at: _Mode, step: Array, change: Array, is_sure: bool) -> _Mode:
-        for _ in range(_HALVINGS):
-            trial = self._trial(piece, at.effects + step, at.z + change)
-            if is_sure or trial.value <= at.value + 1e-12 * abs(at.value):
-                return trial
-            step, change = step / 2, change / 2
-        return at
-
-    def _of_piece(self, x: Array, number: int) -> tuple[Any, ...]:
-        """The value, its slopes by β and by Λ, and the edf."""
+        UᵀU + X̃ᵀ·diag(ℓ″ + ½·W″·h − ℓ‴·Av)·X̃ − ½·tr(H⁻¹·dH·H⁻¹·dH).
+        """
         piece, pattern = self.pieces[number], self.pieces[number].pattern
-        loadings = self._loadings(x, number)
-        mode = self._mode(x, number, loadings)
-        expected = self.loss.expected()
-        weight = observed = piece.weighted(expected.curvature(mode.z, piece.y))
-        hessian = exact = Elimination(pattern, loadings, weight)
-        if expected is not self.loss:
-            observed = piece.weighted(self.loss.curvature(mode.z, piece.y))
-            exact = Elimination(pattern, loadings, observed)
-        self._factors[number] = exact if pattern.block_width >= _DEAR else None
-        solved = hessian.solve_rows()
-        edf = np.vecdot(weight * loadings, solved)
-        found = Integral(mode.value, mode.slopes, mode.effects, 0.0, 1.0)
+        mode, rows, hessian, exact = about = self._expanded(x, number)
+        effects, left = project(piece, exact, rows.observed, piece.x)
         if self.nodes > 1:
-            spread = np.sqrt(hessian.head[0, 0])
-            found = integrate(piece, self.loss, self.nodes, mode.z, mode.effects, loadings, spread)
-            solved *= found.stretch
-        bend = piece.weighted(self.family.information_derivative(mode.z))
-        slopes = found.slopes + np.einsum("kn,kn,n->n", loadings, solved, bend) / 2
-        design = pattern.design(loadings)
-        adjoint = exact.solve(design.T @ slopes + found.effects)
-        slopes -= observed * (design @ adjoint)
-        by_loading = slopes * mode.effects[pattern.index] - mode.slopes * adjoint[pattern.index]
-        by_loading += weight * solved + found.covariance
-        value = found.value + hessian.log_determinant / 2
-        return value, slopes @ piece.x, piece.z @ by_loading.T, edf
+            return (self._quadrature(number, about).fixed_hessian(effects, left),)
+        loadings = hessian.loadings
+        halves = (loadings * hessian.solve_rows()).sum(axis=0) / 2
+        adjoint = exact.solve(pattern.by_effect(loadings, rows.bends * halves))
+        below, above = (self.finders[number].at(mode.z + way * _DIFFERENCE) for way in (-1, 1))
+        rises = (above.bends - below.bends) * halves
+        rises -= (above.observed - below.observed) * pattern.by_row(loadings, adjoint)
+        found = (left.T * (rows.observed + rises / (2 * _DIFFERENCE))) @ left + effects.T @ effects
+        changes = np.array(
+            [pattern.design(loadings * own * rows.bends).T @ left for own in loadings]
+        )
+        changes = changes.reshape(*hessian.head.shape, self.n_fixed)
+        relative = np.einsum("abg,bcgp->acgp", hessian.head, changes)
+        traces = np.tensordot(relative, relative, ((0, 1, 2), (1, 0, 2)))
+        return (found - traces / 2,)

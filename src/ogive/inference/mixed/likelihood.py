@@ -93,6 +93,10 @@ class MarginalLikelihood(ABC):
         """A search that sets out from the minimum of a like function."""
         return Search(self, self(self.lifted(best)), best.root, max_iter=best.max_iter)
 
+    def with_known_block(self, search: Search) -> Search:
+        """With any formula for a part of the Hessian."""
+        return search
+
     def widened(self, search: Search) -> Search:
         """A `resumed` search's result, with all the parameters."""
         return search

@@ -5,7 +5,6 @@ A limit is the function's extreme over the region where the deviance is within z
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
@@ -17,8 +16,9 @@ type Quantity = Callable[[Array], float]
 
 _DIFFERENCE = 1e-5  # of a standard error
 _TOLERANCE = 1e-7  # of the way from the estimate to the limit
-_OUTSIDE = 1e-3  # of deviance: a point further than this beyond the region is a failure
-_MOST_STEPS, _RAY_STEPS = 100, 12
+_OUTSIDE = 1e-4  # of the log-likelihood: a point no further than this beyond the region is in it
+_MOST_STEPS, _RAY_STEPS, _ROUNDS = 40, 12, 8
+_ENDLESS = 1e6  # standard errors, beyond which the region is taken to have no end
 
 
 def slopes(quantity: Quantity, x: Array, root: Array) -> Array:
@@ -29,39 +29,76 @@ def slopes(quantity: Quantity, x: Array, root: Array) -> Array:
 
 def limit(optimum: Optimum, quantity: Quantity, z: float) -> float:
     """The upper limit for a positive z, and the lower for a negative. NaN if none is found."""
-    from scipy.optimize import minimize
-
-    likelihood, root, best = optimum.likelihood, optimum.search.root, optimum.search.point
-
-    @lru_cache(1)
-    def at(*w: float) -> Point:
-        """w is in standard errors from the estimate."""
-        return likelihood(best.x + root @ w)
-
-    def room(w: Array) -> float:
-        return max(z * z / 2 - (at(*w).value - best.value), -1e10)
-
-    # Where a variance is zero every slope by it vanishes, so set out from beside that point.
-    beside = likelihood.lifted(optimum.search)
-    way = slopes(quantity, beside, root)
-    start = z * way / np.linalg.norm(way)
-    start += np.linalg.lstsq(root, beside - best.x)[0] / 2
-    for _ in range(_RAY_STEPS):
-        ratio = np.sqrt(max(1 - 2 * room(start) / z**2, 0.0))  # of the signed root to z
-        if abs(ratio - 1) < 0.2:
+    region = _Region(optimum, quantity, z)
+    start = region.near_edge()
+    for _ in range(_ROUNDS):
+        before = region.extreme
+        if not np.isfinite(start).all():
             break
-        start /= np.clip(ratio, 0.5, 4.0) ** 0.75
-    if not np.isfinite(start).all():
-        return np.nan
-    size = np.sign(z) * np.linalg.norm(slopes(quantity, best.x + root @ start, root) + way) / 2
-    centre = quantity(best.x)
-    found = minimize(
-        lambda w: (centre - quantity(best.x + root @ w)) / size,
-        start,
-        method="SLSQP",
-        jac=lambda w: -slopes(quantity, best.x + root @ w, root) / size,
-        constraints={"type": "ineq", "fun": room, "jac": lambda w: -at(*w).gradient @ root},
-        options={"ftol": _TOLERANCE, "maxiter": _MOST_STEPS},
-    )
-    is_found = found.success and room(found.x) > -_OUTSIDE
-    return quantity(best.x + root @ found.x) if is_found else np.nan
+        if region.push(start) or 0 < region.extreme == before:
+            return region.centre + np.sign(z) * region.extreme
+        if np.linalg.norm(start := region.furthest) > _ENDLESS:
+            return np.sign(z) * np.inf
+    return np.nan
+
+
+class _Region:
+    """w is in standard errors from the estimate. It keeps the best w that it has seen inside."""
+
+    def __init__(self, optimum: Optimum, quantity: Quantity, z: float) -> None:
+        self.optimum, self.quantity, self.z = optimum, quantity, z
+        self.x, self.root, self.centre = optimum.x, optimum.search.root, quantity(optimum.x)
+        self.furthest, self.extreme = np.zeros(self.root.shape[1]), 0.0
+        self._last: tuple[Array, Point] | None = None
+
+    def gain(self, w: Array) -> float:
+        return np.sign(self.z) * (self.quantity(self.x + self.root @ w) - self.centre)
+
+    def _at(self, w: Array) -> Point:
+        if self._last is None or not np.array_equal(self._last[0], w):
+            self._last = w.copy(), self.optimum.likelihood(self.x + self.root @ w)
+        return self._last[1]
+
+    def room(self, w: Array) -> float:
+        """The log-likelihood that may still be lost."""
+        room = self.z**2 / 2 - (self._at(w).value - self.optimum.search.point.value)
+        if room > -_OUTSIDE and (gain := self.gain(w)) > self.extreme:
+            self.furthest, self.extreme = w.copy(), gain
+        return max(room, -1e10)
+
+    def near_edge(self) -> Array:
+        """Along Wald's direction. Where a variance is zero it has no slope, so look beside it."""
+        beside = self.optimum.likelihood.lifted(self.optimum.search)
+        way = slopes(self.quantity, beside, self.root)
+        w = self.z * way / np.linalg.norm(way) + np.linalg.lstsq(self.root, beside - self.x)[0] / 2
+        for _ in range(_RAY_STEPS):
+            ratio = np.sqrt(max(1 - 2 * self.room(w) / self.z**2, 0.0))  # of the signed root to z
+            if abs(ratio - 1) < 0.2:
+                break
+            w = w / np.clip(ratio, 0.5, 4.0) ** 0.75
+        return w
+
+    def push(self, start: Array) -> bool:
+        """Whether it reached the extreme. A variance grows so fast that the gain is damped."""
+        from scipy.optimize import minimize
+
+        def rise(w: Array) -> Array:
+            return np.sign(self.z) * slopes(self.quantity, self.x + self.root @ w, self.root)
+
+        size = max(abs(self.gain(start)), np.linalg.norm(rise(start)))
+        found = minimize(
+            lambda w: -np.arcsinh(self.gain(w) / size),
+            start,
+            method="SLSQP",
+            jac=lambda w: -rise(w) / np.hypot(size, self.gain(w)),
+            constraints={
+                "type": "ineq",
+                "fun": self.room,
+                "jac": lambda w: -self._at(w).gradient @ self.root,
+            },
+            options={"ftol": _TOLERANCE, "maxiter": _MOST_STEPS},
+        )
+        is_best = self.room(found.x) > -_OUTSIDE and self.gain(found.x) > self.extreme - 1e-3 * size
+        if found.success and is_best:
+            self.extreme = max(self.gain(found.x), 0.0)
+        return found.success and is_best

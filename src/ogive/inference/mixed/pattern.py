@@ -87,7 +87,6 @@ class Pattern:
         self.n_head, self.n_tail = head_terms * self.n_groups, n_tail
         self.size = self.n_head + n_tail
         self.row_starts = np.searchsorted(self.groups, np.arange(self.n_groups))
-        self._by_row = _compressed(index.T.ravel(), np.arange(0, index.size + 1, len(index)))
         if n_tail:
             self._find_slots()
 
@@ -122,9 +121,25 @@ class Pattern:
         """Sum the last axis over each head group's rows."""
         return np.add.reduceat(values, self.row_starts, axis=-1)
 
+    def by_row(self, loadings: Array, effects: Array) -> Array:
+        """A·effects, where `loadings` is (terms, rows): each row's entries in A."""
+        terms = effects.take(self.index)
+        terms *= loadings
+        return terms[0] if len(terms) == 1 else terms.sum(axis=0)
+
+    def by_effect(self, loadings: Array, values: Array) -> Array:
+        """Aᵀ·values."""
+        terms = loadings * values
+        head = self.by_group(terms[: self.head_terms]).ravel()
+        if not self.n_tail:
+            return head
+        tail = np.bincount(self.columns.ravel(), terms[self.head_terms :].ravel())
+        return np.concatenate([head, tail])
+
     def design(self, values: Array) -> Any:
         """Values of the shape (terms, rows), as a sparse matrix with a column for each effect."""
-        return csr_array((values.T.ravel(), *self._by_row), (len(self.groups), self.size))
+        places = _compressed(self.index.T.ravel(), np.arange(0, values.size + 1, len(values)))
+        return csr_array((values.T.ravel(), *places), (len(self.groups), self.size))
 
     def border(self, values: Array) -> Any:
         """Values by slot, as a sparse matrix."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import rq
 
 from ogive.solvers.result import Status
 from ogive.types import Array
@@ -47,6 +48,7 @@ class Search:
     history: tuple[float, ...] = ()
     status: Status = Status.CONVERGED
     max_iter: int = MAX_ITER
+    leading_block: Callable[[Array], Array] | None = None  # of the Hessian, if it has a formula
 
     @property
     def step(self) -> Array:
@@ -57,18 +59,32 @@ class Search:
         """The length of that step."""
         return float(np.linalg.norm(self.point.gradient @ self.root))
 
+    def measured(self) -> tuple[Array, Array | None]:
+        known = self.leading_block(self.point.x) if self.leading_block else None
+        return measured_root(self.surface, self.point, self.root, known)
+
     def moved(self, point: Point) -> Search:
         return replace(self, point=point, history=(*self.history, point.value))
 
 
-def measured_root(surface: Surface, point: Point, root: Array) -> tuple[Array, Array | None]:
-    """A better root, from the Hessian along this one. Also a way down, if this is a saddle."""
-    scale = np.maximum(np.abs(point.x), 1.0)
-    changes = np.empty_like(root)
-    for j, direction in enumerate(root.T):
-        length = _DIFFERENCE / np.abs(direction / scale).max()
-        changes[:, j] = (surface(point.x + length * direction).gradient - point.gradient) / length
+def measured_root(
+    surface: Surface, point: Point, root: Array, known: Array | None = None
+) -> tuple[Array, Array | None]:
+    """A better root, from the Hessian along this one. Also a way down, if this is a saddle.
+
+    `known` is the Hessian's leading block, which then needs no differences.
+    """
+    scale, first = np.maximum(np.abs(point.x), 1.0), 0
+    if known is not None:  # a triangular root's first columns move only those parameters
+        root, first = rq(root, mode="r"), len(known)
+    changes = np.zeros_like(root)
+    for j in range(first, root.shape[1]):
+        length = _DIFFERENCE / np.abs(root[:, j] / scale).max()
+        changes[:, j] = (surface(point.x + length * root[:, j]).gradient - point.gradient) / length
     hessian = root.T @ changes
+    if known is not None:
+        hessian[:first, :first] = root[:first, :first].T @ known @ root[:first, :first]
+        hessian[first:, :first] = hessian[:first, first:].T
     if not (hessian.size and np.isfinite(hessian).all()):
         return root, None
     values, vectors = np.linalg.eigh((hessian + hessian.T) / 2)
@@ -89,7 +105,7 @@ def descend(search: Search, near: float = NEAR) -> Search:
         root = None if after is None else _updated(search.root, before, after)
         search, since_measured = search.moved(after) if after else search, since_measured + 1
         if root is None or since_measured > _PATIENCE + root.shape[1]:
-            root, since_measured = measured_root(search.surface, search.point, search.root)[0], 0
+            root, since_measured = search.measured()[0], 0
         search = replace(search, root=root)
     return search
 
@@ -97,7 +113,7 @@ def descend(search: Search, near: float = NEAR) -> Search:
 def finish(search: Search) -> Search:
     """Go on to a proven minimum, and end with the root of its own Hessian."""
     while (search := descend(search)).status is Status.CONVERGED:
-        root, way_down = measured_root(search.surface, search.point, search.root)
+        root, way_down = search.measured()
         search, steps = replace(search, root=root), len(search.history)
         if way_down is not None:
             way_down = -np.copysign(1.0, way_down @ search.point.gradient) * way_down
@@ -109,7 +125,7 @@ def finish(search: Search) -> Search:
             return search.moved(last) if last else search
         if len((search := descend(search)).history) == steps:  # rounding allows no more
             return search
-    return replace(search, root=measured_root(search.surface, search.point, search.root)[0])
+    return replace(search, root=search.measured()[0])
 
 
 def held_at_zero(search: Search, held: Array) -> Search:

@@ -14,7 +14,7 @@ from ogive.inference.mixed.limits import limit, slopes
 from ogive.solvers.result import Status
 from ogive.types import Array
 
-_PERFECT = 1 - 1e-9  # a correlation beyond this is ±1
+_PERFECT = 1 - 1e-6  # a correlation beyond this may be ±1
 
 
 class Component(NamedTuple):
@@ -70,7 +70,15 @@ class Variances:
     def at_boundary(self) -> list[Component]:
         """The deviations that are zero, and the correlations that are ±1."""
         pairs = zip(self.components, self.estimates()["estimate"], strict=True)
-        return [own for own, v in pairs if (abs(v) > _PERFECT if own.row != own.column else v == 0)]
+        return [own for own, value in pairs if self._is_at_boundary(own, value)]
+
+    def _is_at_boundary(self, own: Component, value: float) -> bool:
+        """A slope on years is all but perfectly correlated with the intercept, so ask Λ too."""
+        if own.row == own.column:
+            return value == 0
+        structure = self.design.structure
+        factor = structure.factor(self.optimum.x[self.likelihood.theta])
+        return abs(value) > _PERFECT and not factor.diagonal()[own.column : own.row + 1].all()
 
     def table(self, z: float, profile: bool) -> dict[str, Any]:
         columns, edges, rows = self.estimates(), self.at_boundary(), []
@@ -101,9 +109,10 @@ class Variances:
 
     def _correlation_limit(self, own: Component, z: float, is_free: bool) -> float:
         """Beside a variance of zero, every correlation fits as well."""
-        if is_free or np.sign(z) * self._value(own, self.optimum.x) > _PERFECT:
+        value = self._value(own, self.optimum.x)
+        if is_free or (z * value > 0 and self._is_at_boundary(own, value)):
             return np.sign(z)
-        return limit(self.optimum, partial(self._value, own), z)
+        return np.clip(limit(self.optimum, partial(self._value, own), z), -1, 1)
 
     def _test(self, own: Component) -> tuple[float, float]:
         """The likelihood ratio for a variance of zero, which takes its covariances with it."""
