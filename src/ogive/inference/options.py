@@ -12,7 +12,7 @@ from ogive.data import frames
 from ogive.data.arrays import is_dask
 from ogive.data.records import SECOND_GROUP, STRATA, SUBPOPULATION, Records
 from ogive.data.series import is_series
-from ogive.errors import InputError, Message
+from ogive.errors import InputError, Message, Option
 from ogive.families import Family
 from ogive.fitting.settings import IMMUTABLE, OPTIONS, Settings, settings_of
 from ogive.inference import sandwich
@@ -148,8 +148,9 @@ def covariance_type(
     labels, is_sampled = given.labels or {}, weight_type == "sampling"
     of_survey = [name for name in (STRATA, SUBPOPULATION) if name in labels]
     if of_survey and not is_sampled:
-        cause = Message(f"`{of_survey[0]}=` is for a survey, so give `weight_type='sampling'`")
-        raise InputError(cause + " and its weights, even if they are equal. " + _ELSE[of_survey[0]])
+        name = of_survey[0]
+        cause = Message("{} is for a survey, so give `weight_type='sampling'`", Option(name, ...))
+        raise InputError(cause + " and its weights, even if they are equal. " + _ELSE[name])
     is_two_way = SECOND_GROUP in labels and STRATA not in labels
     if cov is None and given.group is None:
         cov = "survey" if of_survey else "HC1" if is_sampled else "classical"

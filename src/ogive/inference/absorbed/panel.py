@@ -3,10 +3,12 @@
 θ is laid out likewise. The effects hold the constant, and the largest factor comes last.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -28,18 +30,24 @@ from ogive.types import Array, Rows
 
 _TILE_ROWS = 1 << 14  # whose few vectors stay in the cache
 _ROWS_A_LEVEL = 2  # in a tile, so that adding up its sums costs less than making them
+_RUNS = 8  # of tiles, which threads share. It is fixed, so that sums have one order.
 _FILLED = 4  # values for each row, up to which a dense table of two factors is the quicker
 
 
 class _CrossTable:
     """Adds up a value for each row, by the groups of two factors. The pattern is found once."""
 
-    def __init__(self, first: Array, second: Array, shape: tuple[int, int]) -> None:
-        cells, self.index = distinct(first.astype(np.int64) * shape[1] + second)
-        self.bounds = cells.searchsorted(np.arange(shape[0] + 1) * shape[1])
-        self.columns, self.shape = cells % shape[1], shape
+    def __init__(self, first: Array, second: Array, shape: tuple[int, int], is_dense: bool) -> None:
+        self.index, self.shape = first.astype(np.intp) * shape[1] + second, shape
+        self.is_dense = is_dense
+        if not is_dense:
+            cells, self.index = distinct(self.index)
+            self.bounds = cells.searchsorted(np.arange(shape[0] + 1) * shape[1])
+            self.columns = cells % shape[1]
 
     def __call__(self, values: Array) -> Any:
+        if self.is_dense:
+            return np.bincount(self.index, values, math.prod(self.shape)).reshape(self.shape)
         sums = np.bincount(self.index, values, len(self.columns))
         return scipy.sparse.csr_array((sums, self.columns, self.bounds), self.shape)
 
@@ -58,8 +66,11 @@ class Crossing:
     @cached_property
     def _tables(self) -> dict[tuple[int, int], _CrossTable]:
         codes, sizes = self.codes, self.sizes
-        pairs = combinations(range(len(sizes)), 2)
-        return {(j, i): _CrossTable(codes[j], codes[i], (sizes[j], sizes[i])) for i, j in pairs}
+        is_dense = self.n_others * self.n_levels <= _FILLED * codes.shape[1]
+        return {
+            (j, i): _CrossTable(codes[j], codes[i], (sizes[j], sizes[i]), is_dense)
+            for i, j in combinations(range(len(sizes)), 2)
+        }
 
     def cross_sums(self, h: Array) -> tuple[Any, Any]:
         """The largest factor's groups by the others', and the others' by their own."""
@@ -69,12 +80,20 @@ class Crossing:
             return np.zeros((self.sizes[0], 0)), among
         sums = {pair: table(h) for pair, table in self._tables.items()}
         for i, j in combinations(range(last), 2):
-            own = sums[j, i].tocoo()
+            own = scipy.sparse.coo_array(sums[j, i])
             places = own.row + self.starts[j], own.col + self.starts[i]
             lower = scipy.sparse.csr_array((own.data, places), shape)
             among = among + lower + lower.T
-        crossed = scipy.sparse.hstack([sums[last, i] for i in range(last)], "csr")
-        return crossed, among
+        crossed = [sums[last, i] for i in range(last)]
+        if last == 1:
+            return crossed[0], among
+        is_dense = isinstance(crossed[0], np.ndarray)
+        return np.hstack(crossed) if is_dense else scipy.sparse.hstack(crossed, "csr"), among
+
+    @cached_property
+    def indicators(self) -> Block:
+        """The design of the effects alone."""
+        return self.beside(DenseBlock(np.empty((self.codes.shape[1], 0)), np.empty(0), 1.0))
 
     def beside(self, fixed: Block) -> Block:
         """These columns without their constant, and then the indicators."""
@@ -139,25 +158,20 @@ class Panel:
 
     def hessian(self, h: Array) -> Hessian:
         """Where the rows have this curvature."""
-        design, q, largest = self.design, self.first_level, self.crossing.sizes[-1]
-        shares = ranges(len(h), -(-len(h) // len(self.source.parts)))
-        head = design.width - largest
-        if isinstance(design, CodedBlock) and head * design.width <= _FILLED * len(h) + head**2:
-            whole = total(thread_map(lambda r: design.rows(r).bordered_gram(h[r]), shares))
-            among, diagonal = whole.head[q:, q:], whole.head.diagonal()[q:].copy()
-            np.fill_diagonal(among, 0.0)
-            border = np.vstack([whole.head[q:, 1:q], whole.border[:, 1:q]])
-            diagonal = np.r_[diagonal, whole.tail]
-            return Hessian(whole.head[1:q, 1:q], border, diagonal, whole.border[:, q:], among)
+        tiles, crossing = self.tiles(), self.crossing
+        runs = [tiles[own] for own in ranges(len(tiles), -(-len(tiles) // _RUNS))]
+        jobs = [partial(crossing.cross_sums, h), *(partial(self._sums, h, run) for run in runs)]
+        crossed, *parts = thread_map(call, jobs)
+        sums, q = total(parts, in_place=True), self.first_level
+        return Hessian(sums[1:, 1:q], sums[1:, q:].T, sums[0, q:], *crossed)
 
-        def of_tile(rows: slice) -> Array:
-            weighted = np.ascontiguousarray(self.batch.block.rows(rows).dense().T * h[rows])
-            return design.rows(rows).transposed_product(weighted)
-
-        def of_share(tiles: list[slice]) -> Array:
-            return total(map(of_tile, tiles), in_place=True)
-
-        tiles = self.tiles()
-        runs = [tiles[own] for own in ranges(len(tiles), -(-len(tiles) // len(shares)))]
-        sums = total(thread_map(of_share, runs), in_place=True)
-        return Hessian(sums[1:, 1:q], sums[1:, q:].T, sums[0, q:], *self.crossing.cross_sums(h))
+    def _sums(self, h: Array, tiles: list[slice]) -> Array:
+        """[1, X]ᵀ·diag(h)·[1, X, indicators] over these tiles."""
+        q, indicators = self.first_level, self.crossing.indicators
+        sums = np.zeros((q, self.design.width))
+        for rows in tiles:
+            columns = self.batch.block.rows(rows).dense()
+            weighted = np.multiply(columns.T, h[rows], order="C")
+            sums[:, :q] += weighted @ columns
+            sums[:, q:] += indicators.rows(rows).transposed_product(weighted)[:, 1:]
+        return sums

@@ -1,11 +1,14 @@
 """Which rows a fit of absorbed effects uses, and what its summary says of the others."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ogive.data.records import Records, join_records
 from ogive.data.sources.source import MemorySource
+from ogive.data.table import Column, Floats, Table
+from ogive.data.threads import thread_map
 from ogive.errors import InputError, Message, listed
 from ogive.features.formula import Formula
 from ogive.fitting.problem import Problem
@@ -61,10 +64,30 @@ def _placed(part: Records) -> list[Records]:
 
 def _on_rows(whole: Problem, rows: Array) -> Problem:
     """Rows that are left out do not count as dropped for a missing value."""
-    records, n_given = whole.sample[rows], whole.dataset.n_given - whole.n_rows + len(rows)
-    records = replace(records, X=replace(records.X, movable=True))  # it is a copy of our own
+    table, schema = whole.sample.X, whole.schema
+    records = replace(whole.sample, X=table.select([]))[rows]
+    numbers = [own.name for own in schema.numbers]
+    floats = [name for name in numbers if getattr(table.column(name), "dtype", None) == np.float64]
+    records = replace(records, X=_taken(table, rows, floats))
+    n_given = whole.dataset.n_given - whole.n_rows + len(rows)
     dataset = replace(whole.dataset, parts=records, n_given=n_given)
-    return Problem(dataset, whole.settings, schema=whole.schema)
+    return Problem(dataset, whole.settings, schema=schema)
+
+
+def _taken(table: Table, rows: Array, floats: list[str]) -> Table:
+    """`table[rows]`, with these columns in one matrix, which may then be the design as it is."""
+    matrix = np.empty((len(floats), len(rows)))
+    views = dict(zip(floats, matrix, strict=True))
+
+    def take(name: str) -> Column:
+        column: Any = table.column(name)
+        return column.take(rows, out=views[name], mode="clip") if name in views else column[rows]
+
+    names = list(table.columns)
+    columns = dict(zip(names, thread_map(take, names), strict=True))
+    return Table(
+        columns, len(rows), table.kinds, floats=Floats(matrix.T, views) if floats else None
+    )
 
 
 def _nothing_left(factors: list[AbsorbedFactor], has_classes: bool) -> str:
