@@ -16,7 +16,7 @@ import scipy.sparse
 
 from ogive.data.batch import Batch
 from ogive.data.blocks import dense
-from ogive.data.blocks.block import Block, ranges
+from ogive.data.blocks.block import Block, ranges, read_only, tall_ranges
 from ogive.data.blocks.coded import CodedBlock, Layout
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
@@ -30,7 +30,7 @@ from ogive.types import Array, Rows
 
 _TILE_ROWS = 1 << 14  # whose few vectors stay in the cache
 _ROWS_A_LEVEL = 2  # in a tile, so that adding up its sums costs less than making them
-_RUNS = 8  # of tiles, which threads share. It is fixed, so that sums have one order.
+_NARROW = 32  # columns: with more, BLAS makes their Gram matrix sooner than the kernel does
 _FILLED = 4  # values for each row, up to which a dense table of two factors is the quicker
 
 
@@ -57,7 +57,7 @@ class Crossing:
 
     def __init__(self, codes: list[Array], sizes: list[int]) -> None:
         self.codes, self.sizes = np.array(codes, np.uint32), sizes
-        self.starts = np.cumsum([0, *sizes])
+        self.starts, self.layout = np.cumsum([0, *sizes]), Layout.of(sizes, [False] * len(sizes))
         self.n_others, self.n_levels = int(self.starts[-2]), int(self.starts[-1])
 
     def rows(self, rows: Rows) -> Crossing:
@@ -90,19 +90,13 @@ class Crossing:
         is_dense = isinstance(crossed[0], np.ndarray)
         return np.hstack(crossed) if is_dense else scipy.sparse.hstack(crossed, "csr"), among
 
-    @cached_property
-    def indicators(self) -> Block:
-        """The design of the effects alone."""
-        return self.beside(DenseBlock(np.empty((self.codes.shape[1], 0)), np.empty(0), 1.0))
-
     def beside(self, fixed: Block) -> Block:
         """These columns without their constant, and then the indicators."""
-        layout = Layout.of(self.sizes, [False] * len(self.sizes))
+        layout = self.layout
         is_large = 4 * fixed.n_rows * (fixed.width + len(self.sizes)) >= dense.COMPILE_FROM
         if isinstance(fixed, CodedBlock):
             own, numbers = fixed.layout, fixed.numbers
-            starts = np.r_[own.starts[:-1], own.starts[-1] + layout.starts]
-            starts.flags.writeable = False
+            starts = read_only(np.r_[own.starts[:-1], own.starts[-1] + layout.starts])
             layout = Layout(starts, np.r_[own.has_column, layout.has_column])
             codes = np.vstack([fixed.codes[:, fixed.first :][:, : fixed.n_rows], self.codes])
             return CodedBlock(DenseBlock(numbers.values, numbers.centre, 0.0, True), codes, layout)
@@ -158,20 +152,24 @@ class Panel:
 
     def hessian(self, h: Array) -> Hessian:
         """Where the rows have this curvature."""
-        tiles, crossing = self.tiles(), self.crossing
-        runs = [tiles[own] for own in ranges(len(tiles), -(-len(tiles) // _RUNS))]
-        jobs = [partial(crossing.cross_sums, h), *(partial(self._sums, h, run) for run in runs)]
-        crossed, *parts = thread_map(call, jobs)
+        shares = ranges(len(h), -(-len(h) // len(self.source.parts)))
+        jobs = [partial(self._sums, h, rows) for rows in shares]
+        *parts, crossed = thread_map(call, [*jobs, partial(self.crossing.cross_sums, h)])
         sums, q = total(parts, in_place=True), self.first_level
-        return Hessian(sums[1:, 1:q], sums[1:, q:].T, sums[0, q:], *crossed)
+        return Hessian(sums[1:q, 1:], sums[q:, 1:], sums[q:, 0].copy(), *crossed)
 
-    def _sums(self, h: Array, tiles: list[slice]) -> Array:
-        """[1, X]ᵀ·diag(h)·[1, X, indicators] over these tiles."""
-        q, indicators = self.first_level, self.crossing.indicators
-        sums = np.zeros((q, self.design.width))
-        for rows in tiles:
-            columns = self.batch.block.rows(rows).dense()
-            weighted = np.multiply(columns.T, h[rows], order="C")
-            sums[:, :q] += weighted @ columns
-            sums[:, q:] += indicators.rows(rows).transposed_product(weighted)[:, 1:]
+    def _sums(self, h: Array, rows: slice) -> Array:
+        """[1, X, indicators]ᵀ·diag(h)·[1, X] over these rows."""
+        fixed, h, q = self.batch.block.rows(rows), read_only(h[rows]), self.first_level
+        if not self.design.compiled:
+            return self.design.rows(rows).transposed_product(fixed.dense().T * h).T
+        from ogive.kernels.panels import weighted_sums
+
+        sums = np.zeros((self.design.width, q))
+        half = sums[: q * (q <= _NARROW)]
+        codes, starts = read_only(self.crossing.codes), self.crossing.layout.starts
+        for tile in tall_ranges(len(h), q):
+            columns = np.ascontiguousarray(fixed.rows(tile).dense().T)
+            weighted_sums(codes, rows.start + tile.start, starts, columns, h[tile], half, sums[q:])
+        sums[:q] = half + np.tril(half, -1).T if len(half) else fixed.gram(h)
         return sums
