@@ -23,6 +23,7 @@ _CUBIC = 3
 # A thin plate basis has a knot at every value. With this many for each column, and this many more,
 # its curves differ from that by a small part of their standard errors.
 _KNOTS_EACH, _KNOTS_MORE = 3, 20
+_MOST_RANKS = 20_000  # at which a pool may begin
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,17 +101,17 @@ def _pooled(values: Array, most: int) -> tuple[Array, Array]:
     """The mean and the count of each pool. No pool is either wide or full, and the ends stay."""
     if len(values) <= most:
         return values, np.ones(len(values))
-    u, inner = _unit(values), len(values) - 2
-    # Most knots go by rank, as the bends do, and the rest keep a sparse tail from being one pool.
-    rank = np.linspace(0, 1, len(values))
-    place = u + rank + _unit(np.cumsum(np.sqrt(np.diff(u, prepend=0))))
-    cuts = np.searchsorted(place, np.linspace(0, place[-1], most - 1)[1:-1])
-    starts = np.unique(np.r_[0, 1, cuts, inner + 1])
+    last = len(values) - 1
+    ranks = np.linspace(0, last, min(len(values), _MOST_RANKS)).round().astype(int)
+    u = _unit(values[ranks])
+    # Pools are even in a mean of the value, the rank, and a measure that is between the two.
+    place = u + ranks / last + _unit(np.cumsum(np.sqrt(np.diff(u, prepend=0))))
+    cuts = ranks[np.searchsorted(place, np.linspace(0, place[-1], most - 1)[1:-1])]
+    starts = np.unique(np.r_[0, 1, cuts, last])
     if len(starts) < most // 2:  # a few wide gaps have taken most of the cuts
-        starts = np.union1d(starts, np.linspace(1, inner, most // 2).astype(int))
+        starts = np.union1d(starts, np.linspace(1, last, most // 2).astype(int))
     counts = np.diff(starts, append=len(values))
-    means = np.add.reduceat(values - np.repeat(values[starts], counts), starts) / counts
-    return values[starts] + means, counts * 1.0
+    return values[0] + np.add.reduceat(values - values[0], starts) / counts, counts * 1.0
 
 
 def _rotated(knots: Array, span: Array, root: Array) -> Marginal:

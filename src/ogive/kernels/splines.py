@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
-from numpy import uint64
+from numpy import uint32, uint64
 
 from ogive.kernels.compiler import kernel
 from ogive.types import Array
@@ -42,18 +42,26 @@ def _add_run(_context: Any, out: Any, place: Any, factor: Any, values: Any, run:
 
 @kernel
 def fill_run(x: Array, origins: Array, cubics: Array, starts: Array, values: Array) -> None:
-    """As `Marginal.run`. The binary search has no branch to mispredict."""
+    """As `Marginal.run`. A strip's rows take each step of the binary search together, which
+    leaves no branch to mispredict."""
     last = len(origins) - 3
-    for i in range(uint64(len(x))):
-        piece, size = uint64(0), uint64(len(origins))
-        while size > uint64(1):
-            half = size >> uint64(1)
-            piece += half * uint64(origins[piece + half] <= x[i])
-            size -= half
-        starts[i] = min(max(int(piece) - 1, 0), last)
-        t, c = x[i] - origins[piece], cubics[piece]
-        for u in range(4):
-            values[i, u] = ((c[3, u] * t + c[2, u]) * t + c[1, u]) * t + c[0, u]
+    for begin in range(0, len(x), _STRIP):
+        own, pieces, out = x[begin : begin + _STRIP], starts[begin:], values[begin:]
+        for i in range(uint64(len(own))):
+            pieces[i] = 0
+        size = len(origins)
+        while size > 1:
+            half, ahead = uint32(size // 2), origins[size // 2 :]
+            for i in range(uint64(len(own))):
+                pieces[i] += half & (uint32(0) - uint32(ahead[pieces[i]] <= own[i]))
+            size -= size // 2
+        for i in range(uint64(len(own))):
+            p = pieces[i]
+            t = own[i] - origins[p]
+            for u in range(uint64(4)):
+                upper = (cubics[p, 3, u] * t + cubics[p, 2, u]) * t + cubics[p, 1, u]
+                out[i, u] = upper * t + cubics[p, 0, u]
+            pieces[i] = min(max(int(p) - 1, 0), last)
 
 
 @kernel

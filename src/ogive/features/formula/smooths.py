@@ -40,7 +40,7 @@ class _Distinct:
     @classmethod
     def of(cls, columns: list[Array], _: object = None) -> _Distinct:
         values = np.sort(columns[0] + 0.0)  # -0.0 is 0.0
-        values = values[np.diff(values, prepend=-np.inf) > 0]
+        values = _apart(values, 0.0)
         if len(values) > _MOST_VALUES:
             hashes = values.view(np.uint64) * _SCRAMBLE
             hashes = (hashes ^ hashes >> np.uint64(32)) * _SCRAMBLE
@@ -53,9 +53,15 @@ class _Distinct:
         return self.of([np.r_[self.values, other.values]])
 
 
+def _apart(values: Array, gap: float) -> Array:
+    """The sorted values that are further than this from the one before."""
+    is_apart = values[1:] - values[:-1] > gap
+    return values if is_apart.all() else values[np.r_[True, is_apart]]
+
+
 def learn_smooths(smooths: tuple[Smooth, ...], scope: Scope) -> list[SmoothBasis]:
     """Every term's distinct values take one pass, and then every term's means another."""
-    known: dict[Smooth, tuple[Marginal, ...]] = {}
+    known: dict[Smooth, tuple[Marginal, ...]] = {}  # a task starts again after each pass
     bases = scope.run([partial(_basis, scope, own, known) for own in smooths])
     sizes = [len(own.by) * own.size for own in bases]
     if sum(sizes) > MAX_COLUMNS:
@@ -104,7 +110,7 @@ def _number(scope: Scope, node: Node) -> Expression:
 def _marginal(smooth: Smooth, node: Node, distinct: _Distinct, k: int) -> Marginal:
     values = distinct.values
     span = values[-1] - values[0] if len(values) else 0.0
-    values = values[np.diff(values, prepend=-np.inf) > _SAME * span]
+    values = _apart(values, _SAME * span)
     if len(values) < SMALLEST_K:
         raise CallError(
             f"{node.text} has {len(values)} distinct value{'s' * (len(values) != 1)}, and a curve "
