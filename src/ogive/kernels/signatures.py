@@ -82,6 +82,7 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "nodes.interpolate": [(*_NODES, VECTOR, VECTOR)],
     "nodes.spread": [(*_NODES, VECTOR, VECTOR)],
     "logit_rows.logit_derivatives": [(VECTOR, VECTOR, MATRIX)],
+    "panels.weighted_sums": [(*CODING, MATRIX, fixed(), MATRIX, MATRIX)],
     "products.dot_lines": [(design, boolean, MATRIX, MATRIX) for design in DESIGNS],
     "products.sum_lines": [(design, boolean, fixed(float64, 2), MATRIX) for design in DESIGNS],
     "rounded.round_rows": [
