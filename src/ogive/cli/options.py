@@ -108,15 +108,24 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     evaluate.add_argument("--target", metavar="COLUMN", help="default: the model's")
     evaluate.add_argument("--weights", metavar="COLUMN")
     show = command("show", "print a saved model", "model")
-    export = command("export", "write a model as SQL or ONNX", "model")
-    export.add_argument("--to", required=True, choices=["sql", "onnx"])
+    export = command("export", "write a model as SQL, ONNX or a scorecard", "model")
+    export.add_argument("--to", required=True, choices=["sql", "onnx", "scorecard"])
     export.add_argument("--dialect", help="duckdb (default), postgresql or sqlite")
     export.add_argument("--table", help="the table that the SQL reads (default: data)")
     export.add_argument("--out", metavar="FILE", help="default: standard output")
+    card = export.add_argument_group("a scorecard (CSV, or .tsv, .xlsx or .sql by --out)")
+    card.add_argument("--points", type=float, help="the score at those odds (default 600)")
+    card.add_argument("--odds", type=float, help="of good to bad, at that score (default 50)")
+    card.add_argument("--pdo", type=float, help="the points that double the odds (default 20)")
+    card.add_argument("--bad", metavar="CLASS", help="the class that low scores stand for")
     command("compile", "compile every kernel now, as for a container image")
     for own in (predict, export):
         about = "carry these columns along, such as identifiers"
         own.add_argument("--keep", action="append", default=[], metavar="COLUMNS", help=about)
+        about = "add the N columns that move each row's prediction most"
+        own.add_argument("--reasons", type=int, metavar="N", help=about)
+        about = "only the reasons that speak for this class, or for 'higher' or 'lower'"
+        own.add_argument("--towards", metavar="CLASS", help=about)
     for own in (fit, evaluate, show):
         own.add_argument("--json", action="store_true", help="print the results as JSON")
     for own in (predict, evaluate):
@@ -136,4 +145,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         quotes = "Put quotes around a glob, or a name that has spaces."
         hint = f"Did you mean {close[0]}?" if close else quotes
         raise InputError(f"{unknown[0]!r} is not understood. {hint} See {own.prog} --help.")
+    if getattr(options, "towards", None) is not None and options.reasons is None:
+        raise InputError("--towards chooses among the reasons, so give --reasons too.")
+    if getattr(options, "reasons", None) is not None and options.reasons < 1:
+        raise InputError(f"--reasons must be 1 or more, and not {options.reasons}.")
     return options

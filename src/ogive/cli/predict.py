@@ -22,12 +22,17 @@ def run(arguments: Namespace) -> None:
     suffix = format_of(out or "")
     predictor = BatchPredictor(load(arguments.model), source, reading)
     predictor.refuse_idle(reading)
+    reasons = None
+    if arguments.reasons:
+        from ogive.model.reasons import Reasons
+
+        reasons = Reasons(predictor.model, arguments.reasons, arguments.towards)
     with (
         replacing(out) if out else nullcontext(sys.stdout.buffer) as file,
         showing_progress(bool(out) or _goes_to_a_file()),
     ):
         progress.stage("Predicting")
-        write_predictions(predictor, arguments.keep, file, suffix)
+        write_predictions(predictor, arguments.keep, file, suffix, reasons)
 
 
 def _goes_to_a_file() -> bool:

@@ -101,7 +101,10 @@ def summarise(
     known = estimates.statistics
     facts = [("Observations", f"{known['n']:,.10g}"), *_events(estimates)]
     facts += [
-        (label, f"{known[name]:,.10g}" if name == "df_residual" else f"{known[name]:,.6g}")
+        (
+            label,
+            f"{round(known[name], 2):,.10g}" if name == "df_residual" else f"{known[name]:,.6g}",
+        )
         for name, label in _STATISTICS.items()
         if known.get(name, np.nan) == known.get(name)
     ]

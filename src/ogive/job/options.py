@@ -74,7 +74,7 @@ class Reading(_Declared, kw_only=True):
         return [
             Option(name, value if isinstance(value, bool) else None)
             for name, value in values.items()
-            if value != DEFAULTS[name]
+            if value is not None and (DEFAULTS[name] is None or value != DEFAULTS[name])
         ]
 
     def refuse(self, names: Iterable[str], setting: str) -> None:

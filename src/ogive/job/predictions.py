@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from ogive.data.files.parts import unnamed
 from ogive.data.files.tables import NOT_TEXT
+from ogive.data.spreadsheets import inert
 from ogive.errors import InputError, Message, listed
 from ogive.job import inputs
 from ogive.job.scoring import BatchPredictor, Scored
 from ogive.job.sources import SVMLIGHT
 from ogive.model.model import Model
+
+if TYPE_CHECKING:
+    from ogive.model.reasons import Reasons
 
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = {*NOT_TEXT, *SVMLIGHT, ".html", ".xml", ".pdf", ".docx"} - {*_PARQUET}
@@ -31,17 +35,22 @@ def format_of(name: str) -> str:
 
 
 def write_predictions(
-    predictor: BatchPredictor, kept: list[str], file: IO[bytes], suffix: str
+    predictor: BatchPredictor,
+    kept: list[str],
+    file: IO[bytes],
+    suffix: str,
+    reasons: Reasons | None = None,
 ) -> None:
     model = predictor.model
     keep = inputs.columns([*kept, *["file"] * (model.schema.picture is not None)], predictor.names)
-    names = [*keep, *model.result_names, *["unseen"] * bool(model.schema.factors)]
+    names = [*keep, *model.result_names, *["unseen"] * model.schema.flags_unseen]
+    names += reasons.columns if reasons else []
     if len(set(names)) < len(names):
         raise InputError(
             "A column to keep has the name of a result, such as 'prediction'. Rename it."
         )
     parts = predictor.parts(keep, as_written=True)
-    frames = (_frame(model, part, keep, names) for part in parts)
+    frames = (_frame(model, part, keep, names, reasons) for part in parts)
     first = next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
     if suffix in _PARQUET:
         _write_parquet(chain([first], frames), file)
@@ -49,7 +58,9 @@ def write_predictions(
         _write_text(chain([first], frames), file, "\t" if suffix == ".tsv" else ",")
 
 
-def _frame(model: Model, part: Scored, keep: list[str], names: list[str]) -> pl.DataFrame:
+def _frame(
+    model: Model, part: Scored, keep: list[str], names: list[str], reasons: Reasons | None
+) -> pl.DataFrame:
     results: list[Any] = list(part.z.reshape(len(part.z), -1).T)
     if model.family.has_classes:
         chosen = model.family.choices(part.z, model.threshold)
@@ -59,16 +70,8 @@ def _frame(model: Model, part: Scored, keep: list[str], names: list[str]) -> pl.
         raise InputError(Message("`keep` cannot carry the lists or records in {}.", listed(nested)))
     flags = [] if part.unseen is None else [part.unseen.astype(np.uint8)]
     kept = [part.beside[name] for name in keep]
-    return pl.DataFrame(dict(zip(names, [*kept, *results, *flags], strict=True)))
-
-
-def _inert(text: pl.Series) -> pl.Series:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = text.str.contains(r"^(\s*[-=+@]|[\t\r])")
-    if not risky.any():
-        return text
-    number = text.str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$")
-    return ("'" + text).zip_with(risky & ~number, text)
+    why = reasons.frame(part.inputs) if reasons else ()
+    return pl.DataFrame(dict(zip(names, [*kept, *results, *flags, *why], strict=True)))
 
 
 def _for_text(values: pl.Series) -> pl.Series:
@@ -79,13 +82,13 @@ def _for_text(values: pl.Series) -> pl.Series:
     if values.dtype == pl.Binary:
         return values.bin.encode("hex")
     is_text = values.dtype in (pl.String, pl.Categorical, pl.Enum)
-    return _inert(values.cast(pl.String)) if is_text else values
+    return inert(values.cast(pl.String)) if is_text else values
 
 
 def _write_text(frames: Iterator[pl.DataFrame], file: Any, separator: str) -> None:
     for k, frame in enumerate(frames):
         if k == 0:
-            header = pl.DataFrame([_inert(pl.Series(frame.columns)).to_list()], orient="row")
+            header = pl.DataFrame([inert(pl.Series(frame.columns)).to_list()], orient="row")
             file.write(header.write_csv(separator=separator, include_header=False).encode())
         safe = pl.DataFrame({column.name: _for_text(unnamed(column)) for column in frame})
         file.write(safe.write_csv(separator=separator, include_header=False).encode())

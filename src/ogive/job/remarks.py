@@ -31,9 +31,10 @@ def _no_gain(found: Assessment, held: Predictions) -> str | None:
     if not baseline or gain > max(min(_CLEARLY * error, 0.1 * baseline), 1e-4 * baseline):
         return None
     clearly = "clearly " * bool(gain > 0)
+    what = "it" if found.regression is None else "its predictions"  # its tests may still be of use
     return (
         f"On held-out rows the model does not {clearly}beat its baseline, which knows only the "
-        f"average of {found.model.target!r}. Do not rely on it."
+        f"average of {found.model.target!r}. Do not rely on {what}."
     )
 
 
@@ -47,9 +48,9 @@ def _one_class(found: Assessment, held: Predictions) -> str | None:
     if 1 - share > 0.02 * others:
         return None
     mend = Message("`balanced=True`" if found.problem.targets.factors is None else "other columns")
-    if model.family.is_ordered:
+    if found.regression is not None and not found.regression.request.is_plain:
         mend = Message("other columns")
-    elif len(model.classes) == 2:
+    if len(model.classes) == 2 and not model.family.is_ordered:
         mend = Message("`threshold=`, `costs=` or {}", mend)
     return (
         f"The model predicts one class, {listed(model.classes[[commonest]])}, for "

@@ -73,7 +73,7 @@ class BatchPredictor:
             X, y = self.source.read_svmlight()
             # A feature that the fit never saw has no effect.
             X.resize(X.shape[0], self.model.schema.n_inputs)
-            yield Scored(self.model.decision_function(X), pl.DataFrame({"the label": y}))
+            yield Scored(self.model.decision_function(X), pl.DataFrame({"the label": y}), inputs=X)
         if self.unseen:
             self.model.report_unseen(self.unseen)
 
@@ -118,7 +118,7 @@ class BatchPredictor:
                 features = model.schema.encode(columns)
                 scored = Scored(model.linear_predictor(features), extra, inputs=columns)
             monitor.add(columns)
-            if isinstance(features, Design) and model.schema.factors:
+            if isinstance(features, Design) and model.schema.flags_unseen:
                 flags = features.has_unseen
                 scored.unseen = np.zeros(len(frame), bool) if flags is None else flags
                 for name, counts in features.unseen.items():

@@ -76,9 +76,9 @@ def shapes(fitted: Any, top: int = 12) -> Any:
 def named_shape(model: Model, name: str) -> ShapeView:
     """A column's, or a pair's such as "a:b", in either order."""
     views = model.shapes()
-    for view in views:
-        if name in (view.name, ":".join(axis.name for axis in view.axes[::-1])):
-            return view
+    known = {":".join(axis.name for axis in view.axes[::-1]): view for view in views}
+    if found := (known | {view.name: view for view in views}).get(name):
+        return found
     raise InputError(f"No term is {name!r}. {nearest(name, [v.name for v in views], 'terms')}")
 
 
