@@ -214,7 +214,7 @@ def test_firths_fit_keeps_its_status():
     with pytest.warns(ogive.ConvergenceWarning, match="Firth's fit failed to converge in 1"):
         found = ogive.logistic("sick ~ age + dose", DATA, firth=True, max_iter=1)
     assert str(found.warning) in str(found.summary("wald"))
-    assert str(analysis.FirthFitter(found.analysis.problem).fit(np.inf, 0).warning) == str(
+    assert str(analysis.FirthFitter(found.fitted.problem).fit(np.inf, 0).warning) == str(
         found.warning
     )
 
