@@ -121,8 +121,8 @@ class Request:
                 return {name: chosen(own) for name, own in values.items()}
             return (values if isinstance(values, Table) else as_column(values, n, "A column"))[rows]
 
-        beside = map(chosen, given.beside)
-        return replace(self, data=Records(X[rows], *beside, labels=chosen(given.labels)))
+        subset = Records(X[rows], *map(chosen, given.beside))
+        return replace(self, data=replace(subset, labels=chosen(given.labels)))
 
     @property
     def reader(self) -> Reader:

@@ -78,8 +78,8 @@ def _directions(given: Mapping[str, Any], loaded: Loaded) -> dict[str, int]:
     return directions
 
 
-def _interactions(given: Sequence[Any], loaded: Loaded) -> Any:
-    """ "auto", a count, or pairs that are written a:b or given as two names."""
+def _interactions(given: Any, loaded: Loaded) -> Any:
+    """The word auto, a count, or pairs that are written a:b or given as two names."""
     if len(given) == 1 and not isinstance(given[0], list | tuple):
         if (word := str(given[0])) == "auto" or word.isdecimal():
             return word if word == "auto" else int(word)

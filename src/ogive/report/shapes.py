@@ -24,7 +24,8 @@ _MOST_LEVELS, _MOST_OUTPUTS, _MOST_TICKS, _BARS = 20, 8, 6, 24
 _STRIP = 0.16  # the share of a plot that the data's spread takes
 _GAP = 0.17  # of a curve's width: between the points that stand beside it
 _SKEWED = 6  # a range this many times that of the middle 80% of rows would hide the bulk
-_SPREAD = {"color": "#cfd4da", "linewidth": 0, "zorder": 0}
+_PALE = "#cfd4da"
+_SPREAD = {"color": _PALE, "linewidth": 0, "zorder": 0}
 
 
 def shapes(fitted: Any, top: int = 12) -> Any:
@@ -184,7 +185,8 @@ def _places(view: ShapeView, axis: NumberAxis) -> tuple[Array, Array, list[str],
         return x, x[chosen], _spelled(knots[chosen], view.kinds[0]), True
     ticks = knots
     if len(knots) > 3:
-        ticks = MaxNLocator(_MOST_TICKS, steps=[1, 2, 5, 10]).tick_values(knots[0], knots[-1])
+        locator = MaxNLocator(_MOST_TICKS, steps=[1, 2, 5, 10])
+        ticks = np.array(locator.tick_values(knots[0], knots[-1]))
         ticks = ticks[(ticks >= knots[0]) & (ticks <= knots[-1])]
     return knots, ticks, _spelled(ticks, view.kinds[0]), False
 
@@ -276,7 +278,7 @@ def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
         view.counts[cells] <= 1e-9 * view.counts.max(), view.values[k][cells]
     )
     reach = float(np.abs(values.filled(0)).max()) or 1.0
-    palette = colormaps["RdBu_r"].with_extremes(bad=_SPREAD["color"])
+    palette = colormaps["RdBu_r"].with_extremes(bad=_PALE)
     mesh = ax.pcolormesh(values.T, cmap=palette, vmin=-reach, vmax=reach)
     of_class = f" of {plain(output_labels(model)[k], 12)}" * (len(view.values) > 1)
     ax.figure.colorbar(mesh, ax=ax, label=_measure(model) + of_class)
