@@ -61,7 +61,7 @@ def described[Kind: PlainFit](
 
 
 def analyse(
-    problem: Problem, firth: bool, cov: str, baseline: Any
+    problem: Problem, firth: bool, cov: str, baseline: Any, offers_firth: bool = True
 ) -> tuple[Analysis, Array, Warning | None]:
     """With the solver's history of the cost, and its warning."""
     targets, size = problem.targets, problem.joint.origin.size
@@ -87,10 +87,11 @@ def analyse(
         mend = "Merge rare classes,"
         if problem.outputs == 1:
             mend = Message("Use `firth=True`{},", " with classical errors" * (cov != "classical"))
+        mend = Message("{} merge or drop what separates them, or {}.", mend, _PENALISE)
         raise SeparationError(
             (amounts + " " if amounts else "")
             + f"The classes are separated by {listed(fit.warning.columns)}, so no finite estimates "
-            + Message("exist. {} merge or drop what separates them, or {}.", mend, _PENALISE)
+            + Message("exist. {}", mend if offers_firth else "Merge or drop what separates them.")
         )
     index = 0
     if baseline is not None and problem.family.outputs_are_coupled:
