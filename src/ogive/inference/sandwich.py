@@ -6,7 +6,7 @@ The conventions are those of R's sandwich, unless a `Sandwich` says otherwise.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from scipy import special
@@ -21,9 +21,6 @@ from ogive.errors import InputError, Message
 from ogive.families.loss import ModelLoss
 from ogive.objective.objective import Objective
 from ogive.types import Array
-
-if TYPE_CHECKING:
-    from ogive.inference.survey import SurveyDesign
 
 type ByRow = Callable[[Batch], Array]  # of a tile of rows
 
@@ -188,6 +185,12 @@ class Meat:
         return root @ (vectors * np.sqrt(np.maximum(values, 0)))
 
 
+class SamplingDesign(Protocol):
+    """How the rows were drawn, as `survey.SurveyDesign` describes it."""
+
+    def meat(self, scores: Scores, k: int) -> Meat: ...
+
+
 @dataclass(frozen=True)
 class Sandwich:
     """A kind of robust covariance, with its corrections for a small sample."""
@@ -195,7 +198,7 @@ class Sandwich:
     cov: str
     n: float
     k: int  # the parameters that HC1 allows for, and that a design's degrees of freedom lose
-    design: SurveyDesign | None = None
+    design: SamplingDesign | None = None
     has_t_tests: bool = False  # then G clusters leave G − 1 degrees of freedom
     adjusts_clusters: bool = False  # by (n − 1)/(n − k) too
     by_fewest: bool = False  # whether two ways share the G/(G − 1) of the one with fewer clusters
