@@ -131,7 +131,10 @@ def test_rows_that_are_left_out_are_counted_apart_from_those_that_lack_a_value()
         ({"bias_correction": True, "weights": "w", "weight_type": "sampling"}, "sampling"),
         ({"bar": "y2", "data": DATA.assign(y2=DATA.y)}, "every row exactly"),
         ({"y": "score", "bar": "id", "data": DATA.assign(id=DATA.index)}, "two observations"),
-        ({"data": DATA.assign(pay=DATA.pay.where(DATA.index != 20, np.inf))}, "row 20, column 'pay'"),
+        (
+            {"data": DATA.assign(pay=DATA.pay.where(DATA.index != 20, np.inf))},
+            "row 20, column 'pay'",
+        ),
     ],
 )
 def test_refusals(options, message):

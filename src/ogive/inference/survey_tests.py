@@ -37,9 +37,9 @@ def nested_wald_test(small: Fitted, large: Fitted, df: int) -> Dropped:
     columns = np.flatnonzero(np.r_[bool(outer.block.constant), ~aliased])
     basis, size = _normalised(outer.block.dense()[:, columns])
     within = np.linalg.lstsq(basis, _normalised(inner.block.dense())[0])[0]
-    held = np.zeros((len(order) + 1, len(columns)))
-    held[columns] = np.diag(size)
-    held = (held @ scipy.linalg.null_space(within.T, _NOISE)).T
+    beyond = scipy.linalg.null_space(within.T, _NOISE).T
+    held = np.zeros((len(beyond), len(order) + 1))
+    held[:, columns] = beyond * size
 
     # The design's constant has the coefficient b₀ + centre·β. Cuts in its place are never held.
     contrasts = np.zeros((len(held), len(estimates.terms)))

@@ -24,7 +24,7 @@ _ERROR = 1e-8  # allowed in a solve with the effects, as a share of its right si
 
 def parameters_beyond(clusters: Array | None, factors: list[AbsorbedFactor], rank: int) -> int:
     """The effects that cost degrees of freedom. Those within a cluster cost none of theirs."""
-    ways = [] if clusters is None else np.atleast_2d(clusters)
+    ways = [] if clusters is None else list(np.atleast_2d(clusters))
     nested = [own for own in factors if any(map(own.lies_within, ways))]
     return max(rank - sum(own.size - 1 for own in nested), 1)
 

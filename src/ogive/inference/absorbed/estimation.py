@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -130,7 +131,7 @@ def _start(panel: Panel, family: Family) -> tuple[Array, Array]:
     batch, size = panel.batch, panel.crossing.sizes[-1]
     codes = panel.crossing.codes[-1].astype(np.intp)
     weight = np.bincount(codes, batch.weight, size)
-    effects = np.bincount(codes, batch.weighted(np.ravel(batch.y)), size) / weight
+    effects: Any = np.bincount(codes, batch.weighted(np.asarray(batch.y).ravel()), size) / weight
     curvature = np.ones(size)
     if family.has_classes:
         rows = np.bincount(codes, minlength=size)

@@ -79,8 +79,9 @@ class AbsorbedFit(Fitted):
 
     def _groups(self, records: Records) -> Array | slice:
         """Where these records, which may be some of the fit's, are among its rows."""
-        known = self.problem.sample.places
-        return slice(None) if records.places is known else np.searchsorted(known, records.places)
+        known, places = self.problem.sample.places, records.places
+        assert known is not None
+        return slice(None) if places is known else known.searchsorted(np.asarray(places))
 
     def group_effects(self, records: Records) -> Array | float:
         rows = self._groups(records)

@@ -30,8 +30,8 @@ def components(first: Array, second: Array, ups: Array | None, downs: Array | No
         return connected_components(graph, connection="weak" if ups is None else "strong")[1]
 
     if (size := int(_SAMPLE * np.sqrt(sizes[0] * sizes[1]))) < len(first) // 4:
-        found = np.split(labels(spread_rows(len(first), size)), sizes[:1])
-        if not np.ptp(min(found, key=len)):
+        by_factor = np.split(labels(spread_rows(len(first), size)), sizes[:1])
+        if not np.ptp(min(by_factor, key=len)):
             return None
     found = labels(slice(None))
     ends = np.stack([found[first], found[sizes[0] :][second]])

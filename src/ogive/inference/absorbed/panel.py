@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -153,8 +152,9 @@ class Panel:
     def hessian(self, h: Array) -> Hessian:
         """Where the rows have this curvature."""
         shares = ranges(len(h), -(-len(h) // len(self.source.parts)))
-        jobs = [partial(self._sums, h, rows) for rows in shares]
-        *parts, crossed = thread_map(call, [*jobs, partial(self.crossing.cross_sums, h)])
+        jobs: list[partial[Any]] = [partial(self._sums, h, rows) for rows in shares]
+        jobs.append(partial(self.crossing.cross_sums, h))
+        *parts, crossed = thread_map(lambda job: job(), jobs)
         sums, q = total(parts, in_place=True), self.first_level
         return Hessian(sums[1:q, 1:], sums[q:, 1:], sums[q:, 0].copy(), *crossed)
 
