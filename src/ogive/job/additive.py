@@ -15,12 +15,16 @@ from ogive.job.loading import Loaded
 from ogive.job.options import Options
 from ogive.model.model import Model
 from ogive.selection.assessment import Assessment
+from ogive.selection.bends import unexplained_share
 from ogive.selection.folds import Fold, thinned
 from ogive.selection.outlier_rows import NO_OUTLIERS, find_outlier_rows
 from ogive.selection.refits import Refitted
 
 _DIRECTIONS = {"up": 1, "1": 1, "+1": 1, "down": -1, "-1": -1}
-_TRIAL_ROWS = 12_000
+_TRIAL_ROWS, _TRIAL_VALUES, _MOST_COLUMNS, _MOST_OUTPUTS = 12_000, 300_000, 200, 10
+# A trial can take as long as the straight fit, so a screen must first promise this share of the
+# loss. It is half of the least gain that is worth a note, since bins catch only part of a curve.
+_WORTH_A_TRIAL = 0.01
 
 
 def additive_fit(options: Options, loaded: Loaded, settings: Settings) -> Assessment:
@@ -112,9 +116,15 @@ def gain_from_smoothing(found: Assessment) -> float:
         return 0.0
     if found.scheme is None or not isinstance(problem.sample.X, Table) or settings.is_bounded:
         return 0.0
-    from ogive.smoothing.additive.outlook import gain_from_curves
-
-    rows = thinned(problem.sample, _TRIAL_ROWS)
+    columns = problem.schema.n_inputs
+    if columns > _MOST_COLUMNS or problem.outputs > _MOST_OUTPUTS:
+        return 0.0
+    rows = thinned(problem.sample, min(_TRIAL_ROWS, _TRIAL_VALUES // columns))
     if found.outliers.found:
         rows = rows[found.outliers.inliers(rows).nonzero()[0]]
-    return gain_from_curves(rows, model.linear_predictor(features_of(model.schema, rows)), problem)
+    z = model.linear_predictor(features_of(model.schema, rows))
+    if not problem.targets.totals.all() or not unexplained_share(rows, z, problem) > _WORTH_A_TRIAL:
+        return 0.0
+    from ogive.smoothing.additive.outlook import gain_from_curves
+
+    return gain_from_curves(rows, z, problem)
