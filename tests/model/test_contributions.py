@@ -114,6 +114,18 @@ def test_several_targets():
         fit.reasons(X)
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize(
+    "options",
+    [{"formula": "log(debt)"}, {"formula": "log(debt) + home"}, {"text": ["note"], "degree": 2}],
+)
+def test_the_averages_of_computed_features_in_each_storage(engine, options, weight):
+    X, weight = loans()[["debt", "home", "note"]], weight and loans()[weight]
+    fit = LogisticRegression(**options).fit(X, loans().y, weight)
+    average = np.average(fit.contributions(X).iloc[:, :-1], axis=0, weights=weight)
+    assert_allclose(average, 0, atol=1e-13)
+
+
 def test_the_averages_of_large_data_come_from_an_even_sample():
     X = np.random.default_rng(0).normal(size=(30_000, 2)).astype(np.float32)
     X[:, 0].sort()

@@ -79,7 +79,7 @@ def _of_design(block: Block, rows: Array | None, shares: Array) -> Array:
     """In NumPy, since the fit may have no other use for the kernel."""
     own: Any = block.numbers if isinstance(block, CodedBlock) else block
     if rows is not None or own.compiled:
-        own = own.rows(slice(None) if rows is None else rows)
+        own = own.rows(slice(0, own.n_rows) if rows is None else rows)
         own.compiled = False
     with np.errstate(all="ignore"):
         return own.transposed_product(shares[None])[0, 1:] + own.centre
