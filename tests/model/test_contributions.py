@@ -126,6 +126,15 @@ def test_the_averages_of_computed_features_in_each_storage(engine, options, weig
     assert_allclose(average, 0, atol=1e-13)
 
 
+def test_averaging_leaves_the_fit_its_kernels():
+    from ogive.data.blocks.sparse import SparseBlock
+    from ogive.fitting.means import _of_design
+
+    block = SparseBlock(scipy.sparse.csr_array(np.eye(2)), np.zeros(2), 1.0, True)
+    assert _of_design(block, None, np.array([0.25, 0.75])).tolist() == [0.25, 0.75]
+    assert block.compiled
+
+
 def test_the_averages_of_large_data_come_from_an_even_sample():
     X = np.random.default_rng(0).normal(size=(30_000, 2)).astype(np.float32)
     X[:, 0].sort()

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import shaped_models
 from models import MAKERS, model, new_rows
 
 import ogive
@@ -57,3 +58,32 @@ def test_any_edit(kind, tmp_path, capsys):
         assert main(["show", str(file)]) == main(["show", str(file), "--json"]) == 0
         capsys.readouterr()
     assert refused > TRIES / 2
+
+
+@pytest.mark.parametrize("kind", ["bins", "linear", "groups", "ordinal"])
+def test_any_edit_of_shapes_groups_or_cuts(kind, tmp_path):
+    fitted = shaped_models.ordinal() if kind == "ordinal" else shaped_models.model(kind)
+    text, file, rng = json.dumps(to_json(fitted)), tmp_path / "m.json", np.random.default_rng(0)
+    rows = shaped_models.new_rows().query("abs(age) < 100 and abs(debt) < 1").assign(z=1.0)
+    new = {"terms", "groups", "parameters", "means"}
+    paths, refused = [path for path in places(json.loads(text)) if new.intersection(path)], 0
+    for _ in range(tries := min(10 * len(paths), TRIES // 2)):
+        path, value = paths[rng.integers(len(paths))], [*STRANGERS, GONE][rng.integers(15)]
+        file.write_text(edited(text, path, value))
+        try:
+            loaded = ogive.load(file)
+        except ogive.InputError:
+            refused += 1
+            continue
+        print(path, value)
+        assert len(loaded.names) == loaded.coef.shape[1]
+        for use in (
+            lambda m: m.contributions(rows),
+            lambda m: m.to_sql(reasons=2),
+            lambda m: m.scorecard().table(),
+            ogive.Model.to_onnx,
+            ogive.Model.shapes,
+        ):
+            with suppress(ogive.InputError):
+                use(loaded)
+    assert refused > tries / 2

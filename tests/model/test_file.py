@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::ogive.UnseenLevelWarning", "ignore::ogive.DriftWarning"
 )
 HERE = Path(__file__).parent
-EXPECTED = {k: json.loads((HERE / f"version_{k}_expected.json").read_text()) for k in (1, 2, 3)}
+EXPECTED = {k: json.loads((HERE / f"version_{k}_expected.json").read_text()) for k in range(1, 5)}
 VERSION_1 = EXPECTED[1]
 SAVED = {f"version_{k}/{name}": own for k in EXPECTED for name, own in EXPECTED[k].items()}
 
@@ -29,6 +29,26 @@ def test_saved_files_open_forever(name):
     assert loaded.link == known.get("link", "identity" if loaded.kind == "linear" else "logit")
     if "probabilities" in known:
         assert_allclose(loaded.predict_proba(rows), known["probabilities"], 1e-9, 1e-300)
+    if "reasons" in known:
+        assert loaded.reasons(rows, 1)["reason_1"].to_list() == known["reasons"]
+    if "scores" in known:
+        assert loaded.scorecard().score(rows).tolist() == known["scores"]
+
+
+@pytest.mark.parametrize("name", [name for name in SAVED if "version_4" not in name])
+def test_an_older_file_explains_itself_or_says_why_not(name):
+    loaded, known = ogive.load(HERE / f"{name}.json"), SAVED[name]
+    rows = known["rows"] if isinstance(known["rows"], dict) else np.array(known["rows"])
+    if loaded.layers or (loaded.profile is None and loaded.schema.n_numeric):
+        with pytest.raises(ogive.InputError, match="network" if loaded.layers else "with_baseline"):
+            loaded.contributions(rows)
+        if loaded.layers:
+            return
+        loaded = loaded.with_baseline(rows)
+    found = loaded.contributions(rows)
+    sums = [own.sum_horizontal() for own in (found.values() if loaded.outputs > 1 else [found])]
+    z = np.reshape(known["margins"], (-1, len(sums)))
+    assert_allclose(np.transpose(sums), z, 1e-9, 1e-14 * abs(z).max())
 
 
 @pytest.mark.parametrize("name", SAVED)

@@ -111,7 +111,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     card.save(tmp_path / "card.xlsx")
     book = CalamineWorkbook.from_path(tmp_path / "card.xlsx")
     cells = book.get_sheet_by_name("Scorecard", load_merged_cells=False).to_python()
-    assert [row[1] for row in cells[2:5]] == ["007", "=1+1", '"https://example.com, é"']
+    assert [row[1] for row in cells[2:5]] == ["007", "=1+1", "https://example.com, é"]
     assert [row[2] for row in cells[1:]] == card.table()["points"].to_list()
     assert ["Bad, which scores low", "1"] in book.get_sheet_by_name(
         "Scale", load_merged_cells=False

@@ -33,6 +33,8 @@ class Coefficients:
         own = vars(estimator)
         if "coef_" not in own:
             why = "A hidden layer has coefs_ instead." if "coefs_" in own else "Call 'fit' first."
+            if "_model" in own and own["_model"].schema.shapes:
+                why = "It has curves, which model_.shapes() gives."
             raise AttributeError(f"This {type(estimator).__name__} has no 'coef_'. {why}")
         package = sys._getframe(1).f_globals.get("__name__", "").partition("._")[0]
         reader = "shap" if package.startswith("shap.") else package

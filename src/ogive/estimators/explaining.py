@@ -1,5 +1,7 @@
 """An estimator's explanations, which are those of the model inside it."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -124,7 +126,7 @@ class Explanations:
         >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
         >>> card = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).scorecard()
         >>> card.score({"home": ["own", "rent"]}).tolist()
-        [495, 479]
+        [496, 479]
         """
         model = self.model_
         if (offset := getattr(self, "_offset_column", None)) is not None:

@@ -4,6 +4,7 @@ They must not cost a fit another pass. So they are exact where they come free, f
 statistics, or where the data is small. Otherwise they are those of an even sample.
 """
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def _of_design(block: Block, rows: Array | None, shares: Array) -> Array:
     """In NumPy, since the fit may have no other use for the kernel."""
     own: Any = block.numbers if isinstance(block, CodedBlock) else block
     if rows is not None or own.compiled:
-        own = own.rows(slice(0, own.n_rows) if rows is None else rows)
+        own = copy(own if rows is None else own.rows(rows))  # the fit's own must not change
         own.compiled = False
     with np.errstate(all="ignore"):
         return own.transposed_product(shares[None])[0, 1:] + own.centre

@@ -1,5 +1,7 @@
 """The methods by which a `Model` explains itself. Each imports its work when it is called."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -45,8 +47,8 @@ class Explaining(Parameters):
         >>> model = ogive.LogisticRegression().fit(data, [0, 1, 0, 1]).model_
         >>> model.contributions(data[:2]).round(2)
            dose   sex  (baseline)
-        0 -0.46 -0.6         0.0
-        1 -0.15  0.6         0.0
+        0 -0.51 -0.63        0.0
+        1 -0.17  0.63        0.0
         """
         from ogive.model.contributions import Explainer
         from ogive.model.row_frames import frame_of, row_frames
@@ -91,7 +93,7 @@ class Explaining(Parameters):
         >>> data = pd.DataFrame({"dose": [1, 2, 3, 4], "sex": ["f", "m", "f", "m"]})
         >>> model = ogive.LogisticRegression().fit(data, [0, 1, 0, 1]).model_
         >>> model.reasons(data, 1, towards=1).reason_1.tolist()
-        [nan, 'sex', 'dose', 'dose']
+        [nan, 'sex', 'dose', 'sex']
         """
         from ogive.model.reasons import Reasons
         from ogive.model.row_frames import row_frames
@@ -167,7 +169,7 @@ class Explaining(Parameters):
         >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
         >>> model = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).model_
         >>> model.scorecard().table().select("bin", "points").rows()
-        [('', 479), ('own', 16), ('rent', 0), ('(any other)', 8)]
+        [('', 479), ('own', 17), ('rent', 0), ('(any other)', 8)]
         """
         from ogive.explanation.points import Scale
         from ogive.model.scorecard import Scorecard

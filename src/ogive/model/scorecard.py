@@ -51,7 +51,7 @@ class Scorecard:
     >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
     >>> card = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).scorecard()
     >>> card.score({"home": ["own", "rent"]}).tolist()
-    [495, 479]
+    [496, 479]
     """
 
     def __init__(self, model: Any, scale: Scale, bad: Any = None) -> None:
@@ -155,7 +155,7 @@ class Scorecard:
         >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
         >>> card = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).scorecard()
         >>> card.points({"home": "own"}).to_dicts()
-        [{'home': 16, '(base)': 479}]
+        [{'home': 17, '(base)': 479}]
         """
 
         def points(table: Table, library: str) -> list[Any]:
@@ -183,7 +183,7 @@ class Scorecard:
         >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
         >>> card = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).scorecard()
         >>> card.reasons({"home": ["rent", "own"]}, 1).rows()
-        [('home', 16.0), (None, None)]
+        [('home', 17.0), (None, None)]
         """
         ranking = Ranking(count, sign=1, value="points_lost")
 
@@ -318,7 +318,7 @@ class Scorecard:
         >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
         >>> card = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).scorecard()
         >>> card.to_csv().splitlines()[2]
-        'home,own,16,,0.5,,,,'
+        'home,own,17,,0.5,,,,'
         """
         table = self.table()
         safe = table.with_columns(inert(table[name]).alias(name) for name in ("term", "bin"))
@@ -380,7 +380,7 @@ class Scorecard:
         >>> data = pd.DataFrame({"home": ["own", "own", "own", "rent", "rent", "rent"]})
         >>> card = ogive.LogisticRegression().fit(data, [0, 0, 1, 0, 1, 1]).scorecard()
         >>> duckdb.from_df(data).query("data", card.to_sql()).df().score.tolist()
-        [495, 495, 495, 479, 479, 479]
+        [496, 496, 496, 479, 479, 479]
         """
         from ogive.export.sql_scorecard import to_sql
 

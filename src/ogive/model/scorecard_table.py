@@ -28,7 +28,7 @@ def lines(
     schema: Schema, name: str, term: Characteristic, counts: Array, bads: Array
 ) -> dict[str, list[Any]]:
     """`counts` and `bads` are padded, as the points are."""
-    labels = [_labels(schema, axis) for axis in term.shape.axes]
+    labels = [_labels(schema, axis, len(term.shape.axes) > 1) for axis in term.shape.axes]
     shown = tuple(slice(len(own)) for own in labels)
     shares = (
         counts / counts.sum()
@@ -55,16 +55,18 @@ def _evidence(goods: Array, bads: Array) -> tuple[Array, Array]:
         return woe, (good - bad) * woe
 
 
-def _labels(schema: Schema, axis: Axis) -> list[str]:
+def _labels(schema: Schema, axis: Axis, in_pair: bool) -> list[str]:
     """In full, so that a row can be scored by hand. A last one is for values that have no bin."""
     has_default = schema.unseen != "error"
     if isinstance(axis, FactorAxis):
-        return [", ".join(map(_level, own)) for own in axis.members] + [OTHER] * has_default
+        joins = [", "] * (axis.groups is not None) + [" & "] * in_pair
+        labels = [", ".join(_level(label, joins) for label in own) for own in axis.members]
+        return labels + [OTHER] * has_default
     assert isinstance(axis, NumberAxis)
     return node_labels(schema, axis, exact=True) + [MISSING] * (has_default and not axis.missing)
 
 
-def _level(label: str) -> str:
+def _level(label: str, joins: list[str]) -> str:
     """In quotes if it could be taken for two levels, or for the line of all the others."""
-    is_plain = ", " not in label and " & " not in label and label != OTHER
+    is_plain = label != OTHER and not any(join in label for join in joins)
     return label if is_plain else '"{}"'.format(label.replace('"', '""'))
