@@ -30,13 +30,15 @@ from ogive.solvers.result import Control, Status
 
 LAWS = {"probit": stats.norm, "cloglog": stats.gumbel_l}
 LASSO, SWEEPS = {"l1_ratio": 1, "C": 0.3}, {"SWEEP_FROM": 0, "MAX_COUPLED": 0}
+NO_TRIAL = {"FEWEST_STEPS": np.inf}
 
 # Rows, columns, options, changes to `tuning` that bring a method to small data, and what must run.
 CASES = {
     "small": (200, 5, {}, {}, "newton"),
     "sampled": (12_000, 12, {}, {"SAMPLE_FROM": 0, "CHEAP": 0}, "quasi-newton"),
-    "cg": (300, 60, {}, {"MAX_COUPLED": 0}, "newton-cg"),
-    "cg gives way": (300, 60, {}, {"CG_PASSES": 0, "CG_BUDGET": 1}, "newton-cg+"),
+    "cg": (300, 60, {}, {"MAX_COUPLED": 0, **NO_TRIAL}, "newton-cg"),
+    "diagonal": (300, 60, {}, {"FIT_PASSES": 200}, "diagonal-bfgs"),
+    "cg gives way": (300, 60, {}, {"CG_PASSES": 0, "CG_BUDGET": 1, **NO_TRIAL}, "newton-cg+"),
     "wide": (40, 100, {}, {}, "dual+"),
     "lasso": (200, 20, LASSO, {}, "proximal-newton"),
     "sweeps": (200, 20, LASSO, SWEEPS, "coordinate-descent"),
@@ -116,6 +118,7 @@ def test_rounded_copies(link, monkeypatch):
     assert calls
     calls.clear()
     monkeypatch.setattr(tuning, "MAX_COUPLED", 0)
+    monkeypatch.setattr(tuning, "FEWEST_STEPS", np.inf)
     model = ogive.LogisticRegression(C=0.05, link=link).fit(X[:, :60], y)
     assert_allclose(
         model.predict_proba(X[:, :60])[:, 1],

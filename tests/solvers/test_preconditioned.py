@@ -1,11 +1,11 @@
-"""L-BFGS on the pooled and low-rank preconditioners, against an exact solver."""
+"""L-BFGS on the pooled and diagonal preconditioners, against an exact solver."""
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from reference import assert_promise, exact_fit
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 import ogive
 from ogive import LogisticRegression
@@ -13,16 +13,18 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.single import in_single
 from ogive.families import MULTINOMIAL
+from ogive.families.logit import LogitLoss
 from ogive.objective import passes
 from ogive.objective.pooled import pooled_moments
 from ogive.solvers import line_search, tuning
+from ogive.solvers.memory import Memory
 from ogive.solvers.preconditioners import _trust
 
 
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
     monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0)
-    changes = {"CHEAP": 0, "COUPLING": 0, "RANK_PRICE": 0, "RANK": 12, "PATH_PRICE": 0}
+    changes = {"CHEAP": 0, "COUPLING": 0, "FIT_PASSES": 200, "PATH_PRICE": 0}
     for name, value in changes.items():
         monkeypatch.setattr(tuning, name, value)
 
@@ -37,7 +39,7 @@ def embeddings(classes, apart=0.4, skew=0.0, rows=1500, columns=30):
     return X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
-METHODS = pytest.mark.parametrize(("classes", "name"), [(8, "pooled-bfgs"), (2, "low-rank-bfgs")])
+METHODS = pytest.mark.parametrize(("classes", "name"), [(8, "pooled-bfgs"), (2, "diagonal-bfgs")])
 STORAGES = {
     "float32": lambda X: X.astype(np.float32),
     "columns": np.asfortranarray,
@@ -128,12 +130,87 @@ def test_a_tight_tolerance_ends_in_float64():
     assert_allclose(model.predict_proba(X), exact_fit(X, y)[0], atol=1e-8, rtol=0)
 
 
-def test_a_flat_spectrum_is_left_to_a_hessian():
+def correlated(rows, columns, correlation):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(1500, 30)), rng.integers(0, 2, 1500)
+    X = rng.normal(size=(rows, columns))
+    for j in range(1, columns):
+        X[:, j] = correlation * X[:, j - 1] + np.sqrt(1 - correlation**2) * X[:, j]
+    z = X @ rng.normal(size=columns)
+    return X, z / z.std() + rng.logistic(size=rows)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize("dtype", [np.float32, float])
+@pytest.mark.parametrize(("correlation", "name"), [(0, "diagonal-bfgs"), (0.98, "quasi-newton")])
+def test_a_hessian_is_bought_only_where_steps_crawl(
+    correlation, name, dtype, compiled, monkeypatch
+):
+    monkeypatch.setattr("ogive.data.blocks.dense.COMPILE_FROM", 0 if compiled else np.inf)
+    monkeypatch.setattr(tuning, "FIT_PASSES", 30)
+    X, signal = correlated(1501, 37, correlation)
+    X, y = (X * np.geomspace(0.1, 10, 37) + 50).astype(dtype), (signal > 0) * 1
     model = LogisticRegression().fit(X, y)
-    assert model.solver_.startswith("low-rank-bfgs+")
+    assert model.solver_.endswith(name)
     assert_promise(model, X, y)
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_columns_at_the_ends_of_float32_are_fitted_in_float64(unit):
+    X, signal = correlated(1500, 30, 0)
+    X, y = (unit * X).astype(np.float32), (signal > 0) * 1
+    model = LogisticRegression(standardize=True).fit(X, y)
+    assert model.solver_ == "diagonal-bfgs"
+    plain = X.astype(float) / unit
+    assert_allclose(
+        model.predict_proba(X), exact_fit(plain, y, 1 / plain.var(axis=0))[0], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(("correlation", "name"), [(0, "diagonal-bfgs"), (0.999, "dual+cholesky")])
+def test_wide_least_squares_turns_to_the_dual_if_steps_crawl(correlation, name, monkeypatch):
+    monkeypatch.setattr(tuning, "FIT_PASSES", 40)
+    X, y = correlated(100, 1200, correlation)
+    model, x = ogive.Ridge(0.1).fit(X, y + 1e6), X - X.mean(axis=0)
+    assert model.solver_.endswith(name)
+    fitted = x @ x.T @ np.linalg.solve(x @ x.T + 0.1 * np.eye(100), y - y.mean())
+    assert_allclose(model.predict(X) - 1e6, y.mean() + fitted, atol=1e-4 * y.std())
+
+
+@pytest.mark.parametrize("conjugates", [False, True])
+def test_the_memory_keeps_secant_equations_true(conjugates):
+    rng, memory = np.random.default_rng(0), Memory(3, conjugates)
+    hessian = np.cov(rng.normal(size=(6, 20)))
+    for step in (steps := rng.normal(size=(5, 2, 3))):
+        memory.learn(step, hessian @ step.ravel())
+    inverse = np.eye(6)  # by the textbook's update
+    for step, change in memory.recent(3):
+        factor = np.eye(6) - np.outer(step, change) / (step @ change)
+        inverse = factor @ inverse @ factor.T + np.outer(step, step) / (step @ change)
+    assert_allclose(memory.direction(steps[0], np.copy).ravel(), -inverse @ steps[0].ravel())
+    for step, change in memory.recent(2 if conjugates else 1):
+        assert_allclose(memory.direction(-change.reshape(2, 3), np.copy).ravel(), step)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("columns", [1, 8, 21])
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_kernels_for_one_output_read_nothing_beyond_a_row(order, columns, dtype):
+    rng, loss = np.random.default_rng(0), LogitLoss()
+    whole = np.full((603, columns + 3), np.nan if dtype == np.float32 else 99, dtype, order)
+    X, y = whole[:, :columns], rng.integers(0, 2, 603).astype(np.uint8)
+    X[:], weight = rng.integers(-4, 9, X.shape), rng.integers(0, 3, 603) * 1.0
+    theta, step = rng.normal(size=(2, 1, columns + 1)) / 5
+    batch, design = (
+        Batch(DenseBlock(X, np.full(columns, 2.0), 1.0), y, weight),
+        np.c_[y**0, X - 2.0],
+    )
+    p = expit(theta @ design.T)
+    gradient, h = weight * (p - y) @ design, weight * p * (1 - p)
+    found = passes.evaluate_in_single(loss, theta, step, batch)
+    assert_allclose(found.gradient, gradient, atol=1e-6 * np.abs(gradient).max())
+    assert_allclose(found.movement, np.abs(step @ design[weight > 0].T).max(), rtol=1e-5)
+    sums = passes.evaluate_with_moments(loss, theta, False, batch).gradient
+    assert_allclose(sums, [gradient, h @ design, h @ design**2])
 
 
 @pytest.mark.parametrize("size", [0, 1])
@@ -196,8 +273,9 @@ def test_a_scouted_step_ends_near_the_least_cost_on_its_line(monkeypatch):
     assert_promise(model, X, y, 100)
 
 
-@pytest.mark.parametrize(("C", "name"), [(0.01, "low-rank-bfgs"), (100, "dual")])
-def test_a_strong_penalty_spares_wide_rows_their_gram_matrix(C, name):
+@pytest.mark.parametrize(("C", "name"), [(0.01, "diagonal-bfgs"), (100, "dual")])
+def test_a_strong_penalty_spares_wide_rows_their_gram_matrix(C, name, monkeypatch):
+    monkeypatch.setattr(tuning, "FIT_PASSES", 20)
     X, y = embeddings(2, rows=100, columns=300)
     model = LogisticRegression(C=C).fit(X, y)
     assert model.solver_.startswith(name)

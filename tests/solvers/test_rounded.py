@@ -55,7 +55,7 @@ def test_products_are_near_and_the_error_bound_holds(seed, engine):
 @pytest.mark.parametrize("seed", range(3))
 def test_conjugate_gradients_keep_the_promise(seed, uses, monkeypatch):
     monkeypatch.setattr("ogive.solvers.tuning.MAX_COUPLED", 0)
-    monkeypatch.setattr("ogive.solvers.choice._preconditioner_is_quicker", lambda *_: False)
+    monkeypatch.setattr("ogive.solvers.tuning.FEWEST_STEPS", np.inf)
     X, y, weight = awkward(seed, 400, 150)
     assert_promise(ogive.LogisticRegression(C=0.05).fit(X, y, weight), X, y, 0.05, weight)
     assert uses

@@ -151,7 +151,7 @@ def test_only_a_strong_penalty_stays_with_bfgs(C, gives_way, intercept, engine):
 @pytest.mark.parametrize(("rows", "method"), [(70, "dual+"), (400, "quasi-newton")])
 def test_a_table_that_is_mostly_numbers_is_fitted_as_dense(rows, method, engine, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_COUPLED", 6000)
-    monkeypatch.setattr(tuning, "RANK_PRICE", np.inf)
+    monkeypatch.setattr(tuning, "FEWEST_STEPS", np.inf)
     rng, codes = np.random.default_rng(0), np.arange(rows) % 52
     numbers = rng.normal(size=(rows, 110))
     design = np.c_[numbers, np.eye(52)[codes]]

@@ -49,7 +49,10 @@ class Batch:
 
     def linear_predictor(self, theta: Array) -> Array:
         """θ·Xᵀ + offset for a batch of any size."""
-        z = self.block.linear_predictor(theta)
+        if theta[:, 1:].any():
+            z = self.block.linear_predictor(theta)
+        else:  # which spares the origin a read of X
+            z = (self.block.constant * theta[:, :1]).repeat(self.block.n_rows, 1)
         return self.shifted(z if self.weight is None else np.where(self.weight > 0, z, 0.0))
 
     def shifted(self, z: Array) -> Array:

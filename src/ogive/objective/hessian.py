@@ -54,12 +54,7 @@ def hessian(loss: ModelLoss, theta: Array, plan: HessianPlan, batch: Batch) -> A
             lambda tile: loss.curvature(tile.linear_predictor(theta), tile.y),
             len(theta),
         )
-    if loss.is_quadratic:
-        z = np.zeros((1, batch.block.n_rows))
-    elif theta[:, 1:].any():
-        z = batch.linear_predictor(theta)
-    else:  # which spares the origin a read of X
-        z = batch.shifted(np.repeat(batch.block.constant * theta[:, :1], batch.block.n_rows, 1))
+    z = np.zeros((1, batch.block.n_rows)) if loss.is_quadratic else batch.linear_predictor(theta)
     h = batch.weighted(loss.curvature(z, batch.y))
     if len(h) == 1 or plan.form is Form.SHARED:
         return _gram(batch, h[0] if len(h) == 1 else h.mean(axis=0), plan, 0)[None]

@@ -65,6 +65,14 @@ class Objective:
         movement = result.movement / self.unit
         return Point(theta, value, gradient, movement, result.largest_change, single)
 
+    def evaluate_with_moments(self, theta: Array, single: bool) -> tuple[Point, Array]:
+        """The point and `hessian_moments`, for a smooth penalty. Only small data is `single`."""
+        single &= not self.source.example.compiled
+        result = self.source.sum(partial(passes.evaluate_with_moments, self.loss, theta, single))
+        sums, value = self.scale * result.gradient, self.scale * result.loss
+        gradient = sums[0] + self.penalty.gradient(theta)
+        return Point(theta, value + self.penalty.value(theta), gradient, is_single=single), sums[1:]
+
     def start(self, theta: Array | None = None) -> Array:
         """The nearest θ within the bounds, to this one or the origin."""
         theta, nonsmooth = self.origin if theta is None else theta, self.penalty.nonsmooth

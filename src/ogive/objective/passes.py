@@ -9,7 +9,7 @@ from ogive.data.blocks.block import NO_LABELS, NO_NUMBERS, Job, read_only
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.single import in_single
 from ogive.data.threads import total
-from ogive.families.loss import Loss
+from ogive.families.loss import Loss, ModelLoss
 from ogive.families.multinomial import CompiledSoftmaxLoss
 from ogive.types import Array
 
@@ -43,11 +43,25 @@ def evaluate_in_single(loss: Loss, theta: Array, step: Array | None, batch: Batc
     block, is_few = batch.block, len(theta) <= _FUSED_OUTPUTS and batch.offset is None
     if is_few and isinstance(loss, CompiledSoftmaxLoss) and isinstance(block, DenseBlock):
         result = _fused_softmax(theta, step, block, batch)
+    elif block.compiled and loss.formula is not None:
+        real = np.float32 if block.gains_in_single else float
+        result = evaluate(
+            loss, theta.astype(real), step if step is None else step.astype(real), batch
+        )
     else:
         result = evaluate(loss, theta, step, replace(batch, block=in_single(block)))
     weight = block.n_rows if batch.weight is None else batch.weight.sum()
     is_sound = np.isfinite(result.gradient.sum()) and _LEAST_LOSS * weight < result.loss < np.inf
     return result if is_sound else evaluate(loss, theta, step, batch)
+
+
+def evaluate_with_moments(loss: ModelLoss, theta: Array, single: bool, batch: Batch) -> Evaluation:
+    """With `hessian.moments` stacked under the gradient. At the origin it reads X once."""
+    z = batch.linear_predictor(theta)
+    (losses, derivatives), h = loss.evaluate(z, batch.y), loss.curvature(z, batch.y)
+    block = in_single(batch.block) if single else batch.block
+    gradient, moments = block.sums(batch.weighted(derivatives), batch.weighted(h))
+    return Evaluation(float(batch.weighted(losses).sum()), np.concatenate([[gradient], moments]))
 
 
 def _fused_softmax(theta: Array, step: Array | None, block: DenseBlock, batch: Batch) -> Evaluation:

@@ -5,18 +5,19 @@ from functools import partial
 import numpy as np
 
 from ogive.data.blocks.dense import DenseBlock
+from ogive.data.blocks.sparse import SparseBlock
+from ogive.data.sources.rounded import can_round
 from ogive.data.sources.source import MemorySource
 from ogive.objective.hessian import Form
 from ogive.objective.objective import Objective
 from ogive.solvers import tuning
-from ogive.solvers.costs import hessian_passes
+from ogive.solvers.costs import dual_passes, hessian_passes, newton_passes
 from ogive.solvers.curvature import can_factor, exact_plan
-from ogive.solvers.descent import DescentSolver
-from ogive.solvers.diagonal_bfgs import DiagonalBFGS, may_be_easy
+from ogive.solvers.descent import DescentMethod, DescentSolver
 from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
 from ogive.solvers.newton import Newton
 from ogive.solvers.newton_cg import NewtonCG
-from ogive.solvers.preconditioned import PreconditionedBFGS
+from ogive.solvers.preconditioned import DiagonalBFGS, DiagonalFirst, PooledBFGS, may_be_single
 from ogive.solvers.preconditioners import curvature_over_penalty
 from ogive.solvers.proximal.newton import ProximalNewton
 from ogive.solvers.proximal.sweeping import SweepingNewton
@@ -24,6 +25,7 @@ from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.rare_columns import MergingSolver, may_have_rare_columns
 from ogive.solvers.result import Control, Solution, Solver
+from ogive.solvers.sparse_softmax import can_interleave
 from ogive.solvers.wide import WideSolver, is_nearly_dense, needs_filling
 from ogive.types import Array
 
@@ -47,21 +49,21 @@ def automatic_solver(
     n, width = source.n_rows, source.width
     if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
         if continues or not _needs_few_passes(objective):
-            return WideSolver(partial(automatic_solver, continues=continues))
+            wide = WideSolver(partial(automatic_solver, continues=continues))
+            return wide if continues else _diagonal_before(wide, objective, dual_passes(objective))
     if not direct and objective.loss.is_quadratic and can_factor(objective):
-        price = hessian_passes(objective, shared_plan(objective)) if block.is_sparse else 0
-        if price < tuning.LINEAR_CG_PASSES:
-            return LeastSquaresSolver(continues)
+        if solver := _least_squares_solver(objective, continues):
+            return solver
     if n * size <= tuning.SMALL_VALUES and size <= tuning.SMALL_SIZE and not block.tail:
         return DescentSolver(QuasiNewton if continues else Newton, continues)
     price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
-    if _preconditioner_is_quicker(objective, price, continues):
-        return DescentSolver(PreconditionedBFGS, continues)
+    if _pooling_is_quicker(objective, price, continues):
+        return DescentSolver(PooledBFGS, continues)
     limit = tuning.SPARSE_CG_PASSES if _suits_a_diagonal(objective, continues) else tuning.CG_PASSES
-    if price < limit:
-        return DescentSolver(QuasiNewton, continues)
-    is_easy = not (continues or direct) and may_be_easy(objective)
-    return DescentSolver(DiagonalBFGS if is_easy else NewtonCG, continues)
+    kind = QuasiNewton if price < limit else NewtonCG
+    if not (continues or direct) and (steps := _steps_to_risk(objective, kind)):
+        return DescentSolver(partial(DiagonalBFGS, kind, steps))
+    return DescentSolver(kind, continues)
 
 
 def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:
@@ -75,27 +77,77 @@ def _suits_a_diagonal(objective: Objective, continues: bool) -> bool:
     return objective.source.in_memory and (objective.loss.outputs > 1 or not continues)
 
 
-def _suits_a_preconditioner(objective: Objective) -> bool:
-    """Ours are for dense columns, and their certificate rests on a penalty for each."""
+def _least_squares_solver(objective: Objective, continues: bool) -> Solver | None:
+    """None if conjugate gradients are likely to be quicker."""
+    source, solver = objective.source, LeastSquaresSolver(continues)
+    if not (source.example.is_sparse or source.width >= tuning.SINGLE_GRAM_FROM):
+        return solver
+    price = hessian_passes(objective, shared_plan(objective))
+    if not source.example.is_sparse:
+        return solver if continues else _diagonal_before(solver, objective, price)
+    is_once = _suits_a_diagonal(objective, continues) and objective.loss.outputs == 1
+    return solver if price < (tuning.FEWEST_STEPS if is_once else tuning.LINEAR_CG_PASSES) else None
+
+
+def _diagonal_before(solver: Solver, objective: Objective, passes: float) -> Solver:
+    steps = _dense_steps(objective, passes)
+    return DiagonalFirst(solver, steps) if steps else solver
+
+
+def _dense_steps(objective: Objective, passes: float) -> float:
+    """So many passes as steps of `DiagonalBFGS`, or 0 if it could not finish in those."""
+    source, is_free = objective.source, objective.penalty.leaves_columns_free
+    if source.example.is_sparse or objective.loss.outputs > 1 or is_free:
+        return 0.0
+    is_quicker = source.example.compiled and may_be_single(objective)
+    steps = passes * (tuning.SINGLE_KERNEL_SPEED if is_quicker else 1)
+    steps /= 1 if source.in_memory else tuning.STREAMED_PASS
+    if steps < tuning.FEWEST_STEPS or not objective.sums_over_rows:
+        return 0.0
+    if source.width > source.n_rows and steps < tuning.CORRELATED_STEPS:
+        return steps * (curvature_over_penalty(objective) < tuning.MILD)
+    return steps
+
+
+def _steps_to_risk(objective: Objective, kind: type[DescentMethod]) -> float:
+    """The cost of a fit by this method, in steps of `DiagonalBFGS`, or 0 if that is of no use."""
+    source, block = objective.source, objective.source.example
+    if isinstance(block, SparseBlock):
+        # Conjugate gradients are the best there is for a quadratic, and cheap in float32.
+        is_full = block.matrix.nnz >= tuning.VALUES_A_COLUMN * block.width
+        suits = is_full and kind is NewtonCG and not objective.penalty.leaves_columns_free
+        if not suits or objective.loss.is_quadratic or can_interleave(objective):
+            return 0.0
+        return tuning.CORRELATED_STEPS
+    if kind is NewtonCG:
+        return _dense_steps(objective, tuning.DENSE_CG_PASSES[can_round(source)])
+    is_tall = tuning.SAMPLE_SHARE * source.n_rows >= tuning.SAMPLE_ROWS[0] * source.width
+    if is_tall or objective.loss.outputs > 1:  # a start from a sample leaves few passes
+        return 0.0
+    return _dense_steps(objective, newton_passes(objective))
+
+
+def _suits_pooling(objective: Objective) -> bool:
+    """It is for dense columns, and its certificate rests on a penalty for each."""
     block, is_free = objective.source.example, objective.penalty.leaves_columns_free
-    return not (block.is_sparse or block.tail or objective.loss.is_quadratic or is_free)
+    return objective.loss.sums_to_zero and not (block.is_sparse or block.tail or is_free)
 
 
 def _needs_few_passes(objective: Objective) -> bool:
     """Whether the penalty is so strong that wide rows are fitted sooner than X·Xᵀ is made."""
-    if not _suits_a_preconditioner(objective):
+    if _suits_pooling(objective):
+        return curvature_over_penalty(objective) < tuning.MILD
+    n, is_free = objective.source.n_rows, objective.penalty.leaves_columns_free
+    if is_free or objective.loss.outputs > 1 or objective.source.example.is_sparse:
         return False
-    n, trace = objective.source.n_rows, curvature_over_penalty(objective)
-    is_dear = n > tuning.DEAR_DUAL_ROWS and objective.loss.outputs == 1
-    return trace < (tuning.MILD * n if is_dear else tuning.LEFT_OUT)
+    is_dear = n > tuning.DEAR_DUAL_ROWS and not objective.loss.is_quadratic
+    return is_dear and curvature_over_penalty(objective) < tuning.MILD_ROW * n
 
 
-def _preconditioner_is_quicker(objective: Objective, price: float, continues: bool) -> bool:
+def _pooling_is_quicker(objective: Objective, price: float, continues: bool) -> bool:
     """`price` is that of the cheapest useful Hessian, in passes."""
-    if not _suits_a_preconditioner(objective):
+    if not _suits_pooling(objective):
         return False
-    if objective.loss.outputs == 1:  # a path repays a Hessian
-        return price >= tuning.RANK_PRICE and not continues
     exact = hessian_passes(objective, exact_plan(objective))
     if price >= tuning.CG_PASSES:
         return False

@@ -7,6 +7,7 @@ costs time and never accuracy.
 from ogive.objective.hessian import Form, HessianPlan, is_narrow
 from ogive.objective.objective import Objective
 from ogive.solvers import tuning
+from ogive.solvers.curvature import exact_plan
 
 
 def pass_cost(objective: Objective) -> float:
@@ -36,3 +37,23 @@ def hessian_passes(objective: Objective, plan: HessianPlan) -> float:
         factoring = (width - tail) ** 2 * (width + 2 * tail) / tuning.FLOPS
         cost += (outputs if plan.form is Form.SEPARATE else 1) * (gram + factoring)
     return cost / pass_cost(objective)
+
+
+def newton_passes(objective: Objective) -> float:
+    """The cost of a whole fit by `QuasiNewton`, for one output.
+
+    The fewer rows there are for each column, the further curvature moves, and the less a sample
+    tells of it.
+    """
+    source, hessians = objective.source, tuning.FIT_HESSIANS
+    if source.example.compiled:  # or else sampling saves little
+        hessians *= min(2 * (source.width / source.n_rows) ** 0.5, 1)
+    return tuning.FIT_PASSES + hessians * hessian_passes(objective, exact_plan(objective))
+
+
+def dual_passes(objective: Objective) -> float:
+    """The cost of a whole fit by `WideSolver`: X·Xᵀ, and then a square problem's Hessians."""
+    n, width = objective.source.n_rows, objective.source.width
+    hessians = 1 if objective.loss.is_quadratic else tuning.FIT_HESSIANS
+    cost = n**2 * (width + hessians * n) / tuning.DUAL_ADDS
+    return tuning.FIT_PASSES + cost / pass_cost(objective)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
@@ -25,9 +26,12 @@ class DescentMethod(ABC):
         """`keep` says that more penalties will follow, through `retarget`."""
         self.objective, self.tol, self.keep = objective, tol, keep
 
+    def first_point(self, theta: Array) -> Point:
+        return self.objective.evaluate(theta, single=self.is_single)
+
     @abstractmethod
-    def direction(self, point: Point) -> Array | DescentMethod:
-        """An estimate of the step to the optimum, or a method to take over from here."""
+    def direction(self, point: Point) -> Array | DescentMethod | None:
+        """An estimate of the step to the optimum, a method to take over, or None to give up."""
 
     def try_harder(self) -> bool:
         """Change to a more exact and costly direction, if there is one."""
@@ -58,7 +62,9 @@ class DescentMethod(ABC):
 class DescentSolver(Solver):
     """Runs one kind of method. A tall problem starts from the optimum of a sample of its rows."""
 
-    def __init__(self, kind: type[DescentMethod], continues: bool = False) -> None:
+    def __init__(
+        self, kind: Callable[[Objective, float, bool], DescentMethod], continues: bool = False
+    ) -> None:
         self.kind, self.continues = kind, continues
         self.method: DescentMethod | None = None
         self.last: tuple[Objective, Point] | None = None
@@ -75,7 +81,7 @@ class DescentSolver(Solver):
             if rough.status is Status.CONVERGED:
                 start, expected = rough.theta, rough.history[-1] * objective.total_weight
                 expected *= tuning.OVERFIT
-        point = objective.evaluate(objective.start(start), single=method.is_single)
+        point = method.first_point(objective.start(start))
         if start is not None and not point.value <= expected:
             point = or_origin(objective, point, control)
         elif sample is not None and start is not None and control is not _ROUGHLY:
@@ -126,7 +132,9 @@ def descend(
     idle, shortest, earlier, final, status = 0, math.inf, "", None, Status.CONVERGED
 
     while not abs(point.value) <= rule.perfect_value:
-        direction = method.direction(point)
+        if (direction := method.direction(point)) is None:
+            status = Status.STALLED
+            break
         if isinstance(direction, DescentMethod):
             earlier, method = method.name, direction
             continue

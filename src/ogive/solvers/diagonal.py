@@ -24,14 +24,41 @@ def diagonal_share(objective: Objective) -> float:
     return min(max(source.n_rows / source.width, least), 1.0)
 
 
+def _even_out(objective: Objective, diagonal: Array) -> None:
+    """With few rows, chance alone makes columns differ, and steps that followed it would stray into
+    directions that no row has. Only the penalty could bring them back, and slowly."""
+    l2, columns_a_row = objective.penalty.diagonal()[1:], diagonal.size / objective.source.n_rows
+    if columns_a_row > 1:  # the trace is shared among as many eigenvalues as there are rows
+        diagonal[:] = l2 * (1 + ((diagonal / l2).mean() - 1) * columns_a_row)
+    elif columns_a_row > tuning.FEW_ROWS:
+        usual = l2 * np.median(diagonal / l2)
+        np.copyto(diagonal, usual, where=np.abs(np.log(diagonal / usual)) < tuning.ALIKE)
+
+
+def is_in_range(curvatures: Array) -> bool:
+    least, most = tuning.SINGLE_RANGE
+    return bool(curvatures.min() > least and curvatures.max() < most)
+
+
+def suits_single(objective: Objective, moments: Array) -> bool:
+    """Whether passes in float32 would stay in its range, with errors below the penalty."""
+    l2, row_weight = (
+        objective.penalty.diagonal()[1:],
+        objective.total_weight / objective.source.n_rows,
+    )
+    is_mild = bool((moments[1, :, 1:] < tuning.STIFFEST * l2).all())
+    return is_mild and is_in_range(l2) and is_in_range(np.array(row_weight))
+
+
 class CentredDiagonal:
     """A preconditioner: the intercept is eliminated, and the diagonal of the rest is kept.
 
     With no intercept to take it up, the columns' mean is kept as a term of rank one.
     """
 
-    def __init__(self, objective: Objective, theta: Array) -> None:
-        first, second = objective.hessian_moments(theta)
+    def __init__(self, objective: Objective, theta: Array, moments: Array | None = None) -> None:
+        """Given the `moments` of dense rows, it has the Hessian's own size, as L-BFGS needs."""
+        first, second = objective.hessian_moments(theta) if moments is None else moments
         require_finite(second)
         self.has_intercept = bool(objective.source.example.constant)
         mass = first[:, :1]
@@ -41,8 +68,10 @@ class CentredDiagonal:
         self.mean[:, 0] = 0
         least = tuning.ROUNDING if self.has_intercept else tuning.LEAST_SPREAD
         spread = np.maximum(second - self.mean * first, least * second)
-        share = diagonal_share(objective)
+        share = diagonal_share(objective) if moments is None else 1.0
         diagonal = share * spread + objective.penalty.diagonal()
+        if moments is not None:
+            _even_out(objective, diagonal[:, 1:])
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
         if not self.has_intercept:
             # Scaled, the matrix is I + u·uᵀ, whose inverse root is I − u·uᵀ / (r·(r + 1)).

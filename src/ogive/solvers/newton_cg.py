@@ -43,7 +43,8 @@ class NewtonCG(DescentMethod):
         self.may_pack = can_pack(objective)
         self.spent, self.budget = 0.0, np.inf  # in passes
         if can_factor(objective):
-            self.budget = tuning.CG_BUDGET * hessian_passes(objective, first_plan(objective))
+            hessians = 1 if objective.loss.is_quadratic else tuning.CG_BUDGET
+            self.budget = hessians * hessian_passes(objective, first_plan(objective))
 
     def direction(self, point: Point) -> Array | DescentMethod:
         if self.spent >= self.budget:

@@ -13,7 +13,7 @@ from ogive.data.threads import stop_if_abandoned, thread_map, total
 from ogive.objective.objective import Objective
 from ogive.solvers import tuning
 from ogive.solvers.conjugate_gradients import Operator
-from ogive.solvers.sparse_softmax import is_in_range
+from ogive.solvers.diagonal import is_in_range
 from ogive.types import Array
 
 _SHORT = np.iinfo(np.uint16).max

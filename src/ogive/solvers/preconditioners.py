@@ -1,4 +1,4 @@
-"""Inverse Hessians that cost about a pass, for dense rows with a penalty on every column."""
+"""An inverse Hessian that costs about a pass, for dense rows with a penalty on every column."""
 
 from functools import partial
 
@@ -48,7 +48,8 @@ class PooledInverse:
         self.factors = thread_map(factor, self.groups)
         self.is_sound = whole > 0 and all(own.is_sound for own in self.factors)
         constant = source.example.constant
-        self.floor = least_curvature(objective, np.outer(self.mass, np.r_[constant, variances]))
+        diagonal = np.outer(self.mass, np.r_[constant, variances])
+        self.least_curvature = least_curvature(objective, diagonal)
         self.solved_means = None if constant else self._solve(self.means)
 
     def _solve(self, vectors: Array) -> Array:
@@ -88,52 +89,3 @@ def _trust(scatter: Array, noise: float) -> float:
     count = np.count_nonzero(inverse)
     squares = float(np.einsum("ij,ij,j->i", scatter, scatter, inverse) @ inverse) - count
     return max(1 - count * (count - 1) * noise / squares, 0.0) if 0 < squares < np.inf else 1.0
-
-
-class LowRankInverse:
-    """For one output: the leading eigenvectors of a sample's Hessian, and one value for the rest.
-
-    Columns are scaled so that the penalty's curvature is 1. The eigenvectors come from the
-    randomised range finder of Halko, Martinsson and Tropp (2011).
-    """
-
-    def __init__(self, objective: Objective, theta: Array) -> None:
-        rank, self.scale = tuning.RANK, objective.penalty.diagonal()[1:] ** -0.5
-        self.rest, self.vectors, self.excess = 1.0, np.empty((0, len(self.scale))), np.empty(0)
-        root = self._root(objective, theta, rank)
-        # The trace bounds every eigenvalue, so a strong penalty needs none of them.
-        self.is_sound = len(root) > rank / 2 and bool(np.vdot(root, root) < tuning.LEFT_OUT)
-        if (
-            self.is_sound
-            or len(root := self._root(objective, theta, tuning.RANK_ROWS * rank)) <= rank
-        ):
-            return
-        leading = np.linalg.qr(root @ root[:rank].T)[0].T @ root  # some rows are the test vectors
-        self.is_sound = bool(np.isfinite(gram := leading @ leading.T).all())
-        if not self.is_sound:
-            return
-        values, vectors = np.linalg.eigh(gram)
-        self.rest = 1 / (1 + max(float(values[0]), 0.0) / 2)  # those left out lie below the least
-        self.vectors = vectors.T @ leading  # each of squared length its eigenvalue
-        self.excess = (1 / (1 + values) - self.rest) / values
-        self.is_sound = values[0] < tuning.LEFT_OUT and values[-1] < tuning.RANK_RANGE * values[0]
-
-    def _root(self, objective: Objective, theta: Array, size: int) -> Array:
-        """R, with RᵀR a sample's Hessian about its mean. This also sets that mean, and the mass."""
-        batch = objective.source.sample(size).counted()
-        x, constant = batch.block.dense(), batch.block.constant
-        h = batch.weighted(objective.loss.curvature(batch.shifted(theta @ x.T), batch.y))[0]
-        h = h * (objective.total_weight / batch.weighted(np.ones(len(h))).sum())
-        self.mass = h.sum()
-        self.mean = constant * (h @ x[:, 1:]) / self.mass
-        self.floor = least_curvature(objective, constant * self.mass * np.eye(1, x.shape[1]))
-        root = np.subtract(x[:, 1:], self.mean, out=np.empty(x[:, 1:].shape, np.float32))
-        root *= np.sqrt(h, dtype=np.float32)[:, None]
-        root *= self.scale.astype(np.float32)
-        return root
-
-    def __call__(self, gradient: Array) -> Array:
-        scaled = (gradient[0, 1:] - gradient[0, 0] * self.mean) * self.scale
-        step = self.rest * scaled + (self.excess * (self.vectors @ scaled)) @ self.vectors
-        step *= self.scale
-        return np.r_[gradient[0, 0] / self.mass - self.mean @ step, step][None]

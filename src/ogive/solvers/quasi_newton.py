@@ -1,7 +1,5 @@
 """Newton's method where a Hessian is cheap, and L-BFGS on top of an older one where it is not."""
 
-from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +12,7 @@ from ogive.solvers import tuning
 from ogive.solvers.costs import hessian_passes
 from ogive.solvers.curvature import exact_plan, invert_hessian, sampled_inverse
 from ogive.solvers.descent import DescentMethod
+from ogive.solvers.memory import Memory
 from ogive.solvers.stopping import StoppingRule, hidden_gap, least_curvature
 from ogive.types import Array
 
@@ -42,36 +41,6 @@ def _coupled_within(objective: Objective, plan: HessianPlan, budget: float) -> H
     fits = outputs * objective.source.width <= tuning.MAX_COUPLED
     pays = outputs == 1 or (fits and hessian_passes(objective, coupled) <= budget)
     return coupled if pays else plan
-
-
-class Memory:
-    """L-BFGS's recent steps, each with the change in the gradient (Nocedal, 1980)."""
-
-    def __init__(self, size: int = tuning.MEMORY) -> None:
-        self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=size)
-
-    def learn(self, step: Array, change: Array) -> None:
-        if (curvature := float(np.vdot(step, change))) > 0:
-            self.pairs.append((step, change, curvature))
-
-    def direction(
-        self, gradient: Array, inverse: Callable[[Array], Array], scaled: bool = False
-    ) -> Array:
-        """The two loops, with this inverse Hessian as the initial matrix.
-
-        If `scaled`, that is shrunk to fit the last step (Nocedal and Wright, equation 7.20).
-        """
-        vector, amounts = -gradient, []
-        for step, change, curvature in reversed(self.pairs):
-            amounts.append(np.vdot(step, vector) / curvature)
-            vector = vector - amounts[-1] * change
-        vector = inverse(vector)
-        if scaled:
-            _, change, curvature = self.pairs[-1]
-            vector *= min(curvature / np.vdot(change, inverse(change)), 1.0)
-        for (step, change, curvature), amount in zip(self.pairs, reversed(amounts), strict=True):
-            vector += (amount - np.vdot(change, vector) / curvature) * step
-        return vector
 
 
 class QuasiNewton(DescentMethod):
@@ -198,13 +167,13 @@ class QuasiNewton(DescentMethod):
 
     def _repenalise(self, rise: Array) -> None:
         self.hessian = self.hessian and self.hessian.repenalised(self.objective)
-        pairs, self.memory = self.memory.pairs, Memory()
-        for step, change, _ in list(pairs)[-tuning.RECENT :]:
-            self._learn(step, change + rise * step)
+        pairs, self.memory = self.memory.recent(tuning.RECENT), Memory()
+        for step, change in pairs:
+            self._learn(step, change + (rise * step.reshape(-1, len(rise))).ravel())
 
     def _solve(self, point: Point) -> Array:
         plan = self.hessian.plan
-        self.is_newton &= not self.memory.pairs and plan.is_exact
+        self.is_newton &= not self.memory and plan.is_exact
         self.name = "elimination+" * plan.bordered + "quasi-" * (not self.is_newton) + "newton"
         return self.memory.direction(point.gradient, self.hessian)
 

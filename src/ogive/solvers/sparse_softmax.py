@@ -16,10 +16,8 @@ from ogive.families.multinomial import SoftmaxLoss
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
 from ogive.solvers.conjugate_gradients import conjugate_gradients
-from ogive.solvers.diagonal import diagonal_share
+from ogive.solvers.diagonal import diagonal_share, is_in_range
 from ogive.types import Array
-
-_RANGE = 1e-12, 1e12  # of curvatures: products of two, and their inverses, are within float32's
 
 
 def can_interleave(objective: Objective) -> bool:
@@ -31,10 +29,6 @@ def can_interleave(objective: Objective) -> bool:
         and isinstance(objective.loss, SoftmaxLoss)
         and is_in_range(strengths)
     )
-
-
-def is_in_range(values: Array) -> bool:
-    return bool(values.min() > _RANGE[0] and values.max() < _RANGE[1])
 
 
 class _Rows:

@@ -41,6 +41,9 @@ LOSS_COST, CURVATURE_COST = 50, (40, 150)  # for one row and output; the last fo
 ROW_COST = 20  # weighting a row for one Gram matrix
 FLOPS = 40  # m³ over this is the time of Cholesky's m³/3
 PAIR_COST, BLAS_ADDS = 1.5, 25  # to multiply two columns; and BLAS's multiply-adds for each read
+FIT_PASSES, FIT_HESSIANS = 7, 4  # that Newton's method takes, with few rows for each column
+DUAL_ADDS = 20  # n²·p over this is the time of X·Xᵀ
+STREAMED_PASS = 4  # over rows that must be read or sent for, in passes over rows in memory
 ROUNDED_COST = 0.25  # a pass over bytes, in passes
 GRAM_COST, SPARSE_GRAM_COST, ACTIVE_SET_FLOPS = 0.1, 3, 8  # n·m², with fill², and m³ over this
 
@@ -54,7 +57,10 @@ LINEAR_CG_PASSES = 100  # the same for sparse least squares, where one Hessian e
 WIDE, WIDE_ROWS = 1.5, 3000  # columns for each row; beyond so many rows X·Xᵀ costs more than CG
 WIDE_FREE, MAX_FILLED = 0.25, 3e7  # free columns for each row; sparse values made dense (240 MB)
 TILE_SHAPE, TILE_WIDTH = 4, 4000  # columns a row, and in all: adding up X·Xᵀ then costs little
-DEAR_DUAL_ROWS, MILD = 1200, 100  # the dual costs 100 passes; so does CG at this curvature a row
+DEAR_DUAL_ROWS, MILD_ROW = (
+    1200,
+    100,
+)  # the dual costs 100 passes; so does CG at this curvature a row
 ILL_CONDITIONED = 1e7  # a sparse row's curvature over the penalty: at 1e6 CG was 2 to 4× quicker
 OUTLYING = 0.1  # columns a row that do not count in that, as CG's diagonal scales them away
 DROWNS, FEW_LARGE = 10, 3  # a column this much above the largest 1/3 of n costs A·Aᵀ two digits
@@ -107,13 +113,23 @@ SHORT_MEMORY = 10  # pairs: more save no steps here, and each is as large as θ
 POOLED_PRICE = 4  # passes for an exact Hessian, from which more steps in float32 are quicker
 CERTIFIABLE = 1e6  # a column's curvature over its penalty, above which the certificate takes long
 BOLDEST = 1.3  # δ² over the objective: a loss that falls as e⁻ᶻ has 1, and a parabola to zero 2
-TRIAL_STEPS, RESTART = 6, 20  # to judge the rate by; and what a successor takes beside Hessians
+POOLED_TRIAL, JUDGED_STEPS = 6, 12  # to judge the rate by: at least, and at most
+RESTART = 20  # steps that a successor takes, beside its Hessians
 POOLED_GRAM, POOLED_ROWS = 0.3, (2, 100)  # its cost in passes; rows a column, which leave 20% error
 POOLED_GROUPS = 10  # factors at most. Each serves masses within a ratio of 2 where that will do
-RANK, RANK_ROWS = 64, 8  # eigenvectors, and rows for each: about two passes' work
-LEFT_OUT, RANK_RANGE = 15, 1e5  # curvature over the penalty: 7·√16 steps; what float32 resolves
+MILD = 15  # curvature over the penalty, in all columns together: 7·√16 steps at most
 TRACE_ROWS = 12  # give the sum of many columns' variances to about 20%
-RANK_PRICE = 8  # passes for a Hessian, from which those two are worth risking
+ASYMMETRY, LEAST_NEW = 0.1, 0.01  # of two pairs that share a Hessian; what the newer must add
+SINGLE_RANGE = 1e-12, 1e12  # of curvatures: products of two, and their inverses, are in float32's
+
+# L-BFGS on the diagonal
+SINGLE_KERNEL_SPEED = 1.5  # passes over float32 in that precision, in the time of one in float64
+DENSE_CG_PASSES = 120, 45  # from which Newton-CG gains on it: without a one-byte copy, and with one
+SLOWING = 1.5  # of the steps to come over those so far, if there are large eigenvalues
+FEWEST_STEPS, CORRELATED_STEPS = 16, 35  # that it takes: with independent columns, and with others
+LEAST_TRIAL, TRIAL_SHARE = 3, 0.1  # steps to judge the rate by: at least, and of a successor's cost
+STRETCH = 1.2  # of the usual scale, which is set by large eigenvalues that the memory soon holds
+FEW_ROWS, ALIKE = 0.25, 0.4  # columns a row, from which logarithms so near are taken to be equal
 
 # Conjugate gradients
 FORCING = 0.25  # of the residual, which a direction may leave (Nocedal and Wright, section 7.1)
@@ -136,10 +152,7 @@ LEAST_SPREAD = 0.1  # of a column's square, which a mean from an estimated Σh m
 COEFFICIENT_COST = 8
 LEAST_SAVED = 5000  # coefficients: fewer do not repay the calls
 VALUES_A_COLUMN = 10  # with fewer, the vector operations of a step outweigh its pass
-DIAGONAL_MEMORY = 4  # pairs: the fit takes about twice as many steps
-DIAGONAL_RATE = (
-    0.7  # ratio of successive δ, above which conjugate gradients gain more for each pass
-)
+SPARSE_MEMORY = 4  # pairs: the fit takes about twice as many steps
 PACK_FROM = 500_000  # with fewer, the rows are in the cache as they are
 PACK_SAMPLE = 16  # one value in so many tells which columns are common
 # A column's curvature over its penalty. Rounding errors of 6e-8 average out over its rows, and so

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from ogive.data.threads import total
 from ogive.kernels.formulas import PREDICTOR
 from ogive.types import Array, Rows
 
@@ -65,6 +66,7 @@ class Block(ABC):
     pass_cost: float  # the time for one pass, in units of one dense value read
     is_sparse = False
     threaded = True  # whether ranges of its rows gain from our threads
+    gains_in_single = False  # whether a pass for one output is quicker in float32
     tail = 0  # how many last columns are the levels of one large factor
 
     @abstractmethod
@@ -99,8 +101,14 @@ class Block(ABC):
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         """Xᵀ·diag(h)·X over all rows, or these. `dtype` is the least precision that will do."""
 
+    def sums(self, by_row: Array, h: Array) -> tuple[Array, Array]:
+        """`transposed_product` and `moments` for a block of any size, which may read it once."""
+        tiles = [(self.rows(rows), rows) for rows in self.tiles(len(by_row))]
+        products = total(tile.transposed_product(by_row[:, rows]) for tile, rows in tiles)
+        return products, total(tile.moments(h[:, rows]) for tile, rows in tiles)
+
     def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
-        """Run this storage's kernel, for one output."""
+        """Run this storage's kernel, for one output. θ may be float32 if it `gains_in_single`."""
         raise NotImplementedError
 
     def bordered_gram(self, h: Array, rows: Array | None = None) -> Bordered:

@@ -71,6 +71,7 @@ class CodedBlock(Block):
         """A range of rows shares `codes` with the whole, and begins at `first` in it."""
         self.numbers, self.codes, self.layout, self.first = numbers, codes, layout, first
         self.n_rows, self.constant = numbers.n_rows, numbers.constant
+        self.gains_in_single = numbers.gains_in_single
         self.width = numbers.width + int(np.count_nonzero(layout.has_column))
         last = int(np.count_nonzero(layout.has_column[layout.starts[-2] :]))
         self.tail = last if last >= max(_TAIL_FROM, _TAIL_SHARE * numbers.width) else 0
@@ -171,6 +172,11 @@ class CodedBlock(Block):
             first = np.tile(self.constant * h.sum(axis=1, keepdims=True), (2, 1, 1))
         return np.concatenate([first, np.stack([sums, sums])], axis=2)
 
+    def sums(self, by_row: Array, h: Array) -> tuple[Array, Array]:
+        (products, moments), counts = self.numbers.sums(by_row, h), self._level_sums(h)
+        moments = np.concatenate([moments, np.stack([counts, counts])], axis=2)
+        return np.hstack([products, self._level_sums(by_row)]), moments
+
     def bordered_gram(
         self, h: Array, rows: Array | None = None, dtype: Any = np.float64
     ) -> Bordered:
@@ -213,7 +219,7 @@ class CodedBlock(Block):
         if job.formula == HESSIAN_PRODUCT and q == 1:
             job.out[:] = self._hessian_product(theta, job.weight)
             return 0.0, 0.0, 0.0
-        both = theta[None] if step is None else np.stack([theta, step])
+        both = np.array([theta] if step is None else [theta, step], float)
         carried = self._add_effects(both, np.zeros((len(both), self.n_rows)))
         own_step = None if step is None else step[:q]
         totals = self.numbers.kernel_pass(

@@ -37,8 +37,13 @@ class DenseBlock(Block):
         self.pass_cost = self.n_rows * (self.width + 16)
         self._row_major = self.width == 1 or values.strides[1] == values.itemsize
 
+    @property
+    def gains_in_single(self) -> bool:  # type: ignore[override]
+        """A kernel would have to round each wider value, but small data keeps a rounded copy."""
+        return self.values.dtype == np.float32 or not self.compiled
+
     def gram_cost(self) -> float:
-        return self.n_rows * (60 + self.width * (2.5 + self.width / 80))
+        return self.n_rows * (60 + self.width * (2.5 + self.width / 50))
 
     def rows(self, rows: Rows) -> Self:
         values = self.values[rows] if isinstance(rows, slice) else _take(self.values, rows, 0)
@@ -110,7 +115,22 @@ class DenseBlock(Block):
             return self._by_kernel(by_row, along_rows=False)
         return by_row @ self._design
 
+    def sums(self, by_row: Array, h: Array) -> tuple[Array, Array]:
+        if not (self.compiled and len(by_row) == 1):
+            return super().sums(by_row, h)
+        from ogive.kernels.dense import column_major_sums, row_major_sums
+
+        padded, sums = np.zeros((2, self.n_rows + 3)), np.zeros((3, self.width - 1))
+        padded[0, : self.n_rows], padded[1, : self.n_rows] = by_row[0], h[0]
+        run = row_major_sums if self._row_major else column_major_sums
+        run(*self._flat, self.n_rows, self.centre, padded, sums)
+        of_constant = self.constant * padded.sum(axis=1)[[0, 1, 1]]
+        sums = np.column_stack([of_constant, sums])
+        return sums[:1], sums[1:, None]
+
     def moments(self, h: Array) -> Array:
+        if self.compiled and len(h) == 1:
+            return self.sums(h, h)[1]
         if self.compiled and len(h) <= _FEW_OUTPUTS:
             squares = self._by_kernel(h, along_rows=False, square=True)
         else:
@@ -128,12 +148,15 @@ class DenseBlock(Block):
             )
             design = design if rows is None else _take(design, rows, 0)
             if design.size <= TILE_VALUES // 4:
-                return _own_product(design, root)
+                weighted = design * root[:, None]
+                return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
             # Fresh memory for a whole weighted copy would cost more than the product.
             parts = ranges(len(root), max(TILE_VALUES // 8 // self.width, 256))
-            return total((_own_product(design[r], root[r]) for r in parts), in_place=True)
-        rows = np.arange(self.n_rows) if rows is None else rows
-        tiles = (self.gather(rows[r], root[r], dtype) for r in tall_ranges(len(rows), self.width))
+            tiles = (design[r] * root[r, None] for r in parts)
+        else:
+            rows = np.arange(self.n_rows) if rows is None else rows
+            parts = tall_ranges(len(rows), self.width)
+            tiles = (self.gather(rows[r], root[r], dtype) for r in parts)
         return total((tile.T @ tile for tile in tiles), in_place=True)
 
     def gram_beside(self, h: Array, others: Array) -> Array:
@@ -171,13 +194,8 @@ class DenseBlock(Block):
         from ogive.kernels.dense import column_major_pass, row_major_pass
 
         run = row_major_pass if self._row_major else column_major_pass
-        step = np.zeros_like(theta) if step is None else step
+        step = np.zeros(len(theta), theta.dtype) if step is None else step
         return run(*self._flat, self.n_rows, self.centre, theta, step, *job, carried)
-
-
-def _own_product(design: Array, root: Array) -> Array:
-    weighted = design * root[:, None]
-    return weighted.T @ weighted  # NumPy sees the symmetry and calls syrk
 
 
 def _take(values: Array, index: Array, axis: int) -> Array:

@@ -39,6 +39,12 @@ class SingleBlock(DenseBlock):
             by_row = np.subtract(scaled, _FLUSH, out=np.empty_like(scaled, np.float32))
         return np.multiply(by_row @ self.single_design, size, dtype=float)
 
+    def sums(self, by_row: Array, h: Array) -> tuple[Array, Array]:
+        design, both = self.single_design, np.vstack([by_row, h]).astype(np.float32)
+        squares = both[len(by_row) :] @ np.square(design)
+        products, first = np.split((both @ design).astype(float), [len(by_row)])
+        return products, np.stack([first, squares])
+
 
 def in_single(block: Block) -> Block:
     """Other storages would gain nothing."""
