@@ -52,6 +52,10 @@ CODING = fixed(uint32, 2), int64, fixed(uint64)
 JOBS = [(int64, fixed(y), fixed(), fixed(), VECTOR) for y in (uint8, float64)]
 
 _PASSES = [(*x, int64, VECTOR, VECTOR, VECTOR, *job, MATRIX) for x, job in product(FLAT, JOBS)]
+_PASSES += [
+    (fixed(float32), int64, int64, VECTOR, *[array(float32)] * 2, *job, MATRIX) for job in JOBS
+]
+_COLUMN_SUMS = [(*x, int64, VECTOR, MATRIX, MATRIX) for x in FLAT]
 _GATHERS = [(*x, array(int64), VECTOR, float64, VECTOR, out) for x, out in product(FLAT, TABLES)]
 _SUMS = [(*x, table, table) for x, table in product(CSR, TABLES)]
 _RUNS = fixed(uint32, 2), fixed(float64, 3), int64
@@ -69,9 +73,11 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "coded.level_hessian_product": [(*CODING, float64, fixed(), fixed(), VECTOR)],
     "coded.sum_by_level": [(*CODING, fixed(), VECTOR)],
     "dense.column_major_pass": _PASSES,
+    "dense.column_major_sums": _COLUMN_SUMS,
     "dense.gather_columns": _GATHERS,
     "dense.gather_rows": _GATHERS,
     "dense.row_major_pass": _PASSES,
+    "dense.row_major_sums": _COLUMN_SUMS,
     "interleaved.centred_solve": [(*[SINGLE_MATRIX] * 2, int64, *[SINGLE_MATRIX] * 2)],
     "interleaved.products": [(*x, MATRIX, MATRIX) for x in CSR],
     "interleaved.softmax_hessian_product": [
