@@ -67,13 +67,17 @@ class SmoothBasis:
             Runs(starts, runs, len(self.coefficients), len(values[0])).sparse() @ self.coefficients
         )
 
-    def read(self, schema: Schema, data: Any) -> list[Array]:
-        """Its variables in these rows, which need no other column."""
-        names = columns_in(self.variables)
+    def read(self, schema: Schema, data: Any, level: str | None = None) -> list[Array]:
+        """Its variables in these rows, which need no other column, or in those of one level."""
+        names = columns_in([*self.variables, ONE if level is None else self.codes])
         numbers = tuple(own for own in schema.numbers if own.name in names)
         factors = tuple(own for own in schema.factors if own.name in names)
         own = Schema(len(names), tuple(names), (), numbers, factors, unseen=schema.unseen)
-        return list(map(own.row_values(own.table(data)), self.variables))
+        evaluate = own.row_values(own.table(data))
+        rows = (
+            slice(None) if level is None else evaluate(self.codes) == self.levels.index(level) + 1
+        )
+        return [evaluate(x)[rows] for x in self.variables]
 
     def as_given(self, schema: Schema, values: Sequence[Array]) -> list[Array]:
         """Values of its variables, as dates where they are a column of dates."""

@@ -44,7 +44,7 @@ class Formula:
     set_aside: tuple[str, ...] = ()  # the columns that a dot left out, since they have another use
     says_intercept: bool = False  # whether it asks for one with a 1
     smooths: tuple[Smooth, ...] = ()
-    random: tuple[RandomTerm, ...] = ()
+    random: tuple[RandomTerm[Formula], ...] = ()
     strata: Group = ()  # the columns of strata(), which together name each row's set
     absorbed: tuple[Group, ...] = ()  # what follows the bar in y ~ x | a + b
 
@@ -252,8 +252,10 @@ def _read(
 def _with_specials(
     formula: Formula, calls: list[Call], absorbed: tuple[Group, ...], columns: Collection[str]
 ) -> Formula:
-    def read(side: Node) -> Formula:
-        return _read(side.text, None, side, columns, ())
+    def read(side: Node) -> Formula | None:
+        own = _read(side.text, None, side, columns, ())
+        is_ordinary = not (own.special_kinds or own.offsets)
+        return own if is_ordinary and (own.terms or own.intercept) else None
 
     smooths, random, strata = [], [], list[str]()
     for call in calls:

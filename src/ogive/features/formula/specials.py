@@ -4,14 +4,10 @@ absorbed effects. They are read here, and fitted by the models in `inference`.""
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ogive.errors import InputError
 from ogive.features.formula.calls import resolve
 from ogive.features.formula.syntax import Call, Literal, Name, Node, called, columns_in
-
-if TYPE_CHECKING:
-    from ogive.features.formula.parsed import Formula
 
 BARS = ("|", "||")
 MAX_BASIS = 400  # columns of one curve or surface
@@ -27,6 +23,7 @@ Group = tuple[str, ...]  # columns: each combination of their values is one grou
 class Smooth:
     """`s(x)` or `te(a, b)`. With `by`, there is one for each level, or it multiplies a number."""
 
+    text: str
     label: str  # the term without its k and bs, as in "s(x, by=g)"
     variables: tuple[Node, ...]
     by: Node | None
@@ -39,11 +36,11 @@ class Smooth:
 
 
 @dataclass(frozen=True)
-class RandomTerm:
+class RandomTerm[Effects]:
     """`(1 + x | g)`. Nesting is written out, so `(1 | a/b)` is `(1 | a) + (1 | a:b)`."""
 
     label: str
-    effects: Formula  # what is before the bar, as a formula with no outcome
+    effects: Effects  # what is before the bar, as a `Formula` with no outcome
     group: Group
     correlated: bool  # false for ||
 
@@ -117,15 +114,14 @@ def _joined(*groups: Group) -> Group:
     return tuple(dict.fromkeys(name for group in groups for name in group))
 
 
-def random_terms(
-    node: Call, columns: Collection[str], read: Callable[[Node], Formula]
-) -> list[RandomTerm]:
-    """`read` makes a formula of a right side."""
+def random_terms[Effects](
+    node: Call, columns: Collection[str], read: Callable[[Node], Effects | None]
+) -> list[RandomTerm[Effects]]:
+    """`read` makes a formula of a right side, or None if it is empty or not ordinary."""
     before, after = node.arguments
     if "." in columns_in(before):
         raise InputError(f"In the formula's ({node.text}), name the slopes in place of the dot.")
-    effects = read(before)
-    if effects.special_kinds or effects.offsets or not (effects.terms or effects.intercept):
+    if (effects := read(before)) is None:
         raise InputError(
             f"In the formula's ({node.text}), what is before the bar must be an intercept or "
             "ordinary terms, as in (1 + x | g)."
@@ -188,7 +184,7 @@ def smooth(node: Call, columns: Collection[str]) -> Smooth:
     if not all(own in _BASES[function] for own in bases):
         raise refusal(f"bs can only be {' or '.join(map(repr, _BASES[function]))}.")
     texts = [own.text for own in variables] + ([f"by={by.text}"] if by else [])
-    return Smooth(f"{function}({', '.join(texts)})", variables, by, sizes, str(bases[0]))
+    return Smooth(node.text, f"{function}({', '.join(texts)})", variables, by, sizes, str(bases[0]))
 
 
 def _written(node: Node | None, default: object, count: int) -> list[object]:

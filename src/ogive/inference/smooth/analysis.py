@@ -1,8 +1,9 @@
 """Fit a model with smooth terms, and find the posterior of its coefficients."""
 
+from copy import copy
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import scipy.linalg
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 _SETTLED, _NEAR = 1e-3, 0.05
 _ROUNDS, _FIRST_ROUNDS = 100, 10
 _LARGE = 1_000_000  # values in the design
+UNSETTLED = Message("The curves' smoothness did not settle. Lower k, or raise `max_iter`.")
 
 
 class SmoothAnalysis(Analysis):
@@ -106,8 +108,8 @@ class SmoothAnalysis(Analysis):
         hessian = learned.posterior.curvatures[0].matrix / self.scale
         if expected is not objective.loss:
             hessian = _hessian(replace(objective, loss=expected), theta)
-        root = basis @ Posterior([Curvature.whole(hessian)], ridge).outputs[0].root.T
-        root[0] *= objective.source.example.constant
+        self._root_under = partial(_root, hessian, basis, self.information.columns)
+        root = self._root_under(ridge)
         point = self.objective.evaluate(self.theta)
         self.loss, self.ridge, self.dispersion = point.value, ridge, learned.dispersion / self.scale
         self.likelihood = Likelihood(self.objective, self.information, root, point)
@@ -118,6 +120,12 @@ class SmoothAnalysis(Analysis):
         covariance = root @ root.T * self.dispersion
         precisions = learned.prior.strengths[:, None] * self.shapes  # type: ignore[attr-defined]
         self.freedom = Freedom(self.theta[0], covariance, precisions)
+
+    def under(self, ridge: Array) -> Self:
+        """With another penalty and its covariance, as the start of a fit that will move θ."""
+        other = copy(self)
+        other.ridge, other.fisher_root = ridge, self._root_under(ridge)
+        return other
 
     def _learn(self, objective: Objective, first: Array) -> Learned:
         """`first` is the Hessian at the origin."""
@@ -158,9 +166,7 @@ class SmoothAnalysis(Analysis):
                 "estimates exist. Merge or drop what separates them."
             )
         if not (learned.settled or self.warning):
-            self.warning = ConvergenceWarning(
-                Message("The curves' smoothness did not settle. Lower k, or raise `max_iter`.")
-            )
+            self.warning = ConvergenceWarning(UNSETTLED)
 
     def _meat(self, cov: str, n: float, design: SurveyDesign | None) -> Meat:
         """The prior's part of the covariance stands for the bias of smoothing, and so stays."""
@@ -171,6 +177,10 @@ class SmoothAnalysis(Analysis):
         return replace(meat, matrix=meat.matrix + (root.T * self.ridge) @ root * self.dispersion)
 
     def _statistics(self) -> dict[str, float]:
+        return dict(self.statistics)
+
+    @cached_property
+    def statistics(self) -> dict[str, float]:
         family, k = self.problem.family, float(self.freedom.effective.sum())
         losses, intercepts = (self.loss, self._null_loss()), self.problem.settings.fit_intercept
         found = goodness_of_fit(self.objective, family, losses, k, intercepts)
@@ -182,6 +192,11 @@ class SmoothAnalysis(Analysis):
 
 def _hessian(objective: Objective, theta: Array) -> Array:
     return objective.loss_hessian(theta, HessianPlan())[0]
+
+
+def _root(hessian: Array, basis: Array, estimated: Array, ridge: Array) -> Array:
+    """Of the inverse of a Hessian in this basis plus the ridge."""
+    return basis @ Posterior([Curvature.whole(hessian)], ridge).outputs[0].root[estimated].T
 
 
 def _weight_scale(problem: Problem, weight_type: str | None) -> float:

@@ -4,16 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ogive.checks import is_count, require
 from ogive.data import frames
-from ogive.errors import InputError, nearest
-from ogive.features.smooths import SmoothBasis
 from ogive.inference.regression import Regression
-from ogive.inference.smooth.terms import Smooths
-from ogive.types import Array
-
-_POINTS = {1: 100, 2: 40}  # along each variable, of a curve and of a surface
-_MOST_POINTS = 1_000_000
+from ogive.inference.smooth.terms import Smooths, grid_of
 
 
 class SmoothRegression(Regression):
@@ -89,15 +82,8 @@ class SmoothRegression(Regression):
         1  0.0      -6.0
         2  4.0       9.0
         """
-        smooths, wanted = self.smooth_terms, "".join(str(term).split())
-        chosen = [
-            own
-            for own in smooths.components
-            if wanted in ("".join(name.split()) for name in (own.term, own.label))
-        ]
-        if not chosen:
-            known = dict.fromkeys(own.term for own in smooths.components)
-            raise InputError(f"There is no smooth term {term!r}. {nearest(term, known, 'terms')}")
+        smooths = self.smooth_terms
+        chosen = smooths.named(term)
         basis, schema = chosen[0].basis, self.estimates.model.schema
         points = basis.read(schema, at) if frames.is_frame(at) else grid_of(basis, at)
         found = [smooths.values(own, points, level) for own in chosen]
@@ -109,12 +95,3 @@ class SmoothRegression(Regression):
             labels[name] = np.tile(x, len(chosen))
         # A variable may have the name of one of the results.
         return self.frame({name + "_" * (name in values): x for name, x in labels.items()} | values)
-
-
-def grid_of(basis: SmoothBasis, steps: Any = None) -> list[Array]:
-    """Even steps over the range of each variable, with the last varying fastest."""
-    count = len(basis.marginals)
-    steps, most = _POINTS[count] if steps is None else steps, round(_MOST_POINTS ** (1 / count))
-    require(is_count(steps, 2) and steps <= most, "at", steps, f"a frame, or from 2 to {most:,}")
-    axes = (np.linspace(own.knots[0], own.knots[-1], steps) for own in basis.marginals)
-    return [own.ravel() for own in np.meshgrid(*axes, indexing="ij")]

@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ogive.errors import listed
+from ogive.checks import is_count, require
+from ogive.errors import InputError, listed, nearest
+from ogive.features.smooths import SmoothBasis
 from ogive.features.terms import variables_of
-from ogive.inference.estimates import Estimates, joint_p_value
-from ogive.inference.fitted import Dropped, Fitted
+from ogive.inference.estimates import Estimates
+from ogive.inference.fitted import Dropped
 from ogive.inference.sandwich import supports_joint_test
 from ogive.inference.smooth.freedom import Freedom
 from ogive.inference.smooth.priors import Component
 from ogive.inference.smooth.significance import smooth_test
 from ogive.types import Array
 
+_POINTS = {1: 100, 2: 40}  # along each variable, of a curve and of a surface
+_MOST_POINTS = 1_000_000
 _CRAMPED = 0.9  # the share of its columns' freedom beyond which a basis may be too small
 
 
@@ -28,6 +32,20 @@ class Smooths:
     freedom: Freedom
     information: Array
     columns: Array
+
+    def named(self, term: str) -> list[Component]:
+        """One curve, or all those of a term. Spaces matter only if they have to."""
+        wanted = str(term).replace(" ", "")
+        exact = [own for own in self.components if term in (own.term, own.label)]
+        chosen = exact or [
+            own
+            for own in self.components
+            if wanted in (own.term.replace(" ", ""), own.label.replace(" ", ""))
+        ]
+        if not chosen:
+            known = dict.fromkeys(own.term for own in self.components)
+            raise InputError(f"There is no smooth term {term!r}. {nearest(term, known, 'terms')}")
+        return chosen
 
     def _rows(self, component: Component) -> Array:
         """Its places among the estimates."""
@@ -120,26 +138,10 @@ class Smooths:
         return could_grow and self.edf(component) > _CRAMPED * len(component.columns)
 
 
-def approximate_ratio_test(larger: Fitted, smaller: Fitted) -> Dropped:
-    """As mgcv's anova, whose degrees of freedom allow for smoothing bias and learned smoothness."""
-    large, small = larger.estimates.statistics, smaller.estimates.statistics
-    # Two fits may be all but the same, and χ² on a sliver of freedom would call anything large.
-    df = max(_reference_df(larger) - _reference_df(smaller), 1.0)
-    if larger.estimates.cov != "classical":
-        return Dropped(df, note="no test: use drop1() for smooth terms with robust errors")
-    if larger.has_f_test:
-        statistic = max(small["deviance"] - large["deviance"], 0.0) / df / large["sigma"] ** 2
-        p_value = joint_p_value(statistic, df, large["df_residual"])
-        return Dropped(df, statistic=statistic, p_value=p_value, note="approximate F")
-    statistic = max(2 * (large["log_likelihood"] - small["log_likelihood"]), 0.0)
-    p_value = joint_p_value(statistic, df)
-    return Dropped(df, statistic=statistic, p_value=p_value, note="approximate likelihood ratio")
-
-
-def _reference_df(fitted: Fitted) -> float:
-    known = fitted.estimates.statistics
-    df = known["n"] - known["df_residual"]
-    if (smooths := getattr(fitted, "smooths", None)) is None:
-        return df
-    freedom = smooths.freedom
-    return float(df + freedom.reference.sum() + freedom.corrected - 2 * freedom.effective.sum())
+def grid_of(basis: SmoothBasis, steps: Any = None) -> list[Array]:
+    """Even steps over the range of each variable, with the last varying fastest."""
+    count = len(basis.marginals)
+    steps, most = _POINTS[count] if steps is None else steps, round(_MOST_POINTS ** (1 / count))
+    require(is_count(steps, 2) and steps <= most, "at", steps, f"a frame, or from 2 to {most:,}")
+    axes = (np.linspace(own.knots[0], own.knots[-1], steps) for own in basis.marginals)
+    return [own.ravel() for own in np.meshgrid(*axes, indexing="ij")]
