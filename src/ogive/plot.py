@@ -12,6 +12,7 @@ from ogive.report.curves import cost_history, learning_curve, path, validation_c
 from ogive.report.effects import coefficients, curve, forest, weight_picture
 from ogive.report.rows import predictions
 from ogive.report.shapes import shapes
+from ogive.report.smooths import smooth
 
 __all__ = [
     "calibration",
@@ -26,6 +27,7 @@ __all__ = [
     "precision_recall",
     "roc",
     "shapes",
+    "smooth",
     "validation_curve",
     "weight_picture",
 ]

@@ -1,5 +1,6 @@
 """Plots of coefficients."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ogive.inference.curves import MOST_CURVES, curve_of
 from ogive.inference.formatting import leading_rows
 from ogive.inference.summary import has_ratios, output_labels, term_numbers
 from ogive.model.drift import LEVELS
+from ogive.report import smooths
 from ogive.report.canvas import (
     GREY,
     NO_EFFECT,
@@ -210,13 +212,17 @@ def _panels(fit: Any, rows: int, notes: list[str]) -> list[Any]:
     """A new figure: Axes for so many rows of a forest, and then the fit's curves, drawn."""
     import matplotlib.pyplot as plt
 
-    curved = ratios.curved_columns(fit.estimates.model.schema)[:MOST_CURVES]
+    names = smooths.panel_names(fit)[: smooths.MOST_PANELS]
+    curved = [partial(smooths.smooth, fit, name) for name in names]
+    smoothed = smooths.smoothed_columns(fit)
+    columns = [x for x in ratios.curved_columns(fit.estimates.model.schema) if x not in smoothed]
+    curved += [partial(curve, fit, x) for x in columns[:MOST_CURVES]]
     heights = [1.2 + 0.22 * rows] * bool(rows or not curved) + [2.6] * len(curved)
     size = 6.4, max(sum(heights) + 0.6, 2.8) + height_of(notes)
     panels = plt.subplots(
         len(heights), figsize=size, height_ratios=heights, layout="constrained", squeeze=False
     )[1][:, 0]
-    drawn = [curve(fit, x, ax) for x, ax in zip(curved, panels[-len(curved) :], strict=False)]
+    drawn = [draw(ax) for draw, ax in zip(curved, panels[-len(curved) :], strict=False)]
     return [panels[0], *drawn]
 
 

@@ -18,7 +18,7 @@ from ogive.inference.penalised import effect_summary
 from ogive.inference.ratios import comparisons
 from ogive.inference.shapes import notable
 from ogive.model.model import Model
-from ogive.report import curves, effects, quality, shapes
+from ogive.report import curves, effects, quality, shapes, smooths
 from ogive.report.boundary import decision_boundary
 from ogive.report.canvas import height_of
 from ogive.selection.assessment import Assessment
@@ -49,6 +49,7 @@ _CAPTIONS: dict[Callable[..., Any], str] = {
     effects.weight_picture: "Bright colours raise the score, and dark ones lower it.",
     effects.forest: "An interval that crosses the dashed line is compatible with no effect.",
     effects.curve: "The effect of this column through all of its terms.",
+    smooths.smooth: "This term alone. A band is pointwise 95%, and marks show where the rows are.",
     _largest: (
         "The effect of the change in brackets: a standard deviation, or from the reference level. "
         "These are associations, and not causes."
@@ -118,8 +119,11 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
         if n:
             figures.append(_figure(_largest, summary.columns, measure, title, height=1.4 + 0.2 * n))
     model = regression.estimates.model if regression is not None else model
+    names = smooths.panel_names(regression)[:_MOST_SHAPES]
+    figures += [_figure(smooths.smooth, regression, name) for name in names]
     for curve in shown_curves(model, assessment.problem.sample):
-        figures.append(_figure(effects.curve, regression or assessment, curve.number.name))
+        if curve.number.name not in smooths.smoothed_columns(regression):
+            figures.append(_figure(effects.curve, regression or assessment, curve.number.name))
     return figures
 
 
