@@ -1,6 +1,19 @@
 """Every race, by the name that selects it on the command line."""
 
-from benchmarks.races import classes, drawn, everyday, l2, lasso, linear, models, scale, variety
+from benchmarks.races import (
+    absorbed,
+    classes,
+    drawn,
+    everyday,
+    l2,
+    lasso,
+    linear,
+    mixed,
+    models,
+    scale,
+    smooth,
+    variety,
+)
 
 _OTHERS = linear.RACES | lasso.RACES | models.RACES | scale.RACES
 HEADLINE = l2.RACES | {"factors": _OTHERS.pop("factors")}
@@ -10,6 +23,7 @@ GROUPS = {
     "Other layouts and shapes": variety.RACES,
     "Many classes": classes.RACES,
     "Small and middle-sized jobs": everyday.RACES,
+    "Smooth, grouped, matched and ordered models": smooth.RACES | mixed.RACES | absorbed.RACES,
 }
 USUAL = {name: race for group in GROUPS.values() for name, race in group.items()}
 GROUPS["On a GPU"] = scale.GPU_RACES
