@@ -52,12 +52,12 @@ class Basis:
         return values
 
 
-def basis_of(axis: Axis, counts: Array) -> Basis:
-    """`counts` has the training weight at each node."""
+def basis_of(axis: Axis, counts: Array, curve: Array | None = None) -> Basis:
+    """`counts` has the training weight at each node, and `curve` a first fit's values there."""
     shares = counts / counts.sum()
     if isinstance(axis, FactorAxis):
         return _factor_basis(axis, shares)
-    return _number_basis(axis, shares)
+    return _number_basis(axis, shares, curve)
 
 
 def _factor_basis(axis: FactorAxis, shares: Array) -> Basis:
@@ -72,7 +72,7 @@ def _factor_basis(axis: FactorAxis, shares: Array) -> Basis:
     return Basis(matrix[:, :size], {"levels": np.ones(size)} if size else {}, size)
 
 
-def _number_basis(axis: NumberAxis, shares: Array) -> Basis:
+def _number_basis(axis: NumberAxis, shares: Array, curve: Array | None) -> Basis:
     """A line, the principal components of a random walk along the knots, and special values.
 
     The walk's k-th component has a variance near 1/k². The smooth and rough profiles tilt that.
@@ -86,7 +86,11 @@ def _number_basis(axis: NumberAxis, shares: Array) -> Basis:
     weights = shares[:known] / (shares[:known].sum() or 1.0)
     line = (np.r_[knots, spikes].clip(low, high)[:, None] - low) / (high - low or 1.0)
     line = (line - weights @ line)[:, : int(m > 1)]
-    walk = _uncorrelated((ranks[:, None] - np.arange(m - 1 if m > 2 else 0)).clip(0, 1), weights)
+    ramps = (ranks[:, None] - np.arange(m - 1 if m > 2 else 0)).clip(0, 1)
+    if curve is not None and m > 2:
+        rises = np.square(np.diff(curve[:, :m])).sum(axis=0) ** tuning.ADAPT_POWER
+        ramps *= np.sqrt(1 - tuning.ADAPT + tuning.ADAPT * rises / (rises.mean() or 1.0))
+    walk = _uncorrelated(ramps, weights)
     curved = np.pad(np.hstack([line, walk]), ((0, int(axis.missing)), (0, 0)))
     special = (np.eye(axis.size) - shares)[:, m:]
     matrix, order = np.hstack([curved, special]), np.arange(1.0, walk.shape[1] + 1)

@@ -13,6 +13,7 @@ from ogive.fitting.dataset import Dataset
 from ogive.fitting.settings import Settings
 from ogive.model.model import Model
 from ogive.smoothing.additive import tuning
+from ogive.smoothing.additive.bases import basis_of
 from ogive.smoothing.additive.monotone import Rises, constrained
 from ogive.smoothing.additive.objective import AdditiveObjective, core_curvature, node_curvature
 from ogive.smoothing.additive.pairs import best_pairs, pair_of
@@ -21,6 +22,7 @@ from ogive.smoothing.additive.shapes import additive_model
 from ogive.smoothing.additive.steps import stepped
 from ogive.smoothing.additive.structure import Structure
 from ogive.smoothing.additive.terms import Term, Terms
+from ogive.smoothing.evidence import worth_keeping
 from ogive.smoothing.learning import Learned, Schedule, finish, learn
 from ogive.smoothing.prior import Variances
 from ogive.solvers.result import Control, Solution, Status
@@ -69,6 +71,8 @@ def fit_additive(
         stage = _fitted(problem, problem.curves(), tuning.CURVE_ROUNDS)
         if structure.bins:
             stage = _in_steps(problem, stage)
+        elif tuning.ADAPT:
+            stage = _adapted(problem, stage)
         stage = _with_pairs(problem, stage)
         solution, values = _solved(problem, stage, control)
     except FloatingPointError:
@@ -101,6 +105,19 @@ def _fitted(
     return _Stage(objective, learned)
 
 
+def _adapted(problem: AdditiveProblem, stage: _Stage) -> _Stage:
+    curves = stage.terms
+    for j, (axis, term) in enumerate(zip(problem.axes, curves, strict=True)):
+        if "wiggly" in term.profiles:
+            values = term.expand(term.coef)
+            problem.bases[j] = basis = basis_of(axis, problem.counts[j], values)
+            coef = term.coef.copy()
+            rest = values - coef[:, :1] @ basis.matrix[:, :1].T
+            coef[:, 1:] = np.linalg.lstsq(basis.matrix[:, 1:], rest.T)[0].T
+            curves[j] = replace(term, bases=(basis,), coef=coef)
+    return _fitted(problem, curves, tuning.ADAPT_ROUNDS, stage)
+
+
 def _with_pairs(problem: AdditiveProblem, stage: _Stage) -> _Stage:
     structure = problem.structure
     if named := structure.named_pairs(problem.schema):
@@ -113,16 +130,33 @@ def _with_pairs(problem: AdditiveProblem, stage: _Stage) -> _Stage:
                     Message(text, first.name, second.name, cells, tuning.MOST_NAMED_CELLS)
                 )
         return _fitted(problem, stage.terms + pairs, tuning.CURVE_ROUNDS, stage)
-    left = structure.most_pairs(tuning.MOST_PAIRS)
-    for searches in range(tuning.SEARCHES, 0, -1):
-        if not (most := -(-left // searches)):
-            break
+    most, terms = structure.most_pairs(tuning.MOST_PAIRS), stage.terms
+    curves, start = len(terms), stage
+    for _ in range(tuning.SEARCHES):
+        room = min(most + curves - len(terms), tuning.PAIRS_AT_ONCE)
         learned = stage.learned
-        found = best_pairs(stage.objective, learned.point.theta, learned.dispersion, most)
+        found = (
+            best_pairs(stage.objective, learned.point.theta, learned.dispersion, room)
+            if room
+            else []
+        )
         if not found:
             break
-        left -= len(found)
-        stage = _fitted(problem, stage.terms + [own for _, own in found], tuning.PAIR_ROUNDS, stage)
+        stage = _fitted(problem, terms + [own for _, own in found], tuning.PAIR_ROUNDS, stage)
+        learned, before, terms = stage.learned, len(terms), stage.terms
+        kept = worth_keeping(
+            learned.posterior,
+            learned.point.theta,
+            stage.objective.terms.spans[curves:],
+            tuning.LEAST_EVIDENCE,
+        )
+        terms = terms[:curves] + [terms[curves + k] for k in kept]
+        if not kept:
+            return start
+        stage = _fitted(problem, terms, tuning.LAST_ROUNDS, stage)
+        terms = stage.terms
+        if len(terms) - before < tuning.AGAIN:
+            break
     return stage
 
 

@@ -56,13 +56,22 @@ def _scored(term: Term, residuals: Array, cells: Array, unit: float) -> tuple[fl
     tried = _VARIANCES * unit**2
     variances = np.concatenate([np.outer(tried, term.profiles[kind]) for kind in kinds])[:, None]
     informed = variances * curvatures
-    steps = variances * scores / (1 + informed)
-    moves = term.expand(steps.reshape(-1, scores.shape[1])).reshape(len(steps), outputs, -1)
-    fall = (steps * scores).sum(axis=2)
-    bend = (moves**2 * cells).sum(axis=2) + (steps * scores / (1 + informed)).sum(axis=2)
-    gains = (fall**2 / np.maximum(bend, 1e-300) - np.log1p(informed).sum(axis=2)).sum(axis=1) / 2
+    shrunk = variances / (1 + informed)
+    left = np.broadcast_to(scores, informed.shape)
+    fit, steps, last = 0.0, 0.0, 1.0
+    for _ in range(tuning.CG):
+        solved = shrunk * left
+        size = (solved * left).sum(axis=2, keepdims=True)
+        steps = solved + size / last * steps
+        moves = term.expand(steps.reshape(-1, scores.shape[1])).reshape(len(steps), outputs, -1)
+        curved = term.pull((moves * cells).reshape(-1, cells.shape[1])).reshape(steps.shape)
+        curved += steps / np.maximum(variances, 1e-300)
+        length = size / np.maximum((steps * curved).sum(axis=2, keepdims=True), 1e-300)
+        fit, left, last = fit + length * size, left - length * curved, np.maximum(size, 1e-300)
+    gains = (fit[..., 0] - np.log1p(informed).sum(axis=2)).sum(axis=1) / 2
     kind, place = divmod(int(gains.argmax()), len(tried))
-    sizes = dict.fromkeys(kinds, tried[place] / 10) | {kinds[kind]: tried[place]}
+    size = max(tried[place], tuning.START * unit**2)
+    sizes = dict.fromkeys(kinds, size / 10) | {kinds[kind]: size}
     return float(gains.max()) * (1 - 1 / outputs if outputs > 1 else 1), replace(term, sizes=sizes)
 
 

@@ -80,6 +80,7 @@ class AdditiveProblem(Problem):
     def _learn_bases(self) -> None:
         tables = _curves(self.axes)
         counts = self.source.sum(node_weights)[0]
+        self.counts = [counts[own] for own in tables.spans]
         self.bases = [
             basis_of(axis, counts[own]) for axis, own in zip(self.axes, tables.spans, strict=True)
         ]

@@ -1,8 +1,10 @@
 """The numbers that shape an additive fit. `benchmarks/tables.py` has the tables that chose them."""
 
-KNOTS = 28
-MOST_DISTINCT = 36
-VALUE_WEIGHT = 0.4
+ADAPT, ADAPT_POWER, ADAPT_ROUNDS = 0.5, 0.5, (2, 4, 2)
+CG = 1
+KNOTS = 32
+MOST_DISTINCT = 40
+VALUE_WEIGHT = 0.15
 FENCE_SHARE, FENCE_WIDTHS = 0.0501, 2.0
 OUTLYING_SHARE = 0.002
 SPIKE_SHARE, SPIKE_HEIGHT, MOST_SPIKES = 0.02, 8.0, 4
@@ -19,8 +21,8 @@ CURVE = {
     "special": 0.1,
     "levels": 0.05,
 }
-PAIR = {"line": 0.01, "smooth": 0.01, "wiggly": 0.01, "rough": 0.005, "levels": 0.01}
-SPREAD = 2.0
+PAIR = {"line": 0.02, "smooth": 0.03, "wiggly": 0.03, "rough": 0.01, "levels": 0.03}
+SPREAD = 2.5
 PAIR_SPREAD = 2.0
 
 CORE_FROM = 0.05
@@ -30,14 +32,19 @@ MOST_CORE_LEVELS = 250
 ROWS_PER_COLUMN, LEAST_ROWS = 15, 4000
 SINGLE_FROM = 1e8
 
-MOST_PAIRS = 20
-LEAST_GAIN = 2.0
+MOST_PAIRS = 30
+LEAST_GAIN = 0.3
+LEAST_EVIDENCE = 3.0
+PAIRS_AT_ONCE = 15
+LAST_ROUNDS = 1, 3, 2
+AGAIN = 2
+START = 0.0
 MOST_CELLS = 40_000
 MOST_CANDIDATES = 400
 SCREENED_ROWS = 10_000
-CURVE_ROUNDS = 5, 4, 2
-PAIR_ROUNDS = 3, 3, 2
-SEARCHES = 1
+CURVE_ROUNDS = 3, 4, 2
+PAIR_ROUNDS = 2, 4, 2
+SEARCHES = 2
 EDF_TOL = 0.02
 
 MOST_STEPS = 8
