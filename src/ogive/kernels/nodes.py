@@ -4,10 +4,15 @@ A row of `terms` is a table's first axis, its second or −1, the second's size,
 the coefficients. A fraction of 0 still reaches the next node, so tables need room past their end.
 """
 
+import numpy as np
 from numpy import uint64
 
 from ogive.kernels.compiler import kernel
+from ogive.kernels.formulas import PREDICTOR
+from ogive.kernels.scoring import score
 from ogive.types import Array
+
+_STRIP = 2048  # rows
 
 
 @kernel
@@ -94,3 +99,31 @@ def spread(
         else:
             for i in range(n):
                 table[row[i] * stride + column[i]] += values[i]
+
+
+@kernel
+def node_pass(
+    design: tuple[Array, Array, Array, Array, int, int],
+    theta: Array,
+    step: Array,
+    formula: int,
+    y: Array,
+    weight: Array,
+    offset: Array,
+    out: Array,
+) -> tuple[float, float, float]:
+    """As `kernels.dense.row_major_pass`. An empty `step` skips the movement."""
+    nodes, fractions, sloped, terms, first, n = design
+    work, totals = np.zeros((4, _STRIP)), np.zeros(3)
+    for start in range(0, n, _STRIP):
+        m = min(_STRIP, n - start)
+        z, change = work[0, :m], work[1, :m]
+        for i in range(m):
+            z[i], change[i] = theta[0], step[0] if len(step) else 0.0
+        interpolate(nodes, fractions, sloped, terms, first + start, theta, z)
+        if len(step):
+            interpolate(nodes, fractions, sloped, terms, first + start, step, change)
+        score(formula, work, m, y, weight, offset, start, out, totals)
+        if formula != PREDICTOR:
+            spread(nodes, fractions, sloped, terms, first + start, z, out)
+    return totals[0], totals[1], totals[2]

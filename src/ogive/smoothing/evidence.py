@@ -12,7 +12,7 @@ from ogive.types import Array
 
 
 def worth_keeping(
-    posterior: Posterior, theta: Array, groups: list[slice], least: float
+    posterior: Posterior, theta: Array, groups: list[slice], least: float, most: int
 ) -> list[int]:
     """The places of the groups that are left when the weakest are dropped, one at a time.
 
@@ -23,7 +23,7 @@ def worth_keeping(
     kept = list(range(len(groups)))
     while kept:
         evidence = [share * sum(own.evidence(group) for own in outputs) for group in kept]
-        if min(evidence) >= least:
+        if min(evidence) >= least and len(kept) <= most:
             break
         weakest = kept.pop(int(np.argmin(evidence)))
         for own in outputs:

@@ -23,7 +23,7 @@ CurvatureAt = Callable[[Objective, Array], list[Curvature]]  # for each output, 
 
 _LEAST_DISPERSION = 1e-12  # of the outcome's variance, for a model that goes through every point
 _LEAST_RESIDUAL = 0.1  # of the loss that the rows last gave, however low its quadratic model goes
-_MEMORY, _FIRST_STEPS = 30, 4
+_MEMORY = 30
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Schedule:
     updates: int = 200  # of the variances, on each Hessian
     steps: int = 1  # of descent, between Hessians
     tol: float = 1e-4  # a round that changes no coefficient's edf by more than this is the last
+    first_steps: int = 0  # of descent, before any update, which a partial Hessian needs
 
 
 EXACT = Schedule()
@@ -90,20 +91,21 @@ def learn(
     control = control or Control()
     dispersion = (dispersion or objective.unit**2) if dispersed else 1.0
     objective = objective.with_penalty(Penalty(dispersion * prior.precision))
-    point, edf = objective.evaluate(objective.start(start)), np.inf
+    point, edf = objective.evaluate(objective.start(start)), None
     point.require_finite()
     between = Control(control.tol, schedule.steps, judges_rows=False)
     for left in reversed(range(schedule.rounds)):
         curvatures = curvature_at(objective, point.theta)
-        if left == schedule.rounds - 1 and any(own.is_partial for own in curvatures):
+        posterior = Posterior(curvatures, dispersion * prior.precision, dispersion)
+        if edf is None and schedule.first_steps:
             # Far from the optimum, each uncoupled coefficient would claim the whole residual.
-            posterior = Posterior(curvatures, objective.penalty.diagonal())
-            first = replace(between, max_iter=_FIRST_STEPS)
-            point = descend(
-                objective, PosteriorBFGS(objective, control.tol, posterior), point, first
-            )[1]
-        model = _WorkingModel(objective, point, curvatures, dispersed)
-        prior, posterior = model.climb(prior, dispersion, schedule)
+            method = PosteriorBFGS(objective, control.tol, posterior)
+            first = replace(between, max_iter=schedule.first_steps)
+            point = descend(objective, method, point, first)[1]
+        edf = posterior.edf if edf is None else edf
+        prior, posterior = _WorkingModel(objective, point, dispersed).climb(
+            prior, posterior, schedule
+        )
         settled = bool(np.abs(posterior.edf - edf).max() <= schedule.tol)
         dispersion, edf, before = posterior.dispersion, posterior.edf, objective.penalty
         objective = objective.with_penalty(Penalty(posterior.ridge))
@@ -126,36 +128,34 @@ def finish(objective: Objective, learned: Learned, control: Control) -> Solution
 class _WorkingModel:
     """The loss, expanded to second order about a point."""
 
-    def __init__(
-        self, objective: Objective, point: Point, curvatures: list[Curvature], dispersed: bool
-    ) -> None:
-        self.theta, self.curvatures, self.dispersed = point.theta, curvatures, dispersed
+    def __init__(self, objective: Objective, point: Point, dispersed: bool) -> None:
+        self.point, self.dispersed = point, dispersed
         self.loss = point.value - objective.penalty.value(point.theta)
-        # Outside the core, what is left of the gradient is for the descent, which sees coupling.
-        left = np.zeros(point.gradient.shape)
-        for row, whole, own in zip(left, point.gradient, curvatures, strict=True):
-            row[own.core] = whole[own.core]
-        self.gradient = left - objective.penalty.gradient(point.theta)
+        self.pull = objective.penalty.gradient(point.theta)
         self.size = objective.scale * objective.total_weight
         self.least_dispersion = _LEAST_DISPERSION * objective.unit**2
 
-    def climb(self, prior: Prior, dispersion: float, schedule: Schedule) -> tuple[Prior, Posterior]:
-        posterior = Posterior(self.curvatures, dispersion * prior.precision, dispersion)
+    def climb(
+        self, prior: Prior, posterior: Posterior, schedule: Schedule
+    ) -> tuple[Prior, Posterior]:
+        theta, curvatures, dispersion = self.point.theta, posterior.curvatures, posterior.dispersion
+        # The loss's gradient. What a descent has yet to do outside the core is left to it, since
+        # it sees their coupling.
+        gradient = -self.pull
+        for row, left, own in zip(gradient, self.point.gradient, curvatures, strict=True):
+            row[own.core] += left[own.core]
         for _ in range(schedule.updates):
-            edf, step = (
-                posterior.edf,
-                -posterior.solve(self.gradient + posterior.ridge * self.theta),
-            )
-            prior = prior.updated(np.square(self.theta + step).sum(axis=0), edf)
+            edf, step = posterior.edf, -posterior.solve(gradient + posterior.ridge * theta)
+            prior = prior.updated(np.square(theta + step).sum(axis=0), edf)
             if self.dispersed:
-                dispersion = self._dispersion(step[0], edf.sum())
-            posterior = Posterior(self.curvatures, dispersion * prior.precision, dispersion)
+                rise = gradient[0] @ step[0] + curvatures[0].quadratic(step[0]) / 2
+                dispersion = self._dispersion(self.loss + rise, edf.sum())
+            posterior = Posterior(curvatures, dispersion * prior.precision, dispersion)
             if np.abs(posterior.edf - edf).max() <= schedule.tol / 100:
                 break
         return prior, posterior
 
-    def _dispersion(self, step: Array, edf: float) -> float:
+    def _dispersion(self, loss: float, edf: float) -> float:
         """The residual sum of squares over its degrees of freedom."""
-        loss = self.loss + self.gradient[0] @ step + self.curvatures[0].quadratic(step) / 2
         squares = 2 * max(loss, _LEAST_RESIDUAL * self.loss)
         return max(float(squares / max(self.size - edf, 1.0)), self.least_dispersion)

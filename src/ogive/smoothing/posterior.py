@@ -24,10 +24,6 @@ class Curvature:
     def whole(cls, matrix: Array) -> Curvature:
         return cls(np.arange(len(matrix)), matrix, matrix.diagonal())
 
-    @property
-    def is_partial(self) -> bool:
-        return len(self.core) < len(self.diagonal)
-
     def quadratic(self, step: Array) -> float:
         """stepᵀ·H·step."""
         inside, outside = step[self.core], self.diagonal * step**2

@@ -88,8 +88,8 @@ def _number_basis(axis: NumberAxis, shares: Array, curve: Array | None) -> Basis
     line = (line - weights @ line)[:, : int(m > 1)]
     ramps = (ranks[:, None] - np.arange(m - 1 if m > 2 else 0)).clip(0, 1)
     if curve is not None and m > 2:
-        rises = np.square(np.diff(curve[:, :m])).sum(axis=0) ** tuning.ADAPT_POWER
-        ramps *= np.sqrt(1 - tuning.ADAPT + tuning.ADAPT * rises / (rises.mean() or 1.0))
+        rises = np.linalg.norm(np.diff(curve[:, :m]), axis=0)
+        ramps *= np.sqrt(1 - tuning.ADAPTED_SHARE * (1 - rises / (rises.mean() or 1.0)))
     walk = _uncorrelated(ramps, weights)
     curved = np.pad(np.hstack([line, walk]), ((0, int(axis.missing)), (0, 0)))
     special = (np.eye(axis.size) - shares)[:, m:]
@@ -98,9 +98,9 @@ def _number_basis(axis: NumberAxis, shares: Array, curve: Array | None) -> Basis
     profiles, spreads = {}, np.square(matrix[:m]).mean(axis=0)
     for kind, start, profile in (
         ("line", 0, np.ones(line.shape[1])),
-        ("smooth", 1, order**tuning.SMOOTH_POWER),
+        ("smooth", 1, order**-tuning.TILT),
         ("wiggly", 1, np.ones(len(order))),
-        ("rough", 1, order**tuning.ROUGH_POWER),
+        ("rough", 1, order**tuning.TILT),
     ):
         if len(profile):  # scaled to a variance of 1 among the knots
             padded = np.pad(profile, (start, matrix.shape[1] - start - len(profile)))

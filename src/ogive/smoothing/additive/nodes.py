@@ -9,7 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ogive.data.batch import Batch
-from ogive.data.blocks.block import Block, ranges, read_only
+from ogive.data.blocks.block import Block, Job, Totals, ranges, read_only
+from ogive.kernels.formulas import PREDICTOR
 from ogive.types import Array, Rows
 
 _STRIP = 8192  # rows whose nodes stay in the cache while every table is visited
@@ -47,15 +48,15 @@ class NodeBlock(Block):
     sloped: Array  # whether an axis has any fraction but 0
     lots: Array  # a number from 0 to 1 for each row, by which samples are drawn
     tables: Tables
-    uses_kernels: bool
+    compiled: bool
     n_rows: int
     first: int = 0
 
-    constant, compiled = 1.0, False  # it has no kernel that also works out the loss
+    constant = 1.0
 
     def __post_init__(self) -> None:
         self.width, self.centre = self.tables.width, np.zeros(1)
-        self.threaded = self.uses_kernels
+        self.threaded = self.compiled
         self.pass_cost = self.n_rows * _COST_OF_A_TERM * (len(self.tables.spans) + 1)
 
     @property
@@ -78,7 +79,7 @@ class NodeBlock(Block):
         return replace(self, nodes=nodes, fractions=fractions, sloped=flat, lots=lots, first=0)
 
     def product(self, theta: Array) -> Array:
-        if not self.uses_kernels:
+        if not self.compiled:
             return np.ascontiguousarray((self._matrix @ theta.T).T)
         from ogive.kernels.nodes import interpolate
 
@@ -90,7 +91,7 @@ class NodeBlock(Block):
         return z
 
     def transposed_product(self, by_row: Array) -> Array:
-        if not self.uses_kernels:
+        if not self.compiled:
             return np.ascontiguousarray((self._transposed @ by_row.T).T)
         from ogive.kernels.nodes import spread
 
@@ -101,6 +102,19 @@ class NodeBlock(Block):
             for table, own in zip(tables, by_row, strict=True):
                 spread(*design, self.first + rows.start, own[rows], table)
         return tables[:, : self.width]
+
+    def kernel_pass(self, theta: Array, step: Array | None, job: Job) -> Totals:
+        from ogive.kernels.nodes import node_pass
+
+        values, change, gradient = self._room(3)
+        values[: self.width], change[: self.width] = theta, 0.0 if step is None else step
+        design = *self._for_kernels(), self.first, self.n_rows
+        change = change[:0] if step is None else change
+        if job.formula == PREDICTOR:
+            return node_pass(design, values, change, *job)
+        totals = node_pass(design, values, change, *job._replace(out=gradient))
+        job.out[:] += gradient[: self.width]
+        return totals
 
     def _room(self, outputs: int) -> Array:
         return np.zeros((outputs, self.width + self.tables.terms[:, 2].max(initial=0) + 1))

@@ -156,7 +156,7 @@ def _sampled(
             continue
         rows = np.flatnonzero(block.lots[block.own] < rate * h)
         some, weights = block.rows(rows), np.maximum(h[rows], 1 / rate)
-        if block.uses_kernels:
+        if block.compiled:
             at_nodes = some.transposed_product(weights[None])
         else:  # whose matrix is at hand
             at_nodes = block.transposed_product(np.bincount(rows, weights, len(h))[None])

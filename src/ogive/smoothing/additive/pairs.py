@@ -8,7 +8,9 @@ H's diagonal gives a lower bound with no matrix to factor, which is tight for in
 
 from dataclasses import replace
 from functools import partial
+from heapq import nlargest
 from itertools import combinations
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -20,7 +22,8 @@ from ogive.smoothing.additive.objective import AdditiveObjective, row_curvature
 from ogive.smoothing.additive.terms import Term
 from ogive.types import Array
 
-_VARIANCES = 4.0 ** np.arange(-6, 2)  # that are tried, in squared units of the linear predictor
+_VARIANCES = 4.0 ** np.arange(-5, 1)  # that are tried, in squared units of the linear predictor
+_OTHER_KINDS = 0.1  # where they start, beside the likeliest kind's variance
 _CELLS_AT_ONCE = 4_000_000
 _SCREENED_FUNCTIONS = 2  # of each column
 
@@ -29,13 +32,12 @@ def pair_of(objective: AdditiveObjective, axes: tuple[int, ...]) -> Term:
     return Term(axes, tuple(objective.terms.bases[axis] for axis in axes))
 
 
-def best_pairs(
-    objective: AdditiveObjective, theta: Array, dispersion: float, most: int
-) -> list[tuple[float, Term]]:
-    """Those with a clear gain, best first, each with the size of its likeliest kind of effect."""
+def best_pairs(objective: AdditiveObjective, theta: Array, dispersion: float) -> list[Term]:
+    """Those with some gain, best first, each with the size of its likeliest kind of effect."""
     values, bases = objective.terms.expand(theta), objective.terms.bases
     sizes, weight = [basis.nodes for basis in bases], objective.scale / dispersion
-    found, waiting = [], _candidates(objective, theta, values)
+    waiting = _pairs_to_try(objective, values)
+    candidates: list[_Candidate] = []
     while waiting:
         cells = np.cumsum([sizes[a] * sizes[b] for a, b in waiting]) * len(theta)
         count = max(int(cells.searchsorted(_CELLS_AT_ONCE)), 1)
@@ -43,36 +45,38 @@ def best_pairs(
         tables = Tables.of(some, sizes)
         sums = weight * objective.source.sum(partial(_cell_sums, objective.loss, values, tables))
         for axes, span in zip(some, tables.spans, strict=True):
-            term, (residuals, curvatures) = pair_of(objective, axes), np.split(sums[:, span], 2)
-            found.append(_scored(term, residuals, curvatures, objective.unit))
-    found.sort(key=lambda own: -own[0])
-    return [own for own in found[:most] if own[0] > tuning.LEAST_GAIN]
+            candidates.append(_Candidate(pair_of(objective, axes), sums[:, span]))
+        candidates = nlargest(tuning.SHORTLIST, candidates, key=attrgetter("statistic"))
+    scored = [own.scored(objective.unit) for own in candidates if own.statistic > 0]
+    best = nlargest(tuning.PAIRS_AT_ONCE, scored, key=itemgetter(0))
+    return [term for gain, term in best if gain > tuning.LEAST_GAIN]
 
 
-def _scored(term: Term, residuals: Array, cells: Array, unit: float) -> tuple[float, Term]:
-    """`residuals` and the curvatures in `cells` are (outputs, nodes)."""
-    scores, curvatures = term.pull(residuals), term.pull(cells, squared=True)
-    kinds, outputs = list(term.profiles), len(scores)
-    tried = _VARIANCES * unit**2
-    variances = np.concatenate([np.outer(tried, term.profiles[kind]) for kind in kinds])[:, None]
-    informed = variances * curvatures
-    shrunk = variances / (1 + informed)
-    left = np.broadcast_to(scores, informed.shape)
-    fit, steps, last = 0.0, 0.0, 1.0
-    for _ in range(tuning.CG):
-        solved = shrunk * left
-        size = (solved * left).sum(axis=2, keepdims=True)
-        steps = solved + size / last * steps
-        moves = term.expand(steps.reshape(-1, scores.shape[1])).reshape(len(steps), outputs, -1)
-        curved = term.pull((moves * cells).reshape(-1, cells.shape[1])).reshape(steps.shape)
-        curved += steps / np.maximum(variances, 1e-300)
-        length = size / np.maximum((steps * curved).sum(axis=2, keepdims=True), 1e-300)
-        fit, left, last = fit + length * size, left - length * curved, np.maximum(size, 1e-300)
-    gains = (fit[..., 0] - np.log1p(informed).sum(axis=2)).sum(axis=1) / 2
-    kind, place = divmod(int(gains.argmax()), len(tried))
-    size = max(tried[place], tuning.START * unit**2)
-    sizes = dict.fromkeys(kinds, size / 10) | {kinds[kind]: size}
-    return float(gains.max()) * (1 - 1 / outputs if outputs > 1 else 1), replace(term, sizes=sizes)
+class _Candidate:
+    def __init__(self, term: Term, sums: Array) -> None:
+        """`sums` has each output's residuals by cell, and then each one's curvatures."""
+        residuals, self.cells = sums[: len(sums) // 2], sums[len(sums) // 2 :].copy()
+        self.scores, self.curvatures = term.pull(residuals), term.pull(self.cells, squared=True)
+        self.term, self.profiles = term, np.array(list(term.profiles.values()))
+        # The score test for a variance above zero, of the likeliest kind of effect.
+        excess = self.profiles @ (self.scores**2 - self.curvatures).sum(axis=0)
+        variance = 2 * self.profiles**2 @ np.square(self.curvatures).sum(axis=0)
+        self.statistic = (excess / np.sqrt(np.maximum(variance, 1e-300))).max()
+
+    def scored(self, unit: float) -> tuple[float, Term]:
+        """The best gain, and the term with the variances that give it."""
+        term, scores, tried = self.term, self.scores, _VARIANCES * unit**2
+        variances = (self.profiles[:, None] * tried[:, None]).reshape(-1, 1, scores.shape[1])
+        informed = variances * self.curvatures
+        steps = variances * scores / (1 + informed)
+        moves = term.expand(steps.reshape(-1, scores.shape[1])).reshape(*steps.shape[:2], -1)
+        fall = np.vecdot(steps, scores)
+        bend = np.vecdot(moves**2, self.cells) + np.vecdot(steps / (1 + informed), scores)
+        gains = fall**2 / np.maximum(bend, 1e-300) - np.log1p(informed).sum(axis=2)
+        gains = gains.sum(axis=1) / 2 * (1 - 1 / len(scores) if len(scores) > 1 else 1)
+        kind, place = divmod(int(gains.argmax()), len(tried))
+        sizes = np.where(np.arange(len(self.profiles)) == kind, 1.0, _OTHER_KINDS) * tried[place]
+        return float(gains.max()), replace(term, sizes=dict(zip(term.profiles, sizes, strict=True)))
 
 
 def _residuals(loss: ModelLoss, values: Array, batch: Batch) -> tuple[Array, Array]:
@@ -87,7 +91,7 @@ def _cell_sums(loss: ModelLoss, values: Array, tables: Tables, batch: Batch) -> 
     return cells.transposed_product(np.vstack(_residuals(loss, values, batch)))
 
 
-def _candidates(objective: AdditiveObjective, theta: Array, values: Array) -> list[tuple[int, int]]:
+def _pairs_to_try(objective: AdditiveObjective, values: Array) -> list[tuple[int, int]]:
     """Every pair, unless they are too many. Then half are among the columns that matter most, and
     half are those whose simplest functions have products that follow the residuals."""
     terms = objective.terms

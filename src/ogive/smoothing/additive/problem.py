@@ -13,7 +13,6 @@ from ogive.data.records import Records
 from ogive.data.sources.partitions import PartitionedSource
 from ogive.data.sources.source import MemorySource, Source
 from ogive.data.threads import thread_map
-from ogive.families.loss import ModelLoss
 from ogive.features.axes import Axis, FactorAxis, NumberAxis
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded
@@ -41,7 +40,7 @@ class AdditiveProblem(Problem):
     def __init__(self, dataset: Dataset, settings: Settings, structure: Structure) -> None:
         self.structure = structure
         super().__init__(dataset, replace(settings, standardize=False))
-        self._learn_bases()
+        self._count_nodes()
         total, squares, by_count, fractional = self.source.sum(_weight_sums)
         # The marginal likelihood needs a number of observations. Whole weights count repeats, and
         # others are scaled to Kish's effective size, as the weights of classes always are.
@@ -77,25 +76,18 @@ class AdditiveProblem(Problem):
             parts.map(encode, keep=True).stored(), encode(self.sample), self.n_rows
         )
 
-    def _learn_bases(self) -> None:
-        tables = _curves(self.axes)
-        counts = self.source.sum(node_weights)[0]
-        self.counts = [counts[own] for own in tables.spans]
-        self.bases = [
-            basis_of(axis, counts[own]) for axis, own in zip(self.axes, tables.spans, strict=True)
-        ]
+    def _count_nodes(self) -> None:
+        counts = self.source.sum(_node_weights)[0]
+        self.counts = [counts[span] for span in _curves(self.axes).spans]
 
     def use_axes(self, axes: list[Axis]) -> None:
         self.axes = axes
         self.source = self._on_axes()
-        self._learn_bases()
+        self._count_nodes()
 
     def curves(self) -> list[Term]:
-        return [Term((j,), (basis,)) for j, basis in enumerate(self.bases)]
-
-    @property
-    def loss(self) -> ModelLoss:
-        return self.joint.loss
+        bases = map(basis_of, self.axes, self.counts, strict=True)
+        return [Term((j,), (basis,)) for j, basis in enumerate(bases)]
 
     def objective(self, terms: Terms) -> AdditiveObjective:
         """With no penalty."""
@@ -154,7 +146,7 @@ def _lots(rows: Array) -> Array:
     return (mixed >> np.uint64(40)).astype(np.float32) / 2**24
 
 
-def node_weights(batch: Batch) -> Array:
+def _node_weights(batch: Batch) -> Array:
     return batch.block.transposed_product(batch.weighted(np.ones((1, batch.block.n_rows))))
 
 

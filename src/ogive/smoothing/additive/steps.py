@@ -7,6 +7,7 @@ follow the smoothed curve and not the raw rates, so noise makes no step.
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -24,7 +25,14 @@ def stepped(axis: Axis, values: Array, curvatures: Array, counts: Array) -> Axis
     m, knots = axis.ordinary, axis.knots
     starts = _starts(values[:, :m], curvatures[:, :m], counts[:m], np.arange(m))
     cuts = tuple(_roundest(knots[j - 1], knots[j]) for j in starts[1:])
-    return NumberAxis(axis.name, cuts, True, axis.spikes, axis.missing)
+    # A spike stays apart only if it differs from the step that it lies in.
+    masses = np.maximum(np.add.reduceat(curvatures[:, :m], starts, axis=1), 1e-300)
+    means = np.add.reduceat((curvatures * values)[:, :m], starts, axis=1) / masses
+    homes, own = np.searchsorted(cuts, axis.spikes, "right"), slice(m, m + len(axis.spikes))
+    joint = curvatures[:, own] * masses[:, homes] / (curvatures[:, own] + masses[:, homes])
+    costs = (joint * np.square(values[:, own] - means[:, homes])).sum(axis=0) / 2
+    spikes = tuple(compress(axis.spikes, costs > tuning.SPIKE_PRICE))
+    return NumberAxis(axis.name, cuts, True, spikes, axis.missing)
 
 
 def _grouped(axis: FactorAxis, values: Array, curvatures: Array, counts: Array) -> FactorAxis:

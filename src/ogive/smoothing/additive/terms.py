@@ -114,7 +114,7 @@ class Terms:
                     if term.is_settled
                     else tuning.PAIR_SPREAD
                     if term.is_pair
-                    else tuning.SPREAD
+                    else tuning.CURVE_SPREAD
                 )
         starts = np.cumsum([0, *map(len, values)])
         entries = (

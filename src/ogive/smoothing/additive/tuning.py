@@ -1,54 +1,60 @@
-"""The numbers that shape an additive fit. `benchmarks/tables.py` has the tables that chose them."""
+"""The numbers that shape an additive fit.
 
-ADAPT, ADAPT_POWER, ADAPT_ROUNDS = 0.5, 0.5, (2, 4, 2)
-CG = 1
+Those that affect accuracy were chosen by cross-validation on `DEVELOPED_ON` in
+`benchmarks/tables.py`. Halving or doubling one seldom moves the mean log loss by 0.3%.
+"""
+
+from ogive.smoothing.learning import Schedule
+
+# Knots
 KNOTS = 32
-MOST_DISTINCT = 40
-VALUE_WEIGHT = 0.15
+MOST_DISTINCT = 40  # values, up to which each is a knot: the days of a month must be
+VALUE_WEIGHT = 0.15  # in the spacing of knots, where rank has the weight 1
+# A value is far out if it is beyond the middle 90% by twice that range. The share is not round,
+# so that no count of rows lands on it.
 FENCE_SHARE, FENCE_WIDTHS = 0.0501, 2.0
-OUTLYING_SHARE = 0.002
-SPIKE_SHARE, SPIKE_HEIGHT, MOST_SPIKES = 0.02, 8.0, 4
-RARER_AT_THE_ENDS = 10
-ROTATED_LEVELS = 32
-ROUGH_POWER = 2
-SMOOTH_POWER = -2
+OUTLYING_SHARE = 0.002  # of the rows, at each end: those of them that are far out get no knot
+SPIKE_SHARE, SPIKE_HEIGHT = 0.02, 8.0  # of all the rows, and over its neighbours' mean count
+RARER_AT_THE_ENDS = 10  # where codes such as 999 are
+MOST_SPIKES = 4
 
-CURVE = {
-    "line": 0.1,
-    "smooth": 0.02,
-    "wiggly": 0.01,
-    "rough": 0.002,
-    "special": 0.1,
-    "levels": 0.05,
-}
+# Priors
+ROTATED_LEVELS = 32  # a larger factor keeps a coefficient for each level, with no matrix
+TILT = 2  # the smooth and the rough profile scale a random walk's k-th component by k to this power
+ADAPTED_SHARE = 0.5  # of a walk's variance, that goes to where a first fit was steep
+# Each kind of effect's typical variance, in squared log-odds or the outcome's variance.
+CURVE = {"line": 0.1, "smooth": 0.02, "wiggly": 0.01, "rough": 0.002}
+CURVE |= {"special": 0.1, "levels": 0.05}
 PAIR = {"line": 0.02, "smooth": 0.03, "wiggly": 0.03, "rough": 0.01, "levels": 0.03}
-SPREAD = 2.5
-PAIR_SPREAD = 2.0
+CURVE_SPREAD, PAIR_SPREAD = 2.5, 2.0  # the standard deviations of their logarithms
 
-CORE_FROM = 0.05
-WHOLE_UP_TO = 150
-MOST_CORE = 700
-MOST_CORE_LEVELS = 250
-ROWS_PER_COLUMN, LEAST_ROWS = 15, 4000
-SINGLE_FROM = 1e8
+# Hessians
+CORE_FROM = 0.15  # curvature over prior precision, from which a coefficient's coupling is kept
+WHOLE_UP_TO = 150  # coefficients, among which all of it is
+MOST_CORE = 550  # its Gram matrix and its factor both grow as the cube of this
+MOST_CORE_LEVELS = 250  # of one factor, whose levels are not coupled to each other anyway
+ROWS_PER_COLUMN, LEAST_ROWS = 12, 4000  # in a sample, which leaves eigenvalues within (1 ± 0.3)²
+SINGLE_FROM = 1e8  # multiplications, from which a Gram matrix is in float32
 
-MOST_PAIRS = 30
-LEAST_GAIN = 0.3
-LEAST_EVIDENCE = 3.0
-PAIRS_AT_ONCE = 15
-LAST_ROUNDS = 1, 3, 2
-AGAIN = 2
-START = 0.0
-MOST_CELLS = 40_000
-MOST_CANDIDATES = 400
-SCREENED_ROWS = 10_000
-CURVE_ROUNDS = 3, 4, 2
-PAIR_ROUNDS = 2, 4, 2
-SEARCHES = 2
-EDF_TOL = 0.02
+# Each stage starts from the one before, and the marginal likelihood is flat near its top, so a few
+# rounds are enough.
+CURVES = Schedule(rounds=2, updates=4, steps=2, tol=0.15, first_steps=3)
+ADAPTED = Schedule(rounds=2, updates=4, steps=1, tol=0.15)
+NEW_PAIRS = Schedule(rounds=1, updates=5, steps=2, tol=0.15, first_steps=3)
+KEPT_PAIRS = Schedule(rounds=2, updates=3, steps=1, tol=0.15)
+WHOLE = Schedule(rounds=4, updates=4, steps=2, tol=0.15, first_steps=3)  # with no stage to follow
 
+# Pairs. Gains and evidence are in log marginal likelihood.
+MOST_PAIRS, PAIRS_AT_ONCE = 30, 15
+SHORTLIST = 40  # pairs whose gain is worked out, in each search
+LEAST_GAIN = 0.3  # to be tried. It is a lower bound, so this is small.
+LEAST_EVIDENCE = 3.0  # to be kept: odds of 20 to 1
+FRUITFUL_SHARE = 0.4  # of a whole batch that must be kept, for another search to follow
+MOST_CELLS, MOST_NAMED_CELLS = 40_000, 1_000_000  # in a pair that is found, and one that is named
+MOST_CANDIDATES = 400  # pairs whose cells are summed over all the rows
+MOST_SCREENED, SCREENED_ROWS = 500, 10_000  # columns and rows, by which those are chosen
+
+# Steps
 MOST_STEPS = 8
-STEP_PRICE = 0.5
-LEAST_STEP_SHARE = 0.01
-MOST_SCREENED = 500
-MOST_NAMED_CELLS = 1_000_000
+STEP_PRICE, SPIKE_PRICE = 0.5, 2.0  # the log-likelihood that one more must gain
+LEAST_STEP_SHARE = 0.01  # of the rows
