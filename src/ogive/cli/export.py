@@ -30,23 +30,23 @@ def run(arguments: Namespace) -> None:
         _refuse(of_card | (of_sql if to == "onnx" else {}), f"--to {to}")
     model = load(arguments.model)
     if to == "sql":
-        content = (model.to_sql(**of_sql) + "\n").encode()
+        _write((model.to_sql(**of_sql) + "\n").encode(), out)
     elif to == "scorecard":
         card = model.scorecard(**of_card)
-        say(
-            f"Scores run from {card.lowest:,} to {card.highest:,}, and low ones stand for "
-            f"{level_name(card.bad)!r}."
-            + " If that is the wrong class, add --bad."
-            * ("bad" not in of_card)
-        )
         if out and not is_sql:
             card.save(out)
-            return
-        content = (card.to_sql(**of_sql) + "\n" if is_sql else card.to_csv()).encode()
+        else:
+            _write((card.to_sql(**of_sql) + "\n" if is_sql else card.to_csv()).encode(), out)
+        scale = f"Scores run from {card.lowest:,} to {card.highest:,}"
+        mend = " If that is the wrong class, add --bad." * ("bad" not in of_card)
+        say(f"{scale}, and low ones stand for {level_name(card.bad)!r}.{mend}")
     elif out is None and sys.stdout.isatty():
         raise InputError("ONNX is not text. Name a file with --out.")
     else:
-        content = model.to_onnx().SerializeToString()
+        _write(model.to_onnx().SerializeToString(), out)
+
+
+def _write(content: bytes, out: str | None) -> None:
     if out is None:
         sys.stdout.buffer.write(content)
         return

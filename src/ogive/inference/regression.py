@@ -72,10 +72,6 @@ class Regression:
         self.frame, self._index = frames.maker_like(data), index_of(data)
         self._is_pandas = is_pandas(data)
 
-    @property
-    def analysis(self) -> Any:
-        return self.fitted.analysis  # type: ignore[attr-defined]
-
     def __repr__(self) -> str:
         return repr(self.summary())
 

@@ -12,6 +12,7 @@ _FADED = 0.01  # a term that has less than this share of the largest one's impor
 _LEVEL = 0.05  # of a curve's range: smaller moves are not called rises or falls
 _MOSTLY = 0.25  # likewise: a curve that turns back by less than this mostly goes one way
 _STRAIGHT = 0.02  # of its range: the furthest that a straight curve lies from its chord
+_CLEAR = 2.0  # standard errors
 _MOST_NODES = 60
 
 
@@ -41,6 +42,8 @@ def described(view: ShapeView) -> str:
         grouped = f", in {axis.size:,} groups" * (axis.size < len(axis.factor.levels))
         return f"{len(axis.factor.levels):,} levels{grouped}"
     values, kind = view.values[:, : axis.ordinary], f"{axis.ordinary} steps" * axis.steps
+    if view.errors is not None and (np.abs(view.values) < _CLEAR * view.errors).all():
+        return f"{kind or 'curve'}, no clear effect"
     if len(values) > 1:
         return kind or "curve"
     y = values[0]

@@ -85,7 +85,7 @@ def _own_uses(found: Assessment, loaded: Loaded) -> dict[str, str]:
         if len(shape.axes) == 1 and isinstance(axis := shape.axes[0], NumberAxis):
             own = ["missing values"] * axis.missing + ["frequent values"] * bool(axis.spikes)
             uses[axis.name] = "steps" if axis.steps else "curve"
-            uses[axis.name] += f", with effects of their own for {' and '.join(own)}" * bool(own)
+            uses[axis.name] += f", with separate effects for {' and '.join(own)}" * bool(own)
     if formula := loaded.formula:
         uses |= {name: "groups of random effects" for own in formula.random for name in own.group}
         uses |= {name: "absorbed" for group in formula.absorbed for name in group}

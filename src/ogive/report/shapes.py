@@ -31,7 +31,7 @@ _SPREAD = {"color": _PALE, "linewidth": 0, "zorder": 0}
 def shapes(fitted: Any, top: int = 12) -> Any:
     """Draw an additive model's curves, factors and pairs, with the most important first.
 
-    Each has its 95% band and the spread of the training rows, on one scale. A pair is
+    Each has its 95% band and the spread of the training rows, on a shared scale. A pair is
     a heat map of what it adds to its two columns' own effects.
 
     Parameters
@@ -84,10 +84,13 @@ def named_shape(model: Model, name: str) -> ShapeView:
 
 
 def limits_of(views: list[ShapeView]) -> tuple[float, float]:
-    """A range of effects for all but the pairs, so that their sizes can be compared."""
-    values = np.concatenate([[0], *(view.values.ravel() for view in views if len(view.axes) == 1)])
-    margin = 0.12 * np.ptp(values) or 1.0
-    return values.min() - margin, values.max() + margin
+    """A range for all but the pairs, so that their sizes can be compared. It has the effects of all
+    but 1% of the rows at each end, since one curve's thin tail would flatten every other."""
+    ends = [0.0]
+    for view in (own for own in views if len(own.axes) == 1):
+        weights = np.broadcast_to(view.counts, view.values.shape)
+        ends += list(np.quantile(view.values, [0.01, 0.99], weights=weights, method="inverted_cdf"))
+    return min(ends), max(ends)
 
 
 def shape(
@@ -96,10 +99,10 @@ def shape(
     ax, axis = axes(ax, plain(view.name)), view.axes[0]
     if len(view.axes) == 2:
         return _pair(model, view, ax)
-    half = 0.0 if view.errors is None else _Z * view.errors
-    if limits is None:
-        low, high = (view.values - half).min(), (view.values + half).max()
-        limits = low - (margin := 0.05 * (high - low) or 1.0), high + margin
+    half = _halves(view) * (limits is None)  # a plot by itself has room for its whole band
+    shown = np.r_[(view.values - half).ravel(), (view.values + half).ravel(), limits or ()]
+    margin = 0.1 * np.ptp(shown) or 1.0
+    limits = shown.min() - margin, shown.max() + margin
     if isinstance(axis, NumberAxis):
         _number(model, view, axis, ax, limits)
     else:
@@ -250,7 +253,7 @@ def _factor(model: Model, view: ShapeView, ax: Any, limits: Any) -> None:
 
 
 def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
-    k, kept = _outputs(view)[0], []
+    k, kept, edges = _outputs(view)[0], [], []
     if len(view.name) > 32:
         ax.set_title(":\n".join(plain(axis.name, 32) for axis in view.axes))
     for j, (axis, own) in enumerate(zip(view.axes, (ax.xaxis, ax.yaxis), strict=True)):
@@ -259,8 +262,9 @@ def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
             nodes = _commonest(view.counts.sum(axis=1 - j))
         elif not axis.steps:
             names[: axis.ordinary] = _spelled(np.array(axis.knots), view.kinds[j])
-        marked = np.arange(len(nodes))
+        marked, widths = np.arange(len(nodes)), np.ones(len(nodes))
         if isinstance(axis, NumberAxis):  # the last of the knots would touch a spike's label
+            widths[axis.ordinary :] = max(1, axis.ordinary / (2 * _MOST_TICKS))
             some = _some(axis.ordinary, 2 * _MOST_TICKS)
             marked = np.r_[
                 some[: -1 if len(some) < axis.ordinary < axis.size else None],
@@ -269,7 +273,8 @@ def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
         names = [plain(names[node], 16) for node in nodes[marked]]
         slant = _slanted(60) if not j and sum(map(len, names)) > 28 else {}
         size = "small" if len(nodes) < 14 else "x-small"
-        own.set_ticks(marked + 0.5, names, fontsize=size, **slant)
+        edges.append(np.r_[0, np.cumsum(widths)])
+        own.set_ticks((edges[j][1:] - widths / 2)[marked], names, fontsize=size, **slant)
         cut = f" ({len(nodes)} of {axis.size:,} levels)" * (len(nodes) < axis.size)
         own.set_label_text(plain(axis.name, 32) + cut, fontsize="small")
         kept.append(nodes)
@@ -279,7 +284,7 @@ def _pair(model: Model, view: ShapeView, ax: Any) -> Any:
     )
     reach = float(np.abs(values.filled(0)).max()) or 1.0
     palette = colormaps["RdBu_r"].with_extremes(bad=_PALE)
-    mesh = ax.pcolormesh(values.T, cmap=palette, vmin=-reach, vmax=reach)
+    mesh = ax.pcolormesh(*edges, values.T, cmap=palette, vmin=-reach, vmax=reach)
     of_class = f" of {plain(output_labels(model)[k], 12)}" * (len(view.values) > 1)
     ax.figure.colorbar(mesh, ax=ax, label=_measure(model) + of_class)
     return ax
