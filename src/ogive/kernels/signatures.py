@@ -86,6 +86,7 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "interleaved.square_sums": _SUMS,
     "interleaved.sums": _SUMS,
     "nodes.interpolate": [(*_NODES, VECTOR, VECTOR)],
+    "nodes.node_pass": [(types.Tuple([*_NODES, int64]), VECTOR, VECTOR, *job) for job in JOBS],
     "nodes.spread": [(*_NODES, VECTOR, VECTOR)],
     "logit_rows.logit_derivatives": [(VECTOR, VECTOR, MATRIX)],
     "panels.weighted_sums": [(*CODING, MATRIX, fixed(), MATRIX, MATRIX)],
