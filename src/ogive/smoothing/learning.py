@@ -103,7 +103,7 @@ def learn(
             first = replace(between, max_iter=schedule.first_steps)
             point = descend(objective, method, point, first)[1]
         edf = posterior.edf if edf is None else edf
-        prior, posterior = _WorkingModel(objective, point, dispersed).climb(
+        prior, posterior = WorkingModel(objective, point, dispersed).climb(
             prior, posterior, schedule
         )
         settled = bool(np.abs(posterior.edf - edf).max() <= schedule.tol)
@@ -125,7 +125,7 @@ def finish(objective: Objective, learned: Learned, control: Control) -> Solution
     return descend(objective, method, learned.point, control)[0]
 
 
-class _WorkingModel:
+class WorkingModel:
     """The loss, expanded to second order about a point."""
 
     def __init__(self, objective: Objective, point: Point, dispersed: bool) -> None:
