@@ -148,3 +148,12 @@ def test_scorecard(database):
     assert {type(score) for score in found.score} == {int}
     assert_same_columns(found, card.points(rows).drop(columns="(base)").add_prefix("points_"))
     assert_same_columns(found, card.reasons(rows, 3))
+
+
+def test_reasons_among_more_columns_than_a_function_takes(database):
+    rng, p = np.random.default_rng(0), 61
+    rows = pd.DataFrame(rng.normal(size=(3, p))).add_prefix("x")
+    family, schema = FAMILIES["linear", "identity"], Schema(p, tuple(rows))
+    fitted = ogive.Model(family, schema, rng.normal(size=(1, p)), np.zeros(1), np.array([]))
+    fitted = fitted.with_baseline(rows)
+    assert_same_columns(database.run(fitted, rows, reasons=2), fitted.reasons(rows, 2))

@@ -4,7 +4,7 @@ A column's importance is the root mean square change in the linear predictor whe
 drawn anew, over √2. For a number with one coefficient, that is |coefficient| × standard deviation.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -17,10 +17,10 @@ from ogive.data.blocks.block import Block
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.sources.source import spread_rows
 from ogive.data.table import Column, Levels, Table
-from ogive.expressions import Expression, leaves
+from ogive.expressions import Expression
 from ogive.families.logit import sigmoid
 from ogive.features.schema import Schema
-from ogive.features.terms import Coded, Numeric, Words
+from ogive.features.terms import Coded, Numeric, Words, columns_in, inputs_of
 from ogive.fitting.batches import column_moments
 from ogive.fitting.problem import Problem
 from ogive.model.linear_predictor import first_layer
@@ -95,7 +95,7 @@ def _straight_effects(schema: Schema, coef: Array, squares: Array) -> Iterator[t
             yield term.name, np.sum(term.factor.shares @ np.square(effects[:-1] - effects[-1]))
         elif isinstance(term, Words):
             yield term.name, squares[span].sum()
-        else:
+        elif isinstance(term, Numeric):
             for expression, square in zip(term.expressions, squares[span], strict=True):
                 if _is_straight(expression):
                     yield expression[1], square
@@ -105,24 +105,16 @@ def _is_straight(expression: Expression) -> bool:
     return expression[0] in ("number", "missing")
 
 
-def _columns_in(expressions: Iterable[Expression]) -> set[str]:
-    return {leaf[1] for own in expressions for leaf in leaves(own) if leaf[0] != "constant"}
-
-
-def _inputs_of(term: Numeric | Coded | Words) -> set[str]:
-    return _columns_in(term.expressions) if isinstance(term, Numeric) else {term.name}
-
-
 def _curved(schema: Schema) -> set[str]:
     """The inputs that enter by some transform or product."""
     terms = (term for term in schema.terms or () if isinstance(term, Numeric))
-    return _columns_in(e for term in terms for e in term.expressions if not _is_straight(e))
+    return set(columns_in(e for term in terms for e in term.expressions if not _is_straight(e)))
 
 
 def _change(schema: Schema, coef: Array, table: Table, name: str, order: Array) -> Array:
     """What reordering one column adds to the first layer. It is NaN where that leaves a term
     undefined, as it may log(a − b)."""
-    spans = [(term, span) for term, span in schema.spans if name in _inputs_of(term)]
+    spans = [(term, span) for term, span in schema.spans if name in inputs_of(term)]
     part = replace(schema, terms=tuple(term for term, _ in spans), offset=None)
     own = np.hstack([coef[:, :0], *(coef[:, span] for _, span in spans)])
 

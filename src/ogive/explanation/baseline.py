@@ -47,7 +47,8 @@ def _medians(model: Parameters, names: list[str]) -> Array:
             f"This model does not know typical values of {listed(names)}, from which their "
             f"contributions would be measured. {_MEND}"
         )
-    return np.empty(0) if profile is None else profile.quantiles[_MEDIAN, [*map(places.get, names)]]
+    chosen = [places[name] for name in names]
+    return np.empty(0) if profile is None else profile.quantiles[_MEDIAN, chosen]
 
 
 def _at_medians(model: Parameters, expressions: list[Any]) -> Array:

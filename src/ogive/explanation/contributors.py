@@ -133,7 +133,7 @@ class Contributors:
 
     def _mean(self, factor: tuple[Expression, ...]) -> float:
         if by_level := self._by_level((factor,)):
-            return self._shares(by_level[0]) @ by_level[1][:-1]
+            return float(self._shares(by_level[0]) @ by_level[1][:-1])
         return self.means[self._numbers[self._places[frozenset([factor])]]]
 
     def _add_product(self, own: Contributor, factors: tuple[Any, ...], weights: Array) -> None:

@@ -116,8 +116,9 @@ class _Query:
 
     def reasons(self, ranking: Ranking) -> list[Sql]:
         model, z, real = self.model, self.linear_predictor, self.dialect.real
-        contributors, values, floors = Contributors(compared(model)).each, [], []
-        expressions = features_of(model)[0]
+        contributors, expressions = Contributors(compared(model)).each, features_of(model)[0]
+        values: list[Sql] = []
+        floors: list[Sql] = []
         output = None if ranking.output is not None else first_greatest(z, self.dialect)
         for own in contributors:
             by_output = self._contribution(own, expressions)

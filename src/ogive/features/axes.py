@@ -67,8 +67,8 @@ class NumberAxis:
         knots, spikes = np.array(self.knots, float), np.array(self.spikes, float)
         edges = np.unique(np.r_[knots, spikes, np.nextafter(spikes, np.inf)])
         starts = np.r_[-np.inf, edges]
-        below = knots.searchsorted(starts, "right")
-        node = below if self.steps else np.maximum(below - 1, 0)
+        below: Array = knots.searchsorted(starts, "right")
+        node: Array = below if self.steps else np.maximum(below - 1, 0)
         origin, width = np.zeros(len(starts)), np.full(len(starts), np.inf)
         if not self.steps:
             sloped = (below > 0) & (below < len(knots)) & ~np.isin(starts, spikes)

@@ -77,7 +77,7 @@ def _by_kernels(layout: ShapeLayout, design: ShapeDesign, tables: Array, out: Ar
     pieces = layout.piece_starts.astype(np.uint64), lines, layout.node.astype(np.uint64)
     shapes = np.array([layout.first, layout.second, layout.starts[:-1], layout.strides], np.uint64)
     targets = np.minimum(layout.order, len(out) - 1).astype(np.uint64)
-    tables = np.ascontiguousarray(np.pad(tables, ((0, 0), (0, layout.strides.max() + 1))))
+    tables = np.ascontiguousarray(np.pad(tables, ((0, 0), (0, int(layout.strides.max()) + 1))))
 
     def work(strips: list[slice]) -> None:
         for rows in strips:
