@@ -90,7 +90,7 @@ def _require_repeats(problem: Problem, batch: Batch, grouping: Grouping) -> None
 def _fills_its_groups(grouping: Grouping, each: int) -> bool:
     """Whether the effects could copy the noise. Uncorrelated ones cannot, nor in a long group."""
     is_whole = grouping.is_free.sum() == each * (each + 1) // 2
-    return each == 1 or (is_whole and np.bincount(grouping.codes).max() <= each)
+    return each == 1 or bool(is_whole and np.bincount(grouping.codes).max() <= each)
 
 
 def _require_variation(problem: Problem, batch: Batch, grouping: Grouping) -> None:

@@ -14,6 +14,7 @@ from ogive.data.table import Table
 from ogive.errors import InputError, Message, Row
 from ogive.features.column_statistics import level_statistics
 from ogive.features.columns import learn_levels
+from ogive.features.encoding import Encoding
 from ogive.features.formula.specials import RandomTerm, group_text
 from ogive.features.inputs import Factor
 from ogive.features.schema import Schema
@@ -53,15 +54,16 @@ class RandomDesign:
     `terms` and `groups` are in the formula's order. Terms on the same groups are one grouping.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        formula = problem.settings.encoding.formula
+    def __init__(self, problem: Problem, encoding: Encoding) -> None:
+        """`encoding` is as it was asked for, with any reference levels for the slopes."""
+        formula = encoding.formula
         assert formula is not None
         self.terms: tuple[RandomTerm, ...] = formula.random
         size = problem.n_rows * (problem.source.width + _ROW_VALUES * len(self.terms))
         mend = "Use a sample of the groups, or fewer columns."
         require_values(size, f"A mixed model of {problem.n_rows:,} rows, held in memory,", mend)
         records, self.batch = _in_memory(problem)
-        self.slopes = [_slopes(problem, records, term) for term in self.terms]
+        self.slopes = [_slopes(problem, encoding, records, term) for term in self.terms]
         values = list(map(partial(_values, records), self.terms, self.slopes, strict=True))
         columns = {name: _factor(records, name) for term in self.terms for name in term.group}
         by_groups: dict[frozenset[str], list[int]] = {}
@@ -134,12 +136,14 @@ def _groups(columns: list[tuple[Factor, Array]]) -> tuple[Groups, Array]:
     return Groups(tuple(factor for factor, _ in columns), cells), codes
 
 
-def _slopes(problem: Problem, records: Records, term: RandomTerm) -> Schema | None:
+def _slopes(
+    problem: Problem, encoding: Encoding, records: Records, term: RandomTerm
+) -> Schema | None:
     """How the columns before the bar are encoded, apart from an intercept."""
     if not term.effects.terms:
         return None
     inputs = term.effects.inputs
-    encoding = problem.settings.encoding.named(records.X.columns).for_columns(inputs)
+    encoding = encoding.named(records.X.columns).for_columns(inputs)
     settings = replace(problem.settings, encoding=replace(encoding, formula=term.effects))
     own = replace(records, X=records.X.select(inputs))
     columns = Statistics.of(settings.encoding, own).columns
@@ -159,11 +163,10 @@ def _values(records: Records, term: RandomTerm, slopes: Schema | None) -> Array:
     if slopes is None:
         return ones
     features = slopes.design(records.X, records.row_numbers)
-    values = np.asarray(first_layer(features, np.eye(slopes.width), slopes), float)
-    if not np.isfinite(np.square(values).sum()):
+    if not np.isfinite(np.square(features.numbers).sum()):
         slopes.explain_transforms(records.X, records.row_numbers)
         slopes.explain_bad_values(features)
-    return np.concatenate([ones, values.T])
+    return np.concatenate([ones, first_layer(features, np.eye(slopes.width), slopes).T])
 
 
 def _grouping(name: str, codes: Array, parts: list[tuple[RandomTerm, list[str], Any]]) -> Grouping:

@@ -1,5 +1,6 @@
 """From the fit without random terms to the maximum of the marginal likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -8,6 +9,8 @@ import numpy as np
 
 from ogive.data.batch import Batch
 from ogive.errors import InputError
+from ogive.families.binomial import Binomial
+from ogive.fitting.settings import Settings
 from ogive.inference.analysis import Analysis
 from ogive.inference.mixed.checks import require_beyond_fixed
 from ogive.inference.mixed.design import RandomDesign
@@ -15,11 +18,12 @@ from ogive.inference.mixed.gaussian import Gaussian
 from ogive.inference.mixed.laplace import Laplace
 from ogive.inference.mixed.likelihood import MarginalLikelihood
 from ogive.inference.mixed.pieces import Partition
-from ogive.inference.mixed.search import MAX_ITER, NEAR, Search, descend, finish
-from ogive.solvers.result import Status
+from ogive.inference.mixed.search import NEAR, Search, descend, finish
+from ogive.inference.request import Request
+from ogive.solvers.result import Control, Status
 from ogive.types import Array
 
-_LADDER = 1, 7, 15, 31, 63, 127  # nodes. Each rule is judged by how far the next would move it.
+_LADDER = 1, 7, 15, 31, 63, 127, 199  # nodes. Each rule is judged by how far the next moves it.
 # A rule is too coarse if that move passes both a share of the standard error and a share of the
 # estimate, or else a whole standard error. Laplace's is R's default, so it is kept while harmless.
 _LAPLACE_SHARES, _QUADRATURE_SHARES = (0.1, 0.02), (0.005, 1e-4)
@@ -42,6 +46,10 @@ class Coordinates:
     def directions(self, changes: Array) -> Array:
         return self.unit * self.basis @ changes
 
+    def prior(self, ridge: Array) -> Array:
+        """A ridge on the plain fit's coefficients, as `with_prior` takes it."""
+        return (np.sqrt(ridge / self.mean_weight)[:, None] * self.basis)[ridge > 0]
+
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
@@ -56,26 +64,52 @@ class Optimum:
 
 
 def estimate(
-    plain: Analysis, design: RandomDesign, partition: Partition, nodes: int | None, reml: bool
+    plain: Analysis,
+    design: RandomDesign,
+    partition: Partition,
+    request: Request,
+    ridge: Array | None = None,
 ) -> Optimum:
-    """With no `nodes`, the coarsest rule that is fine enough is chosen."""
+    """With no `quadrature` among the options, the coarsest rule that is fine enough is chosen.
+
+    A ridge adds Σ ridge·θ² / 2 to the rows' loss, where θ is as `plain` has it.
+    """
     problem, batch, structure = plain.problem, design.batch, design.structure
-    max_iter = MAX_ITER if problem.settings.max_iter is None else problem.settings.max_iter
+    control, nodes = (
+        _control(request.settings, problem.joint.total_weight),
+        request.options.get("quadrature"),
+    )
     coordinates, start = _coordinates(plain, batch)
+    prior = coordinates.prior(np.zeros(len(coordinates.basis)) if ridge is None else ridge)
     if plain.aliasing:
         batch = batch.columns(plain.columns[1:] - 1)
     pieces = partition.pieces(partial(_rows, batch, coordinates, problem.family.has_classes))
-    require_beyond_fixed(structure, pieces)
-    if not problem.family.has_classes:
+    if ridge is None:
+        require_beyond_fixed(structure, pieces)
+    if not isinstance(problem.family, Binomial):
         n = batch.block.n_rows if batch.count is None else float(batch.count.sum())
-        gaussian = Gaussian(structure, pieces, coordinates.origin, n, reml)
-        return _with_zeros(Optimum(gaussian, gaussian.minimise(max_iter), coordinates))
+        gaussian = Gaussian(
+            structure, pieces, coordinates.origin, n, request.options.get("reml", True)
+        )
+        gaussian = gaussian.with_prior(prior)
+        return _with_zeros(Optimum(gaussian, gaussian.minimise(control), coordinates))
     laplace = Laplace(structure, pieces, problem.family, nodes or 1, batch.block.compiled)
-    optimum = Optimum(laplace, descend(laplace.start(start, max_iter)), coordinates)
+    laplace = laplace.with_prior(prior)
+    optimum = Optimum(laplace, descend(laplace.start(start, control)), coordinates)
     if nodes is None and structure.n_terms == 1:
         optimum = _fine_enough(optimum, laplace)
     search = finish(optimum.likelihood.with_known_block(optimum.search))
     return _with_zeros(replace(optimum, search=search))
+
+
+def _control(settings: Settings, weight: float) -> Control:
+    """Progress is told of the cost for each unit of weight, as in other fits."""
+    progress = settings.progress and partial(_report, settings.progress, weight)
+    return Control(settings.tol, settings.max_iter, progress)
+
+
+def _report(progress: Callable[[int, float], None], weight: float, step: int, value: float) -> None:
+    progress(step, value / weight)
 
 
 def refitted(optimum: Optimum, likelihood: MarginalLikelihood) -> Optimum:

@@ -20,7 +20,7 @@ from ogive.inference.mixed.estimation import Optimum, refitted
 from ogive.inference.mixed.limits import limit
 from ogive.inference.mixed.posterior import Posterior
 from ogive.inference.mixed.predictions import group_errors, group_part
-from ogive.inference.mixed.statistics import MixedAnalysis, describe, warning_of
+from ogive.inference.mixed.statistics import MixedAnalysis, describe, laplace_doubt, warning_of
 from ogive.inference.mixed.variances import Variances, boundary_p_value
 from ogive.inference.plain import PlainFit
 from ogive.solvers.result import Status
@@ -42,8 +42,10 @@ class MixedFit(PlainFit):
         if optimum.likelihood.has_scale:
             estimates.each_df = self.df_of(estimates.root)
         describe(estimates, self.variances)
-        self.history = np.array(optimum.search.history) / estimates.statistics["n"]
+        self.history = np.array(optimum.search.history) / self.problem.joint.total_weight
         self.warning = warning_of(optimum)
+        if doubt := laplace_doubt(estimates, optimum):
+            (self.cautions if doubt.is_grave else estimates.notes).append(doubt.text)
         self.effects = self.posterior.effects()
         self.model = design.model(estimates.model, self.effects)
 
@@ -133,7 +135,7 @@ class MixedFit(PlainFit):
         """The same fit, predicting as if every effect were zero."""
         other, settings = copy(self), self.problem.settings
         assert settings.encoding.formula is not None
-        other.model, other.problem = self.estimates.model, copy(self.problem)
+        other.model, other.problem = self.model.without_groups(), copy(self.problem)
         other.problem.settings = settings.with_formula(
             replace(settings.encoding.formula, random=())
         )

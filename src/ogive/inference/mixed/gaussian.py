@@ -28,6 +28,7 @@ from ogive.inference.mixed.likelihood import (
 from ogive.inference.mixed.pieces import Piece
 from ogive.inference.mixed.search import Point, Search, finish, held_at_zero
 from ogive.inference.mixed.structure import Structure
+from ogive.solvers.result import Control
 from ogive.types import Array
 
 
@@ -49,19 +50,29 @@ class Gaussian(MarginalLikelihood):
     ) -> None:
         super().__init__(structure, pieces)
         self.origin, self.n, self.is_restricted = origin, n, reml
-        self.method, self.df = ("REML", n - self.n_fixed) if reml else ("maximum likelihood", n)
         self._last: tuple[Array, _Sums] | None = None
+
+    @property
+    def method(self) -> str:
+        return "REML" if self.is_restricted else "maximum likelihood"
+
+    @property
+    def df(self) -> float:
+        """ν."""
+        return self.n - self.is_restricted * (self.n_fixed - len(self.prior))
 
     def comparable(self, rivals: Sequence[Any]) -> Gaussian:
         if not self.is_restricted:
             return self
-        return Gaussian(self.structure, self.pieces, self.origin, self.n, reml=False)
+        whole = Gaussian(self.structure, self.pieces, self.origin, self.n, reml=False)
+        return whole.with_prior(self.prior)
 
     def sums(self, theta: Array) -> _Sums:
         if (last := self._last) is None or not np.array_equal(last[0], theta):
             of_piece = partial(_of_piece, self.structure, self.structure.factor(theta))
             self._last = last = theta.copy(), _Sums(*summed(of_piece, self.pieces))
-        return last[1]
+        rows = np.column_stack([self.prior, -self.prior @ self.origin])  # which act as more data
+        return last[1]._replace(gram=last[1].gram + rows.T @ rows)
 
     def scale(self, x: Array) -> float:
         return float(np.exp(x[-1]))
@@ -98,16 +109,16 @@ class Gaussian(MarginalLikelihood):
             return self._nowhere(theta)
         return point._replace(x=theta, gradient=point.gradient[self.theta])
 
-    def _started(self, max_iter: int, held: Array | None = None) -> Search:
+    def _started(self, control: Control, held: Array | None = None) -> Search:
         surface, theta = partial(self._concentrated, held=held), self.structure.identity
-        return started(surface, self.structure, theta, lambda _: np.empty((0, 0)), max_iter)
+        return started(surface, self.structure, theta, lambda _: np.empty((0, 0)), control)
 
-    def minimise(self, max_iter: int) -> Search:
-        return self.widened(finish(self._started(max_iter)))
+    def minimise(self, control: Control) -> Search:
+        return self.widened(finish(self._started(control)))
 
     def resumed(self, best: Search) -> Search:
         start, own = self._concentrated(self.lifted(best)[self.theta]), self.theta
-        return Search(self._concentrated, start, best.root[own, own], max_iter=best.max_iter)
+        return Search(self._concentrated, start, best.root[own, own], control=best.control.after(0))
 
     def widened(self, search: Search) -> Search:
         """β and σ move with θ, and have errors of their own at any θ."""
@@ -122,7 +133,7 @@ class Gaussian(MarginalLikelihood):
 
     def without(self, best: Search, held: Array) -> Search:
         if held[:, self.beta].any():
-            return finish(self._started(best.max_iter, held[:, self.beta]))
+            return finish(self._started(best.control.after(0), held[:, self.beta]))
         return finish(held_at_zero(self.resumed(best), held[:, self.theta]))
 
     def fixed_root(self, best: Search) -> Array:
@@ -138,6 +149,9 @@ class Gaussian(MarginalLikelihood):
         by_theta = -np.array([np.vecdot(units @ change, units) for change in changes])
         of_logarithm = by_theta.T @ best.root[self.theta] + 2 * best.root[-1]
         return 2 / np.square(of_logarithm).sum(axis=1)
+
+    def information(self, x: Array) -> Array:
+        return self.sums(x[self.theta]).gram[self.beta, self.beta] - self.prior.T @ self.prior
 
     def hessian(self, x: Array, number: int) -> tuple[Array, Elimination]:
         return _hessian(self.pieces[number], self.structure.factor(x[self.theta]))

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.families import Family
+from ogive.families.binomial import Binomial
 from ogive.inference.mixed.elimination import Elimination
 from ogive.inference.mixed.likelihood import (
     MarginalLikelihood,
@@ -29,10 +29,10 @@ from ogive.inference.mixed.likelihood import (
 from ogive.inference.mixed.modes import Mode, ModeFinder
 from ogive.inference.mixed.pieces import Piece
 from ogive.inference.mixed.quadrature import Integral, Quadrature
-from ogive.inference.mixed.rows import CompiledRowLosses, RowLosses
+from ogive.inference.mixed.rows import RowLosses, kind_for
 from ogive.inference.mixed.search import Point, Search, descend, held_at_zero
 from ogive.inference.mixed.structure import Structure
-from ogive.kernels import formulas
+from ogive.solvers.result import Control
 from ogive.types import Array
 
 _DIFFERENCE = 1e-4  # in z, for the derivatives that a family does not give. They keep eight digits.
@@ -52,11 +52,15 @@ class Laplace(MarginalLikelihood):
     """More than one node asks for adaptive quadrature, which needs one effect in each row."""
 
     def __init__(
-        self, structure: Structure, pieces: list[Piece], family: Family, nodes: int, is_large: bool
+        self,
+        structure: Structure,
+        pieces: list[Piece],
+        family: Binomial,
+        nodes: int,
+        is_large: bool,
     ) -> None:
         super().__init__(structure, pieces)
-        has_kernel = is_large and family.loss().formula == formulas.BINOMIAL
-        rows = CompiledRowLosses if has_kernel else RowLosses
+        rows = kind_for(family, is_large)
         self.finders = [ModeFinder(own.pattern, partial(rows, family, own)) for own in pieces]
         self.nodes, self._numbers = nodes, range(len(pieces))
 
@@ -64,10 +68,6 @@ class Laplace(MarginalLikelihood):
     def method(self) -> str:
         rule = f"adaptive quadrature with {self.nodes} nodes"
         return "Laplace's approximation" if self.nodes == 1 else rule
-
-    @property
-    def is_accurate(self) -> bool:
-        return self.nodes > 1
 
     def with_nodes(self, nodes: int) -> Laplace:
         other = copy(self)
@@ -83,11 +83,13 @@ class Laplace(MarginalLikelihood):
 
     def _at(self, x: Array) -> Point:
         value, of_beta, of_factor, edf = summed(partial(self._of_piece, x), self._numbers)
+        shrunk = self.prior @ x[self.beta]
+        value, of_beta = value + shrunk @ shrunk / 2, of_beta + shrunk @ self.prior
         return Point(x, value, np.r_[of_beta, of_factor[self.structure.free]], edf)
 
-    def start(self, beta: Array, max_iter: int) -> Search:
+    def start(self, beta: Array, control: Control) -> Search:
         x = np.r_[beta, self.structure.identity]
-        return started(self, self.structure, x, self._rough_root, max_iter)
+        return started(self, self.structure, x, self._rough_root, control)
 
     def without(self, best: Search, held: Array) -> Search:
         return descend(held_at_zero(self.resumed(best), held))
@@ -147,17 +149,21 @@ class Laplace(MarginalLikelihood):
         return value, slopes @ piece.x, piece.z @ by_loading.T, edf
 
     def _rough_root(self, x: Array) -> Array:
-        """For β, from XᵀWX less what the effects explain, which leaves out only the determinant."""
+        return inverse_root(self.information(x) + self.prior.T @ self.prior)
+
+    def information(self, x: Array) -> Array:
+        """XᵀWX less what the effects explain, which leaves out only the determinant."""
 
         def of_piece(number: int) -> tuple[Array]:
             piece, (weight, hessian) = self.pieces[number], self.hessian(x, number)
             effects, left = project(piece, hessian, weight, piece.x)
             return ((left.T * weight) @ left + effects.T @ effects,)
 
-        return inverse_root(summed(of_piece, self._numbers)[0])
+        return summed(of_piece, self._numbers)[0]
 
     def _fixed_hessian(self, x: Array) -> Array:
-        return summed(partial(self._fixed_hessian_of_piece, x), self._numbers)[0]
+        of_rows = summed(partial(self._fixed_hessian_of_piece, x), self._numbers)[0]
+        return of_rows + self.prior.T @ self.prior
 
     def _fixed_hessian_of_piece(self, x: Array, number: int) -> tuple[Array]:
         """As β moves, û moves by −U and z by X̃ = X − AU. With h = aᵀH⁻¹a, the Hessian is

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -10,8 +11,9 @@ from scipy.linalg import block_diag
 from ogive.data.threads import thread_map
 from ogive.inference.mixed.elimination import Elimination
 from ogive.inference.mixed.pieces import Piece
-from ogive.inference.mixed.search import Point, Search, Surface, measured_root
+from ogive.inference.mixed.search import Point, Search, Surface, iteration_limit, measured_root
 from ogive.inference.mixed.structure import Structure
+from ogive.solvers.result import Control
 from ogive.types import Array
 
 _RESCALINGS = 20
@@ -26,17 +28,22 @@ class MarginalLikelihood(ABC):
     Its parameters x are β, then θ, then log σ if it `has_scale`.
     """
 
-    method: str  # for the summary
     nodes = 1
     has_scale = False
     is_restricted = False
-    is_accurate = True  # even where groups are small
 
     def __init__(self, structure: Structure, pieces: list[Piece]) -> None:
         self.structure, self.pieces = structure, pieces
         self.n_fixed = pieces[0].x.shape[1]
+        self.prior = np.zeros((0, self.n_fixed))
         self.beta = slice(self.n_fixed)
         self.theta = slice(self.n_fixed, self.n_fixed + len(structure.identity))
+
+    def with_prior(self, root: Array) -> Self:
+        """With ‖root·β‖² / 2σ² added, as smooth terms need. The root's rows are independent."""
+        other = copy(self)
+        other.prior = root
+        return other
 
     def __call__(self, x: Array) -> Point:
         try:
@@ -48,6 +55,11 @@ class MarginalLikelihood(ABC):
     def _nowhere(self, x: Array) -> Point:
         return Point(x, np.inf, np.nan * x, np.nan * self.structure.n_groups)
 
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """For the summary."""
+
     @abstractmethod
     def _at(self, x: Array) -> Point: ...
 
@@ -58,6 +70,10 @@ class MarginalLikelihood(ABC):
     @abstractmethod
     def hessian(self, x: Array, number: int) -> tuple[Array, Elimination]:
         """At that mode: each row's information W, and the factor of H."""
+
+    @abstractmethod
+    def information(self, x: Array) -> Array:
+        """What the rows say of β once the effects are integrated out, times σ². It has no prior."""
 
     @abstractmethod
     def without(self, best: Search, held: Array) -> Search:
@@ -91,7 +107,7 @@ class MarginalLikelihood(ABC):
 
     def resumed(self, best: Search) -> Search:
         """A search that sets out from the minimum of a like function."""
-        return Search(self, self(self.lifted(best)), best.root, max_iter=best.max_iter)
+        return Search(self, self(self.lifted(best)), best.root, control=best.control.after(0))
 
     def with_known_block(self, search: Search) -> Search:
         """With any formula for a part of the Hessian."""
@@ -132,7 +148,7 @@ def started(
     structure: Structure,
     x: Array,
     fixed_root: Callable[[Array], Array],
-    max_iter: int,
+    control: Control,
 ) -> Search:
     """Bring each column of Λ to about its size, which may be far from 1. x ends with θ.
 
@@ -140,9 +156,10 @@ def started(
     column by √(‖u‖² / edf). β takes a Newton step at the same time.
     """
     columns, point = structure.free[1], surface(x)
-    first, history = len(x) - len(columns), [point.value]
+    first, history = len(x) - len(columns), list[float]()
+    control.record(history, point.value)
     root = fixed_root(x)
-    for _ in range(min(_RESCALINGS, max_iter)):
+    for _ in range(min(_RESCALINGS, iteration_limit(control))):
         slopes = np.bincount(columns, point.x[first:] * point.gradient[first:])
         squares = np.clip(1 - slopes / point.edf, _MOST_RESCALING**-2, _MOST_RESCALING**2)
         squares[(squares < 1) & (point.edf < _FEW_EFFECTS * structure.n_groups)] = 1.0
@@ -151,7 +168,7 @@ def started(
         if not trial.value < point.value:
             break
         point, root = trial, fixed_root(trial.x)
-        history.append(point.value)
+        control.record(history, point.value)
         if np.abs(np.log(squares)).max() < 2 * _SETTLED:
             break
     # With equal groups, the information about the logarithm of a deviation is 2·edf² / groups.
@@ -159,4 +176,4 @@ def started(
     guess = np.diag((spreads * structure.n_groups / np.maximum(point.edf, 1.0))[columns])
     of_theta = measured_root(surface, point, np.vstack([np.zeros((first, len(guess))), guess]))[0]
     whole = block_diag(root, of_theta[first:])
-    return Search(surface, point, whole, tuple(history), max_iter=max_iter)
+    return Search(surface, point, whole, tuple(history), control=control)

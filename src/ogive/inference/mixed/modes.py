@@ -30,7 +30,8 @@ class ModeFinder:
 
     def __init__(self, pattern: Pattern, at: Callable[[Array], RowLosses]) -> None:
         self.pattern, self.at, self.is_dear = pattern, at, pattern.block_width >= _DEAR
-        self.effects, self.factor = np.zeros(pattern.size), None
+        self.effects: Array = np.zeros(pattern.size)
+        self.factor: Elimination | None = None
 
     def keep(self, factor: Elimination) -> None:
         self.factor = factor if self.is_dear else None
@@ -48,7 +49,9 @@ class ModeFinder:
             length = max(change.max(), -change.min(), np.abs(step).max())
             if length <= (_LAST_NEWTON_STEP if is_newton else _LAST_STEP):
                 self.effects, slopes = effects + step, rows.slopes + rows.observed * change
-                return Mode(self.effects, rows.z + change, value + gradient @ step / 2, slopes)
+                return Mode(
+                    self.effects, rows.z + change, value + np.vdot(gradient, step) / 2, slopes
+                )
             if not np.isfinite(length):
                 break
             limit = np.inf if is_newton and length < _SURE_STEP else value * (1 + _ROUNDING)

@@ -4,20 +4,35 @@ from functools import cached_property
 
 import numpy as np
 
-from ogive.families import Family
+from ogive.families.binomial import Binomial
 from ogive.inference.mixed.pieces import Piece
+from ogive.kernels import formulas
 from ogive.types import Array
 
 
-class RowLosses:
-    """For any link. Each array is found when it is first asked for."""
+class LinkLosses:
+    """For any link. Its two sides are dear, so everything comes from one evaluation of each.
 
-    def __init__(self, family: Family, piece: Piece, z: Array) -> None:
-        self.family, self.loss, self.piece, self.z = family, family.loss(), piece, z
+    `observed` is the second derivative, `expected` is W, and `bends` is W′.
+    """
+
+    def __init__(self, family: Binomial, piece: Piece, z: Array) -> None:
+        success, failure, y = family.success(z), family.failure(z), piece.y
+        mixed = (y * a + (1 - y) * b for a, b in zip(success, failure, strict=True))
+        self.z, (self.losses, self.slopes, self.observed) = z, map(piece.weighted, mixed)
+        self.expected = piece.weighted(-success[1] * failure[1])
+        self.bends = piece.weighted(-success[2] * failure[1] - success[1] * failure[2])
+
+
+class LogitLosses:
+    """Each array is found when it is first asked for. W is the second derivative itself."""
+
+    def __init__(self, family: Binomial, piece: Piece, z: Array) -> None:
+        self.family, self.piece, self.z = family, piece, z
 
     @cached_property
     def _evaluated(self) -> tuple[Array, Array]:
-        return self.loss.evaluate(self.z, self.piece.y)
+        return formulas.binomial(self.z, self.piece.y)
 
     @cached_property
     def losses(self) -> Array:
@@ -29,30 +44,33 @@ class RowLosses:
 
     @cached_property
     def observed(self) -> Array:
-        """The second derivative."""
-        return self.piece.weighted(self.loss.curvature(self.z, self.piece.y))
+        return self.piece.weighted(formulas.binomial_curvature(self.z))
 
     @cached_property
     def expected(self) -> Array:
-        """W, which is the same array under a canonical link."""
-        if (expected := self.loss.expected()) is self.loss:
-            return self.observed
-        return self.piece.weighted(expected.curvature(self.z, self.piece.y))
+        return self.observed
 
     @cached_property
     def bends(self) -> Array:
-        """W′."""
         return self.piece.weighted(self.family.information_derivative(self.z))
 
 
-class CompiledRowLosses(RowLosses):
-    """For the logit, on data that is large enough to repay a kernel."""
-
-    def __init__(self, family: Family, piece: Piece, z: Array) -> None:
+class CompiledLogitLosses:
+    def __init__(self, family: Binomial, piece: Piece, z: Array) -> None:
         from ogive.kernels.logit_rows import logit_derivatives
 
-        super().__init__(family, piece, z)
         logit_derivatives(z, piece.y, out := np.empty((4, len(z))))
         if piece.weight is not None:
             out *= piece.weight
-        self.losses, self.slopes, self.observed, self.bends = out
+        self.z, (self.losses, self.slopes, self.observed, self.bends) = z, out
+        self.expected = self.observed
+
+
+type RowLosses = LinkLosses | LogitLosses | CompiledLogitLosses
+
+
+def kind_for(family: Binomial, is_large: bool) -> type[RowLosses]:
+    """`is_large` says that the data would repay a kernel."""
+    if family.loss().formula != formulas.BINOMIAL:
+        return LinkLosses
+    return CompiledLogitLosses if is_large else LogitLosses

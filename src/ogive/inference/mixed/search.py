@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import rq
 
-from ogive.solvers.result import Status
+from ogive.solvers.result import Control, Status
 from ogive.types import Array
 
-MAX_ITER = 500
+_MAX_ITER, _QUIET = 500, Control()
 # The length of a step is in standard errors. Within NEAR of the optimum, the Hessian is good to
 # four digits, and one Newton step leaves about NEAR².
 NEAR = 1e-3
+_NEAREST = 1e-6  # for the smallest `tol`
 _NOISY = 0.02  # a step this short, which rounding keeps from lowering the value, changes no result
 _DIFFERENCE = 1e-6  # of standardised parameters: its error is about that, and rounding's is less
 _FLAT = 1e-6  # a curvature this far below what was expected is lost in the differences' error
@@ -47,7 +48,7 @@ class Search:
     root: Array
     history: tuple[float, ...] = ()
     status: Status = Status.CONVERGED
-    max_iter: int = MAX_ITER
+    control: Control = _QUIET
     leading_block: Callable[[Array], Array] | None = None  # of the Hessian, if it has a formula
 
     @property
@@ -64,7 +65,13 @@ class Search:
         return measured_root(self.surface, self.point, self.root, known)
 
     def moved(self, point: Point) -> Search:
-        return replace(self, point=point, history=(*self.history, point.value))
+        history = list(self.history)
+        self.control.record(history, point.value)
+        return replace(self, point=point, history=tuple(history))
+
+
+def iteration_limit(control: Control) -> int:
+    return _MAX_ITER if control.max_iter is None else control.max_iter
 
 
 def measured_root(
@@ -92,11 +99,11 @@ def measured_root(
     return root, root[:, 0] if values[0] < _SADDLE else None
 
 
-def descend(search: Search, near: float = NEAR) -> Search:
-    """Take BFGS steps until the next would be shorter than `near`."""
-    since_measured = 1
+def descend(search: Search) -> Search:
+    """Take BFGS steps until one Newton step would end the search."""
+    near, since_measured = np.clip(np.sqrt(search.control.tol), _NEAREST, NEAR), 1
     while search.distance > near:
-        if len(search.history) > search.max_iter:
+        if len(search.history) > iteration_limit(search.control):
             return replace(search, status=Status.OUT_OF_ITERATIONS)
         before, after = search.point, _line_search(search, search.step)
         if after is None and not since_measured:
@@ -137,7 +144,7 @@ def held_at_zero(search: Search, held: Array) -> Search:
     # Far from the optimum the quadratic guess can be worse than simply zeroing those parameters.
     starts = x - search.root @ shift, x - np.linalg.lstsq(held, held @ x)[0]
     start = min(map(search.surface, starts), key=lambda point: point.value)
-    return Search(search.surface, start, root, max_iter=search.max_iter)
+    return Search(search.surface, start, root, control=search.control)
 
 
 def _line_search(

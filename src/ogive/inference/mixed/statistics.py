@@ -1,18 +1,22 @@
 """A mixed model's estimates in the terms of the plain fit, with its statistics and its notes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ogive.errors import ConvergenceWarning, Message, listed
 from ogive.inference.analysis import Analysis
 from ogive.inference.estimates import Estimates
-from ogive.inference.mixed.design import RandomDesign
 from ogive.inference.mixed.estimation import Optimum
+from ogive.inference.mixed.structure import Grouping
 from ogive.inference.mixed.variances import Variances
 from ogive.inference.summary import regression_name
 from ogive.solvers.result import Status
 
-_FEW_OBSERVATIONS = 10  # for each effect: below this, Laplace's deviations are 5% too small or more
+_FEW_EVENTS = 5  # for each effect: below this, Laplace's deviations are out by 4% or more
+_SKEWED = 2.5  # a deviation in z at which such a group's posterior is far from normal
 _SATURATING = 15.0  # a deviation in z that puts most groups within 1e-4 of a probability of 0 or 1
+_NO_RESIDUAL = 1e-9  # of the plain fit's σ
 _UNDEFINED = ("null_deviance", "pseudo_r2", "r2", "adjusted_r2")
 
 
@@ -70,27 +74,46 @@ def describe(estimates: Estimates, variances: Variances) -> None:
         )
     if model.family.ratio:
         estimates.notes.append(f"The {model.family.ratio}s compare rows within the same group.")
-    if not variances.likelihood.is_accurate and (small := _small_groups(design)):
-        estimates.notes.append(
-            f"The groups of {listed(small)} have under {_FEW_OBSERVATIONS} observations for each "
-            "effect, where Laplace's approximation tends to make variances too small."
-        )
 
 
-def _small_groups(design: RandomDesign) -> list[str]:
-    n = design.batch.weighted(np.ones(design.batch.block.n_rows)).sum()
-    return [own.name for own in design.groupings if n < _FEW_OBSERVATIONS * own.n_effects]
+class Doubt(NamedTuple):
+    text: str
+    is_grave: bool
+
+
+def laplace_doubt(estimates: Estimates, optimum: Optimum) -> Doubt | None:
+    """For small groups in a model that has too many effects for quadrature."""
+    likelihood, counts = optimum.likelihood, estimates.counts
+    if counts is None or likelihood.structure.n_terms == 1:
+        return None
+    spreads = _spreads(optimum)
+    small = [own for own in spreads if spreads[own] and counts.min() < _FEW_EVENTS * own.n_effects]
+    if not small:
+        return None
+    text = (
+        f"The groups of {listed([own.name for own in small])} have under {_FEW_EVENTS} of the "
+        "rarer outcome for each effect. Laplace's approximation then biases the variances: down as "
+        "a rule, or far up if that outcome is rare. A single (1 | group) has no such bias."
+    )
+    return Doubt(text, max(spreads[own] for own in small) > _SKEWED)
+
+
+def _spreads(optimum: Optimum) -> dict[Grouping, float]:
+    """About the standard deviation that each grouping gives z."""
+    structure = optimum.likelihood.structure
+    factor = structure.factor(optimum.x[optimum.likelihood.theta])
+    return {
+        own: float(np.linalg.norm(factor[structure.span_of(own)])) for own in structure.groupings
+    }
 
 
 def warning_of(optimum: Optimum) -> Warning | None:
     search, likelihood = optimum.search, optimum.likelihood
-    structure = likelihood.structure
-    factor = structure.factor(optimum.x[likelihood.theta])
-    sizes = zip(structure.groupings, structure.spans, strict=True)
-    wide = [own.name for own, span in sizes if np.linalg.norm(factor[span]) > _SATURATING]
+    spreads = _spreads(optimum)
+    wide = [own.name for own in spreads if spreads[own] > _SATURATING]
     if not likelihood.has_scale and (wide or not optimum.is_resolved):
         return ConvergenceWarning(
-            f"The groups of {listed(wide or [structure.groupings[0].name])} all but separate the "
+            f"The groups of {listed(wide or [own.name for own in spreads])} all but separate the "
             "classes, alone or with the fixed terms. Their variance is too large to be estimated, "
             "and the coefficients' sizes may mean nothing. Fit one row for each group, or use "
             "strata() for effects within groups."
@@ -98,7 +121,7 @@ def warning_of(optimum: Optimum) -> Warning | None:
     if search.status is Status.OUT_OF_ITERATIONS:
         text = "The mixed model failed to converge in {} iterations. Raise `max_iter`."
         return ConvergenceWarning(Message(text, len(search.history) - 1))
-    if search.status is not Status.CONVERGED:
+    if search.status is not Status.CONVERGED or likelihood.scale(optimum.x) < _NO_RESIDUAL:
         return ConvergenceWarning(
             "The mixed model was stopped short of the optimum, which may not exist: the groups' "
             "effects may fit the outcome exactly. Drop random terms, or correct extreme values."
