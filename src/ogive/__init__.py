@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ogive.estimators.ridge import RidgeCV as RidgeCV
     from ogive.features.pictures import read_pictures as read_pictures
     from ogive.inference.comparison import compare as compare
+    from ogive.inference.ordinal.api import ordinal as ordinal
     from ogive.inference.statistics import linear as linear
     from ogive.inference.statistics import logistic as logistic
     from ogive.job.api import fit as fit
@@ -60,6 +61,7 @@ _HOMES = {
     "linear": "inference.statistics",
     "load": "model.file",
     "logistic": "inference.statistics",
+    "ordinal": "inference.ordinal.api",
     "path": "selection.paths",
     "read_pictures": "features.pictures",
     "scan": "data.files.scanning",
