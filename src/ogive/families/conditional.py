@@ -1,5 +1,7 @@
 """The conditional logit, for matched sets. Each set's own intercept is conditioned away."""
 
+import numpy as np
+
 from ogive.errors import InputError
 from ogive.families.family import Family
 from ogive.families.logit import LogitLoss
@@ -29,6 +31,9 @@ class Conditional(Family):
 
     def mean(self, z: Array) -> Array:
         return z
+
+    def mean_derivatives(self, z: Array) -> tuple[Array, Array]:
+        return np.ones_like(z), np.zeros_like(z)
 
     def log_probabilities(self, z: Array) -> Array:
         raise InputError(NO_PROBABILITIES)

@@ -137,18 +137,38 @@ class OrdinalLoss(ModelLoss):
         return np.concatenate([[-np.inf], self.cuts, [np.inf]])
 
     @cached_property
-    def _of_gaps(self) -> tuple[Array, Array, Array]:
-        """By level: −log(1 − exp(−gap)), and its derivatives by the lower cut."""
-        inside = -np.expm1(-(gap := np.diff(self._edges)))
+    def _by_level(self) -> Array:
+        """For the logit: the odds of a higher level and of a lower one at z = 0, and then
+        −log(1 − exp(−gap)) with its derivatives by the lower cut."""
+        edges, gap = self._edges, np.diff(self._edges)
+        inside = -np.expm1(-gap)
         slope = np.exp(-gap) / inside
-        return -np.log(inside), slope, slope * (1 + slope)
+        odds = np.exp(np.minimum([-edges[1:], edges[:-1]], _LARGEST_EXPONENT))
+        return np.array([*odds, -np.log(inside), slope, slope * (1 + slope)])
 
     def interval(self, z: Array, y: Array) -> Interval:
         y = y.astype(np.intp, copy=False)
-        a, b = self._edges[1:].take(y) - z, self._edges.take(y) - z
         if isinstance(self.binary, Logit):
-            return _logit_interval(a, b, *(own.take(y) for own in self._of_gaps))
-        return _any_interval(self.binary, a, b)
+            return self._logit_interval(z, y)
+        return _any_interval(self.binary, self._edges[1:].take(y) - z, self._edges.take(y) - z)
+
+    def _logit_interval(self, z: Array, y: Array) -> Interval:
+        """σ(a) − σ(b) = σ(a)·σ(−b)·(1 − exp(b − a)), whose last factor is the level's alone."""
+        over, under, rest, slope, tie = (own.take(y) for own in self._by_level)
+        sizes = z.max(initial=0), -z.min(initial=0), self.cuts[-1], -self.cuts[0]
+        if all(size < _LARGEST_EXPONENT for size in sizes):  # one exponential serves both ends
+            odds = np.exp(z)
+            over, under = over * odds, under / odds
+        else:
+            ends = np.array([z - self._edges[1:].take(y), self._edges.take(y) - z])
+            rest = rest + np.maximum(ends.max(axis=0) - _LARGEST_EXPONENT, 0.0)
+            over, under = np.exp(np.minimum(ends, _LARGEST_EXPONENT))
+        loss = np.log1p(over + under + over * under) + rest
+        not_over, not_under = 1 / (1 + over), 1 / (1 + under)
+        over *= not_over
+        under *= not_under
+        bends, tie = (over * not_over, under * not_under), np.broadcast_to(tie, loss.shape)
+        return Interval(loss, -slope - over, slope + under, *bends, tie)
 
     def of_every_level(self, z: Array) -> Interval:
         """With the shape (rows, levels)."""
@@ -170,23 +190,6 @@ class OrdinalLoss(ModelLoss):
 
     def link(self, mean: Array) -> Array:
         return np.zeros(1)
-
-
-def _logit_interval(a: Array, b: Array, of_gap: Array, slope: Array, tie: Array) -> Interval:
-    """σ(a) − σ(b) = σ(a)·σ(−b)·(1 − exp(b − a)), and the last factor depends only on the level."""
-    np.negative(a, out=a)
-    if np.fmax(a.max(initial=0), b.max(initial=0)) < _LARGEST_EXPONENT and not np.isnan(a.sum()):
-        straight: Any = 0.0
-    else:
-        straight = np.maximum(np.maximum(a, b) - _LARGEST_EXPONENT, 0.0)
-        a, b = np.minimum(a, _LARGEST_EXPONENT), np.minimum(b, _LARGEST_EXPONENT)
-    over, under = np.exp(a, out=a), np.exp(b, out=b)  # the odds of a higher level, and of a lower
-    not_over, not_under = 1 / (1 + over), 1 / (1 + under)
-    loss = np.log1p(over + under + over * under) + (of_gap + straight)
-    over *= not_over
-    under *= not_under
-    bends = over * not_over, under * not_under
-    return Interval(loss, -slope - over, slope + under, *bends, np.broadcast_to(tie, loss.shape))
 
 
 def _any_interval(binary: Binomial, a: Array, b: Array) -> Interval:

@@ -1,0 +1,1 @@
+"""What ordinal and conditional fits share: slopes, with every intercept profiled or conditioned."""

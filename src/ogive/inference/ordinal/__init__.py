@@ -1,0 +1,1 @@
+"""Regression for ordered levels, by a cumulative link."""
