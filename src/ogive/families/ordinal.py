@@ -18,10 +18,10 @@ from ogive.families.binomial import Binomial
 from ogive.families.family import Categorical
 from ogive.families.logit import Logit
 from ogive.families.loss import ModelLoss
-from ogive.kernels import formulas
 from ogive.types import Array
 
 _LARGEST_EXPONENT = 300.0  # beyond it the logit's loss is a straight line, to every digit
+_CENTRAL = 2.0  # of z from a cut, within which every link moves about as the logit does
 
 
 class Interval(NamedTuple):
@@ -185,8 +185,14 @@ class OrdinalLoss(ModelLoss):
         return np.maximum(found.upper_bend + found.lower_bend, 0.0)
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
-        """A row is saturated only far beyond the outermost cuts."""
-        return formulas.logit_movement(z - np.clip(z, self.cuts[0], self.cuts[-1]), change)
+        """Well beyond the outermost cuts, a row moves and saturates as one of two classes does."""
+        low, high, movement = self.cuts[0], self.cuts[-1], np.abs(change)
+        largest = movement.copy()
+        if (is_far := (z < low - _CENTRAL) | (z > high + _CENTRAL)).any():
+            far = z[is_far]
+            found = self.binary.loss().movement(np.clip(far, low, high) - far, -change[is_far])
+            movement[is_far], largest[is_far] = found
+        return movement, largest
 
     def link(self, mean: Array) -> Array:
         return np.zeros(1)

@@ -1,8 +1,8 @@
 """The distribution of which members of each set are chosen, given how many are.
 
 A subset of the right size has the probability Π eᶻ over its members, divided by the sum of that
-over all such subsets. z has the shape (size, sets) and is 0 for each set's first member, and x has
-the shape (columns, size, sets).
+over all such subsets. z has the shape (size, sets), and x has the
+shape (columns, size, sets).
 """
 
 from abc import ABC, abstractmethod
@@ -54,7 +54,7 @@ def _products(left: Array, right: Array) -> Array:
 
 
 class OneChosen(Chances):
-    """The softmax."""
+    """The softmax. z is 0 for the chosen member."""
 
     def __init__(self, z: Array) -> None:
         self.log_odds = z - z.max(axis=0)
@@ -137,7 +137,7 @@ def _shifts(panel: Panel, z: Array, unpadded: Array) -> Array:
     """Each set's α, by Newton's method inside a bracket."""
     even = np.log(panel.chosen / (panel.sizes - panel.chosen))
     low, high = even - unpadded.max(axis=0), even - unpadded.min(axis=0)
-    shift = even - unpadded.sum(axis=0) / panel.sizes
+    shift = even - unpadded.mean(axis=0)
     for _ in range(_SHIFT_STEPS):
         p = sigmoid(z + shift)
         excess = p.sum(axis=0) - panel.chosen

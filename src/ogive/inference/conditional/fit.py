@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from ogive.checks import require_choice
 from ogive.data.batch import Batch
 from ogive.data.blocks.dense import DenseBlock
-from ogive.data.sources.source import MemorySource
+from ogive.data.sources.source import MemorySource, spread_rows
 from ogive.data.values import level_name
 from ogive.errors import InputError, Message, listed
 from ogive.families import CONDITIONAL, LOGIT
@@ -99,9 +99,9 @@ class ConditionalAnalysis(NuisanceAnalysis):
         assert isinstance(problem.source, MemorySource)
         self.members, self.panels, self.classes_given = members, panels, problem.targets.classes
         self.sets = np.concatenate([panel.sets for panel in panels])
-        within = copy(problem)
+        self.given, within = problem.source.batch, copy(problem)
         within.family = CONDITIONAL
-        within.source = MemorySource(within_sets(problem.source.batch, panels))
+        within.source = MemorySource(within_sets(self.given, panels))
         super().__init__(within)
 
     def objective_of(self, plain: Objective) -> ConditionalObjective:
@@ -189,6 +189,16 @@ class ConditionalFit(NuisanceFit):
     @property
     def rows(self) -> Array:
         return super().rows[self._used()]
+
+    def design_sample(self, size: int) -> Batch:
+        """Differences between rows of one set."""
+        used, given = np.flatnonzero(self._used()), self.analysis.given
+        _, first, sets = np.unique(self.analysis.members.row_sets[used], True, True)
+        some = spread_rows(len(used), size)
+        own, base = given.rows(used[some]), given.rows(used[first[sets[some]]])
+        x = (own.block.dense() - base.block.dense())[:, 1:]
+        offset = None if own.offset is None else own.offset - base.offset
+        return Batch(DenseBlock(x, np.zeros(x.shape[1]), 0.0, False), None, None, offset)
 
     def residuals(self, kind: str) -> Array:
         """Against each row's chance of being a case, given how many cases its set has."""

@@ -80,7 +80,7 @@ def members_of(problem: Problem, names: tuple[str, ...], weight_type: str | None
         sampling = by_set(sampling[None], "sampling weight", mend)[0]
     if records.group is not None:
         mend = "Give clusters that hold whole sets, or leave them out."
-        clusters = by_set(np.atleast_2d(records.group), "cluster", mend)
+        clusters = by_set(np.atleast_2d(records.group.T), "cluster", mend)
     return Members(rows, sets.take(rows), is_case, sets, sizes, sampling, clusters)
 
 

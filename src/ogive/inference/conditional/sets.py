@@ -85,7 +85,7 @@ def panels_of(sets: Array, is_case: Array, rows: Array, width: int) -> list[Pane
 
 
 def within_sets(batch: Batch, panels: list[Panel]) -> Batch:
-    """Each member's design and offset, less those of its set's first, times the set's sign.
+    """Each member's design and offset, less those of one of its set, times the set's sign.
 
     What is constant within sets is then exactly zero, and raw units cost no digits.
     """
@@ -95,11 +95,13 @@ def within_sets(batch: Batch, panels: list[Panel]) -> Batch:
 
     def fill(panel: Panel) -> Array:
         local, tile = panel.of(values), batch.rows(panel.flat(panel.rows))
-        pairs = [(panel.shaped(tile.block.dense().T[1:]), local)]
+        pairs = [(x := panel.shaped(tile.block.dense().T[1:]), local)]
+        base = None if panel.has_one_chosen else _central_members(x)
         if offset is not None and tile.offset is not None:
             pairs.append((panel.shaped(tile.offset), panel.of(offset)))
         for given, out in pairs:
-            np.subtract(given, given[:, :1], out=out)
+            origin = given[:, :1] if base is None else np.take_along_axis(given, base, 1)
+            np.subtract(given, origin, out=out)
             if panel.signs.min() < 0:
                 np.multiply(out, panel.signs, out=out)
         return np.maximum(local.max(axis=(1, 2)), -local.min(axis=(1, 2)))
@@ -108,3 +110,13 @@ def within_sets(batch: Batch, panels: list[Panel]) -> Batch:
     values[largest < _ROUNDING * np.abs(block.centre)] = 0.0  # such as x * (1 / x)
     within = DenseBlock(values.T, np.zeros(len(values)), 0.0)
     return Batch(within, np.zeros(count, np.uint8), None, offset)
+
+
+def _central_members(x: Array) -> Array:
+    """One of each set that is no outlier, which would cost the others their digits.
+
+    A lone chosen member serves even if it is one, since its set is then saturated.
+    """
+    sizes = np.abs(x)
+    units = 1 / sizes.mean(axis=(1, 2)).clip(np.finfo(float).tiny)
+    return np.einsum("pjs,p->js", sizes, units).argmin(axis=0)[None, None]

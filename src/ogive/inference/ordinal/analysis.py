@@ -9,7 +9,8 @@ from ogive.data.batch import Batch
 from ogive.data.blocks.block import ranges
 from ogive.families.ordinal import Ordinal
 from ogive.fitting.problem import Problem
-from ogive.inference.nuisance.analysis import NuisanceAnalysis, optimum
+from ogive.inference.nuisance.analysis import NuisanceAnalysis
+from ogive.inference.nuisance.newton import optimum
 from ogive.inference.ordinal.objective import OrdinalObjective, scores
 from ogive.inference.sandwich import Meat, Sandwich, Scores, counts
 from ogive.inference.survey import SurveyDesign

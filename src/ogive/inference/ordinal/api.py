@@ -91,7 +91,7 @@ def ordinal(
     >>> fit = ogive.ordinal("relief ~ dose", d, levels=["none", "some", "full"])
     >>> fit.table(odds_ratio=True)[["term", "estimate", "std_error", "odds_ratio"]].round(2)
        term  estimate  std_error  odds_ratio
-    0  dose      0.84       0.42        2.30
+    0  dose      0.95       0.45         2.6
     """
     family, beside = ordinal_family(link, levels), Records(None, None, weights, offset, cluster)
     if (trials := options.pop("trials", None)) is not None:  # to be refused by name

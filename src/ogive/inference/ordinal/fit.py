@@ -14,6 +14,7 @@ from ogive.data.values import level_name
 from ogive.errors import InputError, Message, listed
 from ogive.families.ordinal import Ordinal
 from ogive.fitting.room import require_values
+from ogive.fitting.targets import OneClassError
 from ogive.inference import intervals
 from ogive.inference.fitted import Dropped
 from ogive.inference.nuisance.fitted import NuisanceFit, check_options, require_few_columns
@@ -37,7 +38,10 @@ def fit(request: Request) -> OrdinalRegression:
     family = request.family
     assert isinstance(family, Ordinal)
     _check(request)
-    problem = request.problem()
+    try:
+        problem = request.problem()
+    except OneClassError:
+        raise InputError("The outcome has only one level in the rows used. It needs two.") from None
     if family.levels is None:
         require_order(request, problem)
     require_few_columns(problem)

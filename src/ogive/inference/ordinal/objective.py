@@ -16,7 +16,6 @@ from ogive.families.binomial import Binomial
 from ogive.families.ordinal import OrdinalLoss
 from ogive.inference.nuisance.objective import NuisanceObjective, Ranking
 from ogive.inference.ordinal.hessian import BorderedTridiagonal, CutCurvature
-from ogive.kernels.formulas import SATURATED
 from ogive.objective.objective import Objective, Point
 from ogive.objective.passes import Evaluation
 from ogive.penalties.penalty import Penalty
@@ -26,6 +25,9 @@ _TILE_ROWS = 16_000  # which keeps a tile's vectors in the cache, and NumPy's ca
 _FEW_LEVELS = 8  # with more, sums by level are quicker as a sparse product
 # A sample has this many rows for each parameter, and is worth fitting if it is this small a share.
 _SAMPLE_ROWS, _SAMPLE_SHARE = 600, 1 / 5
+# Where an outlier leaves a wide gap between two levels, their cut lies on a plateau. It is left
+# once the rows pull on it by less than the first, and is given at least the second as curvature.
+_LOOSE, _LEAST_BEND = 1e-9, 1e-12
 
 
 @dataclass(frozen=True)
@@ -52,16 +54,28 @@ class OrdinalObjective(NuisanceObjective):
             return Point(theta, np.inf, np.full(theta.shape, np.nan))
         vectors = own if step is None else np.concatenate([own, step[:, :width]])
         found = self.source.sum(partial(_evaluate, loss, vectors))
-        point = Point(theta, self.scale * found.loss, self.scale * found.gradient)
+        slopes, (from_below, from_above) = (
+            found.gradient[:width],
+            found.gradient[width:].reshape(2, -1),
+        )
+        gradient = np.concatenate([slopes, from_below + from_above])[None]
+        point = Point(theta, self.scale * found.loss, self.scale * gradient)
         if step is not None:
-            of_cuts = np.abs(step[0, width:]).max()
+            is_held = self.scale * (from_above - from_below) > _LOOSE * self._typical_weight
+            of_cuts = np.abs(step[0, width:]).max(initial=0, where=is_held)
             point.movement = found.movement + of_cuts
             point.largest_change = found.largest_change + of_cuts
         return point
 
     def curvature(self, theta: Array, basis: Array | None) -> CutCurvature:
-        found = self.source.sum(partial(_hessian, *self.split(theta), basis))
-        return (found * self.scale).eliminated()
+        found = self.source.sum(partial(_hessian, *self.split(theta), basis)) * self.scale
+        least = _LEAST_BEND * self._typical_weight
+        found.bends[np.abs(found.bends) < least] = least
+        return found.eliminated()
+
+    @property
+    def _typical_weight(self) -> float:
+        return self.total_weight / self.source.n_rows
 
     def reach(self, theta: Array) -> float:
         own = self.split(theta)[1]
@@ -93,13 +107,16 @@ def _tiles(batch: Batch, levels: int) -> Iterator[Batch]:
     return map(batch.rows, ranges(batch.block.n_rows, most))
 
 
-def by_cut(y: Array, upper: Array, lower: Array, levels: int) -> Array:
-    """Add each row's values to the cuts above and below its level."""
-    return np.bincount(y, upper, levels)[:-1] + np.bincount(y, lower, levels)[1:]
+def _by_cut(y: Array, upper: Array, lower: Array, levels: int) -> tuple[Array, Array]:
+    """For each cut, the sum of `upper` over the level below it, and of `lower` over that above."""
+    return np.bincount(y, upper, levels)[:-1], np.bincount(y, lower, levels)[1:]
 
 
 def _evaluate(loss: OrdinalLoss, vectors: Array, batch: Batch) -> Evaluation:
-    """`vectors` has the design's coefficients, and then any step that led to them."""
+    """`vectors` has the design's coefficients, and then any step that led to them.
+
+    The gradient has the design's part, and then the two parts of the cuts'.
+    """
     levels = len(loss.cuts) + 1
 
     def of_tile(tile: Batch) -> Evaluation:
@@ -107,13 +124,10 @@ def _evaluate(loss: OrdinalLoss, vectors: Array, batch: Batch) -> Evaluation:
         z = tile.shifted(products[:1])[0]
         losses, upper, lower = map(tile.weighted, loss.interval(z, y)[:3])
         by_design = -tile.block.transposed_product((upper + lower)[None])[0]
-        gradient = np.concatenate([by_design, by_cut(y, upper, lower, levels)])[None]
+        gradient = np.concatenate([by_design, *_by_cut(y, upper, lower, levels)])
         if len(vectors) == 1:
             return Evaluation(float(losses.sum()), gradient)
-        if loss.cuts[0] - SATURATED < z.min() and z.max() < loss.cuts[-1] + SATURATED:
-            moves = [max(products[1].max(), -products[1].min())] * 2
-        else:
-            moves = [own.max() for own in loss.movement(z, products[1])]
+        moves = (own.max() for own in loss.movement(z, products[1]))
         return Evaluation(float(losses.sum()), gradient, *moves)
 
     return total(map(of_tile, _tiles(batch, levels)))
@@ -133,7 +147,7 @@ def _hessian(
         head = block.gram(np.maximum(upper + lower, 0.0))[1:, 1:]
         border = -_rows_by_cut(block, y, upper, lower, levels)[:, 1:]
         ties = np.bincount(y, tie, levels)[1:-1]
-        return BorderedTridiagonal(head, border, by_cut(y, upper, lower, levels), ties)
+        return BorderedTridiagonal(head, border, np.add(*_by_cut(y, upper, lower, levels)), ties)
 
     if basis is None:
         return total(map(of_tile, _tiles(batch, levels)))
@@ -145,7 +159,7 @@ def rotated(block: Block, basis: Array) -> Block:
 
 
 def _rows_by_cut(block: Block, y: Array, upper: Array, lower: Array, levels: int) -> Array:
-    """`by_cut` of the design's rows, each times these factors."""
+    """`_by_cut`, added up, of the design's rows times these factors."""
     n = len(y)
     if levels <= _FEW_LEVELS:
         factors, places = np.zeros((levels + 1, n)), y * n + np.arange(n)

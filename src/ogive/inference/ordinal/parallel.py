@@ -16,7 +16,7 @@ from ogive.errors import InputError
 from ogive.families.ordinal import OrdinalLoss
 from ogive.inference.estimates import quadratic_form
 from ogive.inference.fitted import Dropped, Fitted
-from ogive.inference.nuisance.analysis import has_collapsed, optimum
+from ogive.inference.nuisance.newton import has_collapsed, optimum
 from ogive.inference.nuisance.objective import NuisanceInformation
 from ogive.inference.ordinal.analysis import OrdinalAnalysis
 from ogive.inference.ordinal.objective import OrdinalObjective

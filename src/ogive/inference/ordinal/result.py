@@ -14,13 +14,20 @@ class OrdinalRegression(Regression):
     It has the attributes and the methods of any `Regression`. `predict` gives the probability of
     each level, and `margins` the effects on each of those.
 
+    Attributes
+    ----------
+    model : ogive.Model
+        The slopes, the cuts and the encoding, to save or export. Its `classes` are the levels.
+    df_model, df_residual : float
+        The slopes, and the observations less the slopes and the cuts.
+
     Examples
     --------
     >>> d = pd.DataFrame({"dose": range(9), "relief": [1, 1, 2, 1, 3, 2, 2, 3, 3]})
     >>> fit = ogive.ordinal("relief ~ dose", d)
     >>> fit.predict(pd.DataFrame({"dose": [4]})).round(2)
           1     2     3
-    0  0.19  0.61  0.21
+    0  0.19  0.63  0.17
     """
 
     fitted: Any
@@ -44,8 +51,8 @@ class OrdinalRegression(Regression):
         >>> d = pd.DataFrame({"dose": range(9), "relief": [1, 1, 2, 1, 3, 2, 2, 3, 3]})
         >>> ogive.ordinal("relief ~ dose", d).cuts()[["term", "estimate", "std_error"]].round(2)
           term  estimate  std_error
-        0  1|2      2.00       1.50
-        1  2|3      4.70       2.30
+        0  1|2      2.38       1.65
+        1  2|3      5.37       2.57
         """
         return self.frame(self.fitted.cuts(level))
 
@@ -78,8 +85,8 @@ class OrdinalRegression(Regression):
         >>> tests = ogive.ordinal("relief ~ dose", d).proportional_odds()
         >>> tests[["term", "df", "p_value"]].round(2)
                   term  df  p_value
-        0  (all terms)   1     0.50
-        1         dose   1     0.50
+        0  (all terms)   1     0.67
+        1         dose   1     0.67
         """
         tests = self.fitted.parallel_tests()
         columns: dict[str, Any] = {"term": list(tests)}
