@@ -175,11 +175,15 @@ class Fitted:
                 "A likelihood ratio does not hold with robust errors. Use drop1() instead."
             )
 
+    def design_sample(self, size: int) -> Batch:
+        """Rows of the design, which are the same rows for any fit of this kind to the same data."""
+        return self.problem.source.sample(size)
+
     def contains(self, smaller: Fitted) -> bool:
         """Whether this design spans the smaller one, and any difference in their offsets."""
         if not set(smaller.other_terms) <= set(self.other_terms):
             return False
-        inner, outer = (own.problem.source.sample(_NESTING_ROWS) for own in (smaller, self))
+        inner, outer = (own.design_sample(_NESTING_ROWS) for own in (smaller, self))
         offsets = [batch.shifted(np.zeros((1, batch.block.n_rows))) for batch in (inner, outer)]
         wanted = np.column_stack([inner.block.dense(), (offsets[0] - offsets[1]).T])
         basis = outer.block.dense()

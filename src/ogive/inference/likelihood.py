@@ -15,6 +15,7 @@ from ogive.types import Array
 
 CONTROL = Control(tol=1e-7, max_iter=2000)
 _REFIT = replace(CONTROL, max_iter=100)
+_STAGES = 40  # on the way to one value. Only a far outlier, which keeps steps tiny, needs more.
 _TOO_FLAT = Message(
     "The likelihood is too flat to be profiled. Drop sparse terms, or use `ci='wald'`."
 )
@@ -89,7 +90,7 @@ class Likelihood:
     def holding(self, held: Array, values: Array, start: Point | None = None) -> Point:
         """The optimum where `held`·θ has these values."""
         start = start or self.best
-        while True:  # approach by steps that the quadratic guess can be trusted with
+        for _ in range(_STAGES):  # approach by steps that the quadratic guess can be trusted with
             shift = np.linalg.lstsq(held @ self.root, values - held @ start.theta.ravel())[0]
             step, share = (self.root @ shift).reshape(start.theta.shape), 1.0
             limit = start.value + 2 * shift @ shift + 2 * abs(np.vdot(start.gradient, step)) + 1
@@ -99,6 +100,7 @@ class Likelihood:
             start = self._minimise(start.theta + share * step, held)
             if share == 1:
                 return start
+        raise InputError(_TOO_FLAT)
 
     def ratio(self, held: Array) -> float:
         """The likelihood-ratio statistic for `held`·θ = 0."""
