@@ -47,6 +47,9 @@ def marginal_effects(fitted: Fitted, level: float) -> dict[str, Any]:
     for j, effect in enumerate(effects):
         if effect.of is None:
             continue
+        if reason := fitted.without_margins.get(effect.of.column):
+            notes[j] = reason
+            continue
         total = found[effect.of].mean()
         if effect.against is not None:
             total += found[effect.against].mean(-1)

@@ -49,6 +49,7 @@ class Fitted:
     # The reason and the mend for each of these that has no meaning: "predict", "intervals",
     # "margins", "drop1", "residuals" and "vif".
     refusals: Mapping[str, str] = {}
+    without_margins: Mapping[str, str] = {}  # the columns that have no marginal effect, and why
     offset_column: str | None = None  # if offset= was a column's name
 
     def __init__(self, problem: Problem, estimates: Estimates) -> None:
