@@ -124,6 +124,7 @@ def test_reasons(database, source, kind, towards):
     if towards == "a'\"":
         towards = fitted.classes[1]
     found = database.run(fitted, rows, reasons=5, towards=towards)
+    assert list(found)[-10::2] == [f"reason_{rank}" for rank in range(1, 6)]
     good = found.prediction.notna()
     assert_same_columns(found[good], fitted.reasons(rows[good], 5, towards))
     assert found[~good].filter(like="_").isna().all(axis=None)

@@ -162,8 +162,7 @@ def to_sql(
     model: Parameters, dialect: str, table: str, keep: Sequence[str], ranking: Ranking | None = None
 ) -> str:
     require_columns(model, "SQL")
-    names = [*model.result_names, *(ranking.columns if ranking else [])]
-    statement = Statement(model.schema, dialect, keep, names)
+    statement = Statement(model.schema, dialect, keep, model.result_names, ranking)
     query = _Query(model, statement.dialect)
-    results = [*query.results(), *(query.reasons(ranking) if ranking else [])]
-    return statement.text(query.inputs, results, table)
+    results, ranked = query.results(), query.reasons(ranking) if ranking else []
+    return statement.text(query.inputs, results, ranked, table)

@@ -22,12 +22,8 @@ def to_sql(
     ranking: Ranking | None,
 ) -> str:
     """`names` has one for each of the card's terms."""
-    columns = [
-        "score",
-        *(f"points_{name}" for name in names),
-        *(ranking.columns if ranking else []),
-    ]
-    statement = Statement(model.schema, dialect, keep, columns)
+    columns = ["score", *(f"points_{name}" for name in names)]
+    statement = Statement(model.schema, dialect, keep, columns, ranking)
     inputs = Inputs(model, statement.dialect)
     tables, usable = Tables(inputs), joined([*inputs.conditions] or [Sql("TRUE")], " AND ")
     points = [
@@ -35,12 +31,12 @@ def to_sql(
         for own in card.terms
     ]
     score = sum_of([Sql(f"({card.base})"), *points])
-    results = [score, *points]
+    ranked = []
     if ranking:
         best = (_whole(own.points.max()) for own in card.terms)
         lost = [sql("({0} - {1})", *own) for own in zip(best, points, strict=True)]
-        results += reasons(ranking, names, lost, [Sql("0")] * len(lost), score, statement.dialect)
-    return statement.text(inputs, results, table)
+        ranked = reasons(ranking, names, lost, [Sql("0")] * len(lost), score, statement.dialect)
+    return statement.text(inputs, [score, *points], ranked, table)
 
 
 def _whole(points: float) -> str:

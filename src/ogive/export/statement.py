@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ogive.errors import InputError, nearest
+from ogive.explanation.ranking import Ranking
 from ogive.export.dialects import DIALECTS, POSTGRESQL
 from ogive.export.query import Sql, render, sql
 from ogive.export.sql_inputs import Inputs
@@ -11,16 +12,27 @@ from ogive.features.schema import Schema
 
 
 class Statement:
-    """It gives the kept columns, the results, and `unseen` if the model can meet a new value."""
+    """It gives the kept columns, the results, `unseen` if a value can be new, and any reasons."""
 
-    def __init__(self, schema: Schema, dialect: str, keep: Sequence[str], names: list[str]) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        dialect: str,
+        keep: Sequence[str],
+        names: list[str],
+        ranking: Ranking | None,
+    ) -> None:
         dialect = "postgresql" if dialect == "postgres" else dialect
         if dialect not in DIALECTS:
             hint = nearest(dialect, DIALECTS, "dialects")
             raise InputError(f"{dialect!r} is not a known dialect. {hint}")
         self.dialect, self.flags_unseen = DIALECTS[dialect], schema.flags_unseen
         self.keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
-        self.names = [*names, *["unseen"] * self.flags_unseen]
+        self.names = [
+            *names,
+            *["unseen"] * self.flags_unseen,
+            *(ranking.columns if ranking else []),
+        ]
         read = list(dict.fromkeys([*schema.inputs, *self.keep]))
         self._require_distinct(read, "Rename one of these columns, and fit again.")
         self._require_distinct(self.names, "Rename one of these classes, and fit again.")
@@ -36,9 +48,11 @@ class Statement:
                 first, second, *_ = (n for n, own in zip(names, keys, strict=True) if own == key)
                 raise InputError(f"{dialect.title} cannot tell {first!r} from {second!r}. {mend}")
 
-    def text(self, inputs: Inputs, results: list[Sql], table: str) -> str:
+    def text(self, inputs: Inputs, results: list[Sql], reasons: list[Sql], table: str) -> str:
         quoted, values = self.dialect.name, [*map(inputs.column, self.keep), *results]
         if self.flags_unseen:
             values.append(sql("CASE WHEN {0} THEN 1 ELSE 0 END", inputs.unseen))
-        columns = dict(zip(map(quoted, [*self.keep, *self.names]), values, strict=True))
+        columns = dict(
+            zip(map(quoted, [*self.keep, *self.names]), [*values, *reasons], strict=True)
+        )
         return render(columns, ".".join(map(quoted, table.split("."))), self.dialect)
