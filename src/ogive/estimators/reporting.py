@@ -21,6 +21,7 @@ from ogive.fitting.network import NetworkFitter
 from ogive.fitting.problem import Problem
 from ogive.fitting.reading import Reader, as_column
 from ogive.inference.regression import Regression
+from ogive.inference.summary import can_be_scored
 from ogive.selection.assessment import Assessment, describe_columns, predictions_on
 from ogive.selection.fold_problems import PATH_FITTER
 from ogive.selection.outlier_rows import OutlierRows, find_outlier_rows
@@ -116,6 +117,8 @@ def _of_regression(fitted: Regression, given: Records) -> Assessment:
     if given.X is None:
         return found
     problem, model = found.problem, found.model
+    if not can_be_scored(model):
+        raise InputError("A conditional model gives no probabilities to score. Leave out X.")
     _require_offset(problem.sample.offset is not None, given)
     reader = replace(problem.dataset.reader, repeats=False, matrix=None)
     cohort = _read(given, reader, model.schema)
