@@ -8,6 +8,7 @@ from unicodedata import is_normalized
 
 import numpy as np
 
+from ogive.data.distinct import distinct
 from ogive.data.order import merged_order
 from ogive.data.values import (
     EXACT,
@@ -90,10 +91,10 @@ class Levels:
     def of_numbers(cls, numbers: Array) -> Levels:
         present = numbers == numbers
         if present.all():
-            values, codes = np.unique(numbers, return_inverse=True)
+            values, codes = distinct(numbers)
         else:
             codes = np.full(len(numbers), -1)
-            values, codes[present] = np.unique(numbers[present], return_inverse=True)
+            values, codes[present] = distinct(numbers[present])
         return cls(codes, values.tolist())
 
 
