@@ -12,7 +12,7 @@ from ogive.types import Array
 
 
 def worth_keeping(
-    posterior: Posterior, theta: Array, groups: list[slice], least: float, most: int
+    posterior: Posterior, theta: Array, groups: list[slice], least: float, most: float = np.inf
 ) -> list[int]:
     """The places of the groups that are left when the weakest are dropped, one at a time.
 
@@ -21,13 +21,20 @@ def worth_keeping(
     outputs = [_Groups(posterior, own, groups, k) for k, own in enumerate(theta)]
     share = 1 - 1 / len(outputs) if len(outputs) > 1 else 1  # softmax has one output to spare
     kept = list(range(len(groups)))
-    while kept:
-        evidence = [share * sum(own.evidence(group) for own in outputs) for group in kept]
-        if min(evidence) >= least and len(kept) <= most:
-            break
-        weakest = kept.pop(int(np.argmin(evidence)))
+
+    def evidence(group: int) -> float:
+        return share * sum(own.evidence(group) for own in outputs)
+
+    def drop(group: int) -> None:
+        kept.remove(group)
         for own in outputs:
-            own.drop(weakest)
+            own.drop(group)
+
+    for group in sorted(kept, key=evidence):
+        if evidence(group) < least:
+            drop(group)
+    while len(kept) > most:
+        drop(min(kept, key=evidence))
     return kept
 
 
@@ -57,6 +64,8 @@ class _Groups:
     def drop(self, group: int) -> None:
         """Condition the others on this one's being zero."""
         own = self.spans[group]
+        if own.start == own.stop:
+            return
         slopes = np.linalg.solve(self.covariance[own, own], self.covariance[own])
         self.mean = self.mean - self.mean[own] @ slopes
-        self.covariance = self.covariance - self.covariance[:, own] @ slopes
+        self.covariance -= self.covariance[:, own] @ slopes

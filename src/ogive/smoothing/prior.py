@@ -15,6 +15,7 @@ import numpy as np
 from ogive.types import Array
 
 _TINY = 1e-300
+_WIDER_BELOW = 2.0
 _LARGEST_RATIO = 30.0  # of one update, since the posterior that it rests on holds only nearby
 _RESOLVED_EDF = 1e-9  # a component with less is as good as absent, and rounding would take over
 
@@ -55,6 +56,7 @@ class Variances(Prior):
     """Variances add up, as those of a smooth and a rough effect of the same column do.
 
     Each log variance has a normal prior of its own, which matters where the rows say little.
+    It is wider below its median, so that a useless effect can fade.
     """
 
     shapes: Any  # (components, width), dense or sparse
@@ -74,7 +76,8 @@ class Variances(Prior):
     def updated(self, squares: Array, edf: Array) -> Self:
         size = self.sizes * (self.shapes @ (squares * self.precision**2))
         # Twice the prior's derivative is weight·pull. Adding `weight` to both sides damps the step.
-        weight, pull = 2 / self.spread**2, np.log(self.typical / self.sizes)
+        pull = np.log(self.typical / self.sizes)
+        weight = 2 / np.square(self.spread * np.where(pull > 0, _WIDER_BELOW, 1.0))
         up = size + weight * (1 + np.maximum(pull, 0))
         down = self.freedom(edf) + weight * (1 + np.maximum(-pull, 0))
         ratio = np.clip(up / down, 1 / _LARGEST_RATIO, _LARGEST_RATIO)

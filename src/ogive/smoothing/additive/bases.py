@@ -27,6 +27,16 @@ class Basis:
         return self.size if self.matrix is None else len(self.matrix)
 
     @cached_property
+    def sides(self) -> dict[str, Array]:
+        """Its profile in each kind of pair. Special values share in them all."""
+        own = self.profiles
+        special, simplest = (
+            own.get("special", np.zeros(self.size)),
+            own.get("levels", own.get("line", 0.0)),
+        )
+        return {kind: own.get(kind, simplest) + special for kind in tuning.PAIR}
+
+    @cached_property
     def _squares(self) -> Any:
         return None if self.matrix is None else np.square(self.matrix)
 

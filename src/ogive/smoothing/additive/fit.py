@@ -45,11 +45,12 @@ def fit_additive(
     named = structure.named_pairs(problem.schema)
     try:
         stage = stages.Stage.of(problem, problem.curves(), tuning.CURVES)
-        stage = stages.in_steps(stage) if structure.bins else stages.adapted(stage)
+        stage = stage if structure.bins else stages.adapted(stage)
         if named:
             stage = stages.with_named_pairs(stage, named)
         else:
             stage = stages.with_best_pairs(stage, structure.most_pairs(tuning.MOST_PAIRS))
+        stage = stages.in_steps(stage) if structure.bins else stages.simplified(stage)
         solution, values = stage.solved(control)
     except FloatingPointError:
         raise InputError(OVERFLOW) from None

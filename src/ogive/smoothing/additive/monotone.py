@@ -37,12 +37,7 @@ class Rises:
 
     @classmethod
     def of(cls, terms: Terms, column: int, knots: int, sign: int) -> Rises:
-        tables = []
-        for term, span in zip(terms.terms, terms.tables.spans, strict=True):
-            if column in term.axes:
-                places = np.arange(span.start, span.stop).reshape(term.bases[0].nodes, -1)
-                tables.append((places if term.axes[0] == column else places.T)[:knots])
-        return cls(sign, tables)
+        return cls(sign, [places[:knots] for places in terms.places(column)])
 
     def least(self, values: Array) -> tuple[Array, list[Array]]:
         """Each step's least rise, and for each term the other column's node that gives it."""

@@ -129,7 +129,7 @@ def _encode(
 
     thread_map(place, range(len(axes)))
     places = np.arange(len(given)) if records is given else np.flatnonzero(given.weight)
-    lots, sloped = _lots(given.first + places), fractions.any(axis=1)
+    lots, sloped = lots_of(given.first + places), fractions.any(axis=1)
     block = NodeBlock(nodes, fractions, sloped, lots, _curves(axes), is_large, len(records))
     y, weight = targets.encode(records)
     return Batch(
@@ -137,7 +137,7 @@ def _encode(
     )
 
 
-def _lots(rows: Array) -> Array:
+def lots_of(rows: Array) -> Array:
     """A hash of each row's number, so that a sample is the same however the rows are parted."""
     mixed = rows.astype(np.uint64) + np.uint64(1)
     for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):

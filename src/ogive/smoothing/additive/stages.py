@@ -16,7 +16,7 @@ from ogive.smoothing.additive.problem import AdditiveProblem
 from ogive.smoothing.additive.steps import stepped
 from ogive.smoothing.additive.terms import Term, Terms
 from ogive.smoothing.evidence import worth_keeping
-from ogive.smoothing.learning import Learned, Schedule, finish, learn
+from ogive.smoothing.learning import CurvatureAt, Learned, Schedule, finish, learn
 from ogive.smoothing.prior import Variances
 from ogive.solvers.result import Control, Solution
 from ogive.types import Array
@@ -37,6 +37,7 @@ class Stage:
         chosen: list[Term],
         schedule: Schedule,
         last: Learned | None = None,
+        curvature_at: CurvatureAt = core_curvature,
     ) -> Stage:
         terms = Terms(chosen, [term.bases[0] for term in chosen if not term.is_pair])
         objective = problem.objective(terms)
@@ -47,7 +48,7 @@ class Stage:
             problem.family.estimates_dispersion,
             schedule,
             Control(max_iter=schedule.steps, judges_rows=False),
-            core_curvature,
+            curvature_at,
             last.dispersion if last else None,
         )
         return cls(problem, objective, learned)
@@ -93,19 +94,42 @@ def adapted(stage: Stage) -> Stage:
     return stage.then(curves, tuning.ADAPTED)
 
 
+def simplified(stage: Stage) -> Stage:
+    """Without the parts of curves that lack evidence, which leaves them straight, or flat."""
+    terms, learned, parts = stage.terms, stage.learned, []
+    for j in range(len(stage.problem.axes)):
+        start = stage.objective.terms.spans[j].start
+        parts += [(j, own, slice(start + own.start, start + own.stop)) for own in terms[j].parts()]
+    if not parts:
+        return stage
+    groups = [span for _, _, span in parts]
+    kept = set(
+        worth_keeping(learned.posterior, learned.point.theta, groups, tuning.LEAST_PART_EVIDENCE)
+    )
+    for j, part, _ in (own for k, own in enumerate(parts) if k not in kept):
+        terms[j] = terms[j].without(part, stage.objective.unit)
+    curvatures = learned.posterior.curvatures  # which hardly change
+    return Stage.of(stage.problem, terms, tuning.SIMPLIFIED, learned, lambda *_: curvatures)
+
+
 def in_steps(smooth: Stage) -> Stage:
-    problem, objective = smooth.problem, smooth.objective
+    """The same terms, on axes that are cut where a column's curve or its pairs change."""
+    problem, objective, old = smooth.problem, smooth.objective, smooth.terms
     values = smooth.solved(Control(max_iter=1, judges_rows=False))[1]
     curvatures = objective.source.sum(partial(node_curvature, objective.loss, values))
     curvatures = curvatures * (objective.scale / smooth.learned.dispersion)
-    each = zip(problem.axes, objective.terms.tables.spans, problem.counts, strict=True)
-    problem.use_axes([stepped(axis, values[:, s], curvatures[:, s], n) for axis, s, n in each])
-    # Groups were chosen by the outcome, so they would make their own variance look too large.
-    curves = [
-        replace(new, sizes=old.sizes, is_settled=True) if isinstance(axis, FactorAxis) else new
-        for axis, old, new in zip(problem.axes, smooth.terms, problem.curves(), strict=True)
-    ]
-    return Stage.of(problem, curves, tuning.CURVES)
+    axes = []
+    for j, (axis, counts) in enumerate(zip(problem.axes, problem.counts, strict=True)):
+        lines = np.hstack(objective.terms.places(j)).T
+        along = (own[:, lines].reshape(-1, axis.size) for own in (values, curvatures))
+        axes.append(stepped(axis, *along, counts))
+    problem.use_axes(axes)
+    terms = problem.curves()
+    for j, axis in enumerate(axes):
+        if isinstance(axis, FactorAxis):  # groups that the outcome chose would overstate a variance
+            terms[j] = replace(terms[j], sizes=old[j].sizes, settled=frozenset(old[j].sizes))
+    pairs = [Term(own.axes, tuple(terms[j].bases[0] for j in own.axes)) for own in old[len(axes) :]]
+    return Stage.of(problem, terms + pairs, tuning.WHOLE if pairs else tuning.CURVES)
 
 
 def with_named_pairs(stage: Stage, pairs: list[tuple[int, int]]) -> Stage:

@@ -41,14 +41,16 @@ SINGLE_FROM = 1e8  # multiplications, from which a Gram matrix is in float32
 CURVES = Schedule(rounds=2, updates=4, steps=2, tol=0.15, first_steps=3)
 ADAPTED = Schedule(rounds=2, updates=4, steps=1, tol=0.15)
 NEW_PAIRS = Schedule(rounds=1, updates=5, steps=2, tol=0.15, first_steps=3)
-KEPT_PAIRS = Schedule(rounds=2, updates=3, steps=1, tol=0.15)
+KEPT_PAIRS = Schedule(rounds=1, updates=4, steps=2, tol=0.15)
+SIMPLIFIED = Schedule(rounds=1, updates=3, steps=1, tol=0.15)
 WHOLE = Schedule(rounds=4, updates=4, steps=2, tol=0.15, first_steps=3)  # with no stage to follow
 
 # Pairs. Gains and evidence are in log marginal likelihood.
 MOST_PAIRS, PAIRS_AT_ONCE = 30, 15
 SHORTLIST = 40  # pairs whose gain is worked out, in each search
 LEAST_GAIN = 0.3  # to be tried. It is a lower bound, so this is small.
-LEAST_EVIDENCE = 3.0  # to be kept: odds of 20 to 1
+LEAST_EVIDENCE = 3.0  # to be kept: odds of 20 to 1, since it was the best of many
+LEAST_PART_EVIDENCE = 0.15  # of a curve's line or its bends. Asking for more costs accuracy.
 FRUITFUL_SHARE = 0.4  # of a whole batch that must be kept, for another search to follow
 MOST_CELLS, MOST_NAMED_CELLS = 40_000, 1_000_000  # in a pair that is found, and one that is named
 MOST_CANDIDATES = 400  # pairs whose cells are summed over all the rows
