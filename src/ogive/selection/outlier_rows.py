@@ -61,7 +61,7 @@ NO_OUTLIERS = OutlierRows()
 def find_outlier_rows(problem: Problem) -> OutlierRows:
     """It looks at the numeric inputs and a linear model's targets, in the rows that have weight."""
     dataset, sample = problem.dataset, problem.sample
-    targets = 0 if problem.family.has_classes else sample.y[0].size
+    targets = 0 if problem.dataset.reader.family.has_classes else sample.y[0].size
     places: list[Place] = [("y", k) for k in range(targets)]
     if isinstance(sample.X, Table):
         places += [("X", number.name) for number in problem.schema.numbers]
