@@ -102,8 +102,6 @@ def analyse(
 class PlainFit(Fitted):
     """It works in the solver's centred coordinates, where no digits are lost to raw units."""
 
-    name = "a multinomial model"  # the only one of these fits that refuses anything
-
     def __init__(self, analysis: Analysis, estimates: Estimates) -> None:
         super().__init__(analysis.problem, estimates)
         self.analysis, self.offset_column = analysis, analysis.offset_column
@@ -127,7 +125,9 @@ class PlainFit(Fitted):
     def leverages(self) -> Array:
         analysis = self.analysis
         if len(analysis.theta) > 1:
-            return super().leverages()
+            raise InputError(
+                "Leverage and Cook's distance are not defined for a multinomial model."
+            )
         return influence.leverages(analysis.objective, analysis.theta, analysis.fisher_root)
 
     @property

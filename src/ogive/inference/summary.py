@@ -48,7 +48,8 @@ def title_of(model: Model) -> str:
     """What is modelled, with the class."""
     target, labels = model.target or "y", [repr(level_name(label)) for label in model.classes]
     name = regression_name(model)
-    name = f"Additive {name.lower()}" if model.schema.shapes else name
+    if model.schema.shapes or model.family.is_ordered:
+        name = f"{'Additive' if model.schema.shapes else 'Ordinal'} {name.lower()}"
     name = str(model.about.get("method", name))
     if model.family.is_ordered:
         return (

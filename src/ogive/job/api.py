@@ -163,9 +163,9 @@ def fit(options: Options) -> FitResult:
         What to do with a survey's stratum that has only one cluster.
     quadrature : int, optional
         The points of adaptive quadrature for a random intercept. 1 is Laplace's approximation.
-    reml : bool, optional
+    reml : bool, default True
         If false, fit a linear mixed model by its full likelihood.
-    bias_correction : bool, optional
+    bias_correction : bool, default False
         Remove the bias that absorbed effects give a logistic model of a short panel.
     solver : {"auto", "gd", "cg", "bfgs", "lbfgs", "nelder-mead"}, default "auto"
         "auto" is the fastest. The others are for teaching and comparison.

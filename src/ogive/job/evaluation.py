@@ -21,6 +21,8 @@ from ogive.model.model import Model
 from ogive.selection.quality import Predictions
 from ogive.types import Array
 
+MOST_SCORED_CLASSES = 1000  # the confusion matrix has the square of this
+
 
 def evaluate(
     model: Model, source: Source, options: Reading, target: str | None, weights: str | None
@@ -50,6 +52,11 @@ def predictions_of(
 ) -> tuple[Predictions, list[Any]]:
     """With each part's groups or times, if `prep` has a column for them. It adds to `notes`."""
     model, path = predictor.model, predictor.source.name
+    if len(model.classes) > MOST_SCORED_CLASSES:
+        raise InputError(
+            f"The model has {len(model.classes):,} levels, and at most {MOST_SCORED_CLASSES:,} can "
+            "be scored. Set its predictions against the outcome as amounts, or merge levels."
+        )
     names = list(dict.fromkeys([*prep.outcome, *filter(None, [prep.weights, prep.scheme.column])]))
     if absent := [name for name in names if name not in predictor.names]:
         raise InputError(f"{path} lacks the columns {listed(absent)}, which scoring needs.")

@@ -158,8 +158,8 @@ class Options(Reading):
     )
 
     quadrature: int | None = _grouped(None, "POINTS", "for a random intercept; 1 is Laplace's")
-    reml: bool | None = _grouped(None, None, "for a linear mixed model (default: REML)")
-    bias_correction: bool | None = _grouped(None, None, "for absorbed effects in short panels")
+    reml: bool = _grouped(True, None, "fit a linear mixed model by ML")
+    bias_correction: bool = _grouped(False, None, "for absorbed effects in short panels")
 
     solver: Solver = _computing("auto", None)
     learning_rate: float | None = _computing(None, "RATE", "the textbook's gradient descent")

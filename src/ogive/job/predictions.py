@@ -20,6 +20,7 @@ from ogive.model.model import Model
 if TYPE_CHECKING:
     from ogive.model.reasons import Reasons
 
+_CELLS_AT_ONCE = 8_000_000  # an ordinal model may have a column for each of thousands of levels
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = {*NOT_TEXT, *SVMLIGHT, ".html", ".xml", ".pdf", ".docx"} - {*_PARQUET}
 
@@ -49,7 +50,8 @@ def write_predictions(
         raise InputError(
             "A column to keep has the name of a result, such as 'prediction'. Rename it."
         )
-    parts = predictor.parts(keep, as_written=True)
+    whole, most = predictor.parts(keep, as_written=True), max(1, _CELLS_AT_ONCE // len(names))
+    parts = (tile for part in whole for tile in part.tiles(most))
     frames = (_frame(model, part, keep, names, reasons) for part in parts)
     first = next(frames, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
     if suffix in _PARQUET:

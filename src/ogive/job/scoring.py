@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.data import progress
+from ogive.data.blocks.block import ranges
 from ogive.data.blocks.design import Design
 from ogive.data.files.parts import Part
 from ogive.data.files.scanning import Scan
@@ -36,6 +37,14 @@ class Scored:
     beside: pl.DataFrame  # the other columns that were asked for, as they were written
     unseen: Array | None = None
     inputs: Any = None  # the model's columns, as `Schema.read` gives them
+
+    def tiles(self, most: int) -> list[Scored]:
+        """With at most so many rows in each."""
+        if len(self.z) <= most:
+            return [self]
+        fields = self.z, self.beside, self.unseen, self.inputs
+        tiles = ranges(len(self.z), most)
+        return [Scored(*(own if own is None else own[rows] for own in fields)) for rows in tiles]  # type: ignore[arg-type]
 
 
 class BatchPredictor:

@@ -50,7 +50,7 @@ def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Ass
     if loaded.formula and loaded.formula.strata:
         options.refuse(["test"], "a conditional model, which gives no probabilities to score")
     names = ("weight_type", "cov", "firth", "baseline", "lonely", *OWN_OPTIONS)
-    asked = {name: getattr(options, name) for name in names}
+    asked = {name: getattr(options, name) for name, _ in options.given(names)}
     fit = run(Request.of(loaded.data, settings, loaded.family, **asked))
     steering = ["folds"] * bool(options.folds) + ["seed"]
     for option in options.given(steering + ["groups", "time"] * (options.test is None)):

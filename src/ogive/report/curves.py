@@ -30,6 +30,7 @@ def cost_history(histories: Any, ax: Any = None) -> Any:
     >>> len(ogive.plot.cost_history({"slow": [3, 2.5, 2.2], "fast": [3, 2]}).lines)
     2
     """
+    histories = getattr(histories, "history", histories)  # as a statistical fit has it
     require(hasattr(histories, "history_") or len(histories), "histories", histories, "not empty")
     if isinstance(histories, Mapping):
         pairs = list(histories.items())

@@ -25,9 +25,10 @@ _MOST_ROWS = 200
 
 def _top_words(assessment: Assessment) -> dict[str, list[str]]:
     model, rows = assessment.model, []
-    if model.layers:
+    if model.layers or not model.schema.of_kind(Words):
         return {}
-    labels = list(map(str, model.classes)) or ["lower", "higher"]
+    labels = list(map(str, model.classes))
+    labels = labels if labels and not model.family.is_ordered else ["lower", "higher"]
     weights = (-model.coef[0], model.coef[0]) if len(model.coef) == 1 else model.coef
     sides = list(zip(labels, weights, strict=True))
     for term, span in model.schema.of_kind(Words):

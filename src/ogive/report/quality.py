@@ -17,7 +17,7 @@ _CHANCE = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
 
 def _classes(found: Predictions) -> list[int]:
     if not found.model.family.has_classes:
-        raise InputError("This plot needs a classifier, and the model is linear.")
+        raise InputError("This plot needs a classifier, and this model predicts a number.")
     totals = found.confusion.sum(axis=1)
     if np.count_nonzero(totals) < 2:
         raise InputError("This plot needs rows of at least two classes.")
