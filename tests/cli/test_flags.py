@@ -88,6 +88,24 @@ def tabled(frame=PLAIN, formula="y ~ x + z + g", ci=None, **options):
     return check
 
 
+def estimated(function, formula, frame=D, **options):
+    """A check that the estimates and their errors are those of a function of the library."""
+
+    def check(found):
+        own, names = function(formula, frame, **options).table(), ["estimate", "std_error"]
+        return close(pd.DataFrame(found.json["coefficients"])[names], own[names], 1e-6)
+
+    return check
+
+
+def additive(**parameters):
+    def check(found):
+        own = library.LogisticGAM(**parameters).fit(D[XZG], D.y)
+        return close(found.model.decision_function(D), own.decision_function(D[XZG]))
+
+    return check
+
+
 def has(key, value):
     return lambda found: found.json[key] == value
 
@@ -127,6 +145,12 @@ CASED = PLAIN.assign(g=D.g.mask(D.site == 0, D.g.str.upper()))
 PADDED = PLAIN.assign(z=[f"{own:02}" for own in D.z])
 BY_K = D[[*XZG, "k"]]
 ONE_STEP = {"solver": "gd", "max_iter": 1}
+UNPENALISED, SMOOTH = {"lambda_": None}, {"lambda_": None, "smooth": True}
+SAMPLED = {"weights": "w", "weight_type": "sampling"}
+SURVEY = STATISTICAL | SAMPLED | {"formula": "y ~ x", "cluster": "site"}
+LONELY = D.assign(k=np.where(D.site == 0, "a", "b"))
+MIXED, ABSORBED, LEVELS = "y ~ x + (1 | k)", "y ~ x | site", ["c", "a", "b"]
+ALIKE = D.assign(y=np.where(D.x / 9 + (D.k == "a") + RNG.normal(size=N) / 2 > 1, "yes", "no"))
 
 # The option, its value, the table, the other options, and the check.
 FIT = [
@@ -170,6 +194,17 @@ FIT = [
     ("costs", [1, 3], PLAIN, {}, has("threshold", 0.25)),
     ("threshold", 0.3, PLAIN, {}, has("threshold", 0.3)),
     ("intercept", False, PLAIN, {}, like(fit_intercept=False)),
+    (
+        "levels",
+        LEVELS,
+        BY_K,
+        UNPENALISED | {"target": "k"},
+        estimated(library.ordinal, "k ~ x + z + g", levels=LEVELS),
+    ),
+    ("smooth", True, PLAIN, UNPENALISED, additive()),
+    ("bins", True, PLAIN, UNPENALISED, additive(bins=True)),
+    ("monotone", {"x": "down"}, PLAIN, SMOOTH, additive(monotone={"x": -1})),
+    ("interactions", "x:g", PLAIN, SMOOTH, lambda found: "x:g" in str(found.json["terms"])),
     ("lambda_", 20, PLAIN, {}, like(C=0.05)),
     ("l1_ratio", 0.7, PLAIN, {}, like(l1_ratio=0.7)),
     ("standardize", False, PLAIN, {}, like(standardize=False)),
@@ -220,6 +255,49 @@ FIT = [
         tabled(D, "k ~ x + z + g", baseline="b"),
     ),
     ("impute", True, GAPS, STATISTICAL, tabled(GAPS, missing="impute")),
+    (
+        "cluster",
+        ["site", "z"],
+        D,
+        STATISTICAL | {"formula": "y ~ x"},
+        tabled(D, "y ~ x", cluster=["site", "z"]),
+    ),
+    ("strata", "k", D, SURVEY, tabled(D, "y ~ x", **SAMPLED, cluster="site", strata="k")),
+    (
+        "subpopulation",
+        "z > 9",
+        D,
+        SURVEY,
+        tabled(D, "y ~ x", **SAMPLED, cluster="site", subpopulation=D.z > 9),
+    ),
+    (
+        "lonely",
+        "adjust",
+        LONELY,
+        SURVEY | {"strata": "k"},
+        tabled(LONELY, "y ~ x", **SAMPLED, cluster="site", strata="k", lonely="adjust"),
+    ),
+    (
+        "quadrature",
+        2,
+        ALIKE,
+        UNPENALISED | {"formula": MIXED},
+        estimated(logistic, MIXED, ALIKE, quadrature=2),
+    ),
+    (
+        "reml",
+        False,
+        D,
+        UNPENALISED | {"formula": "x ~ z + (1 | y)", "target": None},
+        estimated(library.linear, "x ~ z + (1 | y)", reml=False),
+    ),
+    (
+        "bias_correction",
+        True,
+        D,
+        UNPENALISED | {"formula": ABSORBED},
+        estimated(logistic, ABSORBED, bias_correction=True),
+    ),
     ("solver", "gd", PLAIN, {"max_iter": 1}, like(**ONE_STEP)),
     ("learning_rate", 0.01, PLAIN, ONE_STEP, like(**ONE_STEP, learning_rate=0.01)),
     ("max_iter", 1, PLAIN, {"solver": "gd"}, like(**ONE_STEP)),
@@ -290,6 +368,19 @@ def is_onnx(_):
     return Path("o").read_bytes() == load("m.json").to_onnx().SerializeToString()
 
 
+def has_reasons(read, **options):
+    def check(found):
+        expected = load("m.json").reasons(D, 2, **options)
+        return close(read(found).contribution_2.fillna(0), expected.contribution_2.fillna(0), 1e-9)
+
+    return check
+
+
+def is_the_card(**options):
+    return lambda found: found.out == load("bins.json").scorecard(**options).to_csv()
+
+
+CARD = "export bins.json --to scorecard"
 SQLITE, SAID = "export m.json --to sql --dialect sqlite", np.where(D.w > 2, "yes", "no")
 
 # The command, the flag with its value, and the check.
@@ -307,6 +398,14 @@ OTHERS = [
         "--keep w,k",
         lambda found: printed(found)[["w", "k"]].equals(D[["w", "k"]]),
     ),
+    ("predict m.json all.csv", "--reasons 2", has_reasons(printed)),
+    ("predict m.json all.csv --reasons 2", "--towards no", has_reasons(printed, towards="no")),
+    (SQLITE, "--reasons 2", has_reasons(in_sqlite("data"))),
+    (SQLITE + " --reasons 2", "--towards no", has_reasons(in_sqlite("data"), towards="no")),
+    (CARD, "--points 500", is_the_card(points=500)),
+    (CARD, "--odds 9", is_the_card(odds=9)),
+    (CARD, "--pdo 40", is_the_card(pdo=40)),
+    (CARD, "--bad no", is_the_card(bad="no")),
     ("evaluate m.json all.csv --json", "--target said", is_scored(SAID)),
     ("evaluate m.json all.csv --json", "--weights w", is_scored(weights=D.w)),
     ("evaluate m.json all.csv", "--json", is_scored()),
@@ -439,6 +538,8 @@ def test_reading(run, command, name, value, meant, write):
 def test_the_other_commands(run, command, flag, check):
     D.assign(said=SAID).to_csv("all.csv", index=False)
     library.fit(PLAIN, "y", lambda_=1, folds=0, out="m.json")
+    if command == CARD:
+        library.fit(PLAIN, "y", bins=True, folds=0, out="bins.json")
     require_effect(run, command.split(), flag.split(), check)
 
 
