@@ -1,5 +1,6 @@
 """Variances at their bounds, variances that the data cannot show, and groups that separate."""
 
+import doctest
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import ogive
 from ogive.errors import ConvergenceWarning, DataWarning, InputError, SeparationError
+from ogive.inference.mixed import result
 
 PUPILS = pd.read_csv(Path(__file__).parent / "pupils.csv")
 NUMBER = PUPILS.school.str[1:].astype(int)
@@ -133,3 +135,9 @@ def test_a_crossed_model_that_cannot_fit_is_refused_with_its_size():
         ogive.linear("y ~ (1 | a) + (1 | b)", d.assign(y=rng.normal(size=n)))
     nested = d.assign(a=np.arange(n) % 22_000, y=rng.normal(size=n) + np.sin(d.b))
     assert ogive.linear("y ~ (1 | a) + (1 | b)", nested).sigma == pytest.approx(1, abs=0.02)
+
+
+def test_the_docstrings_examples():
+    found = doctest.testmod(result, extraglobs={"ogive": ogive, "pd": pd})
+    assert found.attempted > 0
+    assert not found.failed
