@@ -17,7 +17,7 @@ from ogive.inference.mixed.pattern import Pattern
 from ogive.inference.mixed.structure import Structure
 from ogive.types import Array
 
-_ROWS = 1 << 15  # in a piece: its dozen working arrays then fit the second-level cache
+_ROWS = 1 << 16  # in a piece: more leave the cache, and fewer keep threads waiting for the GIL
 _STACKED = 64  # a wider block of the tail has a piece to itself, and LAPACK inverts it
 # Each of about 30 evaluations inverts the tail in width³ operations: minutes, at this width.
 MAX_CROSSED = 10_000
