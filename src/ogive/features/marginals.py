@@ -23,6 +23,7 @@ _CUBIC = 3
 # A thin plate basis has a knot at every value. With this many for each column, and this many more,
 # its curves differ from that by a small part of their standard errors.
 _KNOTS_EACH, _KNOTS_MORE = 3, 20
+_RESOLVED = 1e-14  # of the largest eigenvalue
 _MOST_RANKS = 20_000  # at which a pool may begin
 
 
@@ -86,6 +87,8 @@ def thin_plate(values: Array, k: int) -> Marginal:
         return _rotated(knots, np.eye(k), root)
     sizes, vectors = np.linalg.eigh(np.abs(u[:, None] - u) ** _CUBIC * root * root[:, None])
     leading = np.argsort(-np.abs(sizes))[:k]
+    if abs(sizes[leading[-1]]) < _RESOLVED * abs(sizes[leading[0]]):
+        return cubic_regression(values, k)  # an outlier has left the other bends to rounding
     lines = np.column_stack([root, root * u])
     # The combinations that are orthogonal to lines are those that are straight beyond the ends.
     natural = np.linalg.qr(vectors[:, leading].T @ lines, "complete").Q[:, UNPENALISED:]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ogive.data.blocks.block import COMPILE_FROM, Block
+from ogive.data.blocks import dense
+from ogive.data.blocks.block import Block
 from ogive.data.blocks.design import to_block
 from ogive.data.blocks.spline import RUN, Runs, SplineBlock
 from ogive.data.table import Table
@@ -155,7 +156,7 @@ def smooth_block(
     bases = [term.basis for term, _ in terms]
     sizes = [len(own.by) * len(own.coefficients) for own in bases]
     count = schema.width - terms[0][1].start
-    pays = table.n_rows * count >= COMPILE_FROM and sum(sizes) <= _MOST_SPLINES
+    pays = table.n_rows * count >= dense.COMPILE_FROM and sum(sizes) <= _MOST_SPLINES
     if not (pays if like is None else isinstance(like, SplineBlock)):
         design = schema.design(table, places)
         return to_block(design, intercept, weight, like), design.offset

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from ogive.data.blocks.block import COMPILE_FROM
+from ogive.data.blocks import dense
 from ogive.data.blocks.spline import RUN, Runs
 from ogive.errors import InputError
 from ogive.expressions import UNDEFINED, ZERO, Expression
@@ -148,7 +148,7 @@ def _spline_sums(
 ) -> Array:
     weight = weight if counts_rows else np.ones(len(weight))
     width = math.prod(len(own.coefficients) for own in marginals)
-    compiled = len(weight) * (math.prod(own.size for own in marginals) - 1) >= COMPILE_FROM
+    compiled = len(weight) * (math.prod(own.size for own in marginals) - 1) >= dense.COMPILE_FROM
     starts, values = tensor_runs(marginals, columns, compiled)
     if compiled:
         return Runs(starts, values, width, len(weight)).transposed_product(weight[None])[0]

@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 # for a start that is to be refined.
 _SETTLED, _NEAR = 1e-3, 0.05
 _ROUNDS, _FIRST_ROUNDS = 100, 10
+_PERFECT = 0.1  # a total loss this far below log 2 has every row firmly in its own class
 _LARGE = 1_000_000  # values in the design
 UNSETTLED = Message("The curves' smoothness did not settle. Lower k, or raise `max_iter`.")
 
@@ -102,7 +103,6 @@ class SmoothAnalysis(Analysis):
         learned = self._learn(replace(objective, scale=self.scale), self.scale * hessian)
         theta, ridge = learned.solution.theta, learned.posterior.ridge / self.scale
         self.theta, self.history = theta @ basis.T, learned.solution.history
-        self._check(learned, ridge)
         # As in mgcv and glm, the errors rest on the expected information.
         expected = objective.loss.expected()
         hessian = learned.posterior.curvatures[0].matrix / self.scale
@@ -112,6 +112,7 @@ class SmoothAnalysis(Analysis):
         root = self._root_under(ridge)
         point = self.objective.evaluate(self.theta)
         self.loss, self.ridge, self.dispersion = point.value, ridge, learned.dispersion / self.scale
+        self._check(learned, ridge)
         self.likelihood = Likelihood(self.objective, self.information, root, point)
         self.fisher_root = root
         if is_turned:
@@ -164,6 +165,13 @@ class SmoothAnalysis(Analysis):
             raise SeparationError(
                 f"The classes are separated by {listed(self.warning.columns)}, so no finite "
                 "estimates exist. Merge or drop what separates them."
+            )
+        mean_loss = self.loss / whole.total_weight
+        if whole.loss.can_separate and mean_loss * problem.n_rows < _PERFECT:
+            terms = dict.fromkeys(own.term for own in self.components)
+            raise SeparationError(
+                f"The classes are separated by the curves of {listed(terms)}, which grow without "
+                "limit. Drop what gives the class away, or use fewer smooth terms."
             )
         if not (learned.settled or self.warning):
             self.warning = ConvergenceWarning(UNSETTLED)
