@@ -272,7 +272,7 @@ def _with_specials(
     formula = replace(
         formula, smooths=tuple(smooths), random=tuple(random), strata=sets, absorbed=absorbed
     )
-    for name in formula.outcome_inputs if len(formula.outcome_inputs) == 1 else ():
+    for name in formula.outcome_inputs if not formula.outcome_is_computed else ():
         if name in formula.group_columns or any(Name(name) in own.nodes for own in smooths):
             raise InputError(f"{name!r} is the outcome, so the formula cannot use it to predict.")
     return formula

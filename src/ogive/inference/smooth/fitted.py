@@ -1,8 +1,11 @@
 """What every model with smooth terms has: its checks, and its tests of terms and of other fits."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ogive.checks import require
 from ogive.errors import InputError
@@ -22,14 +25,16 @@ from ogive.inference.smooth.terms import Smooths
 NAME = "a model with smooth terms"
 
 
-def checked_problem(request: Request) -> Problem:
+def checked_problem(
+    request: Request, read: Callable[[Request], Problem] = Request.problem
+) -> Problem:
     assert request.formula is not None
     request.formula.refuse_all_but(["smooths", "random"], NAME)
     instead = "Use a spline, such as ns(x, df = 4), instead."
     request.refuse(NAME, "firth", mend=f"Leave it out. {instead}")
     solver = request.settings.solver
     require(solver == "auto", "solver", solver, f"left out of {NAME}")
-    problem = request.problem()
+    problem = read(request)
     if problem.outputs > 1:
         raise InputError(
             f"Smooth terms need an outcome of two classes, and this one has {problem.outputs:,}. "
@@ -50,8 +55,12 @@ class WithSmooths(PlainFit):
     smooths: Smooths
 
     def add_smooths(self, analysis: SmoothAnalysis, freedom: Freedom) -> None:
+        # The test is of each curve as it is reported, and a design takes a centre off its columns.
+        hessian, centre = analysis.hessian, np.r_[0, analysis.objective.source.example.centre]
+        hessian = hessian + np.outer(centre, hessian[0])
+        hessian += np.outer(hessian[:, 0], centre)
         self.smooths = Smooths(
-            analysis.components, self.estimates, freedom, analysis.hessian, analysis.columns
+            analysis.components, self.estimates, freedom, hessian, analysis.columns
         )
         self.smooths.annotate()
         self.other_terms = (*self._texts, *self.other_terms)

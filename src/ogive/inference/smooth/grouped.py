@@ -6,8 +6,7 @@ Its likelihood, with the groups integrated out, is then taken as quadratic in th
 """
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ogive.inference.fitted import Fitted
 from ogive.inference.mixed import checks
 from ogive.inference.mixed.design import RandomDesign
 from ogive.inference.mixed.estimation import Optimum, estimate, refitted
+from ogive.inference.mixed.fit import fixed_problem
 from ogive.inference.mixed.fitted import MixedFit
 from ogive.inference.mixed.pieces import Partition
 from ogive.inference.mixed.result import MixedRegression
@@ -24,14 +24,13 @@ from ogive.inference.request import Request
 from ogive.inference.smooth.analysis import UNSETTLED, SmoothAnalysis
 from ogive.inference.smooth.fitted import WithSmooths, checked_problem
 from ogive.inference.smooth.freedom import Freedom
-from ogive.inference.smooth.penalised import penalised
 from ogive.inference.smooth.priors import first_prior
 from ogive.inference.smooth.result import SmoothRegression
 from ogive.inference.successes import fractional_successes
 from ogive.objective.objective import Point
 from ogive.penalties.penalty import Penalty
 from ogive.smoothing.learning import Schedule, WorkingModel
-from ogive.smoothing.posterior import Curvature
+from ogive.smoothing.posterior import Curvature, Posterior
 from ogive.smoothing.prior import Penalties
 from ogive.types import Array
 
@@ -47,16 +46,12 @@ def fit_with_groups(request: Request) -> GroupedSmoothRegression:
     checks.check_options(request)
     if not request.options.get("reml", True):
         raise InputError(Message("Smoothness is learned by REML, so leave out `reml=`."))
-    problem, given, nodes = (
-        checked_problem(request),
-        request.given,
-        request.options.get("quadrature"),
-    )
+    problem, given = checked_problem(request, fixed_problem), request.given
     checks.check_outcome(problem)
     fractions = fractional_successes(problem, given.trials is not None)
-    design = RandomDesign(problem)
+    design = RandomDesign(problem, request.settings.encoding)
     partition = Partition(design.structure)
-    checks.check_design(problem, design, nodes or 1)
+    checks.check_design(problem, design, request.options.get("quadrature", 1))
     # The fit without the groups names any separation or aliased column.
     analysis = SmoothAnalysis(problem, request.weight_type)
     analysis.offset_column = given.offset if isinstance(given.offset, str) else None
@@ -65,18 +60,28 @@ def fit_with_groups(request: Request) -> GroupedSmoothRegression:
     dispersion, edf = analysis.dispersion, np.inf
     for _ in range(_ROUNDS):
         own = analysis.under(dispersion * prior.precision)
-        optimum = estimate(own, design, partition, nodes, True, partial(penalised, own.ridge))
+        optimum = estimate(own, design, partition, request, own.ridge)
         hessian, dispersion = _information(own, optimum)
         prior, freedom = _climbed(own, optimum, hessian, dispersion, prior)
         if is_settled := np.abs(freedom.effective - edf).max() <= _SCHEDULE.tol:
             break
         edf = freedom.effective
+    _require_beyond_fixed(own, optimum)
     fitted = GroupedSmoothFit(own, design, optimum, freedom)
     if not (is_settled or fitted.warning):
         fitted.warning = ConvergenceWarning(UNSETTLED)
-    remarks.annotate(fitted.estimates, problem, request.data, request.weight_type)
-    fitted.cautions = [caution for caution in (fractions, own.imputed_note) if caution]
+    remarks.annotate(fitted.estimates, problem, request.members, request.weight_type)
+    fitted.cautions += [caution for caution in (fractions, own.imputed_note) if caution]
     return GroupedSmoothRegression(fitted, request)
+
+
+def _require_beyond_fixed(analysis: SmoothAnalysis, optimum: Optimum) -> None:
+    """The columns that have no penalty must leave the groups something to explain."""
+    likelihood, estimated = optimum.likelihood, analysis.information.columns
+    to_free = np.linalg.inv(optimum.coordinates.basis[estimated])[:, analysis.ridge[estimated] == 0]
+    if (likelihood.structure.n_groups <= to_free.shape[1]).any():
+        pieces = [replace(own, x=own.x @ to_free) for own in likelihood.pieces]
+        checks.require_beyond_fixed(likelihood.structure, pieces)
 
 
 def _information(analysis: SmoothAnalysis, optimum: Optimum) -> tuple[Array, float]:
@@ -85,7 +90,7 @@ def _information(analysis: SmoothAnalysis, optimum: Optimum) -> tuple[Array, flo
     coordinates, free = optimum.coordinates, analysis.information.columns
     variance = (coordinates.unit * optimum.likelihood.scale(optimum.x)) ** 2
     inverse, hessian = np.linalg.inv(coordinates.basis[free]), np.zeros_like(analysis.hessian)
-    of_beta = optimum.likelihood.unpenalised_information(optimum.x)  # type: ignore[attr-defined]
+    of_beta = optimum.likelihood.information(optimum.x)
     hessian[np.ix_(free, free)] = inverse.T @ of_beta @ inverse / variance
     return hessian, variance * coordinates.mean_weight
 
@@ -95,8 +100,9 @@ def _climbed(
 ) -> tuple[Penalties, Freedom]:
     theta = optimum.coordinates.coefficients(optimum.x[optimum.likelihood.beta])[None]
     objective = analysis.objective.with_penalty(Penalty(analysis.ridge / dispersion))
-    model = WorkingModel(objective, Point(theta, 0.0, 0 * theta), [Curvature.whole(hessian)], False)
-    found, posterior = model.climb(prior, 1.0, _SCHEDULE)
+    model = WorkingModel(objective, Point(theta, 0.0, 0 * theta), dispersed=False)
+    first = Posterior([Curvature.whole(hessian)], prior.precision)
+    found, posterior = model.climb(prior, first, _SCHEDULE)
     assert isinstance(found, Penalties)
     covariance = posterior.covariance()
     covariance[0] *= objective.source.example.constant
@@ -116,11 +122,12 @@ class GroupedSmoothFit(WithSmooths, MixedFit):
         self.estimates.statistics |= self._statistics(freedom)
 
     def _statistics(self, freedom: Freedom) -> dict[str, float]:
-        likelihood: Any = self.optimum.likelihood
+        likelihood = self.optimum.likelihood
         known, n_variances = self.plain.statistics, len(self.optimum.x) - likelihood.n_fixed
         # The value that the likelihood would have if the groups did not differ.
         alike = known["n"] / 2 if likelihood.has_scale else self.plain.loss
-        gain = alike - likelihood.unpenalised_value(self.optimum.x)
+        whole = likelihood.comparable(()).with_prior(likelihood.prior[:0])
+        gain = alike - whole(self.optimum.x).value
         log_likelihood, edf = known["log_likelihood"] + gain, freedom.effective.sum()
         k = freedom.corrected + n_variances
         found = {
@@ -139,7 +146,7 @@ class GroupedSmoothFit(WithSmooths, MixedFit):
         """By a rule of integration that all the fits can use."""
         own = self.optimum.likelihood
         rivals = [fit.optimum.likelihood for fit in others if isinstance(fit, MixedFit)]
-        if (shared := own.comparable(rivals)) is own:
+        if own.has_scale or (shared := own.comparable(rivals)) is own:
             return self
         optimum = refitted(self.optimum, shared)
         return GroupedSmoothFit(self.plain, self.design, optimum, self.smooths.freedom)
