@@ -326,7 +326,7 @@ class Regression:
         model = Predictor.of(self.model, encoding, self.estimates.null)
         if interval is None:
             values = (model.predict_proba if family.has_classes else model.predict)(data, offset)
-            values = values[:, 1] if len(model.classes) == 2 else values
+            values = values[:, 1] if len(model.classes) == 2 and not family.is_ordered else values
             return with_index(values, index, model.classes)
         self.fitted.require("intervals")
         offered = ("confidence", "prediction")[: 1 + family.estimates_dispersion]

@@ -138,7 +138,7 @@ def _with_ratios(model: Model, columns: Columns, chosen: Any) -> Columns:
 def _events(estimates: Estimates) -> list[tuple[str, str]]:
     if (counts := estimates.counts) is None:
         return []
-    if len(counts) == 2:
+    if len(counts) == 2 and not estimates.model.family.is_ordered:
         events, whole = (f"{round(own, 2):,.10g}" for own in (counts[1], counts.sum()))
         return [("Events", f"{events} of {whole} ({100 * counts[1] / counts.sum():.3g}%)")]
     pairs = zip(estimates.model.classes.tolist(), counts, strict=True)
