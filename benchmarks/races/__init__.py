@@ -10,6 +10,7 @@ from benchmarks.races import (
     linear,
     mixed,
     models,
+    ordered_and_matched,
     scale,
     smooth,
     variety,
@@ -23,7 +24,9 @@ GROUPS = {
     "Other layouts and shapes": variety.RACES,
     "Many classes": classes.RACES,
     "Small and middle-sized jobs": everyday.RACES,
-    "Smooth, grouped, matched and ordered models": smooth.RACES | mixed.RACES | absorbed.RACES,
+    "Smooth, grouped, matched and ordered models": (
+        smooth.RACES | mixed.RACES | ordered_and_matched.RACES | absorbed.RACES
+    ),
 }
 USUAL = {name: race for group in GROUPS.values() for name, race in group.items()}
 GROUPS["On a GPU"] = scale.GPU_RACES
