@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ogive.job.api import fit as fit
     from ogive.model.file import load as load
     from ogive.model.model import Model as Model
+    from ogive.model.scorecard import Scorecard as Scorecard
     from ogive.selection.paths import path as path
     from ogive.selection.stepwise import select_features as select_features
 
@@ -52,6 +53,7 @@ _HOMES = {
     "Model": "model.model",
     "Ridge": "estimators.ridge",
     "RidgeCV": "estimators.ridge",
+    "Scorecard": "model.scorecard",
     "SeparationError": "errors",
     "SeparationWarning": "errors",
     "UnseenLevelWarning": "errors",
