@@ -49,8 +49,6 @@ def _spline(x: Dual, pieces: Dual) -> Dual:
 
 
 _RULES: dict[str, Callable[..., Dual]] = {
-    **{name: partial(_smooth, name) for name in _PARTIALS},
-    **{name: partial(_compared, name) for name in _COMPARISONS},
     "spline": _spline,
     "floor": lambda a: (np.floor(a[0]) - ((a[0] % 1 == 0) & (a[1] < 0)), 0.0),
     "abs": lambda a: (np.abs(a[0]), np.where(a[0] == 0, np.abs(a[1]), np.sign(a[0]) * a[1])),
@@ -60,6 +58,8 @@ _RULES: dict[str, Callable[..., Dual]] = {
     ),
     "coalesce": lambda a, b: (NUMPY["coalesce"](a[0], b[0]), np.where(a[0] != a[0], b[1], a[1])),
 }
+_RULES |= {name: partial(_smooth, name) for name in _PARTIALS}
+_RULES |= {name: partial(_compared, name) for name in _COMPARISONS}
 
 
 def differentiator(

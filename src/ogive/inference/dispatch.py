@@ -26,8 +26,7 @@ def method_of(request: Request) -> Method:
     kinds = request.formula.special_kinds if request.formula else ()
     package = next((own for kind, own in _PACKAGES.items() if kind in kinds), None)
     package = "ordinal" if request.family.is_ordered else package
-    is_grouped = package == "smooth" and "random" in kinds  # it then takes the options of both
-    require_terms_for(request.options, "mixed" if is_grouped else package)
+    require_terms_for(request.options, kinds)
     return import_module(f"ogive.inference.{package}.fit").fit if package else plain.fit
 
 

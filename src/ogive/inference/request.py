@@ -1,6 +1,6 @@
 """What a statistical fit was asked for, before it is known which model answers it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -34,17 +34,17 @@ from ogive.types import Array
 if TYPE_CHECKING:
     from ogive.inference.survey import SurveyDesign
 
-# Options that only one package takes, and what a formula needs for it.
+# Options that need one kind of term: its field in `Formula`, and how it is written.
 OWN_OPTIONS = {
-    "quadrature": ("mixed", "a random term such as (1 | group)"),
-    "reml": ("mixed", "a random term such as (1 | group)"),
+    "quadrature": ("random", "a random term such as (1 | group)"),
+    "reml": ("random", "a random term such as (1 | group)"),
     "bias_correction": ("absorbed", "absorbed effects, as in y ~ x | firm"),
 }
 
 
-def require_terms_for(options: Iterable[str], package: str | None) -> None:
+def require_terms_for(options: Iterable[str], kinds: Collection[str]) -> None:
     for name in options:
-        if name in OWN_OPTIONS and OWN_OPTIONS[name][0] != package:
+        if name in OWN_OPTIONS and OWN_OPTIONS[name][0] not in kinds:
             needed = OWN_OPTIONS[name][1]
             raise InputError(
                 Message("{} needs a formula with {}. Leave it out.", Option(name, ...), needed)

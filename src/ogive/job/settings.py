@@ -73,7 +73,7 @@ def checked(given: Options) -> Options:
             )
         )
     if not options.is_statistical:
-        require_terms_for([option.name for option in options.given(OWN_OPTIONS)], None)
+        require_terms_for([option.name for option in options.given(OWN_OPTIONS)], ())
     for option in () if options.is_statistical else options.given(OF_STATISTICS):
         alone = Message(" For the folds alone, use `groups=`.") if option.name == "cluster" else ""
         cause = Message("{} belongs to the table of standard errors, which needs ", option)

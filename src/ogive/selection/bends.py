@@ -52,7 +52,7 @@ def _residuals(rows: Records, z: Array, problem: Problem) -> tuple[Array, Array,
         return (w * errors)[None], (w * w)[None], w.sum() / 2
     p, first = family.probabilities(z).T, int(z.ndim == 1)
     errors = (y == np.arange(len(p))[:, None]) - p
-    loss = max(w @ family.row_losses(z, y), 1e-300)
+    loss = max(float(w @ family.row_losses(z, y)), 1e-300)
     return (w * errors)[first:], (w * w * p * (1 - p))[first:], loss
 
 
