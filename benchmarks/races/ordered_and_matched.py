@@ -70,7 +70,7 @@ RACES = {
     ),
     "ordinal-levels": InferenceRace(
         "Ordinal, 50k × 10, thousands of levels",
-        1,
+        20,
         partial(ordered, 50_000, 10, 5000),
         _ordinal,
         {"rms orm": _ORM},
@@ -83,9 +83,9 @@ RACES = {
         {"survival clogit": _CLOGIT},
     ),
     "conditional-large": InferenceRace(
-        "Conditional, 200 sets of 300 with 60 cases, 10 columns",
-        1,
-        partial(matched, 200, 300, 60, 10),
+        "Conditional, 100 sets of 100 with 20 cases, 10 columns",
+        20,
+        partial(matched, 100, 100, 20, 10),
         _conditional,
         {"survival clogit": _CLOGIT},
     ),

@@ -63,7 +63,7 @@ class Ordinal(Categorical):
         """Under cloglog, z lowers the hazard, so exp(coefficient) is not a hazard ratio."""
         return self.binary.ratio if isinstance(self.binary, Logit) else None
 
-    def labels(self, y: Any, n_rows: int) -> Labels:  # type: ignore[override]
+    def labels(self, y: Any, n_rows: int) -> Labels:
         return ordered_labels(y, n_rows, self.levels)
 
     def parameters(self) -> dict[str, list[float]]:

@@ -87,6 +87,22 @@ def _check(request: Request) -> tuple[str, ...]:
     return formula.strata
 
 
+def _without_set_columns(problem: Problem) -> Problem:
+    """A copy whose model asks new rows for the columns of its terms alone."""
+    own, encoding = copy(problem), problem.settings.encoding
+    assert encoding.formula is not None
+    formula = replace(encoding.formula, strata=())
+    own.settings = replace(problem.settings, encoding=replace(encoding, formula=formula))
+    needed, schema = set(formula.inputs), problem.schema
+    if kept := [j for j, name in enumerate(schema.inputs) if name in needed]:
+        names = tuple(schema.inputs[j] for j in kept)
+        own.schema = replace(schema, n_inputs=len(names), input_names=names)
+        if (profile := problem.profile) is not None:
+            quantiles, missing = profile.quantiles[:, kept], profile.missing[kept]
+            own.profile = replace(profile, quantiles=quantiles, missing=missing)
+    return own
+
+
 class ConditionalAnalysis(NuisanceAnalysis):
     """Its problem has the rows as they were given, and as its source their differences."""
 
@@ -99,7 +115,7 @@ class ConditionalAnalysis(NuisanceAnalysis):
         assert isinstance(problem.source, MemorySource)
         self.members, self.panels, self.classes_given = members, panels, problem.targets.classes
         self.sets = np.concatenate([panel.sets for panel in panels])
-        self.given, within = problem.source.batch, copy(problem)
+        self.given, within = problem.source.batch, _without_set_columns(problem)
         within.family = CONDITIONAL
         within.source = MemorySource(within_sets(self.given, panels))
         super().__init__(within)

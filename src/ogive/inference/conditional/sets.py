@@ -73,7 +73,7 @@ def panels_of(sets: Array, is_case: Array, rows: Array, width: int) -> list[Pane
     panels, start = [], 0
     for first, end in pairwise(edges):
         alike = used[order[first:end]]
-        most = max(_PANEL_VALUES // width, _LEAST_PANEL) // sizes[alike].max()
+        most = max(_PANEL_VALUES // width, _LEAST_PANEL) // int(sizes[alike].max())
         for own in (alike[part] for part in ranges(len(alike), most)):
             places = np.arange(sizes[own].max())[:, None]
             members = rows.take(starts[own] + np.where(places < sizes[own], places, 0))

@@ -31,6 +31,8 @@ from ogive.types import Array
 
 _FIRST_STEPS = 25  # before separation is looked for. A fit that has an optimum seldom needs 15.
 _MAX_ITER = 500
+# The errors are from the Hessian before the last step. In a tall fit the rows' changes average out.
+_CLOSER = 0.01
 _NEAR = 1e-9  # of the objective: a Newton step that promises a larger fall cannot go unchecked
 _RANK_ROWS = 2000  # beside 10 for each column: a sample that usually shows the rank to be full
 _UNDECIDED = (
@@ -102,8 +104,9 @@ class NuisanceAnalysis(Analysis, ABC):
     def _maximise(self, objective: NuisanceObjective) -> Likelihood:
         settings, information = self.problem.settings, NuisanceInformation(objective, self.basis)
         most = _MAX_ITER if settings.max_iter is None else settings.max_iter
-        control = Control(settings.tol, min(most, _FIRST_STEPS), settings.progress)
         sampled = from_sample(information)
+        tol = settings.tol * (1.0 if sampled else _CLOSER)
+        control = Control(tol, min(most, _FIRST_STEPS), settings.progress)
         solution, point = newton(information, *(sampled or from_origin(information)), control)
         self.history = solution.history
         # What separates all the rows separates a sample too.
@@ -112,7 +115,7 @@ class NuisanceAnalysis(Analysis, ABC):
         if solution.status is not Status.CONVERGED and left > 0:
             rest = NuisanceInformation(replace(objective, has_optimum=is_checked), self.basis)
             root = information.root(point.theta)[0]
-            solution, point = newton(rest, point, root, Control(settings.tol, left))
+            solution, point = newton(rest, point, root, Control(tol, left))
             self.history += solution.history[1:]
             if not is_checked:
                 self._refuse_separation(information, point)

@@ -63,9 +63,8 @@ class OrdinalAnalysis(NuisanceAnalysis):
         return self.goodness(source.sum(_observations), null, len(self.family.cuts))
 
     def _meat(self, cov: str, n: float, design: SurveyDesign | None) -> Meat:
-        """A survey's degrees of freedom allow for one intercept, and HC1 for every cut."""
-        k = len(self.columns) + (0 if design else len(self.family.cuts) - 1)
-        self.sandwich = Sandwich(cov, n, k, design)
+        """The cuts count as one intercept, since there may be one for each row."""
+        self.sandwich = Sandwich(cov, n, len(self.columns), design)
         return self._meat_along(self.whole.root.of_slopes)
 
     def _meat_along(self, directions: Array) -> Meat:

@@ -96,8 +96,8 @@ def ordinal(
     family, beside = ordinal_family(link, levels), Records(None, None, weights, offset, cluster)
     if (trials := options.pop("trials", None)) is not None:  # to be refused by name
         beside = replace(beside, trials=trials)
-    asked = {name: options.pop(name) for name in ("firth", "baseline") if name in options}
-    asked |= {"weight_type": weight_type, "cov": cov}
+    asked: dict[str, Any] = {"weight_type": weight_type, "cov": cov}
+    asked |= {name: options.pop(name) for name in ("firth", "baseline") if name in options}
     asked |= {"strata": strata, "subpopulation": subpopulation, "lonely": lonely}
     request = request_of(formula, data, beside, options | {"link": link}, family, **asked)
     return cast(OrdinalRegression, run(request, fit))

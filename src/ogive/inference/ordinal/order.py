@@ -69,7 +69,8 @@ def _states_order(node: Node) -> bool:
 
 def _has_ordered_type(request: Request, node: Node | None) -> bool | None:
     """None if the column's own type is not at hand."""
-    data, column = request.given.X, request.given.y if node is None else wrapped_column(node)
+    data = request.given.X
+    column: Any = request.given.y if node is None else wrapped_column(node)
     if isinstance(column, str):
         if not hasattr(data, "__getitem__") or column not in frames.column_names(data):
             return None

@@ -149,4 +149,4 @@ def _with_merged_levels(analysis: OrdinalAnalysis) -> tuple[OrdinalObjective, Ar
 
 
 def _merged(runs: Array, batch: Batch) -> Batch:
-    return replace(batch, y=runs.take(batch.y))
+    return replace(batch, y=runs.take(np.asarray(batch.y)))
