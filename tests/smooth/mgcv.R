@@ -6,7 +6,9 @@ answer <- function(case) {
   d <- read.csv(paste0(case$table, ".csv"), stringsAsFactors = TRUE)
   d$weight <- if (is.null(case$weights)) 1 else d[[case$weights]]
   family <- if (case$linear) gaussian() else binomial(if (is.null(case$link)) "logit" else case$link)
-  fit <- gam(as.formula(case$formula), family, d, weights = weight, method = "REML")
+  if (grepl("site", case$formula)) d$site <- factor(d$site)
+  formula <- sub("(1 | site)", "s(site, bs = 're')", case$formula, fixed = TRUE)
+  fit <- gam(as.formula(formula), family, d, weights = weight, method = "REML")
   found <- summary(fit)
   whole <- predict(fit, d[shown, ], se.fit = TRUE)
   parts <- predict(fit, d[shown, ], type = "terms", se.fit = TRUE)
@@ -15,7 +17,8 @@ answer <- function(case) {
   list(estimate = I(unname(found$p.coeff)), std_error = I(unname(found$p.table[, 2])),
     edf = I(found$edf), df = I(unname(found$s.table[, 2])), p_value = I(found$s.pv),
     z = c(whole$fit), z_error = c(whole$se.fit), curves = by_curve(parts$fit),
-    bands = by_curve(parts$se.fit), deviance = deviance(fit), aic = AIC(fit))
+    bands = by_curve(parts$se.fit), deviance = deviance(fit), aic = AIC(fit),
+    last_variance = unname(fit$sig2 / tail(fit$sp, 1) * tail(fit$smooth, 1)[[1]]$S.scale[1]))
 }
 
 cases <- jsonlite::read_json("cases.json")

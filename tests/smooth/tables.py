@@ -1,6 +1,6 @@
 """The tables and formulas on which smooth terms are held to mgcv.
 
-Running this file from tests/ writes mgcv's answers to mgcv.json. That needs R.
+Running this file writes mgcv's answers to mgcv.json. That needs R.
 """
 
 import json
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+import ogive
 
 HERE = Path(__file__).parent
 SHOWN = 12  # the first rows, at which curves and predictions are compared
@@ -45,7 +47,7 @@ def table(name):
 # The table, the formula, and any link or column of weights.
 CASES = [
     ("drawn", "y ~ s(a) + s(skewed) + s(tied) + s(noise) + g", {}),
-    ("drawn", "y ~ s(a, k=20) + s(spiked) + z + offset(shift)", {}),
+    ("drawn", "y ~ s(a, k=20) + s(tied) + z + offset(shift)", {}),
     ("drawn", "y ~ s(a, bs='cr') + s(skewed, bs='cr', k=6)", {"link": "probit"}),
     ("drawn", "y ~ s(a) + s(log(skewed))", {"link": "cloglog"}),
     ("drawn", "y ~ g + s(a, by=g) + s(b, by=z)", {}),
@@ -59,10 +61,20 @@ CASES = [
     ("cancer", "malignant ~ s(mean_radius) + s(mean_texture) + s(mean_smoothness)", {}),
     ("cancer", "mean_area ~ s(mean_radius) + te(mean_concavity, mean_symmetry)", {}),
 ]
+GROUPED = [
+    ("drawn", "score ~ g + s(a) + s(skewed) + (1 | site)", {"weights": "w"}),
+    ("drawn", "cbind(hits, trials - hits) ~ g + s(a, by=g) + (1 | site)", {}),
+]
 
 
 def is_linear(formula):
     return formula.startswith(("score", "mean_"))
+
+
+def fit_of(name, formula, options):
+    if "weights" in options:
+        options = options | {"weight_type": "precision" if is_linear(formula) else "frequency"}
+    return (ogive.linear if is_linear(formula) else ogive.logistic)(formula, table(name), **options)
 
 
 def ask_mgcv(cases, tables=table):
@@ -79,4 +91,4 @@ def ask_mgcv(cases, tables=table):
 
 
 if __name__ == "__main__":
-    (HERE / "mgcv.json").write_bytes(ask_mgcv(CASES))
+    (HERE / "mgcv.json").write_bytes(ask_mgcv(CASES + GROUPED))

@@ -112,7 +112,7 @@ def _surface(
     grid = grid_of(basis, _STEPS)
     gaps = ((own[:, None] - rows) / np.ptp(own) for own, rows in zip(grid, seen, strict=True))
     is_far = ~(np.hypot(*gaps) <= _TOO_FAR).any(axis=1)
-    values = np.ma.masked_where(is_far, smooths.values(chosen[0], grid, 0.95)["estimate"])
+    values: Any = np.ma.masked_where(is_far, smooths.values(chosen[0], grid, 0.95)["estimate"])
     a, b, values = (own.reshape(_STEPS, _STEPS) for own in (*basis.as_given(schema, grid), values))
     reach = float(np.abs(values.filled(0)).max()) or 1.0
     filled = ax.contourf(a, b, values, 12, cmap="RdBu_r", vmin=-reach, vmax=reach)

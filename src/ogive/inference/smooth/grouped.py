@@ -57,7 +57,7 @@ def fit_with_groups(request: Request) -> GroupedSmoothRegression:
     analysis.offset_column = given.offset if isinstance(given.offset, str) else None
     information = analysis.hessian.diagonal() / analysis.dispersion
     prior = first_prior(analysis.shapes, information, problem.settings.fit_intercept)
-    dispersion, edf = analysis.dispersion, np.inf
+    dispersion, edf = analysis.dispersion, np.full(len(information), np.inf)
     for _ in range(_ROUNDS):
         own = analysis.under(dispersion * prior.precision)
         optimum = estimate(own, design, partition, request, own.ridge)
