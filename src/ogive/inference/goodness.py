@@ -13,7 +13,7 @@ from ogive.types import Array
 
 
 def goodness_of_fit(
-    objective: Objective, family: Family, losses: tuple[float, float], k: int, intercepts: int
+    objective: Objective, family: Family, losses: tuple[float, float], k: float, intercepts: int
 ) -> dict[str, float]:
     """`losses` are the model's and the null model's, and k counts the estimated coefficients."""
     n, saturated, constant = objective.source.sum(partial(_row_terms, family))
