@@ -43,7 +43,7 @@ def _ours(formula, frame, **options):
     return ogive.logistic(formula, frame, **options).table()[["estimate", "std_error"]].to_numpy()
 
 
-def _absorbed(title, shape, cluster=None):
+def _absorbed(title, target, shape, cluster=None):
     formula = f"y ~ {_terms(shape[1])} | firm + year"
     # Without K.adj, fixest's classical errors are those of glm with a dummy for each group.
     errors = f"cluster = ~{cluster}" if cluster else 'vcov = "iid", ssc = ssc(K.adj = FALSE)'
@@ -52,7 +52,7 @@ def _absorbed(title, shape, cluster=None):
                      nthreads = parallel::detectCores())
         cbind(coef(fit), se(fit))"""
     ours = partial(_ours, formula, cluster=cluster)
-    return InferenceRace(title, 10, partial(panel, *shape), ours, {"feglm": InR("fixest", code)})
+    return InferenceRace(title, target, partial(panel, *shape), ours, {"feglm": InR("fixest", code)})
 
 
 _SURVEY = f"y ~ {_terms(10)}"
@@ -63,9 +63,10 @@ _SVYGLM = f"""
 _DESIGN = {"weights": "w", "weight_type": "sampling", "cluster": "psu", "strata": "stratum"}
 
 RACES = {
-    "absorbed": _absorbed("Absorbed: 1M × 10, 20,000 and 60 levels", (1_000_000, 10, 20_000, 60)),
+    "absorbed": _absorbed("Absorbed: 1M × 10, 20,000 and 60 levels", 10, (1_000_000, 10, 20_000, 60)),
     "absorbed-large": _absorbed(
         "Absorbed and clustered: 1M × 5, 50,000 and 20,000 levels",
+        2,
         (1_000_000, 5, 50_000, 20_000),
         "firm",
     ),

@@ -1,5 +1,6 @@
 """What a fit of absorbed effects adds to `Fitted`. It agrees with a dummy for each group."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -67,6 +68,8 @@ class AbsorbedFit(Fitted):
         self.model = with_groups(estimates.model, [_for_model(*own) for own in effects.items()])
         self.history = np.array(self.estimation.history)
         self.refusals = {"margins": _NO_MARGINS} if is_corrected else {}
+        columns = (column.name for factor in effects for column in factor.columns)
+        self.without_margins = dict.fromkeys(columns, "not estimable: it names absorbed groups")
         if estimates.cov != "classical":
             self.refusals = {**self.refusals, "intervals": _NO_INTERVALS}
 
@@ -95,6 +98,15 @@ class AbsorbedFit(Fitted):
         return self.covariance.reported(self.covariance.directions, self.problem)
 
     # Tests
+
+    def comparable(self, others: Sequence[Fitted] = ()) -> Fitted:
+        differ = any(own.problem.n_rows != self.problem.n_rows for own in others)
+        if differ and self.estimates.statistics["n_left_out"]:
+            raise InputError(
+                "These fits have different rows, since absorbed effects leave out those that they "
+                "fit exactly. Fit each to the rows that the largest uses, which its `rows` has."
+            )
+        return self
 
     def require_likelihood(self) -> None:
         if self.is_corrected:

@@ -41,8 +41,9 @@ class _CrossTable:
         self.is_dense = is_dense
         if not is_dense:
             cells, self.index = distinct(self.index)
-            self.bounds = cells.searchsorted(np.arange(shape[0] + 1) * shape[1])
-            self.columns = cells % shape[1]
+            kind = np.int32 if len(cells) < 2**31 else np.int64  # products wait on memory
+            self.bounds = cells.searchsorted(np.arange(shape[0] + 1) * shape[1]).astype(kind)
+            self.columns = (cells % shape[1]).astype(kind)
 
     def __call__(self, values: Array) -> Any:
         if self.is_dense:
