@@ -39,6 +39,11 @@ class AbsorbedFactor:
         return len(self.cells)
 
     @property
+    def as_term(self) -> str:
+        """The term of a formula that has a dummy for each group."""
+        return ":".join(f"factor({group_text((own.name,))})" for own in self.columns)
+
+    @property
     def labels(self) -> list[str]:
         pairs = zip(self.columns, self.cells.T, strict=True)
         each = (np.array(column.labels, object)[levels] for column, levels in pairs)

@@ -64,7 +64,7 @@ class AbsorbedFit(Fitted):
         self.factors, self.effects = factors, effects
         self._null, self.is_corrected = null, is_corrected
         self.has_f_test = problem.family.estimates_dispersion
-        self.other_terms = tuple(f"factor({factor.name})" for factor in effects)
+        self.other_terms = tuple(factor.as_term for factor in effects)
         self.model = with_groups(estimates.model, [_for_model(*own) for own in effects.items()])
         self.history = np.array(self.estimation.history)
         self.refusals = {"margins": _NO_MARGINS} if is_corrected else {}

@@ -7,9 +7,11 @@ from ogive.errors import Message, listed
 from ogive.families import LOGIT, Family
 from ogive.inference.absorbed.factors import AbsorbedFactor
 from ogive.inference.estimates import Estimates
+from ogive.types import Array
 
 # Observations for each group. With T of them, coefficients are too large by roughly 1/(T − 1).
 SHORT, _LONG = 10, 50
+_DUMMIES = 500  # the most that are worth suggesting for a conditional fit
 CORRECTED = (
     "The coefficients are corrected for the leading term of their bias (Fernández-Val and Weidner, "
     "2016). That assumes that no column depends on earlier outcomes, as a lagged outcome does."
@@ -32,11 +34,11 @@ def bias_remark(
     """An effect that few rows estimate biases the coefficients (Neyman and Scott, 1948)."""
     if length >= (SHORT if is_corrected else _LONG):
         return None
-    largest, *others = (factor.name for factor in reversed(factors))
+    others, largest = factors[:-1], factors[-1].name
     found = f"The groups of {largest} have {length:.3g} observations on average"
     exact = ""
-    if family == LOGIT:
-        terms = " + ".join([*(f"factor({name})" for name in others), f"strata({largest})"])
+    if family == LOGIT and sum(own.size for own in others) <= _DUMMIES:
+        terms = " + ".join([*(own.as_term for own in others), f"strata({largest})"])
         exact = f" The conditional model, y ~ … + {terms}, has no such bias."
     if is_corrected:
         return f"{found}, so some bias is left after the correction.{exact}"
@@ -45,7 +47,7 @@ def bias_remark(
     return size + Message("`bias_correction=True` removes most of that.") + exact
 
 
-def rank_notes(estimates: Estimates, is_absorbed: np.ndarray) -> list[str]:
+def rank_notes(estimates: Estimates, is_absorbed: Array) -> list[str]:
     """`is_absorbed` flags the features that the effects determine by themselves."""
     terms, aliased = np.array(estimates.terms, object), np.isnan(estimates.estimate)
     notes = {
