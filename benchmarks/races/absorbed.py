@@ -52,7 +52,9 @@ def _absorbed(title, target, shape, cluster=None):
                      nthreads = parallel::detectCores())
         cbind(coef(fit), se(fit))"""
     ours = partial(_ours, formula, cluster=cluster)
-    return InferenceRace(title, target, partial(panel, *shape), ours, {"feglm": InR("fixest", code)})
+    return InferenceRace(
+        title, target, partial(panel, *shape), ours, {"feglm": InR("fixest", code)}
+    )
 
 
 _SURVEY = f"y ~ {_terms(10)}"
@@ -63,7 +65,9 @@ _SVYGLM = f"""
 _DESIGN = {"weights": "w", "weight_type": "sampling", "cluster": "psu", "strata": "stratum"}
 
 RACES = {
-    "absorbed": _absorbed("Absorbed: 1M × 10, 20,000 and 60 levels", 10, (1_000_000, 10, 20_000, 60)),
+    "absorbed": _absorbed(
+        "Absorbed: 1M × 10, 20,000 and 60 levels", 10, (1_000_000, 10, 20_000, 60)
+    ),
     "absorbed-large": _absorbed(
         "Absorbed and clustered: 1M × 5, 50,000 and 20,000 levels",
         2,

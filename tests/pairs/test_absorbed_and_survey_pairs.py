@@ -125,7 +125,7 @@ def test_the_file_and_the_exports_have_the_effects(tmp_path):
     used.to_sql("data", database)
     found = pd.read_sql(fit.model.to_sql("sqlite"), database)
     database.close()
-    assert_allclose(found.prediction, expected)
+    assert_allclose(found.p_1, expected)
 
 
 def test_a_new_group_gets_the_mean_effect_and_no_interval():
@@ -185,6 +185,9 @@ def test_the_command(name, tmp_path):
     values = ((key, [own] if isinstance(own, str) else own) for key, own in options.items())
     flags = [f"--{key.replace('_', '-')}={each}" for key, own in values for each in own]
     saved = tmp_path / "model.json"
-    assert main(["fit", str(path), "--formula", formula, *flags, "--lambda=0", "--out", str(saved)]) == 0
+    assert (
+        main(["fit", str(path), "--formula", formula, *flags, "--lambda=0", "--out", str(saved)])
+        == 0
+    )
     fit = ogive.logistic(formula, pd.read_csv(path), **options)
     assert_allclose(ogive.load(saved).coef, fit.model.coef, rtol=1e-5)

@@ -27,7 +27,7 @@ def nested_wald_test(small: Fitted, large: Fitted, df: int) -> Dropped:
     """That the larger fit's linear predictor lies in the span of the smaller design."""
     if small.other_terms != large.other_terms:
         return Dropped(df, note="no test: they differ in more than their coefficients")
-    inner, outer = (own.problem.source.sample(_ROWS).counted() for own in (small, large))
+    inner, outer = (own.design_sample(_ROWS).counted() for own in (small, large))
     zero = np.zeros((1, inner.block.n_rows))
     if not np.allclose(inner.shifted(zero), outer.shifted(zero)):
         return Dropped(df, note="no test: different offsets")
