@@ -183,5 +183,12 @@ def _chosen_sparse(loss: ModelLoss, z: Array, ends: Array, x: Any, batch: Batch)
 
 def moments(loss: ModelLoss, theta: Array, batch: Batch) -> Array:
     """The first row and the diagonal of each output's block of the Hessian."""
-    h = batch.weighted(loss.curvature(batch.linear_predictor(theta), batch.y))
+    if isinstance(loss, SoftmaxLoss) and batch.offset is None and not theta[:, 1:].any():
+        # Every row has the same curvature, so one output stands for them all.
+        of_weights = _moments(batch, batch.weighted(np.ones((1, batch.block.n_rows))))
+        return of_weights * loss.curvature(batch.block.constant * theta[:, :1], None)
+    return _moments(batch, batch.weighted(loss.curvature(batch.linear_predictor(theta), batch.y)))
+
+
+def _moments(batch: Batch, h: Array) -> Array:
     return total(batch.block.rows(rows).moments(h[:, rows]) for rows in batch.block.tiles())

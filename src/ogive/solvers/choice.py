@@ -1,4 +1,8 @@
-"""`solver="auto"`: the one place that chooses a method, from the problem's shape alone."""
+"""`solver="auto"`: the one place that chooses a method, from the problem's shape.
+
+The shape does not say how well conditioned a problem is. So where a method is dear, `DiagonalBFGS`
+goes first, and is told what that method would cost.
+"""
 
 from functools import partial
 
@@ -18,7 +22,7 @@ from ogive.solvers.least_squares import LeastSquaresSolver, shared_plan
 from ogive.solvers.newton import Newton
 from ogive.solvers.newton_cg import NewtonCG
 from ogive.solvers.preconditioned import DiagonalBFGS, DiagonalFirst, PooledBFGS, may_be_single
-from ogive.solvers.preconditioners import curvature_over_penalty
+from ogive.solvers.preconditioners import curvature_over_penalty, pooling_passes
 from ogive.solvers.proximal.newton import ProximalNewton
 from ogive.solvers.proximal.sweeping import SweepingNewton
 from ogive.solvers.proximal.working_set import WorkingSetSolver, column_scores
@@ -56,11 +60,7 @@ def automatic_solver(
             return solver
     if n * size <= tuning.SMALL_VALUES and size <= tuning.SMALL_SIZE and not block.tail:
         return DescentSolver(QuasiNewton if continues else Newton, continues)
-    price = hessian_passes(objective, first_plan(objective)) if can_factor(objective) else np.inf
-    if _pooling_is_quicker(objective, price, continues):
-        return DescentSolver(PooledBFGS, continues)
-    limit = tuning.SPARSE_CG_PASSES if _suits_a_diagonal(objective, continues) else tuning.CG_PASSES
-    kind = QuasiNewton if price < limit else NewtonCG
+    kind = _descent_method(objective, continues)
     if not (continues or direct) and (steps := _steps_to_risk(objective, kind)):
         return DescentSolver(partial(DiagonalBFGS, kind, steps))
     return DescentSolver(kind, continues)
@@ -68,6 +68,19 @@ def automatic_solver(
 
 def minimise(objective: Objective, control: Control, start: Array | None = None) -> Solution:
     return automatic_solver(objective, direct=True).solve(objective, control, start)
+
+
+def _descent_method(objective: Objective, continues: bool) -> type[DescentMethod]:
+    """For a smooth problem that cheap steps do not solve."""
+    if not can_factor(objective):
+        return NewtonCG
+    price = hessian_passes(objective, plan := first_plan(objective))
+    if _pooling_is_quicker(objective, price, continues):
+        return PooledBFGS
+    if plan.form is not Form.COUPLED and can_interleave(objective):
+        return NewtonCG  # such a Hessian would leave as many passes as this takes cheap products
+    limit = tuning.SPARSE_CG_PASSES if _suits_a_diagonal(objective, continues) else tuning.CG_PASSES
+    return QuasiNewton if price < limit else NewtonCG
 
 
 def _suits_a_diagonal(objective: Objective, continues: bool) -> bool:
@@ -97,9 +110,10 @@ def _diagonal_before(solver: Solver, objective: Objective, passes: float) -> Sol
 def _dense_steps(objective: Objective, passes: float) -> float:
     """So many passes as steps of `DiagonalBFGS`, or 0 if it could not finish in those."""
     source, is_free = objective.source, objective.penalty.leaves_columns_free
-    if source.example.is_sparse or objective.loss.outputs > 1 or is_free:
+    is_one = objective.loss.outputs == 1
+    if source.example.is_sparse or is_free or not (is_one or _suits_pooling(objective)):
         return 0.0
-    is_quicker = source.example.compiled and may_be_single(objective)
+    is_quicker = is_one and source.example.compiled and may_be_single(objective)
     steps = passes * (tuning.SINGLE_KERNEL_SPEED if is_quicker else 1)
     steps /= 1 if source.in_memory else tuning.STREAMED_PASS
     if steps < tuning.FEWEST_STEPS or not objective.sums_over_rows:
@@ -119,6 +133,9 @@ def _steps_to_risk(objective: Objective, kind: type[DescentMethod]) -> float:
         if not suits or objective.loss.is_quadratic or can_interleave(objective):
             return 0.0
         return tuning.CORRELATED_STEPS
+    if kind is PooledBFGS:
+        passes = tuning.POOLED_STEPS + tuning.POOLINGS * pooling_passes(objective)
+        return _dense_steps(objective, passes)
     if kind is NewtonCG:
         return _dense_steps(objective, tuning.DENSE_CG_PASSES[can_round(source)])
     is_tall = tuning.SAMPLE_SHARE * source.n_rows >= tuning.SAMPLE_ROWS[0] * source.width
@@ -135,8 +152,6 @@ def _suits_pooling(objective: Objective) -> bool:
 
 def _needs_few_passes(objective: Objective) -> bool:
     """Whether the penalty is so strong that wide rows are fitted sooner than X·Xᵀ is made."""
-    if _suits_pooling(objective):
-        return curvature_over_penalty(objective) < tuning.MILD
     n, is_free = objective.source.n_rows, objective.penalty.leaves_columns_free
     if is_free or objective.loss.outputs > 1 or objective.source.example.is_sparse:
         return False

@@ -55,5 +55,6 @@ def dual_passes(objective: Objective) -> float:
     """The cost of a whole fit by `WideSolver`: X·Xᵀ, and then a square problem's Hessians."""
     n, width = objective.source.n_rows, objective.source.width
     hessians = 1 if objective.loss.is_quadratic else tuning.FIT_HESSIANS
+    speed = tuning.SINGLE_SPEED if objective.loss.sums_to_zero else 1  # of the passes
     cost = n**2 * (width + hessians * n) / tuning.DUAL_ADDS
-    return tuning.FIT_PASSES + cost / pass_cost(objective)
+    return tuning.FIT_PASSES + cost / pass_cost(objective) * speed

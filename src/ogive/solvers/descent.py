@@ -136,7 +136,7 @@ def descend(
             status = Status.STALLED
             break
         if isinstance(direction, DescentMethod):
-            earlier, method = method.name, direction
+            earlier, method = joined(earlier, method.name), direction
             continue
         if point.is_single and not method.is_single:
             point = objective.evaluate(point.theta)

@@ -27,11 +27,14 @@ def diagonal_share(objective: Objective) -> float:
 def _even_out(objective: Objective, diagonal: Array) -> None:
     """With few rows, chance alone makes columns differ, and steps that followed it would stray into
     directions that no row has. Only the penalty could bring them back, and slowly."""
-    l2, columns_a_row = objective.penalty.diagonal()[1:], diagonal.size / objective.source.n_rows
+    l2, columns_a_row = (
+        objective.penalty.diagonal()[1:],
+        diagonal.shape[1] / objective.source.n_rows,
+    )
     if columns_a_row > 1:  # the trace is shared among as many eigenvalues as there are rows
-        diagonal[:] = l2 * (1 + ((diagonal / l2).mean() - 1) * columns_a_row)
+        diagonal[:] = l2 * (1 + ((diagonal / l2).mean(axis=1, keepdims=True) - 1) * columns_a_row)
     elif columns_a_row > tuning.FEW_ROWS:
-        usual = l2 * np.median(diagonal / l2)
+        usual = l2 * np.median(diagonal / l2, axis=1, keepdims=True)
         np.copyto(diagonal, usual, where=np.abs(np.log(diagonal / usual)) < tuning.ALIKE)
 
 

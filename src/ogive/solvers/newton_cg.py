@@ -1,25 +1,32 @@
 """Newton's direction by conjugate gradients, for Hessians too large to factor."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
-from ogive.data.sources.rounded import RoundedCopy, can_round
-from ogive.data.sources.source import MemorySource
+from ogive.data.sources.rounded import can_round
+from ogive.objective.hessian import Form
 from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
-from ogive.solvers.conjugate_gradients import Operator, conjugate_gradients
 from ogive.solvers.costs import hessian_passes
 from ogive.solvers.curvature import can_factor
 from ogive.solvers.descent import DescentMethod
 from ogive.solvers.diagonal import CentredDiagonal
-from ogive.solvers.packed_rows import PackedRows, can_pack
+from ogive.solvers.packed_rows import can_pack
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.sparse_softmax import SparseSoftmaxSystem, can_interleave
-from ogive.solvers.stopping import StoppingRule, hidden_gap
+from ogive.solvers.stopping import StoppingRule
+from ogive.solvers.systems import PackedSystem, PlainSystem, RoundedSystem, System
 from ogive.types import Array
+
+
+def _quickest_system(objective: Objective) -> System:
+    if can_interleave(objective):
+        return SparseSoftmaxSystem(objective)
+    if can_pack(objective):
+        return PackedSystem(objective)
+    may_round = objective.loss.outputs == 1 and not objective.penalty.leaves_columns_free
+    return (RoundedSystem if may_round and can_round(objective.source) else PlainSystem)(objective)
 
 
 class NewtonCG(DescentMethod):
@@ -31,63 +38,46 @@ class NewtonCG(DescentMethod):
         super().__init__(objective, tol, keep)
         self.rule = StoppingRule(objective, max(tol, tuning.LEAST_INEXACT_TOL))
         self.hidden = np.inf  # the gap that the last direction may have missed
-        self.diagonal: CentredDiagonal | None = None
-        self.tables = SparseSoftmaxSystem(objective) if can_interleave(objective) else None
+        self.system = _quickest_system(objective)
         self.is_stale, self.fall = True, 0.0  # the preconditioner; the objective's fall since it
         self.length = 0.0  # the last direction's δ
         self.measures = objective.loss.is_quadratic  # whose first step may be all but the last
-        self.rounded: RoundedCopy | None = None
-        self.may_round = objective.loss.outputs == 1 and can_round(objective.source)
-        self.may_round &= not objective.penalty.leaves_columns_free
-        self.packed: PackedRows | None = None
-        self.may_pack = can_pack(objective)
         self.spent, self.budget = 0.0, np.inf  # in passes
         if can_factor(objective):
             hessians = 1 if objective.loss.is_quadratic else tuning.CG_BUDGET
-            self.budget = hessians * hessian_passes(objective, first_plan(objective))
+            self.budget = hessians * hessian_passes(objective, plan := first_plan(objective))
+            self.budget += tuning.RESTART * (plan.form is not Form.COUPLED)
+
+    def take_diagonal(self, diagonal: CentredDiagonal) -> None:
+        """One that was made at the starting point."""
+        if isinstance(self.system, PlainSystem):
+            self.system.diagonal, self.is_stale = diagonal, False
 
     def direction(self, point: Point) -> Array | DescentMethod:
         if self.spent >= self.budget:
-            self.rounded = self.tables = self.packed = None
+            self.system = PlainSystem(self.objective)  # to free any copy of X
             return QuasiNewton(self.objective, self.tol)
-        renew, self.is_stale = self.is_stale, False
-        if (tables := self.tables) and tables.move_to(point.theta, renew):
-            step = self._follow(
-                point, tables.steps(point), tables.hidden_gap, tuning.SINGLE_PRODUCT_COST
-            )
-            return tables.direction(step)
-        self.tables = None
-        if renew or self.diagonal is None:
-            self.diagonal = CentredDiagonal(self.objective, point.theta)
-        gap = partial(hidden_gap, least_curvature=self.diagonal.least_curvature)
-        rough = self._rough_product(point.theta)
-        product = rough or self._packed_product(point.theta)
-        product = product or self.objective.hessian_product(point.theta)
-        steps = conjugate_gradients(product, self.diagonal, point.gradient, tuning.MAX_PRODUCTS)
-        step = self._follow(point, steps, gap, tuning.ROUNDED_COST if rough else 1.0)
-        if rough:  # its residual proves nothing, and the gradient is exact
-            self.hidden = gap(point.gradient)
-        return step
+        while not self.system.move_to(point.theta, self.is_stale, self.spent):
+            self.system = PlainSystem(self.objective)
+        system, self.is_stale = self.system, False
+        step = self._follow(point, system)
+        if system.is_rough:  # but the gradient is exact
+            self.hidden = system.hidden_gap(point.gradient)
+        return system.direction(step)
 
-    def _follow(
-        self,
-        point: Point,
-        steps: Iterator[tuple[Array, Array, float, float]],
-        gap: Callable[[Array], float],
-        cost: float,
-    ) -> Array:
-        """Take steps of conjugate gradients, at this cost in passes, until more would be wasted."""
-        for step, residual, left, decrement in steps:  # noqa: B007
+    def _follow(self, point: Point, system: System) -> Array:
+        """Take steps of conjugate gradients until more would be wasted."""
+        for step, residual, left, decrement in system.steps(point):  # noqa: B007
             length = math.sqrt(decrement)
             if left <= tuning.FORCING and self._is_enough(point, length, left):
                 # CG finds flat directions last. Before the loop may stop, bound what they hide.
                 last = self.rule.objective_is_near(point.value, length)
-                if not last or self.rule.allows_hidden(gap(residual), point.value):
+                if not last or self.rule.allows_hidden(system.hidden_gap(residual), point.value):
                     break
             if self.spent >= self.budget:
                 break
-            self.spent += cost
-        self.hidden = gap(residual) if left <= tuning.FORCING else math.inf
+            self.spent += system.cost
+        self.hidden = system.hidden_gap(residual) if left <= tuning.FORCING else math.inf
         self.length = length
         return step
 
@@ -96,8 +86,8 @@ class NewtonCG(DescentMethod):
 
         Newton's method squares the ratio of successive lengths (Eisenstat and Walker, 1996).
         """
-        if self.may_round:  # quick steps would promise the stopping rule more than rough ones keep
-            return True
+        if isinstance(self.system, RoundedSystem):
+            return True  # quick steps would promise the stopping rule more than rough ones keep
         rule, rate = self.rule, min(length / self.length, 1.0) if self.length else 1.0
         model_error = 0.0 if self.objective.loss.is_quadratic else rate**tuning.CG_ORDER
         if left <= max(model_error, tuning.LEAST_FORCING):
@@ -112,44 +102,21 @@ class NewtonCG(DescentMethod):
             tuning.CG_MARGIN * rule.movement(left * length) * (1 if is_last else rate) <= rule.tol
         )
 
-    def _packed_product(self, theta: Array) -> Operator | None:
-        """The Hessian of a float32 copy of sparse rows, once the fit has proved long."""
-        assert self.diagonal is not None
-        is_due = self.may_pack and self.spent >= tuning.BEFORE_PACKING
-        if not (is_due and self.diagonal.stiffness < tuning.STIFFEST):
-            return None
-        self.packed = self.packed or PackedRows(self.objective)
-        return self.packed.hessian_product(theta)
-
-    def _rough_product(self, theta: Array) -> Operator | None:
-        """The Hessian of a rounded copy of X, if the penalty outweighs the rounding error."""
-        objective, source = self.objective, self.objective.source
-        if not self.may_round or self.spent < tuning.EASY_PRODUCTS:
-            return None
-        assert isinstance(source, MemorySource)
-        copy = self.rounded = self.rounded or RoundedCopy(source)
-        z = source.batch.shifted(copy.product(theta[0])[None])
-        h = objective.scale * source.batch.weighted(objective.loss.curvature(z, source.batch.y))[0]
-        noise = (copy.mean_squared_errors / objective.penalty.diagonal()[1:]).max() * h.sum()
-        if not noise <= tuning.ROUNDING_NOISE:
-            return None
-        return lambda v: copy.gram_product(h, v[0]) + objective.penalty.gradient(v)
-
     def certifies(self, point: Point, rule: StoppingRule) -> bool:
         return self.rule.allows_hidden(self.hidden, point.value)
 
     def observe(self, before: Point, after: Point, fraction: float) -> None:
         self.fall += before.value - after.value
         has_fallen = self.fall > tuning.LARGE_FALL * abs(after.value)
-        if has_fallen or fraction != 1 or 1 < after.largest_change < np.inf:
+        has_moved = has_fallen or fraction != 1 or 1 < after.largest_change < np.inf
+        if has_moved and not self.objective.loss.is_quadratic:
             self.is_stale, self.fall = True, 0.0
         if after.movement < np.inf and self.length:
             self.rule.reaches.append(after.movement / (fraction * self.length))
 
     def try_harder(self) -> bool:
-        if (self.rounded or self.tables or self.packed) and self.spent < self.budget:
-            self.may_round = self.may_pack = False
-            self.rounded = self.tables = self.packed = None
+        if not self.system.is_exact and self.spent < self.budget:
+            self.system = PlainSystem(self.objective)
         elif self.budget < np.inf:
             self.spent = self.budget
         else:

@@ -22,7 +22,7 @@ from ogive.solvers.descent import DescentMethod, DescentSolver
 from ogive.solvers.diagonal import CentredDiagonal, suits_single
 from ogive.solvers.memory import Memory
 from ogive.solvers.newton_cg import NewtonCG
-from ogive.solvers.preconditioners import PooledInverse
+from ogive.solvers.preconditioners import PooledInverse, pooling_passes
 from ogive.solvers.quasi_newton import QuasiNewton, first_plan
 from ogive.solvers.result import Control, Solution, Solver, Status, joined
 from ogive.solvers.stopping import StoppingRule, hidden_gap
@@ -95,8 +95,11 @@ class PreconditionedBFGS(DescentMethod):
 
 
 def may_be_single(objective: Objective) -> bool:
-    """Only the logit: a line's residuals may be far below the rounding error of its z."""
-    return objective.source.example.gains_in_single and isinstance(objective.loss, LogitLoss)
+    """Only for classes: a line's residuals may be far below the rounding error of its z."""
+    block, loss = objective.source.example, objective.loss
+    if loss.sums_to_zero:
+        return isinstance(block, DenseBlock)
+    return block.gains_in_single and isinstance(loss, LogitLoss)
 
 
 class DiagonalBFGS(PreconditionedBFGS):
@@ -119,10 +122,15 @@ class DiagonalBFGS(PreconditionedBFGS):
         objective, block = self.objective, self.objective.source.example
         if self.is_sparse or not block.threaded:
             return objective.evaluate(theta)
-        point, moments = objective.evaluate_with_moments(theta, may_be_single(objective))
-        self.is_single = may_be_single(objective) and suits_single(objective, moments)
-        if point.is_single and not self.is_single:
-            point, moments = objective.evaluate_with_moments(theta, False)
+        if len(theta) > 1:
+            moments = objective.hessian_moments(theta)
+            self.is_single = may_be_single(objective) and suits_single(objective, moments)
+            point = super().first_point(theta)
+        else:
+            point, moments = objective.evaluate_with_moments(theta, may_be_single(objective))
+            self.is_single = may_be_single(objective) and suits_single(objective, moments)
+            if point.is_single and not self.is_single:
+                point, moments = objective.evaluate_with_moments(theta, False)
         if np.isfinite(moments).all():
             self.inverse, self.start = CentredDiagonal(objective, theta, moments), theta
         return point
@@ -148,7 +156,8 @@ class DiagonalBFGS(PreconditionedBFGS):
     def _successor(self) -> DescentMethod | None:
         successor = self.successor and self.successor(self.objective, self.tol, self.keep)
         if isinstance(successor, NewtonCG) and self.is_sparse and not self.decrements:
-            successor.diagonal, successor.is_stale = self.inverse, False  # it was taken here
+            assert self.inverse is not None
+            successor.take_diagonal(self.inverse)
         return successor
 
 
@@ -178,6 +187,9 @@ class PooledBFGS(PreconditionedBFGS):
         super().__init__(objective, tol, keep)
         self.is_single, self.overshoots = isinstance(objective.source.example, DenseBlock), False
         self.anchor = math.inf  # the objective where the inverse was taken
+        self.patience = tuning.RENEWAL_SHARE * (
+            pooling_passes(objective) - tuning.SINGLE_SPEED
+        )  # steps between renewals
         self.plan = first_plan(objective)  # for the successor
         first = hessian_passes(objective, self.plan) if can_factor(objective) else math.inf
         self.is_too_wide = first >= tuning.CG_PASSES
@@ -186,10 +198,13 @@ class PooledBFGS(PreconditionedBFGS):
             self.price = math.inf
             if objective.origin.size * objective.source.width <= tuning.MAX_COUPLED**2:
                 self.plan = replace(self.plan, form=Form.SEPARATE)
-                self.price = tuning.RESTART + 4 * hessian_passes(objective, self.plan)
+                self.price = tuning.RESTART + tuning.SEPARATE_HESSIANS * hessian_passes(
+                    objective, self.plan
+                )
 
     def _solve(self, point: Point) -> Array | None:
-        if self.inverse is None or self.anchor - point.value > tuning.RENEWAL * point.value:
+        has_moved = self.anchor - point.value > tuning.RENEWAL * point.value
+        if self.inverse is None or (has_moved and len(self.decrements) >= self.patience):
             self.inverse, self.anchor = PooledInverse(self.objective, point.theta), point.value
             self._forget(tuning.SHORT_MEMORY)
             self.overshoots = False

@@ -15,6 +15,21 @@ from ogive.solvers.stopping import least_curvature
 from ogive.types import Array
 
 
+def _share(objective: Objective) -> float:
+    """Of the rows, for the covariance."""
+    source = objective.source
+    affordable = tuning.POOLED_GRAM * pass_cost(objective) / source.gram_cost
+    least, most = (rows * source.width / source.n_rows for rows in tuning.POOLED_ROWS)
+    return min(max(affordable, least), most, 1.0)
+
+
+def pooling_passes(objective: Objective) -> float:
+    """The cost of a `PooledInverse`, in passes in float32."""
+    source = objective.source
+    cost = _share(objective) * source.gram_cost + source.width**3 / tuning.FLOPS
+    return tuning.SINGLE_SPEED * (1 + cost / pass_cost(objective))
+
+
 class PooledInverse:
     """Solves with hₖ·([1, mₖ]ᵀ[1, mₖ] + W) plus the penalty, for each class k.
 
@@ -24,10 +39,7 @@ class PooledInverse:
 
     def __init__(self, objective: Objective, theta: Array) -> None:
         source, l2 = objective.source, objective.penalty.diagonal()
-        affordable = tuning.POOLED_GRAM * pass_cost(objective) / source.gram_cost
-        least, most = (rows * source.width / source.n_rows for rows in tuning.POOLED_ROWS)
-        share = min(max(affordable, least), most, 1.0)
-        moments = source.sum(partial(pooled_moments, objective.loss, theta, share))
+        moments = source.sum(partial(pooled_moments, objective.loss, theta, _share(objective)))
         whole = moments.sums[:, 0].sum()
         mass = np.maximum(moments.sums[:, :1], tuning.RESOLVED * whole)
         self.means, self.mass = moments.sums[:, 1:] / mass, objective.scale * mass[:, 0]

@@ -4,8 +4,6 @@ Its products wait on memory, so halving the bytes halves their time. They only s
 is exact, and so each Newton step mends the rounding of the last.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ogive.data.batch import Batch
@@ -17,6 +15,7 @@ from ogive.objective.objective import Objective, Point
 from ogive.solvers import tuning
 from ogive.solvers.conjugate_gradients import conjugate_gradients
 from ogive.solvers.diagonal import diagonal_share, is_in_range
+from ogive.solvers.systems import Steps, System
 from ogive.types import Array
 
 
@@ -59,8 +58,10 @@ class _Rows:
         return self.out
 
 
-class SparseSoftmaxSystem:
+class SparseSoftmaxSystem(System):
     """Its preconditioner is that of `CentredDiagonal`."""
+
+    cost, is_exact = tuning.SINGLE_PRODUCT_COST, False
 
     def __init__(self, objective: Objective) -> None:
         assert isinstance(objective.source, MemorySource)
@@ -73,8 +74,7 @@ class SparseSoftmaxSystem:
         ]
         self.out = empty_table(len(ridge), self.classes, np.float32)
 
-    def move_to(self, theta: Array, renew: bool) -> bool:
-        """Take the Hessian at θ, and if asked the preconditioner. False if float32 will not do."""
+    def move_to(self, theta: Array, renew: bool, spent: float) -> bool:
         thread_map(lambda part: part.move_to(theta), self.parts)
         if not renew:
             return True
@@ -96,7 +96,7 @@ class SparseSoftmaxSystem:
         self.inverse, self.mass = np.reciprocal(spread, out=spread), mass
         return True
 
-    def steps(self, point: Point) -> Iterator[tuple[Array, Array, float, float]]:
+    def steps(self, point: Point) -> Steps:
         """`conjugate_gradients`, on tables whose unit is the gradient's norm."""
         self.unit = float(np.linalg.norm(point.gradient)) or 1.0
         gradient = interleaved(point.gradient, np.float32, 1 / self.unit)
@@ -105,7 +105,6 @@ class SparseSoftmaxSystem:
             yield step, residual, left, decrement * self.unit**2
 
     def hidden_gap(self, residual: Array) -> float:
-        """As `stopping.hidden_gap`."""
         by_column = np.einsum("jk,jk->j", residual[1:], residual[1:]) / self.ridge[1:]
         by_intercept = np.square(residual[0]) / (tuning.INTERCEPT_FLOOR * self.mass)
         return (float(by_column.sum()) + float(by_intercept.sum())) * self.unit**2
