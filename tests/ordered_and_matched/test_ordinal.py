@@ -68,6 +68,14 @@ def test_the_alphabet_is_no_order(outcome, data):
         ogive.ordinal(f"{outcome} ~ x", data)
 
 
+def test_a_files_categorical_needs_more_than_the_alphabet(tmp_path):
+    chosen = pd.Categorical(D.text, NAMES, ordered=True)
+    D.assign(chosen=chosen).astype({"text": "category"}).to_parquet(path := tmp_path / "d.parquet")
+    assert ogive.ordinal("chosen ~ x", ogive.scan(path)).model.classes.tolist() == NAMES
+    with pytest.raises(InputError, match="no stated order"):
+        ogive.ordinal("text ~ x", ogive.scan(path))
+
+
 @pytest.mark.parametrize(
     ("levels", "message"),
     [(NAMES[:3], "'top', which"), ([*NAMES, "low"], "twice"), ("abc", "list"), ({1, 2}, "list")],

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import frames
+from ogive.data.records import Records
 from ogive.data.series import is_series
 from ogive.errors import InputError, Message, listed
 from ogive.features.formula.parsed import wrapped_column
@@ -79,4 +80,6 @@ def _has_ordered_type(request: Request, node: Node | None) -> bool | None:
         return None
     kind = column.dtype if hasattr(column, "dtype") else column.type
     kind = getattr(kind, "pyarrow_dtype", kind)
-    return bool(getattr(kind, "ordered", type(kind).__name__ == "Enum"))
+    if type(kind).__name__ == "Enum":  # which a scan makes of any categorical, ordered or not
+        return True if isinstance(request.data, Records) else None
+    return bool(getattr(kind, "ordered", False))
