@@ -1,17 +1,21 @@
 """`LogisticGAM`."""
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
+from ogive.data.arrays import require_room
 from ogive.data.threads import computing
+from ogive.errors import InputError
 from ogive.estimators.classifier import Classifier
 from ogive.estimators.shared import warn
 from ogive.features.shapes import Shape
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.reading import Reader
 from ogive.model.model import Model
-from ogive.smoothing.additive.fit import fit_additive
+from ogive.smoothing.additive.fit import fit_additive, refuse_wide
 from ogive.smoothing.additive.structure import Structure
 from ogive.types import Array
 
@@ -91,23 +95,18 @@ class LogisticGAM(Classifier):
     ) -> None:
         self._store(locals())
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the curves and the pairs.
 
         Parameters
         ----------
-        X : array, data frame, scan or Dask data
+        X : array, sparse matrix, data frame, scan or Dask data
             The inputs, which may have missing values. Nothing that is passed is ever changed.
         y : array or column
             The classes.
         sample_weight : array or column, optional
-            Whole numbers count repeats, so a weight of 2 is the same as the row twice. Otherwise
-            only the weights' ratios matter.
+            Whole numbers count repeats, so a weight of 2 is the same as the row twice. Of other
+            weights, and of a survey's large whole ones, only the ratios matter.
         offset : array or column, optional
             Added to each row's linear predictor.
 
@@ -127,11 +126,19 @@ class LogisticGAM(Classifier):
         [False, True, False]
         """
         request = self._read(X, y, sample_weight, offset, missing=self.missing)
-        structure = Structure(self.interactions, self.monotone, self.bins)
+        shape = {"interactions": self.interactions, "monotone": self.monotone, "bins": self.bins}
+        structure = Structure(**shape)
+        _check_matrix(X)
         with computing(self.n_jobs):
             reader = Reader(self._family, request.settings.encoding, repeats=True)
             fit = fit_additive(read_dataset(request.given, reader), request.settings, structure)
-        self._options = request.options
+        self._options, self._structure = request.options, deepcopy(shape)
+        self._trained_on = {
+            "rows": fit.problem.n_rows,
+            "sample_weight": sample_weight is not None,
+            "offset": offset is not None,
+            "groups": False,
+        }
         self._keep(request, fit.model)
         self.history_, self.converged_, self.solver_ = fit.history, fit.warning is None, fit.method
         self.n_iter_ = len(fit.history) - 1
@@ -173,3 +180,19 @@ class LogisticGAM(Classifier):
                 found[axis.name] += np.sqrt(np.sum(centred**2 @ shape.shares)) / len(shape.axes)
         spreads = np.array(list(found.values()))
         return spreads / (spreads.sum() or 1.0)
+
+
+class _WrongTypeError(InputError, TypeError):
+    """scikit-learn expects a TypeError, in NumPy's words."""
+
+
+def _check_matrix(X: Any) -> None:
+    if issparse(X):  # which is about to be made dense
+        refuse_wide(X.shape[-1])
+        require_room(X.shape[0], X.shape[-1])
+    elif isinstance(X, np.ndarray) and X.dtype == object:
+        if odd := sorted(kind.__name__ for kind in set(map(type, X.flat)) if not kind.__hash__):
+            raise _WrongTypeError(
+                f"Each value in the X argument must be a string, a number or a date, and one is a "
+                f"{odd[0]}. Convert that column, or drop it."
+            )

@@ -54,6 +54,7 @@ class Problem:
     """A dataset made ready to fit: its objectives with no penalty, and the model for any θ."""
 
     _dealt: tuple[Partitions, Partitions] | None = None  # what `_batches_with_folds` last made
+    has_means = True  # whether its models keep the features' averages
 
     def __init__(
         self,
@@ -92,7 +93,8 @@ class Problem:
         self.encoder = partial(self._encode, targets, settings.fit_intercept)
         self.source = self._source(self.encoder) if whole is None else self._fold_source(whole)
         example = self.source.example
-        self.means = None if whole else feature_means(self.schema, sample, example, columns)
+        wants_means = self.has_means and not whole
+        self.means = feature_means(self.schema, sample, example, columns) if wants_means else None
         scale = self.scales if settings.standardize else None
         if whole and scale is not None:
             scale = fold_scales(scale, self.schema, whole.scales, whole.schema)

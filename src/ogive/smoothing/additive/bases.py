@@ -4,8 +4,9 @@ They average zero over the training rows, and are nearly uncorrelated there. Eac
 independent coefficient, so every prior is a ridge, with variances from the basis's `profiles`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,12 @@ class Basis:
     matrix: Array | None  # (nodes, functions). None is the identity, for a factor of many levels.
     profiles: dict[str, Array]  # by kind of effect, a variance for each function
     size: int  # how many functions
+    coarsened: Callable[[], Basis] | None = None
+
+    @cached_property
+    def coarse(self) -> Basis:
+        """With few bends, for pairs under constraints, whose work grows fast with the functions."""
+        return self.coarsened() if self.coarsened else self
 
     @property
     def nodes(self) -> int:
@@ -82,7 +89,9 @@ def _factor_basis(axis: FactorAxis, shares: Array) -> Basis:
     return Basis(matrix[:, :size], {"levels": np.ones(size)} if size else {}, size)
 
 
-def _number_basis(axis: NumberAxis, shares: Array, curve: Array | None) -> Basis:
+def _number_basis(
+    axis: NumberAxis, shares: Array, curve: Array | None, is_coarse: bool = False
+) -> Basis:
     """A line, the principal components of a random walk along the knots, and special values.
 
     The walk's k-th component has a variance near 1/k². The smooth and rough profiles tilt that.
@@ -96,11 +105,7 @@ def _number_basis(axis: NumberAxis, shares: Array, curve: Array | None) -> Basis
     weights = shares[:known] / (shares[:known].sum() or 1.0)
     line = (np.r_[knots, spikes].clip(low, high)[:, None] - low) / (high - low or 1.0)
     line = (line - weights @ line)[:, : int(m > 1)]
-    ramps = (ranks[:, None] - np.arange(m - 1 if m > 2 else 0)).clip(0, 1)
-    if curve is not None and m > 2:
-        rises = np.linalg.norm(np.diff(curve[:, :m]), axis=0)
-        ramps *= np.sqrt(1 - tuning.ADAPTED_SHARE * (1 - rises / (rises.mean() or 1.0)))
-    walk = _uncorrelated(ramps, weights)
+    walk = _uncorrelated(_ramps(ranks, m, curve, is_coarse), weights)
     curved = np.pad(np.hstack([line, walk]), ((0, int(axis.missing)), (0, 0)))
     special = (np.eye(axis.size) - shares)[:, m:]
     matrix, order = np.hstack([curved, special]), np.arange(1.0, walk.shape[1] + 1)
@@ -117,7 +122,25 @@ def _number_basis(axis: NumberAxis, shares: Array, curve: Array | None) -> Basis
             profiles[kind] = padded / (padded @ spreads)
     if special.size:
         profiles["special"] = np.r_[np.zeros(curved.shape[1]), np.ones(special.shape[1])]
-    return Basis(matrix, profiles, matrix.shape[1])
+    return Basis(
+        matrix, profiles, matrix.shape[1], partial(_number_basis, axis, shares, curve, True)
+    )
+
+
+def _ramps(ranks: Array, m: int, curve: Array | None, is_coarse: bool) -> Array:
+    """(nodes, steps): what each step of a random walk along m knots adds."""
+    if m <= 2:
+        return np.empty((len(ranks), 0))
+    ramps, variances = (ranks[:, None] - np.arange(m - 1)).clip(0, 1), np.ones(m - 1)
+    if curve is not None:
+        rises = np.linalg.norm(np.diff(curve[:, :m]), axis=0)
+        variances += tuning.ADAPTED_SHARE * (rises / (rises.mean() or 1.0) - 1)
+    if not is_coarse or m - 1 <= tuning.COARSE_STEPS:
+        return ramps * np.sqrt(variances)
+    middles = (variances.cumsum() - variances / 2) / variances.sum()
+    starts = np.unique((middles * tuning.COARSE_STEPS).astype(int), return_index=True)[1]
+    joined = np.add.reduceat(ramps * variances, starts, axis=1)
+    return joined / np.sqrt(np.add.reduceat(variances, starts))
 
 
 def _uncorrelated(functions: Array, shares: Array) -> Array:

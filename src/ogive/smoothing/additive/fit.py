@@ -39,6 +39,7 @@ def fit_additive(
     A `rough` fit stops short of the optimum, and only tells what a whole one would achieve.
     """
     _refuse_options(settings)
+    refuse_wide(dataset.n_inputs)
     problem = AdditiveProblem(dataset, settings, structure)
     _refuse_outcomes(problem)
     control = Control(settings.tol, 2 if rough else settings.max_iter, settings.progress)
@@ -83,7 +84,20 @@ def _refuse_options(settings: Settings) -> None:
         require(not getattr(encoding, name), name, getattr(encoding, name), expected)
 
 
+def refuse_wide(n_columns: int) -> None:
+    if n_columns > tuning.MOST_COLUMNS:
+        raise InputError(
+            f"An additive model takes at most {tuning.MOST_COLUMNS:,} columns, and X has "
+            f"{n_columns:,}. Select some of them, or fit a straight model."
+        )
+
+
 def _refuse_outcomes(problem: AdditiveProblem) -> None:
+    if problem.family.has_classes and problem.outputs > tuning.MOST_CLASSES:
+        raise InputError(
+            f"An additive model takes at most {tuning.MOST_CLASSES} classes, and y has "
+            f"{problem.outputs:,}. Merge some of them, or fit a straight model."
+        )
     if problem.outputs > 1 and not problem.family.has_classes:
         raise InputError("An additive model has one target. Fit each by itself.")
     if problem.directions and len(problem.joint.origin) > 1:

@@ -16,6 +16,7 @@ from ogive.families.loss import ModelLoss
 from ogive.objective import passes
 from ogive.objective.objective import Objective, Point
 from ogive.smoothing.additive import tuning
+from ogive.smoothing.additive.bases import Basis
 from ogive.smoothing.additive.nodes import NodeBlock, block_of
 from ogive.smoothing.additive.terms import Terms
 from ogive.smoothing.posterior import Curvature
@@ -27,6 +28,7 @@ _GRAM_ROWS = 2048  # at a time
 @dataclass(frozen=True)
 class AdditiveObjective(Objective):
     terms: Terms = field(kw_only=True)
+    constrained: frozenset[int] = field(kw_only=True)  # the columns that are to be monotone
 
     def evaluate(self, theta: Array, step: Array | None = None, single: bool = False) -> Point:
         change = None if step is None else self.terms.expand(step)
@@ -51,7 +53,9 @@ def node_curvature(loss: ModelLoss, values: Array, batch: Batch) -> Array:
     return batch.block.transposed_product(row_curvature(loss, z, batch))
 
 
-def core_curvature(objective: Objective, theta: Array) -> list[Curvature]:
+def core_curvature(
+    objective: Objective, theta: Array, most: int = tuning.MOST_CORE
+) -> list[Curvature]:
     """The Hessian among the coefficients that the rows say much about, and else its diagonal.
 
     The others are held by their prior, so their coupling hardly matters. A tall problem's Hessian
@@ -63,7 +67,7 @@ def core_curvature(objective: Objective, theta: Array) -> list[Curvature]:
     # Each row's curvature is shared among its nodes, which overstates the roughest functions'.
     diagonals = terms.pull(objective.source.sum(partial(node_curvature, loss, values)), True)
     ridge = objective.penalty.diagonal()
-    cores = [_Core(terms, _core_columns(terms, scale * own, ridge)) for own in diagonals]
+    cores = [_Core(terms, _core_columns(terms, scale * own, ridge, most)) for own in diagonals]
     rates = []
     for core, own in zip(cores, diagonals, strict=True):
         rows = max(tuning.LEAST_ROWS, tuning.ROWS_PER_COLUMN * len(core.columns))
@@ -80,7 +84,7 @@ def core_curvature(objective: Objective, theta: Array) -> list[Curvature]:
     return curvatures
 
 
-def _core_columns(terms: Terms, diagonal: Array, ridge: Array) -> Array:
+def _core_columns(terms: Terms, diagonal: Array, ridge: Array, most: int) -> Array:
     if terms.width <= tuning.WHOLE_UP_TO:
         return np.arange(terms.width)
     strength = np.r_[np.inf, diagonal[1:] / ridge[1:]]
@@ -89,7 +93,7 @@ def _core_columns(terms: Terms, diagonal: Array, ridge: Array) -> Array:
             own = strength[span]
             own[np.argsort(-own, kind="stable")[tuning.MOST_CORE_LEVELS :]] = 0.0
     strong = np.flatnonzero(strength > tuning.CORE_FROM)
-    return np.sort(strong[np.argsort(-strength[strong], kind="stable")[: tuning.MOST_CORE]])
+    return np.sort(strong[np.argsort(-strength[strong], kind="stable")[:most]])
 
 
 class _Core:
@@ -98,18 +102,19 @@ class _Core:
     dtype: Any = np.float64
 
     def __init__(self, terms: Terms, columns: Array) -> None:
-        self.columns, self.bases, factors = columns, terms.bases, []
+        self.columns, factors = columns, []
+        wanted: dict[tuple[int, Basis], list[Array]] = {}
         for term, span in zip(terms.terms, terms.spans, strict=True):
             start, stop = columns.searchsorted([span.start, span.stop])
             if stop > start:
                 functions = np.unravel_index(columns[start:stop] - span.start, term.shape)
-                factors.append((slice(start, stop), list(zip(term.axes, functions, strict=True))))
-        wanted: dict[int, list[Array]] = {}
-        for axis, own in (side for _, sides in factors for side in sides):
-            wanted.setdefault(axis, []).append(own)
-        self.functions = {axis: np.unique(np.concatenate(own)) for axis, own in wanted.items()}
+                sides = dict(zip(zip(term.axes, term.bases, strict=True), functions, strict=True))
+                factors.append((slice(start, stop), sides))
+                for side, own in sides.items():
+                    wanted.setdefault(side, []).append(own)
+        self.functions = {side: np.unique(np.concatenate(own)) for side, own in wanted.items()}
         self.factors = [
-            (span, [(axis, self.functions[axis].searchsorted(own)) for axis, own in sides])
+            (span, [(side, self.functions[side].searchsorted(own)) for side, own in sides.items()])
             for span, sides in factors
         ]
 
@@ -119,13 +124,13 @@ class _Core:
 
     def _gram(self, block: NodeBlock, h: Array) -> Array:
         values, design = {}, np.empty((len(self.columns), block.n_rows), self.dtype)
-        for axis, functions in self.functions.items():
+        for (axis, basis), functions in self.functions.items():
             fractions = block.fractions[axis, block.own] if block.sloped[axis] else None
             nodes = block.nodes[axis, block.own].astype(np.intp)
-            values[axis] = self.bases[axis].at(functions, nodes, fractions, self.dtype)
+            values[axis, basis] = basis.at(functions, nodes, fractions, self.dtype)
         design[0] = np.sqrt(h)
-        for span, ((axis, own), *other) in self.factors:
-            np.multiply(values[axis][own], design[0], out=design[span])
+        for span, ((side, own), *other) in self.factors:
+            np.multiply(values[side][own], design[0], out=design[span])
             for second, its in other:
                 design[span] *= values[second][its]
         return (design @ design.T).astype(float, copy=False)

@@ -29,7 +29,9 @@ _SCREENED_FUNCTIONS = 2  # of each column
 
 
 def pair_of(objective: AdditiveObjective, axes: tuple[int, ...]) -> Term:
-    return Term(axes, tuple(objective.terms.bases[axis] for axis in axes))
+    bases = [objective.terms.bases[axis] for axis in axes]
+    is_free = objective.constrained.isdisjoint(axes)
+    return Term(axes, tuple(own if is_free else own.coarse for own in bases))
 
 
 def best_pairs(objective: AdditiveObjective, theta: Array, dispersion: float) -> list[Term]:
@@ -99,6 +101,9 @@ def _pairs_to_try(objective: AdditiveObjective, values: Array) -> list[tuple[int
     columns = [j for j, basis in enumerate(bases) if basis.size]
 
     def is_open(a: int, b: int) -> bool:
+        has_many_levels = bases[a].matrix is None or bases[b].matrix is None
+        if has_many_levels and not objective.constrained.isdisjoint((a, b)):
+            return False  # each level would have constraints of its own
         return (
             bases[a].nodes * bases[b].nodes <= tuning.MOST_CELLS and frozenset((a, b)) not in taken
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from ogive.smoothing.additive.nodes import NodeBlock, Tables, with_tables
 from ogive.smoothing.additive.objective import AdditiveObjective
 from ogive.smoothing.additive.structure import Structure
 from ogive.smoothing.additive.terms import Term, Terms
+from ogive.smoothing.additive.weights import weight_scale
 from ogive.types import Array
 
 _VALUES_OF_A_CELL = 4  # in the design: two for its curve, and more for pairs
@@ -37,14 +39,13 @@ _VALUES_OF_A_CELL = 4  # in the design: two for its curve, and more for pairs
 class AdditiveProblem(Problem):
     """Its `schema` is the straight model's, which says how each column is read."""
 
+    has_means = False  # since each shape has its counts
+
     def __init__(self, dataset: Dataset, settings: Settings, structure: Structure) -> None:
         self.structure = structure
         super().__init__(dataset, replace(settings, standardize=False))
         self._count_nodes()
-        total, squares, by_count, fractional = self.source.sum(_weight_sums)
-        # The marginal likelihood needs a number of observations. Whole weights count repeats, and
-        # others are scaled to Kish's effective size, as the weights of classes always are.
-        self.scale = float(total / (squares if fractional else by_count))
+        self.scale = weight_scale(self.source, dataset.reader.shares)
 
     def _source(self, encode: Callable[..., Batch], stores_after: int = 0) -> Source:
         self.directions = self.structure.directions(self.schema)
@@ -94,9 +95,9 @@ class AdditiveProblem(Problem):
         joint, source = self.joint, self.source.transformed(partial(with_tables, terms.tables))
         origin = np.pad(joint.origin[:, :1], ((0, 0), (0, terms.width - 1)))
         penalty, weight = Penalty(np.zeros(terms.width)), joint.total_weight
-        return AdditiveObjective(
-            source, joint.loss, penalty, weight, origin, self.scale, joint.unit, True, terms=terms
-        )
+        rest = origin, self.scale, joint.unit, True
+        own: dict[str, Any] = {"terms": terms, "constrained": frozenset(self.directions)}
+        return AdditiveObjective(source, joint.loss, penalty, weight, *rest, **own)
 
 
 def _curves(axes: Sequence[Axis]) -> Tables:
@@ -148,12 +149,3 @@ def lots_of(rows: Array) -> Array:
 
 def _node_weights(batch: Batch) -> Array:
     return batch.block.transposed_product(batch.weighted(np.ones((1, batch.block.n_rows))))
-
-
-def _weight_sums(batch: Batch) -> Array:
-    if batch.weight is None:
-        return np.array([1.0, 1.0, 1.0, 0.0]) * batch.block.n_rows
-    weight, count = batch.weight, 1.0 if batch.count is None else batch.count
-    return np.array(
-        [weight.sum(), weight @ weight, weight @ (weight / count), np.count_nonzero(count % 1)]
-    )

@@ -35,7 +35,7 @@ def additive_model(
         edf = float(posterior.edf[span].sum())
         shapes.append(Shape(axes, sums[0, nodes], by_class(sums[1:, nodes]), errors, edf))
     model = problem.model_of(values[:, 1:].copy(), values[:, 0].copy())
-    return replace(model, schema=replace(problem.schema, terms=tuple(shapes)), means=None)
+    return replace(model, schema=replace(problem.schema, terms=tuple(shapes)))
 
 
 def _node_sums(outputs: int, batch: Batch) -> Array:

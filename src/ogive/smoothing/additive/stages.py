@@ -17,8 +17,9 @@ from ogive.smoothing.additive.steps import stepped
 from ogive.smoothing.additive.terms import Term, Terms
 from ogive.smoothing.evidence import worth_keeping
 from ogive.smoothing.learning import CurvatureAt, Learned, Schedule, finish, learn
+from ogive.smoothing.posterior import Posterior
 from ogive.smoothing.prior import Variances
-from ogive.solvers.result import Control, Solution
+from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
 
@@ -68,16 +69,36 @@ class Stage:
         terms, rises = self.objective.terms, []
         for column, sign in self.problem.directions.items():
             axis = self.problem.axes[column]
-            assert isinstance(axis, NumberAxis)
-            rises.append(Rises.of(terms, column, axis.ordinary, sign))
+            knots = (
+                axis.ordinary
+                if isinstance(axis, NumberAxis)
+                else len({*axis.factor.levels} - {None})
+            )
+            rises.append(Rises.of(terms, column, knots, sign))
         if rises:
             solution = constrained(self.objective, self.learned, rises, control)
         else:
-            solution = finish(self.objective, self.learned, control)
+            solution = self._descended(control)
         values = terms.expand(solution.theta)
         for own in rises:
             values = own.repaired(values[0])[None]
         return solution, values
+
+    def _descended(self, control: Control) -> Solution:
+        """Where the rows determine far more coefficients than the core has, it is enlarged."""
+        objective, learned, steps = self.objective, self.learned, tuning.LARGE_CORE_AFTER
+        if control.max_iter is not None and control.max_iter <= steps:
+            return finish(objective, learned, control)
+        first = finish(objective, learned, replace(control, max_iter=steps))
+        if first.status is not Status.OUT_OF_ITERATIONS:
+            return first
+        ridge = learned.posterior.ridge
+        penalised = objective.with_penalty(objective.penalty.plus_ridge(ridge))
+        most = int(tuning.LARGE_CORE / np.sqrt(len(first.theta)))
+        posterior = Posterior(core_curvature(penalised, first.theta, most), ridge)
+        learned = replace(learned, posterior=posterior, point=penalised.evaluate(first.theta))
+        second = finish(objective, learned, control.after(steps))
+        return replace(second, history=first.history + second.history[1:])
 
 
 def adapted(stage: Stage) -> Stage:
@@ -122,7 +143,8 @@ def in_steps(smooth: Stage) -> Stage:
     for j, (axis, counts) in enumerate(zip(problem.axes, problem.counts, strict=True)):
         lines = np.hstack(objective.terms.places(j)).T
         along = (own[:, lines].reshape(-1, axis.size) for own in (values, curvatures))
-        axes.append(stepped(axis, *along, counts))
+        is_flag = isinstance(axis, FactorAxis) and j in problem.directions  # whose order must stay
+        axes.append(axis if is_flag else stepped(axis, *along, counts))
     problem.use_axes(axes)
     terms = problem.curves()
     for j, axis in enumerate(axes):

@@ -61,7 +61,7 @@ class Structure:
                 raise InputError(Message(text, schema.inputs[place]))
         directions = {place: sign for place, sign in directions.items() if sign}
         for factor in schema.factors:
-            if schema.inputs.index(factor.name) in directions:
+            if factor.kind != "flag" and schema.inputs.index(factor.name) in directions:
                 text = "`monotone` names {!r}, a factor. Convert it to numbers, or leave it out."
                 raise InputError(Message(text, factor.name))
         return directions

@@ -6,6 +6,8 @@ Those that affect accuracy were chosen by cross-validation on `DEVELOPED_ON` in
 
 from ogive.smoothing.learning import Schedule
 
+MOST_COLUMNS, MOST_CLASSES = 5000, 100
+
 # Knots
 KNOTS = 32
 MOST_DISTINCT = 40  # values, up to which each is a knot: the days of a month must be
@@ -22,6 +24,7 @@ MOST_SPIKES = 4
 ROTATED_LEVELS = 32  # a larger factor keeps a coefficient for each level, with no matrix
 TILT = 2  # the smooth and the rough profile scale a random walk's k-th component by k to this power
 ADAPTED_SHARE = 0.5  # of a walk's variance, that goes to where a first fit was steep
+COARSE_STEPS = 8  # of a walk, in a pair that has a monotone column
 # Each kind of effect's typical variance, in squared log-odds or the outcome's variance.
 CURVE = {"line": 0.1, "smooth": 0.02, "wiggly": 0.01, "rough": 0.002}
 CURVE |= {"special": 0.1, "levels": 0.05}
@@ -32,6 +35,7 @@ CURVE_SPREAD, PAIR_SPREAD = 2.5, 2.0  # the standard deviations of their logarit
 CORE_FROM = 0.15  # curvature over prior precision, from which a coefficient's coupling is kept
 WHOLE_UP_TO = 150  # coefficients, among which all of it is
 MOST_CORE = 550  # its Gram matrix and its factor both grow as the cube of this
+LARGE_CORE, LARGE_CORE_AFTER = 2000, 60  # for a last descent that has taken so many steps
 MOST_CORE_LEVELS = 250  # of one factor, whose levels are not coupled to each other anyway
 ROWS_PER_COLUMN, LEAST_ROWS = 12, 4000  # in a sample, which leaves eigenvalues within (1 ± 0.3)²
 SINGLE_FROM = 1e8  # multiplications, from which a Gram matrix is in float32
