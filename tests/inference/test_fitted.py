@@ -97,3 +97,11 @@ def test_reml_fits_are_compared_by_their_full_likelihoods():
     full = [ogive.linear(own, D, **{"reml": False} if "|" in own else {}) for own in formulas]
     np.testing.assert_allclose(found.aic, [fit.aic for fit in full], 1e-7)
     assert found.model.str.endswith("refitted").tolist() == [False, True, True]
+
+
+def test_a_singular_information_matrix_is_an_input_error():
+    def singular(request):
+        return np.linalg.inv(np.zeros((2, 2)))
+
+    with pytest.raises(ogive.InputError, match="information matrix is singular"):
+        run(ogive.logistic("y ~ x", D).request, singular)

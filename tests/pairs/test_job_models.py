@@ -251,3 +251,12 @@ def test_predictions_are_the_same_in_tiles(tmp_path, monkeypatch, capsys):
     whole = capsys.readouterr().out
     monkeypatch.setattr("ogive.job.predictions._CELLS_AT_ONCE", 1000)
     assert (main(command), capsys.readouterr().out) == (0, whole)
+
+
+@pytest.mark.parametrize("options", [{}, {"use": "g"}, {"formula": "y ~ x"}])
+def test_rows_without_a_cluster_are_counted_by_its_name(options):
+    data = D[["x", "y", "site", "g"]].assign(site=D.site.mask(D.index < 4))
+    ours = ogive.fit(data, "y", lambda_=0, cluster=["site", "g"], folds=0, **options).regression
+    theirs = ogive.logistic("y ~ x" + " + g" * ("use" in options), data, cluster=["site", "g"])
+    assert "Missing: 'site' in 4." in repr(ours)
+    np.testing.assert_allclose(ours.covariance, theirs.covariance, 1e-5)

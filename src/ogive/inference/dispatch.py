@@ -2,10 +2,13 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 
+import numpy as np
+
 from ogive.data.threads import computing
-from ogive.errors import DataWarning, message_of
+from ogive.errors import DataWarning, InputError, message_of
 from ogive.inference import plain
 from ogive.inference.regression import Regression
 from ogive.inference.request import Request, require_terms_for
@@ -27,12 +30,24 @@ def method_of(request: Request) -> Method:
     package = next((own for kind, own in _PACKAGES.items() if kind in kinds), None)
     package = "ordinal" if request.family.is_ordered else package
     require_terms_for(request.options, kinds)
-    return import_module(f"ogive.inference.{package}.fit").fit if package else plain.fit
+    method = import_module(f"ogive.inference.{package}.fit").fit if package else plain.fit
+    return partial(_unless_singular, method)
+
+
+def _unless_singular(method: Method, request: Request) -> Regression:
+    try:
+        return method(request)
+    except np.linalg.LinAlgError as error:
+        raise InputError(
+            "There are no standard errors, since the information matrix is singular. Some terms "
+            "may all but separate the classes, or repeat each other. Merge rare levels, or drop "
+            "some terms."
+        ) from error
 
 
 def run(request: Request, method: Method | None = None) -> Regression:
     """Fit, and pass on each warning, both to the caller and in the summary's notes."""
-    method = method or method_of(request)
+    method = partial(_unless_singular, method) if method else method_of(request)
     with computing(request.settings.n_jobs):
         result = method(request.in_parts())
     result.present_like(request.given.X)

@@ -1,6 +1,8 @@
 """The columns that say how the rows were sampled: clusters, strata and a subpopulation."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ogive.data.records import SECOND_GROUP, Records
 from ogive.errors import InputError, Message
@@ -48,12 +50,19 @@ class Design:
             uses[self.subpopulation.name] = "the subpopulation"
         return uses
 
-    def added_to(self, given: Records) -> Records:
-        """Its X is a table that has these columns."""
+    def added_to(self, given: Records, predictors: Collection[str]) -> Records:
+        """Its X is a table that has these columns.
+
+        Each goes by its name, for messages, unless it is among the `predictors`: without a formula,
+        a column that is named for another use is taken out of X.
+        """
         table = given.X
-        first, second = (*map(table.levels, self.clusters), None, None)[:2]
-        given = replace(
-            given, group=first, labels=None if second is None else {SECOND_GROUP: second}
-        )
-        strata = table.levels(self.strata) if self.strata else None
-        return with_groupings(given, strata, self.subpopulation and self.subpopulation.read(table))
+
+        def source(name: str) -> Any:
+            return table.levels(name) if name in predictors else name
+
+        first, second = (*map(source, self.clusters), None, None)[:2]
+        labels = None if second is None else {SECOND_GROUP: second}
+        inside = self.subpopulation and self.subpopulation.read(table)
+        given = replace(given, group=first, labels=labels)
+        return with_groupings(given, self.strata and source(self.strata), inside)

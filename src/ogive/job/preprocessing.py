@@ -76,9 +76,10 @@ class Preprocessor:
         if not table.n_rows:
             return None
         weights = self.weights and table.numbers(self.weights)
-        given = self.design.added_to(replace(given, X=table, weight=weights))
+        given = replace(given, X=table, weight=weights)
         if isinstance(self.target, Formula):
-            return given
+            return self.design.added_to(given, ())
+        given = self.design.added_to(given, self.predictors)
         y = self.target.read(table)
         if self.classes is None and isinstance(y, Levels):  # so that an error names the column
             y = Table({self.target.name: y}, len(y)).numbers(self.target.name)
@@ -87,7 +88,7 @@ class Preprocessor:
             y = Levels(levels.codes, levels.names)
         elif self.classes and not isinstance(y, Levels) and y.dtype.kind == "f":
             y = _whole(y)
-        return replace(given, X=table.select(self.predictors), y=y)
+        return replace(given, X=table.select([*self.predictors, *given.named]), y=y)
 
     def _column(self, table: Table, name: str) -> Column:
         if name not in self.outliers:
