@@ -34,10 +34,6 @@ from ogive.types import Array
 
 _TOL = 1e-6  # in the linear predictor, which bounds the relative error of the information
 _COPIES = 8  # of a value for each level and column, that are held at once
-_SINGULAR = (
-    "There are no standard errors, since all the rows that bear on some coefficient have a "
-    "probability of 0 or 1. Drop rare levels, or correct extreme values."
-)
 
 
 def fit(request: Request) -> AbsorbedRegression:
@@ -50,10 +46,7 @@ def fit(request: Request) -> AbsorbedRegression:
     used = UsedRows.of(whole, request.formula)
     problem, factors = used.problem, independent(used.factors)
     estimation = _estimate(problem, factors, corrects)
-    try:
-        fitted = _described(estimation, used, factors, request, corrects)
-    except np.linalg.LinAlgError:
-        raise InputError(_SINGULAR) from None
+    fitted = _described(estimation, used, factors, request, corrects)
 
     estimates, has_classes = fitted.estimates, problem.family.has_classes
     general.annotate(estimates, whole, request.members, request.weight_type)
