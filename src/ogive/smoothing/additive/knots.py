@@ -42,13 +42,14 @@ def _spikes(counts: Array) -> Array:
 
 
 def _knots(distinct: Array, counts: Array) -> Array:
-    """Evenly spaced in a blend of rank and value, so that long tails get some of them."""
+    """Evenly spaced in a blend of rank, its square roots and value, so that the tails get some."""
     ranks = (counts.cumsum() - counts / 2) / counts.sum()
     low, high = bulk(distinct, counts)
     is_tail = np.minimum(ranks, 1 - ranks) < tuning.OUTLYING_SHARE
     kept = ~is_tail | ((distinct >= low) & (distinct <= high))
     distinct, ranks = distinct[kept], ranks[kept]
-    blend = ranks + tuning.VALUE_WEIGHT * (distinct.clip(low, high) - low) / (high - low or 1.0)
+    blend = ranks + tuning.TAIL_WEIGHT * (np.sqrt(ranks) - np.sqrt(1 - ranks))
+    blend += tuning.VALUE_WEIGHT * (distinct.clip(low, high) - low) / (high - low or 1.0)
     places = np.interp(np.linspace(blend[0], blend[-1], tuning.KNOTS), blend, np.arange(len(blend)))
     # Rounding at one half would let rounding error decide between evenly spaced values.
     return distinct[np.unique((places + 0.499).astype(np.intp))]

@@ -9,9 +9,9 @@ from ogive.smoothing.learning import Schedule
 MOST_COLUMNS, MOST_CLASSES = 5000, 100
 
 # Knots
-KNOTS = 32
-MOST_DISTINCT = 40  # values, up to which each is a knot: the days of a month must be
-VALUE_WEIGHT = 0.15  # in the spacing of knots, where rank has the weight 1
+KNOTS = 36
+MOST_DISTINCT = 55  # values, up to which each is a knot, as the weeks of a year should be
+VALUE_WEIGHT, TAIL_WEIGHT = 0.15, 0.5  # in the spacing of knots, where rank has the weight 1
 # A value is far out if it is beyond the middle 90% by twice that range. The share is not round,
 # so that no count of rows lands on it.
 FENCE_SHARE, FENCE_WIDTHS = 0.0501, 2.0
