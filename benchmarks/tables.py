@@ -51,7 +51,7 @@ DEVELOPED_ON = {
 # These were first run once the constants were fixed.
 HELD_BACK = {
     "arrests": Table("carData/Arrests", "released"),
-    "stops": Table("carData/MplsStops", "personSearch", "idNum vehicleSearch"),
+    "stops": Table("carData/MplsStops", "personSearch", "idNum date vehicleSearch"),
     "benefits": Table("Ecdat/Benefits", "ui"),
     "wives": Table("Ecdat/HI", "whi"),
     "unions": Table("Ecdat/Males", "union", "nr"),
