@@ -9,15 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ogive.data.blocks.block import Block
+from ogive.data.batch import Batch
+from ogive.data.blocks.block import TILE_VALUES, Block, ranges
 from ogive.data.blocks.coded import CodedBlock
+from ogive.data.blocks.dense import DenseBlock
 from ogive.data.records import Records
-from ogive.data.sources.source import spread_rows
+from ogive.data.sources.source import MemorySource, spread_rows
 from ogive.data.table import Table
+from ogive.data.threads import thread_map, total
 from ogive.expressions import Expression
 from ogive.features.column_statistics import ColumnStatistics
 from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Words
+from ogive.fitting.batches import column_moments
 from ogive.types import Array
 
 _EXACT_ROWS = 20_000
@@ -40,12 +44,23 @@ def feature_means(
     shares = shares / shares.sum()
     if isinstance(X, Table) or schema.terms is not None:
         return _of_terms(schema, block, rows, shares, columns)
-    X = X if rows is None else X[rows]
-    X = X if type(X) is np.ndarray or hasattr(X, "indptr") else np.asarray(X)
     with np.errstate(all="ignore"):  # the fit refuses values that are not finite
+        if isinstance(block, DenseBlock) and block.compiled:
+            return _of_large(block, rows, shares)
+        X = X if rows is None else X[rows]
+        X = X if type(X) is np.ndarray or hasattr(X, "indptr") else np.asarray(X)
         if X.dtype == float or hasattr(X, "indptr"):
             return shares @ X
         return np.einsum("i,ij->j", shares, X)  # which makes no float64 copy
+
+
+def _of_large(block: DenseBlock, rows: Array | None, shares: Array) -> Array:
+    """On all threads, and with no copy of X, whose fresh memory would cost more than the sums."""
+    if rows is None:
+        moments = MemorySource(Batch(block, None, shares)).sum(column_moments)
+        return moments[0, 0, 1:] + block.centre
+    tiles = ranges(len(rows), TILE_VALUES // 4 // block.width)
+    return total(thread_map(lambda tile: shares[tile] @ block.rows(rows[tile]).values, tiles))
 
 
 def _of_terms(
