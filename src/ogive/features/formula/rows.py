@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 
 from ogive.data.table import Table
+from ogive.data.threads import thread_map
 from ogive.expressions import ZERO, Expression
 from ogive.features.formula.histogram import Histogram
 from ogive.features.formula.values import CallError, Categories
 from ogive.features.schema import Schema
 from ogive.features.undefined import explain_undefined
 from ogive.types import Array
+
+_TALL = 50_000  # rows, from which queries gain from threads
 
 
 class PendingQuery(Exception):
@@ -42,18 +45,21 @@ def answer(
 
     `places` has the rows' numbers in the user's data.
     """
-    evaluate, answers = schema.row_values(table), []
-    for query in queries:
+    evaluate = schema.row_values(table)
+
+    def of_query(query: Query) -> Any:
         weighted = weight is not None and query.absent is not None
         own: Any = weight if weighted else np.ones(table.n_rows)
-        kept = np.flatnonzero((own > 0) & (evaluate(query.absent or ZERO) == 0))
+        is_kept = (own > 0) & (evaluate(query.absent or ZERO) == 0)
+        kept = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
         columns = [evaluate(expression)[kept] for expression in query.expressions]
         if not all(np.isfinite(column).all() for column in columns):
-            rows, label = table[kept], f"In the formula's {query.label}, a value"
-            evaluate, places = schema.row_values(rows), np.asarray(places)[kept]
-            explain_undefined(label, query.expressions, evaluate, rows, places)
-        answers.append(query.summarise(columns, own[kept].astype(float), *query.options))
-    return np.fromiter(answers, object)
+            rows, label = table[np.flatnonzero(is_kept)], f"In the formula's {query.label}, a value"
+            numbers = np.asarray(places)[kept]
+            explain_undefined(label, query.expressions, schema.row_values(rows), rows, numbers)
+        return query.summarise(columns, own[kept].astype(float, copy=False), *query.options)
+
+    return np.fromiter((thread_map if table.n_rows > _TALL else map)(of_query, queries), object)
 
 
 @dataclass(frozen=True)

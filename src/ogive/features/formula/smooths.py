@@ -39,7 +39,8 @@ class _Distinct:
 
     @classmethod
     def of(cls, columns: list[Array], _: object = None) -> _Distinct:
-        values = np.sort(columns[0] + 0.0)  # -0.0 is 0.0
+        values = columns[0] + 0.0  # -0.0 is 0.0
+        values.sort()
         values = _apart(values, 0.0)
         if len(values) > _MOST_VALUES:
             hashes = values.view(np.uint64) * _SCRAMBLE

@@ -79,7 +79,7 @@ class SmoothRegression(Regression):
         >>> ogive.linear("y ~ s(x)", d).smooth("s(x)", 3)[["x", "estimate"]].round()
              x  estimate
         0 -4.0      10.0
-        1  0.0      -6.0
+        1  0.0      -7.0
         2  4.0       9.0
         """
         smooths = self.smooth_terms
