@@ -42,7 +42,7 @@ def nested_wald_test(small: Fitted, large: Fitted, df: int) -> Dropped:
     held[:, columns] = beyond * size
 
     # The design's constant has the coefficient b₀ + centre·β. Cuts in its place are never held.
-    contrasts = np.zeros((len(held), len(estimates.terms)))
+    contrasts: Array = np.zeros((len(held), len(estimates.terms)))
     if not (inner.block.constant and outer.block.constant):
         contrasts[:, :leading] = held[:, :1]
         held[:, 1:] += held[:, :1] * outer.block.centre

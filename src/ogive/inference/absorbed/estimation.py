@@ -38,10 +38,9 @@ class Estimation:
         start = np.r_[np.zeros(own.design.width - len(effects)), effects][None]
         solution = optimum(own, start, self._first, control, panel.batch.offset is None)
         self.theta, self.history, self._status = solution.theta, solution.history, solution.status
-
-    @cached_property
-    def loss(self) -> float:
-        return self.panel.objective.evaluate(self.theta).value
+        self.loss = self.history[-1] * own.objective.total_weight
+        if own.loss.is_quadratic:  # whose last value is a difference, and may have lost digits
+            self.loss = own.objective.evaluate(self.theta).value
 
     @cached_property
     def information(self) -> Within:
@@ -118,9 +117,8 @@ class Estimation:
         solution = optimum(alone, start, alone.hessian(self.at_start.h), control)
         theta[:, q:], self._status = solution.theta[:, 1:], self.status
         self._status = solution.status if self._status is Status.CONVERGED else self._status
-        self.theta = theta
-        for name in ("information", "loss"):
-            vars(self).pop(name, None)
+        self.theta, self.loss = theta, solution.history[-1] * alone.objective.total_weight
+        del self.information
 
 
 def _start(panel: Panel, family: Family) -> tuple[Array, Array]:

@@ -70,7 +70,8 @@ class AbsorbedNewton(DescentMethod):
 
     def direction(self, point: Point) -> Array:
         panel, gradient = self.panel, point.gradient[0]
-        if self.system is not None:
+        is_first = self.system is None
+        if not is_first:
             self.staleness += point.largest_change
         if self.staleness > tuning.FRESH:
             self.staleness, self.system = 0.0, None
@@ -81,7 +82,18 @@ class AbsorbedNewton(DescentMethod):
         step = np.r_[0.0, self.system.solve(-gradient[1:], self.forcing)]
         fall = abs(gradient @ step) / max(abs(point.value), tuning.NO_CURVATURE)
         self.forcing = float(np.clip(np.sqrt(fall), *_FORCING))
+        if is_first and panel.loss.can_separate and panel.batch.offset is None:
+            return self._lengthened(point, step[None])
         return step[None]
+
+    def _lengthened(self, start: Point, step: Array) -> Array:
+        """From the groups' means, Newton's step is least squares, and explains R² = δ²/n of the
+        classes' variance. The optimum is near 1/(1 − R²) times where it ends, as in `line_search`.
+        """
+        decrement = -np.vdot(start.gradient, step)
+        left = max(1 - decrement / self.panel.objective.total_weight, tuning.LEAST_LEFT)
+        longer = (start.theta + step) / left - start.theta
+        return longer if -np.vdot(start.gradient, longer) >= decrement else step
 
     def _damped(self, hessian: Hessian, gradient: Array) -> _System:
         """Damping keeps each effect within its reach, and vanishes near the optimum."""

@@ -29,7 +29,7 @@ class UsedRows:
         """`whole` has all the complete rows, in memory."""
         assert isinstance(whole.source, MemorySource)
         records, batch, has_classes = whole.sample, whole.source.batch, whole.family.has_classes
-        factors = [AbsorbedFactor.of(group, records.X) for group in formula.absorbed]
+        factors = thread_map(lambda group: AbsorbedFactor.of(group, records.X), formula.absorbed)
         usable, notes = np.ones(len(records), bool), []
         if whole.settings.encoding.missing == "impute":
             usable = records.X.are_complete(formula.group_columns)
@@ -43,7 +43,7 @@ class UsedRows:
             raise InputError(_nothing_left(factors, has_classes))
         if len(rows) == len(records):
             return cls(whole, factors, 0, notes)
-        kept = [factor.in_rows(rows) for factor in factors]
+        kept = thread_map(lambda factor: factor.in_rows(rows), factors)
         if left_out := int(np.count_nonzero(usable)) - len(rows):
             notes.append(_left_out(left_out, factors, kept, has_classes, trimming.n_separated))
         return cls(_on_rows(whole, rows), kept, left_out, notes)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ogive.data.batch import Batch
+from ogive.data.threads import thread_map
 from ogive.inference.absorbed.factors import AbsorbedFactor
 from ogive.inference.absorbed.graphs import components
 from ogive.types import Array
@@ -55,7 +56,7 @@ class Trimming:
             y = np.asarray(batch.y)
             self._kinds += [usable & (y > 0), usable & (y < 1)]
         self._least = np.array([2, 1, 1])[: len(self._kinds), None]
-        self._tallies = [self._tally(factor) for factor in factors]
+        self._tallies = thread_map(self._tally, factors)
         self._peel([np.arange(factor.size) for factor in factors])
         while has_classes and len(rows := self._separated()):
             self.n_separated += len(rows)
