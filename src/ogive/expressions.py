@@ -51,7 +51,8 @@ def _spline(x: Any, pieces: Any) -> Any:
     return reduce(lambda total, c: total * t + c[piece], coefficients[::-1], 0.0)
 
 
-NUMPY = {name: function for name, (_, function) in OPERATIONS.items()} | {"spline": _spline}
+NUMPY = {name: function for name, (_, function) in OPERATIONS.items()}
+NUMPY["spline"] = _spline
 
 
 def constant(value: float) -> Expression:

@@ -12,6 +12,7 @@ from ogive.export.graph import DOUBLE, INT64, Graph, onnx
 from ogive.export.inputs import features_of, require_columns
 from ogive.export.onnx_inputs import Inputs, input_types
 from ogive.export.onnx_tables import shape_values
+from ogive.export.splines import with_splines_merged
 from ogive.expressions import interpreter, substitute
 from ogive.families.logit import SIGMOID
 from ogive.features.terms import Coded
@@ -28,7 +29,7 @@ def z_of_columns(graph: Graph, model: Parameters, inputs: Inputs) -> str:
     """As `z_of_matrix`, for a model that encodes its columns."""
     op, constant, schema = graph.op, graph.constant, model.schema
     value = interpreter(graph.meanings() | inputs.meanings(), lambda _: True)
-    expressions, weights = features_of(model)
+    expressions, weights = with_splines_merged(*features_of(model))
     # Zero, or NaN where Python cannot read the row. It also gives constant features their rows.
     known = [*inputs.values.values(), *inputs.codes.values()]
     never = op("Less", graph.vector(known[0]), graph.vector(known[0]))

@@ -13,6 +13,7 @@ from ogive.explanation.ranking import NEGLIGIBLE, Ranking, compared
 from ogive.export.dialects import SQLITE, Dialect
 from ogive.export.inputs import features_of, require_columns
 from ogive.export.query import Sql, column, joined, sql, sum_of
+from ogive.export.splines import with_splines_merged
 from ogive.export.sql_arithmetic import HUGE, TINY, Arithmetic, Real, without_nan
 from ogive.export.sql_inputs import Inputs
 from ogive.export.sql_reasons import by_place, first_greatest, reasons
@@ -55,7 +56,7 @@ class _Query:
     def linear_predictor(self) -> list[Sql]:
         """All of them are NULL in a row where Python would stop."""
         model, schema, value = self.model, self.model.schema, self.value
-        expressions, weights = features_of(model)
+        expressions, weights = with_splines_merged(*features_of(model))
         sums = self._layer(map(value, expressions), weights, model.intercept)
         for term, span in schema.of_kind(Coded):
             for k, effects in enumerate(level_effects(term, model.coef[:, span]).T):
