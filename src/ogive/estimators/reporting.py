@@ -14,6 +14,7 @@ from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.data.threads import computing
 from ogive.errors import ConvergenceWarning, InputError, message_of
+from ogive.estimators.gam_report import assess_additive
 from ogive.estimators.shared import Estimator, generator
 from ogive.features.schema import Schema
 from ogive.fitting.dataset import Dataset, read_dataset
@@ -140,6 +141,8 @@ def _of_estimator(fitted: Any, given: Records) -> Assessment:
     if given.group is None and frames.is_frame(given.X) and named in frames.column_names(given.X):
         given = replace(given, group=named) if isinstance(named, str) else given
     dataset = _read(given, Reader(fitted._family, settings.encoding, repeats=True), model.schema)
+    if model.schema.shapes:
+        return assess_additive(fitted, dataset, given)
     problem = Problem(dataset, settings, schema=model.schema)
     make_fitter, C = PATH_FITTER, settings.C
     if model.layers:
