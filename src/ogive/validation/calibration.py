@@ -69,7 +69,7 @@ def _refitted(tally: Tally, X: Array, offset: Array | None) -> list[Estimate]:
     if tally.sampled is not None:
         spread = tally.squares[0] * np.square(1 - p) + tally.squares[1] * np.square(p)
     errors = line_errors(tally.scores if offset is None else None, curvature, spread)
-    return list(map(Estimate, (a, b), errors))
+    return list(map(Estimate, (a, b)[:size], errors, strict=True))
 
 
 def line_errors(x: Array | None, curvature: Array, spread: Array) -> list[float]:
