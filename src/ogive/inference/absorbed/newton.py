@@ -90,10 +90,10 @@ class AbsorbedNewton(DescentMethod):
         """From the groups' means, Newton's step is least squares, and explains R² = δ²/n of the
         classes' variance. The optimum is near 1/(1 − R²) times where it ends, as in `line_search`.
         """
-        decrement = -np.vdot(start.gradient, step)
+        decrement = self.panel.objective.decrement(start, step)
         left = max(1 - decrement / self.panel.objective.total_weight, tuning.LEAST_LEFT)
         longer = (start.theta + step) / left - start.theta
-        return longer if -np.vdot(start.gradient, longer) >= decrement else step
+        return longer if self.panel.objective.decrement(start, longer) >= decrement else step
 
     def _damped(self, hessian: Hessian, gradient: Array) -> _System:
         """Damping keeps each effect within its reach, and vanishes near the optimum."""
