@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.blocks.coded import CodedBlock
 from ogive.data.blocks.dense import DenseBlock
 from ogive.objective.hessian import Form, HessianPlan
 from ogive.objective.objective import Objective, Point
@@ -27,8 +28,17 @@ def first_plan(objective: Objective) -> HessianPlan:
     share = max(
         tuning.LEAST_ROWS * source.width / source.n_rows, source.pass_cost / source.gram_cost
     )
-    plan = HessianPlan(_rounded(share), Form.SHARED, dtype)
+    plan = HessianPlan(
+        _rounded(share), Form.SHARED, np.float64 if _is_trapped(objective) else dtype
+    )
     return _coupled_within(objective, plan, tuning.COUPLING)
+
+
+def _is_trapped(objective: Objective) -> bool:
+    """A factor's levels add up to the constant, and float32 would lose a penalty this weak."""
+    block, l2 = objective.source.example, objective.penalty.diagonal()[-1]
+    has_all_levels = isinstance(block, CodedBlock) and block.layout.is_full and block.constant
+    return bool(has_all_levels and l2 < tuning.LEAST_PENALTY * objective.total_weight)
 
 
 def _rounded(share: float) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ogive.data.blocks.sparse import SparseBlock
 from ogive.data.sources.source import MemorySource
@@ -58,7 +59,10 @@ class MergingSolver(Solver):
 
 
 class _Merger:
-    """θⱼ = sharesⱼ·θ′[placesⱼ]. A row's first private column stands for them all in θ′."""
+    """A row's first private column, its leader, stands for them all: θⱼ = sharesⱼ·θ′[leader].
+
+    Most columns are often empty, so the work goes by the stored values where it can.
+    """
 
     def __init__(self, objective: Objective, rows: MemorySource, counts: Array) -> None:
         block, strengths = rows.example, objective.penalty.diagonal()
@@ -74,18 +78,25 @@ class _Merger:
         weights /= np.sqrt(np.bincount(groups, weights**2))[groups]
 
         is_kept = np.concatenate([[True], counts > 0])
-        self.shares = is_kept.astype(float)
-        self.shares[columns], is_kept[columns] = weights, is_first
-        self.places, self.kept = np.cumsum(is_kept) - 1, np.flatnonzero(is_kept)
-        self.places[columns] = self.places[leaders][groups]
-        self.private, self.strengths = columns, strengths[columns]
+        is_kept[columns] = is_first
+        self.kept, self.width = np.flatnonzero(is_kept), len(is_kept)
+        places = np.empty(self.width, matrix.indices.dtype)  # in X′, of the columns that are kept
+        places[self.kept] = np.arange(-1, len(self.kept) - 1, dtype=places.dtype)
+        self.private, self.strengths, self.shares = columns, strengths[columns], weights
+        self.groups, self.leaders = groups, places[leaders] + 1
 
-        growth = np.ones(len(self.kept))
-        growth[self.places[leaders]] = np.bincount(groups, weights * values) / values[is_first]
-        merged = matrix[:, self.kept[1:] - 1]
-        merged.data = merged.data * growth[1:].take(merged.indices)
+        data, stays = matrix.data.astype(float), np.ones(matrix.nnz, bool)
+        data[entries[is_first]], stays[entries] = self._by_group(weights * values), is_first
+        bounds = matrix.indptr - np.searchsorted(entries[~is_first], matrix.indptr)
+        staying, shape = np.flatnonzero(stays), (block.n_rows, len(self.kept) - 1)
+        indices = places[1:].take(matrix.indices.take(staying))
+        merged = csr_array((data.take(staying), indices, bounds.astype(indices.dtype)), shape)
         block = SparseBlock(merged, block.centre[self.kept[1:] - 1], block.constant, block.compiled)
         self.source = MemorySource(replace(rows.batch, block=block))
+
+    def _by_group(self, values: Array) -> Array:
+        """Sums over each row's private columns."""
+        return np.bincount(self.groups, values)
 
     @classmethod
     def of(cls, objective: Objective) -> _Merger | None:
@@ -109,20 +120,24 @@ class _Merger:
         return not len(ratios) or bool(np.ptp(ratios) < tuning.RESOLVED * ratios[0])
 
     def reduce(self, objective: Objective) -> Objective:
-        strengths = np.bincount(self.places, objective.penalty.diagonal() * self.shares**2)
+        whole = objective.penalty.diagonal()
+        strengths = whole.take(self.kept)
+        strengths[self.leaders] = self._by_group(whole.take(self.private) * self.shares**2)
         penalty = Penalty.ridge(strengths[1:], len(strengths), self.source.example.constant)
         origin = objective.origin.take(self.kept, axis=1)
         return replace(objective, source=self.source, penalty=penalty, origin=origin)
 
     def project(self, theta: Array) -> Array:
         """The θ′ with the same linear predictor."""
-        weights = np.ones(len(self.shares))
-        weights[self.private] = self.strengths / self.strengths.max(initial=0)
-        weights *= self.shares
-        sums = np.array([np.bincount(self.places, weights * own) for own in theta])
-        return sums / np.bincount(self.places, weights * self.shares)
+        weights = self.shares * self.strengths / self.strengths.max(initial=0)
+        reduced, sizes = theta.take(self.kept, axis=1), self._by_group(weights * self.shares)
+        for own, out in zip(theta, reduced, strict=True):
+            out[self.leaders] = self._by_group(weights * own.take(self.private)) / sizes
+        return reduced
 
     def expand(self, theta: Array) -> Array:
-        whole = theta.take(self.places, axis=1)
-        whole *= self.shares
+        whole, leaders = np.zeros((len(theta), self.width)), self.leaders.take(self.groups)
+        for own, out in zip(theta, whole, strict=True):
+            out[self.kept] = own
+            out[self.private] = own.take(leaders) * self.shares
         return whole

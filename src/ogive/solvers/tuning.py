@@ -100,6 +100,7 @@ HESSIAN_ERROR = 30.0, 6.0, 1.0  # by `Form`: how much too stiff it is where clas
 MORE_ROWS = 1.5, 2.0, 3.0  # by `Form`: growth of the sample, so that the last one costs the most
 LEAST_ROWS, PAYBACK = 2, 2  # a column, for full rank; passes to spend for each slow one so far
 NEARLY_ALL, PATH_SHARE = 0.6, 0.02  # shares of rows from which to take all: in a fit, on a path
+LEAST_PENALTY = 1e-5  # for each row: LEAST_PIVOT in float32, if a level has a row in ten
 SINGLE_FROM = 32  # columns: below this, reading X outweighs the products that float32 halves
 
 # L-BFGS on a cheap preconditioner, and its passes in float32

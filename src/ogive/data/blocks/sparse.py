@@ -82,7 +82,9 @@ class SparseBlock(Block):
     @cached_property
     def _doubles(self) -> Any:
         """SciPy would convert other values anew for each product."""
-        return self.matrix.astype(float, copy=False)
+        doubles = copy(self.matrix)  # whose own `astype` would sort and copy the indices too
+        doubles.data = doubles.data.astype(float, copy=False)
+        return doubles
 
     @cached_property
     def _transposed(self) -> Any:
@@ -131,8 +133,11 @@ class SparseBlock(Block):
             return sums.T[:, None]
         if self.compiled:
             return np.stack([self._sums(h, square) for square in (False, True)])
-        squares = self._transposed_squares @ h.T
-        return np.stack([self.transposed_product(h), self._with_constant(h, squares.T)])
+        sums = np.empty((2, len(h), self.width))
+        sums[:, :, 0] = self.constant * h.sum(axis=1)
+        for out, matrix in zip(sums, (self._transposed, self._transposed_squares), strict=True):
+            out[:, 1:] = (matrix @ h.T).T
+        return sums
 
     def gram(self, h: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         if rows is not None:
