@@ -16,7 +16,7 @@ from ogive.inference.regression import Regression
 from ogive.inference.request import Request
 from ogive.types import Array
 
-_THREADED_FROM = 20_000  # rows in a fit. With fewer it is mostly Python, and threads only queue.
+THREADED_FROM = 20_000  # rows in a fit. With fewer it is mostly Python, and threads only queue.
 _WIDER = "wider subpopulation"
 
 
@@ -34,7 +34,7 @@ def attempt_each[Item, Result](
 ) -> list[Result | InputError]:
     """`rows` is how many a typical item has. Call it inside `computing`."""
     one = partial(attempt, function)
-    return map_jobs(one, items) if rows >= _THREADED_FROM else list(map(one, items))
+    return map_jobs(one, items) if rows >= THREADED_FROM else list(map(one, items))
 
 
 def fit_each[Item](
