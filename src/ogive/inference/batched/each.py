@@ -86,6 +86,7 @@ def restricted(request: Request, rows: Array) -> Request:
             return values
         return frames.take(values, rows)
 
-    labels = {name: cut(values) for name, values in (given.labels or {}).items()} or None
-    subset = Records(cut(given.X), *map(cut, given.beside), places=cut(given.places), labels=labels)
+    subset = Records(cut(given.X), *map(cut, given.beside))
+    labels = {name: cut(values) for name, values in (given.labels or {}).items()}
+    subset = replace(subset, places=cut(given.places), labels=labels or None)
     return replace(request, data=subset)

@@ -88,7 +88,7 @@ def reference_notes(fits: list[tuple[Array, Estimates]]) -> dict[int, str]:
     for (groups, _), own in zip(fits, each, strict=True):
         votes.update(dict.fromkeys(own.items(), len(groups)))
     usual = {name: level for (name, level), _ in reversed(votes.most_common())}
-    notes = {}
+    notes: dict[int, str] = {}
     for (groups, estimates), own in zip(fits, each, strict=True):
         lines = [
             f"The reference of {name} is {level!r} here, and not {usual[name]!r}."

@@ -10,9 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from ogive.families import GAUSSIAN, LOGIT, Family
+from ogive.data.records import Records
+from ogive.families import FAMILIES, GAUSSIAN, LOGIT, Family
 from ogive.inference.batched import newton
-from ogive.inference.batched.each import attempt
+from ogive.inference.batched.each import attempt, run_quietly
+from ogive.inference.request import request_of
 from ogive.types import Array
 from ogive.validation import calibration, ranking
 from ogive.validation.tally import Tally
@@ -116,11 +118,15 @@ def _of_classes(family: Family, y: Array, z: Array, weight: Array) -> tuple[floa
 
 def _of_levels(family: Family, y: Array, z: Array, weight: Array) -> tuple[float, ...]:
     """The slope is that of an ordinal model with z as its one term, and cuts of its own."""
-    from ogive.inference.ordinal.api import ordinal
 
     def slope(rows: Array) -> float:
-        options = {"link": family.link, "weights": weight[rows], "weight_type": "frequency"}
-        return float(ordinal(z[rows, None], y[rows], **options).estimates.estimate[-1])
+        beside, asked = Records(None, None, weight[rows]), FAMILIES[family.kind, family.link]
+        options = {"link": family.link}
+        request = request_of(
+            z[rows, None], y[rows], beside, options, asked, weight_type="frequency"
+        )
+        fit = run_quietly(request)
+        return np.nan if fit.warning else float(fit.estimates.estimate[-1])
 
     c = ranking.concordance(z.round(_DIGITS), y, weight)
     found = attempt(slope, np.flatnonzero(weight))
