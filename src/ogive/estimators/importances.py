@@ -139,7 +139,7 @@ def _variances(problem: Problem) -> Array:
     many = source.n_rows > 5 * _SAMPLE_ROWS
     unweighted = problem.sample.weight is None and problem.targets.factors is None
     is_plain = unweighted and isinstance(block, DenseBlock) and block.values.dtype == float
-    if is_plain and source.in_memory:
+    if is_plain and source.in_memory and (many or not block.compiled):
         # E[x²] − E[x]² needs no kernel, and no copy of X, which would take as long as a small fit.
         X = (source.sample(_SAMPLE_ROWS).block if many else block).values  # type: ignore[attr-defined]
         squares = np.einsum("ij,ij->j", X, X) / len(X)

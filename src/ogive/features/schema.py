@@ -216,8 +216,9 @@ class Schema:
             )
         return table
 
-    def design(self, table: Table, places: Any = None) -> Design:
-        """`places` has the rows' numbers in the user's data, for a message."""
+    def design(self, table: Table, places: Any = None, single: bool = False) -> Design:
+        """`places` has the rows' numbers in the user's data, for a message. With `single`, numbers
+        that are ready in float32 stay so, which spares a fit a copy and halves its passes."""
         n, expressions = table.n_rows, [e for t, _ in self.of_kind(Numeric) for e in t.expressions]
         require_room(n, len(expressions))
         ready = self._numbers_as_read(table, expressions) if table.floats else None
@@ -225,7 +226,8 @@ class Schema:
             kind = _design_type(table, expressions) if table.movable else np.float64
             design = Design(np.empty((n, len(expressions)), kind, "F"))
         else:
-            design, expressions = Design(ready), []
+            stays = single and ready.dtype == np.float32
+            design, expressions = Design(ready if stays else ready.astype(float, copy=False)), []
         codes = {}
         for factor in self.factors:
             codes[factor.name], unseen = factor.read(table)
@@ -286,7 +288,7 @@ class Schema:
         matrix = table.as_read([own[1] for own in expressions])
         if matrix is None or np.isnan(matrix.min(initial=0)):
             return None
-        return matrix.astype(float, copy=False)
+        return matrix
 
     def evaluator(self, table: Table, codes: dict[str, Array]) -> Callable[[Expression], Any]:
         numbers = {number.name: number for number in self.numbers}
