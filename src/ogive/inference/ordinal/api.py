@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from ogive.checks import require_choice
 from ogive.data.records import Records
@@ -14,8 +14,15 @@ from ogive.inference.ordinal.order import checked_levels
 from ogive.inference.ordinal.result import OrdinalRegression
 from ogive.inference.request import request_of
 
+if TYPE_CHECKING:
+    from ogive.inference.batched.result import GroupedFits
 
-def ordinal(
+
+@overload
+def ordinal(formula: Any, data: Any, *, by: None = None, **options: Any) -> OrdinalRegression: ...
+@overload
+def ordinal(formula: Any, data: Any, *, by: Any, **options: Any) -> GroupedFits: ...
+def ordinal(  # type: ignore[misc]
     formula: Any,
     data: Any,
     *,
@@ -29,6 +36,7 @@ def ordinal(
     strata: Any = None,
     subpopulation: Any = None,
     lonely: str | None = None,
+    by: Any = None,
     **options: Any,
 ) -> OrdinalRegression:
     """Fit a proportional odds model, logit P(y ≤ k) = cutₖ − x·β, with statistics.
@@ -59,6 +67,8 @@ def ordinal(
         The group of each row, or two such, for errors that allow for dependence within groups.
     strata, subpopulation, lonely : optional
         A survey's design, as in `ogive.logistic`.
+    by : str, list of str or array-like, optional
+        Fit each group of rows by itself. One that fails gets its reason, and the rest go on.
     **options
         `reference`, `categorical`, `degree`, `missing`, `unseen`, `max_iter` and `n_jobs`, as the
         estimators have them.
@@ -99,6 +109,10 @@ def ordinal(
     asked: dict[str, Any] = {"weight_type": weight_type, "cov": cov}
     asked |= {name: options.pop(name) for name in ("firth", "baseline") if name in options}
     asked |= {"strata": strata, "subpopulation": subpopulation, "lonely": lonely}
+    if by is not None:
+        from ogive.inference.batched.result import fit_groups
+
+        return fit_groups(by, formula, data, beside, options | {"link": link}, family, **asked)  # type: ignore[return-value]
     request = request_of(formula, data, beside, options | {"link": link}, family, **asked)
     return cast(OrdinalRegression, run(request, fit))
 
