@@ -59,3 +59,11 @@ def test_without_a_formula_each_column_is_a_term(d):
     assert_same(fits["f"], ogive.logistic("y ~ f", d.dropna()))
     fits = univariable_fits(ogive.linear(d[["a", "b"]].to_numpy(), d.w.to_numpy()))
     assert_same(fits["x0"], ogive.linear("w ~ x0", d.dropna().rename(columns={"a": "x0"})))
+
+
+def test_the_terms_of_one_number_are_one_curve(d):
+    fit = ogive.logistic("y ~ a + f + I(a^2) + a:f", d)
+    fits = univariable_fits(fit, names=["a", "I(a^2)"])
+    assert list(fits) == ["a", "I(a^2)"]
+    assert fits["a"] is fits["I(a^2)"]
+    assert_same(fits["a"], ogive.logistic("y ~ a + I(a^2)", d))

@@ -37,13 +37,6 @@ def attempt_each[Item, Result](
     return map_jobs(one, items) if rows >= THREADED_FROM else list(map(one, items))
 
 
-def fit_each[Item](
-    request_for: Callable[[Item], Request], items: Sequence[Item], rows: float
-) -> list[Regression | InputError]:
-    """Each fit has its warnings in its notes, and does not raise them."""
-    return attempt_each(lambda item: run_quietly(request_for(item)), items, rows)
-
-
 def run_quietly(request: Request) -> Regression:
     result = method_of(request)(request.in_parts())
     result.present_like(request.given.X)

@@ -39,8 +39,10 @@ def with_by(given: Records, by: Any, data: Any) -> Records:
 def _are_names(by: Any, data: Any) -> bool:
     if not (isinstance(by, list | tuple) and frames.is_frame(data)):
         return False
-    is_text = all(isinstance(own, str) for own in by)
-    return is_text and not set(frames.column_names(data)).isdisjoint(by)
+    if not all(isinstance(own, str) for own in by):
+        return False
+    is_short = frames.is_partitioned(data) or len(by) != frames.row_count(data)
+    return is_short or (len(set(by)) == len(by) and set(by) <= set(frames.column_names(data)))
 
 
 @dataclass(frozen=True, eq=False)

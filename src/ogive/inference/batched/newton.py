@@ -122,7 +122,8 @@ def _derivatives(loss: ModelLoss, z: Array, y: Array) -> tuple[Array, Array]:
         return loss.evaluate(z, y)[1], loss.curvature(z, y)
     odds_against = np.exp(-np.maximum(z, -_FARTHEST))
     p = 1 / (1 + odds_against)
-    return p - y, odds_against * p * p
+    q = odds_against * p  # 1 − p would round to 0, and a separated fit would then seem settled
+    return (1 - y) * p - y * q, p * q
 
 
 def diagonals(matrices: Array) -> Array:
