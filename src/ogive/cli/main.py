@@ -53,12 +53,13 @@ def _terminated(*_: Any) -> None:
     raise KeyboardInterrupt  # so that no half-written file is left
 
 
-def _run(arguments: list[str] | None) -> None:
+def _run(arguments: list[str] | None) -> int | None:
+    """A command may give a status of its own."""
     try:
         parsed = parse(arguments)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(message)
-            import_module(f"ogive.cli.{parsed.command}").run(parsed)
+            return import_module(f"ogive.cli.{parsed.command}").run(parsed)
     finally:
         sys.stdout.flush()
 
@@ -66,7 +67,7 @@ def _run(arguments: list[str] | None) -> None:
 def main(arguments: list[str] | None = None) -> int:
     _unsaid.clear()
     try:
-        _run(arguments)
+        status = _run(arguments)
     except (InputError, ImportError) as error:
         for message in (*getattr(error, "__notes__", ()), error):
             say(message)
@@ -82,7 +83,7 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     else:
-        return 1 if _unsaid else 0
+        return status or (1 if _unsaid else 0)
     return 1
 
 

@@ -108,9 +108,10 @@ class BatchPredictor:
         alike, known = {folded(name): name for name in self.names}, set(self.names)
         return {n: n if n in known else alike.get(folded(n), n) for n in schema.inputs}
 
-    def _frames(
+    def frames(
         self, scan: Scan, beside: Sequence[str], as_written: bool
     ) -> Iterator[tuple[Part, pl.DataFrame, pl.DataFrame]]:
+        """Each part, with the model's columns under its own names, and those `beside` them."""
         sources = self._sources(scan, beside)
         options = expected(self.model, scan.options, sources, self.target)
         wanted = list(dict.fromkeys([*sources.values(), *(() if as_written else beside)]))
@@ -121,7 +122,7 @@ class BatchPredictor:
 
     def _of_tables(self, scan: Scan, beside: Sequence[str], as_written: bool) -> Iterator[Scored]:
         model, monitor = self.model, Monitor(self.model.schema, self.model.profile)
-        for part, frame, extra in read_ahead(self._frames(scan, beside, as_written)):
+        for part, frame, extra in read_ahead(self.frames(scan, beside, as_written)):
             with naming(part.path), renumbered(first=part.before):
                 columns = model.schema.read(frame)
                 features = model.schema.encode(columns)
