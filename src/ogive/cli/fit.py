@@ -18,6 +18,11 @@ from ogive.job.running import run_job
 def run(arguments: Namespace) -> None:
     options = options_of(arguments, Options)
     use_one_heap()
+    if options.given(["by"]):
+        from ogive.cli.groups import print_groups
+
+        print_groups(options, arguments.json)
+        return
     with ExitStack() as resources, showing_progress(not arguments.json):
         result = run_job(options, resources, in_flags)
         blocks = [[as_json(_fields(result, options))]] if arguments.json else result._blocks()
@@ -33,4 +38,7 @@ def _fields(result: FitResult, options: Options) -> dict[str, Any]:
         fields["statistics"] = regression.estimates.statistics
         if tables := regression.estimates.tables:
             fields["tables"] = [{"heading": name, "rows": as_rows(own)} for name, own in tables]
+    if (found := result.validation) is not None:
+        counts = {name: getattr(found, name) for name in ("resamples", "separated", "failed")}
+        fields["validation"] = counts | {"measures": as_rows(found.columns)}
     return fields

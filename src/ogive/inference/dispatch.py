@@ -45,16 +45,22 @@ def _unless_singular(method: Method, request: Request) -> Regression:
         ) from error
 
 
-def run(request: Request, method: Method | None = None) -> Regression:
-    """Fit, and pass on each warning, both to the caller and in the summary's notes."""
+def run_quietly(request: Request, method: Method | None = None) -> Regression:
+    """Fit, and put each warning in the summary's notes."""
     method = partial(_unless_singular, method) if method else method_of(request)
     with computing(request.settings.n_jobs):
         result = method(request.in_parts())
     result.present_like(request.given.X)
     notes, cautions = result.estimates.notes, result.fitted.cautions
     notes[:0] = [message_of(own) for own in (result.warning, *cautions) if own and own not in notes]
+    return result
+
+
+def run(request: Request, method: Method | None = None) -> Regression:
+    """Fit, and pass on each warning to the caller too."""
+    result = run_quietly(request, method)
     if result.warning:
         warnings.warn(result.warning, stacklevel=3)
-    for message in cautions:
+    for message in result.fitted.cautions:
         warnings.warn(message, DataWarning, stacklevel=3)
     return result

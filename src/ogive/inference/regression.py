@@ -467,6 +467,44 @@ class Regression:
         sizes = list(map(len, groups.values()))
         return self.frame({"term": list(groups), "df": sizes, "vif": values})
 
+    def validate(self, bootstrap: Any = 200, seed: int = 0) -> Any:
+        """Correct the fit's measures for optimism, by refitting it to resamples of its rows.
+
+        Clusters, matched sets and the groups of random effects are drawn whole, and a survey's
+        clusters within their strata. A resample that cannot be fitted is counted and left out.
+
+        Parameters
+        ----------
+        bootstrap : int or list of arrays, default 200
+            How many resamples to draw. Or the resamples themselves, as places among `rows`.
+        seed : int, default 0
+            The same seed gives the same result, whatever the number of threads.
+
+        Returns
+        -------
+        Validation
+            Its `table()` has each measure as it appears, its optimism, and its corrected value.
+
+        Raises
+        ------
+        InputError
+            If the rows are not in memory, effects are absorbed, or no resample can be fitted.
+
+        References
+        ----------
+        .. [1] Efron, B. (1983). Estimating the error rate of a prediction rule: improvement on
+           cross-validation. Journal of the American Statistical Association 78, 316-331.
+
+        Examples
+        --------
+        >>> d = pd.DataFrame({"dose": np.arange(60) % 6, "cured": [0, 0, 1, 0, 1, 1] * 10})
+        >>> ogive.logistic("cured ~ dose", d).validate(50).table().measure.tolist()
+        ['auc', 'gini', 'ks', 'brier', 'calibration_intercept', 'calibration_slope']
+        """
+        from ogive.inference.batched.optimism import validate
+
+        return validate(self, bootstrap, seed)
+
     def plot(self, ax: Any = None, ci: str | None = None) -> Any:
         """Draw a forest plot of the odds or hazard ratios, or else of the estimates.
 

@@ -1,6 +1,6 @@
 """`ogive.logistic` and `ogive.linear`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from ogive.data.records import Records
 from ogive.families import GAUSSIAN, LOGIT
@@ -8,8 +8,15 @@ from ogive.inference.dispatch import run
 from ogive.inference.regression import Regression
 from ogive.inference.request import request_of
 
+if TYPE_CHECKING:
+    from ogive.inference.batched.result import GroupedFits
 
-def logistic(
+
+@overload
+def logistic(formula: Any, data: Any, *, by: None = None, **options: Any) -> Regression: ...
+@overload
+def logistic(formula: Any, data: Any, *, by: Any, **options: Any) -> GroupedFits: ...
+def logistic(  # type: ignore[misc]
     formula: Any,
     data: Any,
     *,
@@ -28,6 +35,7 @@ def logistic(
     lonely: str | None = None,
     quadrature: int | None = None,
     bias_correction: bool | None = None,
+    by: Any = None,
     **options: Any,
 ) -> Regression:
     """Fit an unpenalised logistic, probit or complementary log-log regression, with statistics.
@@ -78,6 +86,8 @@ def logistic(
         Laplace's approximation. The default takes as many as the groups need.
     bias_correction : bool, optional
         With absorbed effects, remove the bias that comes of estimating an effect for each group.
+    by : str, list of str or array-like, optional
+        Fit each group of rows by itself. One that fails gets its reason, and the rest go on.
     **options
         `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen`, `max_iter` and
         `n_jobs`, as the estimators have them.
@@ -85,7 +95,7 @@ def logistic(
     Returns
     -------
     Regression
-        The fit, with its tables, tests, diagnostics and predictions.
+        The fit, with its tables, tests, diagnostics and predictions. With `by`, a `GroupedFits`.
 
     Raises
     ------
@@ -122,10 +132,18 @@ def logistic(
     asked = {"weight_type": weight_type, "cov": cov, "firth": firth, "baseline": baseline}
     asked |= {"quadrature": quadrature, "bias_correction": bias_correction}
     asked |= {"strata": strata, "subpopulation": subpopulation, "lonely": lonely}
+    if by is not None:
+        from ogive.inference.batched.result import fit_groups
+
+        return fit_groups(by, formula, data, beside, options, LOGIT, **asked)  # type: ignore[return-value]
     return run(request_of(formula, data, beside, options, LOGIT, **asked))
 
 
-def linear(
+@overload
+def linear(formula: Any, data: Any, *, by: None = None, **options: Any) -> Regression: ...
+@overload
+def linear(formula: Any, data: Any, *, by: Any, **options: Any) -> GroupedFits: ...
+def linear(  # type: ignore[misc]
     formula: Any,
     data: Any,
     *,
@@ -138,6 +156,7 @@ def linear(
     subpopulation: Any = None,
     lonely: str | None = None,
     reml: bool | None = None,
+    by: Any = None,
     **options: Any,
 ) -> Regression:
     """Fit ordinary or weighted least squares, with statistics.
@@ -171,6 +190,8 @@ def linear(
         What to do with a stratum of one cluster, as in R's survey. The default is to refuse it.
     reml : bool, optional
         For a mixed model. The default is REML, and False maximises the full likelihood.
+    by : str, list of str or array-like, optional
+        Fit each group of rows by itself. One that fails gets its reason, and the rest go on.
     **options
         `fit_intercept`, `reference`, `categorical`, `degree`, `missing`, `unseen`, `max_iter` and
         `n_jobs`, as the estimators have them.
@@ -178,7 +199,7 @@ def linear(
     Returns
     -------
     Regression
-        The fit, with its tables, tests, diagnostics and predictions.
+        The fit, with its tables, tests, diagnostics and predictions. With `by`, a `GroupedFits`.
 
     Raises
     ------
@@ -201,4 +222,8 @@ def linear(
     beside = Records(None, None, weights, offset, cluster)
     asked = {"weight_type": weight_type, "cov": cov, "reml": reml}
     asked |= {"strata": strata, "subpopulation": subpopulation, "lonely": lonely}
+    if by is not None:
+        from ogive.inference.batched.result import fit_groups
+
+        return fit_groups(by, formula, data, beside, options, GAUSSIAN, **asked)  # type: ignore[return-value]
     return run(request_of(formula, data, beside, options, GAUSSIAN, **asked))

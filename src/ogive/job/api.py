@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
 from inspect import Parameter, Signature
+from typing import cast
 
 from ogive.errors import InputError, nearest
 from ogive.job.options import DEFAULTS, NAMES, TYPES, Options
@@ -140,7 +141,7 @@ def fit(options: Options) -> FitResult:
     folds : int, default 5
         For cross-validation, or 0 for none.
     seed : int, default 0
-        Shuffles the folds, and starts a network.
+        Shuffles the folds, draws a bootstrap, and starts a network.
     firth : bool, default False
         A statistical fit with Firth's estimates, which are finite under separation.
     ci : {"wald", "profile"}, optional
@@ -153,6 +154,10 @@ def fit(options: Options) -> FitResult:
         What `weights` are, which a statistical fit must be told.
     baseline : label, optional
         The class that a statistical fit compares the others with.
+    by : column or list of columns, optional
+        Make a statistical fit for each group of rows. The result is then a `GroupedFits`.
+    bootstrap : int, optional
+        Correct a statistical fit's measures for optimism, with this many resamples.
     impute : bool, default False
         In a statistical fit, impute missing numbers in place of dropping their rows.
     strata : column, optional
@@ -238,6 +243,10 @@ def fit(options: Options) -> FitResult:
     True
     """
     with ExitStack() as resources:
+        if options.given(["by"]):
+            from ogive.job.groups import warned_fits
+
+            return cast(FitResult, warned_fits(options, resources))
         result = run_job(options, resources, lambda note: str(in_python(note)))
     if result._found.warning is not None:
         warnings.warn(result._found.warning, stacklevel=3)

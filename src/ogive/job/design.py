@@ -17,6 +17,7 @@ class Design:
     strata: str | None = None
     subpopulation: inputs.Target | None = None
     is_survey: bool = False
+    by: tuple[str, ...] = ()  # each of whose groups has a fit of its own
 
     @classmethod
     def of(cls, options: Options, names: list[str]) -> Design:
@@ -31,7 +32,8 @@ class Design:
                 + "If the groups of one lie within those of another, give only the larger groups."
             )
         has_design = bool(clusters or strata or inside) or options.cov == "survey"
-        return cls(clusters, strata, inside, has_design and options.weight_type == "sampling")
+        is_survey = has_design and options.weight_type == "sampling"
+        return cls(clusters, strata, inside, is_survey, tuple(inputs.columns(options.by, names)))
 
     @property
     def labels(self) -> list[str]:
@@ -40,12 +42,13 @@ class Design:
 
     @property
     def columns(self) -> list[str]:
-        return self.labels + (self.subpopulation.columns if self.subpopulation else [])
+        return [*self.labels, *self.by, *(self.subpopulation.columns if self.subpopulation else [])]
 
     @property
     def uses(self) -> dict[str, str]:
         """Of the columns that are not predictors. Those in a test, such as age > 60, still are."""
         uses = dict.fromkeys(self.clusters, "the clusters")
+        uses |= dict.fromkeys(self.by, "a fit for each")
         if self.subpopulation and self.subpopulation.formula is None:
             uses[self.subpopulation.name] = "the subpopulation"
         return uses
@@ -65,4 +68,8 @@ class Design:
         labels = None if second is None else {SECOND_GROUP: second}
         inside = self.subpopulation and self.subpopulation.read(table)
         given = replace(given, group=first, labels=labels)
+        if self.by:
+            from ogive.inference.batched.groups import with_by
+
+            given = with_by(given, self.by, table)
         return with_groupings(given, self.strata and source(self.strata), inside)

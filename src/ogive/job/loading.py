@@ -35,7 +35,7 @@ _SAMPLE_VALUES = 6_000_000
 _FOR_TABLES = (
     *("target", "formula", "drop", "use", "categorical", "text", "ngrams", "case", "weights"),
     *("groups", "time", "cluster", "reference", "impute", "stream", "scheduler", "numeric"),
-    *("smooth", "bins", "levels", "strata", "subpopulation"),
+    *("smooth", "bins", "levels", "strata", "subpopulation", "by"),
     *READING,
 )
 
@@ -135,7 +135,9 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     drops_outliers = _drops_outliers(outliers, overview)
     left_out = list(outliers) if drops_outliers else roles.outcome
     roles.notes += _outlier_notes(outliers, sample, left_out, blanks_outliers)
-    spelled = dict.fromkeys([*roles.predictors, *roles.outcome, *roles.design.labels])
+    spelled = dict.fromkeys(
+        [*roles.predictors, *roles.outcome, *roles.design.labels, *roles.design.by]
+    )
     factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]
     if factors and options.case != "keep":

@@ -6,7 +6,7 @@ from ogive.job.options import Options
 
 OF_STATISTICS = (
     *("ci", "cov", "cluster", "baseline", "weight_type"),
-    *("strata", "subpopulation", "lonely"),
+    *("strata", "subpopulation", "lonely", "bootstrap"),
 )
 _NEEDS = {
     "monotone": Message(
@@ -24,9 +24,13 @@ _NOT_ADDITIVE = {
     "which has its own solver and a softmax output": ("solver", "learning_rate", "multiclass"),
     "which measures each effect from its average": ("intercept", "reference"),
     "where a missing value has an effect of its own": ("impute",),
-    "which gives no table of standard errors": (*OF_STATISTICS, "levels"),
+    "which gives no table of standard errors": (*OF_STATISTICS, "levels", "by"),
 }
 _NOT_STATISTICAL = ("hidden", "learning_rate", "lower", "upper", "multiclass", "one_se")
+_OF_ONE_MODEL = (
+    *("out", "report", "test", "folds", "seed", "groups", "time", "bootstrap"),
+    *("threshold", "costs", "stream", "scheduler"),
+)
 _OF_TWO_CLASSES = ("positive", "baseline", "threshold", "costs", "firth")
 
 
@@ -46,6 +50,9 @@ def settle_model(options: Options) -> None:
         _make_statistical(options, "an ordinal model")
     elif options.formula and _has_special_terms(options.formula):
         _make_statistical(options, "a formula's smooth, random, strata or absorbed terms")
+    if options.given(["by"]):
+        _make_statistical(options, "a fit for each group")
+        options.refuse(_OF_ONE_MODEL, "`by`, which gives one table of the groups' estimates")
 
 
 def _check_additive(options: Options) -> None:
@@ -69,7 +76,8 @@ def _make_statistical(options: Options, model: str) -> None:
         options.refuse(["lambda_"], f"{model}, where nothing is penalised by it")
     options.refuse([*_NOT_STATISTICAL, *["balanced"] * bool(options.balanced)], model)
     if options.test is not None:
-        options.refuse(["folds", "seed"], f"{model} and `test`, where there are no folds")
+        steering = ["folds"] + ["seed"] * (options.bootstrap is None)
+        options.refuse(steering, f"{model} and `test`, where there are no folds")
     if not options.firth:
         options.lambda_ = 0
 

@@ -139,7 +139,7 @@ class Options(Reading):
     time: Column | None = _folds(None, "COLUMN", "predict each period from the earlier ones only")
     test: Any = _folds(None, "FILE", "give the quality on these rows, which the fit never sees")
     folds: int = _folds(5, None, "for cross-validation (default 5), or 0 for none")
-    seed: int = _folds(0, None, "shuffles the folds, and starts a network")
+    seed: int = _folds(0, None, "for the folds, a bootstrap or a network")
 
     firth: bool = _statistics(False, None, "Firth's estimates, which are finite under separation")
     ci: Literal["wald", "profile", None] = _statistics(None, None)
@@ -149,6 +149,8 @@ class Options(Reading):
     cluster: Columns = _statistics((), "COLUMNS", "cluster the errors by one column or two")
     weight_type: Literal["frequency", "sampling", "precision", None] = _statistics(None, None)
     baseline: Label | None = _statistics(None, "CLASS", "the class to compare the others with")
+    by: Columns = _statistics((), "COLUMNS", "fit each group of rows by itself")
+    bootstrap: int | None = _statistics(None, "N", "correct the measures for optimism")
     impute: bool = _statistics(False, None, "impute missing numbers, and keep their rows")
 
     strata: Column | None = _survey(None, "COLUMN", "within which the clusters were drawn")

@@ -46,6 +46,8 @@ class FitResult:
         With ``lambda_=0`` or ``firth=True``, the statistical fit, as `ogive.logistic` and
         `ogive.linear` give it: with `table`, `drop1`, `margins` and the rest. It knows the
         rows as they were read, so its tables are Polars frames, and raw rows go to `predict` here.
+    validation : object or None
+        With `bootstrap`, the measures corrected for optimism, as `validate` gives them.
     lambda_ : float or None
         The penalty's strength, as chosen or given. None for a network's default.
     rows : int
@@ -62,6 +64,8 @@ class FitResult:
     >>> round(result.regression.deviance, 1)
     49.6
     """
+
+    validation: Any = None
 
     def __init__(self, found: Assessment, options: Options, notes: list[str]) -> None:
         self.model, self.regression, self.columns = found.model, found.regression, found.columns
@@ -205,6 +209,9 @@ class FitResult:
         facts = "; ".join(f"{name}: {value}" for name, value in self._found.facts().items())
         blocks = [columns, [title]] if self.regression else [[title, facts], columns]
         blocks += self._summary.blocks() if self._summary else []
+        if self.validation is not None:
+            corrected = self.validation.summary()
+            blocks += [[corrected.title], *corrected.blocks()]
         heading = printable(f"On held-out rows ({self.held_out_by})")
         return [*blocks, [heading, *aligned(quality_columns(self.quality))] * bool(self.quality)]
 
@@ -224,6 +231,7 @@ class FitResult:
         heading = f"On held-out rows ({self.held_out_by})"
         sections = [
             summary,
+            *([] if self.validation is None else [self.validation.summary()]),
             Summary(heading, quality),
             Summary("Columns", columns),
             Summary("Notes", {}, notes=self._other_notes()),

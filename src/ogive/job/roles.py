@@ -67,12 +67,14 @@ class Roles:
         for (option, own), (other, theirs) in [
             *combinations(lists.items(), 2),
             (("drop", drop), ("use", self.use)),
+            (("by", self.design.by), ("use", self.use)),
             (("drop", drop), ("formula", self.predictors)),
         ]:
             if both := [name for name in own if name in theirs]:
                 template = "{!r} is in both {} and {}. Keep it in one."
                 raise InputError(Message(template, both[0], Option(option), Option(other)))
         others = [("drop", name) for name in drop] + [("cluster", n) for n in self.design.clusters]
+        others += [("by", name) for name in self.design.by]
         for role, name in [*named.items(), *others]:
             if name in self.outcome and role != "weights":
                 template = "{!r} is the target, so it cannot be in {} too."

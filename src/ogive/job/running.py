@@ -44,7 +44,13 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
             progress.stage("Scoring the test set")
             score_test_set(found, test, options, loaded.preprocessor)
         found.notes += remarks_on(found)
+        validation = None
+        if found.regression is not None and options.bootstrap is not None:
+            progress.stage("Refitting to resamples")
+            validation = found.regression.validate(options.bootstrap, options.seed)
+            validation.cautions = []  # they were warned of, and so are among the notes
         result = FitResult(found, options, _spelled_notes(found, warned, spell))
+        result.validation = validation
         if options.out:
             result.save(options.out)
         if options.report:

@@ -98,7 +98,10 @@ def _refuse_idle(options: Options) -> None:
         refuse(["keep_outliers"], "`lambda_=0` or `firth`, which always keep them")
     if not options.folds and options.test is None:
         refuse(["groups", "time"], "`folds=0` and no `test`")
-    if not options.hidden and (options.time is not None or not options.folds):
+    if options.bootstrap is not None:
+        options.refuse(["time"], "`bootstrap`, which draws rows with no regard to time")
+        options.refuse(["stream", "scheduler"], "`bootstrap`, which needs the rows in memory")
+    elif not options.hidden and (options.time is not None or not options.folds):
         refuse(["seed"], "`time` or `folds=0`, where nothing is random")
     if options.scheduler:
         refuse(["stream"], "`scheduler`")

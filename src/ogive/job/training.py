@@ -43,16 +43,20 @@ def penalised_fit(options: Options, loaded: Loaded, settings: Settings) -> Asses
     return found
 
 
+def request_from(options: Options, loaded: Loaded, settings: Settings) -> Request:
+    names = ("weight_type", "cov", "firth", "baseline", "lonely", *OWN_OPTIONS)
+    asked = {name: getattr(options, name) for name, _ in options.given(names)}
+    return Request.of(loaded.data, settings, loaded.family, **asked)
+
+
 def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Assessment:
     from ogive.inference.dispatch import run
     from ogive.job.assessing import assessment_of, require_folds
 
     if loaded.formula and loaded.formula.strata:
         options.refuse(["test"], "a conditional model, which gives no probabilities to score")
-    names = ("weight_type", "cov", "firth", "baseline", "lonely", *OWN_OPTIONS)
-    asked = {name: getattr(options, name) for name, _ in options.given(names)}
-    fit = run(Request.of(loaded.data, settings, loaded.family, **asked))
-    steering = ["folds"] * bool(options.folds) + ["seed"]
+    fit = run(request_from(options, loaded, settings))
+    steering = ["folds"] * bool(options.folds) + ["seed"] * (options.bootstrap is None)
     for option in options.given(steering + ["groups", "time"] * (options.test is None)):
         require_folds(fit, option)
     scheme = loaded.scheme
@@ -63,7 +67,8 @@ def statistical_fit(options: Options, loaded: Loaded, settings: Settings) -> Ass
     if loaded.scheme.kind == "groups" and not options.cluster and scheme.column not in modelled:
         name = loaded.scheme.column
         found.notes.append(
-            "The standard errors take the rows as independent. "
+            f"The standard errors{' and the bootstrap' * bool(options.bootstrap)} take the rows as "
+            + "independent. "
             + Message("If those of one {!r} are alike, add {}.", name, Option("cluster", name))
         )
     return found
