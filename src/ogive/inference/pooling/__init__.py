@@ -1,0 +1,1 @@
+"""Fits to imputed copies of one data set, combined by Rubin's rules."""
