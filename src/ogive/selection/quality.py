@@ -1,15 +1,19 @@
 """How good predictions are, beside a baseline that knows only the outcome's mean."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ogive.families import Family
+from ogive.families import LOGIT, Family
 from ogive.model.model import Model
 from ogive.types import Array
+from ogive.validation.ranking import auc
+from ogive.validation.tally import Tally
+
+_TINY = 1e-300  # which keeps log-odds finite
 
 MEASURES = {
     "accuracy": "The share of rows predicted rightly.",
@@ -41,6 +45,12 @@ class Predictions:
     z: Array
     y: Array
     weight: Array
+    count: Array | None = None  # how many observations each row is, if the weights do not say
+    _tallies: dict[tuple[int, bool], Tally] = field(default_factory=dict, init=False, repr=False)
+
+    def __getitem__(self, rows: Array) -> Predictions:
+        count = None if self.count is None else self.count[rows]
+        return Predictions(self.model, self.z[rows], self.y[rows], self.weight[rows], count)
 
     @classmethod
     def of_parts(
@@ -98,16 +108,27 @@ class Predictions:
 
     def auc(self) -> float:
         """For two classes. NaN unless both are present."""
-        false, true = self.curve()
-        pairs = true[-1] * false[-1]
-        return float(np.trapezoid(true, false) / pairs) if pairs else np.nan
+        return auc(self.tally())
 
     def curve(self, k: int = 1) -> tuple[Array, Array]:
         """The weight of false and of true positives for class k, as the threshold falls."""
-        score = (
-            self.probabilities[:, k] if len(self.model.classes) > 2 else self.z if k else -self.z
-        )
-        order = np.argsort(-score)
-        weight, ends = self.weight[order], np.r_[np.diff(score[order]) != 0, True]
-        true = weight * (self.y[order] == k)
-        return np.r_[0, np.cumsum(weight - true)[ends]], np.r_[0, np.cumsum(true)[ends]]
+        return self.tally(k).above[::-1]
+
+    def tally(self, k: int = 1, or_above: bool = False) -> Tally:
+        """By the log-odds of class k, or of it and the higher levels, against the rest."""
+        if (k, or_above) not in self._tallies:
+            classes = np.arange(len(self.model.classes))
+            chosen = classes >= k if or_above else classes == k
+            is_plain = self.count is None and (self.weight == 1).all()
+            beside = () if is_plain else (self.weight, self.count)
+            is_event = self.y >= k if or_above else self.y == k
+            self._tallies[k, or_above] = Tally.of(self._log_odds(chosen), is_event, *beside)
+        return self._tallies[k, or_above]
+
+    def _log_odds(self, chosen: Array) -> Array:
+        family = self.model.family
+        if len(chosen) > 2 or family.is_ordered:
+            inside, outside = (self.probabilities @ own + _TINY for own in (chosen, ~chosen))
+            return np.log(inside / outside)
+        z = self.z if family.link == LOGIT.link else np.diff(family.log_probabilities(self.z))[:, 0]
+        return z if chosen[1] else -z
