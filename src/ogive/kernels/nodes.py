@@ -13,6 +13,8 @@ from ogive.kernels.scoring import score
 from ogive.types import Array
 
 _STRIP = 2048  # rows
+# Rows take turns at copies of a small table, so that none waits for the last one's sum.
+_FEW_NODES, _COPIES = 32, 8
 
 
 @kernel
@@ -64,6 +66,7 @@ def spread(
 ) -> None:
     """The transpose of `interpolate`: share each row's value among its nodes."""
     one, n = uint64(1), uint64(len(values))
+    copies = np.empty((_FEW_NODES, _COPIES))
     for t in range(len(terms)):
         a, b, stride, table = terms[t, 0], terms[t, 1], uint64(terms[t, 2]), tables[terms[t, 3] :]
         row, down, column, across = (
@@ -72,7 +75,18 @@ def spread(
             nodes[b, first:],
             fractions[b, first:],
         )
-        if b < 0 and not sloped[a]:
+        size = terms[t + 1, 3] - terms[t, 3] if t + 1 < len(terms) else len(table)
+        if size <= _FEW_NODES and not (sloped[a] or (b >= 0 and sloped[b])):
+            is_pair = uint64(b >= 0)
+            for node in range(size):
+                for copy in range(_COPIES):
+                    copies[node, copy] = 0.0
+            for i in range(n):
+                copies[row[i] * stride + is_pair * column[i], i % uint64(_COPIES)] += values[i]
+            for node in range(size):
+                for copy in range(_COPIES):
+                    table[node] += copies[node, copy]
+        elif b < 0 and not sloped[a]:
             for i in range(n):
                 table[row[i]] += values[i]
         elif b < 0:

@@ -7,7 +7,7 @@ group's posterior covariance and Λ its prior precision.
 
 import numpy as np
 
-from ogive.smoothing.posterior import Posterior
+from ogive.smoothing.posterior import Block, Posterior
 from ogive.types import Array
 
 
@@ -18,16 +18,16 @@ def worth_keeping(
 
     Of two groups that say the same, the second to be judged then has all their evidence.
     """
-    outputs = [_Groups(posterior, own, groups, k) for k, own in enumerate(theta)]
-    share = 1 - 1 / len(outputs) if len(outputs) > 1 else 1  # softmax has one output to spare
+    each = zip(posterior.blocks, theta.reshape(len(posterior.blocks), -1), strict=True)
+    blocks = [_Groups(posterior, block, own, groups) for block, own in each]
     kept = list(range(len(groups)))
 
     def evidence(group: int) -> float:
-        return share * sum(own.evidence(group) for own in outputs)
+        return posterior.share * sum(own.evidence(group) for own in blocks)
 
     def drop(group: int) -> None:
         kept.remove(group)
-        for own in outputs:
+        for own in blocks:
             own.drop(group)
 
     for group in sorted(kept, key=evidence):
@@ -39,21 +39,22 @@ def worth_keeping(
 
 
 class _Groups:
-    """One output's posterior, in units of the prior's standard deviations."""
+    """One block of a posterior, in units of the prior's standard deviations."""
 
     def __init__(
-        self, posterior: Posterior, theta: Array, groups: list[slice], output: int
+        self, posterior: Posterior, block: Block, theta: Array, groups: list[slice]
     ) -> None:
-        precision, core = posterior.ridge / posterior.dispersion, posterior.curvatures[output].core
-        inside = [core[(core >= group.start) & (core < group.stop)] for group in groups]
+        width, core = len(posterior.ridge), block.core
+        inside = [core[(core % width >= own.start) & (core % width < own.stop)] for own in groups]
         columns, ends = np.concatenate(inside), np.cumsum([0, *map(len, inside)])
-        root = posterior.covariance_parts(columns, output)[0] * np.sqrt(precision[columns])
-        self.mean, self.covariance = theta[columns] * np.sqrt(precision[columns]), root.T @ root
+        standard = theta * np.sqrt(block.ridge / posterior.dispersion)
+        root = block.covariance_parts(columns)[0] * np.sqrt(block.ridge[columns])
+        self.mean, self.covariance = standard[columns], root.T @ root
         self.spans = list(map(slice, ends, ends[1:], strict=False))
-        variances = posterior.variances(output)
-        alone = theta**2 / variances + np.log(variances * precision)
-        alone[core] = 0.0
-        self.outside = [float(alone[group].sum()) for group in groups]
+        variances = block.variances * block.ridge
+        variances[core], standard[core] = 1.0, 0.0
+        alone = (standard**2 / variances + np.log(variances)).reshape(-1, width)
+        self.outside = [float(alone[:, group].sum()) for group in groups]
 
     def evidence(self, group: int) -> float:
         own = self.spans[group]

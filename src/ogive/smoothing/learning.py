@@ -5,7 +5,7 @@ no pass over the rows, and then descends the true objective under the new prior.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from ogive.solvers.quasi_newton import Memory
 from ogive.solvers.result import Control, Solution
 from ogive.types import Array
 
-CurvatureAt = Callable[[Objective, Array], list[Curvature]]  # for each output, at θ
+CurvatureAt = Callable[[Objective, Array], list[Curvature]]  # at θ
 
 _LEAST_DISPERSION = 1e-12  # of the outcome's variance, for a model that goes through every point
 _LEAST_RESIDUAL = 0.1  # of the loss that the rows last gave, however low its quadratic model goes
+_UNCOUPLED_GROWTH = 1.25  # of a coefficient outside the core, in one round
 _MEMORY = 30
 
 
@@ -32,7 +33,8 @@ class Schedule:
     updates: int = 200  # of the variances, on each Hessian
     steps: int = 1  # of descent, between Hessians
     tol: float = 1e-4  # a round that changes no coefficient's edf by more than this is the last
-    first_steps: int = 0  # of descent, before any update, which a partial Hessian needs
+    step_tol: float = 1e-4  # at which that descent may stop sooner
+    descends_first: bool = False  # before any update, as a partial Hessian needs
 
 
 EXACT = Schedule()
@@ -93,15 +95,14 @@ def learn(
     objective = objective.with_penalty(Penalty(dispersion * prior.precision))
     point, edf = objective.evaluate(objective.start(start)), None
     point.require_finite()
-    between = Control(control.tol, schedule.steps, judges_rows=False)
+    between = Control(schedule.step_tol, schedule.steps, judges_rows=False)
     for left in reversed(range(schedule.rounds)):
         curvatures = curvature_at(objective, point.theta)
         posterior = Posterior(curvatures, dispersion * prior.precision, dispersion)
-        if edf is None and schedule.first_steps:
+        if edf is None and schedule.descends_first:
             # Far from the optimum, each uncoupled coefficient would claim the whole residual.
             method = PosteriorBFGS(objective, control.tol, posterior)
-            first = replace(between, max_iter=schedule.first_steps)
-            point = descend(objective, method, point, first)[1]
+            point = descend(objective, method, point, between)[1]
         edf = posterior.edf if edf is None else edf
         prior, posterior = WorkingModel(objective, point, dispersed).climb(
             prior, posterior, schedule
@@ -142,11 +143,15 @@ class WorkingModel:
         # The loss's gradient. What a descent has yet to do outside the core is left to it, since
         # it sees their coupling.
         gradient = -self.pull
-        for row, left, own in zip(gradient, self.point.gradient, curvatures, strict=True):
-            row[own.core] += left[own.core]
+        in_core = np.zeros(theta.shape, bool)
+        for row, own in zip(in_core.reshape(len(curvatures), -1), curvatures, strict=True):
+            row[own.core] = True
+        gradient += np.where(in_core, self.point.gradient, 0.0)
+        # Uncoupled coefficients that say the same would each grow to explain it all.
+        largest = np.where(in_core, np.inf, np.square(_UNCOUPLED_GROWTH * theta))
         for _ in range(schedule.updates):
             edf, step = posterior.edf, -posterior.solve(gradient + posterior.ridge * theta)
-            prior = prior.updated(np.square(theta + step).sum(axis=0), edf)
+            prior = prior.updated(np.minimum(np.square(theta + step), largest).sum(axis=0), edf)
             if self.dispersed:
                 rise = gradient[0] @ step[0] + curvatures[0].quadratic(step[0]) / 2
                 dispersion = self._dispersion(self.loss + rise, edf.sum())

@@ -14,7 +14,10 @@ _JITTERS = 0.0, 1e-12, 1e-8, 1e-5, 1e-2  # of the diagonal, where rounding outwe
 
 @dataclass(frozen=True, eq=False)
 class Curvature:
-    """One output's Hessian of the loss: whole among the `core` columns, and diagonal elsewhere."""
+    """A Hessian of the loss: whole among the `core` coefficients, and diagonal elsewhere.
+
+    It is of one output, or of several whose coefficients lie end to end.
+    """
 
     core: Array
     matrix: Array
@@ -30,10 +33,11 @@ class Curvature:
         return float(inside @ self.matrix @ inside + outside.sum() - outside[self.core].sum())
 
 
-class _Output:
-    """The factor of one output's Hessian plus the ridge."""
+class Block:
+    """The factor of a curvature plus the ridge."""
 
     def __init__(self, curvature: Curvature, ridge: Array) -> None:
+        self.ridge = ridge = np.tile(ridge, len(curvature.diagonal) // len(ridge))
         self.core, self.diagonal = curvature.core, curvature.diagonal + ridge
         inner = curvature.matrix.diagonal() + ridge[self.core]
         require_finite(inner)
@@ -55,60 +59,60 @@ class _Output:
         """R, such that RᵀR is the inverse among the core."""
         return lapack.dtrtri(self.lower, lower=1)[0]
 
+    @cached_property
     def variances(self) -> Array:
         result = 1 / self.diagonal
         result[self.core] = np.einsum("ij,ij->j", self.root, self.root)
         return result
 
+    def covariance_parts(self, columns: Array) -> tuple[Array, Array]:
+        """R and d, such that the inverse among these coefficients is RᵀR + diag(d)."""
+        places = np.searchsorted(self.core, columns).clip(max=len(self.core) - 1)
+        inside = self.core[places] == columns
+        return self.root[:, places] * inside, np.where(inside, 0.0, 1 / self.diagonal[columns])
+
 
 class Posterior:
     """Its precision is (H + diag(ridge)) / dispersion.
 
-    Several outputs are softmax's. Their coupling is left out, but for their sum being zero.
+    Several outputs are softmax's, and add up to zero. They have one curvature, or one each.
     """
 
     def __init__(self, curvatures: list[Curvature], ridge: Array, dispersion: float = 1.0) -> None:
         self.curvatures, self.ridge, self.dispersion = curvatures, ridge, dispersion
-        self.outputs = [_Output(curvature, ridge) for curvature in curvatures]
+        self.blocks = [Block(curvature, ridge) for curvature in curvatures]
+        self.outputs = self.blocks
+        self.n_outputs = len(curvatures) * len(curvatures[0].diagonal) // len(ridge)
+        # Outputs that are taken apart count the one that softmax has to spare.
+        self.share = 1 - 1 / len(curvatures) if len(curvatures) > 1 else 1.0
 
     def solve(self, vectors: Array) -> Array:
         """(H + diag(ridge))⁻¹ times a vector for each output, or times many for the only one."""
-        if len(self.outputs) == 1:
-            return self.outputs[0].solve(vectors)
-        centred = vectors - vectors.mean(axis=0)
-        result = np.array([own.solve(v) for own, v in zip(self.outputs, centred, strict=True)])
+        if self.n_outputs == 1:
+            return self.blocks[0].solve(vectors)
+        centred = (vectors - vectors.mean(axis=0)).reshape(len(self.blocks), -1)
+        solved = [own.solve(v) for own, v in zip(self.blocks, centred, strict=True)]
+        result = np.reshape(solved, vectors.shape)
         return result - result.mean(axis=0)
 
     @cached_property
     def edf(self) -> Array:
         """Each coefficient's effective degrees of freedom, summed over the outputs."""
-        count = len(self.outputs)
-        total = sum(1 - self.ridge * own.variances() for own in self.outputs)
-        return np.maximum(total, 0.0) * (1 - 1 / count if count > 1 else 1)
+        each = np.reshape(
+            [1 - own.ridge * own.variances for own in self.blocks], (self.n_outputs, -1)
+        )
+        return self.share * np.maximum(each.sum(axis=0), 0.0)
 
-    def variances(self, output: int = 0) -> Array:
-        return self.dispersion * self.outputs[output].variances()
-
-    def covariance(self, columns: Array | None = None, output: int = 0) -> Array:
-        """Of these coefficients, or of all."""
-        columns = np.arange(len(self.ridge)) if columns is None else columns
-        root, outside = self.covariance_parts(columns, output)
-        return root.T @ root + np.diag(outside)
-
-    def covariance_parts(self, columns: Array, output: int = 0) -> tuple[Array, Array]:
-        """R and d, such that these coefficients' covariance is RᵀR + diag(d)."""
-        own = self.outputs[output]
-        places = np.searchsorted(own.core, columns).clip(max=len(own.core) - 1)
-        inside = own.core[places] == columns
-        root = np.zeros((len(own.core), len(columns)))
-        root[:, inside] = np.sqrt(self.dispersion) * own.root[:, places[inside]]
-        return root, np.where(inside, 0.0, self.dispersion / own.diagonal[columns])
+    def covariance(self) -> Array:
+        """For one output."""
+        root, outside = self.blocks[0].covariance_parts(np.arange(len(self.ridge)))
+        return self.dispersion * (root.T @ root + np.diag(outside))
 
     @property
     def log_determinant(self) -> float:
         """Of H + diag(ridge), without the dispersion."""
         total = 0.0
-        for own in self.outputs:
+        for own in self.blocks:
             total += 2 * np.log(own.lower.diagonal()).sum()
             total += np.log(np.delete(own.diagonal, own.core)).sum()
         return float(total)

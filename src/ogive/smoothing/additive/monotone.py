@@ -14,7 +14,8 @@ from scipy.optimize import nnls
 
 from ogive.objective.objective import Point
 from ogive.penalties.penalty import NonSmooth
-from ogive.smoothing.additive.objective import AdditiveObjective, core_curvature
+from ogive.smoothing.additive.curvature import core_curvature
+from ogive.smoothing.additive.objective import AdditiveObjective
 from ogive.smoothing.additive.terms import Terms
 from ogive.smoothing.learning import Learned
 from ogive.smoothing.posterior import Posterior

@@ -48,13 +48,18 @@ def _node_sums(outputs: int, batch: Batch) -> Array:
 
 def _errors(term: Term, span: slice, posterior: Posterior) -> Array:
     """(outputs, nodes): posterior standard deviations of a curve, which is centred."""
-    variances = []
-    for output in range(len(posterior.outputs)):
+    columns, variances = np.arange(span.start, span.stop), []
+    for block in posterior.blocks:
+        each = np.arange(0, len(block.ridge), len(posterior.ridge))[:, None] + columns
         if term.bases[0].matrix is None:
-            variances.append(posterior.variances(output)[span])
-        else:
-            root, rest = posterior.covariance_parts(np.arange(span.start, span.stop), output)
-            variances.append(
-                np.square(term.expand(root)).sum(axis=0) + term.expand(rest[None], True)[0]
-            )
-    return np.sqrt(variances)
+            # Softmax sees nothing of what its outputs share, so that part keeps its prior.
+            shared = (len(each) > 1) / (len(each) * block.ridge[each])
+            is_coupled = np.isin(each, block.core).all(axis=0)
+            variances += list(block.variances[each] - shared * is_coupled)
+            continue
+        roots, rests = zip(*map(block.covariance_parts, each), strict=True)
+        shared = np.mean(roots, axis=0) * (len(each) > 1)
+        for root, rest in zip(roots, rests, strict=True):
+            inside = np.square(term.expand(root - shared)).sum(axis=0)
+            variances.append(inside + term.expand(rest[None], squared=True)[0])
+    return np.sqrt(posterior.dispersion * np.maximum(variances, 0.0))

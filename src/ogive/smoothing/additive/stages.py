@@ -9,8 +9,9 @@ from ogive.errors import InputError, Message
 from ogive.features.axes import FactorAxis, NumberAxis
 from ogive.smoothing.additive import tuning
 from ogive.smoothing.additive.bases import basis_of
+from ogive.smoothing.additive.curvature import core_curvature
 from ogive.smoothing.additive.monotone import Rises, constrained
-from ogive.smoothing.additive.objective import AdditiveObjective, core_curvature, node_curvature
+from ogive.smoothing.additive.objective import AdditiveObjective, node_curvature
 from ogive.smoothing.additive.pairs import best_pairs, pair_of
 from ogive.smoothing.additive.problem import AdditiveProblem
 from ogive.smoothing.additive.steps import stepped
@@ -18,7 +19,7 @@ from ogive.smoothing.additive.terms import Term, Terms
 from ogive.smoothing.evidence import worth_keeping
 from ogive.smoothing.learning import CurvatureAt, Learned, Schedule, finish, learn
 from ogive.smoothing.posterior import Posterior
-from ogive.smoothing.prior import Variances
+from ogive.smoothing.prior import Prior, Variances
 from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
@@ -42,17 +43,18 @@ class Stage:
     ) -> Stage:
         terms = Terms(chosen, [term.bases[0] for term in chosen if not term.is_pair])
         objective = problem.objective(terms)
-        learned = learn(
-            objective,
-            terms.prior(objective.unit),
-            terms.theta((last.point.theta if last else objective.origin)[:, 0]),
-            problem.family.estimates_dispersion,
-            schedule,
-            Control(max_iter=schedule.steps, judges_rows=False),
-            curvature_at,
-            last.dispersion if last else None,
-        )
-        return cls(problem, objective, learned)
+        prior: Prior = terms.prior(objective.unit)
+        start = terms.theta((last.point.theta if last else objective.origin)[:, 0])
+        dispersed = problem.family.estimates_dispersion
+        for own in (schedule, *[tuning.CATCHING_UP] * tuning.MOST_CATCHING_UP):
+            control = Control(own.step_tol, own.steps, judges_rows=False)
+            dispersion = last.dispersion if last else None
+            last = learn(objective, prior, start, dispersed, own, control, curvature_at, dispersion)
+            if last.solution.status is not Status.OUT_OF_ITERATIONS:
+                break
+            prior, start, curvature_at = last.prior, last.point.theta, core_curvature
+        assert last is not None
+        return cls(problem, objective, last)
 
     def then(self, chosen: list[Term], schedule: Schedule) -> Stage:
         return Stage.of(self.problem, chosen, schedule, self.learned)
@@ -94,7 +96,8 @@ class Stage:
             return first
         ridge = learned.posterior.ridge
         penalised = objective.with_penalty(objective.penalty.plus_ridge(ridge))
-        most = int(tuning.LARGE_CORE / np.sqrt(len(first.theta)))
+        is_apart = len(learned.posterior.blocks) > 1  # and then each output would have such a core
+        most = tuning.MOST_CORE if is_apart else tuning.LARGE_CORE
         posterior = Posterior(core_curvature(penalised, first.theta, most), ridge)
         learned = replace(learned, posterior=posterior, point=penalised.evaluate(first.theta))
         second = finish(objective, learned, control.after(steps))

@@ -4,6 +4,8 @@ Those that affect accuracy were chosen by cross-validation on `DEVELOPED_ON` in
 `benchmarks/tables.py`. Halving or doubling one seldom moves the mean log loss by 0.3%.
 """
 
+from dataclasses import replace
+
 from ogive.smoothing.learning import Schedule
 
 MOST_COLUMNS, MOST_CLASSES = 5000, 100
@@ -36,18 +38,22 @@ CORE_FROM = 0.15  # curvature over prior precision, from which a coefficient's c
 WHOLE_UP_TO = 150  # coefficients, among which all of it is
 MOST_CORE = 550  # its Gram matrix and its factor both grow as the cube of this
 LARGE_CORE, LARGE_CORE_AFTER = 2000, 60  # for a last descent that has taken so many steps
+MOST_COUPLED, LARGEST_CORE = 12, 3000  # classes in one core, which grows as their square root
 MOST_CORE_LEVELS = 250  # of one factor, whose levels are not coupled to each other anyway
 ROWS_PER_COLUMN, LEAST_ROWS = 12, 4000  # in a sample, which leaves eigenvalues within (1 ± 0.3)²
 SINGLE_FROM = 1e8  # multiplications, from which a Gram matrix is in float32
 
 # Each stage starts from the one before, and the marginal likelihood is flat near its top, so a few
 # rounds are enough.
-CURVES = Schedule(rounds=2, updates=4, steps=2, tol=0.15, first_steps=3)
-ADAPTED = Schedule(rounds=2, updates=4, steps=1, tol=0.15)
-NEW_PAIRS = Schedule(rounds=1, updates=5, steps=2, tol=0.15, first_steps=3)
-KEPT_PAIRS = Schedule(rounds=1, updates=4, steps=2, tol=0.15)
-SIMPLIFIED = Schedule(rounds=1, updates=3, steps=1, tol=0.15)
-WHOLE = Schedule(rounds=4, updates=4, steps=2, tol=0.15, first_steps=3)  # with no stage to follow
+_ROUGH = Schedule(steps=8, tol=0.15, step_tol=3.0)  # to about 0.1% of the objective
+CURVES = replace(_ROUGH, rounds=2, updates=4, descends_first=True)
+ADAPTED = replace(_ROUGH, rounds=2, updates=4)
+NEW_PAIRS = replace(_ROUGH, rounds=1, updates=5, descends_first=True)
+KEPT_PAIRS = replace(_ROUGH, rounds=1, updates=4)
+SIMPLIFIED = replace(_ROUGH, rounds=1, updates=3)
+WHOLE = replace(CURVES, rounds=4)  # for pairs that no search has sized
+# Where rows saturate, a Hessian soon goes stale, and a stage's descent falls short.
+CATCHING_UP, MOST_CATCHING_UP = replace(_ROUGH, rounds=1, updates=2, descends_first=True), 2
 
 # Pairs. Gains and evidence are in log marginal likelihood.
 MOST_PAIRS, PAIRS_AT_ONCE = 30, 15
