@@ -47,7 +47,7 @@ def encode_records(
     if schema.terms and isinstance(schema.terms[-1], SmoothTerm):
         block, offset = smooth_block(schema, X, records.row_numbers, intercept, weight, like)
     elif isinstance(X, Table):
-        design = schema.design(X, records.row_numbers)
+        design = schema.design(X, records.row_numbers, single=True)
         block, offset = to_block(design, intercept, weight, like), design.offset
     else:
         block, offset = as_block(X, intercept, weight, like), None
