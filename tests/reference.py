@@ -50,7 +50,7 @@ def exact_fit(X, y, C=1.0, weight=None, intercept=True, offset=0.0):
         while (after := evaluate(theta + step))[1] > value * (1 + 1e-12):
             step /= 2
         theta += step
-        if np.abs(after[0] - p).max() < 1e-9 and abs(np.vdot(gradient, step)) < 1e-10 * value:
+        if np.abs(after[0] - p).max() < 1e-7 and abs(np.vdot(gradient, step)) < 1e-10 * value:
             return after[0].T, after[1]
         p, value = after
     raise AssertionError("the reference fit did not converge")

@@ -166,14 +166,13 @@ def test_columns_at_the_ends_of_float32_are_fitted_in_float64(unit):
     )
 
 
-@pytest.mark.parametrize(("correlation", "name"), [(0, "diagonal-bfgs"), (0.999, "dual+cholesky")])
-def test_wide_least_squares_turns_to_the_dual_if_steps_crawl(correlation, name, monkeypatch):
+@pytest.mark.parametrize("correlation", [0, 0.999])
+def test_dense_least_squares_is_exact_even_where_steps_would_be_quicker(correlation, monkeypatch):
     monkeypatch.setattr(tuning, "FIT_PASSES", 40)
     X, y = correlated(100, 1200, correlation)
     model, x = ogive.Ridge(0.1).fit(X, y + 1e6), X - X.mean(axis=0)
-    assert model.solver_.endswith(name)
     fitted = x @ x.T @ np.linalg.solve(x @ x.T + 0.1 * np.eye(100), y - y.mean())
-    assert_allclose(model.predict(X) - 1e6, y.mean() + fitted, atol=1e-4 * y.std())
+    assert_allclose(model.predict(X) - 1e6, y.mean() + fitted, atol=1e-8 * y.std())
 
 
 @pytest.mark.parametrize("conjugates", [False, True])

@@ -54,7 +54,11 @@ def automatic_solver(
     if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
         if continues or not _needs_few_passes(objective):
             wide = WideSolver(partial(automatic_solver, continues=continues))
-            return wide if continues else _diagonal_before(wide, objective, dual_passes(objective))
+            # Dense least squares is expected to be exact, which only the normal equation gives.
+            if continues or objective.loss.is_quadratic:
+                return wide
+            steps = _dense_steps(objective, dual_passes(objective))
+            return DiagonalFirst(wide, steps) if steps else wide
     if not direct and objective.loss.is_quadratic and can_factor(objective):
         if solver := _least_squares_solver(objective, continues):
             return solver
@@ -93,18 +97,11 @@ def _suits_a_diagonal(objective: Objective, continues: bool) -> bool:
 def _least_squares_solver(objective: Objective, continues: bool) -> Solver | None:
     """None if conjugate gradients are likely to be quicker."""
     source, solver = objective.source, LeastSquaresSolver(continues)
-    if not (source.example.is_sparse or source.width >= tuning.SINGLE_GRAM_FROM):
+    if not source.example.is_sparse:
         return solver
     price = hessian_passes(objective, shared_plan(objective))
-    if not source.example.is_sparse:
-        return solver if continues else _diagonal_before(solver, objective, price)
     is_once = _suits_a_diagonal(objective, continues) and objective.loss.outputs == 1
     return solver if price < (tuning.FEWEST_STEPS if is_once else tuning.LINEAR_CG_PASSES) else None
-
-
-def _diagonal_before(solver: Solver, objective: Objective, passes: float) -> Solver:
-    steps = _dense_steps(objective, passes)
-    return DiagonalFirst(solver, steps) if steps else solver
 
 
 def _dense_steps(objective: Objective, passes: float) -> float:
