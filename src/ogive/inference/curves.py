@@ -1,5 +1,6 @@
 """How a model's linear predictor changes along one numeric column."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from ogive.data.records import Records
 from ogive.data.table import Table
 from ogive.errors import InputError, nearest
-from ogive.expressions import leaves
+from ogive.expressions import Expression, leaves
 from ogive.features.inputs import Number
+from ogive.features.schema import Schema
 from ogive.inference.ratios import curved_columns, numbers_in, numeric_features
 from ogive.model.drift import LEVELS
 from ogive.model.model import Model
@@ -66,29 +68,44 @@ def curve_of(
             f"No term has the number {column!r}. {nearest(column, numbers, 'numbers')}"
         )
     used = {leaf[1] for own in features.values() for leaf in leaves(own) if leaf[0] != "constant"}
-    typical = {name: _quantiles(model, numbers[name], rows) for name in used & numbers.keys()}
+    typical = {name: quantiles_of(model, numbers[name], rows) for name in used & numbers.keys()}
     quantiles = typical[column]
     if quantiles[0] == quantiles[-1]:
         return None
     reference = quantiles[_MEDIAN]
     if points is None:  # a few whole numbers are all shown
-        distinct = quantiles if rows is None else np.unique(_present(numbers[column], rows)[0])
+        distinct = (
+            quantiles if rows is None else np.unique(present_values(numbers[column], rows)[0])
+        )
         are_few = len(distinct) <= len(LEVELS) and not (distinct % 1).any()
         values = np.setdiff1d(distinct if are_few else quantiles, [reference])
     else:
         values = np.linspace(quantiles[0], quantiles[-1], points)
     n = len(values) + 1
     columns = {name: np.full(n, own[_MEDIAN]) for name, own in typical.items()}
-    kinds: Any = {name: numbers[name].kind for name in columns if numbers[name].kind != "number"}
-    table = Table({**columns, column: np.r_[reference, values]}, n, kinds)
     factors = [factor for factor in schema.factors if factor.name in used]
-    evaluate = schema.evaluator(table, {factor.name: np.zeros(n, int) for factor in factors})
-    with np.errstate(all="ignore"):
-        design = np.column_stack([evaluate(own) + np.zeros(n) for own in features.values()])
+    codes = {factor.name: np.zeros(n, int) for factor in factors}
+    design = features_at(
+        schema, features.values(), {**columns, column: np.r_[reference, values]}, codes
+    )
     held = [spelled(numbers[x], columns[x][0]) for x in numbers if x in columns and x != column]
     held += [f"{factor.name} = {factor.labels[0]!r}" for factor in factors]
     places = np.array(list(features))
     return Curve(numbers[column], values, reference, places, design[1:] - design[0], held)
+
+
+def features_at(
+    schema: Schema,
+    features: Iterable[Expression],
+    numbers: dict[str, Array],
+    codes: dict[str, Array],
+) -> Array:
+    """(rows, features), for made-up rows that have these numbers and these codes of levels."""
+    n = len(next(iter((numbers | codes).values())))
+    kinds: Any = {own.name: own.kind for own in schema.numbers if own.kind != "number"}
+    evaluate = schema.evaluator(Table(dict(numbers), n, kinds), codes)
+    with np.errstate(all="ignore"):
+        return np.array([evaluate(own) + np.zeros(n) for own in features]).reshape(-1, n).T
 
 
 def shown_curves(model: Model, rows: Records | None) -> list[Curve]:
@@ -97,18 +114,18 @@ def shown_curves(model: Model, rows: Records | None) -> list[Curve]:
     return [curve for name in names if (curve := curve_of(model, name, rows))]
 
 
-def _present(number: Number, rows: Records) -> tuple[Array, Array]:
+def present_values(number: Number, rows: Records) -> tuple[Array, Array]:
     """A column's values and their weights, in the rows that have both."""
     x = number.values(rows.X)
     weight = (x == x) * (1.0 if rows.weight is None else rows.weight)
     return x[weight > 0].astype(float), weight[weight > 0]
 
 
-def _quantiles(model: Model, number: Number, rows: Records | None) -> Array:
+def quantiles_of(model: Model, number: Number, rows: Records | None) -> Array:
     """Rounded to three digits, or more if their range is narrow. All 0 if unknown."""
     found = 0 * LEVELS
     if rows is not None:
-        x, weight = _present(number, rows)
+        x, weight = present_values(number, rows)
         if len(x):
             found = np.quantile(x, LEVELS, weights=weight, method="inverted_cdf")
     elif model.profile is not None:

@@ -15,6 +15,7 @@ from ogive.model.model import Model
 from ogive.types import Array
 
 _LEAST_P = np.finfo(float).tiny  # a p-value that underflows is given as this, and never as 0
+_CANCELLED = 1e-6  # a sum that is this share of its terms' sizes is put down to rounding
 
 
 def joint_p_value(statistic: float, df: float, df_residual: float = np.inf) -> float:
@@ -93,11 +94,22 @@ class Estimates:
             "ci_high": estimate + half,
         }
 
-    def wald(self, contrasts: Array) -> float:
-        """The χ² statistic for contrasts·estimate = 0."""
+    def undetermined(self, contrasts: Array) -> Array:
+        """For each row, whether that sum of estimates depends on which columns were left out."""
+        if (null := self.null) is None:
+            return contrasts[:, np.isnan(self.estimate)].any(axis=1)
+        directions = np.column_stack([null.intercept, null.coef]) * null.loose
+        directions = directions[:, len(null.loose) - len(self.terms) :].T
+        by_outcome = contrasts.reshape(len(contrasts), -1, len(self.terms))
+        noise = _CANCELLED * (np.abs(by_outcome) @ np.abs(directions))
+        noise += _CANCELLED**2 * np.abs(by_outcome).max(axis=2, keepdims=True)
+        return (np.abs(by_outcome @ directions) > noise).any(axis=(1, 2))
+
+    def wald(self, contrasts: Array, target: Any = 0.0) -> float:
+        """The χ² statistic for contrasts·estimate = target."""
         used = contrasts.any(axis=0)
         estimate, root = (
-            contrasts[:, used] @ self.estimate[used],
+            contrasts[:, used] @ np.nan_to_num(self.estimate[used]) - target,
             contrasts[:, used] @ self.root[used],
         )
         size = np.linalg.norm(root, axis=1).clip(1e-300)

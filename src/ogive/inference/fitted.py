@@ -156,6 +156,45 @@ class Fitted:
             df, np.nan, np.nan, statistic, joint_p_value(statistic, df, estimates.df), note
         )
 
+    def joint_test(self, contrasts: Array, target: Any = 0.0) -> Dropped:
+        """That contrasts·estimate = target, for independent rows over all the estimates."""
+        estimates, df = self.estimates, len(contrasts)
+        test = self.wald_test(df, partial(estimates.wald, contrasts, target))
+        if estimates.each_df is None or not df or np.isnan(test.statistic):
+            return test
+        # Satterthwaite's method, by Fai and Cornelius: F is a mean of independent t², and its
+        # denominator's degrees of freedom are those that give it the same expectation.
+        used = contrasts.any(axis=0)
+        each = self.df_of(np.linalg.svd(contrasts[:, used] @ estimates.root[used], False)[2])
+        mean = (each / (each - 2)).sum()
+        below = each[0] if df == 1 else 2 * mean / (mean - df) if each.min() > 2 else 2.0
+        note = f"Wald, as F with Satterthwaite's {below:.4g} df below"
+        return test._replace(p_value=joint_p_value(test.statistic, df, below), note=note)
+
+    def contrast_tests(self, contrasts: Array, target: Array, level: float) -> dict[str, Any]:
+        """The columns of a test and an interval for each row's contrasts·estimate − target."""
+        values, errors, df = self.combined(contrasts)
+        notes = [
+            "no test: the data gives no standard error"
+            if np.isnan(error)
+            else "Wald" + f", as t with {own:.4g} df" * bool(own < np.inf)
+            for error, own in zip(errors, df, strict=True)
+        ]
+        return self.estimates.tests(values - target, errors, level, df) | {"note": notes}
+
+    def combined(self, contrasts: Array) -> tuple[Array, Array, Array]:
+        """The estimate, standard error and degrees of freedom of each row's sum of estimates.
+
+        They are NaN where the data cannot determine it.
+        """
+        estimates, used = self.estimates, contrasts.any(axis=0)
+        own, root = contrasts[:, used], estimates.root[used]
+        values, roots = own @ np.nan_to_num(estimates.estimate[used]), own @ np.nan_to_num(root)
+        roots[own[:, np.isnan(root).any(axis=1)].any(axis=1)] = np.nan
+        unknown = estimates.undetermined(contrasts)
+        values[unknown], roots[unknown] = np.nan, np.nan
+        return values, np.linalg.norm(roots, axis=1), self.df_of(roots) + np.zeros(len(values))
+
     def ratio_test(self, df: float, statistic: float) -> Dropped:
         """From twice the fall in the log-likelihood."""
         known = self.estimates.statistics

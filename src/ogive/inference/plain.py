@@ -168,6 +168,28 @@ class PlainFit(Fitted):
             return Dropped(df, np.nan, np.nan, statistic, p_value, "penalised likelihood ratio")
         return self.ratio_test(df, statistic)
 
+    def joint_test(self, contrasts: Array, target: Any = 0.0) -> Dropped:
+        if not (self.analysis.firth and (df := len(contrasts))):
+            return super().joint_test(contrasts, target)
+        likelihood, held = self.analysis.likelihood, contrasts @ self.analysis.rows_of_theta
+        found = likelihood.holding(held, target + np.zeros(df))
+        statistic = max(2 * (found.value - likelihood.best.value), 0.0)
+        p_value = joint_p_value(statistic, df)
+        return Dropped(df, np.nan, np.nan, statistic, p_value, "penalised likelihood ratio")
+
+    def contrast_tests(self, contrasts: Array, target: Array, level: float) -> dict[str, Any]:
+        columns = super().contrast_tests(contrasts, target, level)
+        if not self.analysis.firth:
+            return columns
+        likelihood, z = self.analysis.likelihood, self.estimates.quantile(level)
+        for j, row in enumerate(contrasts):
+            test, held = self.joint_test(row[None], target[j]), row @ self.analysis.rows_of_theta
+            columns["statistic"][j] = np.copysign(np.sqrt(test.statistic), columns["estimate"][j])
+            columns["p_value"][j], columns["note"][j] = test.p_value, test.note
+            for name, way in (("ci_low", -z), ("ci_high", z)):
+                columns[name][j] = likelihood.limit(held, way) - target[j]
+        return columns
+
     def _constraints(self, columns: Array) -> Array:
         """To drop these columns is to hold these functions of θ at zero. They are independent."""
         analysis = self.analysis

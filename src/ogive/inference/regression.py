@@ -12,7 +12,7 @@ from ogive.data.series import is_pandas
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
 from ogive.inference import influence
-from ogive.inference.effects import marginal_effects
+from ogive.inference.effects.methods import EffectMethods
 from ogive.inference.fitted import Dropped, Fitted
 from ogive.inference.formatting import Summary
 from ogive.inference.indexes import index_of, require_one_index, with_index
@@ -23,7 +23,7 @@ from ogive.inference.summary import ratio_columns, summarise, term_numbers
 from ogive.types import Array
 
 
-class Regression:
+class Regression(EffectMethods):
     """An unpenalised fit, with its statistics. It refers to the data, so save only its `model`.
 
     Tables are pandas frames if the data was pandas, and otherwise Polars frames.
@@ -70,7 +70,7 @@ class Regression:
     def present_like(self, data: Any) -> None:
         """Results are to be frames of the same library as `data`, and to carry its index."""
         self.frame, self._index = frames.maker_like(data), index_of(data)
-        self._is_pandas = is_pandas(data)
+        self._data, self._is_pandas = data, is_pandas(data)
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -243,40 +243,6 @@ class Regression:
         return self.frame(
             {"term": list(tests), **columns, "df": np.array(columns["df"]), **numbers}
         )
-
-    @computing()
-    def margins(self, level: float = 0.95) -> Any:
-        """Give each column's average marginal effect on the prediction, through all its terms.
-
-        Standard errors are by the delta method, from the fit's own covariance.
-
-        Parameters
-        ----------
-        level : float, default 0.95
-            The intervals' confidence level.
-
-        Returns
-        -------
-        frame
-            The columns of `table()`, and two more. `effect` says which was given: the mean
-            derivative for a number, or the mean difference for a level or a 0/1 column. `note`
-            says what is compared, or why the result is NaN.
-
-        References
-        ----------
-        .. [1] Arel-Bundock, V., Greifer, N. and Heiss, A. (2024). How to interpret statistical
-           models using marginaleffects for R and Python. Journal of Statistical Software 111(9).
-
-        Examples
-        --------
-        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
-        >>> fit = ogive.logistic("cured ~ dose", d)
-        >>> fit.margins()[["term", "effect", "estimate"]].round(3)
-           term      effect  estimate
-        0  dose  derivative     0.159
-        """
-        self.fitted.require("margins")
-        return self.frame(marginal_effects(self.fitted, level))
 
     def predict(
         self, data: Any, interval: str | None = None, level: float = 0.95, offset: Any = None
@@ -504,28 +470,3 @@ class Regression:
         from ogive.inference.batched.optimism import validate
 
         return validate(self, bootstrap, seed)
-
-    def plot(self, ax: Any = None, ci: str | None = None) -> Any:
-        """Draw a forest plot of the odds or hazard ratios, or else of the estimates.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            Where to draw. The default is a new figure. It also has a panel for each curve.
-        ci : {"wald", "profile"}, optional
-            The kind of interval. The default is "wald", or "profile" for Firth's fit.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-
-        Examples
-        --------
-        >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
-        >>> fit = ogive.logistic("cured ~ dose", d)
-        >>> fit.plot().get_title()
-        'Odds ratios'
-        """
-        from ogive.report.effects import forest
-
-        return forest(self, ax, ci=ci)

@@ -26,10 +26,13 @@ class Total:
     def __add__(self, other: Total) -> Total:
         return Total(*(own + vars(other)[name] for name, own in vars(self).items()))
 
-    def mean(self, sign: float = 1.0) -> Total:
-        """Divided by its weight, and multiplied by `sign`."""
-        by = sign / self.weight
-        return Total(1.0, by * self.value, by * self.gradient, self.jumps, by * self.own)
+    def mean(self) -> Total:
+        return self.mapped(self.value / self.weight, np.full(len(self.value), 1 / self.weight))
+
+    def mapped(self, value: Array, slope: Array) -> Total:
+        """A function of each outcome's value, from what that function and its derivative are."""
+        own = slope[:, None] * self.own if np.ndim(self.own) else self.own
+        return Total(1.0, value, slope[:, None, None] * self.gradient, self.jumps, own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,8 @@ class Response:
     batch: Batch
     z: Array
     weight: Array
+    # If z is for a design that differs from the batch's: the columns' places, and their changes.
+    moved: tuple[Array, Array] | None = None
 
     def _predictions(self) -> Iterator[tuple[Array, Array]]:
         """Each outcome's prediction, and its derivatives by z."""
@@ -76,6 +81,8 @@ class Response:
                 for rows in block.tiles(len(by_z))
             )
             gradient[:, places] += by_extra @ extra
+            if self.moved is not None:
+                gradient[:, self.moved[0]] += by_z @ self.moved[1]
             values.append(value.sum())
             gradients.append(gradient)
         return Total(self.weight.sum(), np.array(values), np.array(gradients))

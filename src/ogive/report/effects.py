@@ -187,7 +187,7 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
     ax.axvline(1 if ratio else 0, **NO_EFFECT)
     if ratio:
         ax.set_xscale("log")
-        _mark_ratios(ax.xaxis)
+        mark_ratios(ax.xaxis)
     for note in notes:
         say_below(ax, note)
     return ax
@@ -230,7 +230,7 @@ def _exp(values: Array) -> Array:
     return np.exp(values.clip(-200, 200))
 
 
-def _mark_ratios(axis: Any) -> None:
+def mark_ratios(axis: Any) -> None:
     """Plain numbers on a logarithmic axis, whatever its range."""
     low, high = axis.get_view_interval()
     span = high / low
@@ -301,7 +301,7 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
     ax.axhline(int(as_ratios), **NO_EFFECT)
     if as_ratios:
         ax.set_yscale("log")
-        _mark_ratios(ax.yaxis)
+        mark_ratios(ax.yaxis)
     if len(centres) > 1:
         ax.legend()
     say_below(ax, found.conditions + ", with a 95% band" * (errors is not None))

@@ -1,0 +1,1 @@
+"""Linear hypotheses: `equations` reads them from text, and `tests` tests them."""
