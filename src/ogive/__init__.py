@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from ogive.inference.statistics import linear as linear
     from ogive.inference.statistics import logistic as logistic
     from ogive.job.api import fit as fit
+    from ogive.job.drift.result import Drift as Drift
+    from ogive.job.judging.api import evaluate as evaluate
+    from ogive.job.judging.result import Evaluation as Evaluation
     from ogive.model.file import load as load
     from ogive.model.model import Model as Model
     from ogive.model.scorecard import Scorecard as Scorecard
@@ -44,7 +47,9 @@ __version__ = "0.2.0"
 _HOMES = {
     "ConvergenceWarning": "errors",
     "DataWarning": "errors",
+    "Drift": "job.drift.result",
     "DriftWarning": "errors",
+    "Evaluation": "job.judging.result",
     "InputError": "errors",
     "LogisticGAM": "estimators.gam",
     "LogisticNetwork": "estimators.network",
@@ -59,6 +64,7 @@ _HOMES = {
     "UnseenLevelWarning": "errors",
     "compare": "inference.comparison",
     "diagnose": "estimators.diagnosing",
+    "evaluate": "job.judging.api",
     "fit": "job.api",
     "linear": "inference.statistics",
     "load": "model.file",

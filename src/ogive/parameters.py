@@ -21,6 +21,24 @@ class Quantiles:
     rows: int  # that these came from
 
 
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The share of rows in each bin, then that of unseen values, and last that of missing ones."""
+
+    edges: Array  # rising, between a number's bins, which are closed on the right
+    shares: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """How the columns and the score were distributed, for `Model.drift`. It holds no rows."""
+
+    columns: dict[str, Histogram]  # a factor that is not here has its own training shares
+    scores: tuple[Histogram, ...]  # empty if they are not known
+    rows: int  # that these came from
+    weighted: bool = False
+
+
 @dataclass(slots=True, eq=False)
 class Parameters:
     """A model without its methods. `Model` describes the fields."""
@@ -37,6 +55,7 @@ class Parameters:
     title: str = "the model"  # what messages call it
     profile: Quantiles | None = None
     means: Array | None = None
+    reference: Reference | None = None
 
     @property
     def outputs(self) -> int:

@@ -383,6 +383,29 @@ def is_the_card(**options):
 CARD = "export bins.json --to scorecard"
 SQLITE, SAID = "export m.json --to sql --dialect sqlite", np.where(D.w > 2, "yes", "no")
 
+EVALUATE, DRIFT = "evaluate m.json all.csv --json", "drift m.json all.csv --json"
+
+
+def is_judged(**options):
+    def check(found):
+        own = library.evaluate(load("m.json"), D, **options).table().dropna(subset="ci_low")
+        return close(
+            [row["ci_low"] for row in found.json["measures"] if row["ci_low"] is not None],
+            own.ci_low,
+            1e-6,
+        )
+
+    return check
+
+
+def has_drifted(**options):
+    def check(found):
+        own = load("m.json").drift("all.csv", **options).table()
+        return close([row["psi"] for row in found.json["columns"]], own["psi"].to_numpy(), 1e-9)
+
+    return check
+
+
 # The command, the flag with its value, and the check.
 OTHERS = [
     ("fit all.csv --target y --lambda 1", "--json", has("rows", N)),
@@ -409,6 +432,25 @@ OTHERS = [
     ("evaluate m.json all.csv --json", "--target said", is_scored(SAID)),
     ("evaluate m.json all.csv --json", "--weights w", is_scored(weights=D.w)),
     ("evaluate m.json all.csv", "--json", is_scored()),
+    (
+        EVALUATE + " --weights w",
+        "--weight-type frequency",
+        is_judged(weights="w", weight_type="frequency"),
+    ),
+    (EVALUATE, "--by k", is_judged(by="k")),
+    (EVALUATE, "--threshold 0.2", is_judged(threshold=0.2)),
+    (EVALUATE, "--costs 1,3", is_judged(costs=(1, 3))),
+    (
+        EVALUATE,
+        "--report r.html",
+        lambda found: "Decision curve" in Path("r.html").read_text("utf-8"),
+    ),
+    ("drift m.json all.csv", "--json", has_drifted()),
+    (DRIFT, "--by k", has_drifted(by="k")),
+    (DRIFT + " --by day", "--period year", has_drifted(by="day", period="year")),
+    (DRIFT, "--weights w", has_drifted(weights="w")),
+    (DRIFT, "--reference some.csv", has_drifted(reference="some.csv")),
+    (DRIFT + " --weights w", "--limit 9", lambda found: found.json["limit"] == 9),
     ("show m.json", "--json", has("classes", ["no", "yes"])),
     ("export m.json --out o", "--to onnx", is_onnx),
     (
@@ -506,7 +548,7 @@ def test_fit(run, request, monkeypatch, name, value, table, others, check):
         require_agreement(last, data, options | {name: value})
 
 
-@pytest.mark.parametrize("command", ["fit", "predict", "evaluate"])
+@pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "drift"])
 @pytest.mark.parametrize(("name", "value", "meant", "write"), READING, ids=[c[0] for c in READING])
 def test_reading(run, command, name, value, meant, write):
     write(data := "data.xlsx" if name == "sheet" else "data.csv")
@@ -526,6 +568,12 @@ def test_reading(run, command, name, value, meant, write):
             ["m.json", data, "--json"],
             lambda found: close(held_out(found), log_loss(meant.iloc[:, -1], p), 1e-6),
         ),
+        "drift": (
+            ["m.json", data, "--json"],
+            lambda found: close(
+                [row["psi"] for row in found.json["columns"]], model.drift(meant).table().psi, 1e-9
+            ),
+        ),
     }[command]
     require_effect(run, [command, *arguments], flags({name: value}), check)
     if command == "fit":
@@ -536,7 +584,8 @@ def test_reading(run, command, name, value, meant, write):
     ("command", "flag", "check"), OTHERS, ids=[c[0][:4] + c[1] for c in OTHERS]
 )
 def test_the_other_commands(run, command, flag, check):
-    D.assign(said=SAID).to_csv("all.csv", index=False)
+    D.assign(said=SAID, day=pd.date_range("2024-11-01", periods=N)).to_csv("all.csv", index=False)
+    D[:40].to_csv("some.csv", index=False)
     library.fit(PLAIN, "y", lambda_=1, folds=0, out="m.json")
     if command == CARD:
         library.fit(PLAIN, "y", bins=True, folds=0, out="bins.json")
@@ -558,7 +607,7 @@ def test_every_flag_has_a_case(capsys):
         return {flag.split("=")[0] for case in cases for flag in flags({case[0]: case[1]})}
 
     tested = {"fit": named(FIT + READING), "predict": named(READING), "evaluate": named(READING)}
-    tested["compile"] = set()
+    tested["compile"], tested["drift"] = set(), named(READING)
     for command, flag, _ in OTHERS:
         tested.setdefault(command.split()[0], set()).add(flag.split()[0])
     commands = re.findall(r"^    (\w+) ", offered([], capsys), re.MULTILINE)

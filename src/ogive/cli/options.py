@@ -107,6 +107,21 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     evaluate = command("evaluate", "score a model on rows whose outcome is known", "model", "data")
     evaluate.add_argument("--target", metavar="COLUMN", help="default: the model's")
     evaluate.add_argument("--weights", metavar="COLUMN")
+    about = "for the intervals (default: sampling)"
+    evaluate.add_argument("--weight-type", choices=["sampling", "frequency"], help=about)
+    evaluate.add_argument("--by", metavar="COLUMN", help="also score each group of this column")
+    evaluate.add_argument("--threshold", type=float, help="default: the model's")
+    about = "of the two errors, for the mean cost of a row"
+    evaluate.add_argument("--costs", type=_list_of(float), metavar="FP,FN", help=about)
+    evaluate.add_argument("--report", metavar="FILE", help="write an HTML page with the curves")
+    drift = command("drift", "compare new rows with those of the fit", "model", "data")
+    drift.add_argument("--by", metavar="COLUMN", help="also for each period or group of this")
+    periods = ["day", "week", "month", "quarter", "year"]
+    drift.add_argument("--period", choices=periods, help="if --by has dates (default: month)")
+    drift.add_argument("--reference", metavar="DATA", help="compare with these rows instead")
+    drift.add_argument("--weights", metavar="COLUMN")
+    about = "exit with status 3 if a stability index is above this, such as 0.25"
+    drift.add_argument("--limit", type=float, metavar="PSI", help=about)
     show = command("show", "print a saved model", "model")
     export = command("export", "write a model as SQL, ONNX or a scorecard", "model")
     export.add_argument("--to", required=True, choices=["sql", "onnx", "scorecard"])
@@ -126,9 +141,9 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         own.add_argument("--reasons", type=int, metavar="N", help=about)
         about = "only the reasons that speak for this class, or for 'higher' or 'lower'"
         own.add_argument("--towards", metavar="CLASS", help=about)
-    for own in (fit, evaluate, show):
+    for own in (fit, evaluate, drift, show):
         own.add_argument("--json", action="store_true", help="print the results as JSON")
-    for own in (predict, evaluate):
+    for own in (predict, evaluate, drift):
         _add_options(own, READING)
     return parser, commands.choices
 

@@ -132,3 +132,31 @@ class Explanations:
         if (offset := getattr(self, "_offset_column", None)) is not None:
             model = with_offset_column(model, offset)
         return model.scorecard(points, odds, pdo, bad=bad)
+
+    def drift(self, X: Any, **options: Any) -> Any:
+        """The population stability index of each column and of the score.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, scan, Dask data or path
+        **options
+            `by`, `period`, `reference` and `weights`, as for `ogive.Model.drift`.
+
+        Returns
+        -------
+        Drift
+
+        Raises
+        ------
+        NotFittedError
+            Before `fit`.
+        InputError
+            If the fit kept no histograms and no `reference` is given, or X lacks a column.
+
+        Examples
+        --------
+        >>> X, y = np.arange(100.0)[:, None], np.arange(100) % 2
+        >>> ogive.LogisticRegression().fit(X, y).drift(X, reference=X)["x0"]
+        0.0
+        """
+        return self.model_.drift(X, **options)

@@ -15,6 +15,7 @@ from ogive.features.shapes import Shape
 from ogive.fitting.dataset import read_dataset
 from ogive.fitting.reading import Reader
 from ogive.model.model import Model
+from ogive.model.reference import training_reference
 from ogive.smoothing.additive.fit import fit_additive, refuse_wide
 from ogive.smoothing.additive.structure import Structure
 from ogive.types import Array
@@ -132,6 +133,7 @@ class LogisticGAM(Classifier):
         with computing(self.n_jobs):
             reader = Reader(self._family, request.settings.encoding, repeats=True)
             fit = fit_additive(read_dataset(request.given, reader), request.settings, structure)
+            fit.model.reference = training_reference(fit.model, fit.problem.sample)
         self._options, self._structure = request.options, deepcopy(shape)
         self._trained_on = {
             "rows": fit.problem.n_rows,

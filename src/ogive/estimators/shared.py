@@ -147,6 +147,10 @@ class Estimator(Explanations, Saving):
             "offset": given.offset is not None,
             "groups": given.group if isinstance(given.group, str) else given.group is not None,
         }
+        if problem.schema.input_names is not None:  # a bare array's fit is spared the cost
+            from ogive.model.reference import quick_reference
+
+            fit.model.reference = quick_reference(fit.model, problem.sample)
         self._keep(request, fit.model)
         self.history_, self.converged_, self.solver_ = fit.history, fit.warning is None, fit.method
 

@@ -1,5 +1,6 @@
 """What `ogive.logistic` and `ogive.linear` return."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,11 +62,20 @@ class Regression(EffectMethods):
 
     def __init__(self, fitted: Fitted, request: Request) -> None:
         self.fitted, self.request = fitted, request
-        self.estimates, self.model = fitted.estimates, fitted.model
+        self.estimates = fitted.estimates
         self.history, self.warning = fitted.history, fitted.warning
         self.n_dropped = fitted.problem.dataset.n_given - fitted.problem.n_rows
         vars(self).update(fitted.estimates.statistics)
         self.present_like(None)
+
+    @cached_property
+    def model(self) -> Any:
+        """The `ogive.Model` to save. Its histograms, for `drift`, are made on first use."""
+        from ogive.model.reference import quick_reference
+
+        model = self.fitted.model
+        model.reference = quick_reference(model, self.fitted.problem.sample)
+        return model
 
     def present_like(self, data: Any) -> None:
         """Results are to be frames of the same library as `data`, and to carry its index."""

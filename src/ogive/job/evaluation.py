@@ -1,17 +1,15 @@
-"""Score a model on rows whose outcome is known."""
+"""Score a model on raw rows whose outcome is known, read as its training files were."""
 
 from typing import Any
 
 import numpy as np
 
-from ogive.data.arrays import as_weights
 from ogive.data.frames import as_table
 from ogive.data.renumbering import renumbered
-from ogive.data.table import Column, Levels, Table
+from ogive.data.table import Table
 from ogive.errors import InputError, Message, Option, listed
-from ogive.fitting.targets import class_index
-from ogive.inference.summary import can_be_scored
 from ogive.job import inputs
+from ogive.job.judging.labelled import Labelled, Scores, require_default_outcome, require_scores
 from ogive.job.options import Reading, refuse
 from ogive.job.preprocessing import Preprocessor
 from ogive.job.scoring import BatchPredictor
@@ -21,67 +19,72 @@ from ogive.model.model import Model
 from ogive.selection.quality import Predictions
 from ogive.types import Array
 
-MOST_SCORED_CLASSES = 1000  # the confusion matrix has the square of this
 
-
-def evaluate(
-    model: Model, source: Source, options: Reading, target: str | None, weights: str | None
-) -> tuple[Predictions, list[str]]:
-    """The predictions beside the outcomes, and notes on them."""
-    if not can_be_scored(model):
-        raise InputError(
-            "A conditional model gives no probabilities, so it cannot be scored. Its predictions "
-            "only compare the rows of one set."
-        )
+def labelled_source(
+    model: Model,
+    source: Source,
+    options: Reading,
+    target: str | None,
+    weights: str | None,
+    by: str | None,
+) -> Labelled:
+    require_scores(model)
+    if target is None:
+        require_default_outcome(model)
     predictor = BatchPredictor(model, source, options, target)
     predictor.refuse_idle(options)
     if predictor.scan is None:
-        given = [Option(n) for n, value in (("target", target), ("weights", weights)) if value]
-        refuse(given, "pictures or svmlight")
-    notes: list[str] = []
+        named = {"target": target, "weights": weights, "by": by}
+        refuse([Option(name) for name, value in named.items() if value], "pictures or svmlight")
+    labelled = Labelled(model)
     if not weights and (fitted := model.about.get("weights")) in predictor.names:
-        notes.append(
+        labelled.notes.append(
             f"The fit was weighted by {fitted!r}, but these rows count equally. "
             + Message("To weight them too, add {}.", Option("weights", fitted))
         )
-    return predictions_of(predictor, outcome_of(predictor, weights), notes)[0], notes
+    by = by and inputs.column(by, predictor.names)
+    _read(predictor, outcome_of(predictor, weights), labelled, by)
+    return labelled
 
 
 def predictions_of(
     predictor: BatchPredictor, prep: Preprocessor, notes: list[str]
 ) -> tuple[Predictions, list[Any]]:
     """With each part's groups or times, if `prep` has a column for them. It adds to `notes`."""
+    require_scores(predictor.model)
+    return _read(predictor, prep, Labelled(predictor.model, notes))
+
+
+def _read(
+    predictor: BatchPredictor, prep: Preprocessor, labelled: Labelled, by: str | None = None
+) -> tuple[Predictions, list[Any]]:
     model, path = predictor.model, predictor.source.name
-    if len(model.classes) > MOST_SCORED_CLASSES:
-        raise InputError(
-            f"The model has {len(model.classes):,} levels, and at most {MOST_SCORED_CLASSES:,} can "
-            "be scored. Set its predictions against the outcome as amounts, or merge levels."
-        )
-    names = list(dict.fromkeys([*prep.outcome, *filter(None, [prep.weights, prep.scheme.column])]))
+    beside = filter(None, [prep.weights, prep.scheme.column, by])
+    names = list(dict.fromkeys([*prep.outcome, *beside]))
     if absent := [name for name in names if name not in predictor.names]:
         raise InputError(f"{path} lacks the columns {listed(absent)}, which scoring needs.")
-    parts, keys, worst, first, unlabelled = [], [], [], 0, 0
+    keys, worst, first, unlabelled = [], [], 0, 0
     for part in predictor.parts(names, as_written=False):
         table = as_table(part.beside)
         rows = np.flatnonzero(table.are_complete(prep.outcome))
         unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
         if len(rows):
             with renumbered(rows, first):
-                parts += (scored := _scored(model, part.z[rows], table, prep))
+                scored = _added(labelled, part.z[rows], table, prep, by)
             worst += [WorstRow.of(model, own, rows, first, part.inputs) for own in scored]
             keys.append(prep.fold_key(table, 0))
         first += len(part.z)
-    if not parts or not any(weight.any() for *_, weight in parts):
+    if not labelled.has_weight:
         raise InputError(
             f"No row of {path} has a value of {prep.outcome[0]!r} to be scored against."
         )
     if unlabelled:
-        notes.append(
+        labelled.notes.append(
             f"{unlabelled:,} rows of {path} have no {prep.outcome[0]!r}, and were left out."
         )
-    found = Predictions.of_parts(model, parts)
+    found = labelled.predictions()
     if note := max(worst, key=lambda row: row.loss).note(found, prep, path):
-        notes.append(note)
+        labelled.notes.append(note)
     return found, keys
 
 
@@ -91,30 +94,26 @@ def outcome_of(predictor: BatchPredictor, weights: str | None = None) -> Preproc
     if name is None or (not model.family.has_classes and len(model.coef) > 1):
         cause = "evaluate needs a model of one target, and its column's name."
         raise InputError(Message("{} Give `target=`.", cause))
-    target = inputs.Target(name, predictor.names)
     weights = weights and inputs.column(weights, predictor.names)
+    if name.startswith("cbind(") and name not in predictor.names:
+        from ogive.features.formula import Formula
+
+        formula = Formula.parse(f"{name} ~ 1", predictor.names)
+        return Preprocessor(formula, formula.outcome_inputs, weights=weights)
+    target = inputs.Target(name, predictor.names)
     return Preprocessor(target, target.columns, weights=weights)
 
 
-def _scored(
-    model: Model, z: Array, table: Table, prep: Preprocessor
-) -> list[tuple[Array, Array, Array]]:
-    """Linear predictors, outcomes and weights. Successes and failures are a row of each class."""
-    given = table.numbers(prep.weights) if prep.weights else 1.0
-    weight = np.asarray(as_weights(given, len(z), prep.weights or "weights"))
-    y, *failures = prep.outcomes(table)
-    if not failures:
+def _added(
+    labelled: Labelled, z: Array, table: Table, prep: Preprocessor, by: str | None
+) -> list[Scores]:
+    weight = (prep.weights, table.numbers(prep.weights)) if prep.weights else None
+    outcomes: Any = prep.outcomes(table)
+    if len(outcomes) == 1:
         name = prep.outcome[0]
-        return [(z, _truth(model, inputs.respelled(y, prep.spellings.get(name)), name), weight)]
-    return [(z, np.full(len(z), k), weight * count) for k, count in enumerate([*failures, y])]
-
-
-def _truth(model: Model, y: Column, name: str) -> Array:
-    table = Table({name: y}, len(y))
-    if not model.family.has_classes:
-        return table.numbers(name).astype(float)
-    levels: Levels = table.levels(name)
-    codes = np.zeros(len(levels.values), int)
-    for code in levels.used():
-        codes[code] = class_index(model.classes, levels.names[code])
-    return codes[levels.codes]
+        outcomes = {name: inputs.respelled(outcomes[0], prep.spellings.get(name))}
+    groups = None
+    if by is not None:
+        spellings = labelled.model.about.get("spellings", {}).get(by)
+        groups = inputs.respelled(table.levels(by), spellings)
+    return labelled.add(z, outcomes, weight, groups)  # type: ignore[arg-type]

@@ -19,6 +19,7 @@ from ogive.job.settings import checked, settings_from
 from ogive.job.sources import Source
 from ogive.job.training import penalised_fit, statistical_fit
 from ogive.job.wording import Spelling, collected_warnings
+from ogive.model.reference import training_reference
 from ogive.selection.assessment import Assessment, describe_columns
 
 
@@ -40,6 +41,7 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
             found = penalised_fit(options, loaded, settings)
         release_memory()  # of the fits, before the scores take theirs
         _describe(found, loaded, spell)
+        found.model.reference = training_reference(found.model, found.problem.sample)
         if test is not None:
             progress.stage("Scoring the test set")
             score_test_set(found, test, options, loaded.preprocessor)

@@ -19,7 +19,7 @@ from ogive.features.schema import Schema
 from ogive.features.terms import Coded, Numeric, Term, Words
 from ogive.model.checking import check, finite, record
 from ogive.model.drift import LEVELS, Profile
-from ogive.model.file_tables import check_shape, read_grouping, read_shape
+from ogive.model.file_tables import check_shape, read_grouping, read_reference, read_shape
 from ogive.model.model import Model
 from ogive.model.writing import FORMAT, VERSION
 from ogive.types import Array
@@ -138,6 +138,8 @@ def from_json(document: dict[str, Any]) -> Model:
     if version >= 4 and (means := document["means"]) is not None:
         model.means = finite(means, 1)
         check(len(means) == schema.width, "the means do not match the columns")
+    if version >= 4 and (reference := document.get("reference")) is not None:
+        model.reference = read_reference(reference, model)
     return model
 
 

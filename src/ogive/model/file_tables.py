@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ogive import expressions
@@ -12,7 +13,9 @@ from ogive.data.values import EXACT
 from ogive.features.groups import Grouping
 from ogive.features.inputs import Factor
 from ogive.features.shapes import Axis, FactorAxis, NumberAxis, Shape
+from ogive.model.binning import Binning, readers, score_names
 from ogive.model.checking import check, finite, record
+from ogive.parameters import Histogram, Parameters, Reference
 
 
 @dataclass
@@ -92,3 +95,22 @@ def read_grouping(document: dict[str, Any], factors: dict[str, Factor]) -> Group
         check(are_levels and math.prod(n + 1 for n in sizes) <= EXACT, "a group is of no level")
         check(len(np.unique(grouping.keys)) == len(cells), "a group is there twice")
     return grouping
+
+
+def read_reference(part: dict[str, Any], model: Parameters) -> Reference:
+    def histogram(own: dict[str, Any], name: str | None) -> Histogram:
+        edges, shares = finite(own["edges"], 1), finite(own["shares"], 1)
+        check(name is None or name in inputs, "the reference has a column that the model lacks")
+        matches = (
+            len(shares) == Binning.of(kinds.get(name or ""), edges).size and (shares >= 0).all()
+        )
+        check(matches and abs(shares.sum() - 1) < 1e-6, "the reference's shares are wrong")
+        check(len(edges) < 100 and (np.diff(edges) > 0).all(), "the reference's bins are wrong")
+        return Histogram(edges, shares)
+
+    inputs, kinds = set(model.schema.inputs), readers(model.schema)
+    columns = {name: histogram(own, name) for name, own in part["columns"].items()}
+    scores = tuple(histogram(own, None) for own in part["scores"])
+    check(len(scores) in (0, len(score_names(model))), "the reference's scores are wrong")
+    check(type(part["rows"]) is int and part["rows"] > 0, "the reference is of no rows")
+    return Reference(columns, scores, part["rows"], msgspec.convert(part["weighted"], bool))

@@ -74,7 +74,10 @@ def without_groups[M: Parameters](model: M) -> M:
         factors=tuple(own for own in schema.factors if own.name in used),
         groups=(),
     )
-    return replace(model, schema=schema, profile=_profile_for(model, inputs))
+    if (reference := model.reference) is not None:  # the scores had the groups' effects
+        columns = {name: own for name, own in reference.columns.items() if name in used}
+        reference = replace(reference, columns=columns, scores=())
+    return replace(model, schema=schema, profile=_profile_for(model, inputs), reference=reference)
 
 
 def _profile_for(model: Parameters, inputs: tuple[str, ...]) -> Profile | None:

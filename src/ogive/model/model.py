@@ -18,11 +18,12 @@ from ogive.model.drift import Profile
 from ogive.model.explaining import Explaining
 from ogive.model.linear_predictor import first_layer
 from ogive.model.missing_marks import without_marks
+from ogive.model.monitoring import Monitoring
 from ogive.types import Array
 
 
 @dataclass(slots=True, eq=False)
-class Model(Explaining):
+class Model(Explaining, Monitoring):
     """A fitted model. It holds no training rows.
 
     It is an estimator's `model_`, a fit's `model`, and what `ogive.load` returns.
@@ -52,6 +53,8 @@ class Model(Explaining):
         Set it to None for no such warnings, and a file without the quantiles.
     means : ndarray of shape (features,) or None
         Each feature's average in training, from which `contributions` are measured.
+    reference : Reference or None
+        Histograms of the training columns and of the score, with which `drift` compares.
 
     Examples
     --------
@@ -85,9 +88,11 @@ class Model(Explaining):
 
     def with_coefficients(self, coef: Array, intercept: Array) -> Model:
         rest = self.classes, self.threshold, self.layers, self.target, self.about, self.title
-        return type(self)(
-            self.family, self.schema, coef, intercept, *rest, self.profile, self.means
-        )
+        if (reference := self.reference) is not None:
+            if not (np.array_equal(coef, self.coef) and np.array_equal(intercept, self.intercept)):
+                reference = replace(reference, scores=())
+        training = self.profile, self.means, reference
+        return type(self)(self.family, self.schema, coef, intercept, *rest, *training)
 
     def decision_function(self, data: Any, offset: Any = None) -> Any:
         """The linear predictor, which for the logit link is the log-odds.

@@ -13,7 +13,7 @@ from ogive.errors import InputError
 from ogive.features.groups import Grouping
 from ogive.features.shapes import Axis, FactorAxis, Shape
 from ogive.features.terms import Coded, Term, Words
-from ogive.parameters import Parameters
+from ogive.parameters import Histogram, Parameters, Reference
 
 FORMAT, VERSION = "ogive-model", 4
 
@@ -74,6 +74,7 @@ def to_json(model: Parameters) -> dict[str, Any]:
         "profile": model.profile
         and {name: np.asarray(v).tolist() for name, v in _fields(model.profile).items()},
         "means": means.tolist() if means is not None and np.isfinite(means).all() else None,
+        "reference": model.reference and _reference_to_json(model.reference),
         "layers": [
             {"weights": np.asarray(weights).tolist(), "biases": np.asarray(biases).tolist()}
             for weights, biases in ((model.coef, model.intercept), *model.layers)
@@ -87,6 +88,14 @@ def saved_fields(record: Any) -> list[str]:
 
 def _fields(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in saved_fields(record)}
+
+
+def _reference_to_json(reference: Reference) -> dict[str, Any]:
+    def lists(histogram: Histogram) -> dict[str, Any]:
+        return {name: own.tolist() for name, own in _fields(histogram).items()}
+
+    columns = {name: lists(own) for name, own in reference.columns.items()}
+    return _fields(reference) | {"columns": columns, "scores": list(map(lists, reference.scores))}
 
 
 def _term_to_json(term: Term) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ogive.inference.penalised import effect_summary
 from ogive.inference.ratios import comparisons
 from ogive.inference.shapes import notable
 from ogive.model.model import Model
-from ogive.report import curves, effects, quality, shapes, smooths
+from ogive.report import curves, effects, quality, shapes, smooths, validation
 from ogive.report.boundary import decision_boundary
 from ogive.report.canvas import height_of
 from ogive.selection.assessment import Assessment
@@ -45,6 +45,12 @@ _CAPTIONS: dict[Callable[..., Any], str] = {
     quality.calibration: "Near the dashed line, the probabilities can be taken at their word.",
     quality.confusion_matrix: "Right predictions lie on the diagonal.",
     quality.precision_recall: "How many of the flagged rows are right, as more are found.",
+    validation.roc: "The further above the dashed line, the better the model ranks the rows.",
+    validation.calibration: (
+        "Near the dashed line, the probabilities can be taken at their word. A band is pointwise."
+    ),
+    validation.decision: "The model is of use where it is above both acting on all and on none.",
+    validation.deciles: "The dots should be near the tops of the bars.",
     decision_boundary: "The line is where the prediction changes.",
     effects.weight_picture: "Bright colours raise the score, and dark ones lower it.",
     effects.forest: "An interval that crosses the dashed line is compatible with no effect.",
@@ -62,7 +68,7 @@ _CAPTIONS: dict[Callable[..., Any], str] = {
 }
 
 
-def _figure(
+def svg_figure(
     draw: Callable[..., Any], *subject: Any, height: float = 3.7, **options: Any
 ) -> dict[str, str]:
     figure, image = Figure((5.0, height), layout="constrained"), io.BytesIO()
@@ -80,12 +86,12 @@ def quality_figures(assessment: Assessment) -> list[dict[str, str]]:
     if found is None:
         return []
     if not model.family.has_classes:
-        return [_figure(quality.fitted_values, found)]
+        return [svg_figure(quality.fitted_values, found)]
     figures = [
-        _figure(quality.roc, found),
-        _figure(quality.calibration, found),
-        _figure(quality.confusion_matrix, found, height=3.7 if len(model.classes) < 8 else 5),
-        _figure(quality.precision_recall, found),
+        svg_figure(quality.roc, found),
+        svg_figure(quality.calibration, found),
+        svg_figure(quality.confusion_matrix, found, height=3.7 if len(model.classes) < 8 else 5),
+        svg_figure(quality.precision_recall, found),
     ]
     schema = model.schema
     if schema.n_inputs == 2 and not schema.factors and not schema.of_kind(Words):
@@ -93,7 +99,7 @@ def quality_figures(assessment: Assessment) -> list[dict[str, str]]:
         X = sample.X
         if not schema.input_names and hasattr(X, "columns"):
             X = np.column_stack(list(X.columns.values()))
-        figures.append(_figure(decision_boundary, model, X, y))
+        figures.append(svg_figure(decision_boundary, model, X, y))
     return figures
 
 
@@ -101,7 +107,7 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
     model = assessment.model
     if model.schema.picture is not None:
         outputs = range(min(len(model.coef), 12))
-        return [_figure(effects.weight_picture, model, output=k) for k in outputs]
+        return [svg_figure(effects.weight_picture, model, output=k) for k in outputs]
     if model.layers or not model.coef.size:
         return []
     if model.schema.shapes:
@@ -111,19 +117,21 @@ def effect_figures(assessment: Assessment, ci: str | None = None) -> list[dict[s
         rows, notes = effects.forest_rows(regression)
         if len(rows):
             height = 1.4 + 0.2 * len(rows) + height_of(notes)
-            figures.append(_figure(effects.forest, regression, height=height, ci=ci))
+            figures.append(svg_figure(effects.forest, regression, height=height, ci=ci))
     elif (summary := effect_summary(assessment.problem, model, 20)) is not None:
         measure = f"effect on the {model.family.scale}"
         n, every = len(summary.columns["term"]), len(comparisons(model).listed)
         title = "The effects" if n == every else f"The {n} largest of {every:,} effects"
         if n:
-            figures.append(_figure(_largest, summary.columns, measure, title, height=1.4 + 0.2 * n))
+            figures.append(
+                svg_figure(_largest, summary.columns, measure, title, height=1.4 + 0.2 * n)
+            )
     model = regression.estimates.model if regression is not None else model
     names = smooths.panel_names(regression)[:_MOST_SHAPES]
-    figures += [_figure(smooths.smooth, regression, name) for name in names]
+    figures += [svg_figure(smooths.smooth, regression, name) for name in names]
     for curve in shown_curves(model, assessment.problem.sample):
         if curve.number.name not in smooths.smoothed_columns(regression):
-            figures.append(_figure(effects.curve, regression or assessment, curve.number.name))
+            figures.append(svg_figure(effects.curve, regression or assessment, curve.number.name))
     return figures
 
 
@@ -132,18 +140,18 @@ def _shape_figures(model: Model) -> list[dict[str, str]]:
     if not (views := notable(model.shapes())[:_MOST_SHAPES]):
         return []
     names, sizes = [view.name for view in views], np.array([view.importance for view in views])
-    figures = [_figure(_importance, names, sizes, height=max(3.7, 1.2 + 0.17 * len(views)))]
+    figures = [svg_figure(_importance, names, sizes, height=max(3.7, 1.2 + 0.17 * len(views)))]
     for view in views:
-        figure = _figure(shapes.shape, model, view, limits=shapes.limits_of(views))
+        figure = svg_figure(shapes.shape, model, view, limits=shapes.limits_of(views))
         caption = _OF_A_PAIR if len(view.axes) == 2 else figure["caption"]
         figures.append(figure | {"caption": f"Importance {shown(view.importance)}. {caption}"})
     return figures
 
 
 def check_figures(history: Array, diagnosis: Diagnosis | None) -> list[dict[str, str]]:
-    figures = [_figure(curves.cost_history, history)] if len(history) else []
+    figures = [svg_figure(curves.cost_history, history)] if len(history) else []
     if diagnosis is not None:
-        figures.append(_figure(curves.learning_curve, diagnosis))
+        figures.append(svg_figure(curves.learning_curve, diagnosis))
         if diagnosis.validation_curve is not None:
-            figures.append(_figure(curves.validation_curve, diagnosis))
+            figures.append(svg_figure(curves.validation_curve, diagnosis))
     return figures

@@ -1,11 +1,10 @@
 """The report: one HTML page that needs no other file."""
 
-from importlib.resources import files
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment
+from jinja2 import Environment, PackageLoader
 
 from ogive.data import progress
 from ogive.data.output import replacing
@@ -76,12 +75,11 @@ def write_page(assessment: Assessment, path: str | PathLike[str], ci: str | None
     progress.stage("Drawing the report")
     scores = assessment.quality()
     summary = regression.summary(ci) if regression is not None else None
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["shown"] = shown
-    environment.globals["zip"] = zip
-    template = files(__package__).joinpath("page.html").read_text("utf-8")
-    page = environment.from_string(template).render(
+    write_html(
+        "page.html",
+        path,
         title=title_of(model),
+        is_statistical=regression is not None,
         headline=scores and _headline(scores),
         notes=[
             *map(str, filter(None, [assessment.warning])),
@@ -105,5 +103,13 @@ def write_page(assessment: Assessment, path: str | PathLike[str], ci: str | None
         converged=assessment.warning is None,
         checks=check_figures(assessment.history, diagnosis),
     )
+
+
+def write_html(template: str, path: str | PathLike[str], **values: Any) -> None:
+    loader = PackageLoader("ogive.report", ".")
+    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["shown"] = shown
+    environment.globals["zip"] = zip
+    page = environment.get_template(template).render(values)
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))

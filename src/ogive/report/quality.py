@@ -1,5 +1,6 @@
 """Plots that set predictions against the truth."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from ogive.data.sources.source import spread_rows
 from ogive.errors import InputError
 from ogive.report.canvas import GREY, axes, colour, line, plain
 from ogive.selection.quality import Predictions
+from ogive.validation import ranking
+from ogive.validation.tally import Tally
 
 _POINTS, _NAMED = 1000, 12
 _SLANTED = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
@@ -30,10 +33,14 @@ def _thin(values: Any) -> Any:
 
 
 def roc(found: Predictions, ax: Any = None) -> Any:
+    return roc_lines([(found.model.classes[k], found.tally(k)) for k in _classes(found)], ax)
+
+
+def roc_lines(tallies: Sequence[tuple[Any, Tally]], ax: Any) -> Any:
     ax = axes(ax, "ROC curve", "false positive rate", "true positive rate")
-    for j, k in enumerate(_classes(found)):
-        false, true = (counts / counts[-1] for counts in found.curve(k))
-        label = f"{plain(found.model.classes[k], 24)} (AUC {np.trapezoid(true, false):.3f})"
+    for j, (name, tally) in enumerate(tallies):
+        true, false = (counts / counts[-1] for counts in tally.above)
+        label = f"{plain(name, 24)} (AUC {ranking.auc(tally):.3f})"
         ax.plot(_thin(false), _thin(true), label=label, **line(j))
     ax.plot([0, 1], [0, 1], **_CHANCE)
     ax.legend(loc="lower right", fontsize="small")
@@ -43,9 +50,9 @@ def roc(found: Predictions, ax: Any = None) -> Any:
 def precision_recall(found: Predictions, ax: Any = None) -> Any:
     ax = axes(ax, "Precision and recall", "recall", "precision")
     for j, k in enumerate(_classes(found)):
-        false, true = found.curve(k)
-        precision, recall = true[1:] / np.maximum(true + false, 1e-300)[1:], true / true[-1]
-        average = precision @ np.diff(recall)
+        tally = found.tally(k)
+        precision, recall = ranking.precisions(tally), tally.above[0] / tally.totals[0]
+        average = ranking.average_precision(tally)
         label = f"{plain(found.model.classes[k], 24)} (average precision {average:.3f})"
         ax.step(_thin(recall), _thin(np.r_[precision[0], precision]), label=label, **line(j))
     ax.set_ylim(0, 1.03)
