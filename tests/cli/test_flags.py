@@ -136,6 +136,12 @@ def is_the_network(seed):
     return like(kind=LogisticNetwork, hidden_layer_sizes=(2,), C=1.0, random_state=seed)
 
 
+def is_corrected(found):
+    own = logistic("y ~ x + z + g", D).validate(20).table().corrected
+    rows = found.json.get("validation", {}).get("measures", [])
+    return close([row["corrected"] for row in rows], own, 1e-6)
+
+
 def is_stronger(found):
     return found.json["lambda"] > library.fit(PLAIN, "y").lambda_
 
@@ -254,6 +260,7 @@ FIT = [
         STATISTICAL | {"target": "k"},
         tabled(D, "k ~ x + z + g", baseline="b"),
     ),
+    ("bootstrap", 20, PLAIN, STATISTICAL, is_corrected),
     ("impute", True, GAPS, STATISTICAL, tabled(GAPS, missing="impute")),
     (
         "cluster",
@@ -409,6 +416,7 @@ def has_drifted(**options):
 # The command, the flag with its value, and the check.
 OTHERS = [
     ("fit all.csv --target y --lambda 1", "--json", has("rows", N)),
+    ("fit all.csv --formula y~x --json", "--by k", has("fitted", 3)),
     (
         "predict m.json all.csv",
         "--out p.tsv",
