@@ -1,5 +1,7 @@
 """Absorbed effects on drawn panels, against a dummy for each group and against linear programs."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -204,3 +206,63 @@ def test_the_effects_and_the_coefficients_make_the_predictions():
         found.predict(used),
     )
     same([part.mean() for part in parts], [0, 0])
+
+
+@pytest.mark.parametrize("outlier", [1e4, 1e9, 1e12])
+def test_a_far_row_that_is_fitted_exactly_changes_nothing(outlier):
+    data = panel(0)
+    data = data.iloc[ogive.logistic("y ~ x | firm + year", data).rows]
+    row = data.index[(data.y == 1) & (data.firm == data.firm.mode()[0])][0]
+    without = ogive.logistic("y ~ x + w | firm + year", data.drop(row))
+    found = ogive.logistic(
+        "y ~ x + w | firm + year", data.assign(x=data.x.mask(data.index == row, outlier))
+    )
+    columns = ["estimate", "std_error", "ci_low", "ci_high"]
+    same(found.table(ci="profile")[columns], without.table(ci="profile")[columns])
+    same(found.predict(data.drop(row)), without.predict(data.drop(row)))
+
+
+def test_a_profile_reaches_far_beyond_a_wald_interval_that_an_outlier_narrows():
+    data = panel(1, 200, 8)
+    data = data.iloc[ogive.logistic("y ~ x | firm", data).rows]
+    data = data.assign(w=data.w + data.y / 4)
+    row = data.index[data.y == 0][0]
+    far = ogive.logistic("y ~ w | firm", data.assign(w=data.w.mask(data.index == row, 1e9)))
+    end = far.table(ci="profile").ci_low[0]
+    rest = data.drop(row)
+    held = ogive.logistic("y ~ 1 | firm", rest, offset=end * rest.w)
+    assert end < 100 * far.table().ci_low[0]
+    same(held.deviance - far.deviance, 3.841459)
+
+
+@pytest.mark.parametrize(
+    ("smaller", "larger", "is_nested"),
+    [
+        ("x | industry", "x | firm", True),
+        ("x + factor(year) | firm", "x + w | firm + year", True),
+        ("x + size", "x | firm", True),
+        ("x | year", "x + w + factor(year) | firm", True),
+        ("x + offset(size) | year", "x | firm + year", True),
+        ("x + offset(w) | year", "x | firm + year", False),
+        ("x | year", "x | firm", False),
+        ("x + time | firm", "x + w | firm + year", False),
+    ],
+)
+def test_fits_are_nested_when_their_dummies_are(smaller, larger, is_nested):
+    data = panel(2).query("firm.duplicated(keep=False)").eval("industry = firm % 3")
+    formulas = [f"score ~ {own}" for own in (smaller, larger)]
+    found = ogive.compare(*(ogive.linear(own, data) for own in formulas))
+    dummies = [own.replace("|", "+") for own in formulas]
+    groups = {name: data[name].astype("category") for name in ("firm", "year", "industry")}
+    expected = ogive.compare(*(ogive.linear(own, data.assign(**groups)) for own in dummies))
+    assert found.note[1] == ("F" if is_nested else "no test: not nested")
+    same(found[["df", "statistic"]], expected[["df", "statistic"]])
+
+
+def test_a_fit_can_be_pickled_after_any_use():
+    data = panel(3)
+    fit = ogive.logistic("y ~ x + kind | firm + year", data)
+    margins, leverage = fit.margins(), fit.leverage()
+    copy = pickle.loads(pickle.dumps(fit))
+    same(copy.margins().std_error, margins.std_error)
+    same(copy.leverage(), leverage)

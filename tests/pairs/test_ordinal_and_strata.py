@@ -175,3 +175,18 @@ def test_refusals_of_both(fit, terms, options, message):
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("levels", "link", "is_nested"),
+    [
+        ([0, 1, 0.5, 1.5], "logit", False),
+        ([1.5, 1, 0.5, 0], "cloglog", False),
+        ([1.5, 1, 0.5, 0], "logit", True),
+    ],
+)
+def test_fits_with_levels_in_other_orders_are_not_nested(levels, link, is_nested):
+    smaller = ordinal("x", D, link=link)
+    found = ogive.compare(smaller, ordinal("x + u", D, link=link, levels=levels))
+    expected = ogive.compare(smaller, ordinal("x + u", D, link=link)).statistic[1]
+    assert_allclose(found.statistic[1], expected if is_nested else np.nan, rtol=1e-6)

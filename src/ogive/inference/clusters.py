@@ -17,8 +17,9 @@ def few_clusters(clusters: float, coefficients: int, mend: str = _ROUGH) -> str 
     """A warning for any model, if they are too few."""
     if clusters >= min(max(_FEW, coefficients + 1), _ENOUGH):
         return None
+    counted = f"{coefficients:,} coefficient" + "s" * (coefficients != 1)
     return (
-        f"There are only {clusters:,.0f} clusters for {coefficients:,} coefficients, so the "
+        f"There are only {clusters:,.0f} clusters for {counted}, so the "
         "clustered standard errors and p-values are likely to be too small. They need "
         f"{_FEW} to {_ENOUGH} clusters or more. {mend}"
     )

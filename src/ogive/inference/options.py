@@ -29,6 +29,7 @@ _UNTYPED = (
 )
 _NAMED = {"weights", "weight_type", "offset", "cov", "cluster", STRATA, SUBPOPULATION, "lonely"}
 _OF_CLASSES = {"link", "positive", "baseline", "trials", "firth", "threshold", "costs"}
+_INTERNAL = {"progress", "seeks_separation"}
 _OF_ESTIMATORS = {
     *("C", "alpha", "penalty", "l1_ratio", "penalty_factor", "standardize"),
     *("class_weight", "lower_bounds", "upper_bounds", "multi_class"),
@@ -45,6 +46,7 @@ _MENDS = {
     "ids": "For a survey's sampling units, use cluster=.",
     "psu": "For a survey's sampling units, use cluster=.",
     "fpc": "There is no finite population correction. Without one, errors are a little too large.",
+    "bias_correction": "It is for ogive.logistic with absorbed effects. Leave it out.",
     "absorb": "Write the absorbed effects in the formula, as in y ~ x | firm + year.",
 }
 _ELSE = {
@@ -78,7 +80,8 @@ def _checked_settings(has_classes: bool, /, **options: Any) -> Settings:
                 f"{name}= needs an outcome of classes. Leave it out, or use ogive.logistic."
             )
         if name not in known:
-            close, offered = get_close_matches(name, known, 1, 0.7), ", ".join(sorted(known))
+            close = get_close_matches(name, known - _INTERNAL, 1, 0.7)
+            offered = ", ".join(sorted(known - _INTERNAL))
             hint = f"Did you mean {close[0]}=?" if close else f"The options are {offered}."
             raise InputError(f"There is no option {name!r}. {_MENDS.get(name, hint)}")
     return replace(settings_of(**({"tol": 1e-5, "C": np.inf} | options)), sort_classes=False)

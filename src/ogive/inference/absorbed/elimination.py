@@ -52,6 +52,10 @@ class Elimination:
         self.crossed, self.among, self.fell_short = hessian.crossed, hessian.among, False
         self.is_direct = self.n_others <= FACTORED or isinstance(self.crossed, np.ndarray)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Factors hold compiled routines, which do not pickle, so they are made again."""
+        return {k: v for k, v in vars(self).items() if k not in ("factor", "_by_envelope")}
+
     # The reduced system
 
     @cached_property

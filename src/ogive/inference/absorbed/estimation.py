@@ -18,6 +18,7 @@ from ogive.types import Array
 
 _PROVED = 500  # coefficients and effects, up to which a linear program confirms separation
 _NOISE = 1e-6  # of a column's norm, below which it has no part in a null direction
+_WILD = 30.0  # an offset this far from its group's mean saturates a row
 _NAMED = 0.05  # of the largest term, from which a column is named as separating
 
 
@@ -136,5 +137,15 @@ def _start(panel: Panel, family: Family) -> tuple[Array, Array]:
         effects = family.quantile((rows * effects + 0.5) / (rows + 1))
         curvature = panel.loss.expected().curvature(effects[None], None)[0]
     if batch.offset is not None:
-        effects = effects - np.bincount(codes, batch.weighted(batch.offset[0]), size) / weight
+        offset = batch.offset[0]
+        usual = np.bincount(codes, batch.weighted(offset), size) / weight
+        if family.has_classes and np.abs(offset - usual.take(codes)).max() > _WILD:
+            usual = _medians(offset, codes)
+        effects = effects - usual
     return effects, batch.weighted(curvature.take(codes))
+
+
+def _medians(values: Array, codes: Array) -> Array:
+    ordered, rows = values[np.lexsort((values, codes))], np.bincount(codes)
+    first = np.cumsum(rows) - rows
+    return (ordered[first + (rows - 1) // 2] + ordered[first + rows // 2]) / 2

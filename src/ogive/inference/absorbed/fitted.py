@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import newton
 
 from ogive.data.batch import Batch
 from ogive.data.records import Records
@@ -19,7 +18,9 @@ from ogive.inference.absorbed.covariance import Covariance
 from ogive.inference.absorbed.estimation import Estimation
 from ogive.inference.absorbed.factors import AbsorbedFactor
 from ogive.inference.absorbed.panel import Panel
+from ogive.inference.absorbed.profile import REFIT_ITER, crossing_share
 from ogive.inference.absorbed.undetermined import by_group
+from ogive.inference.absorbed.within import Within
 from ogive.inference.estimates import Estimates, joint_p_value
 from ogive.inference.fitted import Dropped, Fitted
 from ogive.inference.responses import Response, Total
@@ -27,7 +28,8 @@ from ogive.model.grouping import GroupEffects, with_groups
 from ogive.solvers.result import Status
 from ogive.types import Array
 
-_PROFILE_TOL = 1e-6  # of a Wald interval's half-width
+_SPANNED = 1e-7  # of a linear predictor's norm: with less left over, a design spans it
+_SCALE_ROWS = 2000  # that show the size of each column
 _NO_MARGINS = Message(
     "Average effects need a correction of their own, and the coefficients' would make them worse. "
     "Uncorrected they have little bias, so take margins() from a fit without `bias_correction=`."
@@ -108,6 +110,25 @@ class AbsorbedFit(Fitted):
             )
         return self
 
+    def contains(self, smaller: Fitted) -> bool:
+        """A linear predictor of the smaller model, drawn at random, is in the span only if all are.
+
+        So a factor may be absorbed in one fit, and be a term or lie within a finer one in the other.
+        """
+        is_known = isinstance(smaller, AbsorbedFit) or not smaller.other_terms
+        if self.estimates.cov == "survey" or not is_known:  # a survey tests only coefficients
+            return super().contains(smaller)
+        rng, encode = np.random.default_rng(0), smaller.encoder()
+        sizes = np.abs(smaller.design_sample(_SCALE_ROWS).block.dense()).max(axis=0)
+        theta = rng.normal(size=(1, len(sizes))) / np.where(sizes > 0, sizes, 1)
+        parts = smaller.problem.dataset.sum(lambda own: [encode(own).linear_predictor(theta)[0]])
+        z = np.concatenate(parts)
+        z -= self._panel.batch.shifted(np.zeros((1, len(z))))[0]
+        for factor in smaller.factors if isinstance(smaller, AbsorbedFit) else ():
+            z += rng.normal(size=factor.size)[factor.codes]
+        within = Within(self.estimation.panel, self.estimation.at_start.h)
+        return within.left_of(z) < _SPANNED
+
     def require_likelihood(self) -> None:
         if self.is_corrected:
             raise InputError(
@@ -125,6 +146,7 @@ class AbsorbedFit(Fitted):
             held = panel.batch.columns(dropped).linear_predictor(np.r_[0, coef][None])
             batch = replace(batch, offset=held)
         control = replace(self.estimation.control, progress=None)
+        control = control if coef is None else replace(control, max_iter=REFIT_ITER)
         family = self.problem.family
         return Estimation(panel.with_batch(batch), family, np.argsort(order[rest]), control)
 
@@ -150,19 +172,19 @@ class AbsorbedFit(Fitted):
         for j in np.flatnonzero(~np.isnan(self.estimates.estimate)):
             centre, half = columns["estimate"][j], z * columns["std_error"][j]
             for name, reach in (("ci_low", -half), ("ci_high", half)):
-                excess = partial(self._excess, np.union1d(places[j], aliased), places[j], z)
-                share = newton(excess, 1.0, args=(centre, reach), x1=1.05, tol=_PROFILE_TOL)
-                columns[name][j] = centre + share * reach
+                held = np.union1d(places[j], aliased)
+                root = partial(self._ratio_root, held, places[j], centre, reach)
+                columns[name][j] = centre + crossing_share(root, z) * reach
         return columns
 
-    def _excess(
-        self, held: Array, place: int, z: float, share: float, centre: float, reach: float
+    def _ratio_root(
+        self, held: Array, place: int, centre: float, reach: float, share: float
     ) -> float:
-        """Of the signed root of the likelihood ratio over z, at this share of the Wald interval."""
+        """Of the likelihood ratio at this share of the Wald interval, or ∞ if it is not found."""
         smaller = self._refit(held, (held == place) * (centre + share * reach))
         if smaller.status is not Status.CONVERGED:
-            raise InputError(Message("The likelihood is too flat to profile. Use `ci='wald'`."))
-        return np.copysign(np.sqrt(abs(2 * (smaller.loss - self.estimation.loss))), share) - z
+            return np.inf
+        return float(np.sqrt(max(2 * (smaller.loss - self.estimation.loss), 0.0)))
 
     # Marginal effects, whose gradients have the effects after the columns
 

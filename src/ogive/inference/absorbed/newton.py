@@ -101,7 +101,12 @@ class AbsorbedNewton(DescentMethod):
         if not self.panel.loss.is_quadratic:
             needed = np.abs(gradient[self.panel.first_level :]) / _REACH - hessian.diagonal
             damping = np.maximum(needed, damping)
-        return _System(hessian, damping, self.first.columns.diagonal())
+        # An outlier's share of the first curvature may be gone, and must not swamp what is left.
+        usual = self.first.diagonal.sum() * np.square(self.panel.bulk[1])
+        scale = np.minimum(
+            self.first.columns.diagonal(), np.maximum(usual, hessian.columns.diagonal())
+        )
+        return _System(hessian, damping, scale)
 
 
 def optimum(

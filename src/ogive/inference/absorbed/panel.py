@@ -20,7 +20,7 @@ from ogive.data.blocks.coded import CodedBlock, Layout
 from ogive.data.blocks.dense import DenseBlock
 from ogive.data.blocks.sparse import SparseBlock
 from ogive.data.distinct import distinct
-from ogive.data.sources.source import MemorySource
+from ogive.data.sources.source import MemorySource, spread_rows
 from ogive.data.threads import thread_map, total
 from ogive.families.loss import ModelLoss
 from ogive.objective.objective import Objective
@@ -30,6 +30,7 @@ from ogive.types import Array, Rows
 _TILE_ROWS = 1 << 14  # whose few vectors stay in the cache
 _ROWS_A_LEVEL = 2  # in a tile, so that adding up its sums costs less than making them
 _NARROW = 32  # columns: with more, BLAS makes their Gram matrix sooner than the kernel does
+_TYPICAL_ROWS = 101  # that show where the bulk of each column lies
 _FILLED = 4  # values for each row, up to which a dense table of two factors is the quicker
 
 
@@ -135,6 +136,14 @@ class Panel:
     def with_batch(self, batch: Batch) -> Panel:
         """The same groups, with other columns or offsets."""
         return Panel(batch, self.crossing, self.loss, self.unit)
+
+    @cached_property
+    def bulk(self) -> tuple[Array, Array]:
+        """Each centred column's median, and the width of its middle 80%, or ∞ if that is 0."""
+        rows = spread_rows(self.design.n_rows, _TYPICAL_ROWS)
+        values, tail = np.sort(self.batch.block.rows(rows).dense()[:, 1:], axis=0), len(rows) // 10
+        width = values[-1 - tail] - values[tail]
+        return values[len(rows) // 2], np.where(width > 0, width, np.inf)
 
     def tiles(self) -> list[slice]:
         return ranges(self.design.n_rows, max(_TILE_ROWS, _ROWS_A_LEVEL * self.design.width))

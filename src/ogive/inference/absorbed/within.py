@@ -22,6 +22,7 @@ from ogive.types import Array
 # where little may be left.
 _ALIASED, _ROUGH, _FINE = 1e-8, 1e-8, 1e-11
 _ROUNDING = 1e-7  # of a column's centre, which times `_ALIASED` is its values' own rounding
+_DRAGGED = 10  # widths of a column's bulk: a mean further from it than this is an outlier's doing
 _LEAST_PIVOT = 1e-9  # of a level's rows: with less, other levels determine it
 
 
@@ -66,6 +67,16 @@ class Within:
     def directions(self, coef: Array) -> Array:
         """A θ for each column of `coef`, whose linear predictor is X̃ times that column."""
         return np.hstack([np.zeros((coef.shape[1], 1)), coef.T, -coef.T @ self.gamma.T])
+
+    def left_of(self, values: Array) -> float:
+        """The share of their norm that is left once the columns and effects are taken out."""
+        design, size = self.panel.design, np.sqrt(self.h @ np.square(values))
+        sums, q = design.transposed_product((self.h * values)[None])[0], self.panel.first_level
+        directions = self.directions(self.root)
+        theta = (directions @ sums) @ directions
+        theta[q:] += self.effects.solve(sums[q:, None], np.array([_FINE * size]))[:, 0]
+        left = values - design.product(theta[None])[0]
+        return float(np.sqrt(self.h @ np.square(left)) / max(size, np.finfo(float).tiny))
 
     @cached_property
     def _each_column(self) -> Array:
@@ -124,14 +135,28 @@ class Basis:
         panel, kept = within.panel, np.flatnonzero(is_kept)
         coef = np.eye(len(is_kept))[:, kept]
         if within.is_plain:
-            return cls(panel, coef)
+            return cls._recentred(panel, coef)
         if within.are_plain(kept):
-            return cls(panel.with_batch(panel.batch.columns(kept)), coef)
+            return cls._recentred(panel.with_batch(panel.batch.columns(kept)), coef)
         coef = coef @ _inverse(triangle(within.upper[:, kept])) * np.sqrt(within.h.sum())
         directions = within.directions(coef)
         values = panel.by_row(lambda tile: tile.block.product(directions).T)
         batch = replace(panel.batch, block=DenseBlock(values, np.zeros(len(kept)), 1.0))
         return cls(panel.with_batch(batch), coef, within.gamma @ coef)
+
+    @classmethod
+    def _recentred(cls, panel: Panel, coef: Array) -> Basis:
+        """On the medians, if an outlier has dragged a mean away from the other rows.
+
+        Once that row is saturated, its column would be all but constant, and so collinear.
+        """
+        median, width = panel.bulk
+        if (np.abs(median) <= _DRAGGED * width).all():
+            return cls(panel, coef)
+        block = DenseBlock(panel.batch.block.dense()[:, 1:] - median, np.zeros(len(median)), 1.0)
+        is_largest = np.arange(panel.crossing.n_levels) >= panel.crossing.n_others
+        moved = panel.with_batch(replace(panel.batch, block=block))
+        return cls(moved, coef, np.outer(is_largest, median))
 
     def restored(self, theta: Array) -> Array:
         """Each row of θ, for the model's own columns."""

@@ -16,7 +16,7 @@ from ogive.families.ordinal import Ordinal
 from ogive.fitting.room import require_values
 from ogive.fitting.targets import OneClassError
 from ogive.inference import intervals
-from ogive.inference.fitted import Dropped
+from ogive.inference.fitted import Dropped, Fitted
 from ogive.inference.nuisance.fitted import NuisanceFit, check_options, require_few_columns
 from ogive.inference.ordinal.analysis import OrdinalAnalysis
 from ogive.inference.ordinal.order import require_order
@@ -122,6 +122,17 @@ class OrdinalFit(NuisanceFit):
 
     def parallel_tests(self) -> dict[str, Dropped]:
         return parallel_tests(self, self.analysis)
+
+    def tested_against(self, smaller: Fitted) -> Dropped | None:
+        """Fits are nested only if their levels have one order, or a symmetric link reverses it."""
+        assert isinstance(smaller, OrdinalFit)
+        ours, theirs = (own.analysis.classes.tolist() for own in (self, smaller))
+        is_shifted = any(own.problem.source.has_offsets for own in (self, smaller))
+        may_reverse = self.model.link != "cloglog" and not is_shifted
+        if ours == theirs or (may_reverse and ours == theirs[::-1]):
+            return None
+        df = smaller.estimates.statistics["df_residual"] - self.estimates.statistics["df_residual"]
+        return Dropped(df, note="no test: the levels are in different orders")
 
     def residuals(self, kind: str) -> Array:
         require_choice("kind", kind, ("deviance", "pearson", "response"))
