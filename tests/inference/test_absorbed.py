@@ -43,6 +43,7 @@ def test_conjugate_gradients_against_fixest(y, bar, monkeypatch):
     for module in ("elimination", "within"):
         monkeypatch.setattr(f"ogive.inference.absorbed.{module}.FACTORED", 0)
     monkeypatch.setattr("ogive.inference.absorbed.panel._FILLED", 0)
+    monkeypatch.setattr("ogive.inference.absorbed.panel._SMALL", 0)
     same(found := fit(y, bar), f"{y} {bar}")
     with pytest.raises(ogive.InputError, match="Leverage"):
         found.leverage()

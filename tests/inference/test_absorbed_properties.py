@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
 import ogive
+from ogive.data.distinct import distinct
 
 pytestmark = pytest.mark.filterwarnings("ignore:The groups of .* observations on average")
 
@@ -266,3 +267,26 @@ def test_a_fit_can_be_pickled_after_any_use():
     copy = pickle.loads(pickle.dumps(fit))
     same(copy.margins().std_error, margins.std_error)
     same(copy.leverage(), leverage)
+
+
+def test_three_factors_too_large_to_factor_at_each_step(monkeypatch):
+    rng, n = np.random.default_rng(4), 6000
+    sizes = {"a": 700, "b": 400, "c": 20}
+    data = pd.DataFrame({name: rng.integers(size, size=n) for name, size in sizes.items()})
+    data["x"] = rng.normal(size=n) + data.b / 400
+    data["y"] = rng.logistic(size=n) < data.x - data.a / 700
+    found = ogive.logistic("y ~ x | a + b + c", data)
+    monkeypatch.setattr("ogive.inference.absorbed.elimination._ITERATING", (np.inf, 0))
+    factored = ogive.logistic("y ~ x | a + b + c", data)
+    same(found.table().statistic, factored.table().statistic, 1e-6)
+    same(found.predict(data.iloc[found.rows]), factored.predict(data.iloc[found.rows]))
+
+
+@pytest.mark.parametrize("reach", [10**3, 10**9, 2**50, 2**62])
+def test_groups_are_numbered_as_by_sorting(reach):
+    rng = np.random.default_rng(5)
+    numbers = rng.choice(rng.integers(-reach, reach, 1000), 3000)
+    for ours, theirs in zip(
+        distinct(numbers), np.unique(numbers, return_inverse=True), strict=True
+    ):
+        assert_array_equal(ours, theirs, strict=True)

@@ -21,4 +21,18 @@ def distinct(numbers: Array) -> tuple[Array, Array]:
                 is_used[places] = True
                 values = (np.flatnonzero(is_used) + int(low)).astype(numbers.dtype)
                 return values, (np.cumsum(is_used) - 1).take(places)
+        if numbers.dtype.kind != "f" and max(-low, high) < min(EXACT, 2**60 / len(numbers)):
+            return _by_packing(numbers)
     return np.unique(numbers, return_inverse=True)
+
+
+def _by_packing(numbers: Array) -> tuple[Array, Array]:
+    """Each row's place goes in its value's low bits, since `sort` is far quicker than `argsort`."""
+    bits = (len(numbers) - 1).bit_length()
+    packed = numbers.astype(np.int64) << bits
+    packed |= np.arange(len(numbers))
+    packed.sort()
+    ordered, places = packed >> bits, np.empty(len(numbers), np.intp)
+    is_new = np.r_[True, ordered[1:] != ordered[:-1]]
+    places[packed & ((1 << bits) - 1)] = np.cumsum(is_new) - 1
+    return ordered[is_new].astype(numbers.dtype), places

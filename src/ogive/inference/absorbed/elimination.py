@@ -23,7 +23,9 @@ from ogive.solvers.factorisation import Cholesky, require_finite
 from ogive.types import Array
 
 FACTORED = 1000  # levels: K's Cholesky factor then takes 10 ms
-_BLAS_GAIN = 40  # multiply-adds of a dense product, in the time of one of a sparse product
+_BLAS_GAIN = 200  # multiply-adds of a dense product, in the time of one of a sparse product
+# A usual solve by conjugate gradients, in the same units: a fixed cost, and one for each cell.
+_ITERATING = 150_000, 5
 # Pairs of cells that share a group of the largest factor, for each cell. K is formed if there are
 # so few that it is the quicker to multiply by, or few enough to hold once steps prove slow.
 _FEW_PAIRS, _MOST_PAIRS = 3, 30
@@ -42,15 +44,29 @@ def damped_cholesky(matrix: Array, scale: Array) -> Cholesky:
     return factor
 
 
-class Elimination:
-    """`damping` is added to A's diagonal. `fell_short` says that some solve missed its aim."""
+def _dense(matrix: Any) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
-    def __init__(self, hessian: Hessian, damping: Array | float = 0.0) -> None:
+
+class Elimination:
+    """`damping` is added to A's diagonal. `fell_short` says that some solve missed its aim.
+
+    If it is for only a few `solves`, K is not factored unless that is the quicker.
+    """
+
+    def __init__(
+        self, hessian: Hessian, damping: Array | float = 0.0, solves: float = np.inf
+    ) -> None:
         diagonal, self.n_others = hessian.diagonal + damping, hessian.crossed.shape[1]
         self.own, largest = np.split(diagonal, [self.n_others])
         self.inverse = np.where(largest > tuning.NO_CURVATURE, 1 / largest, 0.0)
         self.crossed, self.among, self.fell_short = hessian.crossed, hessian.among, False
-        self.is_direct = self.n_others <= FACTORED or isinstance(self.crossed, np.ndarray)
+        self.is_direct = isinstance(self.crossed, np.ndarray) or (
+            self.n_others <= FACTORED
+            and min(self._pairs, len(largest) * self.n_others**2 / _BLAS_GAIN)
+            + self.n_others**3 / _BLAS_GAIN
+            < solves * (_ITERATING[0] + _ITERATING[1] * self.crossed.nnz)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Factors hold compiled routines, which do not pickle, so they are made again."""
@@ -68,14 +84,18 @@ class Elimination:
         root, crossed = np.sqrt(self.inverse), self.crossed
         if isinstance(crossed, np.ndarray):
             scaled = crossed * root[:, None]
+        elif self.is_direct and len(root) * self.n_others**2 < _BLAS_GAIN * self._pairs:
+            scaled = crossed.toarray()
+            scaled *= root[:, None]
         else:
-            scaled = scipy.sparse.diags_array(root) @ crossed
-            if self.is_direct and len(root) * self.n_others**2 < _BLAS_GAIN * self._pairs:
-                scaled = scaled.toarray()
-        rest = self.among - scaled.T @ scaled
+            values = crossed.data * root.repeat(np.diff(crossed.indptr))
+            scaled = scipy.sparse.csr_array(
+                (values, crossed.indices, crossed.indptr), crossed.shape
+            )
+        through = scaled.T @ scaled
         if not self.is_direct:
-            return (rest + scipy.sparse.diags_array(self.own)).tocsr()
-        return (rest.toarray() if scipy.sparse.issparse(rest) else rest) + np.diag(self.own)
+            return (self.among - through + scipy.sparse.diags_array(self.own)).tocsr()
+        return _dense(self.among) - _dense(through) + np.diag(self.own)
 
     @cached_property
     def factor(self) -> Cholesky:

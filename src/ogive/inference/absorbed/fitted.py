@@ -113,7 +113,7 @@ class AbsorbedFit(Fitted):
     def contains(self, smaller: Fitted) -> bool:
         """A linear predictor of the smaller model, drawn at random, is in the span only if all are.
 
-        So a factor may be absorbed in one fit, and be a term or lie within a finer one in the other.
+        So the smaller model's factors may be terms here, or be determined by finer ones.
         """
         is_known = isinstance(smaller, AbsorbedFit) or not smaller.other_terms
         if self.estimates.cov == "survey" or not is_known:  # a survey tests only coefficients

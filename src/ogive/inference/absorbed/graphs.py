@@ -26,7 +26,7 @@ def components(first: Array, second: Array, ups: Array | None, downs: Array | No
         if ups is not None and downs is not None:
             up, down = ups[rows], downs[rows]
             tails, heads = np.r_[tails[up], heads[down]], np.r_[heads[up], tails[down]]
-        graph = csr_array((np.ones(len(tails)), (tails, heads)), (sum(sizes),) * 2)
+        graph = _graph(tails, heads, sum(sizes))
         return connected_components(graph, connection="weak" if ups is None else "strong")[1]
 
     if (size := int(_SAMPLE * np.sqrt(sizes[0] * sizes[1]))) < len(first) // 4:
@@ -36,6 +36,14 @@ def components(first: Array, second: Array, ups: Array | None, downs: Array | No
     found = labels(slice(None))
     ends = np.stack([found[first], found[sizes[0] :][second]])
     return ends if np.ptp(ends) else None
+
+
+def _graph(tails: Array, heads: Array, size: int) -> csr_array:
+    """One sort of the edges is several times quicker than SciPy's conversion."""
+    edges = np.sort(tails.astype(np.int64) << 32 | heads)
+    edges = edges[np.diff(edges, prepend=-1) > 0]
+    bounds = edges.searchsorted(np.arange(size + 1) << 32).astype(np.int32)
+    return csr_array((np.ones(len(edges)), edges.astype(np.int32), bounds), (size, size))
 
 
 def count_components(first: Array, second: Array) -> int:

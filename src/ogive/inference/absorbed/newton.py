@@ -20,8 +20,8 @@ _FORCING = 1e-7, 1e-2  # the least and the most of its gradient that a direction
 class _System:
     """The Hessian without the largest factor: [[head, borderᵀ], [border, K]]."""
 
-    def __init__(self, hessian: Hessian, damping: Array, scale: Array) -> None:
-        self.hessian, self.effects = hessian, Elimination(hessian, damping)
+    def __init__(self, hessian: Hessian, damping: Array, scale: Array, solves: float) -> None:
+        self.hessian, self.effects = hessian, Elimination(hessian, damping, solves)
         effects, largest = self.effects, hessian.border[self.effects.n_others :]
         self.border = effects.reduce(hessian.border)
         self.head = schur = hessian.columns - (largest.T * effects.inverse) @ largest
@@ -106,7 +106,8 @@ class AbsorbedNewton(DescentMethod):
         scale = np.minimum(
             self.first.columns.diagonal(), np.maximum(usual, hessian.columns.diagonal())
         )
-        return _System(hessian, damping, scale)
+        # With a factor, least squares is exact after one step.
+        return _System(hessian, damping, scale, np.inf if self.panel.loss.is_quadratic else 1)
 
 
 def optimum(

@@ -31,25 +31,30 @@ _TILE_ROWS = 1 << 14  # whose few vectors stay in the cache
 _ROWS_A_LEVEL = 2  # in a tile, so that adding up its sums costs less than making them
 _NARROW = 32  # columns: with more, BLAS makes their Gram matrix sooner than the kernel does
 _TYPICAL_ROWS = 101  # that show where the bulk of each column lies
+_SMALL = 100_000  # values: sparse arithmetic on less is mostly overhead
 _FILLED = 4  # values for each row, up to which a dense table of two factors is the quicker
 
 
 class _CrossTable:
-    """Adds up a value for each row, by the groups of two factors. The pattern is found once."""
+    """Adds up a value for each row, in each of the row's cells. The pattern is found once.
 
-    def __init__(self, first: Array, second: Array, shape: tuple[int, int], is_dense: bool) -> None:
-        self.index, self.shape = first.astype(np.intp) * shape[1] + second, shape
-        self.is_dense = is_dense
+    `cells` has a row's places in the flattened table, as (cells, rows).
+    """
+
+    def __init__(self, cells: list[Array], shape: tuple[int, int], is_dense: bool) -> None:
+        self.index, self.shape, self.is_dense = cells, shape, is_dense
+        self.size = math.prod(shape)
         if not is_dense:
-            cells, self.index = distinct(self.index)
-            kind = np.int32 if len(cells) < 2**31 else np.int64  # products wait on memory
-            self.bounds = cells.searchsorted(np.arange(shape[0] + 1) * shape[1]).astype(kind)
-            self.columns = (cells % shape[1]).astype(kind)
+            used, index = distinct(np.concatenate(cells))
+            self.index, self.size = np.split(index, len(cells)), len(used)
+            kind = np.int32 if len(used) < 2**31 else np.int64  # products wait on memory
+            self.bounds = used.searchsorted(np.arange(shape[0] + 1) * shape[1]).astype(kind)
+            self.columns = (used % shape[1]).astype(kind)
 
     def __call__(self, values: Array) -> Any:
+        sums = total((np.bincount(own, values, self.size) for own in self.index), in_place=True)
         if self.is_dense:
-            return np.bincount(self.index, values, math.prod(self.shape)).reshape(self.shape)
-        sums = np.bincount(self.index, values, len(self.columns))
+            return sums.reshape(self.shape)
         return scipy.sparse.csr_array((sums, self.columns, self.bounds), self.shape)
 
 
@@ -65,31 +70,25 @@ class Crossing:
         return Crossing(list(self.codes[:, rows]), self.sizes)
 
     @cached_property
-    def _tables(self) -> dict[tuple[int, int], _CrossTable]:
-        codes, sizes = self.codes, self.sizes
-        is_dense = self.n_others * self.n_levels <= _FILLED * codes.shape[1]
-        return {
-            (j, i): _CrossTable(codes[j], codes[i], (sizes[j], sizes[i]), is_dense)
-            for i, j in combinations(range(len(sizes)), 2)
-        }
+    def _tables(self) -> list[_CrossTable]:
+        """The largest factor by the others, and the lower half of the others by themselves."""
+        width = self.n_others
+        is_dense = width * self.n_levels <= max(_FILLED * self.codes.shape[1], _SMALL)
+        largest = self.codes[-1].astype(np.intp) * width
+        others = list(self.codes[:-1] + self.starts[:-2, None])
+        tables = [_CrossTable([largest + own for own in others], (self.sizes[-1], width), is_dense)]
+        if pairs := [later * width + own for own, later in combinations(others, 2)]:
+            tables.append(_CrossTable(pairs, (width, width), is_dense))
+        return tables
 
     def cross_sums(self, h: Array) -> tuple[Any, Any]:
         """The largest factor's groups by the others', and the others' by their own."""
-        last, shape = len(self.sizes) - 1, (self.n_others, self.n_others)
-        among = scipy.sparse.csr_array(shape)
-        if not last:
-            return np.zeros((self.sizes[0], 0)), among
-        sums = {pair: table(h) for pair, table in self._tables.items()}
-        for i, j in combinations(range(last), 2):
-            own = scipy.sparse.coo_array(sums[j, i])
-            places = own.row + self.starts[j], own.col + self.starts[i]
-            lower = scipy.sparse.csr_array((own.data, places), shape)
-            among = among + lower + lower.T
-        crossed = [sums[last, i] for i in range(last)]
-        if last == 1:
-            return crossed[0], among
-        is_dense = isinstance(crossed[0], np.ndarray)
-        return np.hstack(crossed) if is_dense else scipy.sparse.hstack(crossed, "csr"), among
+        if not self.n_others:
+            return np.zeros((self.sizes[0], 0)), np.zeros((0, 0))
+        crossed, *lower = (table(h) for table in self._tables)
+        if lower:
+            return crossed, lower[0] + lower[0].T
+        return crossed, scipy.sparse.csr_array((self.n_others, self.n_others))
 
     def beside(self, fixed: Block) -> Block:
         """These columns without their constant, and then the indicators."""
