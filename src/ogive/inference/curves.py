@@ -1,6 +1,6 @@
 """How a model's linear predictor changes along one numeric column."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,11 +53,16 @@ def spelled(number: Number, value: float) -> str:
 
 
 def curve_of(
-    model: Model, column: str, rows: Records | None = None, points: int | None = None
+    model: Model,
+    column: str,
+    rows: Records | None = None,
+    points: int | None = None,
+    at: Sequence[float] = (),
 ) -> Curve | None:
     """At the column's quantiles, or at so many points between the outer ones.
 
     They come from some training rows, or else from the model. It is None if neither has them.
+    `at` may give the reference and the values instead.
     """
     schema, numbers = model.schema, {number.name: number for number in model.schema.numbers}
     if schema.terms is None:
@@ -73,7 +78,9 @@ def curve_of(
     if quantiles[0] == quantiles[-1]:
         return None
     reference = quantiles[_MEDIAN]
-    if points is None:  # a few whole numbers are all shown
+    if at:
+        reference, values = at[0], np.array(at[1:], float)
+    elif points is None:  # a few whole numbers are all shown
         distinct = (
             quantiles if rows is None else np.unique(present_values(numbers[column], rows)[0])
         )

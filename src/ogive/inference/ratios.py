@@ -31,7 +31,7 @@ _CODINGS = {
 _AGAINST = {"sum": "mean of levels", "diff": "level before"}
 
 
-def _parts(term: Term) -> tuple[Part, ...]:
+def parts_of(term: Term) -> tuple[Part, ...]:
     if isinstance(term, Coded):
         return (Part(term.name, width(term), term.factor.labels[0], not term.reference),)
     return term.parts or (Part(term.name),) if isinstance(term, Numeric) else ()
@@ -41,7 +41,7 @@ def _spans(schema: Schema) -> list[tuple[tuple[Part, ...], slice]]:
     """Each term's variables, and its coefficients apart from any missing-value indicator."""
     if schema.terms is None:  # plain columns, of which there may be millions
         return []
-    found = ((_parts(term), span.start) for term, span in schema.spans)
+    found = ((parts_of(term), span.start) for term, span in schema.spans)
     sized = ((own, at, prod(part.width for part in own)) for own, at in found if own)
     return [(own, slice(at, at + size)) for own, at, size in sized if size]
 

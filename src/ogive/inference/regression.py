@@ -133,12 +133,12 @@ class Regression(EffectMethods):
             cause = "Profile intervals rest on the likelihood, so they cannot be robust. "
             raise InputError(cause + Message("Use `ci='wald'`."))
         columns = self.estimates.wald_table(level)
-        if not self._profiles(ci):
+        if not self.is_profiled(ci):
             return columns
         with computing():
             return self.fitted.profiled(columns, level)
 
-    def _profiles(self, ci: str | None) -> bool:
+    def is_profiled(self, ci: str | None) -> bool:
         """The t intervals of least squares are already its profile intervals."""
         wanted = ci == "profile" or (ci is None and self.fitted.profiles_by_default)
         return wanted and not self.fitted.has_f_test
@@ -220,7 +220,7 @@ class Regression(EffectMethods):
         >>> fit.summary().title
         "Logistic regression for the probability that cured is '1', and not '0'"
         """
-        method = "profile likelihood" if self._profiles(ci) else "Wald"
+        method = "profile likelihood" if self.is_profiled(ci) else "Wald"
         sample = self.fitted.problem.sample
         return summarise(self.estimates, self.every_estimate(ci, level), method, level, sample)
 

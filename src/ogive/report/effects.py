@@ -11,6 +11,7 @@ from ogive.errors import InputError, listed
 from ogive.inference import ratios
 from ogive.inference.curves import MOST_CURVES, curve_of
 from ogive.inference.formatting import leading_rows
+from ogive.inference.notation import with_interval
 from ogive.inference.summary import has_ratios, output_labels, term_numbers
 from ogive.model.drift import LEVELS
 from ogive.report import smooths
@@ -180,9 +181,9 @@ def forest(fit: Any, ax: Any = None, ci: str | None = None, top: int = 40) -> An
     ax.plot(centre, range(len(rows)), "o", color=colour(0))
     ax.set_yticks(range(len(rows)), list(map(plain, names)))
     for y, level in enumerate(against[rows]):
-        if level:
-            label = f" vs {plain(level, 16)}"
-            ax.text(1, y, label, transform=ax.get_yaxis_transform(), va="center", color=GREY)
+        label = f" {with_interval(centre[y], low[y], high[y], bool(ratio))}"
+        label += f" vs {plain(level, 16)}" * bool(level)
+        ax.text(1, y, label, transform=ax.get_yaxis_transform(), va="center", size="small")
     ax.set_ylim(-0.7, max(len(rows), 1) - 0.3)
     ax.axvline(1 if ratio else 0, **NO_EFFECT)
     if ratio:

@@ -1,5 +1,6 @@
 """The pooled estimates, and what they add to `Fitted`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +45,7 @@ class PooledFit(Fitted):
         self.fmi = rubin.missing_information(self.share, estimates.each_df)
         self.model = _mean_model([own.model for own in copies])
         self.other_terms, self.offset_column = first.other_terms, first.offset_column
+        self.without_margins = first.without_margins
         self.warning = next((own.warning for own in copies if own.warning), None)
         self.refusals = {**first.refusals, "residuals": f"A pooled fit has no residuals. {_EACH}"}
         if type(first).predicted is not Fitted.predicted or each[0].outcomes:
@@ -72,6 +74,15 @@ class PooledFit(Fitted):
     def df_of(self, roots: Array) -> Any:
         complete = self.complete_df if self._own_df is None else np.nanmin(self._own_df)
         return rubin.barnard_rubin(self._share(roots), self.m, complete)
+
+    def pooled(self, each: Iterable[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
+        """Estimates, standard errors and degrees of freedom, from each copy's."""
+        values, errors, df = np.swapaxes(list(each), 0, 1)
+        complete = np.where(np.isinf(df), self.complete_df, df).mean(axis=0)
+        return rubin.pooled(values, errors, complete)
+
+    def combined(self, contrasts: Array) -> tuple[Array, Array, Array]:
+        return self.pooled(own.combined(contrasts) for own in self.copies)
 
     # Rows
 

@@ -1,10 +1,13 @@
 """What `ogive.pool` returns."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ogive.errors import InputError
+from ogive.inference.effects.question import Question
+from ogive.inference.effects.scales import Estimated
 from ogive.inference.pooling import rubin
 from ogive.inference.pooling.fitted import PooledFit, smooth_tests
 from ogive.inference.regression import Regression
@@ -55,6 +58,52 @@ class PooledRegression(Regression):
 
     def every_estimate(self, ci: str | None, level: float) -> dict[str, Any]:
         return super().every_estimate(ci, level) | {"fmi": self.fitted.fmi}
+
+    def _averaged(self, question: Question) -> Estimated:
+        """Each copy averages over its own rows. A ratio is still its logarithm here."""
+        first, *others = each = [own._averaged(question) for own in self.copies]
+        if any(own.groups != first.groups for own in others):
+            raise InputError(
+                "The copies have different subgroups, since some values were imputed in only some "
+                "of them. Group the column's values into bands that every copy has."
+            )
+        value, error, df = self.fitted.pooled((own.value, own.error, own.df) for own in each)
+        notes = list(first.notes)
+        for own in others:  # where a copy has no estimate, its note is the reason
+            for j in np.flatnonzero(np.isnan(own.error)):
+                notes[j] = own.notes[j]
+        df = np.where(error == 0, np.inf, df)  # a reference against itself
+        return replace(first, value=value, error=error, df=df, notes=notes)
+
+    def validate(self, bootstrap: Any = 200, seed: int = 0) -> NoReturn:
+        """Refuse, since a resample of a pooled fit would have to be imputed afresh.
+
+        Parameters
+        ----------
+        bootstrap, seed
+            As for `Regression.validate`.
+
+        Returns
+        -------
+        None
+
+        Raises
+        ------
+        InputError
+            Always. Validate each of `copies`, and average the results.
+
+        Examples
+        --------
+        >>> y = [0, 0, 1, 0, 1, 1]
+        >>> copies = [pd.DataFrame({"x": [x, 2, 3, 4, 5, 6], "y": y}) for x in (1, 2)]
+        >>> ogive.pool(ogive.logistic("y ~ x", d) for d in copies).validate()
+        Traceback (most recent call last):
+        ogive.errors.InputError: A pooled fit cannot be resampled...
+        """
+        raise InputError(
+            "A pooled fit cannot be resampled, since each resample would need its own imputing. "
+            "Call validate() on each of its `copies`, and average the results."
+        )
 
     def cuts(self, level: float = 0.95) -> Any:
         """Give an ordinal model's pooled cuts.
