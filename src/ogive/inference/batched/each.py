@@ -10,9 +10,7 @@ import numpy as np
 from ogive.data import frames
 from ogive.data.records import SUBPOPULATION, Records
 from ogive.data.threads import map_jobs
-from ogive.errors import InputError, Message, message_of
-from ogive.inference.dispatch import method_of
-from ogive.inference.regression import Regression
+from ogive.errors import InputError, Message
 from ogive.inference.request import Request
 from ogive.types import Array
 
@@ -35,14 +33,6 @@ def attempt_each[Item, Result](
     """`rows` is how many a typical item has. Call it inside `computing`."""
     one = partial(attempt, function)
     return map_jobs(one, items) if rows >= THREADED_FROM else list(map(one, items))
-
-
-def run_quietly(request: Request) -> Regression:
-    result = method_of(request)(request.in_parts())
-    result.present_like(request.given.X)
-    notes, cautions = result.estimates.notes, result.fitted.cautions
-    notes[:0] = [message_of(own) for own in (result.warning, *cautions) if own and own not in notes]
-    return result
 
 
 def in_memory(request: Request, purpose: str) -> Records:

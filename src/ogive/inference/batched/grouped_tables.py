@@ -81,8 +81,8 @@ def references(estimates: Estimates) -> dict[str, str]:
     return found
 
 
-def reference_notes(fits: list[tuple[Array, Estimates]]) -> dict[int, str]:
-    """For each group with another reference than most have. `fits` has groups with their terms."""
+def notes_on_terms(fits: list[tuple[Array, Estimates]]) -> dict[int, str]:
+    """For each group that lacks a number, or has another reference than most have."""
     each = [references(estimates) for _, estimates in fits]
     votes = Counter[tuple[str, str]]()
     for (groups, _), own in zip(fits, each, strict=True):
@@ -98,6 +98,8 @@ def reference_notes(fits: list[tuple[Array, Estimates]]) -> dict[int, str]:
         if np.isnan(estimates.estimate).any():
             terms = np.array(estimates.labels()["term"], object)
             lines.append(f"Aliased here: {listed(terms[np.isnan(estimates.estimate)])}.")
+        if np.isnan(estimates.std_error[~np.isnan(estimates.estimate)]).any():
+            lines.append("There are too few rows or clusters for some standard errors.")
         if lines:
             notes |= dict.fromkeys(groups.tolist(), " ".join(lines))
     return notes

@@ -13,7 +13,8 @@ import numpy as np
 from ogive.data.records import Records
 from ogive.families import FAMILIES, GAUSSIAN, LOGIT, Family
 from ogive.inference.batched import newton
-from ogive.inference.batched.each import attempt, run_quietly
+from ogive.inference.batched.each import attempt
+from ogive.inference.dispatch import run_quietly
 from ogive.inference.request import request_of
 from ogive.types import Array
 from ogive.validation import calibration, ranking

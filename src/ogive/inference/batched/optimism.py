@@ -14,7 +14,7 @@ import numpy as np
 
 from ogive.checks import is_count, require
 from ogive.data.threads import computing, stop_if_abandoned, thread_map
-from ogive.errors import DataWarning, InputError, Message
+from ogive.errors import DataWarning, InputError, Message, listed
 from ogive.inference.batched import newton
 from ogive.inference.batched.each import THREADED_FROM
 from ogive.inference.batched.measures import Measures, measures_for
@@ -71,6 +71,13 @@ class Validation:
         pairs = np.array([own for own in found if not isinstance(own, str)])
         is_known = np.isfinite(pairs).all(axis=1, keepdims=True)
         count = is_known.sum(axis=0)[0]
+        if rare := np.array(names)[
+            np.isfinite(apparent) & (count < (1 - _MANY_LOST) * len(pairs))
+        ].tolist():
+            self.cautions.append(
+                f"Many resamples give no value of {listed(rare)}, as when their classes are "
+                "separated. The correction comes from the others, and is too small."
+            )
         training, test = np.where(is_known, pairs, 0).sum(axis=0) / count
         optimism = training - test
         squares = np.where(is_known[:, 0], np.square(pairs[:, 0] - pairs[:, 1] - optimism), 0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.arrays import on_host
 from ogive.data.records import SECOND_GROUP, STRATA, SUBPOPULATION, Records
 from ogive.data.table import Levels
 from ogive.errors import InputError, SeparationError
@@ -66,7 +67,7 @@ class Refits:
 
     def _predictor(self, model: Model) -> Array:
         """The model of the estimates has no group effects, so each group is taken as a new one."""
-        z = model.decision_function(self._inputs, self.records.offset)
+        z = np.asarray(on_host(model.decision_function(self._inputs, self.records.offset)))
         if not np.isfinite(z).all():
             raise InputError(_ALIASED)
         return z[self.rows]

@@ -14,20 +14,17 @@ from ogive.data.threads import computing
 from ogive.errors import DataWarning, InputError, Message, listed, message_of, nearest
 from ogive.families import Family
 from ogive.inference.batched import grouped_tables
-from ogive.inference.batched.each import attempt, attempt_each, in_memory, restricted, run_quietly
+from ogive.inference.batched.each import attempt, attempt_each, in_memory, restricted
 from ogive.inference.batched.grouped_tables import Rows
 from ogive.inference.batched.groups import Groups, with_by
 from ogive.inference.batched.stacks import stacks_of
+from ogive.inference.dispatch import run_quietly
 from ogive.inference.formatting import Summary
 from ogive.inference.regression import Regression
 from ogive.inference.request import Request, request_of
 from ogive.inference.summary import title_of
 
 _SHOWN_ROWS, _SHOWN_NOTES = 40, 10
-_NOT_OF_RATIOS = (
-    "Under the {} link there are no odds ratios, so leave out odds_ratio=True. A group's "
-    "margins() gives effects on the outcome's own scale."
-)
 
 
 class GroupedFits(Mapping[Any, Regression]):
@@ -132,7 +129,7 @@ class GroupedFits(Mapping[Any, Regression]):
     @cached_property
     def _notes(self) -> dict[int, str]:
         """By group: why it has no fit, what its fit warns of, or how its terms differ."""
-        notes = grouped_tables.reference_notes(self._estimates)
+        notes = grouped_tables.notes_on_terms(self._estimates)
         for group in self._alone:
             fit = self._fits[group]
             lines = filter(None, [fit.warning, *fit.fitted.cautions, notes.get(group)])
@@ -175,9 +172,8 @@ class GroupedFits(Mapping[Any, Regression]):
         >>> ogive.linear("y ~ 1", d, by="site").columns()["site"]
         ['a', 'b']
         """
-        model = self._estimates[0][1].model
-        if odds_ratio and not model.family.ratio:
-            raise InputError(_NOT_OF_RATIOS.format(model.link))
+        if odds_ratio and not self._estimates[0][1].model.family.ratio:
+            self[next(iter(self))].table(odds_ratio=True)  # which says why there are none
         stacks, alone, notes = self._stacks, self._alone, dict(self._notes)
         if ci not in (None, "wald"):
             stacks, alone = [], list(self._places.values())

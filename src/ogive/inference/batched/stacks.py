@@ -27,6 +27,7 @@ from ogive.solvers import tuning
 from ogive.types import Array
 
 _FEWEST = 4  # groups, to repay a design of their own
+_MOST_IN_PIECE = 1000  # groups
 _WIDEST = 100  # columns
 _MOST_WORK = 5_000_000  # rows × width² in a group: beyond this a `Fitter` gains by fewer Hessians
 _SETTLED = 1e-6  # the last step's largest change in z, which bounds the errors' relative error
@@ -65,8 +66,9 @@ def stacks_of(request: Request, index: Array, count: int) -> Iterator[Stack]:
         yield _stack(problem, batch, members, whole)
     others = np.flatnonzero(is_small & ~is_whole)
     _, pattern, sizes = np.unique(present[others], axis=0, return_inverse=True, return_counts=True)
+    passed = Members.of(index, count) if len(others) else members
     for k in np.flatnonzero(sizes >= _FEWEST):
-        rows = np.flatnonzero(np.isin(index, others[pattern == k]))
+        rows = np.sort(np.concatenate([passed[own] for own in others[pattern == k]]))
         if len(rows) < len(index):
             yield from stacks_of(restricted(request, rows), index[rows], count)
 
@@ -116,7 +118,7 @@ def _pieces(groups: Array, sizes: Array) -> list[Array]:
     pieces, start, falling = [], 0, -sizes[groups]
     while start < len(groups):
         size = sizes[groups[start]]
-        stop = start + max(1, min(newton.PIECE_ROWS // size, newton.PIECE_ROWS // 50))
+        stop = start + max(1, min(newton.PIECE_ROWS // size, _MOST_IN_PIECE))
         stop = min(stop, np.searchsorted(falling, -size / 2, "right"))
         pieces.append(groups[start:stop])
         start = stop

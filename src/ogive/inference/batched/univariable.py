@@ -11,7 +11,8 @@ from ogive.features.formula import Formula
 from ogive.features.formula.specials import Smooth
 from ogive.features.formula.syntax import Node, columns_in
 from ogive.features.terms import inputs_of
-from ogive.inference.batched.each import attempt_each, in_memory, positions, restricted, run_quietly
+from ogive.inference.batched.each import attempt_each, in_memory, positions, restricted
+from ogive.inference.dispatch import run_quietly
 from ogive.inference.regression import Regression
 from ogive.inference.request import Request
 
