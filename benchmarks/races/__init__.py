@@ -8,6 +8,7 @@ from benchmarks.races import (
     l2,
     lasso,
     linear,
+    many,
     mixed,
     models,
     ordered_and_matched,
@@ -27,6 +28,7 @@ GROUPS = {
     "Smooth, grouped, matched and ordered models": (
         smooth.RACES | mixed.RACES | ordered_and_matched.RACES | absorbed.RACES
     ),
+    "Many fits in one call": many.RACES,
 }
 USUAL = {name: race for group in GROUPS.values() for name, race in group.items()}
 GROUPS["On a GPU"] = scale.GPU_RACES
