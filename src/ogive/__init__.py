@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ogive.features.pictures import read_pictures as read_pictures
     from ogive.inference.comparison import compare as compare
     from ogive.inference.ordinal.api import ordinal as ordinal
+    from ogive.inference.pooling.api import pool as pool
     from ogive.inference.statistics import linear as linear
     from ogive.inference.statistics import logistic as logistic
     from ogive.job.api import fit as fit
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from ogive.model.file import load as load
     from ogive.model.model import Model as Model
     from ogive.model.scorecard import Scorecard as Scorecard
+    from ogive.publication.api import table as table
     from ogive.selection.paths import path as path
     from ogive.selection.stepwise import select_features as select_features
 
@@ -71,9 +73,11 @@ _HOMES = {
     "logistic": "inference.statistics",
     "ordinal": "inference.ordinal.api",
     "path": "selection.paths",
+    "pool": "inference.pooling.api",
     "read_pictures": "features.pictures",
     "scan": "data.files.scanning",
     "select_features": "selection.stepwise",
+    "table": "publication.api",
     "write_report": "estimators.reporting",
 }
 _MODULES = ("plot", "textbook")

@@ -619,6 +619,7 @@ def test_every_flag_has_a_case(capsys):
     for command, flag, _ in OTHERS:
         tested.setdefault(command.split()[0], set()).add(flag.split()[0])
     commands = re.findall(r"^    (\w+) ", offered([], capsys), re.MULTILINE)
+    commands = set(commands) - {"table", "pool"}  # tests/publication has theirs
     assert {command: flags_of(command, capsys) for command in commands} == tested
 
 

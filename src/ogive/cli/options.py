@@ -1,7 +1,7 @@
 """The commands and their flags. Nothing slow is imported here, so --help is instant."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn, get_args, get_origin
 
@@ -13,6 +13,22 @@ _DATA = (
     "CSV, TSV, Parquet, xlsx, Stata, SPSS, SAS, svmlight, a glob, a folder of tables or of "
     "pictures, or - for a pipe"
 )
+
+_OF_STATISTICS = (
+    *("target", "drop", "use", "categorical", "reference", "case", "weights", "task", "levels"),
+    *("link", "positive", "intercept", "firth", "ci", "cov", "cluster", "weight_type", "baseline"),
+    *("strata", "subpopulation", "lonely", "quadrature", "reml", "bias_correction", "jobs"),
+    *("numeric", *READING),
+)
+_TABLE_LISTS = {  # flags that may be repeated
+    "--formula": ("formulas", "FORMULA", "repeat it for several models side by side"),
+    "--name": ("names", "TEXT", "a heading for each model, in turn"),
+    "--label": ("labels", "NAME=TEXT", "what to print for a variable, or a level such as sex[f]"),
+    "--show": ("shown", "VARIABLES", "only these, with commas between them"),
+    "--per": ("units", "COLUMN=UNIT", "give a number's effect for this change in it"),
+    "--at": ("values", "COLUMN=VALUES", "such as bmi=25,20,30, with the reference first"),
+    "--out": ("outputs", "FILE", ".docx, .tex, .md or .html; .png, .pdf or .svg for a forest plot"),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,12 +70,16 @@ def _parsing(name: str) -> dict[str, Any]:
     return {"type": first} if first in (int, float) else {}
 
 
-def _add_options(command: argparse.ArgumentParser, names: Sequence[str]) -> None:
+def _add_options(
+    command: argparse.ArgumentParser, names: Sequence[str], penalised: bool = True
+) -> None:
     groups: dict[str | None, Any] = {None: command}
     for name in names:
         about = dict(FLAGS[name])
         if (title := about.pop("group")) not in groups:
-            groups[title] = command.add_argument_group(title)
+            groups[title] = command.add_argument_group(
+                title if penalised else title.removesuffix(" (with --lambda 0)")
+            )
         flag = flag_of(Option(name, DEFAULTS[name] is not True))
         about = {key: value for key, value in about.items() if value} | _parsing(name)
         groups[title].add_argument(flag, dest=name, default=argparse.SUPPRESS, **about)
@@ -133,6 +153,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     card.add_argument("--odds", type=float, help="of good to bad, at that score (default 50)")
     card.add_argument("--pdo", type=float, help="the points that double the odds (default 20)")
     card.add_argument("--bad", metavar="CLASS", help="the class that low scores stand for")
+    _add_paper_commands(command)
     command("compile", "compile every kernel now, as for a container image")
     for own in (predict, export):
         about = "carry these columns along, such as identifiers"
@@ -146,6 +167,27 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     for own in (predict, evaluate, drift):
         _add_options(own, READING)
     return parser, commands.choices
+
+
+def _add_paper_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    table = command("table", "fit without a penalty, and make a paper's table of the effects")
+    pool = command("pool", "fit each imputed copy of the data, and pool them by Rubin's rules")
+    for own in (table, pool):
+        own.add_argument("files", nargs="+", metavar="DATA", help="tables, or globs")
+        about = "the column that numbers the imputed copies, if they are stacked"
+        own.add_argument("--copies", metavar="COLUMN", help=about)
+    pool.add_argument("--json", action="store_true", help="print the results as JSON")
+    _add_options(pool, ["formula", "out", *_OF_STATISTICS], penalised=False)
+    table.add_argument("--pool", action="store_true", help="each file is an imputed copy")
+    table.add_argument("--univariable", action="store_true", help="add each variable's own fit")
+    for flag, (dest, metavar, about) in _TABLE_LISTS.items():
+        table.add_argument(flag, dest=dest, action="append", metavar=metavar, help=about)
+    table.add_argument("--title", default="", metavar="TEXT", help="the caption")
+    table.add_argument("--level", type=float, default=0.95, help="of the intervals (default 0.95)")
+    table.add_argument("--digits", type=int, default=2, metavar="N", help="decimals (default 2)")
+    table.add_argument("--p-values", choices=["term", "level", "none"], default="term")
+    table.add_argument("--no-counts", dest="counts", action="store_false", help="of each level")
+    _add_options(table, _OF_STATISTICS, penalised=False)
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
