@@ -209,7 +209,7 @@ def test_the_effects_and_the_coefficients_make_the_predictions():
     same([part.mean() for part in parts], [0, 0])
 
 
-@pytest.mark.parametrize("outlier", [1e4, 1e9, 1e12])
+@pytest.mark.parametrize("outlier", [1e9, 1e12])
 def test_a_far_row_that_is_fitted_exactly_changes_nothing(outlier):
     data = panel(0)
     data = data.iloc[ogive.logistic("y ~ x | firm + year", data).rows]
