@@ -12,7 +12,11 @@ from ogive.types import Array
 
 
 def worth_keeping(
-    posterior: Posterior, theta: Array, groups: list[slice], least: float, most: float = np.inf
+    posterior: Posterior,
+    theta: Array,
+    groups: list[slice],
+    least: float | Array,
+    most: float = np.inf,
 ) -> list[int]:
     """The places of the groups that are left when the weakest are dropped, one at a time.
 
@@ -20,7 +24,7 @@ def worth_keeping(
     """
     each = zip(posterior.blocks, theta.reshape(len(posterior.blocks), -1), strict=True)
     blocks = [_Groups(posterior, block, own, groups) for block, own in each]
-    kept = list(range(len(groups)))
+    kept, needed = list(range(len(groups))), np.broadcast_to(least, len(groups))
 
     def evidence(group: int) -> float:
         return posterior.share * sum(own.evidence(group) for own in blocks)
@@ -31,7 +35,7 @@ def worth_keeping(
             own.drop(group)
 
     for group in sorted(kept, key=evidence):
-        if evidence(group) < least:
+        if evidence(group) < needed[group]:
             drop(group)
     while len(kept) > most:
         drop(min(kept, key=evidence))

@@ -127,9 +127,9 @@ def simplified(stage: Stage) -> Stage:
     if not parts:
         return stage
     groups = [span for _, _, span in parts]
-    kept = set(
-        worth_keeping(learned.posterior, learned.point.theta, groups, tuning.LEAST_PART_EVIDENCE)
-    )
+    are_bends = ["wiggly" in terms[j].kinds_in(part) for j, part, _ in parts]
+    least = np.where(are_bends, tuning.LEAST_BEND_EVIDENCE, tuning.LEAST_PART_EVIDENCE)
+    kept = set(worth_keeping(learned.posterior, learned.point.theta, groups, least))
     for j, part, _ in (own for k, own in enumerate(parts) if k not in kept):
         terms[j] = terms[j].without(part, stage.objective.unit)
     curvatures = learned.posterior.curvatures  # which hardly change

@@ -55,10 +55,13 @@ class Term:
         used = (np.flatnonzero(profile) for profile in self.profiles.values())
         return list(dict.fromkeys(slice(int(own[0]), int(own[-1]) + 1) for own in used))
 
+    def kinds_in(self, part: slice) -> list[str]:
+        return [kind for kind, profile in self.profiles.items() if profile[part].any()]
+
     def without(self, part: slice, unit: float) -> Term:
         """With these coefficients held at zero."""
         assert self.coef is not None
-        kinds = [kind for kind, profile in self.profiles.items() if profile[part].any()]
+        kinds = self.kinds_in(part)
         coef, sizes = self.coef.copy(), dict.fromkeys(kinds, _ABSENT * unit**2)
         coef[:, part] = 0.0
         return replace(self, coef=coef, sizes=self.sizes | sizes, settled=self.settled.union(kinds))

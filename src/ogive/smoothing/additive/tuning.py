@@ -60,7 +60,8 @@ MOST_PAIRS, PAIRS_AT_ONCE = 30, 15
 SHORTLIST = 40  # pairs whose gain is worked out, in each search
 LEAST_GAIN = 0.3  # to be tried. It is a lower bound, so this is small.
 LEAST_EVIDENCE = 3.0  # to be kept: odds of 20 to 1, since it was the best of many
-LEAST_PART_EVIDENCE = 0.15  # of a curve's line or its bends. Asking for more costs accuracy.
+# Of a curve's bends, and of any other part. Asking for more costs accuracy.
+LEAST_BEND_EVIDENCE, LEAST_PART_EVIDENCE = 0.8, 0.0
 FRUITFUL_SHARE = 0.4  # of a whole batch that must be kept, for another search to follow
 MOST_CELLS, MOST_NAMED_CELLS = 40_000, 1_000_000  # in a pair that is found, and one that is named
 MOST_CANDIDATES = 400  # pairs whose cells are summed over all the rows
