@@ -31,6 +31,11 @@ class _OfOwnCuts(Predictions):
 
     given: Array = field(default_factory=lambda: np.empty(0))  # the probabilities
 
+    def __getitem__(self, rows: Array) -> Predictions:
+        z, y, weight = self.z[rows], self.y[rows], self.weight[rows]
+        count = None if self.count is None else self.count[rows]
+        return _OfOwnCuts(self.model, z, y, weight, count, self.given[rows])
+
     @cached_property
     def probabilities(self) -> Array:
         return self.given
@@ -111,4 +116,5 @@ class Refitted(Assessment):
             every = np.zeros((len(own.y), len(place)))
             every[:, codes] = own.probabilities
             columns.append((own.z, codes[own.y], own.weight, every))
-        return _OfOwnCuts(model, *map(np.concatenate, zip(*columns, strict=True)))
+        z, y, weight, given = map(np.concatenate, zip(*columns, strict=True))
+        return _OfOwnCuts(model, z, y, weight, given=given)
