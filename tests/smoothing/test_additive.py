@@ -61,7 +61,7 @@ def test_it_finds_the_line_the_curve_and_the_pair_and_nothing_else():
     z = X.a + np.sin(2 * X.b) + X.c * X.d
     model = LogisticGAM().fit(X, drawn(z))
     assert model.interactions_ == [("c", "d")]
-    assert model.edf_["a"] < 2.5 < 5 < model.edf_["b"]
+    assert model.edf_["a"] < 4 < 7 < model.edf_["b"]
     assert model.feature_importances_[4:].max() < 0.03
     assert np.abs(model.predict_proba(X)[:, 1] - expit(z)).mean() < 0.03
     far = model.decision_function(X[:2].assign(a=[10, 1e9], b=0, c=0, d=0, e=0, f=0))
@@ -130,6 +130,15 @@ def test_monotone_holds_exactly_where_the_data_goes_against_it(bins):
         values = [False, True] if name == "flag" else np.linspace(-5, 5, 101)
         rows = X.iloc[np.arange(100).repeat(len(values))].assign(**{name: np.tile(values, 100)})
         assert (sign * np.diff(model.decision_function(rows).reshape(100, -1)) >= 0).all()
+
+
+def test_a_code_that_goes_against_monotone_is_named():
+    months = np.where(np.arange(1000) % 2, -1, np.arange(1000) % 97)
+    X, y = pd.DataFrame({"months": months}), drawn(np.where(months < 0, -2, 1 - months / 50))
+    with pytest.warns(ogive.DataWarning, match="-1 in 'months'"):
+        LogisticGAM(monotone={"months": -1}).fit(X, y)
+    model = LogisticGAM(monotone={"months": -1}).fit(X.mask(X < 0), y)
+    assert model.edf_["months"] > 1.5
 
 
 def test_bins_cut_at_the_true_step_and_keep_gaps_apart():

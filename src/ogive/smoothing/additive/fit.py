@@ -46,6 +46,7 @@ def fit_additive(
     named = structure.named_pairs(problem.schema)
     try:
         stage = stages.Stage.of(problem, problem.curves(), tuning.CURVES)
+        stages.warn_of_codes(stage)
         stage = stage if structure.bins else stages.adapted(stage)
         if named:
             stage = stages.with_named_pairs(stage, named)

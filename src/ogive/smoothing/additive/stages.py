@@ -1,11 +1,12 @@
 """The stages of an additive fit. Each has its own terms, and starts from the one before."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ogive.errors import InputError, Message
+from ogive.errors import DataWarning, InputError, Message
 from ogive.features.axes import FactorAxis, NumberAxis
 from ogive.smoothing.additive import tuning
 from ogive.smoothing.additive.bases import basis_of
@@ -102,6 +103,25 @@ class Stage:
         learned = replace(learned, posterior=posterior, point=penalised.evaluate(first.theta))
         second = finish(objective, learned, control.after(steps))
         return replace(second, history=first.history + second.history[1:])
+
+
+def warn_of_codes(stage: Stage) -> None:
+    """Of a monotone column whose first or last value looks like a code, and goes against it."""
+    problem, curves = stage.problem, stage.terms
+    for j, sign in problem.directions.items():
+        axis, coef, counts = problem.axes[j], curves[j].coef, problem.counts[j]
+        if not isinstance(axis, NumberAxis) or len(knots := axis.knots) < 3 or coef is None:
+            continue
+        rises = sign * np.diff(curves[j].expand(coef)[0, : len(knots)]) / stage.objective.unit
+        is_nines = knots[-1] in (99, 999, 9999, 99999) and knots[-2] < 0.9 * knots[-1]
+        for end, is_code in ((0, knots[0] < 0 <= knots[1]), (-1, is_nines)):
+            is_common = counts[: len(knots)][end] > tuning.SPIKE_SHARE * counts.sum()
+            if is_code and is_common and rises[end] < -tuning.CONTRARY_STEP:
+                text = (
+                    "{:g} in {!r} looks like a code, and goes against `monotone`, which flattens "
+                )
+                text += "the curve to obey. Make it a missing value, which is outside the order."
+                warnings.warn(DataWarning(Message(text, knots[end], axis.name)), stacklevel=4)
 
 
 def adapted(stage: Stage) -> Stage:

@@ -21,6 +21,7 @@ OUTLYING_SHARE = 0.002  # of the rows, at each end: those of them that are far o
 SPIKE_SHARE, SPIKE_HEIGHT = 0.02, 8.0  # of all the rows, and over its neighbours' mean count
 RARER_AT_THE_ENDS = 10  # where codes such as 999 are
 MOST_SPIKES = 4
+CONTRARY_STEP = 0.5  # in log-odds, from a code to the next knot, that earns a warning
 
 # Priors
 ROTATED_LEVELS = 32  # a larger factor keeps a coefficient for each level, with no matrix
