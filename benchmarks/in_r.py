@@ -14,6 +14,7 @@ _SCRIPT = """
 suppressMessages(library({package}))
 d <- data.table::fread("{rows}", data.table = FALSE)
 for (name in c({factors})) d[[name]] <- factor(d[[name]])
+{setup}
 times <- c()
 while (length(times) < 3 && sum(times) < 4)
   times <- c(times, system.time(answer <- local({{ {code} }}))[["elapsed"]])
@@ -26,6 +27,7 @@ class InR:
     package: str
     code: str  # fits the data frame `d`, and gives cbind(estimates, standard errors)
     factors: tuple = ()  # the columns that become factors before the clock starts
+    setup: str = ""  # code that runs before it starts too
 
     def __call__(self, frame):
         with tempfile.TemporaryDirectory() as folder:
@@ -34,7 +36,11 @@ class InR:
             factors = ", ".join(map(json.dumps, self.factors))
             script.write_text(
                 _SCRIPT.format(
-                    package=self.package, rows=rows.as_posix(), factors=factors, code=self.code
+                    package=self.package,
+                    rows=rows.as_posix(),
+                    factors=factors,
+                    code=self.code,
+                    setup=self.setup,
                 )
             )
             rscript = os.environ.get("OGIVE_RSCRIPT", "Rscript")

@@ -4,6 +4,7 @@ from benchmarks.races import (
     absorbed,
     classes,
     drawn,
+    effects,
     everyday,
     l2,
     lasso,
@@ -28,7 +29,7 @@ GROUPS = {
     "Smooth, grouped, matched and ordered models": (
         smooth.RACES | mixed.RACES | ordered_and_matched.RACES | absorbed.RACES
     ),
-    "Many fits in one call": many.RACES,
+    "Effects, and many fits in one call": effects.RACES | many.RACES,
 }
 USUAL = {name: race for group in GROUPS.values() for name, race in group.items()}
 GROUPS["On a GPU"] = scale.GPU_RACES
