@@ -160,6 +160,26 @@ def fit(options: Options) -> FitResult:
         Correct a statistical fit's measures for optimism, with this many resamples.
     impute : bool, default False
         In a statistical fit, impute missing numbers in place of dropping their rows.
+    margins : column or list of columns, optional
+        Add a table of each one's effect to a statistical fit, as its `margins` gives it.
+    curve : column or list of columns, optional
+        Add a table of each one's dose-response curve, as its `curve` gives it.
+    scale : str or list of str, optional
+        Of those: "difference", "ratio", "odds_ratio", "risk", "mean" or "conditional".
+    within : column or list of columns, optional
+        Give them in each subgroup of these.
+    at : dict, optional
+        Give every row these values of other columns first.
+    values : dict, optional
+        By column, the values to compare.
+    against : dict, optional
+        By column, the value to compare them with.
+    step : dict, optional
+        By column, how much more each row is to have.
+    figure : path, optional
+        Draw the curves in this PNG, SVG or PDF file.
+    hypothesis : str or list of str, optional
+        Add a table with the test of each, such as "race[b] = race[c]".
     strata : column, optional
         A survey's strata, within which its clusters were drawn.
     subpopulation : column, optional

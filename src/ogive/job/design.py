@@ -18,6 +18,7 @@ class Design:
     subpopulation: inputs.Target | None = None
     is_survey: bool = False
     by: tuple[str, ...] = ()  # each of whose groups has a fit of its own
+    within: tuple[str, ...] = ()  # whose subgroups have effects of their own
 
     @classmethod
     def of(cls, options: Options, names: list[str]) -> Design:
@@ -33,7 +34,8 @@ class Design:
             )
         has_design = bool(clusters or strata or inside) or options.cov == "survey"
         is_survey = has_design and options.weight_type == "sampling"
-        return cls(clusters, strata, inside, is_survey, tuple(inputs.columns(options.by, names)))
+        by, within = (tuple(inputs.columns(own, names)) for own in (options.by, options.within))
+        return cls(clusters, strata, inside, is_survey, by, within)
 
     @property
     def labels(self) -> list[str]:
@@ -42,7 +44,8 @@ class Design:
 
     @property
     def columns(self) -> list[str]:
-        return [*self.labels, *self.by, *(self.subpopulation.columns if self.subpopulation else [])]
+        tested = self.subpopulation.columns if self.subpopulation else []
+        return [*self.labels, *self.by, *self.within, *tested]
 
     @property
     def uses(self) -> dict[str, str]:

@@ -136,7 +136,13 @@ def _load_table(source: Source, options: Options, resources: ExitStack) -> Loade
     left_out = list(outliers) if drops_outliers else roles.outcome
     roles.notes += _outlier_notes(outliers, sample, left_out, blanks_outliers)
     spelled = dict.fromkeys(
-        [*roles.predictors, *roles.outcome, *roles.design.labels, *roles.design.by]
+        [
+            *roles.predictors,
+            *roles.outcome,
+            *roles.design.labels,
+            *roles.design.by,
+            *roles.design.within,
+        ]
     )
     factors = [name for name in spelled if name not in roles.text]
     factors = [name for name in factors if overview.columns[name].is_levels]

@@ -2,11 +2,12 @@
 
 from ogive.errors import InputError, Message, Option
 from ogive.features.formula import specials, syntax
-from ogive.job.options import Options
+from ogive.job.options import OF_EFFECTS, Options
 
 OF_STATISTICS = (
     *("ci", "cov", "cluster", "baseline", "weight_type"),
     *("strata", "subpopulation", "lonely", "bootstrap"),
+    *OF_EFFECTS,
 )
 _NEEDS = {
     "monotone": Message(
@@ -52,7 +53,9 @@ def settle_model(options: Options) -> None:
         _make_statistical(options, "a formula's smooth, random, strata or absorbed terms")
     if options.given(["by"]):
         _make_statistical(options, "a fit for each group")
-        options.refuse(_OF_ONE_MODEL, "`by`, which gives one table of the groups' estimates")
+        options.refuse(
+            [*_OF_ONE_MODEL, *OF_EFFECTS], "`by`, which gives one table of the groups' estimates"
+        )
 
 
 def _check_additive(options: Options) -> None:

@@ -35,6 +35,7 @@ _curves = partial(_option, "curves and steps, in place of straight lines")
 _penalty = partial(_option, "the penalty")
 _folds = partial(_option, "holding rows out")
 _statistics = partial(_option, "statistics (with --lambda 0)")
+_effects = partial(_option, "effects and tests (with --lambda 0)")
 _survey = partial(_option, "surveys (with --weights and --weight-type sampling)")
 _grouped = partial(_option, "mixed models and absorbed effects (with such a --formula)")
 _computing = partial(_option, "computing")
@@ -153,6 +154,19 @@ class Options(Reading):
     bootstrap: int | None = _statistics(None, "N", "correct the measures for optimism")
     impute: bool = _statistics(False, None, "impute missing numbers, and keep their rows")
 
+    margins: Columns = _effects((), "COLUMNS", "give their effects, averaged over the rows")
+    curve: Columns = _effects((), "COLUMNS", "give their dose-response curves")
+    scale: str | Sequence[str] = _effects(
+        (), "SCALES", "difference, ratio, odds_ratio, risk, mean or conditional"
+    )
+    within: Columns = _effects((), "COLUMNS", "give the effects in each subgroup")
+    at: Mapping[str, Any] | None = _effects(None, "COLUMN=VALUES", "give every row these values")
+    values: Mapping[str, Any] | None = _effects(None, "COLUMN=VALUES", "the values to compare")
+    against: Mapping[str, Any] | None = _effects(None, "COLUMN=VALUE", "what to compare them with")
+    step: Numbers | None = _effects(None, "COLUMN=VALUE", "the effect of so much more")
+    figure: Path | None = _effects(None, "FILE", "draw the curves, as PNG, SVG or PDF")
+    hypothesis: str | Sequence[str] = _effects((), "TEXT", "test such as 'race[b] = race[c]'")
+
     strata: Column | None = _survey(None, "COLUMN", "within which the clusters were drawn")
     subpopulation: Column | None = _survey(None, "COLUMN", "a flag, or a test such as 'age > 60'")
     lonely: Literal["adjust", "certainty", "average", None] = _survey(
@@ -186,6 +200,10 @@ class Options(Reading):
 
 
 READING = tuple(Reading.__annotations__)
+OF_EFFECTS = (
+    *("margins", "curve", "scale", "within", "at", "values", "against", "step", "figure"),
+    "hypothesis",
+)
 NAMES = (*Options.__annotations__, *READING)
 
 

@@ -12,7 +12,7 @@ from ogive.job.additive import additive_fit
 from ogive.job.holdout import score_test_set
 from ogive.job.inputs import check_outputs
 from ogive.job.loading import Loaded, load
-from ogive.job.options import Options
+from ogive.job.options import OF_EFFECTS, Options
 from ogive.job.remarks import remarks_on
 from ogive.job.result import FitResult
 from ogive.job.settings import checked, settings_from
@@ -27,6 +27,10 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
     """`resources` keeps the threads and any cluster, for as long as the caller needs the rows."""
     with collected_warnings() as warned:
         options = checked(given)
+        if has_effects := options.given(OF_EFFECTS):
+            from ogive.job import effects
+
+            effects.check_effects(options)
         source, test = _sources(options)
         progress.stage("Reading")
         loaded = load(source, options, resources)
@@ -42,6 +46,9 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
         release_memory()  # of the fits, before the scores take theirs
         _describe(found, loaded, spell)
         found.model.reference = training_reference(found.model, found.problem.sample)
+        if has_effects and found.regression is not None:
+            progress.stage("Finding the effects")
+            effects.add_effects(found.regression, options, loaded)
         if test is not None:
             progress.stage("Scoring the test set")
             score_test_set(found, test, options, loaded.preprocessor)
@@ -65,7 +72,7 @@ def _sources(options: Options) -> tuple[Source, Source | None]:
     source = Source(options.data)
     test = None if options.test is None else Source(options.test, "test")
     tests = test.paths if test else []
-    check_outputs([options.out, options.report], source.paths + tests)
+    check_outputs([options.out, options.report, options.figure], source.paths + tests)
     shared = {*map(os.path.realpath, source.paths)} & {*map(os.path.realpath, tests)}
     if shared or options.test is options.data:
         template = "`test` must be rows that the fit never sees, but the data has {}."

@@ -125,7 +125,9 @@ def _labelled(records: Records, parts: list[tuple[Array, Table]]) -> Records:
     places, tables = zip(*parts, strict=True)
     table = tables[0] if len(tables) == 1 else join_tables(tables)
     if table.n_rows != len(records):
-        table = table[np.concatenate(places).searchsorted(records.first + records.row_numbers)]
+        table = table[
+            np.concatenate(places).searchsorted(records.first + np.asarray(records.row_numbers))
+        ]
     return replace(records, labels=table)
 
 
