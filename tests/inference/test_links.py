@@ -201,3 +201,10 @@ def test_firth_converges_where_its_penalty_doubles_the_curvature():
     found = ogive.logistic(X, y, link="cloglog", firth=True, offset=offset)
     assert found.warning is None
     assert_allclose(found.model.coef[0], [0.020543, 0.007096], rtol=1e-4)  # by SciPy's BFGS
+
+
+def test_cloglog_fits_of_opposite_classes_are_not_nested():
+    data = pd.DataFrame({"x": range(8), "y": [0, 0, 1, 0, 1, 1, 0, 1]})
+    smaller = ogive.logistic("y ~ x", data, link="cloglog")
+    larger = ogive.logistic("y ~ x + I(x^2)", data, link="cloglog", positive=0)
+    assert np.isnan(ogive.compare(smaller, larger).p_value[1])

@@ -86,3 +86,15 @@ def test_the_report_from_python(estimator, tmp_path):
 def test_what_cannot_be_drawn_is_named(draw, words):
     with pytest.raises(ogive.InputError, match=words):
         draw()
+
+
+def test_an_ordinal_boundary_lies_where_two_levels_are_equally_likely():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = np.digitize(X @ [3, 1] + rng.logistic(size=200), [-2, 2])
+    fit = ogive.ordinal(X, y)
+    ax = ogive.plot.decision_boundary(fit, X)
+    lines = [own.get_paths()[0].vertices for own in ax.collections if hasattr(own, "levels")]
+    chances = np.sort(fit.model.predict_proba(np.vstack(lines)))
+    assert len(lines) == 3
+    np.testing.assert_allclose(chances[:, -1], chances[:, -2], atol=0.01)

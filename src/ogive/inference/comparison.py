@@ -173,6 +173,8 @@ def _fingerprint(records: Records) -> list[int]:
 def _why_no_test(small: Regression, large: Regression, df: float) -> str | None:
     if small.model.link != large.model.link:
         return "different links"
+    if small.model.link == "cloglog" and list(small.model.classes) != list(large.model.classes):
+        return "the link is not symmetric, and the classes are in different orders"
     if df <= 0:
         return "the same df"
     return None if large.fitted.contains(small.fitted) else "not nested"

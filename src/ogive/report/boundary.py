@@ -101,10 +101,11 @@ def _draw_regions(ax: Any, model: Model, u: Array, v: Array, z: Array) -> None:
     shade = 1 - depth * (1 - np.array([to_rgb(colour(j)) for j in range(k)])[p.argmax(axis=1)])
     extent = u.min(), u.max(), v.min(), v.max()
     ax.imshow(shade.reshape(*u.shape, 3).clip(0, 1), extent=extent, origin="lower", aspect="auto")
-    if z.ndim == 1:
+    if z.ndim == 1 and not model.family.is_ordered:
         leads = [z - float(model.family.quantile(model.threshold))]
     else:
-        leads = [z[:, j] - np.delete(z, j, 1).max(axis=1) for j in range(k)]
+        scores = p if model.family.is_ordered else z
+        leads = [scores[:, j] - np.delete(scores, j, 1).max(axis=1) for j in range(k)]
     for lead in leads:
         if lead.min() < 0 < lead.max():
             ax.contour(u, v, lead.reshape(u.shape), [0], colors="black", linewidths=1.2)
