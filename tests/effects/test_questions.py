@@ -49,7 +49,8 @@ def test_what_the_data_cannot_say_is_noted():
     assert "beyond the data's range of age" in FIT.margins("smoke", at={"age": 500}).note[0]
     for scale in ("difference", "conditional"):
         found = FIT.margins("bmi", values=[25, -1], scale=scale)
-        assert found.estimate.isna().all() and "undefined" in found.note[0]
+        assert found.estimate.isna().all()
+        assert "undefined" in found.note[0]
     fit = ogive.logistic("sick ~ race * sex", D.query("race != 'c' or sex == 'f'"))
     for scale in ("ratio", "conditional"):
         found = fit.margins("race", by="sex", scale=scale)

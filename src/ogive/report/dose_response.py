@@ -16,6 +16,7 @@ from ogive.types import Array
 
 _MOST_LINES = 12
 _DEFAULTS = dict.fromkeys(("reference", "scale", "by", "at", "values")) | {"points": POINTS}
+_LEGEND_ROOM = 0.3  # beside a factor's intervals, which would otherwise run through it
 _TICKS = 200  # in the rug, each at a quantile of the column
 _BAND_REACH = 30  # how many times beyond the curves' ratios a band may stretch the axis
 
@@ -39,7 +40,7 @@ def dose_response(fit: Any, column: str, ax: Any = None, level: float = 0.95, **
     x, is_factor = columns[question.heading(column)][:n], column in question.inputs.factors
     if is_factor:
         ax.set_xticks(range(n), [plain(_named(level), 16) for level in x])
-        ax.set_xlim(-0.5, n - 0.5)
+        ax.set_xlim(-0.5, n - 0.5 + _LEGEND_ROOM * n * (len(labels) > 1))
     elif question.inputs.numbers[column].kind != "date":
         x = [own.arms[0].value for own in question.effects]
     for k, label in enumerate(labels):
@@ -54,7 +55,7 @@ def dose_response(fit: Any, column: str, ax: Any = None, level: float = 0.95, **
         _mark_column(ax, question, how.get("reference"))
     _mark_scale(ax, question, centres)
     if len(labels) > 1:
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, loc="upper right" if is_factor else "best")
     for note in _notes(question, columns, shared, level):
         say_below(ax, note)
     return ax
