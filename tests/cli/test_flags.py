@@ -98,6 +98,17 @@ def estimated(function, formula, frame=D, **options):
     return check
 
 
+def effect(method, *arguments, **how):
+    """A check that the last table is what a method of the statistical fit gives."""
+
+    def check(found):
+        own = getattr(logistic("y ~ x + z + g", D), method)(*arguments, **how)
+        names, tables = ["estimate", "std_error"], found.json.get("tables")
+        return bool(tables) and close(pd.DataFrame(tables[-1]["rows"])[names], own[names], 1e-5)
+
+    return check
+
+
 def additive(**parameters):
     def check(found):
         own = library.LogisticGAM(**parameters).fit(D[XZG], D.y)
@@ -159,7 +170,18 @@ MIXED, ABSORBED, LEVELS = "y ~ x + (1 | k)", "y ~ x | site", ["c", "a", "b"]
 ALIKE = D.assign(y=np.where(D.x / 9 + (D.k == "a") + RNG.normal(size=N) / 2 > 1, "yes", "no"))
 
 # The option, its value, the table, the other options, and the check.
+OF_X = STATISTICAL | {"margins": "x", "formula": "y ~ x + z + g"}
 FIT = [
+    ("margins", "g", PLAIN, STATISTICAL, effect("margins", "g")),
+    ("curve", "x", PLAIN, STATISTICAL, effect("curve", "x", points=9)),
+    ("scale", "ratio", PLAIN, OF_X, effect("margins", "x", scale="ratio")),
+    ("within", "k", D, OF_X, effect("margins", "x", by="k")),
+    ("at", {"z": "5,30"}, PLAIN, OF_X, effect("margins", "x", at={"z": [5, 30]})),
+    ("values", {"x": "2,6"}, PLAIN, OF_X, effect("margins", "x", values=[2, 6])),
+    ("against", {"x": 4}, PLAIN, OF_X, effect("margins", "x", reference=4)),
+    ("step", {"x": 3}, PLAIN, OF_X, effect("margins", "x", step=3)),
+    ("figure", "x.svg", PLAIN, STATISTICAL | {"curve": "x"}, lambda _: Path("x.svg").exists()),
+    ("hypothesis", "x = -z", PLAIN, STATISTICAL, effect("test", "x + z = 0")),
     ("target", "k", BY_K, {}, like(BY_K)),
     ("out", "other.json", PLAIN, {}, lambda found: load("other.json").target == "y"),
     (
