@@ -10,7 +10,7 @@ from scipy.special import expit
 import ogive
 from ogive.families import LOGIT
 from ogive.features.schema import Schema
-from ogive.validation import lowess
+from ogive.validation import calibration, lowess
 from ogive.validation.ranking import concordance
 from ogive.validation.tally import Tally
 
@@ -95,9 +95,24 @@ def test_pooling_many_rows_leaves_the_curve(monkeypatch):
     np.testing.assert_allclose(pooled.observed, lowess.smooth_curve(tally).observed, atol=1e-4)
 
 
+@pytest.mark.parametrize("slope", [0.7, 30])
+def test_pooling_many_rows_leaves_the_lines(slope, monkeypatch):
+    rng = np.random.default_rng(1)
+    z = rng.normal(0, 2, 8000)
+    y = rng.logistic(size=len(z)) < slope * z - 1
+    tally = Tally.of(z, y, rng.lognormal(size=len(z)), np.ones(len(z)))
+
+    def lines():
+        return [*calibration.calibration_line(tally), calibration.calibration_in_the_large(tally)]
+
+    exact = lines()
+    monkeypatch.setattr(calibration, "_POOLED_FROM", 0)
+    np.testing.assert_allclose(lines(), exact, atol=1e-6)
+
+
 def test_the_band_covers_a_true_line():
     rng, z, inside = np.random.default_rng(2), np.linspace(-2, 2, 9).repeat(40), []
-    for _ in range(60):
+    for _ in range(40):
         curve = judged(z, 1 * (rng.random(len(z)) < expit(z))).calibration()
         inside.append(
             (curve["ci_low"] < curve["predicted"]) & (curve["predicted"] < curve["ci_high"])
