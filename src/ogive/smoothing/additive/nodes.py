@@ -95,7 +95,7 @@ class NodeBlock(Block):
             return np.ascontiguousarray((self._transposed @ by_row.T).T)
         from ogive.kernels.nodes import spread
 
-        by_row = np.require(by_row, float, "CW")
+        by_row = np.require(by_row, float, ["C", "W"])
         tables, design = self._room(len(by_row)), self._for_kernels()
         tables[:, 0] = by_row.sum(axis=1)
         for rows in ranges(self.n_rows, _STRIP):
