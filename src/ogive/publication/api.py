@@ -12,10 +12,11 @@ from ogive.errors import DataWarning, InputError, Message
 from ogive.features.terms import inputs_of, variables_of, width
 from ogive.inference.pooling.copies import as_regression
 from ogive.inference.regression import Regression
-from ogive.publication.blocks import Choices, curve_terms, is_shown, parts_of, usual_values
+from ogive.publication.blocks import Choices
 from ogive.publication.labels import checked_labels, require_known
 from ogive.publication.layout import Style, grid_of
 from ogive.publication.panels import panels_of
+from ogive.publication.reading import curve_terms, is_shown, parts_of, usual_values
 from ogive.publication.result import PaperTable
 
 _MOST_ROWS, _MOST_MODELS, _MOST_DIGITS, _MOST_VALUES = 1000, 20, 10, 100

@@ -51,7 +51,7 @@ def _tallies(fit: Regression, terms: Sequence[Term], has_events: bool) -> list[A
     weighs = request.weight_type in (None, "frequency")
     targets = problem.targets if has_events else None
     tally = partial(_tally, problem.schema, terms, targets, weighs, rows)
-    return [sum(own) for own in zip(*problem.dataset.sum(tally), strict=True)]
+    return [np.sum(own, axis=0) for own in zip(*problem.dataset.sum(tally), strict=True)]
 
 
 def _tally(

@@ -7,8 +7,8 @@ from typing import Any
 from ogive.data import frames
 from ogive.errors import InputError, Message, Option, nearest
 from ogive.features.terms import variables_of
-from ogive.publication.blocks import parts_of
 from ogive.publication.panels import Panel
+from ogive.publication.reading import parts_of
 
 
 def require_known(option: str, given: Iterable[str], known: Iterable[str], kind: str) -> None:

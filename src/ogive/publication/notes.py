@@ -6,6 +6,7 @@ from ogive.features.terms import inputs_of
 from ogive.inference import ratios
 from ogive.inference.pooling.fitted import smooth_tests
 from ogive.inference.regression import Regression
+from ogive.inference.remarks import imputed_note
 from ogive.inference.summary import title_of
 from ogive.publication.blocks import Choices
 from ogive.publication.counts import copies_of
@@ -97,10 +98,12 @@ def _model(panel: Panel, labels: Mapping[str, str]) -> Iterable[str]:
         yield f"Also adjusted for {', '.join(dict.fromkeys(names))}."
     if fit.n_dropped:
         yield f"{fit.n_dropped:,} of {fit.fitted.problem.dataset.n_given:,} rows were left out."
+    if imputed_note(fit.fitted.problem):
+        yield "Missing numbers were filled in with their means, so the intervals are too narrow."
     yield from ratios.coding_notes(fit.estimates.model.schema)
     blocks = panel.blocks.values()
     if curves := [labels.get(own.variables[0], own.variables[0]) for own in blocks if own.is_curve]:
-        yield f"Shown at chosen values, against the reference: {', '.join(curves)}."
+        yield f"The rows of {', '.join(curves)} compare single values, and not bands."
     if family.ratio and any(own.entries for own in blocks if _is_product(fit, own.variables)):
         yield f"An interaction's rows are ratios of {family.ratio}s."
 

@@ -12,8 +12,9 @@ from ogive.inference.batched.univariable import univariable_fits
 from ogive.inference.pooling.api import pool
 from ogive.inference.regression import Regression
 from ogive.inference.summary import title_of
-from ogive.publication.blocks import Block, Choices, Reading
+from ogive.publication.blocks import Block, Choices
 from ogive.publication.counts import copies_of, whole_count
+from ogive.publication.reading import Reading
 
 type Blocks = dict[tuple[str, ...], Block]
 
@@ -72,7 +73,7 @@ def is_one_analysis(first: Panel, second: Panel) -> bool:
             *(request.cov, request.firth, request.weight_type, len(copies_of(fit))),
             *(estimates.statistics.get("clusters"), set(fit.fitted.other_terms) - smooths),
             fit.fitted.problem.targets.totals.tolist(),
-            np.ravel(fit.fitted.problem.targets.mean).tolist(),
+            np.asarray(fit.fitted.problem.targets.mean).tolist(),
         )
 
     if options(first.fit) != options(second.fit) or not have_same_counts(first, second):
@@ -84,7 +85,7 @@ def _add_univariable(crude: Panel, panel: Panel, choices: Choices) -> None:
     wanted = {
         key: block
         for key, block in panel.blocks.items()
-        if len(block.variables) == 1 and key not in crude.blocks
+        if len(block.variables) == 1 and block.entries and key not in crude.blocks
     }
     names = [block.terms[0] for block in wanted.values()]
     each = [univariable_fits(own, names=names) for own in copies_of(panel.fit)] if names else []

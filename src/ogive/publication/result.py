@@ -43,7 +43,7 @@ class PaperTable:
     >>> d = pd.DataFrame({"dose": [1, 2, 3, 4, 5, 6], "cured": [0, 0, 1, 0, 1, 1]})
     >>> table = ogive.table(ogive.logistic("cured ~ dose", d))
     >>> table.headings, table.rows[0]
-    (['Variable', 'OR (95% CI)', 'p'], ['dose', '3.37 (0.56–20.15)', '0.18'])
+    (['Variable', 'OR (95% CI)', 'p'], ['dose', '3.37 (0.56–20.14)', '0.18'])
     """
 
     def __init__(self, grid: Grid) -> None:

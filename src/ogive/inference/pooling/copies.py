@@ -25,6 +25,8 @@ _SHARED: dict[str, Callable[[Regression], Any]] = {
 
 
 def checked_copies(fits: Any) -> list[Regression]:
+    for copy, reason in getattr(fits, "failures", {}).items():  # of a fit with by=
+        raise InputError(f"The copy {copy!r} has no fit, and pooling needs them all. {reason}")
     if isinstance(fits, Mapping):
         fits = fits.values()
     given = list(fits) if isinstance(fits, Iterable) and not isinstance(fits, str) else [fits]

@@ -25,7 +25,7 @@ def within_root(roots: list[Array]) -> Array:
     return np.where(is_void[:, None], np.nan, root)
 
 
-def barnard_rubin(share: Array, m: int, complete_df: Any) -> Array:
+def barnard_rubin(share: Any, m: int, complete_df: Any) -> Array:
     """Degrees of freedom, if this share of the variance is from the missing values."""
     with np.errstate(all="ignore"):
         # (ν + 1) / (ν + 3) is written so that ν may be infinite.
