@@ -12,29 +12,29 @@ from ogive.errors import InputError
 from ogive.publication.api import table
 from ogive.publication.result import suffix_of
 
+_AS_GIVEN = "univariable", "names", "level", "counts", "digits", "title"
 # A name may have = or a comma in its brackets, as ns(x, df=3) and age[(20,40]] do.
 _PAIR = re.compile(r"(.*?[\])]|[^=(\[]+)=(.*)", re.DOTALL)
 _COMMA = re.compile(r",(?![^(]*\))")
 
 
 def run(arguments: Namespace) -> None:
-    outputs, shown = arguments.outputs or [], arguments.shown
+    take = vars(arguments).pop  # so that what is left are the options of the fits
+    outputs, formulas, shown = take("outputs") or [], take("formulas") or [None], take("shown")
     for path in outputs:
         suffix_of(path)
     choices = {
-        "univariable": arguments.univariable,
-        "names": arguments.names,
-        "labels": _pairs(arguments.labels, str, "--label 'bmi=Body mass index'"),
+        "labels": _pairs(take("labels"), str, "--label 'bmi=Body mass index'"),
         "show": shown and [name.strip() for own in shown for name in _COMMA.split(own)],
-        "per": _pairs(arguments.units, float, "--per age=10"),
-        "at": _pairs(arguments.values, _numbers, "--at bmi=25,20,30"),
-        "p_values": None if arguments.p_values == "none" else arguments.p_values,
+        "per": _pairs(take("units"), float, "--per age=10"),
+        "at": _pairs(take("values"), _numbers, "--at bmi=25,20,30"),
+        "p_values": None if (kind := take("p_values")) == "none" else kind,
     }
-    choices |= {name: getattr(arguments, name) for name in ("level", "counts", "digits", "title")}
+    choices |= {name: take(name) for name in _AS_GIVEN}
     with ExitStack() as resources, showing_progress(True):
         fitter = Fitter(arguments, resources, arguments.pool)
         fitter.check_outputs(outputs)
-        fits = [fitter.fit(own) for own in arguments.formulas or [None]]
+        fits = [fitter.fit(own) for own in formulas]
         found = table(*fits, ci=fitter.options.ci, **choices)
     for path in outputs:
         found.save(path)
