@@ -98,7 +98,7 @@ def test_the_tail_of_a_fractional_rank(rank, statistic):
     total -= integrate.quad(part(np.cos), 1, np.inf, weight="sin", wvar=statistic / 2)[0]
     spread = np.diag(np.arange(8.0, 0, -1))
     coef = spread[0] * np.sqrt(statistic)
-    found = smooth_test(coef, spread, np.eye(8), rank, np.inf)
+    found = smooth_test(coef, spread, np.eye(8), rank, lambda _: np.inf)
     assert found == pytest.approx((rank, statistic, 0.5 + total / np.pi), rel=1e-3, abs=1e-7)
 
 

@@ -92,9 +92,12 @@ def curve_of(
     columns = {name: np.full(n, own[_MEDIAN]) for name, own in typical.items()}
     factors = [factor for factor in schema.factors if factor.name in used]
     codes = {factor.name: np.zeros(n, int) for factor in factors}
-    design = features_at(
-        schema, features.values(), {**columns, column: np.r_[reference, values]}, codes
-    )
+    columns[column] = np.r_[reference, values]
+    design = features_at(schema, features.values(), columns, codes)
+    if not np.ptp(design, axis=0).any():  # it is multiplied by a number whose median is 0
+        zeros = [name for name in columns if name != column and columns[name][0] == 0]
+        columns |= {name: np.full(n, max(typical[name], key=abs) or 1.0) for name in zeros}
+        design = features_at(schema, features.values(), columns, codes)
     held = [spelled(numbers[x], columns[x][0]) for x in numbers if x in columns and x != column]
     held += [f"{factor.name} = {factor.labels[0]!r}" for factor in factors]
     places = np.array(list(features))

@@ -26,6 +26,7 @@ from ogive.types import Array
 MAX_COLUMNS = 2000  # of all the smooth terms, since each trial of their smoothness takes the cube
 _MOST_VALUES = 1 << 20  # distinct ones, beyond which a sample of them places the knots
 _SAME = 1e-12  # of their range: values that are closer differ only by rounding, as 0.1 + 0.2 does
+_WIDEST = 2e7  # range, as a multiple of that of most values
 _SPANS = 1e-90, 1e90  # a range outside these would overflow when it is cubed
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 
@@ -111,6 +112,7 @@ def _number(scope: Scope, node: Node) -> Expression:
 def _marginal(smooth: Smooth, node: Node, distinct: _Distinct, k: int) -> Marginal:
     values = distinct.values
     span = values[-1] - values[0] if len(values) else 0.0
+    _require_no_outlier(node, values)
     values = _apart(values, _SAME * span)
     if len(values) < SMALLEST_K:
         raise CallError(
@@ -121,6 +123,21 @@ def _marginal(smooth: Smooth, node: Node, distinct: _Distinct, k: int) -> Margin
         raise CallError(f"the values of {node.text} span {span:.3g}. Use other units.")
     # With a knot at every value, a larger basis could fit nothing more.
     return (thin_plate if smooth.basis == "tp" else cubic_regression)(values, min(k, len(values)))
+
+
+def _require_no_outlier(node: Node, values: Array) -> None:
+    """Every column is scaled to the whole range, which leaves the other rows too few digits."""
+    ends = max(len(values) // 10, 1)
+    if len(inner := values[ends:-ends]) < SMALLEST_K:
+        return
+    usual, span = inner[-1] - inner[0], values[-1] - values[0]
+    if span > _WIDEST * usual and usual > _SAME * np.abs(inner).max():
+        far = values[-1] if values[-1] - inner[-1] > inner[0] - values[0] else values[0]
+        raise CallError(
+            f"{node.text} has the value {far:.6g}, though most are from {inner[0]:.6g} to "
+            f"{inner[-1]:.6g}. Rounding would then hide the curve among those. Correct such "
+            "values, make them missing, or smooth a logarithm."
+        )
 
 
 def _multiplied(scope: Scope, smooth: Smooth, basis: SmoothBasis) -> SmoothBasis:

@@ -28,6 +28,7 @@ from ogive.inference.information import PLAIN, Information
 from ogive.inference.likelihood import Likelihood
 from ogive.inference.sandwich import Meat, Sandwich, Scores
 from ogive.inference.smooth.freedom import Freedom
+from ogive.inference.smooth.peaks import highest_peak
 from ogive.inference.smooth.priors import components_of, first_prior, penalty_shapes
 from ogive.objective.hessian import HessianPlan
 from ogive.objective.objective import Objective
@@ -36,6 +37,7 @@ from ogive.penalties.penalty import Penalty
 from ogive.smoothing.laplace import refined
 from ogive.smoothing.learning import Learned, Schedule, learn
 from ogive.smoothing.posterior import Curvature, Posterior
+from ogive.smoothing.prior import Penalties
 from ogive.solvers.factorisation import Cholesky
 from ogive.solvers.result import Control
 from ogive.types import Array
@@ -119,8 +121,8 @@ class SmoothAnalysis(Analysis):
             hessian = _hessian(replace(self.objective, loss=expected), self.theta)
         self.hessian = hessian
         covariance = root @ root.T * self.dispersion
-        precisions = learned.prior.strengths[:, None] * self.shapes  # type: ignore[attr-defined]
-        self.freedom = Freedom(self.theta[0], covariance, precisions)
+        self.strengths: Array = learned.prior.strengths  # type: ignore[attr-defined]
+        self.freedom = Freedom(self.theta[0], covariance, self.strengths[:, None] * self.shapes)
 
     def under(self, ridge: Array) -> Self:
         """With another penalty and its covariance, as the start of a fit that will move θ."""
@@ -147,9 +149,16 @@ class SmoothAnalysis(Analysis):
             schedule = (
                 Schedule(min(rounds, _FIRST_ROUNDS), tol=_NEAR) if is_large else Schedule(1, 0)
             )
+
+        def climbed(prior: Penalties, near: Learned | None = None) -> Learned:
+            start, dispersion = (near.solution.theta, near.dispersion) if near else (None, None)
+            found = learn(
+                objective, prior, start, dispersed, schedule, control, curvature_at, dispersion
+            )
+            return found if dispersed else refined(objective, found, control, rounds)
+
         try:
-            learned = learn(objective, prior, None, dispersed, schedule, control, curvature_at)
-            return learned if dispersed else refined(objective, learned, control, rounds)
+            return highest_peak(objective, climbed(prior), climbed, dispersed)
         except FloatingPointError:
             self.problem.explain_bad_values()
             raise InputError(OVERFLOW) from None
@@ -204,7 +213,7 @@ def _hessian(objective: Objective, theta: Array) -> Array:
 
 def _root(hessian: Array, basis: Array, estimated: Array, ridge: Array) -> Array:
     """Of the inverse of a Hessian in this basis plus the ridge."""
-    return basis @ Posterior([Curvature.whole(hessian)], ridge).outputs[0].root[estimated].T
+    return basis @ Posterior([Curvature.whole(hessian)], ridge).blocks[0].root[estimated].T
 
 
 def _weight_scale(problem: Problem, weight_type: str | None) -> float:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ogive.checks import require
 from ogive.errors import InputError
@@ -20,7 +21,9 @@ from ogive.inference.plain import PlainFit
 from ogive.inference.request import Request
 from ogive.inference.smooth.analysis import SmoothAnalysis
 from ogive.inference.smooth.freedom import Freedom
+from ogive.inference.smooth.significance import joint_df
 from ogive.inference.smooth.terms import Smooths
+from ogive.types import Array
 
 NAME = "a model with smooth terms"
 
@@ -56,11 +59,10 @@ class WithSmooths(PlainFit):
 
     def add_smooths(self, analysis: SmoothAnalysis, freedom: Freedom) -> None:
         # The test is of each curve as it is reported, and a design takes a centre off its columns.
-        hessian, centre = analysis.hessian, np.r_[0, analysis.objective.source.example.centre]
-        hessian = hessian + np.outer(centre, hessian[0])
-        hessian += np.outer(hessian[:, 0], centre)
+        design = _square_root(analysis.hessian)
+        design += np.outer(design[:, 0], np.r_[0, analysis.objective.source.example.centre])
         self.smooths = Smooths(
-            analysis.components, self.estimates, freedom, hessian, analysis.columns
+            analysis.components, self.estimates, freedom, design, analysis.columns, self.df_of
         )
         self.smooths.annotate()
         self.other_terms = (*self._texts, *self.other_terms)
@@ -89,7 +91,11 @@ class WithSmooths(PlainFit):
         if isinstance(term, SmoothTerm):
             return Dropped(0)  # `dropped` has its test
         held = self._constraints(self._places[span])
-        return self.wald_test(len(held), partial(self._wald, held))
+        test = self.wald_test(len(held), partial(self._wald, held))
+        if self.estimates.each_df is None or not len(held):
+            return test
+        df = joint_df(self.df_of, np.linalg.svd(self.analysis.roots(held), full_matrices=False).Vh)
+        return test._replace(p_value=joint_p_value(test.statistic, test.df, df))
 
     def tested_against(self, smaller: Fitted) -> Dropped:
         """As mgcv's anova, whose degrees of freedom allow for smoothing and for learning it."""
@@ -106,6 +112,13 @@ class WithSmooths(PlainFit):
             p_value, note = self.ratio_p_value(smaller, statistic, df)
         note = note if note.startswith("no test") else f"approximate {note}"
         return Dropped(df, statistic=statistic, p_value=p_value, note=note)
+
+
+def _square_root(gram: Array) -> Array:
+    """R, with RᵀR = gram. That may be singular, and its columns of any sizes."""
+    sizes = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+    upper, order, rank, _ = lapack.dpstrf(gram / sizes / sizes[:, None], tol=0.0)
+    return np.triu(upper[: max(rank, 1)])[:, np.argsort(order)] * sizes
 
 
 def _reference_df(fitted: Fitted) -> float:

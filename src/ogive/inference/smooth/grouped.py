@@ -18,12 +18,14 @@ from ogive.inference.mixed.design import RandomDesign
 from ogive.inference.mixed.estimation import Optimum, estimate, refitted
 from ogive.inference.mixed.fit import fixed_problem
 from ogive.inference.mixed.fitted import MixedFit
+from ogive.inference.mixed.gaussian import Gaussian
 from ogive.inference.mixed.pieces import Partition
 from ogive.inference.mixed.result import MixedRegression
 from ogive.inference.request import Request
 from ogive.inference.smooth.analysis import UNSETTLED, SmoothAnalysis
 from ogive.inference.smooth.fitted import WithSmooths, checked_problem
 from ogive.inference.smooth.freedom import Freedom
+from ogive.inference.smooth.peaks import other_peaks
 from ogive.inference.smooth.priors import first_prior
 from ogive.inference.smooth.result import SmoothRegression
 from ogive.inference.successes import fractional_successes
@@ -57,6 +59,8 @@ def fit_with_groups(request: Request) -> GroupedSmoothRegression:
     analysis.offset_column = given.offset if isinstance(given.offset, str) else None
     information = analysis.hessian.diagonal() / analysis.dispersion
     prior = first_prior(analysis.shapes, information, problem.settings.fit_intercept)
+    # A curve that needs more freedom than that, as beside an outlier, may not find it from there.
+    prior = replace(prior, strengths=np.minimum(prior.strengths, analysis.strengths))
     dispersion, edf = analysis.dispersion, np.full(len(information), np.inf)
     for _ in range(_ROUNDS):
         own = analysis.under(dispersion * prior.precision)
@@ -101,9 +105,12 @@ def _climbed(
     theta = optimum.coordinates.coefficients(optimum.x[optimum.likelihood.beta])[None]
     objective = analysis.objective.with_penalty(Penalty(analysis.ridge / dispersion))
     model = WorkingModel(objective, Point(theta, 0.0, 0 * theta), dispersed=False)
-    first = Posterior([Curvature.whole(hessian)], prior.precision)
-    found, posterior = model.climb(prior, first, _SCHEDULE)
+    curvatures, pull = [Curvature.whole(hessian)], theta @ hessian + model.pull
+    found, posterior = model.climb(prior, Posterior(curvatures, prior.precision), _SCHEDULE)
     assert isinstance(found, Penalties)
+    df = optimum.likelihood.df if isinstance(optimum.likelihood, Gaussian) else np.inf
+    if higher := other_peaks(posterior.solve(pull)[0], posterior, found, df):
+        found, posterior = higher[0], Posterior(curvatures, higher[0].precision)
     covariance = posterior.covariance()
     covariance[0] *= objective.source.example.constant
     return found, Freedom(theta[0], covariance, found.strengths[:, None] * found.shapes)

@@ -4,6 +4,9 @@ It is a Wald test of the curve's values, in only as many directions as the curve
 freedom. The rest are so heavily penalised that they would add noise and no power.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy import special
 
@@ -11,28 +14,32 @@ from ogive.inference.estimates import joint_p_value
 from ogive.types import Array
 
 _WHOLE = 1e-6  # a smaller fraction of a degree of freedom is rounding error
-_NEGLIGIBLE = 1e-14  # of the largest variance
+_NEGLIGIBLE = 1e-14  # of the largest standard error
 _ANGLES, _NODES = 200, 24  # of the quadrature, which is then good to about four digits
+
+# Of functions of the estimates, given by their rows of the covariance's root: of each, or of all.
+type DegreesOfFreedom = Callable[[Array], Any]
 
 
 def smooth_test(
-    coef: Array, root: Array, information: Array, rank: float, df_residual: float
+    coef: Array, root: Array, design: Array, rank: float, df_of: DegreesOfFreedom
 ) -> tuple[float, float, float]:
-    """The rank that was used, the statistic and the p-value. With a finite `df_residual` it is F.
+    """The rank that was used, the statistic and the p-value.
 
-    `root` is that of the coefficients' covariance, and `information` is XᵀWX for their columns.
+    `root` is that of the coefficients' covariance, and `design` is a root of their columns' XᵀWX.
+    Neither is squared, since an outlier can make one direction's error 10¹⁰ times the others'.
+    With finite degrees of freedom the statistic is F.
     """
-    values, vectors = np.linalg.eigh(information)
-    to_curve = (vectors * np.sqrt(values.clip(0))).T
-    covariance = (spread := to_curve @ root) @ spread.T
-    if not (np.isfinite(covariance).all() and covariance.any()):
+    to_curve = np.linalg.qr(design, "r")
+    if not (np.isfinite(spread := to_curve @ root).all() and spread.any()):
         return rank, np.nan, np.nan
-    variances, directions = (own[..., ::-1] for own in np.linalg.eigh(covariance))
-    available = np.count_nonzero(variances > _NEGLIGIBLE * variances[0])
+    directions, errors, roots = np.linalg.svd(spread, full_matrices=False)
+    available = np.count_nonzero(errors > _NEGLIGIBLE * errors[0])
     rank = float(np.clip(rank, 1, available))
     whole = int(rank + _WHOLE)
     fraction, count = rank - whole, min(whole + 1, available)
-    z = (to_curve @ coef @ directions[:, :count]) / np.sqrt(variances[:count])
+    z = (to_curve @ coef @ directions[:, :count]) / errors[:count]
+    df_residual = joint_df(df_of, roots[: round(rank)])
     per = 1.0 if np.isinf(df_residual) else rank
     if fraction < _WHOLE:
         statistic = float(z[:whole] @ z[:whole]) / per
@@ -43,6 +50,17 @@ def smooth_test(
     # A direction's sign is arbitrary, so both are tried.
     tails = [_tail(statistic + sign * mixed, whole, fraction, df_residual) for sign in (1, -1)]
     return rank, float(statistic) / per, max(float(np.mean(tails)), np.finfo(float).tiny)
+
+
+def joint_df(df_of: DegreesOfFreedom, roots: Array) -> float:
+    """The denominator's, for an F test of uncorrelated functions that may each have their own.
+
+    It gives F the mean of their t², which is ν/(ν − 2) (Fai and Cornelius, 1996), as in lmerTest.
+    """
+    each = np.atleast_1d(df_of(roots))
+    if len(each) == 1 or each.min() <= 2:
+        return float(each.min())
+    return float(2 + 1 / np.mean(1 / (each - 2)))
 
 
 def _tail(statistic: float, whole: int, fraction: float, df_residual: float) -> float:

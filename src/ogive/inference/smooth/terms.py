@@ -15,23 +15,26 @@ from ogive.inference.fitted import Dropped
 from ogive.inference.sandwich import supports_joint_test
 from ogive.inference.smooth.freedom import Freedom
 from ogive.inference.smooth.priors import Component
-from ogive.inference.smooth.significance import smooth_test
+from ogive.inference.smooth.significance import DegreesOfFreedom, smooth_test
 from ogive.types import Array
 
 _POINTS = {1: 100, 2: 40}  # along each variable, of a curve and of a surface
 _MOST_POINTS = 1_000_000
+_NO_FREEDOM = 1e-9  # less is rounding
+_OF_BENDS, _WITHOUT_SHARED = ", of its bends alone", ", without what other terms have too"
 _CRAMPED = 0.9  # the share of its columns' freedom beyond which a basis may be too small
 
 
 @dataclass(frozen=True, eq=False)
 class Smooths:
-    """`freedom` and the `information` XᵀWX are of these `columns` of the design."""
+    """`freedom`, and the root `design` of XᵀWX, are of these `columns` of the design."""
 
     components: list[Component]
     estimates: Estimates
     freedom: Freedom
-    information: Array
+    design: Array
     columns: Array
+    df_of: DegreesOfFreedom
 
     def named(self, term: str) -> list[Component]:
         """One curve, or all those of a term. Spaces matter only if they have to."""
@@ -67,13 +70,17 @@ class Smooths:
         is_own = ~(np.isnan(estimates.estimate) | estimates.arbitrary)[rows]
         rows, places = rows[is_own], self._places(component.columns[is_own])
         rank, clusters = self.freedom.reference[places].sum(), estimates.statistics.get("clusters")
+        if rank < _NO_FREEDOM and (~is_own).any():
+            return Dropped(0, note="no test: other terms can fit whatever it could")
         if clusters and not supports_joint_test(clusters, max(round(rank), 1), estimates.df):
             return Dropped(rank, note=f"refused: {clusters:,.0f} clusters are too few")
-        information = self.information[np.ix_(places, places)]
         rank, statistic, p_value = smooth_test(
-            estimates.estimate[rows], estimates.root[rows], information, rank, estimates.df
+            estimates.estimate[rows], estimates.root[rows], self.design[:, places], rank, self.df_of
         )
-        note = "Wood's test" + ", of its bends alone" * (not is_own.all())
+        note = "Wood's test"
+        if not is_own.all():
+            keeps_a_line = not component.basis.penalties[:, is_own].any(axis=0).all()
+            note += _WITHOUT_SHARED if keeps_a_line else _OF_BENDS
         note = "no test: its covariance is singular" if np.isnan(statistic) else note
         return Dropped(rank, statistic=statistic, p_value=p_value, note=note)
 
@@ -97,8 +104,9 @@ class Smooths:
         )
         is_known = ~np.isnan(estimates.estimate[rows])
         rows, design = rows[is_known], design[:, is_known]
-        errors = np.linalg.norm(design @ estimates.root[rows], axis=1)
-        found = estimates.tests(design @ estimates.estimate[rows], errors, level)
+        errors = np.linalg.norm(roots := design @ estimates.root[rows], axis=1)
+        df = np.nan_to_num(self.df_of(roots), nan=estimates.df, posinf=np.inf)
+        found = estimates.tests(design @ estimates.estimate[rows], errors, level, df)
         return {name: found[name] for name in ("estimate", "std_error", "ci_low", "ci_high")}
 
     def annotate(self) -> None:
@@ -114,10 +122,16 @@ class Smooths:
 
     def _notes(self) -> list[str]:
         notes, schema = [], self.estimates.model.schema
-        if shared := [name for name, test in self.tests.items() if "bends" in test.note]:
+        if shared := [name for name, test in self.tests.items() if _OF_BENDS in test.note]:
             notes.append(
                 f"Other terms have the straight part of {listed(shared)} too, so only the bends "
                 "are tested, and a curve by itself is known only up to a line."
+            )
+        if shared := [name for name, test in self.tests.items() if _WITHOUT_SHARED in test.note]:
+            notes.append(
+                f"Other terms have a part of {listed(shared)} too, such as its height, so only the "
+                "rest is tested. With a number z as `by`, s(x, by=z) includes z itself. For a "
+                "curve at each of its values, write factor(z) + s(x, by=factor(z))."
             )
         if cramped := [own.label for own in self.components if self._is_cramped(own)]:
             notes.append(
