@@ -66,11 +66,21 @@ class CompiledLogitLosses:
         self.expected = self.observed
 
 
-type RowLosses = LinkLosses | LogitLosses | CompiledLogitLosses
+class CompiledLinkLosses:
+    def __init__(self, family: Binomial, piece: Piece, z: Array) -> None:
+        from ogive.kernels.link_rows import link_derivatives
+
+        link_derivatives(family.link == "probit", z, piece.y, out := np.empty((5, len(z))))
+        if piece.weight is not None:
+            out *= piece.weight
+        self.z, (self.losses, self.slopes, self.observed, self.expected, self.bends) = z, out
+
+
+type RowLosses = LinkLosses | LogitLosses | CompiledLinkLosses | CompiledLogitLosses
 
 
 def kind_for(family: Binomial, is_large: bool) -> type[RowLosses]:
     """`is_large` says that the data would repay a kernel."""
     if family.loss().formula != formulas.BINOMIAL:
-        return LinkLosses
+        return CompiledLinkLosses if is_large else LinkLosses
     return CompiledLogitLosses if is_large else LogitLosses
