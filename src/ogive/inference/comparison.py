@@ -36,7 +36,8 @@ def compare(*fits: Regression) -> Any:
     -------
     frame
         A row for each fit, from the smallest: model, deviance, aic, bic, df_residual, df,
-        statistic, p_value, and a note that names the test or says why there is none.
+        statistic, p_value, and a note that names the test or says why there is none. Beside a
+        linear mixed model, every deviance is −2 × the log-likelihood.
 
     Raises
     ------
@@ -99,6 +100,8 @@ def compare(*fits: Regression) -> Any:
     columns: dict[str, Any] = {"model": names}
     # Polars prints only the first four columns and the last four.
     columns |= {key: [own[key] for own in known] for key in _MEASURES}
+    if len({fit.fitted.has_f_test for fit in fits}) > 1:  # some would be sums of squares
+        columns["deviance"] = [-2 * own["log_likelihood"] for own in known]
     columns |= dict(zip(("df", "statistic", "p_value"), np.array(tests).T, strict=True))
     return fits[0].frame(columns | {"note": notes})
 

@@ -141,3 +141,61 @@ def test_the_docstrings_examples():
     found = doctest.testmod(result, extraglobs={"ogive": ogive, "pd": pd})
     assert found.attempted > 0
     assert not found.failed
+
+
+def with_far_slope(far):
+    rng = np.random.default_rng(0)
+    g, x = np.repeat(range(40), 15), rng.normal(size=600)
+    z = rng.normal(size=40)[g] + rng.normal(1.5, 0.7, 40)[g] * x
+    x[row := z.argmax()] = far
+    d = pd.DataFrame({"g": g, "x": x, "y": z + rng.normal(size=600)})
+    return d.assign(high=rng.logistic(size=600) < z), row
+
+
+@pytest.mark.parametrize("far", [1e3, 1e5])
+@pytest.mark.parametrize("bar", ["|", "||"])
+def test_a_far_row_that_is_fitted_exactly_leaves_the_slopes_alone(bar, far):
+    d, row = with_far_slope(far)
+    found, rest = (ogive.logistic(f"high ~ x + (x {bar} g)", own) for own in (d, d.drop(row)))
+    assert_allclose(found.table().estimate, rest.table().estimate, atol=1e-3)
+    assert_allclose(found.variances("wald").estimate, rest.variances("wald").estimate, atol=1e-3)
+
+
+def test_a_slope_value_that_leaves_too_few_digits_is_named():
+    with pytest.raises(InputError, match=r"'x' has the value 1e\+09"):
+        ogive.linear("y ~ x + (x | g)", with_far_slope(1e9)[0])
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("score ~ x + (score | school)", "'score' is the outcome"),
+        ("score ~ x + 1 | school", r"add brackets, as in \(1 \| school\)"),
+        ("score ~ x + 1 + x | school", "add brackets"),
+    ],
+)
+def test_slips_in_a_random_term(formula, message):
+    with pytest.raises(InputError, match=message):
+        ogive.linear(formula, PUPILS)
+
+
+def test_other_groups_under_the_same_name_are_not_nested():
+    small = ogive.linear("score ~ (1 | school)", PUPILS)
+    for schools, note in [
+        (NUMBER * -1, "likelihood ratio"),
+        (np.roll(PUPILS.school, 1), "no test: not nested"),
+    ]:
+        large = ogive.linear("score ~ x + (1 | school)", PUPILS.assign(school=schools))
+        assert ogive.compare(small, large).note[1] == note
+
+
+def test_rows_without_groups_are_told_how_to_be_predicted():
+    with pytest.raises(InputError, match="groups=False"):
+        ogive.linear("score ~ x + (1 | school)", PUPILS).predict(PUPILS[["x"]])
+
+
+def test_compare_puts_plain_and_mixed_deviances_on_one_scale():
+    plain, mixed = (ogive.linear(f"score ~ x{own}", PUPILS) for own in ("", " + (1 | school)"))
+    table = ogive.compare(plain, mixed)
+    assert table.deviance[0] == pytest.approx(-2 * plain.log_likelihood)
+    assert table.deviance[0] - table.deviance[1] == pytest.approx(table.statistic[1])

@@ -272,8 +272,10 @@ def _with_specials(
     formula = replace(
         formula, smooths=tuple(smooths), random=tuple(random), strata=sets, absorbed=absorbed
     )
+    predictors = [node for own in smooths for node in own.nodes]
+    predictors += [node for own in random for node in own.effects.variables]
     for name in formula.outcome_inputs if not formula.outcome_is_computed else ():
-        if name in formula.group_columns or any(Name(name) in own.nodes for own in smooths):
+        if name in formula.group_columns or Name(name) in predictors:
             raise InputError(f"{name!r} is the outcome, so the formula cannot use it to predict.")
     return formula
 

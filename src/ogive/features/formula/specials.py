@@ -83,7 +83,20 @@ def split_absorbed(right: Node, columns: Collection[str]) -> tuple[Node, tuple[G
             f"The formula has {right.text!r}, but it can have just one | outside brackets, as in "
             "y ~ x | firm + year. Put a random effect in brackets, and a logical or inside I()."
         )
+    if _has_later_one(terms):
+        raise InputError(
+            f"The formula has {right.text!r}. For a random effect add brackets, as in "
+            f"(1 | {after.text}). To absorb each group's effect, leave out the + 1."
+        )
     return terms, tuple(_groups(after, columns, right))
+
+
+def _has_later_one(node: Node) -> bool:
+    """Whether a sum has a 1 after other terms, as x + (1 | g) has without its brackets."""
+    if not isinstance(node, Call) or node.function != "+":
+        return False
+    first, *rest = node.arguments
+    return any(isinstance(own, Literal) and own.value == 1 for own in rest) or _has_later_one(first)
 
 
 def _groups(node: Node, columns: Collection[str], whole: Node) -> list[Group]:

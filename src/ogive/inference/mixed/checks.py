@@ -131,11 +131,7 @@ def _require_distinct_terms(grouping: Grouping) -> None:
 
 
 def _require_distinct_groups(first: Grouping, second: Grouping, terms: set[str]) -> None:
-    if first.n_groups != second.n_groups:
-        return
-    partner = np.empty(first.n_groups, np.intp)
-    partner[first.codes] = second.codes
-    if np.array_equal(partner[first.codes], second.codes):
+    if first.has_groups_of(second):
         raise InputError(
             f"{first.name} and {second.name} make the same groups, so their variances of "
             f"{listed(sorted(terms))} cannot be told apart. Drop one of those random terms."

@@ -29,6 +29,8 @@ from ogive.types import Array
 
 MAX_SLOPES = 20  # in one term. They have 210 variances and covariances, each found by a pass.
 _ALIASED = 1e-9  # the share of a column that must be left after the earlier ones are taken out
+# Distances from a slope's centre, as multiples of one that nine in ten of a sample are within.
+_FAR, _FURTHEST, _SAMPLE = 5.0, 1e5, 10_000
 _ROW_VALUES = 8  # that a fit keeps for each row, beside its columns of X and Z
 
 
@@ -185,6 +187,7 @@ def _standardiser(term: RandomTerm, names: list[str], values: Array) -> Array:
     """Correlated columns are made orthonormal, which changes no model. Others are only scaled."""
     if not term.effects.terms:
         return np.ones((1, 1))
+    values = _tamed(term, names, values)
     sizes = np.linalg.norm(values, axis=1)
     upper = np.diag(sizes)
     if term.correlated and len(values) <= values.shape[1]:
@@ -196,3 +199,27 @@ def _standardiser(term: RandomTerm, names: list[str], values: Array) -> Array:
             "(aliased), so its variance cannot be estimated. Drop it from the term."
         )
     return np.linalg.inv(upper) * np.sqrt(values.shape[1])
+
+
+def _tamed(term: RandomTerm, names: list[str], values: Array) -> Array:
+    """With any outlying row scaled down, so that the search starts at the other rows' scale.
+
+    At the outlier's scale the likelihood has another peak, where no slope varies.
+    """
+    excess = np.ones(values.shape[1])
+    for name, x in zip(names, values, strict=True):
+        sample = x[:: -(-len(x) // _SAMPLE)]
+        centre = np.median(sample) if term.effects.intercept and term.correlated else 0.0
+        apart = np.abs(sample - centre)
+        if not len(apart := apart[apart > _ALIASED * abs(centre)]):
+            continue
+        usual = np.quantile(apart, 0.9, method="lower")
+        distances = np.abs(x - centre) / usual
+        if distances.max() > _FURTHEST:
+            raise InputError(
+                f"In the term {term.label}, {name!r} has the value {x[distances.argmax()]:.6g}, "
+                f"though most are within {usual:.3g} of {centre:.6g}. Rounding would then hide how "
+                "its slope varies. Correct such values, make them missing, or take a logarithm."
+            )
+        excess = np.maximum(excess, distances / _FAR)
+    return values / excess

@@ -117,7 +117,11 @@ class MixedFit(PlainFit):
             return super().contains(smaller)
         fixed = copy(smaller)
         fixed.other_terms = ()
-        return smaller.covariances <= self.covariances and super().contains(fixed)
+        has_its_groups = all(
+            any(map(own.has_groups_of, self.design.groupings)) for own in smaller.design.groupings
+        )
+        has_its_effects = has_its_groups and smaller.covariances <= self.covariances
+        return has_its_effects and super().contains(fixed)
 
     def ratio_p_value(self, smaller: Fitted, statistic: float, df: float) -> tuple[float, str]:
         if self.warning or smaller.warning:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ogive.checks import require_choice, require_flag
+from ogive.data import frames
 from ogive.data.threads import computing
+from ogive.errors import InputError, listed
 from ogive.inference.mixed.fitted import MixedFit
 from ogive.inference.regression import Regression
 
@@ -166,9 +168,23 @@ class MixedRegression(Regression):
         [2.09, 8.9]
         """
         require_flag("groups", groups)
+        if groups and frames.is_frame(data):
+            _require_groups(self.fitted, data)
         own = self if groups else copy(self)
         if not groups:
             own.fitted = self.fitted.population()
             own.model = own.fitted.model
         with computing():
             return Regression.predict(own, data, interval, level, offset)
+
+
+def _require_groups(fitted: MixedFit, data: Any) -> None:
+    """For data that has all the fixed terms' columns. Other mistakes are named elsewhere."""
+    present = set(map(str, frames.column_names(data)))
+    names = dict.fromkeys(name for term in fitted.design.terms for name in term.group)
+    absent = [name for name in names if name not in present]
+    if absent and present.issuperset(fitted.model.without_groups().schema.inputs):
+        raise InputError(
+            f"The data lacks the columns {listed(absent)}, which name the groups. Add them, or "
+            "give groups=False to predict for a typical group."
+        )

@@ -27,6 +27,14 @@ class Grouping:
     def n_effects(self) -> int:
         return self.n_groups * len(self.terms)
 
+    def has_groups_of(self, other: Grouping) -> bool:
+        """Whether it divides the same rows in the same way, under any labels."""
+        if (self.n_groups, len(self.codes)) != (other.n_groups, len(other.codes)):
+            return False
+        partner = np.empty(self.n_groups, np.intp)
+        partner[self.codes] = other.codes
+        return np.array_equal(partner[self.codes], other.codes)
+
 
 class Structure:
     """Λ has a row and a column for each term of each grouping, and is block diagonal.
