@@ -88,6 +88,7 @@ SIGNATURES: dict[str, list[tuple[Any, ...]]] = {
     "nodes.interpolate": [(*_NODES, VECTOR, VECTOR)],
     "nodes.node_pass": [(types.Tuple([*_NODES, int64]), VECTOR, VECTOR, *job) for job in JOBS],
     "nodes.spread": [(*_NODES, VECTOR, VECTOR)],
+    "link_rows.link_derivatives": [(boolean, VECTOR, VECTOR, MATRIX)],
     "logit_rows.logit_derivatives": [(VECTOR, VECTOR, MATRIX)],
     "panels.weighted_sums": [(*CODING, MATRIX, fixed(), MATRIX, MATRIX)],
     "products.dot_lines": [(design, boolean, MATRIX, MATRIX) for design in DESIGNS],
