@@ -173,6 +173,14 @@ def test_outcomes_that_a_formula_makes_and_rows_that_lack_values():
     ]
 
 
+def test_rows_of_a_file_that_lack_values(tmp_path):
+    gaps = D.assign(x=D.x.mask(D.index < 5), kind=D.kind.mask(D.index == 7))
+    gaps.assign(y=D.y.mask(D.index >= 1190)).to_csv(path := tmp_path / "d.csv", index=False)
+    found = ogive.evaluate(fitted("cloglog"), path, by="kind")
+    assert found["auc"] == pytest.approx(ogive.evaluate(fitted("cloglog"), gaps[:1190])["auc"])
+    assert [note.split()[0] for note in found.notes] == ["6", "10"]
+
+
 def test_successes_count_as_their_trials():
     fit = ogive.logistic("cbind(won, lost) ~ x", D)
     long = pd.DataFrame({"x": [*D.x.repeat(D.won), *D.x.repeat(D.lost)]})
@@ -242,3 +250,9 @@ def test_the_command_and_its_page(name, tmp_path, monkeypatch, capsys):
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "&lt;b&gt;$a$" in page
     assert "<b>$" not in page
+
+
+def test_a_statistical_report_leads_with_its_effects(tmp_path):
+    ogive.write_report(ogive.linear("amount ~ x", D[:60]), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert page.index("What drives it") < page.index("How good it is") < page.index("typical error")

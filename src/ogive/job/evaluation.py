@@ -9,6 +9,7 @@ from ogive.data.renumbering import renumbered
 from ogive.data.table import Table
 from ogive.errors import InputError, Message, Option, listed
 from ogive.job import inputs
+from ogive.job.judging.complete import CompleteRows
 from ogive.job.judging.labelled import Labelled, Scores, require_default_outcome, require_scores
 from ogive.job.options import Reading, refuse
 from ogive.job.preprocessing import Preprocessor
@@ -31,7 +32,7 @@ def labelled_source(
     require_scores(model)
     if target is None:
         require_default_outcome(model)
-    predictor = BatchPredictor(model, source, options, target)
+    predictor = CompleteRows(model, source, options, target)
     predictor.refuse_idle(options)
     if predictor.scan is None:
         named = {"target": target, "weights": weights, "by": by}
@@ -63,22 +64,29 @@ def _read(
     names = list(dict.fromkeys([*prep.outcome, *beside]))
     if absent := [name for name in names if name not in predictor.names]:
         raise InputError(f"{path} lacks the columns {listed(absent)}, which scoring needs.")
-    keys, worst, first, unlabelled = [], [], 0, 0
+    keys, worst, first = [], [], 0
     for part in predictor.parts(names, as_written=False):
         table = as_table(part.beside)
         rows = np.flatnonzero(table.are_complete(prep.outcome))
-        unlabelled, table = unlabelled + table.n_rows - len(rows), table[rows]
+        table = table[rows]
         if len(rows):
             with renumbered(rows, first):
                 scored = _added(labelled, part.z[rows], table, prep, by)
             worst += [WorstRow.of(model, own, rows, first, part.inputs) for own in scored]
             keys.append(prep.fold_key(table, 0))
         first += len(part.z)
+    dropped = getattr(predictor, "dropped", 0)
+    if dropped and not labelled.has_weight:
+        raise InputError(f"No row of {path} has both an outcome and every value that it needs.")
     if not labelled.has_weight:
         raise InputError(
             f"No row of {path} has a value of {prep.outcome[0]!r} to be scored against."
         )
-    if unlabelled:
+    if dropped:
+        labelled.notes.append(
+            f"{dropped:,} rows of {path} lack a value that the model needs, and were left out."
+        )
+    if unlabelled := first - labelled.n_rows - getattr(predictor, "lent", 0):
         labelled.notes.append(
             f"{unlabelled:,} rows of {path} have no {prep.outcome[0]!r}, and were left out."
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +33,8 @@ def readers(schema: Schema) -> dict[str, Reader]:
     if schema.terms is None:
         return {name: Number(name) for name in schema.inputs}
     texts = [term.text for term, _ in schema.of_kind(Words)]
-    known: dict[str, Reader] = {own.name: own for own in (*schema.numbers, *schema.factors, *texts)}
+    every: list[Reader] = [*schema.numbers, *schema.factors, *texts]
+    known = {own.name: own for own in every}
     return {name: known[name] for name in schema.inputs if name in known}
 
 
@@ -84,7 +85,7 @@ class Binning:
     reader: Any = None  # None for a score
 
     @classmethod
-    def of(cls, reader: Reader | None, edges: Array) -> Binning | Self:
+    def of(cls, reader: Reader | None, edges: Array) -> Binning:
         kinds: dict[type, type[Binning]] = {Factor: LevelBinning, Text: TextBinning}
         return kinds.get(type(reader), cls)(edges, reader)
 

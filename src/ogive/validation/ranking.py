@@ -71,6 +71,6 @@ def concordance(score: Array, level: Array, weight: Array | None = None) -> floa
             np.bincount(tally.scores // len(score), own) for own in (tally.events, tally.others)
         )
         # The rows of earlier blocks are outranked too, but are no part of these pairs.
-        right += tally.events @ _outranked(tally.others) - upper @ (np.cumsum(lower) - lower)
-        pairs += upper @ lower
+        right += float(tally.events @ _outranked(tally.others) - upper @ (lower.cumsum() - lower))
+        pairs += float(upper @ lower)
     return float(right / pairs) if pairs else np.nan
