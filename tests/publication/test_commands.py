@@ -80,7 +80,7 @@ def test_pool(run, data):
         ("pool copy*.csv --formula y~x --out copy1.csv", "overwritten"),
         ("table copy0.csv --formula y~x --out t.xls", ".docx"),
         ("table copy0.csv --formula y~x --per x", "--per age=10"),
-        ("table copy0.csv --formula y~x --label q=Q", "--label"),
+        ("table copy0.csv --formula y~x --label q=Q", "--label names"),
     ],
 )
 def test_mistakes(run, command, words):

@@ -144,9 +144,11 @@ def _named(
     headings = [name or default for (name, _), default in zip(found, usual, strict=True)]
     if names is not None:
         headings = list(map(str, [names] if isinstance(names, str) else names))
-        require(len(headings) == len(found), "names", names, f"one for each of {len(found)} fits")
+        if len(headings) != len(found):
+            counts = f"Names: {len(headings):,}. Models: {len(found):,}."
+            raise InputError(f"The names must be one for each model. {counts}")
     if len(set(headings)) < len(headings):
-        raise InputError(Message("Two fits have the same name. Give each its own in `names=`."))
+        raise InputError("Two models have the same name. Give each its own.")
     models = (as_regression(fit, "table") for _, fit in found)
     return dict(zip(headings, models, strict=True)), missing
 

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ogive.data import frames
-from ogive.errors import InputError, Message, Option, nearest
+from ogive.errors import Either, InputError, Message, Option, nearest
 from ogive.features.terms import variables_of
 from ogive.publication.panels import Panel
 from ogive.publication.reading import parts_of
 
 
 def require_known(option: str, given: Iterable[str], known: Iterable[str], kind: str) -> None:
+    spelled = Either("labels", Option("label")) if option == "labels" else Option(option)
     known = list(dict.fromkeys(known))
     for name in (own for own in given if own not in known):
         hint = nearest(name, known, kind) if known else "Leave it out."
         template = "{} names {!r}, which is not one of the table's {}. {}"
-        raise InputError(Message(template, Option(option), name, kind, hint))
+        raise InputError(Message(template, spelled, name, kind, hint))
 
 
 def checked_labels(given: dict[str, Any], panels: list[Panel]) -> dict[str, str]:

@@ -117,7 +117,7 @@ def _is_product(fit: Regression, variables: tuple[str, ...]) -> bool:
 def _inference(panel: Panel, choices: Choices, p_values: str | None) -> Iterable[str]:
     fit, estimates = panel.fit, panel.fit.estimates
     if (m := len(copies_of(fit))) > 1:
-        yield f"Pooled over {m:,} imputed copies by Rubin's rules, and counts are their means."
+        yield f"Pooled over {m:,} imputed copies by Rubin's rules. Counts are rounded means."
     if fit.request.weight_type == "sampling":
         yield "Estimates are weighted, and counts are not."
     yield _ERRORS.get(estimates.cov, f"Standard errors are robust ({estimates.cov}).")
