@@ -1,7 +1,7 @@
 """Two classes, or shares of successes, with P(success) = F(z) for a log-concave distribution F."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ class Binomial(Categorical):
         return 2 if outputs == 1 else None
 
     def loss(self, outputs: int = 1, compiled: bool = False) -> ModelLoss:
-        return BinomialLoss(self)
+        return CompiledBinomialLoss(self) if compiled else BinomialLoss(self)
 
     def mean(self, z: Array) -> Array:
         return np.exp(-self.success(z)[0])
@@ -90,13 +90,36 @@ class BinomialLoss(ModelLoss):
         return self._mixed(z, y)[2]
 
     def expected(self) -> ModelLoss:
-        return BinomialLoss(self.family, is_expected=True)
+        return replace(self, is_expected=True)
 
     def movement(self, z: Array, change: Array) -> tuple[Array, Array]:
         """On the scale of log-odds, so that one stopping rule serves every link."""
-        success, failure = self.family.success, self.family.failure
-        now, before = (failure(v)[0] - success(v)[0] for v in (z, z - change))
+        now, before = map(self._log_odds, (z, z - change))
         return formulas.logit_movement(now, now - before)
+
+    def _log_odds(self, z: Array) -> Array:
+        return self.family.failure(z)[0] - self.family.success(z)[0]
 
     def link(self, mean: Array) -> Array:
         return self.family.quantile(np.minimum(mean[1:] / mean.sum(), 1 - 2**-53))  # never 1
+
+
+class CompiledBinomialLoss(BinomialLoss):
+    """For the probit or the cloglog, on data that repays a kernel."""
+
+    def _rows(self, z: Array, y: Any, count: int) -> Array:
+        """The kernel's first results, each in the shape of z."""
+        from ogive.kernels.link_rows import link_derivatives
+
+        flat = (np.array(np.broadcast_to(own, z.shape), float, order="C").ravel() for own in (z, y))
+        link_derivatives(self.family.link == "probit", *flat, out := np.empty((count, z.size)))
+        return out.reshape(count, *z.shape)
+
+    def _mixed(self, z: Array, y: Any) -> list[Array]:
+        return list(self._rows(z, y, 3))
+
+    def curvature(self, z: Array, y: Array | None) -> Array:
+        return self._rows(z, 0, 4)[3] if self.is_expected or y is None else self._mixed(z, y)[2]
+
+    def _log_odds(self, z: Array) -> Array:
+        return self._rows(z, 0, 6)[5]

@@ -24,3 +24,15 @@ def test_a_mixed_models_rows(family, y):
     found, expected = (kind(family, piece, Z) for kind in (CompiledLinkLosses, LinkLosses))
     for name in ("losses", "slopes", "observed", "expected", "bends"):
         assert_allclose(getattr(found, name), getattr(expected, name), 1e-10, 1e-60)
+
+
+@EACH_LINK
+@EACH_OUTCOME
+def test_a_plain_fits_loss(family, y):
+    z, y = Z[None], np.full(len(Z), y)
+
+    def results(loss):
+        curvatures = loss.curvature(z, y), loss.expected().curvature(z, y)
+        return *loss.evaluate(z, y), *curvatures, *loss.movement(z, 0.1 + 0 * z)
+
+    assert_allclose(results(family.loss(1, compiled=True)), results(family.loss()), 1e-9, 1e-60)
