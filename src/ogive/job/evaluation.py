@@ -9,8 +9,8 @@ from ogive.data.renumbering import renumbered
 from ogive.data.table import Table
 from ogive.errors import InputError, Message, Option, listed
 from ogive.job import inputs
-from ogive.job.judging.complete import CompleteRows
-from ogive.job.judging.labelled import Labelled, Scores, require_default_outcome, require_scores
+from ogive.job.complete_rows import CompleteRows
+from ogive.job.labelled import Labelled, Scores, require_default_outcome, require_scores
 from ogive.job.options import Reading, refuse
 from ogive.job.preprocessing import Preprocessor
 from ogive.job.scoring import BatchPredictor

@@ -64,7 +64,7 @@ def _counted(model: Any, binnings: dict[str, Binning], part: Part) -> Counts:
         cells = slots if codes is None else codes * size + slots
         return np.bincount(cells, weight, len(used) * size).reshape(-1, size)
 
-    slots = {}
+    slots: dict[str, Array] = {}
     if (names := score_names(model))[0] in binnings:
         scores = zip(names, scores_for(model, part.inputs), strict=True)
         slots |= {name: binnings[name].slots_of(own) for name, own in scores}
@@ -129,7 +129,7 @@ def reference_of(parts: Parts) -> Reference:
 
 
 def compared(parts: Parts, reference: Reference | None) -> Drift:
-    model, notes = parts.model, []
+    model, notes = parts.model, list[str]()
     if reference is None:
         cause = (
             "This model has no histograms of its training rows: its file is from an earlier "

@@ -14,9 +14,9 @@ from ogive.fitting.settings import Settings
 from ogive.inference.regression import Regression
 from ogive.job.evaluation import labelled_source
 from ogive.job.judging.judged import ALL, Judged, has_two_classes, subgroups
-from ogive.job.judging.labelled import Labelled
 from ogive.job.judging.result import Evaluation
 from ogive.job.judging.rows import labelled_rows, offset_for
+from ogive.job.labelled import Labelled
 from ogive.job.options import Reading
 from ogive.job.result import FitResult
 from ogive.job.sources import Source, is_source

@@ -20,7 +20,7 @@ from ogive.fitting.reading import as_column
 from ogive.inference.indexes import require_one_index
 from ogive.inference.predictions import Predictor
 from ogive.inference.regression import Regression
-from ogive.job.judging.labelled import Labelled, require_default_outcome, require_scores
+from ogive.job.labelled import Labelled, require_default_outcome, require_scores
 from ogive.model.expected import expected
 from ogive.model.model import Model
 from ogive.report.canvas import model_of
@@ -36,7 +36,7 @@ def offset_for(fitted: Any, offset: Any) -> Any:
         column, had = fitted.fitted.offset_column, fitted.fitted.problem.sample.offset is not None
     else:
         column = getattr(fitted, "_offset_column", None)
-        had = getattr(fitted, "_trained_on", {}).get("offset")
+        had = bool(getattr(fitted, "_trained_on", {}).get("offset"))
     if had and column is None:
         raise InputError("The fit had an offset, so give offset= here too, or offset=0 for none.")
     return column
