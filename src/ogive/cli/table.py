@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     outputs, formulas, shown = take("outputs") or [], take("formulas") or [None], take("shown")
     for path in outputs:
         suffix_of(path)
-    choices = {
+    choices: dict[str, Any] = {
         "labels": _pairs(take("labels"), str, "--label 'bmi=Body mass index'"),
         "show": shown and [name.strip() for own in shown for name in _COMMA.split(own)],
         "per": _pairs(take("units"), float, "--per age=10"),
