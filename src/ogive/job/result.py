@@ -10,7 +10,7 @@ from ogive.data.threads import computing
 from ogive.errors import InputError, Message, printable
 from ogive.inference.formatting import Summary, aligned, for_console, paragraph
 from ogive.inference.penalised import effect_summary
-from ogive.inference.summary import title_of
+from ogive.inference.summary import can_be_scored, title_of
 from ogive.job.options import READING, Options, Path, Reading
 from ogive.job.scoring import BatchPredictor
 from ogive.job.sources import Source, is_source
@@ -71,6 +71,8 @@ class FitResult:
         self.model, self.regression, self.columns = found.model, found.regression, found.columns
         self.quality, self.held_out_by, self.notes = found.quality(), found.held_out_by, notes
         self.rows, self.converged = found.problem.n_rows, found.warning is None
+        if found.regression is not None and not can_be_scored(found.model):
+            self.rows = len(found.regression.rows)  # of the matched sets that were used
         self.lambda_ = found.C and float(f"{1 / found.C:.15g}")  # 1/(1/λ) may be off by a bit
         self.model.about |= {
             "rows": self.rows,

@@ -75,7 +75,8 @@ def checked(given: Options) -> Options:
     if not options.is_statistical:
         require_terms_for([option.name for option in options.given(OWN_OPTIONS)], ())
     for option in () if options.is_statistical else options.given(OF_STATISTICS):
-        alone = Message(" For the folds alone, use `groups=`.") if option.name == "cluster" else ""
+        may_be_folds = option.name == "cluster" and not options.given(["strata", "weight_type"])
+        alone = Message(" For the folds alone, use `groups=`.") if may_be_folds else ""
         cause = Message("{} belongs to the table of standard errors, which needs ", option)
         raise InputError(cause + Message("`lambda_=0`.{}", alone))
     _refuse_idle(options)

@@ -15,7 +15,8 @@ from ogive.report.effects import mark_ratios
 from ogive.types import Array
 
 _MOST_LINES = 12
-_DEFAULTS = dict.fromkeys(("reference", "scale", "by", "at", "values")) | {"points": POINTS}
+_DEFAULTS: dict[str, Any] = dict.fromkeys(("reference", "scale", "by", "at", "values"))
+_DEFAULTS["points"] = POINTS
 _LEGEND_ROOM = 0.3  # beside a factor's intervals, which would otherwise run through it
 _TICKS = 200  # in the rug, each at a quantile of the column
 _BAND_REACH = 30  # how many times beyond the curves' ratios a band may stretch the axis

@@ -39,7 +39,7 @@ def conditional_effects(fitted: Fitted, question: Question) -> Estimated:
     count = len(outcomes or [0])
     values, errors, df = fitted.combined(np.kron(np.eye(count), contrasts))
     notes, offsets = notes * count, np.tile(offsets, count)
-    for j in np.flatnonzero(np.isnan(errors)):
+    for j in np.flatnonzero(np.isnan(errors)).tolist():
         notes[j] = NOT_ESTIMABLE if np.isnan(values[j]) else f"{notes[j]}; {NO_ERROR}"
     return Estimated(outcomes, [()], values + offsets, errors + 0 * offsets, df, notes)
 

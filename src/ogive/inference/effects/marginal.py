@@ -41,7 +41,9 @@ def marginal_effects(fitted: Fitted, question: Question, subgroups: Subgroups) -
                 if np.isnan(errors[:, k, j]).any():
                     notes[:, k, j] = f"{note}; {NO_ERROR}".removeprefix("; ")
     labels = [group.values for group, _ in groups]
-    return Estimated(outcomes, labels, *map(np.ravel, (values, errors, df)), notes.ravel().tolist())
+    return Estimated(
+        outcomes, labels, values.ravel(), errors.ravel(), df.ravel(), notes.ravel().tolist()
+    )
 
 
 def _quantities(scenario: Changes, effect: Effect) -> list[Quantity]:

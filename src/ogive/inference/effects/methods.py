@@ -97,9 +97,8 @@ class EffectMethods:
         """
         from ogive.inference.effects.question import margins_question
 
-        if isinstance(column, float):
-            column, level = None, column
-        asked = margins_question(self.fitted, column, by, at, scale, values, reference, step)
+        names, level = (None, column) if isinstance(column, float) else (column, level)
+        asked = margins_question(self.fitted, names, by, at, scale, values, reference, step)
         return self.frame(self._answer(asked, level))
 
     @computing()

@@ -53,7 +53,7 @@ class Question:
         return name
 
     def table(self, estimates: Estimates, found: Estimated, level: float) -> dict[str, Any]:
-        axes = found.outcomes or [None], found.groups, self.scenarios, self.effects
+        axes = found.outcomes or [""], found.groups, self.scenarios, self.effects
         rows, shown = list(product(*axes)), self.inputs.shown
         columns: dict[str, Any] = {"outcome": [row[0] for row in rows]} if found.outcomes else {}
         for j, name in enumerate(self.by):
