@@ -108,10 +108,11 @@ class CompiledBinomialLoss(BinomialLoss):
     """For the probit or the cloglog, on data that repays a kernel."""
 
     def _rows(self, z: Array, y: Any, count: int) -> Array:
-        """The kernel's first results, each in the shape of z."""
+        """The kernel's first results, each in the shape that z and y broadcast to."""
         from ogive.kernels.link_rows import link_derivatives
 
-        flat = (np.array(np.broadcast_to(own, z.shape), float, order="C").ravel() for own in (z, y))
+        z, y = np.broadcast_arrays(z, y)
+        flat = (np.array(own, float, order="C").ravel() for own in (z, y))
         link_derivatives(self.family.link == "probit", *flat, out := np.empty((count, z.size)))
         return out.reshape(count, *z.shape)
 
