@@ -90,6 +90,7 @@ def test_what_the_data_cannot_say_is_noted():
         (lambda: FIT.test("age = 0, 2 * age = 1"), "contradicts"),
         (lambda: FIT.test([1, 0]), "shape"),
         (lambda: FIT.test("age", value=1), "for a matrix"),
+        (lambda: ogive.linear("score ~ s(age)", D).test("s(age)"), "drop1"),
         (FIT.test, "Give a hypothesis"),
     ],
 )
@@ -126,6 +127,12 @@ def test_odd_names():
     for text in ("a-b = 0", "a = 2020"):
         with pytest.raises(ogive.InputError, match="backticks"):
             fit.test(text)
+
+
+def test_a_call_may_be_spaced_in_any_way():
+    fit = ogive.linear("score ~ age + I(2*age) + ns(bmi,df=2)", D)
+    assert fit.test("ns( bmi,df=2 )").df.tolist() == [1, 1, 2]
+    assert fit.test("age + 2*I(2*age)").estimate[0] == pytest.approx(fit.table().estimate[1])
 
 
 def test_a_multinomial_names_its_outcomes():

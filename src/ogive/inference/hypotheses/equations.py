@@ -35,14 +35,15 @@ class Equation(NamedTuple):
 
 
 def _tokens(text: str, names: Sequence[str]) -> Iterator[Token]:
-    """`names` has the longest first, and the first that fits is taken."""
+    """The longest name that fits is taken."""
     at = 0
     while (at := len(text) - len(text[at:].lstrip())) < len(text):
-        name = next((own for own in names if _stands_at(text, own, at)), "")
+        ends = {own: end for own in names if (end := _end_of(own, text, at))}
+        name = max(ends, key=lambda own: (ends[own], text[at : ends[own]] == own), default="")
         number, quoted = _NUMBER.match(text, at), _QUOTED.match(text, at)
         if name and not (number and len(number[0]) > len(name)):
             _require_one_reading(name, names)
-            token = Token("name", name, at, at + len(name))
+            token = Token("name", name, at, ends[name])
         elif quoted and quoted[1] in names:
             token = Token("name", quoted[1], at, quoted.end())
         elif found := number or _OPERATOR.match(text, at):
@@ -56,12 +57,21 @@ def _tokens(text: str, names: Sequence[str]) -> Iterator[Token]:
         yield token
 
 
-def _stands_at(text: str, name: str, at: int) -> bool:
-    """Whether it is there, and is not just the start of a longer name."""
-    if not (name and text.startswith(name, at)):
-        return False
-    rest = text[at + len(name) :][:1]
-    return not rest or rest.isspace() or (bool(_OPERATOR.match(rest)) and rest != "(")
+def _end_of(name: str, text: str, at: int) -> int:
+    """Where the name ends, if it is there and is not just the start of a longer one. Or else 0.
+
+    A call such as ns(x, df = 3) may be spaced in any way, as it may in a formula.
+    """
+    if not name or text[at] != name[0]:
+        return 0
+    end = at + len(name)
+    if not text.startswith(name, at):
+        pieces = map(re.escape, re.findall(r"\w+|\S", name))
+        if "(" not in name or not (found := re.compile(r"\s*".join(pieces)).match(text, at)):
+            return 0
+        end = found.end()
+    rest = text[end : end + 1]
+    return end if not rest.strip() or (rest != "(" and _OPERATOR.match(rest)) else 0
 
 
 def _require_one_reading(name: str, names: Sequence[str]) -> None:
@@ -153,7 +163,7 @@ def equations_in(text: str, names: Names, size: int) -> Iterator[Equation]:
     if len(text) > _LONGEST:
         raise InputError(f"A hypothesis is limited to {_LONGEST:,} characters. Give a matrix.")
     text, names = normalize("NFC", text), {normalize("NFC", k): own for k, own in names.items()}
-    tokens = list(_tokens(text, sorted(names, key=len, reverse=True)))
+    tokens = list(_tokens(text, list(names)))
     for chain in _split(tokens, ",;"):
         sides = _split(chain, "=")
         for left, right in pairwise(sides if len(sides) > 1 else [*sides, None]):

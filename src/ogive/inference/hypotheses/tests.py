@@ -22,7 +22,10 @@ def tested(fitted: Fitted, given: Sequence[Any], value: Any, level: float) -> di
     equations = _equations(estimates, given, value)
     rows = np.array([own.row for own in equations])
     contrasts, target, terms = rows[:, :-1], 0 - rows[:, -1], [own.text for own in equations]
+    hidden = [] if estimates.hidden is None else estimates.hidden
     faults = {
+        "is about a smooth term's basis, which is shrunk. drop1() tests the term, and curve() "
+        "compares its values.": contrasts[:, hidden].any(axis=1),
         "has a number that is not finite.": ~np.isfinite(rows).all(axis=1),
         "says nothing of any coefficient. A reference level's is 0.": ~contrasts.any(axis=1),
         "cannot be tested, since it depends on an empty cell or an aliased column. Merge levels, "
