@@ -26,7 +26,8 @@ link = pytest.fixture(
 def assert_derivative(function, derivative, z, direction=1.0, step=1e-6):
     """By central differences, allowing for the digits that they lose to the function's size."""
     above, below = function(z + step * direction), function(z - step * direction)
-    allowed = 1e-5 * np.abs(derivative) + 1e-14 * np.abs(above) / step + 1e-300
+    least = 1e-200  # in a kernel, exp goes no lower than e⁻⁵⁰⁰
+    allowed = 1e-5 * np.abs(derivative) + 1e-14 * np.abs(above) / step + least
     assert (np.abs((above - below) / (2 * step) - derivative) <= allowed).all()
 
 
