@@ -58,6 +58,8 @@ def test_a_curve_of_the_groups_has_the_groups_degrees_of_freedom():
     assert_allclose(fit.drop1().p_value, expected, 0.02)
     band = fit.smooth("s(size)", 2)
     assert_allclose((band.ci_high - band.estimate) / band.std_error, 2.571, 0.01)  # t on 5 df
+    shown = fit.summary().tables[-1][1]
+    assert_allclose((shown["ci_high"] - shown["estimate"]) / shown["std_error"], 2.571, 0.01)
 
 
 def test_what_other_terms_share_is_described_as_it_is():

@@ -1,5 +1,6 @@
 """An unpenalised fit's estimates and their covariance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,11 +19,26 @@ _LEAST_P = np.finfo(float).tiny  # a p-value that underflows is given as this, a
 _CANCELLED = 1e-6  # a sum that is this share of its terms' sizes is put down to rounding
 
 
+# Of functions of the estimates, given by their rows of the covariance's root: of each, or of all.
+type DegreesOfFreedom = Callable[[Array], Any]
+
+
 def joint_p_value(statistic: float, df: float, df_residual: float = np.inf) -> float:
     """For χ², or with a finite `df_residual` for F."""
     if np.isinf(df_residual):
         return float(np.maximum(special.chdtrc(df, statistic), _LEAST_P))
     return float(np.maximum(special.fdtrc(df, df_residual, statistic), _LEAST_P))
+
+
+def joint_df(df_of: DegreesOfFreedom, roots: Array) -> float:
+    """The denominator's, for an F test of uncorrelated functions that may each have their own.
+
+    It gives F the mean of their t², which is ν/(ν − 2) (Fai and Cornelius, 1996), as in lmerTest.
+    """
+    each = np.atleast_1d(df_of(roots))
+    if len(each) == 1 or each.min() <= 2:
+        return float(each.min())
+    return float(2 + 1 / np.mean(1 / (each - 2)))
 
 
 def quadratic_form(estimate: Array, root: Array) -> float:
@@ -138,11 +154,14 @@ class Estimates:
         own = np.r_[np.full(len(self.terms) - len(of_features), of_intercept), of_features]
         return np.tile(own, len(self.outcomes) - 1 if self.outcomes else 1)
 
-    def along(self, curve: Curve) -> tuple[Array, Array]:
-        """The curve's estimates and their standard errors, each by outcome and value."""
+    def along(self, curve: Curve, df_of: DegreesOfFreedom | None) -> tuple[Array, Array, Array]:
+        """The curve's estimates, errors and degrees of freedom, each by outcome and value."""
         first, shape = len(self.terms) - self.model.schema.width, (-1, len(self.terms))
         change = curve.change(np.nan_to_num(self.estimate).reshape(shape)[:, first:])
         root = curve.change(self.root.reshape(*shape, self.root.shape[1])[:, first:])
         if self.null is not None:
             change[:, self.null.moves_contrasts(curve.contrasts, curve.places)] = np.nan
-        return change, 0 * change + np.linalg.norm(root, axis=2)
+        errors, df = np.linalg.norm(root, axis=2), np.full(change.shape, float(self.df))
+        if df_of and self.each_df is not None and (varies := errors > 0).any():
+            df[varies] = df_of(root[varies])
+        return change, 0 * change + errors, df

@@ -12,7 +12,7 @@ from ogive.errors import InputError, Message
 from ogive.features.terms import Term, variables_of
 from ogive.fitting.problem import Problem
 from ogive.inference import influence, intervals
-from ogive.inference.estimates import Estimates, joint_p_value
+from ogive.inference.estimates import Estimates, joint_df, joint_p_value
 from ogive.inference.responses import Response, Total
 from ogive.inference.sandwich import supports_joint_test
 from ogive.model.model import Model
@@ -162,12 +162,9 @@ class Fitted:
         test = self.wald_test(df, partial(estimates.wald, contrasts, target))
         if estimates.each_df is None or not df or np.isnan(test.statistic):
             return test
-        # Satterthwaite's method, by Fai and Cornelius: F is a mean of independent t², and its
-        # denominator's degrees of freedom are those that give it the same expectation.
         used = contrasts.any(axis=0)
-        each = self.df_of(np.linalg.svd(contrasts[:, used] @ estimates.root[used], False)[2])
-        mean = (each / (each - 2)).sum()
-        below = each[0] if df == 1 else 2 * mean / (mean - df) if each.min() > 2 else 2.0
+        roots = np.linalg.svd(contrasts[:, used] @ estimates.root[used], False).Vh
+        below = joint_df(self.df_of, roots)
         note = f"Wald, as F with Satterthwaite's {below:.4g} df below"
         return test._replace(p_value=joint_p_value(test.statistic, df, below), note=note)
 

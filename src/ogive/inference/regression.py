@@ -222,7 +222,9 @@ class Regression(EffectMethods):
         """
         method = "profile likelihood" if self.is_profiled(ci) else "Wald"
         sample = self.fitted.problem.sample
-        return summarise(self.estimates, self.every_estimate(ci, level), method, level, sample)
+        columns = self.every_estimate(ci, level)
+        with computing():
+            return summarise(self.estimates, columns, method, level, sample, self.fitted.df_of)
 
     @computing()
     def drop1(self) -> Any:

@@ -12,7 +12,7 @@ from ogive.features.schema import Schema
 from ogive.features.terms import Words, width
 from ogive.inference import ratios, shapes
 from ogive.inference.curves import shown_curves
-from ogive.inference.estimates import Estimates
+from ogive.inference.estimates import DegreesOfFreedom, Estimates
 from ogive.inference.formatting import Columns, Summary, leading_rows, row_labels
 from ogive.model.model import Model
 from ogive.types import Array
@@ -91,6 +91,7 @@ def summarise(
     ci: str = "Wald",
     level: float = 0.95,
     sample: Records | None = None,
+    df_of: DegreesOfFreedom | None = None,
 ) -> Summary:
     """`sample` has training rows, whose quantiles say where to show each curve."""
     model, schema = estimates.model, estimates.model.schema
@@ -114,8 +115,8 @@ def summarise(
     facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
     curves, notes = [], ratios.reading_notes(model, compared=False)
     for curve in shown_curves(model, sample):
-        changes, errors = estimates.along(curve)
-        tests = estimates.tests(changes.ravel(), errors.ravel(), level)
+        changes, errors, df = estimates.along(curve, df_of)
+        tests = estimates.tests(changes.ravel(), errors.ravel(), level, df.ravel())
         heading = f"The curve of {curve.number.name}, {curve.conditions}, with Wald intervals"
         curves.append((heading, _with_ratios(model, estimates.labels(curve.terms) | tests, True)))
     notes += curve_notes(model, len(curves))

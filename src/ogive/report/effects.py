@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ogive.checks import is_count, require
+from ogive.data.threads import computing
 from ogive.errors import InputError, listed
 from ogive.inference import ratios
 from ogive.inference.curves import MOST_CURVES, curve_of
@@ -288,16 +289,19 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
         )
     as_ratios = _as_ratios(fitted)
     scaled = _exp if as_ratios else np.asarray
-    centres, errors = estimates.along(found) if estimates else (found.change(model.coef), None)
+    centres, halves = found.change(model.coef), None
+    if estimates:
+        with computing():
+            centres, errors, df = estimates.along(found, getattr(source, "df_of", None))
+        halves = estimates.quantile(0.95, df) * errors
     labels = estimates.outcomes if estimates and estimates.outcomes else output_labels(model)
     ax, x = axes(ax, f"The curve of {plain(column)}", column, _measure(fitted)), found.values
     if found.number.kind == "date":
         x = np.datetime64(0, "s") + (x * 86400).astype("timedelta64[s]")
     for k, centre in enumerate(centres):
         ax.plot(x, scaled(centre), label=plain(labels[k]), **line(k))
-        if estimates and errors is not None:
-            half = estimates.quantile(0.95) * errors[k]
-            band = scaled(centre - half), scaled(centre + half)
+        if halves is not None:
+            band = scaled(centre - halves[k]), scaled(centre + halves[k])
             ax.fill_between(x, *band, color=colour(k), alpha=0.15, linewidth=0)
     ax.axhline(int(as_ratios), **NO_EFFECT)
     if as_ratios:
@@ -305,7 +309,7 @@ def curve(fitted: Any, column: str, ax: Any = None) -> Any:
         mark_ratios(ax.yaxis)
     if len(centres) > 1:
         ax.legend()
-    say_below(ax, found.conditions + ", with a 95% band" * (errors is not None))
+    say_below(ax, found.conditions + ", with a 95% band" * (halves is not None))
     say_below(ax, f"It is trimmed to percentiles {100 * LEVELS[0]:g} to {100 * LEVELS[-1]:g}.")
     if np.isnan(centres).any():
         say_below(ax, "It is not drawn where the data cannot determine it.")

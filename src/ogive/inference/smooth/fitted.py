@@ -15,13 +15,12 @@ from ogive.features.terms import Term
 from ogive.fitting.problem import Problem
 from ogive.inference import remarks
 from ogive.inference.analysis import MAX_COEFFICIENTS
-from ogive.inference.estimates import joint_p_value
+from ogive.inference.estimates import joint_df, joint_p_value
 from ogive.inference.fitted import Dropped, Fitted
 from ogive.inference.plain import PlainFit
 from ogive.inference.request import Request
 from ogive.inference.smooth.analysis import SmoothAnalysis
 from ogive.inference.smooth.freedom import Freedom
-from ogive.inference.smooth.significance import joint_df
 from ogive.inference.smooth.terms import Smooths
 from ogive.types import Array
 

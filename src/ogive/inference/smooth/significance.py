@@ -4,21 +4,15 @@ It is a Wald test of the curve's values, in only as many directions as the curve
 freedom. The rest are so heavily penalised that they would add noise and no power.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from scipy import special
 
-from ogive.inference.estimates import joint_p_value
+from ogive.inference.estimates import DegreesOfFreedom, joint_df, joint_p_value
 from ogive.types import Array
 
 _WHOLE = 1e-6  # a smaller fraction of a degree of freedom is rounding error
 _NEGLIGIBLE = 1e-14  # of the largest standard error
 _ANGLES, _NODES = 200, 24  # of the quadrature, which is then good to about four digits
-
-# Of functions of the estimates, given by their rows of the covariance's root: of each, or of all.
-type DegreesOfFreedom = Callable[[Array], Any]
 
 
 def smooth_test(
@@ -50,17 +44,6 @@ def smooth_test(
     # A direction's sign is arbitrary, so both are tried.
     tails = [_tail(statistic + sign * mixed, whole, fraction, df_residual) for sign in (1, -1)]
     return rank, float(statistic) / per, max(float(np.mean(tails)), np.finfo(float).tiny)
-
-
-def joint_df(df_of: DegreesOfFreedom, roots: Array) -> float:
-    """The denominator's, for an F test of uncorrelated functions that may each have their own.
-
-    It gives F the mean of their t², which is ν/(ν − 2) (Fai and Cornelius, 1996), as in lmerTest.
-    """
-    each = np.atleast_1d(df_of(roots))
-    if len(each) == 1 or each.min() <= 2:
-        return float(each.min())
-    return float(2 + 1 / np.mean(1 / (each - 2)))
 
 
 def _tail(statistic: float, whole: int, fraction: float, df_residual: float) -> float:

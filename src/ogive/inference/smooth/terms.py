@@ -10,12 +10,12 @@ from ogive.checks import is_count, require
 from ogive.errors import InputError, listed, nearest
 from ogive.features.smooths import SmoothBasis
 from ogive.features.terms import variables_of
-from ogive.inference.estimates import Estimates
+from ogive.inference.estimates import DegreesOfFreedom, Estimates
 from ogive.inference.fitted import Dropped
 from ogive.inference.sandwich import supports_joint_test
 from ogive.inference.smooth.freedom import Freedom
 from ogive.inference.smooth.priors import Component
-from ogive.inference.smooth.significance import DegreesOfFreedom, smooth_test
+from ogive.inference.smooth.significance import smooth_test
 from ogive.types import Array
 
 _POINTS = {1: 100, 2: 40}  # along each variable, of a curve and of a surface
