@@ -66,7 +66,7 @@ class NumberAxis:
     def pieces(self) -> Pieces:
         knots, spikes = np.array(self.knots, float), np.array(self.spikes, float)
         edges = np.unique(np.r_[knots, spikes, np.nextafter(spikes, np.inf)])
-        starts = np.r_[-np.inf, edges]
+        starts = np.concatenate([[-np.inf], edges])
         below: Array = knots.searchsorted(starts, "right")
         node: Array = below if self.steps else np.maximum(below - 1, 0)
         origin, width = np.zeros(len(starts)), np.full(len(starts), np.inf)

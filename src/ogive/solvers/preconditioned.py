@@ -154,7 +154,9 @@ class DiagonalBFGS(PreconditionedBFGS):
         return super()._would_crawl(decrement, value)
 
     def _successor(self) -> DescentMethod | None:
-        successor = self.successor and self.successor(self.objective, self.tol, self.keep)
+        if self.successor is None:
+            return None
+        successor = self.successor(self.objective, self.tol, self.keep)
         if isinstance(successor, NewtonCG) and self.is_sparse and not self.decrements:
             assert self.inverse is not None
             successor.take_diagonal(self.inverse)

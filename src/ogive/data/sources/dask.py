@@ -95,9 +95,11 @@ def _pieces(collection: Any) -> list[Delayed]:
 
 
 def _assemble(names: tuple[Any, ...], labels: Any, X: Any, *beside: Any) -> _Held:
-    values = [name if value is None else value for name, value in zip(names, beside, strict=True)]
+    y, weight, offset, group, trials = (
+        name if value is None else value for name, value in zip(names, beside, strict=True)
+    )
     n_values = X.nnz if hasattr(X, "nnz") else X.shape[0] * X.shape[1]
-    return _Held(Records(X, *values, labels=labels), 8 * n_values)
+    return _Held(Records(X, y, weight, offset, group, trials, labels=labels), 8 * n_values)
 
 
 def _lengths(held: _Held) -> int:

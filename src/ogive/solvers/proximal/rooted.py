@@ -35,7 +35,7 @@ class RootedQuadratic(Quadratic):
     """RᵀR + diag(ridge). QR resolves the square of the condition number that Cholesky can."""
 
     def __init__(self, root: Array, ridge: Array) -> None:
-        diagonal = np.vecdot(root, root, axis=0)
+        diagonal = np.vecdot(root.T, root.T)
         self.root = root
         self.ridge = ridge + tuning.EIGENVALUE_FLOOR**2 * diagonal + least_damping(diagonal)
         self.diagonal = diagonal + self.ridge
