@@ -119,6 +119,7 @@ def test_the_fit_is_the_optimum_that_a_general_solver_finds(monotone):
     assert_allclose(expit(design @ (theta / scale)), expit(design @ best.x), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:Allowing for the other columns")
 @pytest.mark.parametrize("bins", [False, True])
 def test_monotone_holds_exactly_where_the_data_goes_against_it(bins):
     X = normal(1200, "abc").assign(g=np.resize(list("uvw"), 1200), flag=lambda d: d.c > 0)

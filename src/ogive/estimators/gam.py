@@ -107,7 +107,8 @@ class LogisticGAM(Classifier):
             The classes.
         sample_weight : array or column, optional
             Whole numbers count repeats, so a weight of 2 is the same as the row twice. Of other
-            weights, and of a survey's large whole ones, only the ratios matter.
+            weights, a survey's large whole ones, and those that depend only on the class, only
+            the ratios matter.
         offset : array or column, optional
             Added to each row's linear predictor.
 
@@ -169,7 +170,11 @@ class LogisticGAM(Classifier):
     @property
     def edf_(self) -> dict[str, float | None]:
         """Each term's effective degrees of freedom."""
-        return {shape.name: shape.edf for shape, _ in self._shapes}
+        from ogive.explanation.contributors import term_names
+
+        shapes = [shape for shape, _ in self._shapes]
+        names = term_names([[axis.name for axis in shape.axes] for shape in shapes])
+        return {name: shape.edf for name, shape in zip(names, shapes, strict=True)}
 
     @property
     def feature_importances_(self) -> Array:

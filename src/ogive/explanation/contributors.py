@@ -7,7 +7,7 @@ and the pair keeps (a − ā)(b − b̄). So no origin or reference level change
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -163,14 +163,21 @@ def _as_product(expression: Expression) -> Product:
     return frozenset(map(tuple, by_columns.values()))
 
 
+def term_names(terms: Sequence[Sequence[str]], *taken: str) -> list[str]:
+    """From each term's columns. Backticks tell "a:b" from the pair of a and b."""
+    uses = Counter([*taken, *map(":".join, terms)])
+    return [
+        ":".join(own if uses[":".join(own)] == 1 else (f"`{name}`" for name in own))
+        for own in terms
+    ]
+
+
 def _named(contributors: list[Contributor], schema: Schema) -> list[Contributor]:
-    """Single columns first, as the data has them. Backticks tell "a:b" from the pair of a and b."""
+    """Single columns first, as the data has them."""
     places = {name: j for j, name in enumerate(schema.inputs)}
-    uses = Counter([BASELINE, OFFSET, *(":".join(own.columns) for own in contributors)])
-    for own in contributors:
-        own.name = ":".join(own.columns)
-        if uses[own.name] > 1:
-            own.name = ":".join(f"`{name}`" for name in own.columns)
+    names = term_names([own.columns for own in contributors], BASELINE, OFFSET)
+    for own, name in zip(contributors, names, strict=True):
+        own.name = name
     singles = sorted(
         (own for own in contributors if len(own.columns) == 1), key=lambda c: places[c.columns[0]]
     )

@@ -17,6 +17,7 @@ from ogive.data.spreadsheets import inert, write_workbook
 from ogive.data.table import Table
 from ogive.data.values import level_name
 from ogive.errors import InputError, listed, printable
+from ogive.explanation.contributors import term_names
 from ogive.explanation.points import Points, Scale
 from ogive.explanation.ranking import Ranking
 from ogive.families.logit import sigmoid
@@ -56,8 +57,9 @@ class Scorecard:
 
     def __init__(self, model: Any, scale: Scale, bad: Any = None) -> None:
         card = self._card = Points(model, scale, bad)
-        self._model, self._scale, self._names = model, scale, [t.shape.name for t in card.terms]
-        if len({*self._names, BASE}) <= len(self._names):
+        self._model, self._scale = model, scale
+        self._names = term_names([[axis.name for axis in t.shape.axes] for t in card.terms], BASE)
+        if len(set(self._names)) < len(self._names):
             raise InputError(f"Two of the terms {listed(self._names)} have one name. Rename one.")
         self.good, self.bad = model.classes[[1 - card.bad, card.bad]].tolist()
         self.base, self.rounding = card.base, card.rounding

@@ -212,7 +212,7 @@ def _spelled(values: Array, kind: str) -> list[str]:
         return [spelling(from_days(days, kind)) for days in (np.floor(values) if whole else values)]
     for digits in range(3, 17):
         rounded = [float(f"{value:.{digits}g}") for value in values]
-        if np.allclose(rounded, values, 0, np.diff(values).min(initial=np.inf) / 20):
+        if (np.abs(values - rounded) <= np.diff(values).min(initial=np.inf) / 20).all():
             break
     return [f"{value:,.15g}" if abs(value) >= 1e4 else f"{value:.15g}" for value in rounded]
 

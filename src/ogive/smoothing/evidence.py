@@ -10,6 +10,8 @@ import numpy as np
 from ogive.smoothing.posterior import Block, Posterior
 from ogive.types import Array
 
+CLEAR = 3.0  # evidence: odds of 20 to 1
+
 
 def worth_keeping(
     posterior: Posterior,
@@ -17,10 +19,14 @@ def worth_keeping(
     groups: list[slice],
     least: float | Array,
     most: float = np.inf,
+    rarity: float = np.inf,
 ) -> list[int]:
     """The places of the groups that are left when the weakest are dropped, one at a time.
 
     Of two groups that say the same, the second to be judged then has all their evidence.
+
+    Among many groups, some have a little evidence by chance. So where under one in `rarity` has
+    clear evidence, the prior odds of each fall in proportion, and it needs that much more.
     """
     each = zip(posterior.blocks, theta.reshape(len(posterior.blocks), -1), strict=True)
     blocks = [_Groups(posterior, block, own, groups) for block, own in each]
@@ -34,7 +40,9 @@ def worth_keeping(
         for own in blocks:
             own.drop(group)
 
-    for group in sorted(kept, key=evidence):
+    alone = np.array(list(map(evidence, kept)))
+    needed = needed + np.log(max(len(groups) / (rarity * (1 + np.sum(alone > CLEAR))), 1.0))
+    for group in np.argsort(alone, kind="stable").tolist():
         if evidence(group) < needed[group]:
             drop(group)
     while len(kept) > most:

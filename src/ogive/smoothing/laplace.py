@@ -74,7 +74,7 @@ class _Mode:
         theta, prior, covariance = self.solution.theta, self.prior, self.posterior.covariance()
         precisions, objective = prior.strengths[:, None] * prior.shapes, self.objective
         gradient, hessian = strength_derivatives(theta[0], covariance, precisions)
-        root = self.posterior.outputs[0].root.T
+        root = self.posterior.blocks[0].root.T
         tilt = objective.source.sum(partial(_determinant_slopes, objective.loss, theta, root))
         gradient -= precisions * theta @ covariance @ tilt * (objective.scale / 2)
         values, vectors = np.linalg.eigh(hessian)

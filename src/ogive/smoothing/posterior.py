@@ -81,7 +81,6 @@ class Posterior:
     def __init__(self, curvatures: list[Curvature], ridge: Array, dispersion: float = 1.0) -> None:
         self.curvatures, self.ridge, self.dispersion = curvatures, ridge, dispersion
         self.blocks = [Block(curvature, ridge) for curvature in curvatures]
-        self.outputs = self.blocks
         self.n_outputs = len(curvatures) * len(curvatures[0].diagonal) // len(ridge)
         # Outputs that are taken apart count the one that softmax has to spare.
         self.share = 1 - 1 / len(curvatures) if len(curvatures) > 1 else 1.0

@@ -11,6 +11,7 @@ from ogive.fitting.dataset import Dataset
 from ogive.fitting.settings import Settings
 from ogive.model.model import Model
 from ogive.smoothing.additive import stages, tuning
+from ogive.smoothing.additive.directions import warn_of_directions
 from ogive.smoothing.additive.problem import AdditiveProblem
 from ogive.smoothing.additive.shapes import additive_model
 from ogive.smoothing.additive.structure import Structure
@@ -45,14 +46,15 @@ def fit_additive(
     control = Control(settings.tol, 2 if rough else settings.max_iter, settings.progress)
     named = structure.named_pairs(problem.schema)
     try:
-        stage = stages.Stage.of(problem, problem.curves(), tuning.CURVES)
-        stages.warn_of_codes(stage)
+        stage = stages.rescaled(stages.Stage.of(problem, problem.curves(), tuning.CURVES))
+        warn_of_directions(stage)
         stage = stage if structure.bins else stages.adapted(stage)
         if named:
             stage = stages.with_named_pairs(stage, named)
         else:
             stage = stages.with_best_pairs(stage, structure.most_pairs(tuning.MOST_PAIRS))
-        stage = stages.in_steps(stage) if structure.bins else stages.simplified(stage)
+        stage = stages.simplified(stage)
+        stage = stages.in_steps(stage) if structure.bins else stage
         solution, values = stage.solved(control)
     except FloatingPointError:
         raise InputError(OVERFLOW) from None

@@ -55,9 +55,13 @@ class Rises:
             rows[each, table[steps, others[steps]]] = -self.sign
         return rows
 
-    def repaired(self, values: Array) -> Array:
-        """With the curve steepened by whatever is lacking."""
+    def repaired(self, values: Array, unit: float) -> Array:
+        """With the curve steepened by whatever is lacking. A flat one is made exactly so."""
         values, margin = values.copy(), _MARGIN * np.abs(values).max()
+        if len(self.tables) == 1 and len(curve := values[self.tables[0]]):
+            if np.ptp(curve) < len(curve) * _SLACK * unit:  # which would else pass for a reason
+                values[self.tables[0]] = curve.mean()
+                return values
         lacking = np.maximum(margin - self.least(values)[0], 0.0)
         values[self.tables[0][1:, 0]] += self.sign * lacking.cumsum()
         return values

@@ -30,7 +30,7 @@ from ogive.smoothing.additive.nodes import NodeBlock, Tables, with_tables
 from ogive.smoothing.additive.objective import AdditiveObjective
 from ogive.smoothing.additive.structure import Structure
 from ogive.smoothing.additive.terms import Term, Terms
-from ogive.smoothing.additive.weights import weight_scale
+from ogive.smoothing.additive.weights import are_repeats, weight_scale
 from ogive.types import Array
 
 _VALUES_OF_A_CELL = 4  # in the design: two for its curve, and more for pairs
@@ -45,7 +45,8 @@ class AdditiveProblem(Problem):
         self.structure = structure
         super().__init__(dataset, replace(settings, standardize=False))
         self._count_nodes()
-        self.scale = weight_scale(self.source, dataset.reader.shares)
+        self.repeats = are_repeats(self.source, self.family.has_classes, dataset.reader.shares)
+        self.scale = weight_scale(self.source, self.repeats)
 
     def _source(self, encode: Callable[..., Batch], stores_after: int = 0) -> Source:
         self.directions = self.structure.directions(self.schema)
@@ -85,6 +86,13 @@ class AdditiveProblem(Problem):
         self.axes = axes
         self.source = self._on_axes()
         self._count_nodes()
+
+    def ordered_nodes(self, column: int) -> int:
+        """How many of a monotone column's nodes are in its order. They come first."""
+        axis = self.axes[column]
+        return (
+            axis.ordinary if isinstance(axis, NumberAxis) else len({*axis.factor.levels} - {None})
+        )
 
     def curves(self) -> list[Term]:
         bases = map(basis_of, self.axes, self.counts, strict=True)

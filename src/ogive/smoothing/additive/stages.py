@@ -1,13 +1,13 @@
 """The stages of an additive fit. Each has its own terms, and starts from the one before."""
 
-import warnings
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ogive.errors import DataWarning, InputError, Message
-from ogive.features.axes import FactorAxis, NumberAxis
+from ogive.errors import InputError, Message
+from ogive.features.axes import FactorAxis
 from ogive.smoothing.additive import tuning
 from ogive.smoothing.additive.bases import basis_of
 from ogive.smoothing.additive.curvature import core_curvature
@@ -17,6 +17,7 @@ from ogive.smoothing.additive.pairs import best_pairs, pair_of
 from ogive.smoothing.additive.problem import AdditiveProblem
 from ogive.smoothing.additive.steps import stepped
 from ogive.smoothing.additive.terms import Term, Terms
+from ogive.smoothing.additive.weights import weight_scale
 from ogive.smoothing.evidence import worth_keeping
 from ogive.smoothing.learning import CurvatureAt, Learned, Schedule, finish, learn
 from ogive.smoothing.posterior import Posterior
@@ -71,20 +72,14 @@ class Stage:
         """The optimum under this prior and any constraints, and its values at the nodes."""
         terms, rises = self.objective.terms, []
         for column, sign in self.problem.directions.items():
-            axis = self.problem.axes[column]
-            knots = (
-                axis.ordinary
-                if isinstance(axis, NumberAxis)
-                else len({*axis.factor.levels} - {None})
-            )
-            rises.append(Rises.of(terms, column, knots, sign))
+            rises.append(Rises.of(terms, column, self.problem.ordered_nodes(column), sign))
         if rises:
             solution = constrained(self.objective, self.learned, rises, control)
         else:
             solution = self._descended(control)
-        values = terms.expand(solution.theta)
+        values = terms.expand(np.where(terms.dropped(self.objective.unit), 0.0, solution.theta))
         for own in rises:
-            values = own.repaired(values[0])[None]
+            values = own.repaired(values[0], self.objective.unit)[None]
         return solution, values
 
     def _descended(self, control: Control) -> Solution:
@@ -105,23 +100,17 @@ class Stage:
         return replace(second, history=first.history + second.history[1:])
 
 
-def warn_of_codes(stage: Stage) -> None:
-    """Of a monotone column whose first or last value looks like a code, and goes against it."""
-    problem, curves = stage.problem, stage.terms
-    for j, sign in problem.directions.items():
-        axis, coef, counts = problem.axes[j], curves[j].coef, problem.counts[j]
-        if not isinstance(axis, NumberAxis) or len(knots := axis.knots) < 3 or coef is None:
-            continue
-        rises = sign * np.diff(curves[j].expand(coef)[0, : len(knots)]) / stage.objective.unit
-        is_nines = knots[-1] in (99, 999, 9999, 99999) and knots[-2] < 0.9 * knots[-1]
-        for end, is_code in ((0, knots[0] < 0 <= knots[1]), (-1, is_nines)):
-            is_common = counts[: len(knots)][end] > tuning.SPIKE_SHARE * counts.sum()
-            if is_code and is_common and rises[end] < -tuning.CONTRARY_STEP:
-                text = (
-                    "{:g} in {!r} looks like a code, and goes against `monotone`, which flattens "
-                )
-                text += "the curve to obey. Make it a missing value, which is outside the order."
-                warnings.warn(DataWarning(Message(text, knots[end], axis.name)), stacklevel=4)
+def rescaled(stage: Stage) -> Stage:
+    """Weights that go with the outcome are worth what only a fit's residuals can tell."""
+    problem, objective = stage.problem, stage.objective
+    if not problem.family.has_classes or (problem.repeats and problem.targets.factors is None):
+        return stage
+    values = objective.terms.expand(stage.learned.point.theta)
+    scale = weight_scale(objective.source, problem.repeats, (objective.loss, values))
+    if math.isclose(scale, problem.scale, rel_tol=tuning.SAME_SCALE):
+        return stage
+    problem.scale = scale
+    return stage.then(stage.terms, tuning.CURVES)
 
 
 def adapted(stage: Stage) -> Stage:
@@ -149,7 +138,8 @@ def simplified(stage: Stage) -> Stage:
     groups = [span for _, _, span in parts]
     are_bends = ["wiggly" in terms[j].kinds_in(part) for j, part, _ in parts]
     least = np.where(are_bends, tuning.LEAST_BEND_EVIDENCE, tuning.LEAST_PART_EVIDENCE)
-    kept = set(worth_keeping(learned.posterior, learned.point.theta, groups, least))
+    theta = learned.point.theta
+    kept = set(worth_keeping(learned.posterior, theta, groups, least, rarity=tuning.RARITY))
     for j, part, _ in (own for k, own in enumerate(parts) if k not in kept):
         terms[j] = terms[j].without(part, stage.objective.unit)
     curvatures = learned.posterior.curvatures  # which hardly change
@@ -189,15 +179,17 @@ def with_named_pairs(stage: Stage, pairs: list[tuple[int, int]]) -> Stage:
 def with_best_pairs(stage: Stage, most: int) -> Stage:
     """A search only suggests pairs. They are fitted together, and those with evidence are kept."""
     n_curves, count = len(stage.problem.axes), 0
+    # The best of more pairs gets further by chance.
+    possible = math.comb(sum(basis.size > 0 for basis in stage.objective.terms.bases), 2)
+    excess = max(possible / tuning.USUAL_PAIRS, 1.0)
+    least = tuning.LEAST_EVIDENCE + tuning.SEARCH_POWER * math.log(excess)
     for _ in range(max(-(-most // tuning.PAIRS_AT_ONCE), 2) if most else 0):
         found = best_pairs(stage.objective, stage.learned.point.theta, stage.learned.dispersion)
         if not found:
             break
         tried = stage.then(stage.terms + found, tuning.NEW_PAIRS)
         spans, learned, terms = tried.objective.terms.spans[n_curves:], tried.learned, tried.terms
-        kept = worth_keeping(
-            learned.posterior, learned.point.theta, spans, tuning.LEAST_EVIDENCE, most
-        )
+        kept = worth_keeping(learned.posterior, learned.point.theta, spans, least, most)
         if not kept or kept[-1] < count:  # which has no new pair
             break
         stage = tried.then(

@@ -58,9 +58,13 @@ def _starts(values: Array, curvatures: Array, counts: Array, allowed: Array) -> 
 
     edges = np.r_[allowed, len(counts)]
     explained = np.square(between(curvatures * values)) / np.maximum(between(curvatures), 1e-300)
-    is_enough = between(counts)[0] > tuning.LEAST_STEP_SHARE * counts.sum()
+    rows = between(counts)[0]
+    possible = (np.sum(curvatures * values**2) - explained[:, 0, -1].sum()) / 2
+    # A rare flag, such as a past fraud, may be all that its column has to say.
+    rare_price = tuning.RARE_STEP_PRICE + tuning.RARE_STEP_SHARE * possible
+    prices = tuning.STEP_PRICE + rare_price * (rows <= tuning.LEAST_STEP_SHARE * counts.sum())
     # Σ h·f² is the same for any cuts, so it is left out. costs[i, j] is of a step from i to j.
-    costs = np.where(is_enough, tuning.STEP_PRICE - explained.sum(axis=0) / 2, np.inf)
+    costs = np.where(rows > 0, prices - explained.sum(axis=0) / 2, np.inf)
     least, totals, before = costs[0], [costs[0, -1]], []
     for _ in range(tuning.MOST_STEPS - 1):
         longer = least[:, None] + costs

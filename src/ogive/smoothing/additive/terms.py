@@ -120,6 +120,15 @@ class Terms:
             theta[:, span] = 0.0 if term.coef is None else term.coef
         return theta
 
+    def dropped(self, unit: float) -> Array:
+        """Which coefficients are held at zero. A descent leaves them only near it."""
+        found = np.zeros(self.width, bool)
+        for term, span in zip(self.terms, self.spans, strict=True):
+            for kind in term.settled.intersection(term.profiles):
+                if term.sizes[kind] < 2 * _ABSENT * unit**2:
+                    found[span] |= term.profiles[kind] > 0
+        return found
+
     def prior(self, unit: float) -> Variances:
         """`unit` is that of the linear predictor."""
         values, columns, numbers = [np.empty(0)], [np.empty(0, int)], []

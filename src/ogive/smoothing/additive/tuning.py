@@ -22,8 +22,10 @@ SPIKE_SHARE, SPIKE_HEIGHT = 0.02, 8.0  # of all the rows, and over its neighbour
 RARER_AT_THE_ENDS = 10  # where codes such as 999 are
 MOST_SPIKES = 4
 CONTRARY_STEP = 0.5  # in log-odds, from a code to the next knot, that earns a warning
+CONTRARY_SHARE = 0.1  # of what the other direction explains, under which `monotone` earns one
 
 # Priors
+SAME_SCALE = 0.1  # the change in the weights' scale that is not worth another fit
 ROTATED_LEVELS = 32  # a larger factor keeps a coefficient for each level, with no matrix
 TILT = 2  # the smooth and the rough profile scale a random walk's k-th component by k to this power
 ADAPTED_SHARE = 0.5  # of a walk's variance, that goes to where a first fit was steep
@@ -61,8 +63,12 @@ MOST_PAIRS, PAIRS_AT_ONCE = 30, 15
 SHORTLIST = 40  # pairs whose gain is worked out, in each search
 LEAST_GAIN = 0.3  # to be tried. It is a lower bound, so this is small.
 LEAST_EVIDENCE = 3.0  # to be kept: odds of 20 to 1, since it was the best of many
+# Past so many pairs to choose among, those odds rise as a power of their number. It is above 1
+# because evidence at fitted variances, beside many fitted curves, is overstated.
+USUAL_PAIRS, SEARCH_POWER = 100, 1.5
 # Of a curve's bends, and of any other part. Asking for more costs accuracy.
 LEAST_BEND_EVIDENCE, LEAST_PART_EVIDENCE = 0.8, 0.0
+RARITY = 50  # parts for each that has clear evidence, beyond which they all need more
 FRUITFUL_SHARE = 0.4  # of a whole batch that must be kept, for another search to follow
 MOST_CELLS, MOST_NAMED_CELLS = 40_000, 1_000_000  # in a pair that is found, and one that is named
 MOST_CANDIDATES = 400  # pairs whose cells are summed over all the rows
@@ -72,3 +78,5 @@ MOST_SCREENED, SCREENED_ROWS = 500, 10_000  # columns and rows, by which those a
 MOST_STEPS = 8
 STEP_PRICE, SPIKE_PRICE = 0.5, 2.0  # the log-likelihood that one more must gain
 LEAST_STEP_SHARE = 0.01  # of the rows
+# A smaller step must gain this much more, and also this share of all that its column can gain.
+RARE_STEP_PRICE, RARE_STEP_SHARE = 4.0, 0.25
