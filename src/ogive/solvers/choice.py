@@ -35,12 +35,17 @@ from ogive.types import Array
 
 
 def automatic_solver(
-    objective: Objective, continues: bool = False, direct: bool = False, merged: bool = False
+    objective: Objective,
+    continues: bool = False,
+    direct: bool = False,
+    merged: bool = False,
+    reduced: bool = False,
 ) -> Solver:
     """`continues` says that more penalties will follow, so Hessians are worth keeping.
 
     `direct` asks for plain descent on the problem as it stands, which gives a `DescentSolver`.
-    `merged` says that rare columns have been dealt with.
+    `merged` says that rare columns have been dealt with, and `reduced` that this is a wide
+    problem's dual, which can look wide itself: one row gives a column and the constant.
     """
     source, block, size = objective.source, objective.source.example, objective.origin.size
     if objective.penalty.nonsmooth is not None:
@@ -51,9 +56,9 @@ def automatic_solver(
     if block.is_sparse and not (direct or merged) and may_have_rare_columns(objective):
         return MergingSolver(partial(automatic_solver, continues=continues, merged=True))
     n, width = source.n_rows, source.width
-    if not direct and width > tuning.WIDE * n and _dual_is_quicker(objective):
+    if not (direct or reduced) and width > tuning.WIDE * n and _dual_is_quicker(objective):
         if continues or not _needs_few_passes(objective):
-            wide = WideSolver(partial(automatic_solver, continues=continues))
+            wide = WideSolver(partial(automatic_solver, continues=continues, reduced=True))
             # Dense least squares is expected to be exact, which only the normal equation gives.
             if continues or objective.loss.is_quadratic:
                 return wide

@@ -49,7 +49,8 @@ class Cholesky(Factorisation):
         # The flags (lower, clean, overwrite) go by position, which SciPy parses much faster.
         self.lower, self.failed = factor(matrix.T, 1, 0, overwrite)
         self.pivots = np.square(self.lower.diagonal())
-        self.shares = self.pivots / self.diagonal  # which are blind to the columns' units
+        # Shares are blind to the columns' units. After a failure the diagonal may hold zeros.
+        self.shares = np.zeros_like(self.pivots) if self.failed else self.pivots / self.diagonal
         self.is_sound = not self.failed and bool(
             np.minimum.reduce(self.shares) > tuning.LEAST_PIVOT[self.precision]
         )
