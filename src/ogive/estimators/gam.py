@@ -1,5 +1,6 @@
 """`LogisticGAM`."""
 
+from collections.abc import Hashable
 from copy import deepcopy
 from typing import Any, Self
 
@@ -198,7 +199,8 @@ def _check_matrix(X: Any) -> None:
         refuse_wide(X.shape[-1])
         require_room(X.shape[0], X.shape[-1])
     elif isinstance(X, np.ndarray) and X.dtype == object:
-        if odd := sorted(kind.__name__ for kind in set(map(type, X.flat)) if not kind.__hash__):
+        kinds = set(map(type, X.flat))
+        if odd := sorted(kind.__name__ for kind in kinds if not issubclass(kind, Hashable)):
             raise _WrongTypeError(
                 f"Each value in the X argument must be a string, a number or a date, and one is a "
                 f"{odd[0]}. Convert that column, or drop it."

@@ -15,6 +15,7 @@ from ogive.selection.folds import Fold
 from ogive.selection.outlier_rows import find_outlier_rows
 from ogive.selection.refits import Refitted
 from ogive.selection.scheme import Scheme
+from ogive.types import Array
 
 
 def assess_additive(fitted: Any, dataset: Dataset, given: Records) -> Assessment:
@@ -50,8 +51,10 @@ def assess_additive(fitted: Any, dataset: Dataset, given: Records) -> Assessment
 
 def _have_the_same_averages(one: Schema, other: Schema) -> bool:
     """The training rows have them in any order."""
-    first, second = (
-        np.hstack([*(n.fill for n in own.numbers), *(f.shares for f in own.factors)])
-        for own in (one, other)
-    )
+    first, second = _averages(one), _averages(other)
     return first.shape == second.shape and np.allclose(first, second, rtol=1e-9, atol=1e-12)
+
+
+def _averages(schema: Schema) -> Array:
+    shares = (share for factor in schema.factors for share in factor.shares)
+    return np.array([*(number.fill for number in schema.numbers), *shares], float)

@@ -19,8 +19,10 @@ from ogive.solvers.result import Control, Solution, Status
 from ogive.types import Array
 
 # What a straight model takes, and an additive one has no use for.
-_REFUSED = "l1_ratio", "fit_intercept", "solver", "multi_class", "penalty_factor"
-_REFUSED += "lower_bounds", "upper_bounds", "learning_rate"
+_REFUSED = (
+    *("l1_ratio", "fit_intercept", "solver", "multi_class", "penalty_factor"),
+    *("lower_bounds", "upper_bounds", "learning_rate"),
+)
 
 
 @dataclass

@@ -14,6 +14,7 @@ def number_axis(
 ) -> NumberAxis:
     """A column with few distinct values has a knot at each."""
     present = ~np.isnan(values)
+    counts: Array
     if weight is None:
         distinct, counts = np.unique(values[present], return_counts=True)
     else:

@@ -43,7 +43,8 @@ class Rises:
     def least(self, values: Array) -> tuple[Array, list[Array]]:
         """Each step's least rise, and for each term the other column's node that gives it."""
         rises = [self.sign * np.diff(values[table], axis=0) for table in self.tables]
-        return sum(own.min(axis=1) for own in rises), [own.argmin(axis=1) for own in rises]
+        least = np.sum([own.min(axis=1) for own in rises], axis=0)
+        return least, [own.argmin(axis=1) for own in rises]
 
     def broken(self, values: Array, slack: float) -> Array:
         """(constraints, nodes): the worst that these values break at each step."""

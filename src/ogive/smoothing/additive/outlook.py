@@ -58,8 +58,8 @@ def gain_from_curves(records: Records, z: Array, problem: Problem) -> float:
 def _sample(records: Records, z: Array, problem: Problem) -> Records | None:
     """A table of the numbers and factors, with z as the offset. Each half spans all the rows."""
     schema, X = problem.schema, records.X
-    columns = (*schema.numbers, *schema.factors)
-    names = [own.name for own in columns] if schema.terms else schema.inputs
+    columns = [own.name for own in schema.numbers] + [own.name for own in schema.factors]
+    names = columns if schema.terms else schema.inputs
     is_quick = 0 < len(names) <= _MOST_COLUMNS and problem.outputs <= _MOST_OUTPUTS
     if not (is_quick and isinstance(X, Table | np.ndarray) and problem.targets.totals.all()):
         return None

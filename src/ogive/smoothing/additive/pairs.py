@@ -129,7 +129,7 @@ def _product_scores(
 ) -> Array:
     """(columns, columns): the largest squared score statistic of a product of leading functions."""
     count = _SCREENED_FUNCTIONS
-    functions = np.zeros((len(columns), count, nodes.shape[1]), np.float32)
+    functions: Array = np.zeros((len(columns), count, nodes.shape[1]), np.float32)
     for own, j in zip(functions, columns, strict=True):
         basis = objective.terms.bases[j]
         leading = (np.arange(count) + ("smooth" in basis.profiles))[: basis.size]  # after any line

@@ -155,9 +155,9 @@ def in_steps(smooth: Stage) -> Stage:
     axes = []
     for j, (axis, counts) in enumerate(zip(problem.axes, problem.counts, strict=True)):
         lines = np.hstack(objective.terms.places(j)).T
-        along = (own[:, lines].reshape(-1, axis.size) for own in (values, curvatures))
+        heights, weights = (own[:, lines].reshape(-1, axis.size) for own in (values, curvatures))
         is_flag = isinstance(axis, FactorAxis) and j in problem.directions  # whose order must stay
-        axes.append(axis if is_flag else stepped(axis, *along, counts))
+        axes.append(axis if is_flag else stepped(axis, heights, weights, counts))
     problem.use_axes(axes)
     terms = problem.curves()
     for j, axis in enumerate(axes):

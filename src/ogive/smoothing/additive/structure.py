@@ -44,7 +44,7 @@ class Structure:
 
     def named_pairs(self, schema: Schema) -> list[tuple[int, int]]:
         """By their columns' places."""
-        pairs = {}
+        pairs: dict[frozenset[int], tuple[int, int]] = {}
         for pair in self.interactions if isinstance(self.interactions, list | tuple) else ():
             first, second = (_place("interactions", column, schema) for column in pair)
             require(first != second, "interactions", pair, "pairs of two different columns")
