@@ -40,9 +40,12 @@ def test_subgroups_keep_their_order_and_cannot_hide_a_column():
 
 def test_rows_that_have_changed_are_not_matched():
     fit = ogive.logistic("sick ~ age", data := D.copy())
+    expected = fit.margins("age", by="region")
     data.loc[len(data)] = data.iloc[0]
+    assert fit.margins("age", by="region").equals(expected)
+    data["area"] = data.region
     with pytest.raises(ogive.InputError, match="changed since the fit"):
-        fit.margins("age", by="region")
+        fit.margins("age", by="area")
 
 
 def test_what_the_data_cannot_say_is_noted():
@@ -64,7 +67,7 @@ def test_what_the_data_cannot_say_is_noted():
     [
         (lambda: FIT.margins("agee"), "Did you mean 'age'"),
         (lambda: FIT.margins("age", by="regoin"), "region"),
-        (lambda: FIT.margins("age", by=D.sex), "list of different names"),
+        (lambda: FIT.margins("age", by=["sex", "sex"]), "list of different names"),
         (lambda: FIT.margins("age", at={"race": "z"}), "no level 'z'"),
         (lambda: FIT.margins("race", at={"age": "old"}), "cannot be set"),
         (lambda: FIT.margins("race", at={"age": np.inf}), "cannot be set"),

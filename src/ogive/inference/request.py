@@ -29,6 +29,7 @@ from ogive.inference.options import (
     unpenalised_settings,
     with_groupings,
 )
+from ogive.inference.snapshots import snapshot
 from ogive.types import Array
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Request:
     firth: bool = False
     baseline: Any = None
     options: Mapping[str, Any] = field(default_factory=dict)  # those that only some models take
+    original: Any = None  # the user's own frame, if `data` has a snapshot of all its rows
 
     @classmethod
     def of(
@@ -74,6 +76,7 @@ class Request:
         cov: str | None = None,
         firth: bool = False,
         baseline: Any = None,
+        original: Any = None,
         **options: Any,
     ) -> Request:
         """Checked, with the default covariance filled in. An option of None was not given."""
@@ -85,7 +88,7 @@ class Request:
         if settings.sort_classes:
             settings = replace(settings, sort_classes=False)
         own = {name: value for name, value in options.items() if value is not None}
-        return cls(data, settings, family, weight_type, cov, firth, baseline, own)
+        return cls(data, settings, family, weight_type, cov, firth, baseline, own, original)
 
     @property
     def given(self) -> Records:
@@ -122,7 +125,7 @@ class Request:
             return (values if isinstance(values, Table) else as_column(values, n, "A column"))[rows]
 
         subset = Records(X[rows], *map(chosen, given.beside))
-        return replace(self, data=replace(subset, labels=chosen(given.labels)))
+        return replace(self, data=replace(subset, labels=chosen(given.labels)), original=None)
 
     @property
     def reader(self) -> Reader:
@@ -224,4 +227,6 @@ def request_of(
             formula.intercept or not wanted, "fit_intercept", wanted, "left out with - 1 or + 0"
         )
         settings = settings.with_formula(formula)
-    return Request.of(paired(given), settings, family, **asked)
+    kept = snapshot(paired(given))
+    original = None if kept.X is data else data
+    return Request.of(kept, settings, family, original=original, **asked)

@@ -72,4 +72,4 @@ def restricted(request: Request, rows: Array) -> Request:
     subset = Records(cut(given.X), *map(cut, given.beside))
     labels = {name: cut(values) for name, values in (given.labels or {}).items()}
     subset = replace(subset, places=cut(given.places), labels=labels or None)
-    return replace(request, data=subset)
+    return replace(request, data=subset, original=None)

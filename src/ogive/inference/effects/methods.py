@@ -7,7 +7,6 @@ from ogive.data.threads import computing
 from ogive.errors import InputError
 from ogive.inference.estimates import Estimates
 from ogive.inference.fitted import Fitted
-from ogive.inference.indexes import index_of
 from ogive.inference.request import Request
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ class EffectMethods:
     request: Request
     frame: Callable[[dict[str, Any]], Any]
     _data: Any  # as the user passed it
-    _index: Any  # of that, when it was fitted
 
     @computing()
     def margins(
@@ -174,15 +172,8 @@ class EffectMethods:
         from ogive.inference.effects.marginal import marginal_effects
         from ogive.inference.effects.subgroups import Subgroups
 
-        fitted, data = self.fitted, self._data
-        outside = [name for name in question.by if name not in fitted.model.schema.inputs]
-        if outside and self._index is not None and not self._index.equals(index_of(data)):
-            raise InputError(
-                f"The data's rows have changed since the fit, so {outside[0]!r} cannot be matched "
-                "to them. Fit again."
-            )
-        groups = Subgroups.of(fitted, self.request, data, question.by)
-        return marginal_effects(fitted, question, groups)
+        groups = Subgroups.of(self.fitted, self.request, self._data, question.by)
+        return marginal_effects(self.fitted, question, groups)
 
     @computing()
     def test(self, *hypotheses: Any, value: Any = None, level: float = 0.95) -> Any:

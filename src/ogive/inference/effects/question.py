@@ -155,6 +155,9 @@ def _question(inputs: Inputs, name: str, by: Any, at: Any) -> Question:
         inputs.fitted.require("margins")
     groups = [] if by is None else as_list(by)
     is_names = all(isinstance(own, str) for own in groups) and len(set(groups)) == len(groups)
+    if not is_names and hasattr(by, "shape"):
+        template = "`by` takes columns' names, and not their values. Add the column to the data."
+        raise InputError(Message(template))
     require(is_names, "by", by, "a column's name, or a list of different names")
     require(at is None or isinstance(at, Mapping), "at", at, "a dict such as {'age': 50}")
     fixed = {inputs.require(own): inputs.values(own, given) for own, given in (at or {}).items()}

@@ -18,6 +18,7 @@ from ogive.fitting.dataset import Dataset
 from ogive.inference.effects.inputs import level_value, table_of
 from ogive.inference.fitted import Fitted
 from ogive.inference.request import Request
+from ogive.inference.snapshots import has_same_rows
 from ogive.types import Array
 
 MOST_GROUPS = 1000
@@ -81,8 +82,27 @@ class Subgroups:
         if others := [name for name in names if name not in read]:
             if not (frames.is_frame(data) or frames.is_partitioned(data)):
                 raise InputError(f"There is no column {others[0]!r}. {nearest(others[0], read)}")
+            request = _with_present_columns(request, others)
             rows = _with_columns(rows, _reading_too(request, data, others), others)
         return cls(tuple(names), rows, partial(_split, schema, tuple(names)))
+
+
+def _with_present_columns(request: Request, names: list[str]) -> Request:
+    """With the user's frame as it is now, unless its rows may no longer be those of the fit."""
+    now, given, formula = request.original, request.given, request.formula
+    if now is None:
+        return request
+    before = list(map(str, frames.column_names(given.X)))
+    read = [*formula.inputs, *formula.outcome_inputs, *given.named] if formula else before
+    present = set(map(str, frames.column_names(now)))
+    if present.issuperset(names) and has_same_rows(now, given.X, read):
+        return replace(request, data=replace(given, X=now))
+    for name in (name for name in names if name in present and name not in before):
+        raise InputError(
+            f"The data's rows have changed since the fit, so {name!r} cannot be matched to them. "
+            "Fit again."
+        )
+    return request
 
 
 def _reading_too(request: Request, data: Any, names: list[str]) -> Records | Partitions:
