@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.checks import is_count, is_number, require, require_flag
 from ogive.data.threads import computing
+from ogive.data.values import level_name
 from ogive.errors import DataWarning, InputError, Message
 from ogive.features.terms import inputs_of, variables_of, width
 from ogive.inference.pooling.copies import as_regression
@@ -157,7 +158,9 @@ def _group_name(fits: Mapping[Any, Any], key: Any) -> str:
     if not (columns := getattr(fits, "by", None)):
         return str(key)
     values = key if isinstance(key, tuple) else [key]
-    return ", ".join(f"{name} = {value}" for name, value in zip(columns, values, strict=True))
+    return ", ".join(
+        f"{name} = {level_name(value)}" for name, value in zip(columns, values, strict=True)
+    )
 
 
 def _mapping(option: str, given: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from ogive.features.terms import inputs_of
+from ogive.features.terms import Term, inputs_of, variables_of
 from ogive.inference import ratios
 from ogive.inference.pooling.fitted import smooth_tests
 from ogive.inference.regression import Regression
@@ -90,10 +90,7 @@ def _model(panel: Panel, labels: Mapping[str, str]) -> Iterable[str]:
         yield f"Offset: {fit.estimates.offset}."
     shown = {name for block in panel.blocks.values() for name in block.terms}
     hidden = (own for own, _ in fit.estimates.model.schema.spans if own.name not in shown)
-    names = [
-        own.name if len(inputs := inputs_of(own)) != 1 else labels.get(inputs[0], inputs[0])
-        for own in hidden
-    ]
+    names = [_hidden_name(own, labels) for own in hidden]
     if names:
         yield f"Also adjusted for {', '.join(dict.fromkeys(names))}."
     if fit.n_dropped:
@@ -106,6 +103,14 @@ def _model(panel: Panel, labels: Mapping[str, str]) -> Iterable[str]:
         yield f"The rows of {', '.join(curves)} compare single values, and not bands."
     if family.ratio and any(own.entries for own in blocks if _is_product(fit, own.variables)):
         yield f"An interaction's rows are ratios of {family.ratio}s."
+
+
+def _hidden_name(term: Term, labels: Mapping[str, str]) -> str:
+    """By its columns, and an interaction as its row would have it."""
+    inputs = inputs_of(term)
+    if len(inputs) not in (1, len(variables_of(term))):
+        return labels.get(term.name, term.name)
+    return " × ".join(labels.get(own, own) for own in inputs)
 
 
 def _is_product(fit: Regression, variables: tuple[str, ...]) -> bool:

@@ -10,7 +10,7 @@ from ogive.errors import InputError
 from ogive.features.formula import Formula
 from ogive.features.formula.specials import Smooth
 from ogive.features.formula.syntax import Node, columns_in
-from ogive.features.terms import inputs_of
+from ogive.features.terms import Coded, Numeric, Term, inputs_of
 from ogive.inference.batched.each import attempt_each, in_memory, positions, restricted
 from ogive.inference.dispatch import run_quietly
 from ogive.inference.regression import Regression
@@ -27,7 +27,7 @@ def univariable_fits(
     clusters, a survey's design, random and absorbed effects, and strata. With `same_rows` each has
     the rows of `fit`, and otherwise all that its own columns allow. `names` chooses some terms.
     """
-    request = fit.request
+    request = _with_implied_intercept(fit)
     with computing(request.settings.n_jobs):
         if same_rows and fit.n_dropped:
             given = in_memory(request, "A univariable fit to the complete rows")
@@ -38,6 +38,16 @@ def univariable_fits(
         fits = attempt_each(run_quietly, distinct, fit.fitted.problem.n_rows)
     found = dict(zip(distinct, fits, strict=True))
     return {name: found[own] for name, own in requests.items()}
+
+
+def _with_implied_intercept(fit: Regression) -> Request:
+    """In y ~ 0 + arm + age the arms stand in for the intercept, which age alone then needs."""
+    request, spans = fit.request, fit.fitted.problem.schema.spans
+    if request.settings.fit_intercept or not any(_has_every_level(term) for term, _ in spans):
+        return request
+    request = replace(request, settings=replace(request.settings, fit_intercept=True))
+    formula = request.formula
+    return _with_formula(request, replace(formula, intercept=True)) if formula else request
 
 
 def _by_term(fit: Regression, request: Request) -> dict[str, Request]:
@@ -69,6 +79,13 @@ def _by_term(fit: Regression, request: Request) -> dict[str, Request]:
         is_curve = first in numbers and not others
         found[name] = with_curve(first) if is_curve else with_only(nodes, smooth)
     return found
+
+
+def _has_every_level(term: Term) -> bool:
+    if isinstance(term, Coded):
+        return not term.reference
+    parts = term.parts if isinstance(term, Numeric) else ()
+    return bool(parts) and all(part.full for part in parts)
 
 
 def _with_formula(request: Request, formula: Formula) -> Request:
