@@ -71,10 +71,12 @@ class Regression(EffectMethods):
     @cached_property
     def model(self) -> Any:
         """The `ogive.Model` to save. Its histograms, for `drift`, are made on first use."""
-        from ogive.model.reference import quick_reference
+        from ogive.inference.histograms import reference_of_fit
 
         model = self.fitted.model
-        model.reference = quick_reference(model, self.fitted.problem.sample)
+        model.reference = reference_of_fit(model, self.fitted.problem, self.request, is_quick=True)
+        if isinstance(weights := self.request.given.weight, str):
+            model.about.setdefault("weights", weights)  # of which `evaluate` reminds
         return model
 
     def present_like(self, data: Any) -> None:

@@ -25,6 +25,12 @@ _SHARED: dict[str, Callable[[Regression], Any]] = {
 
 
 def checked_copies(fits: Any) -> list[Regression]:
+    if isinstance(fits, Mapping) and len(columns := getattr(fits, "by", ())) > 1:
+        raise InputError(
+            f"These fits are by {listed(columns)}, so they are not all copies of the same rows. "
+            "Take each subgroup's rows, fit them by the column that numbers the copies, and pool "
+            "those."
+        )
     for copy, reason in getattr(fits, "failures", {}).items():  # of a fit with by=
         raise InputError(f"The copy {copy!r} has no fit, and pooling needs them all. {reason}")
     if isinstance(fits, Mapping):

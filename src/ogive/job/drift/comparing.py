@@ -162,6 +162,9 @@ def compared(parts: Parts, reference: Reference | None) -> Drift:
         for name, own in counts.by_name(table, binnings).items()
     }
     by = parts.by if isinstance(parts.by, str) else getattr(parts.by, "name", None)
+    if isinstance(parts.by, str) and by in columns:
+        notes.append(f"{by!r} makes the groups, so it is compared only over all the rows.")
+        columns[parts.by].counts[1:] = np.nan
     sizes = table[:, 0], table[:, 1], reference.rows
     name = by if isinstance(by, str) and by else "by"
     return Drift(columns, name, labels, *sizes, notes, frames.maker_like(parts.data))

@@ -21,6 +21,7 @@ from ogive.errors import InputError, Message, listed
 from ogive.fitting.reading import as_column
 from ogive.inference.indexes import require_one_index
 from ogive.job import inputs
+from ogive.job.judging.rows import require_one_by
 from ogive.job.options import Reading
 from ogive.job.scoring import BatchPredictor
 from ogive.job.sources import Source, is_source
@@ -57,6 +58,7 @@ class Parts:
         self.data = frames.collected(self.data)
         if is_source(self.data) and not frames.is_frame(self.data):
             self.data = Source(self.data)
+        require_one_by(self.by, self.data)
         are_names = all(isinstance(own, str | None) for own in (self.by, self.weights))
         if not are_names and (isinstance(self.data, Source) or frames.is_partitioned(self.data)):
             raise InputError("With rows in parts, give by and weights as names of columns.")

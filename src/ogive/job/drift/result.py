@@ -21,7 +21,7 @@ _MOST_SHOWN = 40  # columns
 class Compared(NamedTuple):
     binning: Binning
     old: Array  # the reference's share of each slot
-    counts: Array  # the weight in each slot, for all the rows and then for each group
+    counts: Array  # the weight in each slot, for all the rows and then for each group, or NaN
 
 
 class Drift:
@@ -60,7 +60,7 @@ class Drift:
         self._columns, self._by, self._labels, self._frame = columns, by, [ALL, *labels], frame
         self.rows, self.reference_rows, self.notes = int(rows[0]), reference_rows, notes
         self._rows = rows.astype(int)
-        self._totals = next(iter(columns.values())).counts.sum(axis=1)
+        self._totals = np.fmax.reduce([own.counts.sum(axis=1) for own in columns.values()])
         # Kish's effective sample size. A group that has no weight gets NaN throughout.
         self._totals[self._totals == 0] = np.nan
         self._sizes = self._totals**2 / squares
@@ -199,7 +199,7 @@ class Drift:
             if is_score.any():
                 columns["score_psi"] = _shown(psi[:, is_score].max(axis=1), ".3f")
             if not is_score.all():
-                worst = np.where(is_score, -1, psi).argmax(axis=1)
+                worst = np.where(is_score, -2, np.nan_to_num(psi, nan=-1)).argmax(axis=1)
                 columns["worst_column"] = [names[j] for j in worst]
                 columns["its_psi"] = _shown(psi[np.arange(len(psi)), worst], ".3f")
             others.append(("", with_first(self._by, self._labels[1:], columns)))

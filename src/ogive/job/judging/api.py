@@ -1,21 +1,22 @@
 """`ogive.evaluate`."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ogive.checks import is_number, require, require_choice
 from ogive.data import frames
-from ogive.data.records import Records
+from ogive.data.records import SUBPOPULATION, Records
 from ogive.data.threads import computing
-from ogive.errors import InputError, Message
+from ogive.errors import InputError, Message, Option
 from ogive.fitting.offsets import with_offset_column
 from ogive.fitting.settings import Settings
 from ogive.inference.regression import Regression
 from ogive.job.evaluation import labelled_source
 from ogive.job.judging.judged import ALL, Judged, has_two_classes, subgroups
 from ogive.job.judging.result import Evaluation
-from ogive.job.judging.rows import labelled_rows, offset_for
+from ogive.job.judging.rows import labelled_rows, offset_for, require_one_by
 from ogive.job.labelled import Labelled
 from ogive.job.options import Reading
 from ogive.job.result import FitResult
@@ -135,6 +136,8 @@ def evaluate(
     criteria = Criteria(weight_type, threshold, costs, level)
     criteria.check(model, weights is not None)
     X, offset = frames.collected(X), offset_for(fitted, offset)
+    y = _counts_of(fitted, X) if y is None else y
+    require_one_by(by, X)
     are_names = all(isinstance(own, str | None) for own in (y, weights, by, offset))
     is_path = is_source(X) and not frames.is_frame(X)
     if is_path and not are_names:
@@ -148,13 +151,55 @@ def evaluate(
             warnings.warn(warning, stacklevel=2)
     else:
         labelled = labelled_rows(fitted, Records(X, y, weights, offset, by))
-    if isinstance(fitted, Regression) and fitted.estimates.statistics.get("clusters"):
-        labelled.notes.append("The fit had clusters, but these intervals take rows as independent.")
+        labelled.notes += _unused_weights(fitted, model, X) if weights is None else []
+    labelled.notes += _unused_design(getattr(fitted, "regression", None) or fitted)
     name = by if isinstance(by, str) else getattr(by, "name", None)
     return criteria.judge(labelled, name if isinstance(name, str) and name else "by", X)
 
 
+def _counts_of(fitted: Any, X: Any) -> str | None:
+    """The successes and failures of a fit whose trials were a column, if X may have it too."""
+    if not isinstance(fitted, Regression) or (formula := fitted.request.formula) is None:
+        return None
+    trials = fitted.request.given.trials
+    if not isinstance(trials, str) or "`" in trials:
+        return None
+    if frames.is_frame(X) and trials not in map(str, frames.column_names(X)):
+        return None
+    successes = formula.outcomes[0].text
+    successes = f"`{successes}`" if [successes] == formula.outcome_inputs else successes
+    return f"cbind({successes}, `{trials}` - ({successes}))"
+
+
+def _unused_weights(fitted: Any, model: Model, X: Any) -> list[str]:
+    """Rows that lack the fit's column of weights are taken to need none."""
+    if name := model.about.get("weights"):
+        if not (frames.is_frame(X) and name in map(str, frames.column_names(X))):
+            return []
+        cause = f"The fit was weighted by {name!r}, but these rows count equally. "
+        return [cause + Message("To weight them too, add {}.", Option("weights", name))]
+    if isinstance(fitted, Regression) and fitted.request.given.weight is not None:
+        return [Message("The fit was weighted, but these rows count equally. Add `weights`.")]
+    return []
+
+
+def _unused_design(fitted: Any) -> list[str]:
+    if not isinstance(fitted, Regression):
+        return []
+    notes = []
+    if SUBPOPULATION in (fitted.request.given.labels or ()):
+        notes.append("The fit was to a subpopulation, but every row that was given is scored.")
+    if fitted.estimates.statistics.get("clusters"):
+        notes.append("The fit had clusters, but these intervals take rows as independent.")
+    return notes
+
+
 def _model_of(fitted: Any) -> Model:
+    if isinstance(fitted, Mapping):
+        raise InputError(
+            "evaluate takes one model, and these are several. Give it each, as fits[key], with "
+            "that group's rows."
+        )
     if not (isinstance(fitted, Model) or hasattr(fitted, "model") or hasattr(fitted, "model_")):
         raise InputError(
             f"evaluate needs a fitted ogive model first, but got {type(fitted).__name__}. Call "
@@ -169,6 +214,9 @@ def _reads_as_a_file(fitted: Any, model: Model, X: Any, y: str | None) -> bool:
         return True
     if y is not None and y.startswith("cbind("):
         return True
-    if fitted is not model or not (target := y or model.target):
+    if not (target := y or model.target):
         return False
+    if fitted is not model:  # the job's regression may have a test as its target
+        is_plain = isinstance(fitted, Regression) and fitted.request.formula is None
+        return is_plain and y is None and "quality" in model.about
     return "quality" in model.about or target not in map(str, frames.column_names(X))

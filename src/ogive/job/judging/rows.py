@@ -13,7 +13,7 @@ from ogive.data.records import Records
 from ogive.data.renumbering import renumbered
 from ogive.data.series import is_series, read_series
 from ogive.data.table import Column, Levels, Table, is_missing
-from ogive.errors import InputError
+from ogive.errors import InputError, Message, listed
 from ogive.fitting.offsets import with_offset_column
 from ogive.fitting.outcomes import gathered, has_columns, two_outcomes
 from ogive.fitting.reading import as_column
@@ -42,6 +42,15 @@ def offset_for(fitted: Any, offset: Any) -> Any:
     return column
 
 
+def require_one_by(by: Any, X: Any) -> None:
+    """A list of columns would be taken for a label for each row."""
+    if not isinstance(by, list | tuple) or not all(isinstance(own, str) for own in by):
+        return
+    if by and frames.is_frame(X) and set(by) <= set(map(str, frames.column_names(X))):
+        template = "`by` takes one column's name, and not a list. Join {} in one column first."
+        raise InputError(Message(template, listed(by)))
+
+
 def labelled_rows(fitted: Any, given: Records) -> Labelled:
     """`given.group` has the subgroups."""
     model, X = model_of(fitted), given.X
@@ -52,6 +61,11 @@ def labelled_rows(fitted: Any, given: Records) -> Labelled:
     require_one_index({"X": X, **beside, "offset": given.offset})
     formula = reader_of(fitted).encoding.formula
     formula = formula if formula and formula.outcomes else None
+    if _is_cbind(given.y, X):
+        from ogive.features.formula import Formula
+
+        formula = Formula.parse(f"{given.y} ~ 1", list(map(str, frames.column_names(X))))
+        beside["y"] = None
     if given.y is None and not (formula and len(formula.outcomes) > 1):
         require_default_outcome(model)
     if given.y is None and formula is None:
@@ -83,6 +97,12 @@ def labelled_rows(fitted: Any, given: Records) -> Labelled:
     if not labelled.has_weight:
         raise InputError("No row has an outcome, a prediction and a weight above zero.")
     return labelled
+
+
+def _is_cbind(y: Any, X: Any) -> bool:
+    if not (isinstance(y, str) and y.startswith("cbind(") and frames.is_frame(X)):
+        return False
+    return y not in map(str, frames.column_names(X))
 
 
 def _linear_predictor(fitted: Any, model: Model, X: Any, offset: Any, named: list[str]) -> Array:
