@@ -166,8 +166,8 @@ def equations_in(text: str, names: Names, size: int) -> Iterator[Equation]:
     tokens = list(_tokens(text, list(names)))
     for chain in _split(tokens, ",;"):
         sides = _split(chain, "=")
-        for left, right in pairwise(sides if len(sides) > 1 else [*sides, None]):
-            yield from _of_sides([left] if right is None else [left, right], text, names, size)
+        for compared in pairwise(sides) if len(sides) > 1 else [sides]:
+            yield from _of_sides(list(compared), text, names, size)
 
 
 def _of_sides(sides: list[list[Token]], text: str, names: Names, size: int) -> Iterator[Equation]:

@@ -22,7 +22,7 @@ def tested(fitted: Fitted, given: Sequence[Any], value: Any, level: float) -> di
     equations = _equations(estimates, given, value)
     rows = np.array([own.row for own in equations])
     contrasts, target, terms = rows[:, :-1], 0 - rows[:, -1], [own.text for own in equations]
-    hidden = [] if estimates.hidden is None else estimates.hidden
+    hidden = np.empty(0, int) if estimates.hidden is None else estimates.hidden
     faults = {
         "is about a smooth term's basis, which is shrunk. drop1() tests the term, and curve() "
         "compares its values.": contrasts[:, hidden].any(axis=1),
