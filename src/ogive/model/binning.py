@@ -13,15 +13,13 @@ from ogive.errors import listed
 from ogive.features.inputs import Factor, Number, Text
 from ogive.features.schema import Schema
 from ogive.features.terms import Words
+from ogive.model.deciles import decile_histograms
 from ogive.parameters import Parameters
 from ogive.types import Array
 
 Reader = Number | Factor | Text
 SCORE = "(score)"
 MOST_COLUMNS = 1000  # of a model whose columns are compared. A wider one has only its score.
-_DECILES = np.arange(1, 10) / 10
-_SPIKE = 0.1  # a value with this share of the rows gets a bin of its own
-_ROUNDING = 1e-6  # values that differ by less than this share of the spread are one value
 _MOST_LEVELS, _POOLS = 30, 20  # more levels than the first are pooled into at most the second
 _MOST_SCORES = 30
 
@@ -54,27 +52,7 @@ def scores_of(model: Parameters, z: Array) -> Array:
 
 
 def edges_of(values: Array, weight: Array | None) -> Array:
-    """Near the deciles. Each lies between two values, so that rounding moves no row across it."""
-    if weight is None:
-        values = np.sort(values)
-        first, end = np.searchsorted(values, -np.inf, "right"), np.searchsorted(values, np.inf)
-        values = values[first:end].astype(float, copy=False)
-        below = np.arange(len(values) + 1.0)
-    else:
-        kept = np.flatnonzero(np.isfinite(values) & (weight > 0))
-        order = kept[np.argsort(values[kept])]
-        values, below = values[order].astype(float), np.r_[0, np.cumsum(weight[order])]
-    if not (n := len(values)):
-        return np.empty(0)
-    deciles = values[np.searchsorted(below[1:], _DECILES * (1 - 1e-12) * below[-1])]
-    slack = _ROUNDING * (deciles[-1] - deciles[0] or abs(deciles[0]) or 1.0)
-    starts = np.searchsorted(values, deciles - slack)
-    ends = np.searchsorted(values, deciles + slack, "right")
-    is_spike = (below[ends] - below[starts] >= _SPIKE * below[-1]) & (ends - starts > 1)
-    places = np.unique(np.concatenate([ends, starts[is_spike]]))
-    # Beyond a spike at either end is a bin that is empty, for now.
-    lower, upper = values[np.maximum(places - 1, 0)], values[np.minimum(places, n - 1)]
-    return np.unique(lower / 2 + upper / 2 + slack * (1.0 * (places == n) - (places == 0)))
+    return decile_histograms([values], weight)[0].edges
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,13 +12,15 @@ from ogive.data.sources.source import spread_rows
 from ogive.data.table import Table
 from ogive.errors import InputError
 from ogive.features.inputs import Factor, Number
-from ogive.model.binning import Binning, edges_of, readers, scores_of
+from ogive.model.binning import Binning, Reader, readers, scores_of
+from ogive.model.deciles import decile_histograms
 from ogive.parameters import Histogram, Reference
 from ogive.types import Array
 
 LEAST_ROWS = 30  # with fewer, the deciles would be single rows' values
 # A sample of m rows adds about 9/m to an index of ten bins, and the usual limits are 0.1 and 0.25.
 _MOST_ROWS, _LEAST_SAMPLE, _MOST_VALUES = 100_000, 4000, 2_000_000
+_ALL_UP_TO = 6000  # rows, from which drawing a sample would take longer than it saves
 _QUICK_FROM = 1000  # rows
 _QUICK_SHARE = 0.01  # of the rows, which costs a plain fit a few parts in a hundred
 
@@ -39,7 +41,7 @@ def training_reference(model: Any, records: Records, share: float = 1.0) -> Refe
     if n < LEAST_ROWS or not is_on_host:
         return None
     size = min(_MOST_ROWS, _MOST_VALUES // max(schema.n_inputs, 1), int(n * share))
-    size = max(size, _LEAST_SAMPLE)
+    size = n if n <= _ALL_UP_TO else max(size, _LEAST_SAMPLE)
     if isinstance(X, Table) and records.labels is not None:  # which has the groups' columns
         X = Table(
             records.labels.columns | X.columns,
@@ -53,25 +55,21 @@ def training_reference(model: Any, records: Records, share: float = 1.0) -> Refe
     if isinstance(X, Table) and not X.columns.keys() >= set(schema.inputs):
         return None
     weight = None if weight is None or np.ptp(weight) == 0 else weight
-    columns, table = {}, columns_of(model, X)
-    for name, reader in readers(schema).items() if table is not None else ():
-        if isinstance(reader, Number):
-            columns[name] = _of_values(reader.values(table), weight)
-        elif not isinstance(reader, Factor):  # which knows its shares among all the rows
-            columns[name] = _shares(
-                own := Binning.of(reader, np.empty(0)), own.slots(table), weight
-            )
-    scores = tuple(_of_values(own, weight) for own in scores_for(model, X))
-    return Reference(columns, scores, X.shape[0], weight is not None)
+    table = columns_of(model, X)
+    compared = {} if table is None else readers(schema)
+    numbers = {name: own.values(table) for name, own in compared.items() if isinstance(own, Number)}
+    found = iter(decile_histograms([*numbers.values(), *scores_for(model, X)], weight))
+    columns = {
+        name: next(found) if name in numbers else _of_text(reader, table, weight)
+        for name, reader in compared.items()
+        if not isinstance(reader, Factor)  # which knows its shares among all the rows
+    }
+    return Reference(columns, tuple(found), X.shape[0], weight is not None)
 
 
-def _of_values(values: Array, weight: Array | None) -> Histogram:
-    binning = Binning(edges_of(values, weight))
-    return _shares(binning, binning.slots_of(values), weight)
-
-
-def _shares(binning: Binning, slots: Array, weight: Array | None) -> Histogram:
-    counts = np.bincount(slots, weight, binning.size)
+def _of_text(reader: Reader, table: Table, weight: Array | None) -> Histogram:
+    binning = Binning.of(reader, np.empty(0))
+    counts = np.bincount(binning.slots(table), weight, binning.size)
     return Histogram(binning.edges, counts / counts.sum())
 
 
