@@ -29,6 +29,16 @@ def test_every_kind_of_node(runtime, kind):
     assert bool(stopped) == (kind == "groups")
 
 
+@pytest.mark.parametrize("stored", [np.float32, np.float64])
+def test_a_spike_is_found_in_either_precision(runtime, stored):
+    axis = replace(shaped_models.DEBT, knots=(0.0, 1.0), spikes=(float(stored(0.1)),))
+    fitted, rows = shaped_models.additive([(axis,)]), new_rows(3)
+    rows["debt"] = [0.1, float(np.float32(0.1)), 0.1000001]
+    low, high, spike = fitted.intercept + fitted.coef[0]
+    assert_allclose(fitted.decision_function(rows), [spike, spike, low + 0.1000001 * (high - low)])
+    assert not runtime.check(fitted, rows, f"spike {stored.__name__}")
+
+
 def test_new_values_stop_a_strict_model(runtime):
     strict = replace(model("bins"), schema=replace(model("bins").schema, unseen="error"))
     rows = new_rows(24)

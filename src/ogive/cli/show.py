@@ -16,6 +16,8 @@ def run(arguments: Namespace) -> None:
         print(as_json(model_as_json(model)))
         return
     about = dict(model.about)
+    if not about.get("lambda"):  # so there is no penalty to mix
+        about.pop("l1_ratio", None)
     if len(model.classes) == 2 and not model.family.is_ordered:
         about["threshold"] = model.threshold
     facts = [

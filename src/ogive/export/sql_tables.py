@@ -43,7 +43,7 @@ class Tables:
         """`result` takes a node, and where the piece slopes the fraction, as a template in x."""
         exact = self.dialect.exact_real
         tests = [("IS NULL", result(axis.size - axis.missing, None))]
-        for node, spike in enumerate(axis.spikes, axis.ordinary):
+        for spike, node in axis.spike_nodes.items():
             tests.append((f"= {exact(spike)}", result(node, None)))
         for j, knot in enumerate(axis.knots):
             is_flat = axis.steps or j == 0

@@ -15,6 +15,7 @@ from ogive.features.inputs import MISSING, Factor
 from ogive.types import Array
 
 _LEVELS_IN_A_LABEL = 8
+_SINGLES_ARE_WHOLE = 2.0**23  # from this size on
 
 
 class Pieces(NamedTuple):
@@ -63,8 +64,17 @@ class NumberAxis:
         return [*knots, *(f"exactly {spike}" for spike in spikes), *[MISSING] * self.missing]
 
     @cached_property
+    def spike_nodes(self) -> dict[float, int]:
+        """By value. A fraction such as 0.1 is its spike whether or not it has been a float32."""
+        nodes = {spike: node for node, spike in enumerate(self.spikes, self.ordinary)}
+        for spike, node in list(nodes.items()):
+            if spike % 1 and abs(spike) < _SINGLES_ARE_WHOLE and (single := np.float32(spike)) % 1:
+                nodes.setdefault(float(str(single) if float(single) == spike else single), node)
+        return nodes
+
+    @cached_property
     def pieces(self) -> Pieces:
-        knots, spikes = np.array(self.knots, float), np.array(self.spikes, float)
+        knots, spikes = np.array(self.knots, float), np.array([*self.spike_nodes], float)
         edges = np.unique(np.r_[knots, spikes, np.nextafter(spikes, np.inf)])
         starts = np.concatenate([[-np.inf], edges])
         below: Array = knots.searchsorted(starts, "right")
@@ -73,7 +83,7 @@ class NumberAxis:
         if not self.steps:
             sloped = (below > 0) & (below < len(knots)) & ~np.isin(starts, spikes)
             origin[sloped], width[sloped] = knots[node[sloped]], np.diff(knots)[node[sloped]]
-        node[starts.searchsorted(spikes)] = self.ordinary + np.arange(len(spikes))
+        node[starts.searchsorted(spikes)] = [*self.spike_nodes.values()]
         gap = self.size - self.missing
         return Pieces(
             np.r_[edges, np.nan], np.r_[node, gap], np.r_[origin, 0.0], np.r_[width, np.inf]

@@ -30,12 +30,14 @@ _WORTH_A_TRIAL = 0.01
 def additive_fit(options: Options, loaded: Loaded, settings: Settings) -> Assessment:
     from ogive.smoothing.additive.fit import fit_additive
     from ogive.smoothing.additive.structure import Structure
+    from ogive.smoothing.additive.tuning import MOST_PAIRS
 
     asked: dict[str, Any] = {"bins": options.bins}
     if options.monotone:
         asked["monotone"] = _directions(options.monotone, loaded)
     if options.interactions:
-        asked["interactions"] = _interactions(options.interactions, loaded)
+        pairs = _interactions(options.interactions, loaded)
+        asked["interactions"] = MOST_PAIRS if pairs == "auto" else pairs  # with bins too
     structure, scheme = Structure(**asked), loaded.scheme
     if options.test is not None:  # there is no penalty for folds to choose
         scheme = replace(scheme, count=0)
