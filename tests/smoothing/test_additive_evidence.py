@@ -68,8 +68,8 @@ def test_weights_that_undo_sampling_are_not_repeats():
     whole, halved = (LogisticGAM().fit(X, y, own) for own in (weights, weights / 2))
     assert_allclose(whole.decision_function(X), halved.decision_function(X), atol=1e-3)
     assert sum(whole.edf_.values()) < 6
-    # Kish's size would count a tenth of the events, and double this error.
-    assert np.sqrt(np.mean(np.square(whole.decision_function(X) - (X.x0 - 3)))) < 0.15
+    # Kish's size would count a tenth of the events, and give an error of 0.1.
+    assert np.sqrt(np.mean(np.square(whole.decision_function(X) - (X.x0 - 3)))) < 0.08
 
 
 @pytest.mark.parametrize("column", ["x0", "flag"])

@@ -58,7 +58,7 @@ def _moments(repeats: bool, fit: tuple[ModelLoss, Array] | None, batch: Batch) -
 
 def _go_by_class(sample: Batch) -> bool:
     """As they do where a common class was sampled, and is weighted back up."""
-    count, y = sample.count, np.ravel(sample.y)
+    count, y = sample.count, np.asarray(sample.y).ravel()
     assert count is not None
     first, codes = np.unique(y, return_index=True, return_inverse=True)[1:]
     return bool(np.ptp(count) and (count == count[first][codes]).all())
