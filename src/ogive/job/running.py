@@ -8,6 +8,7 @@ from ogive.data.memory import release_memory
 from ogive.data.threads import computing
 from ogive.errors import InputError, Message
 from ogive.features.shapes import NumberAxis
+from ogive.inference.histograms import reference_of_fit
 from ogive.job.additive import additive_fit
 from ogive.job.holdout import score_test_set
 from ogive.job.inputs import check_outputs
@@ -45,7 +46,11 @@ def run_job(given: Options, resources: ExitStack, spell: Spelling) -> FitResult:
             found = penalised_fit(options, loaded, settings)
         release_memory()  # of the fits, before the scores take theirs
         _describe(found, loaded, spell)
-        found.model.reference = training_reference(found.model, found.problem.sample)
+        if found.regression is None:
+            found.model.reference = training_reference(found.model, found.problem.sample)
+        else:
+            request = found.regression.request
+            found.model.reference = reference_of_fit(found.model, found.problem, request)
         if has_effects and found.regression is not None:
             progress.stage("Finding the effects")
             effects.add_effects(found.regression, options, loaded)
