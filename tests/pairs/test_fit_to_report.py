@@ -78,6 +78,7 @@ def test_rows_that_were_dropped_are_no_drift(options, tmp_path):
     formula = "y ~ log(age) + arm"
     GAPS.to_csv(path := tmp_path / "gaps.csv", index=False)
     fits = [ogive.logistic(formula, own, **options) for own in (GAPS, ogive.scan(path))]
+    fits.append(ogive.fit(path, formula=formula, lambda_=0, folds=0, **options))
     for model in (fit.model for fit in fits):
         model.save(tmp_path / "model.json")
         found = ogive.load(tmp_path / "model.json").drift(GAPS, weights=options.get("weights"))
