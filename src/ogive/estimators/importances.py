@@ -150,14 +150,18 @@ def _variances(problem: Problem) -> Array:
         is_sampled = many and not (source.in_memory and block.is_sparse)
         if not (is_sampled and (sums := _moments(source.sample(_SAMPLE_ROWS)))[0, 0]):
             sums = source.sum(_moments)
-        mean, squares = sums[:, 1:] / sums[0, 0]
-        found = np.where(squares > (1 + 1e-13) * mean**2, squares - mean**2, 0)
+        # In place, since with very wide rows fresh memory costs more than the sums.
+        mean, found = np.divide(sums[:, 1:], float(sums[0, 0]), out=sums[:, 1:])
+        found -= np.square(mean, out=mean)
+        found = np.where(found > np.multiply(mean, 1e-13, out=mean), found, 0)
     return found if problem.schema.terms is None else found[np.argsort(problem.schema.order)]
 
 
 def _moments(batch: Batch) -> Array:
     block = batch.block
-    if block.is_sparse and block.n_rows > _SAMPLE_ROWS and not _has_repeats(block):
+    if block.is_sparse:
+        if block.n_rows <= _SAMPLE_ROWS or _has_repeats(block):
+            block = block.without_repeats()
         sums = block.moments(batch.weighted(np.ones((1, block.n_rows))))[:, 0]
     else:
         sums = column_moments(batch)[:, 0]
