@@ -280,7 +280,12 @@ class Model(Explaining, Monitoring):
             raise InputError(
                 f"Levels not seen in training: {found}. Correct them, or fit with unseen='mean'."
             )
-        message = f"Levels not seen in training get their column's mean effect: {found}."
+        random = (own for own in self.schema.groups if not own.absorbed)
+        groups = {named.name for own in random for named in (own, *own.factors)}
+        effect = "their column's mean effect"
+        if not groups.isdisjoint(unseen):
+            effect = "a random effect of 0" + f", or {effect}" * (not groups.issuperset(unseen))
+        message = f"Levels not seen in training get {effect}: {found}."
         warnings.warn(UnseenLevelWarning(message, unseen), stacklevel=5)
 
     def without_groups(self) -> Model:

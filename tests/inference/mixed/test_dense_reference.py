@@ -60,7 +60,7 @@ def test_likelihood_and_prediction_errors_of_a_linear_model(seed, random):
     kriging = np.linalg.solve(V, between.T).T
     left = new[["one", "x"]].to_numpy() - kriging @ X
     variances = covariance(new, new) - kriging @ between.T + left @ fit.covariance @ left.T
-    with pytest.warns(UnseenLevelWarning):
+    with pytest.warns(UnseenLevelWarning, match="get a random effect of 0:"):
         found = fit.predict(new, interval="prediction")
     assert_allclose(found.estimate, left @ beta + kriging @ d.y, atol=1e-5)
     assert_allclose(found.std_error**2, variances.diagonal() + fit.sigma**2, rtol=1e-5)

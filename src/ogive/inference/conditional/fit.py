@@ -168,7 +168,7 @@ class ConditionalFit(NuisanceFit):
     name = _NAME
     refusals = {  # noqa: RUF012
         "margins": "A conditional model has no intercepts, so it has no risks to average. Use "
-        "table(odds_ratio=True), or a mixed model with (1 | set)."
+        "margins(scale='odds_ratio'), or a mixed model with (1 | set)."
     }
     analysis: ConditionalAnalysis
 
