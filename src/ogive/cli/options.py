@@ -111,14 +111,14 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str, *positional: str) -> argparse.ArgumentParser:
-        own = commands.add_parser(
-            name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False
-        )
+        description = f"{summary[0].upper()}{summary[1:]}."
+        own = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         for argument in positional:
             own.add_argument(argument, metavar=argument.upper(), help=_DATA * (argument == "data"))
         return own
 
     fit = command("fit", "fit a model, and say how good it is", "data")
+    fit.usage = "%(prog)s DATA [--target COLUMN | --formula FORMULA] [OPTIONS]"
     _add_options(fit, NAMES[1:])
     predict = command("predict", "write a prediction for each row", "model", "data")
     predict.add_argument(
@@ -126,7 +126,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     )
     evaluate = command("evaluate", "score a model on rows whose outcome is known", "model", "data")
     evaluate.add_argument("--target", metavar="COLUMN", help="default: the model's")
-    evaluate.add_argument("--weights", metavar="COLUMN")
+    evaluate.add_argument("--weights", metavar="COLUMN", help="a weight for each row")
     about = "for the intervals (default: sampling)"
     evaluate.add_argument("--weight-type", choices=["sampling", "frequency"], help=about)
     evaluate.add_argument("--by", metavar="COLUMN", help="also score each group of this column")
@@ -139,7 +139,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     periods = ["day", "week", "month", "quarter", "year"]
     drift.add_argument("--period", choices=periods, help="if --by has dates (default: month)")
     drift.add_argument("--reference", metavar="DATA", help="compare with these rows instead")
-    drift.add_argument("--weights", metavar="COLUMN")
+    drift.add_argument("--weights", metavar="COLUMN", help="a weight for each row")
     about = "exit with status 3 if a stability index is above this, such as 0.25"
     drift.add_argument("--limit", type=float, metavar="PSI", help=about)
     show = command("show", "print a saved model", "model")
@@ -173,6 +173,7 @@ def _add_paper_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     table = command("table", "fit without a penalty, and make a paper's table of the effects")
     pool = command("pool", "fit each imputed copy of the data, and pool them by Rubin's rules")
     for own in (table, pool):
+        own.usage = "%(prog)s DATA [DATA ...] [--target COLUMN | --formula FORMULA] [OPTIONS]"
         own.add_argument("files", nargs="+", metavar="DATA", help="tables, or globs")
         about = "the column that numbers the imputed copies, if they are stacked"
         own.add_argument("--copies", metavar="COLUMN", help=about)
@@ -185,7 +186,8 @@ def _add_paper_commands(command: Callable[..., argparse.ArgumentParser]) -> None
     table.add_argument("--title", default="", metavar="TEXT", help="the caption")
     table.add_argument("--level", type=float, default=0.95, help="of the intervals (default 0.95)")
     table.add_argument("--digits", type=int, default=2, metavar="N", help="decimals (default 2)")
-    table.add_argument("--p-values", choices=["term", "level", "none"], default="term")
+    about = "one for each term (default), or for each level"
+    table.add_argument("--p-values", choices=["term", "level", "none"], default="term", help=about)
     table.add_argument("--no-counts", dest="counts", action="store_false", help="of each level")
     _add_options(table, _OF_STATISTICS, penalised=False)
 

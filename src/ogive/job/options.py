@@ -109,13 +109,15 @@ class Options(Reading):
     link: str = _model("logit", "LINK", "for two classes, such as probit or cloglog")
     formula: str | None = _model(None, None, "such as 'y ~ s(age) + C(region) + (1 | site)'")
     degree: int = _model(1, None, "use products of the numbers up to this degree")
-    multiclass: Literal["multinomial", "ovr"] = _model("multinomial", None)
+    multiclass: Literal["multinomial", "ovr"] = _model(
+        "multinomial", None, "one softmax (default), or each class against the rest"
+    )
     hidden: int | Sequence[int] = _model((), "UNITS", "layers of logistic units: 25, or 32,16")
     positive: Label | None = _model(None, "CLASS", "the class whose probability is modelled")
     balanced: bool | None = _model(None, None, "weigh the classes equally (default: for pictures)")
     costs: Sequence[float] = _model((), "FP,FN", "of the two errors, which set the threshold")
     threshold: float | None = _model(None, None, "predict the positive class above this")
-    intercept: bool = _model(True, None)
+    intercept: bool = _model(True, None, "fit no constant term")
 
     smooth: bool = _curves(
         False, None, "learn a curve for each number, and the pairs that interact"
@@ -143,12 +145,14 @@ class Options(Reading):
     seed: int = _folds(0, None, "for the folds, a bootstrap or a network")
 
     firth: bool = _statistics(False, None, "Firth's estimates, which are finite under separation")
-    ci: Literal["wald", "profile", None] = _statistics(None, None)
+    ci: Literal["wald", "profile", None] = _statistics(None, None, "the kind of interval")
     cov: Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "survey", None] = _statistics(
-        None, None
+        None, None, "the kind of standard error"
     )
     cluster: Columns = _statistics((), "COLUMNS", "cluster the errors by one column or two")
-    weight_type: Literal["frequency", "sampling", "precision", None] = _statistics(None, None)
+    weight_type: Literal["frequency", "sampling", "precision", None] = _statistics(
+        None, None, "what --weights mean, since the errors differ"
+    )
     baseline: Label | None = _statistics(None, "CLASS", "the class to compare the others with")
     by: Columns = _statistics((), "COLUMNS", "fit each group of rows by itself")
     bootstrap: int | None = _statistics(None, "N", "correct the measures for optimism")
@@ -177,10 +181,10 @@ class Options(Reading):
     reml: bool = _grouped(True, None, "fit a linear mixed model by ML")
     bias_correction: bool = _grouped(False, None, "for absorbed effects in short panels")
 
-    solver: Solver = _computing("auto", None)
+    solver: Solver = _computing("auto", None, "auto (default) is the fastest")
     learning_rate: float | None = _computing(None, "RATE", "the textbook's gradient descent")
-    max_iter: int | None = _computing(None, "N")
-    tol: float = _computing(1e-4, None)
+    max_iter: int | None = _computing(None, "N", "the most iterations")
+    tol: float = _computing(1e-4, None, "the error allowed in a probability (default 0.0001)")
     jobs: int | None = _computing(None, "N", "the most threads to use")
     stream: bool = _computing(False, None, "read the file on each pass, as if it were too large")
     scheduler: str | None = _computing(None, "ADDRESS", "fit on this Dask cluster")
