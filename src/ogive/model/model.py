@@ -280,8 +280,8 @@ class Model(Explaining, Monitoring):
             raise InputError(
                 f"Levels not seen in training: {found}. Correct them, or fit with unseen='mean'."
             )
-        random = (own for own in self.schema.groups if not own.absorbed)
-        groups = {named.name for own in random for named in (own, *own.factors)}
+        random = [own for own in self.schema.groups if not own.absorbed]
+        groups = {own.name for own in random} | {f.name for own in random for f in own.factors}
         effect = "their column's mean effect"
         if not groups.isdisjoint(unseen):
             effect = "a random effect of 0" + f", or {effect}" * (not groups.issuperset(unseen))
