@@ -36,3 +36,17 @@ def _by_packing(numbers: Array) -> tuple[Array, Array]:
     is_new = np.r_[True, ordered[1:] != ordered[:-1]]
     places[packed & ((1 << bits) - 1)] = np.cumsum(is_new) - 1
     return ordered[is_new].astype(numbers.dtype), places
+
+
+def combinations(first: Array, *others: Array) -> tuple[Array, Array]:
+    """Of columns of codes from 0: those that occur, in order, and each row's place among them.
+
+    They are (combinations, columns). A column by itself is taken to use all its codes.
+    """
+    cells, places = np.arange(int(first.max(initial=-1)) + 1)[:, None], first
+    for codes in others:
+        size = int(codes.max(initial=0)) + 1
+        keys, places = distinct(places.astype(np.int64) * size + codes)
+        earlier, last = np.divmod(keys, size)
+        cells = np.column_stack([cells[earlier], last])
+    return cells, places

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive.data.distinct import distinct
+from ogive.data.distinct import combinations, distinct
 from ogive.data.table import Table
 from ogive.features.column_statistics import level_statistics
 from ogive.features.columns import learn_levels, reordered
@@ -27,12 +27,7 @@ class AbsorbedFactor:
     @classmethod
     def of(cls, group: Group, table: Table) -> AbsorbedFactor:
         columns, each = zip(*(_levels(table, name) for name in group), strict=True)
-        codes, cells = each[0], np.arange(len(columns[0].levels))[:, None]
-        for column, own in zip(columns[1:], each[1:], strict=True):
-            keys, codes = distinct(codes.astype(np.int64) * len(column.levels) + own)
-            earlier, last = np.divmod(keys, len(column.levels))
-            cells = np.column_stack([cells[earlier], last])
-        return cls(group_text(group), columns, cells, codes)
+        return cls(group_text(group), columns, *combinations(*each))
 
     @property
     def size(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive.data.distinct import distinct
+from ogive.data.distinct import combinations, distinct
 from ogive.data.records import Records, join_records
 from ogive.data.table import Levels, Table, is_missing
 from ogive.errors import InputError, Message, Row
@@ -87,17 +87,16 @@ def members_of(problem: Problem, names: tuple[str, ...], weight_type: str | None
 def _set_codes(records: Records, names: tuple[str, ...]) -> Array:
     """Of the combinations of these columns."""
     table: Table = records.X
-    codes = None
+    each = []
     for name in names:
         if (missing := is_missing(column := table.column(name))).any():
             row = Row(int(records.row_numbers[int(missing.argmax())]))
             text = "The set {!r} is missing {}, and cannot be imputed. Drop those rows."
             raise InputError(Message(text, name, row))
-        is_whole = not isinstance(column, Levels) and column.dtype.kind in "iu"
-        own = distinct(column if is_whole else _label_codes(table.levels(name)))[1]  # type: ignore[arg-type]
-        codes = own if codes is None else distinct(codes * (own.max() + 1) + own)[1]
-    assert codes is not None
-    return codes
+        if isinstance(column, Levels) or column.dtype.kind not in "iu":
+            column = _label_codes(table.levels(name))
+        each.append(distinct(column)[1])
+    return combinations(*each)[1]
 
 
 def _label_codes(levels: Levels) -> Array:

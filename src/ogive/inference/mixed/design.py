@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ogive.data.batch import Batch
+from ogive.data.distinct import combinations
 from ogive.data.records import Records, join_records
 from ogive.data.table import Table
 from ogive.errors import InputError, Message, Row
@@ -128,14 +129,9 @@ def _factor(records: Records, name: str) -> tuple[Factor, Array]:
 
 def _groups(columns: list[tuple[Factor, Array]]) -> tuple[Groups, Array]:
     """With each row's group."""
-    (first, codes), *others = columns
-    if not others:
-        return Groups((first,), None), codes
-    for factor, own in others:
-        keys = codes * len(factor.levels) + own
-        _, examples, codes = np.unique(keys, return_index=True, return_inverse=True)
-    cells = np.column_stack([own[examples] for _, own in columns])
-    return Groups(tuple(factor for factor, _ in columns), cells), codes
+    factors, each = zip(*columns, strict=True)
+    cells, codes = combinations(*each)
+    return Groups(factors, cells if len(factors) > 1 else None), codes
 
 
 def _slopes(
