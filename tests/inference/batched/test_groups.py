@@ -172,3 +172,9 @@ def test_threads_change_no_bit():
 def test_bad_input_is_refused(formula, by, message):
     with pytest.raises(ogive.InputError, match=message):
         ogive.logistic(formula, rows(), by=by)
+
+
+def test_a_method_of_one_fit_is_pointed_to():
+    data = {"site": [*"aaaabbbb"], "x": [1, 2, 3, 4] * 2, "y": [2, 3, 5, 6, 8, 5, 4, 1]}
+    with pytest.raises(AttributeError, match=r"fits\[key\]\.margins"):
+        ogive.linear("y ~ x", data, by="site").margins()

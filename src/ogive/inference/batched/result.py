@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -113,6 +113,12 @@ class GroupedFits(Mapping[Any, Regression]):
         if group in self._errors:
             raise self._errors[group]
         return self._fits[group]
+
+    def __getattr__(self, name: str) -> NoReturn:
+        text = f"'GroupedFits' has no attribute {name!r}."
+        if not name.startswith("_") and hasattr(Regression, name):
+            text += f" Each group's fit has one, as in fits[key].{name}."
+        raise AttributeError(text)
 
     def __repr__(self) -> str:
         return repr(self.summary())
