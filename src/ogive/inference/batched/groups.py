@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.data import frames
-from ogive.data.distinct import distinct
+from ogive.data.distinct import combinations
 from ogive.data.records import Records
 from ogive.data.table import Levels, Table
 from ogive.errors import InputError, Message, listed
@@ -59,12 +59,12 @@ class Groups:
         rows = np.flatnonzero(np.all([own.codes >= 0 for own in columns.values()], axis=0))
         if not len(rows):
             raise InputError(f"No row has a value of {listed(columns)} to group it by.")
-        groups = np.zeros(len(rows), np.intp)
-        for own in columns.values():
-            used, groups = distinct(groups.astype(np.intp) * len(own.values) + own.codes[rows])
-        index, example = np.full(frames.row_count(given.X), -1), np.empty(len(used), np.intp)
-        index[rows], example[groups] = groups, rows
-        values = {k: [v.values[code] for code in v.codes[example]] for k, v in columns.items()}
+        whole = np.zeros(len(rows), np.intp)  # so that even one column loses its unused codes
+        cells, groups = combinations(whole, *(own.codes[rows] for own in columns.values()))
+        index = np.full(frames.row_count(given.X), -1)
+        index[rows] = groups
+        each = zip(columns.items(), cells.T[1:], strict=True)
+        values = {name: [own.values[code] for code in codes] for (name, own), codes in each}
         return cls(values, index)
 
     @cached_property
