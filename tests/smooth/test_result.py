@@ -149,3 +149,15 @@ def test_other_refusals(fit):
         fit.smooth("s(x)")
     with pytest.warns(ogive.ConvergenceWarning, match="max_iter"):
         ogive.logistic("y ~ s(a)", D, max_iter=1)
+
+
+def test_the_summary_has_the_curve_of_each_level():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": np.arange(330) % 11, "g": np.repeat(["a", "b", "c"], 110)})
+    data["y"] = data.g.map({"a": 1, "b": -2, "c": 3}) * data.x + rng.normal(0, 0.1, 330)
+    _, *curves = str(ogive.linear("y ~ g + s(x, by=g, k=4)", data).summary()).split("The curve of")
+    for text, level, slope in zip(curves, "abc", (1, -2, 3), strict=True):
+        heading, _, first, *_ = text.splitlines()
+        assert f"against x = 5, with g = '{level}'" in heading
+        x, change = map(float, first.split()[2:4])
+        assert change == pytest.approx(slope * (x - 5), abs=0.1)

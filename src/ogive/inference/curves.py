@@ -1,6 +1,6 @@
 """How a model's linear predictor changes along one numeric column."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from ogive.errors import InputError, nearest
 from ogive.expressions import Expression, leaves
 from ogive.features.inputs import Number
 from ogive.features.schema import Schema
+from ogive.features.smooths import SmoothTerm
+from ogive.features.terms import columns_in
 from ogive.inference.ratios import curved_columns, numbers_in, numeric_features
 from ogive.model.drift import LEVELS
 from ogive.model.model import Model
@@ -58,11 +60,13 @@ def curve_of(
     rows: Records | None = None,
     points: int | None = None,
     at: Sequence[float] = (),
+    levels: Mapping[str, int] | None = None,
 ) -> Curve | None:
     """At the column's quantiles, or at so many points between the outer ones.
 
     They come from some training rows, or else from the model. It is None if neither has them.
-    `at` may give the reference and the values instead.
+    `at` may give the reference and the values instead, and `levels` the codes at which to hold
+    factors, in place of their first.
     """
     schema, numbers = model.schema, {number.name: number for number in model.schema.numbers}
     if schema.terms is None:
@@ -91,7 +95,7 @@ def curve_of(
     n = len(values) + 1
     columns = {name: np.full(n, own[_MEDIAN]) for name, own in typical.items()}
     factors = [factor for factor in schema.factors if factor.name in used]
-    codes = {factor.name: np.zeros(n, int) for factor in factors}
+    codes = {factor.name: np.full(n, (levels or {}).get(factor.name, 0)) for factor in factors}
     columns[column] = np.r_[reference, values]
     design = features_at(schema, features.values(), columns, codes)
     if not np.ptp(design, axis=0).any():  # it is multiplied by a number whose median is 0
@@ -99,7 +103,7 @@ def curve_of(
         columns |= {name: np.full(n, max(typical[name], key=abs) or 1.0) for name in zeros}
         design = features_at(schema, features.values(), columns, codes)
     held = [spelled(numbers[x], columns[x][0]) for x in numbers if x in columns and x != column]
-    held += [f"{factor.name} = {factor.labels[0]!r}" for factor in factors]
+    held += [f"{factor.name} = {factor.labels[codes[factor.name][0]]!r}" for factor in factors]
     places = np.array(list(features))
     return Curve(numbers[column], values, reference, places, design[1:] - design[0], held)
 
@@ -122,6 +126,20 @@ def shown_curves(model: Model, rows: Records | None) -> list[Curve]:
     """Those that a summary or a report has room for."""
     names = [] if model.layers else curved_columns(model.schema)[:MOST_CURVES]
     return [curve for name in names if (curve := curve_of(model, name, rows))]
+
+
+def curves_by_level(model: Model, curve: Curve, rows: Records | None) -> list[Curve]:
+    """s(x, by=g) has a curve for each level, and the first says nothing of the others."""
+    name = curve.number.name
+    bases = [term.basis for term in model.schema.terms or () if isinstance(term, SmoothTerm)]
+    by = columns_in(own.codes for own in bases if name in columns_in(own.variables))
+    others = (
+        curve_of(model, name, rows, levels={factor.name: code})
+        for factor in model.schema.factors
+        if factor.name in by
+        for code in range(1, min(len(factor.levels), MOST_CURVES))
+    )
+    return [curve, *filter(None, others)]
 
 
 def present_values(number: Number, rows: Records) -> tuple[Array, Array]:

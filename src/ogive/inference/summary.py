@@ -11,7 +11,7 @@ from ogive.errors import listed
 from ogive.features.schema import Schema
 from ogive.features.terms import Words, width
 from ogive.inference import ratios, shapes
-from ogive.inference.curves import shown_curves
+from ogive.inference.curves import curves_by_level, shown_curves
 from ogive.inference.estimates import DegreesOfFreedom, Estimates
 from ogive.inference.formatting import Columns, Summary, leading_rows, row_labels
 from ogive.model.model import Model
@@ -114,12 +114,13 @@ def summarise(
     facts += [("Offset", estimates.offset)] * bool(estimates.offset)
     facts += [("Standard errors", estimates.cov), ("Intervals", f"{100 * level:g}% {ci}")]
     curves, notes = [], ratios.reading_notes(model, compared=False)
-    for curve in shown_curves(model, sample):
+    shown = shown_curves(model, sample)
+    for curve in (own for first in shown for own in curves_by_level(model, first, sample)):
         changes, errors, df = estimates.along(curve, df_of)
         tests = estimates.tests(changes.ravel(), errors.ravel(), level, df.ravel())
         heading = f"The curve of {curve.number.name}, {curve.conditions}, with Wald intervals"
         curves.append((heading, _with_ratios(model, estimates.labels(curve.terms) | tests, True)))
-    notes += curve_notes(model, len(curves))
+    notes += curve_notes(model, len(shown))
     table = estimates.visible({**columns, "number": estimates.by_row(term_numbers(schema), 0)})
     rows = _shortened(numbers := table.pop("number"), None)
     if rows is not None:
