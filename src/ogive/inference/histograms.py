@@ -19,7 +19,7 @@ from ogive.model.model import Model
 from ogive.model.reference import quick_reference, training_reference
 from ogive.parameters import Histogram, Reference
 
-_MOST_ROWS = 100_000  # that are gathered from files or a cluster
+_MOST_ROWS = 30_000  # that are gathered from files or a cluster
 
 
 def reference_of_fit(

@@ -19,7 +19,7 @@ from ogive.types import Array
 
 LEAST_ROWS = 30  # with fewer, the deciles would be single rows' values
 # A sample of m rows adds about 9/m to an index of ten bins, and the usual limits are 0.1 and 0.25.
-_MOST_ROWS, _LEAST_SAMPLE, _MOST_VALUES = 100_000, 4000, 2_000_000
+_MOST_ROWS, _LEAST_SAMPLE, _MOST_VALUES = 30_000, 4000, 1_000_000
 _ALL_UP_TO = 6000  # rows, from which drawing a sample would take longer than it saves
 _QUICK_FROM = 1000  # rows
 _QUICK_SHARE = 0.01  # of the rows, which costs a plain fit a few parts in a hundred
