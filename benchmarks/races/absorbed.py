@@ -70,7 +70,7 @@ RACES = {
     ),
     "absorbed-large": _absorbed(
         "Absorbed and clustered: 1M × 5, 50,000 and 20,000 levels",
-        2,
+        10,
         (1_000_000, 5, 50_000, 20_000),
         "firm",
     ),
