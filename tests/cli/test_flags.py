@@ -629,7 +629,10 @@ def offered(command, capsys):
 
 
 def flags_of(command, capsys):
-    return set(re.findall(r"[\[ ](--[\w-]+)", offered([command], capsys).split("\n\n")[0]))
+    entries = re.findall(
+        r"^  (--[\w-]+)(?:, (--[\w-]+))?", offered([command], capsys), re.MULTILINE
+    )
+    return {flag for entry in entries for flag in entry if flag}
 
 
 def test_every_flag_has_a_case(capsys):
